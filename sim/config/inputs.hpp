@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "sim/config/settings.hpp"
+#include "sim/core/error.hpp"
+
+namespace hearsay {
+
+/// A path that starts so names bytes given in memory, which a trace embeds.
+constexpr std::string_view kMemoryPrefix = "memory:";
+
+/// A file's bytes. Fails, naming the file, if it cannot be read or is larger than `limit`.
+std::string read_file(const std::string& path, std::size_t limit);
+
+struct InputFile {
+    std::string path;
+    std::uint64_t hash = 0;
+};
+
+/// What the runs of a study share: each file is read and parsed once.
+struct InputStore {
+    struct Loaded {
+        std::shared_ptr<const void> value;
+        std::vector<InputFile> files;
+    };
+
+    std::map<std::string, std::string> memory;  ///< by path, with its prefix
+    std::string other_folder;                   ///< where a file that has moved is looked for, by its name
+    std::recursive_mutex mutex;
+    std::map<std::string, Loaded> loaded;
+};
+
+/// One run's way to files. It notes the hash of each that the run depends on.
+class Inputs {
+public:
+    explicit Inputs(InputStore& store) : store_(store) {}
+
+    /// Where a file is: at its path or, failing that, in the store's other folder.
+    [[nodiscard]] std::string locate(const std::string& path) const;
+    /// A file's bytes as they are. Errors blame `key`.
+    std::string read_raw(const Settings& key, const std::string& path);
+    /// The same, decompressed if the file is gzipped.
+    std::string read(const Settings& key, const std::string& path);
+
+    /// What parser(text, path) makes of a file. Its errors blame `key` too.
+    template <class Parser>
+    auto parse(const Settings& key, const std::string& path, Parser parser) {
+        const std::string text = read(key, path);
+        try {
+            return parser(std::string_view(text), path);
+        } catch (const InputError& error) {
+            key.fail(error.what());
+        }
+    }
+    template <class Parser>
+    auto parse(const Settings& key, Parser parser) {
+        return parse(key, key.text(), parser);
+    }
+
+    /// What `load` returns, computed once for all runs that give the same `name`.
+    template <class T>
+    std::shared_ptr<const T> shared(const std::string& name, const std::function<T()>& load) {
+        return std::static_pointer_cast<const T>(shared_erased(name, [&] { return std::make_shared<T>(load()); }));
+    }
+
+    [[nodiscard]] const std::vector<InputFile>& used() const { return used_; }
+
+private:
+    std::shared_ptr<const void> shared_erased(const std::string& name,
+                                              const std::function<std::shared_ptr<const void>()>& load);
+    void note(const InputFile& file);
+
+    InputStore& store_;
+    std::vector<InputFile> used_;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "sim/core/figures.hpp"
+
+namespace hearsay {
+
+using Json = nlohmann::ordered_json;
+
+/// Allows comments. Refuses repeated keys and input past the limits, naming `file` and the place.
+Json parse_json(std::string_view text, std::string_view file);
+
+/// Indented if `indent` is not negative. Bytes that are not UTF-8 are replaced.
+std::string dump_json(const Json& value, int indent = -1);
+
+/// Whole numbers are written without a point, and non-finite ones as null.
+Json to_json(const Figure& figure);
+Json to_json(const Figures& figures);
+Figures figures_from_json(const Json& object);
+
+}  // namespace hearsay

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+
+// Input past one of these is refused. docs/limits.md lists them.
+namespace hearsay::limits {
+
+constexpr std::size_t kScenarioBytes = 64U << 20U;
+constexpr std::size_t kNesting = 32;
+constexpr std::size_t kKeysInObject = 10'000;
+constexpr std::size_t kFileBytes = std::size_t{4} << 30U;  ///< after decompression
+constexpr std::size_t kExpansion = 200;                    ///< of a compressed file, beyond the first 64 MiB
+constexpr std::size_t kNodes = 20'000'000;
+constexpr std::size_t kLinks = 400'000'000;
+constexpr std::size_t kDimension = 100'000'000;
+constexpr std::size_t kRuns = 1'000'000;
+constexpr std::size_t kRows = 1'000'000;  ///< of metrics, in one run
+constexpr std::size_t kRoundsAhead = 10'000;
+
+/// The bytes that this process may use: the least of the machine's memory, its control group's and its own limit.
+double memory();
+
+}  // namespace hearsay::limits

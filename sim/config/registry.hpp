@@ -1,0 +1,54 @@
+#pragma once
+
+#include <any>
+#include <deque>
+#include <functional>
+#include <string_view>
+
+#include "sim/config/parameter.hpp"
+
+namespace hearsay {
+
+/// A kind of component, such as "topology", with the signature of its factories.
+template <class Signature>
+struct Kind {
+    using Factory = std::function<Signature>;
+    const char* name;
+};
+
+/// Something that a scenario can name, described once.
+struct Component {
+    std::string kind;
+    std::string name;
+    std::string description;
+    Parameters parameters;
+    std::vector<std::any> factories;  ///< one, or one per precision
+
+    template <class Signature>
+    Component& with(Kind<Signature> /*kind*/, typename Kind<Signature>::Factory factory) {
+        factories.emplace_back(std::move(factory));
+        return *this;
+    }
+};
+
+class Registry {
+public:
+    template <class Signature>
+    Component& add(Kind<Signature> kind, const char* name, const char* description, const Parameters& parameters,
+                   typename Kind<Signature>::Factory factory) {
+        return declare(kind.name, name, description, parameters).with(kind, std::move(factory));
+    }
+
+    [[nodiscard]] const Component* find(std::string_view kind, std::string_view name) const;
+    [[nodiscard]] std::vector<std::string> names(std::string_view kind) const;
+    /// In the order of their first components.
+    [[nodiscard]] std::vector<std::string> kinds() const;
+    [[nodiscard]] const std::deque<Component>& components() const { return components_; }
+
+private:
+    Component& declare(const char* kind, const char* name, const char* description, const Parameters& parameters);
+
+    std::deque<Component> components_;
+};
+
+}  // namespace hearsay

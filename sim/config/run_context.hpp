@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "sim/config/inputs.hpp"
+#include "sim/config/settings.hpp"
+#include "sim/core/world.hpp"
+
+namespace hearsay {
+
+/// What a world is built from.
+struct RunContext {
+    Settings scenario;  ///< resolved: one variant, one point of the sweep, one seed
+    Inputs inputs;
+    unsigned threads = 1;
+    /// Choices that another machine might make differently, such as an LP's optimum. A world uses those that it is
+    /// given and adds those that it makes; traces and recorded fingerprints store them.
+    Figures pins{};
+
+    [[nodiscard]] std::uint64_t seed() const { return scenario["seed"].count(); }
+    /// The component's own seed, if it has one.
+    [[nodiscard]] std::uint64_t seed(const Settings& component) const {
+        return component["seed"] ? component["seed"].count() : seed();
+    }
+};
+
+inline Parameter own_seed() {
+    return {"seed", type::integer(0, 9e15), "Keeps these draws the same in every repeat", kOptional};
+}
+
+/// An algorithm builds the world that it runs in.
+constexpr Kind<std::unique_ptr<World>(const Settings&, RunContext&)> kAlgorithm{"algorithm"};
+
+}  // namespace hearsay

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hearsay {
+
+/// Names the nearest of `valid` if one is near, and lists them all.
+std::string suggest(std::string_view given, const std::vector<std::string>& valid);
+
+}  // namespace hearsay

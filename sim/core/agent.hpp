@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "sim/core/event.hpp"
+#include "sim/core/figures.hpp"
+
+namespace hearsay {
+
+/// An event handler. It learns of other agents only from the messages that reach it.
+class Agent {
+public:
+    virtual ~Agent() = default;
+
+    /// Schedules the agent's first events.
+    virtual void start() {}
+    virtual void handle(const Event& event) = 0;
+    /// Hints that `event` is near: fetch into cache what it will need.
+    virtual void prepare(const Event& /*event*/) const {}
+
+    /// Whom the agent waits for, in words, if it has not finished.
+    [[nodiscard]] virtual std::optional<std::string> waiting() const { return std::nullopt; }
+    /// Named state, for the debugger.
+    [[nodiscard]] virtual Figures state() const { return {}; }
+};
+
+}  // namespace hearsay

@@ -1,0 +1,144 @@
+#include "sim/core/event_queue.hpp"
+
+#include <algorithm>
+
+namespace hearsay {
+namespace {
+
+constexpr auto kLeavesLater = [](const auto& a, const auto& b) {
+    return a.event.time != b.event.time ? a.event.time > b.event.time : a.order > b.order;
+};
+
+void prefetch_lines(const void* start, std::size_t bytes) {
+    for (std::size_t line = 0; line < bytes; line += 64) __builtin_prefetch(static_cast<const char*>(start) + line);
+}
+
+}  // namespace
+
+void EventQueue::add_chunk(Bucket& bucket, Time time) {
+    if (spare_ == nullptr) {
+        slabs_.push_back(std::make_unique<std::array<Chunk, 32>>());
+        for (Chunk& chunk : *slabs_.back()) recycle(&chunk);
+    }
+    Chunk* chunk = spare_;
+    spare_ = chunk->next;
+    chunk->next = nullptr;
+    if (bucket.head == nullptr) {
+        bucket.head = chunk;
+        bucket.earliest = time;
+    } else {
+        bucket.tail->next = chunk;
+    }
+    bucket.tail = chunk;
+    bucket.fill = 0;
+}
+
+void EventQueue::recycle(Chunk* chunk) {
+    chunk->next = spare_;
+    spare_ = chunk;
+}
+
+void EventQueue::drop_ready_chunk() {
+    Chunk* finished = ready_.head;
+    ready_.head = finished->next;
+    if (ready_.head == nullptr) {
+        ready_ = {};
+    } else if (ready_.head->next != nullptr) {
+        prefetch_lines(ready_.head->next, sizeof(Chunk));
+    }
+    recycle(finished);
+    read_ = 0;
+}
+
+void EventQueue::push_early(const Event& event) {
+    early_.push_back({event, early_pushes_++});
+    std::push_heap(early_.begin(), early_.end(), kLeavesLater);
+}
+
+Event EventQueue::pop_early() {
+    std::pop_heap(early_.begin(), early_.end(), kLeavesLater);
+    const Event event = early_.back().event;
+    early_.pop_back();
+    return event;
+}
+
+void EventQueue::refill() {
+    std::size_t level = 0;
+    while (occupied_[level] == 0) ++level;
+    Bucket& earliest = buckets_[level * 64 + static_cast<std::size_t>(std::countr_zero(occupied_[level]))];
+    const Bucket bucket = earliest;
+    earliest = {};
+    occupied_[level] &= occupied_[level] - 1;
+
+    horizon_ = bucket.earliest;
+    if (bucket.one_time) {
+        ready_ = bucket;
+    } else if (bucket.head == bucket.tail) {
+        sort_into_ready(bucket);
+    } else {
+        spread(bucket);
+    }
+}
+
+// Counts each event's rank. That is quadratic in a chunk, but has no branch to mispredict.
+void EventQueue::sort_into_ready(const Bucket& bucket) {
+    const auto& events = bucket.head->events;
+    const std::uint32_t count = bucket.fill;
+    std::array<std::int32_t, kChunkEvents + 1> keys{};
+    std::int64_t span = 0;
+    for (std::uint32_t i = 0; i < count; ++i) {
+        const std::int64_t offset = events[i].time.ns - bucket.earliest.ns;
+        span = std::max(span, offset);
+        keys[i] = static_cast<std::int32_t>(static_cast<std::uint32_t>(offset) << 5U | i);
+    }
+    if (span >= std::int64_t{1} << 26) return spread(bucket);
+
+    std::array<std::int32_t, kChunkEvents + 1> ranks{};
+    const auto count_ranks = [&]<std::size_t Width>(std::integral_constant<std::size_t, Width>) {
+        for (std::uint32_t j = 0; j < count; ++j) {
+            for (std::size_t i = 0; i < Width; ++i) ranks[i] += keys[j] < keys[i] ? 1 : 0;
+        }
+    };
+    if (count <= 8) {
+        count_ranks(std::integral_constant<std::size_t, 8>{});
+    } else {
+        count_ranks(std::integral_constant<std::size_t, kChunkEvents + 1>{});
+    }
+    add_chunk(ready_, horizon_);
+    for (std::uint32_t i = 0; i < count; ++i) ready_.head->events[static_cast<std::size_t>(ranks[i])] = events[i];
+    ready_.fill = count;
+    horizon_.ns += span;
+    recycle(bucket.head);
+}
+
+void EventQueue::spread(const Bucket& bucket) {
+    for (Chunk* chunk = bucket.head; chunk != nullptr;) {
+        Chunk* next = chunk->next;
+        if (next != nullptr) prefetch_lines(next, sizeof(Chunk));
+        const std::uint32_t count = next == nullptr ? bucket.fill : kChunkEvents;
+        for (std::uint32_t i = 0; i < count; ++i) {
+            const Event& event = chunk->events[i];
+            if (event.time == horizon_) {
+                append(ready_, event);
+            } else {
+                push_later(event);
+            }
+        }
+        recycle(chunk);
+        chunk = next;
+    }
+}
+
+void EventQueue::for_each(const std::function<void(const Event&)>& visit) const {
+    const auto visit_bucket = [&](const Bucket& bucket, std::uint32_t first) {
+        for (const Chunk* chunk = bucket.head; chunk != nullptr; chunk = chunk->next, first = 0) {
+            const std::uint32_t count = chunk == bucket.tail ? bucket.fill : kChunkEvents;
+            for (std::uint32_t i = first; i < count; ++i) visit(chunk->events[i]);
+        }
+    };
+    visit_bucket(ready_, read_);
+    for (const Bucket& bucket : buckets_) visit_bucket(bucket, 0);
+    for (const Early& early : early_) visit(early.event);
+}
+
+}  // namespace hearsay

@@ -1,0 +1,36 @@
+#include "sim/core/figures.hpp"
+
+#include <limits>
+
+namespace hearsay {
+
+void Figures::set(std::string_view name, Figure value) {
+    for (auto& [known, old] : entries_) {
+        if (known == name) {
+            old = std::move(value);
+            return;
+        }
+    }
+    entries_.emplace_back(name, std::move(value));
+}
+
+void Figures::note(std::string sentence) {
+    const Figure* old = find("notes");
+    Lines notes = old != nullptr ? std::get<Lines>(*old) : Lines{};
+    notes.push_back(std::move(sentence));
+    set("notes", std::move(notes));
+}
+
+const Figure* Figures::find(std::string_view name) const {
+    for (const auto& [known, value] : entries_) {
+        if (known == name) return &value;
+    }
+    return nullptr;
+}
+
+double Figures::number(std::string_view name) const {
+    const double* value = std::get_if<double>(find(name));
+    return value != nullptr ? *value : std::numeric_limits<double>::quiet_NaN();
+}
+
+}  // namespace hearsay

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace hearsay {
+
+using Numbers = std::vector<double>;
+using Matrix = std::vector<Numbers>;
+using Lines = std::vector<std::string>;
+using Figure = std::variant<double, Numbers, Matrix, std::string, Lines>;
+
+/// Named values in the order they were given: a row of metrics, an analysis, or an agent's state.
+class Figures {
+public:
+    void set(std::string_view name, Figure value);
+    /// Adds a sentence to `notes`.
+    void note(std::string sentence);
+    [[nodiscard]] const Figure* find(std::string_view name) const;
+    /// NaN if there is no such number.
+    [[nodiscard]] double number(std::string_view name) const;
+
+    [[nodiscard]] auto begin() const { return entries_.begin(); }
+    [[nodiscard]] auto end() const { return entries_.end(); }
+
+private:
+    std::vector<std::pair<std::string, Figure>> entries_;
+};
+
+}  // namespace hearsay

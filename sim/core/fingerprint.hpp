@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "sim/core/event.hpp"
+
+namespace hearsay {
+
+/// Goes up whenever an unchanged scenario would give other events or payloads.
+constexpr int kBehaviourVersion = 1;
+
+/// A hash of a run's first `events` events, at two strictnesses.
+struct Checkpoint {
+    std::uint64_t events = 0;
+    std::uint64_t timing = 0;   ///< what happened, when, where and in which order
+    std::uint64_t payload = 0;  ///< the same, and every message's bytes and length
+
+    friend bool operator==(const Checkpoint&, const Checkpoint&) = default;
+};
+
+/// Hashes events in blocks, and keeps a bounded list of evenly spaced checkpoints.
+class Fingerprint {
+public:
+    static constexpr std::size_t kBlockEvents = 64;
+
+    void add(const EventRecord& record) {
+        timing_[fill_] = {static_cast<std::uint64_t>(record.time.ns),
+                          std::uint64_t{index(record.node)} << 32U | index(record.peer),
+                          std::uint64_t{record.round} << 32U | record.phase,
+                          std::uint64_t{record.detail} << 8U | static_cast<std::uint64_t>(record.kind)};
+        payloads_[fill_] = record.digest + record.bits.count;
+        if (++fill_ == kBlockEvents) close_block();
+    }
+
+    /// Covers the agents' final state too, which no message carries.
+    void seal(std::uint64_t state_digest) { state_digest_ = state_digest; }
+
+    /// Keeps checkpoints exactly `events` apart, to be compared with recorded ones.
+    void fix_spacing(std::uint64_t events);
+
+    [[nodiscard]] Checkpoint current() const;
+    [[nodiscard]] const std::vector<Checkpoint>& checkpoints() const { return checkpoints_; }
+
+private:
+    static constexpr std::size_t kMaxCheckpoints = 32;
+
+    [[nodiscard]] Checkpoint with_open_block() const;
+    void close_block();
+
+    std::size_t fill_ = 0;
+    std::array<std::array<std::uint64_t, 4>, kBlockEvents> timing_{};
+    std::array<std::uint64_t, kBlockEvents> payloads_{};
+    Checkpoint closed_;
+    std::uint64_t state_digest_ = 0;
+    std::uint64_t spacing_ = kBlockEvents;
+    bool spacing_is_fixed_ = false;
+    std::vector<Checkpoint> checkpoints_;
+};
+
+}  // namespace hearsay

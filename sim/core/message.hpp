@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "sim/core/payload.hpp"
+#include "sim/core/types.hpp"
+
+namespace hearsay {
+
+/// What a sender said once. Every receiver of a broadcast shares it, and it is hashed once.
+struct alignas(64) Message {
+    std::uint32_t round = 0;
+    std::uint32_t phase = 0;   ///< which exchange of the round, or which kind of asynchronous message
+    std::uint32_t serial = 0;  ///< tells apart a sender's messages of one round and phase
+    std::uint32_t holders = 0;
+    Bits bits;
+    std::uint64_t digest = 0;
+    Payload payload;
+};
+
+/// Recycles messages, so that a steady run allocates nothing. Addresses are stable.
+class MessagePool {
+public:
+    /// An empty message with one holder: the caller.
+    Message& acquire(std::uint32_t round, std::uint32_t phase) {
+        if (free_.empty()) add_block();
+        Message& message = *free_.back();
+        free_.pop_back();
+        message.round = round;
+        message.phase = phase;
+        message.serial = 0;
+        message.holders = 1;
+        message.bits = {};
+        message.payload.clear();
+        return message;
+    }
+
+    static Message* hold(Message* message) {
+        ++message->holders;
+        return message;
+    }
+
+    void release(Message* message) {
+        if (message != nullptr && --message->holders == 0) free_.push_back(message);
+    }
+
+private:
+    void add_block() {
+        auto& block = blocks_.emplace_back();
+        for (auto message = block.rbegin(); message != block.rend(); ++message) free_.push_back(&*message);
+    }
+
+    std::deque<std::array<Message, 256>> blocks_;
+    std::vector<Message*> free_;
+};
+
+}  // namespace hearsay

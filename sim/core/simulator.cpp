@@ -1,0 +1,103 @@
+#include "sim/core/simulator.hpp"
+
+#include <fmt/core.h>
+
+namespace hearsay {
+
+Simulator::~Simulator() {
+    for (Agent* agent : agents_) agent->~Agent();
+}
+
+TimerId Simulator::set_timer(Time delay, NodeId node, std::uint32_t round, std::uint32_t tag) {
+    if (delay < Time{}) throw InputError("a timer's delay must not be negative");
+    if (tag > kMaxDetail) throw InputError(fmt::format("a timer's tag must be at most {}", kMaxDetail));
+    if (free_timers_.empty()) {
+        free_timers_.push_back(static_cast<std::uint32_t>(timers_.size()));
+        timers_.emplace_back();
+    }
+    const std::uint32_t slot = free_timers_.back();
+    free_timers_.pop_back();
+    timers_[slot].armed = true;
+    signal(now_ + delay, EventKind::timer, node, round, tag, NodeId::none, slot);
+    return {slot, timers_[slot].generation};
+}
+
+void Simulator::cancel(TimerId timer) {
+    if (timers_.at(timer.slot).generation == timer.generation) timers_[timer.slot].armed = false;
+}
+
+bool Simulator::claim_timer(std::uint32_t slot) {
+    const bool armed = timers_[slot].armed;
+    timers_[slot] = {timers_[slot].generation + 1, false};
+    free_timers_.push_back(slot);
+    return armed;
+}
+
+void Simulator::start() {
+    for (Agent* agent : agents_) agent->start();
+}
+
+void Simulator::run(Time until, std::uint64_t event_limit) {
+    // Fetching ahead pays only once the agents outgrow the cache.
+    const bool agents_miss_cache = agents_.size() > 2000;
+    while (!outcome_) {
+        if (queue_.empty()) return end_by_agents();
+        if (events_ >= event_limit || (until != Time::never() && queue_.next_time() > until)) return;
+        const Event event = queue_.pop();
+        if (agents_miss_cache) prefetch();
+        if (event.kind() == EventKind::timer && event.signal.slot != 0 && !claim_timer(event.signal.slot)) continue;
+        dispatch(event);
+    }
+}
+
+// A pipeline of three stages, each reading what the one before has fetched.
+void Simulator::prefetch() const {
+    if (const Event* far = queue_.upcoming(6)) {
+        __builtin_prefetch(&agents_[index(far->node)]);
+        if (carries_message(far->kind())) __builtin_prefetch(far->message);
+    }
+    if (const Event* soon = queue_.upcoming(3)) __builtin_prefetch(agents_[index(soon->node)]);
+    if (const Event* next = queue_.upcoming(1)) agents_[index(next->node)]->prepare(*next);
+}
+
+void Simulator::dispatch(const Event& event) {
+    const EventKind kind = event.kind();
+    Message* message = carries_message(kind) ? event.message : nullptr;
+    now_ = event.time;
+    EventRecord record{++events_, event.parent(), event.time, event.node, event.peer, 0, 0, event.detail(), kind, {}, 0};
+    if (message != nullptr) {
+        record.round = message->round;
+        record.phase = message->phase;
+        record.bits = message->bits;
+        record.digest = message->digest;
+    } else {
+        record.round = event.signal.round;
+    }
+    fingerprint_.add(record);
+    ++happened_[static_cast<std::size_t>(kind)];
+    for (Observer* observer : observers_) observer->observe(record, message != nullptr ? &message->payload : nullptr);
+
+    Agent* model = routes_[static_cast<std::size_t>(kind)];
+    (model != nullptr ? model : agents_[index(event.node)])->handle(event);
+    messages_.release(message);
+}
+
+void Simulator::end(Outcome outcome) {
+    if (!outcome_) outcome_ = std::move(outcome);
+}
+
+void Simulator::end_by_agents() {
+    constexpr std::size_t kNamed = 6;
+    Outcome outcome;
+    std::size_t waiting = 0;
+    for (std::uint32_t node = 0; node < agents_.size(); ++node) {
+        const auto wait = agents_[node]->waiting();
+        if (!wait || ++waiting > kNamed) continue;
+        if (waiting == 1) outcome = {Status::stalled, "", NodeId{node}};
+        outcome.reason += (waiting == 1 ? "" : "; ") + *wait;
+    }
+    if (waiting > kNamed) outcome.reason += fmt::format("; and {} more wait", waiting - kNamed);
+    end(std::move(outcome));
+}
+
+}  // namespace hearsay

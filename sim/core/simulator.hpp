@@ -1,0 +1,118 @@
+#pragma once
+
+#include <memory_resource>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/core/agent.hpp"
+#include "sim/core/error.hpp"
+#include "sim/core/event_queue.hpp"
+#include "sim/core/fingerprint.hpp"
+
+namespace hearsay {
+
+enum class Status : std::uint8_t { ok, diverged, stalled };
+
+constexpr std::string_view name(Status status) {
+    return std::array<std::string_view, 3>{"ok", "diverged", "stalled"}[static_cast<std::size_t>(status)];
+}
+
+struct Outcome {
+    Status status = Status::ok;
+    std::string reason;
+    NodeId culprit = NodeId::none;
+};
+
+struct TimerId {
+    std::uint32_t slot = 0;  ///< 0 is no timer
+    std::uint32_t generation = 0;
+};
+
+/// The kernel: one clock, one queue, and the agents that handle its events.
+class Simulator {
+public:
+    Simulator() = default;
+    Simulator(const Simulator&) = delete;
+    Simulator& operator=(const Simulator&) = delete;
+    ~Simulator();
+
+    /// Creates the next node's agent. Agents lie side by side in memory.
+    template <class T, class... Arguments>
+    T& spawn(Arguments&&... arguments) {
+        T* agent = new (arena_.allocate(sizeof(T), 64)) T(std::forward<Arguments>(arguments)...);
+        agents_.push_back(agent);
+        return *agent;
+    }
+    /// Memory that lasts as long as the agents, next to the one spawned last.
+    std::pmr::memory_resource& arena() { return arena_; }
+    /// Gives every event of one kind to a model instead of the node's agent.
+    void route(EventKind kind, Agent& model) { routes_[static_cast<std::size_t>(kind)] = &model; }
+    void watch(Observer& observer) { observers_.push_back(&observer); }
+
+    /// Schedules an event that carries no message.
+    void signal(Time at, EventKind kind, NodeId node, std::uint32_t round, std::uint32_t detail = 0,
+                NodeId peer = NodeId::none, std::uint32_t slot = 0) {
+        Event event = make_event(at, kind, node, peer, detail);
+        event.signal = {round, slot};
+        queue_.push(event);
+    }
+    /// Schedules an event that holds `message` until it has been handled.
+    void post(Time at, EventKind kind, NodeId node, NodeId peer, Message& message, std::uint32_t detail = 0) {
+        Event event = make_event(at, kind, node, peer, detail);
+        event.message = MessagePool::hold(&message);
+        queue_.push(event);
+    }
+    TimerId set_timer(Time delay, NodeId node, std::uint32_t round, std::uint32_t tag);
+    /// A cancelled timer leaves no mark on the run. Cancelling one that has fired does nothing.
+    void cancel(TimerId timer);
+
+    /// Starts every agent, in node order.
+    void start();
+    /// Handles events up to time `until`, and until `event_limit` have happened in all. When none is left the run
+    /// ends: as stalled if an agent still waits.
+    void run(Time until = Time::never(), std::uint64_t event_limit = ~std::uint64_t{0});
+    /// Ends the run after the current event. The first outcome stands.
+    void end(Outcome outcome);
+    /// Ends the run as stalled, saying who waits for whom, or as ok if nobody waits.
+    void end_by_agents();
+
+    [[nodiscard]] Time now() const { return now_; }
+    [[nodiscard]] std::uint64_t events() const { return events_; }
+    [[nodiscard]] std::uint64_t happened(EventKind kind) const { return happened_[static_cast<std::size_t>(kind)]; }
+    [[nodiscard]] const EventQueue& queue() const { return queue_; }
+    [[nodiscard]] const std::optional<Outcome>& outcome() const { return outcome_; }
+    [[nodiscard]] const std::vector<Agent*>& agents() const { return agents_; }
+    MessagePool& messages() { return messages_; }
+    Fingerprint& fingerprint() { return fingerprint_; }
+
+private:
+    [[nodiscard]] Event make_event(Time at, EventKind kind, NodeId node, NodeId peer, std::uint32_t detail) const {
+        ensure(at >= now_, "an event cannot be scheduled in the past");
+        return {at, node, peer, {}, events_ << 24U | std::uint64_t{detail} << 4U | static_cast<std::uint64_t>(kind)};
+    }
+    bool claim_timer(std::uint32_t slot);
+    void prefetch() const;
+    void dispatch(const Event& event);
+
+    struct TimerSlot {
+        std::uint32_t generation = 0;
+        bool armed = false;
+    };
+
+    Time now_;
+    std::uint64_t events_ = 0;
+    std::optional<Outcome> outcome_;
+    std::vector<Agent*> agents_;
+    std::vector<Observer*> observers_;
+    std::array<Agent*, kEventKindNames.size()> routes_{};
+    std::array<std::uint64_t, kEventKindNames.size()> happened_{};
+    std::vector<TimerSlot> timers_{1};
+    std::vector<std::uint32_t> free_timers_;
+    std::pmr::monotonic_buffer_resource arena_;
+    MessagePool messages_;
+    Fingerprint fingerprint_;
+    EventQueue queue_;
+};
+
+}  // namespace hearsay

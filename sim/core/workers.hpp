@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace hearsay {
+
+/// The threads of one run. A task starts at one event and is joined at a later one, so they change no result.
+class Workers {
+public:
+    class Task {
+    public:
+        virtual ~Task() = default;
+        /// Waits for the task, helping with others meanwhile, and rethrows what it threw.
+        virtual void join() = 0;
+    };
+
+    explicit Workers(unsigned threads);
+    Workers(const Workers&) = delete;
+    Workers& operator=(const Workers&) = delete;
+    ~Workers();
+
+    /// `work` is given its thread's number, which is below `threads`; the simulating thread's is 0.
+    std::unique_ptr<Task> start(std::function<void(unsigned)> work);
+    /// Runs work(item, thread) for every item below `count`, and waits.
+    void for_each(std::size_t count, const std::function<void(std::size_t, unsigned)>& work);
+
+private:
+    struct Arena;
+    std::unique_ptr<Arena> arena_;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "sim/core/figures.hpp"
+#include "sim/core/simulator.hpp"
+
+namespace hearsay {
+
+/// What a finished run measured.
+struct Measurements {
+    std::vector<Figures> rows;
+    Figures last;
+    std::vector<std::string> files;  ///< contents to save, by user
+};
+
+/// One run's agents and models, built from a resolved scenario.
+class World {
+public:
+    virtual ~World() = default;
+
+    /// The names that `expect`, `plots` and `tune` may use.
+    [[nodiscard]] virtual Lines metric_names() const = 0;
+    /// The theory alone.
+    [[nodiscard]] virtual Figures analyze() = 0;
+
+    /// Creates and starts the agents.
+    virtual void start() = 0;
+    /// Simulates until the run ends, `event_limit` events have happened in all, or the next event is after `until`.
+    virtual void advance(std::uint64_t event_limit, Time until) = 0;
+    /// After the run has ended: takes the last measurements and seals the fingerprint.
+    virtual Measurements finish() = 0;
+
+    /// The metrics of this moment.
+    [[nodiscard]] virtual Figures measure() = 0;
+    /// From 0 to 1, as far as it is known.
+    [[nodiscard]] virtual double progress() const = 0;
+    /// The links as [from, to], for drawings; empty if there are more than `limit`.
+    [[nodiscard]] virtual Matrix links(std::size_t limit) const = 0;
+
+    virtual Simulator& simulator() = 0;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Vector kernels that give the same bits on every instruction set: outputs are vectorised with the inner index
+// ascending, and reductions go through 16 logical lanes and one fixed tree. Nothing here may be inline code, since
+// this header is compiled for several instruction sets.
+namespace hearsay {
+
+/// c[i][j] = offset[i] + Σ_k a[i·a_row + k·a_inner] · b[k][j]
+template <class Real>
+struct Product {
+    Real* c;
+    std::size_t c_row;
+    const Real* a;
+    std::size_t a_row;
+    std::size_t a_inner;
+    const Real* const* b;
+    std::size_t rows;
+    std::size_t columns;
+    std::size_t inner;
+    const Real* offset;  ///< may be null
+};
+
+/// Stochastic rounding of |x|·scale to whole levels, at most `top`.
+template <class Real>
+struct Rounding {
+    const Real* x;
+    const std::uint32_t* random;  ///< a word per coordinate, readable 16 past the end
+    std::size_t count;
+    Real scale;
+    Real top;
+    std::uint32_t* positions;  ///< out: where the level is not zero; writable 16 past the end
+    std::int32_t* levels;      ///< out: those levels, signed; likewise
+    Real variance;             ///< out: Σ p(1 − p)
+};
+
+/// A window of `rows` runs of `width` values, moved between an image and a filter.
+template <class Real>
+struct Patches {
+    const std::uint32_t* offsets;  ///< where each window starts in the image
+    const Real* weights;           ///< one per window
+    std::size_t count;
+    std::size_t rows;
+    std::size_t width;
+    std::size_t image_row;
+};
+
+template <class Real>
+struct RealKernels {
+    Real (*dot)(const Real* a, const Real* b, std::size_t n);
+    Real (*sum)(const Real* x, std::size_t n);
+    /// c[i·columns + j] = a[i] · (b + j·n)
+    void (*dots)(Real* c, const Real* const* a, std::size_t rows, const Real* b, std::size_t columns, std::size_t n);
+    void (*product)(const Product<Real>& product);
+    /// y = a·x
+    void (*scale)(Real* y, Real a, const Real* x, std::size_t n);
+    /// y += a·x
+    void (*add_scaled)(Real* y, Real a, const Real* x, std::size_t n);
+    /// y = a·x + b
+    void (*widen)(Real* y, Real a, const std::uint8_t* x, Real b, std::size_t n);
+    /// x = exp(x), for x ≤ 0
+    void (*exp)(Real* x, std::size_t n);
+    /// Returns how many levels are not zero.
+    std::size_t (*round_randomly)(Rounding<Real>& rounding);
+    /// Where the k largest magnitudes are, ascending; ties go to the lower index. Writes one past the end.
+    void (*largest)(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t k);
+    /// filter += Σ weight · window
+    void (*gather_patches)(Real* filter, const Real* image, const Patches<Real>& patches);
+    /// window += weight · filter, for each window in turn
+    void (*scatter_patches)(Real* image, const Real* filter, const Patches<Real>& patches);
+    /// The maxima of 2 × 2 windows over `rows` pairs of rows, and where in the plane each was. Reads 32 values and
+    /// writes 16 past the end.
+    void (*pool_pairs)(Real* maxima, std::uint32_t* winners, const Real* plane, std::size_t plane_row,
+                       std::size_t rows, std::size_t columns);
+};
+
+struct Kernels {
+    const char* instruction_set;
+    RealKernels<float> float32;
+    RealKernels<double> float64;
+    /// Philox4x32-10 of `counter`, its first word rising; n is a multiple of 32.
+    void (*philox)(std::uint32_t* words, std::size_t n, std::uint64_t key, const std::uint32_t* counter);
+    /// Standard normal and unit-scale Laplace values from random words; n is a multiple of 32.
+    void (*normal)(float* values, const std::uint32_t* words, std::size_t n);
+    void (*laplace)(float* values, const std::uint32_t* words, std::size_t n);
+    /// Σ 2⌊log2 v⌋ + 1 over the gaps between positions and the levels' magnitudes. Reads 16 past the end.
+    std::uint64_t (*elias_length)(const std::uint32_t* positions, const std::int32_t* levels, std::size_t n);
+    std::uint64_t (*hash)(const void* bytes, std::size_t n);
+};
+
+extern const Kernels kBaselineKernels;
+extern const Kernels kAvx2Kernels;
+extern const Kernels kAvx512Kernels;
+
+}  // namespace hearsay

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <limits>
+
+#include "sim/numeric/simd/lanes.hpp"
+#include "sim/numeric/simd/randomness.hpp"
+
+// Selection by bisecting on the bits of the magnitudes, which rise with them. It has no branch to mispredict.
+namespace hearsay::HEARSAY_ISA {
+
+template <class Real>
+Vec<Whole<Real>> magnitude_bits(const Real* x, std::size_t count) {
+    return Vec<Whole<Real>>(load_first(x, count)) & std::numeric_limits<Whole<Real>>::max();
+}
+
+/// `threshold` must be positive, so that the zeros after the end do not count.
+template <class Real>
+std::size_t count_at_least(const Real* x, std::size_t n, Whole<Real> threshold) {
+#if defined(__AVX512F__)
+    if constexpr (sizeof(Real) == 4) {
+        std::size_t total = 0;
+        for_each_vector<Real>(n, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
+            total += __builtin_popcount(_mm512_cmpge_epi32_mask(__m512i(magnitude_bits(x + at, count)), _mm512_set1_epi32(threshold)));
+        });
+        return total;
+    }
+#endif
+    Vec<Whole<Real>> counts{};
+    for_each_vector<Real>(n, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
+        counts -= magnitude_bits(x + at, count) >= threshold;
+    });
+    return static_cast<std::size_t>(fold<Whole<Real>, kLanes<Real>>(counts));
+}
+
+template <class Real>
+void largest(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t k) {
+    using Bits = Whole<Real>;
+    Bits threshold = 0;
+    std::size_t reached = n;
+    for (Bits bit = Bits{1} << (8 * sizeof(Real) - 2); bit != 0 && reached != k; bit >>= 1) {
+        const std::size_t count = count_at_least(x, n, threshold | bit);
+        threshold |= count >= k ? bit : 0;
+        reached = count >= k ? count : reached;
+    }
+    std::size_t ties = reached == k ? k : k - count_at_least(x, n, threshold + 1);
+    std::size_t kept = 0;
+    for (std::size_t at = 0; at < n; ++at) {
+        const Bits magnitude = __builtin_bit_cast(Bits, x[at]) & std::numeric_limits<Bits>::max();
+        const bool takes_tie = (magnitude == threshold) & (ties > 0);
+        positions[kept] = static_cast<std::uint32_t>(at);
+        kept += static_cast<std::size_t>((magnitude > threshold) | takes_tie);
+        ties -= static_cast<std::size_t>(takes_tie);
+    }
+}
+
+}  // namespace hearsay::HEARSAY_ISA

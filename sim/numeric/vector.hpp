@@ -1,0 +1,35 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <cmath>
+#include <span>
+
+#include "sim/numeric/dispatch.hpp"
+
+namespace hearsay {
+
+/// Use Eigen for element-wise arithmetic, and the functions below for sums: Eigen's change with the processor.
+template <class Real>
+using Vector = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
+
+template <class Real>
+std::span<Real> span_of(Vector<Real>& x) {
+    return {x.data(), static_cast<std::size_t>(x.size())};
+}
+
+template <class Real>
+std::span<const Real> span_of(const Vector<Real>& x) {
+    return {x.data(), static_cast<std::size_t>(x.size())};
+}
+
+template <class Real>
+Real dot(const Vector<Real>& a, const Vector<Real>& b) {
+    return kernels<Real>().dot(a.data(), b.data(), span_of(a).size());
+}
+
+template <class Real>
+Real squared_norm(const Vector<Real>& x) {
+    return dot(x, x);
+}
+
+}  // namespace hearsay

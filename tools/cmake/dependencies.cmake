@@ -1,0 +1,11 @@
+# What the libraries link against. The installed package reads this file too.
+find_package(Threads REQUIRED)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(EXPAT REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HEARSAY_ZSTD REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(HEARSAY_CLP REQUIRED IMPORTED_TARGET clp)

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "sim/config/run_context.hpp"
+
+namespace hearsay {
+
+/// A time with the part of a nanosecond that the clock cannot hold.
+struct Instant {
+    Time whole{};
+    double remainder = 0;
+
+    /// A millionth of a tick is rounding error, and does not round up.
+    [[nodiscard]] Time rounded_up() const { return remainder > 1e-6 ? whole + Time{1} : whole; }
+    friend bool operator<(const Instant& a, const Instant& b) {
+        return a.whole < b.whole || (a.whole == b.whole && a.remainder < b.remainder);
+    }
+};
+
+/// When the first and the last bit of a message leave a queue.
+struct Passage {
+    Instant first;
+    Instant last;
+};
+
+/// The times at which a link can deliver 1500 bytes, ascending. They repeat, the last being the period.
+using BandwidthTrace = std::shared_ptr<const std::vector<Time>>;
+
+constexpr Kind<BandwidthTrace(const Settings&, Inputs&)> kBandwidthTrace{"bandwidth"};
+
+/// How fast a first-in first-out, cut-through queue drains.
+struct Capacity {
+    double rate = 0;  ///< in bits a second; 0 is no limit
+    BandwidthTrace trace{};
+
+    [[nodiscard]] bool is_limited() const { return rate > 0 || trace; }
+    /// `queue` is when the queue is next free; under a trace, its remainder counts the bits of the trace used up.
+    void carry(Passage& passage, Bits bits, Instant& queue) const {
+        if (trace) {
+            carry_by_trace(passage, bits, queue);
+        } else if (rate > 0) {
+            carry_at(rate, passage, bits, queue);
+        }
+    }
+
+    static void carry_at(double rate, Passage& passage, Bits bits, Instant& queue) {
+        if (passage.first < queue) passage.first = queue;
+        const double ticks = passage.first.remainder + static_cast<double>(bits.count) * 1e9 / rate;
+        if (ticks > 9e18) fail_time_overflow();
+        const auto whole = static_cast<std::int64_t>(ticks);
+        queue = {passage.first.whole + Time{whole}, ticks - static_cast<double>(whole)};
+        if (passage.last < queue) passage.last = queue;
+    }
+
+private:
+    void carry_by_trace(Passage& passage, Bits bits, Instant& queue) const;
+};
+
+Type capacity_type();
+Capacity read_capacity(const Settings& settings, Inputs& inputs);
+std::vector<Time> parse_mahimahi(std::string_view text, const std::string& file);
+void add_bandwidth_traces(Registry& registry);
+
+}  // namespace hearsay

@@ -1,0 +1,83 @@
+#include "models/links/churn.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/links/duration.hpp"
+#include "sim/config/text_table.hpp"
+
+namespace hearsay {
+
+Churn::Churn(const Settings& settings, std::size_t nodes, RunContext& context)
+    : absences_(settings.make(kChurn, nodes, context)), resets_(settings["returns"].text() == "reset"), cursors_(nodes) {
+    for (std::uint32_t node = 0; node < nodes; ++node) cursors_[node].absence = absences_(node, 0, {});
+}
+
+void Churn::advance(Cursor& cursor, std::uint32_t node, Time to) const {
+    while (cursor.absence.returns <= to && cursor.absence.returns != Time::never()) {
+        cursor.absence = absences_(node, ++cursor.count, cursor.absence.returns);
+    }
+}
+
+std::optional<Time> Churn::away_until(std::uint32_t node, Time now, Time at) {
+    if (node >= cursors_.size()) return std::nullopt;
+    advance(cursors_[node], node, now);
+    Cursor ahead = cursors_[node];
+    advance(ahead, node, at);
+    return ahead.absence.leaves <= at ? std::optional(ahead.absence.returns) : std::nullopt;
+}
+
+bool Churn::has_forgotten(std::uint32_t node, Time now) {
+    if (!resets_ || node >= cursors_.size()) return false;
+    Cursor& cursor = cursors_[node];
+    advance(cursor, node, now);
+    return std::exchange(cursor.count_when_asked, cursor.count) != cursor.count;
+}
+
+namespace {
+
+Absences random_absences(const Settings& settings, std::size_t /*nodes*/, RunContext& context) {
+    return [up = read_duration(settings["up"]), down = read_duration(settings["down"]),
+            streams = Streams(context.seed(settings), "churn")](std::uint32_t node, std::uint32_t count, Time since) {
+        const Time leaves = since + std::max(up(streams, {node, 0, count}), Time{1000});
+        return Absence{leaves, leaves + down(streams, {node, 1, count})};
+    };
+}
+
+Absences listed_absences(const Settings& settings, std::size_t nodes, RunContext& context) {
+    auto lists = context.inputs.parse(settings["path"], [&](std::string_view text, const std::string& file) {
+        std::vector<std::vector<Absence>> by_node(nodes);
+        TextTable table(text, file);
+        for (bool in_data = false; table.next();) {
+            in_data = in_data || table.try_number(0);
+            if (!in_data) continue;
+            const double node = table.number(0);
+            const double leaves = table.number(1);
+            const bool comes_back = table.cells().size() > 2;
+            if (node < 0 || node >= static_cast<double>(nodes) || node != std::trunc(node)) table.fail(fmt::format("expected a node from 0 to {}", nodes - 1));
+            if (leaves < 0 || leaves > 9e9 || (comes_back && (table.number(2) <= leaves || table.number(2) > 9e9))) {
+                table.fail("expected the seconds at which the node leaves and then, if it does, returns");
+            }
+            by_node[static_cast<std::size_t>(node)].push_back({Time::from_seconds(leaves), comes_back ? Time::from_seconds(table.number(2)) : Time::never()});
+        }
+        table.check_decimal_marks();
+        return by_node;
+    });
+    for (auto& list : lists) std::ranges::stable_sort(list, {}, &Absence::leaves);
+    return [lists](std::uint32_t node, std::uint32_t count, Time /*since*/) { return count < lists[node].size() ? lists[node][count] : Absence{}; };
+}
+
+}  // namespace
+
+void add_churn(Registry& registry) {
+    const Parameter returns{"returns", type::choice({"keep", "reset"}),
+                            "A returning node knows what it knew when it left, or only what it started with", R"("keep")"};
+    registry.add(kChurn, "random", "Each node is present and away by turns",
+                 {{"up", duration_type(), "How long it stays; at least 1us"}, {"down", duration_type(), "How long it is away"}, returns, own_seed()},
+                 random_absences);
+    registry.add(kChurn, "file", "Absences from a table: node, the second it leaves, and the second it returns if it does",
+                 {{"path", type::path(), "The file"}, returns}, listed_absences);
+}
+
+}  // namespace hearsay

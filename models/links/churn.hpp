@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "sim/config/run_context.hpp"
+
+namespace hearsay {
+
+struct Absence {
+    Time leaves = Time::never();
+    Time returns = Time::never();
+};
+
+/// A node's absence number `count`, given when it returned from the one before.
+using Absences = std::function<Absence(std::uint32_t node, std::uint32_t count, Time since)>;
+
+constexpr Kind<Absences(const Settings&, std::size_t nodes, RunContext&)> kChurn{"churn"};
+
+/// Who is away when. It follows simulated time alone, so every algorithm meets the same absences.
+class Churn {
+public:
+    /// A server, which is node `nodes`, never leaves.
+    Churn(const Settings& settings, std::size_t nodes, RunContext& context);
+
+    /// If the node is away at `at`: when it returns. `now` never falls, and `at` is not before it.
+    std::optional<Time> away_until(std::uint32_t node, Time now, Time at);
+    /// Whether the node has come back, with its memory wiped, since this was last asked.
+    bool has_forgotten(std::uint32_t node, Time now);
+
+private:
+    struct Cursor {
+        Absence absence;
+        std::uint32_t count = 0;
+        std::uint32_t count_when_asked = 0;
+    };
+
+    void advance(Cursor& cursor, std::uint32_t node, Time to) const;
+
+    Absences absences_;
+    bool resets_;
+    std::vector<Cursor> cursors_;
+};
+
+void add_churn(Registry& registry);
+
+}  // namespace hearsay

@@ -1,0 +1,148 @@
+#include "models/links/profiles.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "models/links/faults.hpp"
+#include "sim/config/text_table.hpp"
+
+namespace hearsay {
+namespace {
+
+void apply(const Settings& link, Inputs& inputs, LinkProfile& profile) {
+    if (link["latency"]) profile.latency = read_duration(link["latency"]);
+    if (link["bandwidth"]) profile.bandwidth = read_capacity(link["bandwidth"], inputs);
+    if (link["erasure"]) profile.erasure = read_erasure(link["erasure"]);
+    if (link["noise"]) profile.noise = link["noise"].make(kNoise);
+    if (link["header_bits"]) profile.header = {link["header_bits"].count()};
+    if (link["reorder"]) profile.reorders = link["reorder"].flag();
+}
+
+void apply(const Settings& node, Inputs& inputs, NodeProfile& profile) {
+    if (node["compute"]) profile.compute = read_duration(node["compute"]);
+    if (node["uplink"]) profile.uplink = read_capacity(node["uplink"], inputs);
+    if (node["downlink"]) profile.downlink = read_capacity(node["downlink"], inputs);
+}
+
+/// Gives the items a changed copy of their profile; items that shared one share the copy.
+template <class Profile, class Change>
+void change_profiles(ProfileTable<Profile>& table, std::size_t size, const std::vector<std::uint32_t>& items, Change change) {
+    table.chosen.resize(size);
+    std::map<std::uint32_t, std::uint32_t> copies;
+    for (const std::uint32_t item : items) {
+        const auto [copy, is_new] = copies.emplace(table.chosen[item], table.profiles.size());
+        if (is_new) change(table.profiles.emplace_back(Profile(table.profiles[copy->first])));
+        table.chosen[item] = copy->second;
+    }
+}
+
+void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& inputs) {
+    const auto rows = inputs.shared<Matrix>("matrix " + settings["path"].text(), [&] {
+        return inputs.parse(settings["path"], [](std::string_view text, const std::string& file) {
+            TextTable table(text, file);
+            Matrix matrix;
+            while (table.next()) {
+                if (matrix.empty() && (table.is_title() || !table.has_number())) continue;
+                Numbers& row = matrix.emplace_back();
+                for (std::size_t column = 0; column < table.cells().size(); ++column) row.push_back(table.number(column));
+                if (row.size() != matrix[0].size()) table.fail("the rows must be equally long");
+            }
+            table.check_decimal_marks();
+            return matrix;
+        });
+    });
+    const Graph& graph = topology.graph;
+    if (rows->size() < graph.nodes() || (*rows)[0].size() != rows->size()) {
+        settings["path"].fail(fmt::format("expected a square matrix with at least {} rows, one for each node; found {} rows of {}",
+                                          graph.nodes(), rows->size(), rows->empty() ? 0 : (*rows)[0].size()));
+    }
+    const double unit = settings["unit"].time().seconds() / (settings["round_trip"].flag() ? 2 : 1);
+    topology.latency.resize(graph.link_count(), NAN);
+    std::size_t unmeasured = 0;
+    graph.for_each_link([&](std::uint32_t link, std::uint32_t from, std::uint32_t to) {
+        const double value = (*rows)[from][to] > 0 ? (*rows)[from][to] : (*rows)[to][from];
+        if (value > 0) topology.latency[link] = value * unit;
+        unmeasured += (*rows)[from][to] > 0 ? 0 : 1;
+    });
+    if (unmeasured > 0) {
+        topology.notes.push_back(fmt::format("The latency matrix has no positive entry for {} link directions; they use "
+                                             "the opposite direction's, or else network.link.latency.", unmeasured));
+    }
+}
+
+void slow_down(const Settings& stragglers, std::uint32_t workers, const RunContext& context, ProfileTable<NodeProfile>& table, std::size_t size) {
+    std::vector<std::uint32_t> slow(workers);
+    std::iota(slow.begin(), slow.end(), 0);
+    Streams(context.seed(stragglers), "stragglers")().shuffle(std::span(slow));
+    slow.resize(static_cast<std::size_t>(std::llround(stragglers["fraction"].number() * workers)));
+    change_profiles(table, size, slow, [factor = stragglers["slowdown"].number()](NodeProfile& profile) {
+        profile.compute.distribution = [usual = profile.compute, factor](Random& random) {
+            return Time::from_seconds(factor * (usual.distribution ? usual.distribution(random) : usual.fixed).seconds());
+        };
+    });
+}
+
+}  // namespace
+
+Profiles::Profiles(const Settings& network, Topology& topology, RunContext& context) : links{{LinkProfile{}}}, nodes{{NodeProfile{}}} {
+    const Graph& graph = topology.graph;
+    apply(network["link"], context.inputs, links.profiles[0]);
+    apply(network["node"], context.inputs, nodes.profiles[0]);
+    if (network["latency_matrix"]) read_latency_matrix(network["latency_matrix"], topology, context.inputs);
+    for (const Settings& entry : network["overrides"].items()) {
+        if (!entry["link"] && !entry["node"]) entry.fail("changes nothing: add link or node");
+        const auto is_chosen = read_link_choice(entry, graph);
+        std::vector<std::uint32_t> items;
+        if (const Settings link = entry["link"]) {
+            graph.for_each_link([&](std::uint32_t number, std::uint32_t from, std::uint32_t to) {
+                if (is_chosen(from, to)) items.push_back(number);
+            });
+            change_profiles(links, graph.link_count(), items, [&](LinkProfile& profile) {
+                apply(link, context.inputs, profile);
+                profile.latency_overridden |= bool(link["latency"]);
+                profile.bandwidth_overridden |= bool(link["bandwidth"]);
+            });
+        }
+        if (entry["node"]) {
+            const Numbers listed = entry["nodes"].numbers();
+            items.assign(listed.begin(), listed.end());
+            change_profiles(nodes, graph.nodes(), items, [&](NodeProfile& profile) { apply(entry["node"], context.inputs, profile); });
+        }
+    }
+    if (const Settings stragglers = network["node"]["stragglers"]) {
+        slow_down(stragglers, graph.nodes() - (topology.has_server ? 1 : 0), context, nodes, graph.nodes());
+    }
+}
+
+Parameters link_parameters() {
+    const Type link = type::object(
+        {{"latency", duration_type(), "From the first bit sent to the first received; 0 by default", kOptional},
+         {"bandwidth", capacity_type(), "Of each direction; unlimited by default", kOptional},
+         {"erasure", type::either({type::probability(), type::component("erasure")}), "A probability of loss, or a model", kOptional},
+         {"noise", type::component("noise"), "Added at the receiver to every coordinate of a message's vectors", kOptional},
+         {"header_bits", type::integer(0), "Added to each message; 0 by default", kOptional},
+         {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}});
+    const Parameters node{{"compute", duration_type(), "Of one round's work; 1ms by default", kOptional},
+                          {"uplink", capacity_type(), "Shared by all that the node sends", kOptional},
+                          {"downlink", capacity_type(), "Shared by all that it receives", kOptional}};
+    const Parameters population{
+        {"churn", type::component("churn"), "Nodes leave and return", kOptional},
+        {"stragglers", type::object({{"fraction", type::probability(), "Of the nodes, chosen at random"},
+                                     {"slowdown", type::between(1, 1e6), "Multiplies their compute time"}, own_seed()}),
+         "Some nodes are always slow", kOptional}};
+    return {{"link", link, "What every link is like", "{}"},
+            {"node", type::object(node + population), "What every node is like", "{}"},
+            {"latency_matrix", type::object({{"path", type::path(), "A square table; entry [a][b] is for a → b"},
+                                             {"unit", type::positive_time(), "What 1 stands for", R"("1s")"},
+                                             {"round_trip", type::boolean(), "Halves each entry", "false"}}),
+             "Measured latencies", kOptional},
+            {"overrides", type::list(type::object(link_choice_parameters() + Parameters{{"link", link, "Changes to the chosen links", kOptional},
+                                                                                        {"node", type::object(node), "Changes to the chosen nodes", kOptional}})),
+             "Links and nodes that differ, applied in order", kOptional},
+            {"faults", type::list(type::component("fault")), "Scripted drops, outages and partitions", kOptional}};
+}
+
+}  // namespace hearsay

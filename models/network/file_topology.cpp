@@ -1,0 +1,150 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "models/network/graph_files.hpp"
+#include "models/network/topology.hpp"
+#include "sim/config/suggest.hpp"
+#include "sim/config/units.hpp"
+
+namespace hearsay {
+namespace {
+
+GraphFile read_graph_file(const Settings& settings, Inputs& inputs) {
+    const std::string& path = settings["path"].text();
+    
+    std::string format = settings["format"].text();
+    if (format == "auto") {
+        std::string name = lower_case(path);
+        if (name.ends_with(".gz")) name.resize(name.size() - 3);
+        format = name.ends_with(".graphml") || name.ends_with(".xml") ? "graphml" : name.ends_with(".gml") ? "gml" : "edges";
+    }
+    return inputs.parse(settings["path"], format == "graphml" ? parse_graphml : format == "gml" ? parse_gml : parse_edge_list);
+}
+
+Numbers attribute_column(const Settings& key, const GraphFile::Attributes& attributes, const std::string& name, std::size_t size) {
+    const auto found = attributes.find(lower_case(name));
+    if (found == attributes.end()) {
+        std::vector<std::string> names;
+        for (const auto& [known, values] : attributes) names.push_back(known);
+        key.fail(fmt::format("the file has no numeric attribute \"{}\". {}", name, names.empty() ? "It has none: leave this key out" : suggest(name, names)));
+    }
+    Numbers values = found->second;
+    values.resize(size, NAN);
+    return values;
+}
+
+/// Light in fibre along the great circle: 5 µs a kilometre.
+Numbers latency_by_distance(const Settings& key, const GraphFile& file) {
+    constexpr double kEarthKilometres = 6371;
+    constexpr double kRadian = std::numbers::pi / 180;
+    const Numbers latitude = attribute_column(key, file.of_nodes, "latitude", file.nodes);
+    const Numbers longitude = attribute_column(key, file.of_nodes, "longitude", file.nodes);
+    Numbers seconds;
+    for (const auto& [a, b] : file.edges) {
+        if (!(std::abs(latitude[a]) + std::abs(latitude[b]) + std::abs(longitude[a]) + std::abs(longitude[b]) <= 900)) {
+            seconds.push_back(NAN);
+            continue;
+        }
+        const double north = portable::sin((latitude[a] - latitude[b]) * kRadian / 2);
+        const double east = portable::sin((longitude[a] - longitude[b]) * kRadian / 2);
+        const double haversine = north * north + portable::cos(latitude[a] * kRadian) * portable::cos(latitude[b] * kRadian) * east * east;
+        seconds.push_back(2 * kEarthKilometres * portable::asin(std::sqrt(std::clamp(haversine, 0.0, 1.0))) * 5e-6);
+    }
+    return seconds;
+}
+
+Numbers edge_values(const Settings& key, const GraphFile& file, bool is_latency) {
+    if (key.is_text()) return latency_by_distance(key, file);
+    Numbers values = attribute_column(key["attribute"], file.of_edges, key["attribute"].text(), file.edges.size());
+    const double unit = is_latency ? key["unit"].time().seconds() : key["unit"].rate();
+    for (double& value : values) {
+        value *= unit;
+        if (value < 0 || value > (is_latency ? 9e9 : 1e15)) key.fail("the file has a negative or absurdly large value: correct it, or the unit");
+        if (!is_latency && value < 1) value = NAN;
+    }
+    return values;
+}
+
+/// Parallel edges add their bandwidths and keep the least latency.
+Numbers link_values(const Settings& key, const GraphFile& file, bool is_latency, Topology& topology) {
+    if (!key) return {};
+    const Numbers of_edge = edge_values(key, file, is_latency);
+    Numbers of_link(topology.graph.link_count(), NAN);
+    const auto merge = [&](std::uint32_t from, std::uint32_t to, double value) {
+        const auto link = topology.graph.link(from, to);
+        if (!link || std::isnan(value)) return;
+        double& held = of_link[*link];
+        held = std::isnan(held) ? value : is_latency ? std::min(held, value) : held + value;
+    };
+    for (std::size_t edge = 0; edge < file.edges.size(); ++edge) {
+        merge(file.edges[edge].from, file.edges[edge].to, of_edge[edge]);
+        if (!file.directed) merge(file.edges[edge].to, file.edges[edge].from, of_edge[edge]);
+    }
+    if (const auto missing = std::ranges::count_if(of_link, [](double value) { return std::isnan(value); })) {
+        topology.notes.push_back(fmt::format("The file gives no {0} for {1} of {2} link directions; they use network.link.{0}.",
+                                             is_latency ? "latency" : "bandwidth", missing, of_link.size()));
+    }
+    return of_link;
+}
+
+/// Renumbers the nodes of the largest component. Other edges become loops, so attributes keep their places.
+void keep_largest_component(GraphFile& file, const Components& parts) {
+    std::vector<std::size_t> sizes(parts.count);
+    for (const std::uint32_t part : parts.of_node) ++sizes[part];
+    const std::uint32_t largest = *std::ranges::max_element(parts.of_node, {}, [&](std::uint32_t part) { return sizes[part]; });
+    std::vector<std::uint32_t> number(file.nodes);
+    for (auto& [name, column] : file.of_nodes) column.resize(file.nodes, NAN);
+    file.nodes = 0;
+    for (std::size_t node = 0; node < number.size(); ++node) {
+        if (parts.of_node[node] != largest) continue;
+        for (auto& [name, column] : file.of_nodes) column[file.nodes] = column[node];
+        number[node] = static_cast<std::uint32_t>(file.nodes++);
+    }
+    for (Edge& edge : file.edges) {
+        const bool is_kept = parts.of_node[edge.from] == largest && parts.of_node[edge.to] == largest;
+        edge = is_kept ? Edge{number[edge.from], number[edge.to]} : Edge{};
+    }
+}
+
+Topology load_topology(const Settings& settings, Inputs& inputs) {
+    GraphFile file = read_graph_file(settings, inputs);
+    if (settings["directed"]) file.directed = settings["directed"].flag();
+    require_graph_size(settings, static_cast<double>(file.nodes), 2 * static_cast<double>(file.edges.size()));
+    Topology topology{Graph(file.nodes, file.edges, file.directed)};
+    const auto loops = static_cast<std::size_t>(std::ranges::count_if(file.edges, [](const Edge& e) { return e.from == e.to; }));
+    if (const std::size_t parallel = file.edges.size() - loops - topology.graph.edge_count(); parallel + loops > 0) {
+        topology.notes.push_back(fmt::format("In the graph file, {} parallel edges were merged and {} self-loops dropped.", parallel, loops));
+    }
+    if (const Components parts = components(topology.graph); parts.count > 1 && settings["largest_component"].flag()) {
+        const std::size_t before = file.nodes;
+        keep_largest_component(file, parts);
+        topology.graph = Graph(file.nodes, file.edges, file.directed);
+        topology.notes.push_back(fmt::format("The largest of {} components was kept: {} of {} nodes.", parts.count, file.nodes, before));
+    }
+    topology.latency = link_values(settings["latency"], file, true, topology);
+    topology.bandwidth = link_values(settings["bandwidth"], file, false, topology);
+    return topology;
+}
+
+}  // namespace
+
+void add_file_topology(Registry& registry) {
+    const Parameter attribute{"attribute", type::text(), "An edge attribute; in a list without a header, a column's number"};
+    registry.add(
+        kTopology, "file", "A GraphML, GML or edge-list file, perhaps gzipped",
+        {{"path", type::path(), "The file"},
+         {"format", type::choice({"auto", "graphml", "gml", "edges"}), "auto goes by the file's extension", R"("auto")"},
+         {"directed", type::boolean(), "Overrides the file; an edge list is undirected by default", kOptional},
+         {"largest_component", type::boolean(), "Keep only the largest component", "false"},
+         {"latency", type::either({type::choice({"coordinates"}), type::object({attribute, {"unit", type::positive_time(), "What 1 stands for; 5us for kilometres of fibre"}})}),
+          "From the nodes' latitude and longitude, or from an edge attribute", kOptional},
+         {"bandwidth", type::object({attribute, {"unit", type::rate(), "What 1 stands for", R"("1bit/s")"}}), "From an edge attribute", kOptional}},
+        [](const Settings& settings, RunContext& context) {
+            return *context.inputs.shared<Topology>("topology " + settings.dump(), [&] { return load_topology(settings, context.inputs); });
+        });
+}
+
+}  // namespace hearsay

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "models/network/activation.hpp"
+
+namespace hearsay {
+
+/// One round's active graph and its matrix W, where W[i][j] is receiver i's weight for sender j.
+struct Mixing {
+    std::shared_ptr<const Graph> out;
+    std::shared_ptr<const Graph> in;    ///< the receivers of node i here are its senders
+    std::vector<std::uint32_t> links{};  ///< the topology's number for each link of `out`; empty if they are the same
+    Numbers weights{};                   ///< by link of `in`
+    Numbers own{};                       ///< the diagonal
+
+    /// Calls visit(receiver, sender, weight) for every entry, the diagonal included.
+    template <class Visit>
+    void for_each_entry(Visit visit) const {
+        for (std::uint32_t node = 0; node < own.size(); ++node) visit(node, node, own[node]);
+        in->for_each_link([&](std::uint32_t link, std::uint32_t i, std::uint32_t j) { visit(i, j, weights[link]); });
+    }
+};
+
+/// Fills in the weights for a round's graph.
+using WeightRule = std::function<void(Mixing&)>;
+
+constexpr Kind<WeightRule(const Settings&, const Graph&, const Numbers& shares)> kWeights{"weights"};
+
+void add_weight_rules(Registry& registry);
+
+/// The matrices W(1), W(2), ..., each kept while a node needs it.
+class MixingSequence {
+public:
+    /// `graph` and `shares` must outlive the sequence.
+    MixingSequence(const Settings& network, const Graph& graph, const Numbers& shares, const RunContext& context);
+
+    [[nodiscard]] Mixing build(std::uint32_t round) const;
+    /// 0 if the rounds are random.
+    [[nodiscard]] std::size_t period() const { return activation_.period; }
+
+    /// Every node acquires and releases each round once.
+    const Mixing& acquire(std::uint32_t round) { return cycle_.size() == 1 ? cycle_[0] : find(round); }
+    void release(std::uint32_t round) {
+        if (cycle_.empty() && ++held_.at(round).released == graph_.nodes()) held_.erase(round);
+    }
+
+private:
+    struct Held {
+        Mixing mixing;
+        std::uint32_t released = 0;
+    };
+
+    const Mixing& find(std::uint32_t round);
+
+    const Graph& graph_;
+    Activation activation_;
+    WeightRule rule_;
+    std::vector<Mixing> cycle_;  ///< a whole period, if it is small
+    std::map<std::uint32_t, Held> held_;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,125 @@
+#include "models/network/spectrum.hpp"
+
+#include <Spectra/GenEigsSolver.h>
+
+#include <Eigen/Eigenvalues>
+#include <algorithm>
+#include <cmath>
+
+namespace hearsay {
+namespace {
+
+/// W − 11ᵀ/n has W's eigenvalues, with one 1 turned into 0, whether the rows or the columns sum to 1.
+struct DeflatedMixing {
+    using Scalar = double;
+
+    [[nodiscard]] Eigen::Index rows() const { return static_cast<Eigen::Index>(mixing.own.size()); }
+    [[nodiscard]] Eigen::Index cols() const { return rows(); }
+    void perform_op(const double* x, double* y) const {
+        std::fill_n(y, rows(), -Eigen::Map<const Eigen::VectorXd>(x, rows()).mean());
+        mixing.for_each_entry([&](std::uint32_t i, std::uint32_t j, double weight) { y[i] += weight * x[j]; });
+    }
+
+    const Mixing& mixing;
+};
+
+bool near_all(const Numbers& values, const Numbers& targets) {
+    return std::ranges::equal(values, targets, [](double a, double b) { return std::abs(a - b) <= 1e-6 * b; });
+}
+
+void examine_round(const Mixing& mixing, const Numbers& shares, MixingFacts& facts) {
+    const Numbers ones(shares.size(), 1);
+    Numbers rows(shares.size());
+    Numbers columns(shares.size());
+    Numbers moved(shares.size());
+    mixing.for_each_entry([&](std::uint32_t i, std::uint32_t j, double weight) {
+        rows[i] += weight;
+        columns[j] += weight;
+        moved[j] += shares[i] * weight;
+        if (i == j || !facts.symmetric) return;
+        const auto back = mixing.in->link(j, i);
+        facts.symmetric = back && std::abs(mixing.weights[*back] - weight) < 1e-12;
+    });
+    facts.rows_sum_to_one &= near_all(rows, ones);
+    facts.columns_sum_to_one &= near_all(columns, ones);
+    facts.shares_stationary &= near_all(moved, shares);
+}
+
+/// The least B such that any B rounds in a row join all nodes; for a large sequence, a B that does.
+std::optional<std::size_t> connecting_window(const std::vector<std::vector<Edge>>& rounds, std::size_t nodes, bool cyclic) {
+    const auto joins_all = [&](std::size_t first, std::size_t length) {
+        std::vector<Edge> edges;
+        for (std::size_t round = first; round < first + length; ++round) {
+            const auto& active = rounds[round % rounds.size()];
+            edges.insert(edges.end(), active.begin(), active.end());
+        }
+        return components(Graph(nodes, edges, true)).count == 1;
+    };
+    if (!joins_all(0, rounds.size())) return std::nullopt;
+    if (rounds.size() * nodes > 100'000) return rounds.size();
+    std::size_t window = 1;
+    for (std::size_t first = 0; first < rounds.size(); ++first) {
+        while ((cyclic || first + window <= rounds.size()) && !joins_all(first, window)) ++window;
+    }
+    return window;
+}
+
+}  // namespace
+
+std::optional<double> spectral_gap(const Mixing& mixing) {
+    constexpr Eigen::Index kMostDense = 120;
+    constexpr double kBudget = 1e9;  // multiplications
+    DeflatedMixing deflated{mixing};
+    const Eigen::Index n = deflated.rows();
+    if (n > kMostDense) {
+        const Eigen::Index basis = 40;
+        const double restart_cost = static_cast<double>(basis) * static_cast<double>(4 * n * basis + 4 * mixing.weights.size());
+        const auto restarts = static_cast<Eigen::Index>(kBudget / restart_cost);
+        if (restarts < 3) return std::nullopt;
+        Spectra::GenEigsSolver<DeflatedMixing> solver(deflated, 2, basis);
+        solver.init();
+        solver.compute(Spectra::SortRule::LargestMagn, std::min<Eigen::Index>(restarts, 300), 1e-11);
+        if (solver.info() == Spectra::CompInfo::Successful) return std::max(0.0, 1 - solver.eigenvalues().cwiseAbs().maxCoeff());
+        if (n > 5 * kMostDense) return std::nullopt;
+    }
+    Eigen::MatrixXd dense = Eigen::MatrixXd::Constant(n, n, -1 / static_cast<double>(n));
+    mixing.for_each_entry([&](std::uint32_t i, std::uint32_t j, double weight) { dense(i, j) += weight; });
+    const Eigen::EigenSolver<Eigen::MatrixXd> solver(dense, false);
+    if (solver.info() != Eigen::Success) return std::nullopt;
+    return std::max(0.0, 1 - solver.eigenvalues().cwiseAbs().maxCoeff());
+}
+
+std::optional<double> gossip_eigenvalue(const Graph& graph) {
+    const std::shared_ptr<const Graph> borrowed(std::shared_ptr<void>(), &graph);
+    Mixing expected{borrowed, borrowed, {}, Numbers(graph.link_count()), Numbers(graph.nodes(), 1)};
+    graph.for_each_link([&](std::uint32_t link, std::uint32_t i, std::uint32_t j) {
+        expected.weights[link] = (1.0 / graph.degree(i) + 1.0 / graph.degree(j)) / (2.0 * graph.nodes());
+        expected.own[i] -= expected.weights[link];
+    });
+    const auto gap = spectral_gap(expected);  // U has no negative eigenvalue
+    return gap ? std::optional(1 - *gap) : std::nullopt;
+}
+
+MixingFacts examine(const MixingSequence& sequence, const Graph& graph, const Numbers& shares) {
+    MixingFacts facts;
+    facts.is_static = sequence.period() == 1;
+    const std::size_t affordable = std::max<std::size_t>(4'000'000 / (graph.nodes() + graph.link_count()), 1);
+    facts.rounds_examined = std::min(sequence.period() > 0 ? sequence.period() : 200, affordable);
+    std::vector<std::vector<Edge>> rounds;
+    for (std::uint32_t round = 1; round <= facts.rounds_examined; ++round) {
+        const Mixing mixing = sequence.build(round);
+        examine_round(mixing, shares, facts);
+        if (facts.is_static) {
+            const bool is_connected = components(*mixing.out).count == 1;
+            facts.spectral_gap = is_connected ? spectral_gap(mixing) : 0.0;
+            if (is_connected) facts.window = 1;
+            return facts;
+        }
+        auto& links = rounds.emplace_back();
+        mixing.out->for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) { links.push_back({from, to}); });
+    }
+    facts.window = connecting_window(rounds, graph.nodes(), facts.rounds_examined == sequence.period());
+    return facts;
+}
+
+}  // namespace hearsay

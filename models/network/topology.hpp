@@ -1,0 +1,31 @@
+#pragma once
+
+#include "models/network/graph.hpp"
+#include "sim/config/run_context.hpp"
+
+namespace hearsay {
+
+struct Topology {
+    Graph graph;
+    bool has_server = false;  ///< the last node
+    /// What a file says of each link, in seconds and bits a second; NaN where it says nothing. May be empty.
+    Numbers latency{};
+    Numbers bandwidth{};
+    Lines notes{};
+};
+
+constexpr Kind<Topology(const Settings&, RunContext&)> kTopology{"topology"};
+
+Parameter node_count();
+/// A list of [a, b].
+Type edge_list_type();
+/// Fails if an edge names a node that is not there.
+std::vector<Edge> read_edges(const Settings& list, std::size_t nodes);
+/// Fails if a graph of this size is past the limits.
+void require_graph_size(const Settings& topology, double nodes, double links);
+
+void add_regular_topologies(Registry& registry);
+void add_random_topologies(Registry& registry);
+void add_file_topology(Registry& registry);
+
+}  // namespace hearsay

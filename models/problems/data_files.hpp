@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string_view>
+#include <variant>
+
+#include "models/problems/dataset.hpp"
+
+// Parsers of data files. `file` names the bytes in errors.
+namespace hearsay {
+
+/// An array of numbers in row-major order; unsigned bytes stay bytes.
+struct Array {
+    std::vector<std::size_t> shape;
+    std::vector<std::uint8_t> bytes{};
+    Numbers numbers{};
+};
+
+Array parse_idx(std::string_view bytes, const std::string& file);
+Array parse_npy(std::string_view bytes, const std::string& file);
+
+/// Appends a CIFAR-10 batch: a label and 3 × 32 × 32 pixels a record.
+template <class Real>
+void append_cifar(std::string_view bytes, const std::string& file, Dataset<Real>& dataset);
+
+template <class Real>
+Dataset<Real> parse_libsvm(std::string_view text, const std::string& file);
+
+/// A column's name, or its number; negative numbers count from the end.
+using ColumnChoice = std::variant<std::string, long>;
+
+template <class Real>
+Dataset<Real> parse_csv(std::string_view text, const std::string& file, const ColumnChoice& label);
+
+}  // namespace hearsay

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "models/problems/dataset.hpp"
+#include "models/problems/problem.hpp"
+
+namespace hearsay {
+
+struct LayerPlan {
+    enum class Form : std::uint8_t { dense, convolution, pool, relu };
+
+    Form form = Form::dense;
+    std::size_t outputs = 0;  ///< units or filters
+    std::size_t size = 0;     ///< of a filter or a pooling window
+    std::size_t padding = 0;
+    bool then_pool = false;  ///< a convolution takes in the 2 × 2 pooling and the ReLU that follow it
+    bool then_relu = false;
+};
+
+/// A batch on its way through one layer. Samples lie one after another, channel by channel.
+template <class Real>
+struct LayerPass {
+    std::size_t samples;
+    const Real* weights;
+    const Real* input;
+    Real* output;
+    std::vector<std::uint32_t>& winners;  ///< the layer's own, kept from the forward pass
+    ProblemScratch<Real>& scratch;
+    std::size_t free_slot;
+    // Backward only:
+    const Real* output_slopes = nullptr;
+    Real* input_slopes = nullptr;  ///< overwritten; null in the first layer
+    Real* gradient = nullptr;      ///< overwritten
+};
+
+/// Its parameters are `shape.channels` rows of `fan_in` weights, then the biases.
+template <class Real>
+class Layer {
+public:
+    virtual ~Layer() = default;
+    virtual void forward(const LayerPass<Real>& pass) const = 0;
+    virtual void backward(const LayerPass<Real>& pass) const = 0;
+
+    [[nodiscard]] std::size_t parameters() const { return fan_in > 0 ? shape.channels * (fan_in + 1) : 0; }
+
+    ImageShape shape;  ///< of the output
+    std::size_t fan_in = 0;
+    double work = 0;
+};
+
+/// Null if the input is too small for the layer.
+template <class Real>
+std::unique_ptr<Layer<Real>> make_layer(const LayerPlan& plan, const ImageShape& input);
+
+}  // namespace hearsay

@@ -1,0 +1,159 @@
+#include <algorithm>
+
+#include "models/problems/predictor.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+class Linear final : public Predictor<Real> {
+public:
+    Linear(const Settings& problem, const Data<Real>& data, Loss loss, std::size_t outputs)
+        : loss_(loss), outputs_(outputs), features_(data.train->features()), width_(features_ + (problem["bias"].flag() ? 1 : 0)),
+          first_column_(data.train->first_column), unit_norm_(problem["unit_norm"].flag()) {
+        this->dimension = outputs * width_;
+        this->most_rows = kMostRows;
+        this->work_per_row = 2.0 * static_cast<double>(data.train->is_sparse() ? outputs * data.train->values.size() / data.train->rows() : this->dimension);
+    }
+
+    void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
+        const std::size_t count = pass.rows.size();
+        Real* predictions = scratch.buffer(this->kFirstSlot, 2 * count * outputs_);
+        std::array<const Real*, kMostRows> rows;
+        if (pass.data.is_sparse()) {
+            predict_sparse(pass, predictions);
+        } else {
+            gather(pass, rows, scratch);
+            kernels<Real>().dots(predictions, rows.data(), count, pass.x, outputs_, width_);
+        }
+        Real shrinkage = 0;
+        if (unit_norm_ || pass.clip > 0) {
+            shrinkage = differentiate_with_norms(pass, rows, predictions);
+        } else {
+            differentiate_loss(loss_, pass, predictions, outputs_);
+            for (std::size_t at = 0; at < count * outputs_; ++at) predictions[at] *= pass.weight;
+        }
+        if (pass.gradient == nullptr) return;
+        if (pass.data.is_sparse()) {
+            sum_sparse(pass, predictions);
+        } else {
+            kernels<Real>().product({pass.gradient, width_, predictions, 1, outputs_, rows.data(), outputs_, width_, count, nullptr});
+        }
+        if (shrinkage != 0) kernels<Real>().add_scaled(pass.gradient, shrinkage, pass.x, this->dimension);
+    }
+
+    /// K is R², R²/4 or R²/2 for rows of norm R. Clipping is a projection, so it keeps K.
+    [[nodiscard]] Smoothness smoothness(const Data<Real>& data) const override {
+        const double factor = loss_ == Loss::squared ? 1 : loss_ == Loss::logistic ? 0.25 : 0.5;
+        if (unit_norm_) return {factor, factor};
+        std::vector<Real> row(data.train->is_sparse() ? 0 : width_, 1);
+        double largest = 0;
+        for (std::uint32_t number = 0; number < data.rows; ++number) {
+            if (!row.empty()) load_row(*data.train, number, 0, std::span(row.data(), features_));
+            largest = std::max<double>(largest, squared_row_norm(*data.train, number, row.data()));
+        }
+        const auto bound = static_cast<double>(width_);
+        return data.train->pixels.empty() ? Smoothness{std::nullopt, factor * largest} : Smoothness{factor * bound, factor * std::min(largest, bound)};
+    }
+
+private:
+    static constexpr std::size_t kMostRows = 50;
+    using RowPointers = std::array<const Real*, kMostRows>;
+
+    void gather(const Pass<Real>& pass, RowPointers& rows, ProblemScratch<Real>& scratch) const {
+        const std::size_t count = pass.rows.size();
+        if (pass.data.pixels.empty() && width_ == features_) {
+            for (std::size_t at = 0; at < count; ++at) rows[at] = &pass.data.values[pass.rows[at] * features_];
+            return;
+        }
+        const std::size_t stride = (width_ + 15) / 16 * 16;
+        Real* row = scratch.buffer(this->kFirstSlot + 1, count * stride);
+        for (std::size_t at = 0; at < count; ++at, row += stride) {
+            load_row(pass.data, pass.rows[at], 0, std::span(row, features_));
+            if (width_ > features_) row[features_] = 1;
+            rows[at] = row;
+        }
+    }
+
+    /// Calls visit(column, value). A test file's columns that the training file lacks are passed over.
+    template <class Visit>
+    void for_each_entry(const Dataset<Real>& data, std::uint32_t row, Visit visit) const {
+        const std::uint32_t* columns = data.columns.data();
+        const Real* values = data.values.data();
+        for (std::size_t at = data.row_starts[row], end = data.row_starts[row + 1]; at < end; ++at) {
+            if (const std::uint32_t column = columns[at] - first_column_; column < features_) visit(column, values[at]);
+        }
+        if (width_ > features_) visit(features_, Real{1});
+    }
+
+    void predict_sparse(const Pass<Real>& pass, Real* predictions) const {
+        for (const std::uint32_t row : pass.rows) {
+            for (const Real* weights = pass.x; weights < pass.x + this->dimension; weights += width_) {
+                Real sum = 0;
+                for_each_entry(pass.data, row, [&](std::size_t column, Real value) { sum += weights[column] * value; });
+                *predictions++ = sum;
+            }
+        }
+    }
+
+    void sum_sparse(const Pass<Real>& pass, const Real* slopes) const {
+        std::fill_n(pass.gradient, this->dimension, 0);
+        for (const std::uint32_t row : pass.rows) {
+            for (Real* sums = pass.gradient; sums < pass.gradient + this->dimension; sums += width_) {
+                for_each_entry(pass.data, row, [sums, slope = *slopes++](std::size_t column, Real value) { sums[column] += slope * value; });
+            }
+        }
+    }
+
+    Real squared_row_norm(const Dataset<Real>& data, std::uint32_t row, const Real* dense) const {
+        if (!data.is_sparse()) return kernels<Real>().dot(dense, dense, width_);
+        Real sum = 0;
+        for_each_entry(data, row, [&](std::size_t /*column*/, Real value) { sum += value * value; });
+        return sum;
+    }
+
+    /// A row's gradient is c ⊗ a + λx, whose squared norm is ‖c‖²‖a‖² + 2λ c·z + λ²‖x‖². Returns the factor of x.
+    Real differentiate_with_norms(const Pass<Real>& pass, const RowPointers& rows, Real* slopes) const {
+        const std::size_t count = pass.rows.size();
+        Real* predictions = slopes + count * outputs_;
+        std::array<Real, kMostRows> squared{};
+        std::array<Real, kMostRows> scales{};
+        for (std::size_t at = 0; at < count; ++at) {
+            squared[at] = squared_row_norm(pass.data, pass.rows[at], pass.data.is_sparse() ? nullptr : rows[at]);
+            scales[at] = unit_norm_ && squared[at] > 0 ? 1 / std::sqrt(squared[at]) : 1;
+            for (std::size_t k = at * outputs_; k < (at + 1) * outputs_; ++k) predictions[k] = slopes[k] *= scales[at];
+        }
+        differentiate_loss(loss_, pass, slopes, outputs_);
+        const double l2 = pass.clip > 0 ? pass.l2 : 0;
+        const double pull = l2 > 0 ? l2 * l2 * kernels<Real>().dot(pass.x, pass.x, this->dimension) : 0;
+        double shrinkage = 0;
+        for (std::size_t at = 0; at < count; ++at) {
+            double norm = pull;
+            const double row_norm = static_cast<double>(squared[at]) * scales[at] * scales[at];
+            for (std::size_t k = at * outputs_; k < (at + 1) * outputs_; ++k) norm += slopes[k] * (slopes[k] * row_norm + 2 * l2 * predictions[k]);
+            const double kept = pass.weight * (pass.clip > 0 && norm > pass.clip * pass.clip ? pass.clip / std::sqrt(norm) : 1);
+            for (std::size_t k = at * outputs_; k < (at + 1) * outputs_; ++k) slopes[k] *= static_cast<Real>(kept) * scales[at];
+            shrinkage += kept * l2;
+        }
+        return static_cast<Real>(shrinkage);
+    }
+
+    Loss loss_;
+    std::size_t outputs_;
+    std::size_t features_;
+    std::size_t width_;  ///< with the bias
+    std::uint32_t first_column_;
+    bool unit_norm_;
+};
+
+}  // namespace
+
+template <class Real>
+std::unique_ptr<Predictor<Real>> make_linear(const Settings& problem, const Data<Real>& data, Loss loss, std::size_t outputs) {
+    return std::make_unique<Linear<Real>>(problem, data, loss, outputs);
+}
+
+template std::unique_ptr<Predictor<float>> make_linear(const Settings&, const Data<float>&, Loss, std::size_t);
+template std::unique_ptr<Predictor<double>> make_linear(const Settings&, const Data<double>&, Loss, std::size_t);
+
+}  // namespace hearsay

@@ -1,0 +1,159 @@
+#include <fmt/core.h>
+
+#include "models/problems/layers.hpp"
+#include "models/problems/predictor.hpp"
+#include "sim/config/limits.hpp"
+
+namespace hearsay {
+namespace {
+
+using LayerForm = LayerPlan::Form;
+
+constexpr Kind<LayerPlan(const Settings&)> kLayer{"layer"};
+
+std::vector<LayerPlan> preset_layers(const std::string& name, const ImageShape& input) {
+    const LayerPlan relu{LayerForm::relu};
+    const LayerPlan pool{LayerForm::pool, 0, 2};
+    if (name == "mlp") return {{LayerForm::dense, 100}, relu};
+    if (name == "small_cnn") return {{LayerForm::convolution, 10, 5}, pool, relu, {LayerForm::convolution, 20, 5}, pool, relu, {LayerForm::dense, 50}, relu};
+    const std::size_t padding = input.height < 32 ? 2 : 0;  // LeNet-5 is drawn for 32 × 32
+    return {{LayerForm::convolution, 6, 5, padding}, relu, pool, {LayerForm::convolution, 16, 5}, relu, pool, {LayerForm::dense, 120}, relu, {LayerForm::dense, 84}, relu};
+}
+
+std::vector<LayerPlan> plan_layers(const Settings& settings, const ImageShape& input, std::size_t classes) {
+    std::vector<LayerPlan> given = settings.is_text() ? preset_layers(settings.text(), input) : std::vector<LayerPlan>{};
+    for (const Settings& layer : settings.is_list() ? settings.items() : std::vector<Settings>{}) given.push_back(layer.make(kLayer));
+    if (given.empty() || given.back().form != LayerForm::dense || given.back().outputs != classes) given.push_back({LayerForm::dense, classes});
+    std::vector<LayerPlan> fused;
+    for (const LayerPlan& plan : given) {
+        const bool follows_convolution = !fused.empty() && fused.back().form == LayerForm::convolution;
+        if (follows_convolution && plan.form == LayerForm::relu) {
+            fused.back().then_relu = true;
+        } else if (follows_convolution && plan.form == LayerForm::pool && plan.size == 2 && !fused.back().then_pool) {
+            fused.back().then_pool = true;
+        } else {
+            fused.push_back(plan);
+        }
+    }
+    return fused;
+}
+
+template <class Real>
+class NeuralNet final : public Predictor<Real> {
+public:
+    NeuralNet(const Settings& problem, const Data<Real>& data, std::size_t classes)
+        : input_(data.train->shape), first_column_(data.train->first_column), gain_(static_cast<Real>(1 / data.deviation)),
+          offset_(static_cast<Real>(-data.mean / data.deviation)), unit_norm_(problem["unit_norm"].flag()), he_start_(problem["init"].text() == "he") {
+        this->most_rows = 20;
+        ImageShape shape = input_;
+        for (const LayerPlan& plan : plan_layers(problem["layers"], input_, classes)) {
+            auto layer = make_layer<Real>(plan, shape);
+            if (!layer) {
+                problem["layers"].fail(fmt::format("a window of {} and its pooling do not fit an input of {} × {}: use images, smaller windows, or \"mlp\"",
+                                                   plan.size, shape.height, shape.width));
+            }
+            shape = layer->shape;
+            if (std::max(shape.size(), layer->parameters()) > limits::kDimension) problem["layers"].fail("a layer is past the limit on dimension: make it smaller");
+            problem["layers"].require_memory(400 * static_cast<double>(shape.size()), "a layer of this size");
+            firsts_.push_back(this->dimension);
+            this->dimension += layer->parameters();
+            this->work_per_row += layer->work;
+            layers_.push_back(std::move(layer));
+        }
+    }
+
+    void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
+        if (pass.clip == 0) return propagate(pass, scratch);
+        const std::size_t size = this->dimension;
+        Real* own = scratch.buffer(this->kFirstSlot, size);
+        std::fill_n(pass.gradient, size, 0);
+        for (const std::uint32_t& row : pass.rows) {
+            propagate({pass.data, pass.targets, {&row, 1}, pass.x, own}, scratch);
+            kernels<Real>().add_scaled(own, static_cast<Real>(pass.l2), pass.x, size);
+            const double kept = std::min(1.0, pass.clip / std::sqrt(kernels<Real>().dot(own, own, size)));
+            kernels<Real>().add_scaled(pass.gradient, static_cast<Real>(kept) * pass.weight, own, size);
+        }
+    }
+
+    [[nodiscard]] std::vector<Real> draw_start(Random random) const override {
+        std::vector<Real> start;
+        for (const auto& layer : layers_) {
+            for (std::size_t at = 0; at < layer->parameters(); ++at) {
+                const bool is_bias = at >= layer->shape.channels * layer->fan_in;
+                const double bound = std::sqrt((he_start_ ? (is_bias ? 0.0 : 6.0) : 1.0) / static_cast<double>(layer->fan_in));
+                start.push_back(static_cast<Real>(bound * (2 * random.uniform() - 1)));
+            }
+        }
+        return start;
+    }
+
+private:
+    void propagate(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
+        const std::size_t samples = pass.rows.size();
+        const std::size_t depth = layers_.size();
+        const auto size_before = [&](std::size_t layer) { return samples * (layer == 0 ? input_ : layers_[layer - 1]->shape).size(); };
+        const auto values_before = [&](std::size_t layer) { return scratch.buffer(this->kFirstSlot + 1 + 2 * layer, size_before(layer)); };
+        const auto slopes_before = [&](std::size_t layer) { return layer == depth ? values_before(layer) : scratch.buffer(this->kFirstSlot + 2 + 2 * layer, size_before(layer)); };
+        const auto through = [&](std::size_t layer) {
+            return LayerPass<Real>{samples, pass.x + firsts_[layer], values_before(layer), values_before(layer + 1), scratch.indices[layer], scratch,
+                                   this->kFirstSlot + 3 + 2 * depth};
+        };
+        scratch.indices.resize(depth);
+        for (std::size_t sample = 0; sample < samples; ++sample) {
+            const std::span row(values_before(0) + sample * input_.size(), input_.size());
+            load_row(pass.data, pass.rows[sample], first_column_, row, gain_, offset_);
+            const Real norm = unit_norm_ ? std::sqrt(kernels<Real>().dot(row.data(), row.data(), row.size())) : 0;
+            if (norm > 0) kernels<Real>().scale(row.data(), 1 / norm, row.data(), row.size());
+        }
+        for (std::size_t layer = 0; layer < depth; ++layer) layers_[layer]->forward(through(layer));
+        differentiate_loss(Loss::cross_entropy, pass, values_before(depth), layers_.back()->shape.size());
+        if (pass.gradient == nullptr) return;
+        kernels<Real>().scale(values_before(depth), pass.weight, values_before(depth), size_before(depth));
+        for (std::size_t layer = depth; layer-- > 0;) {
+            LayerPass<Real> back = through(layer);
+            back.output_slopes = slopes_before(layer + 1);
+            back.input_slopes = layer > 0 ? slopes_before(layer) : nullptr;
+            back.gradient = pass.gradient + firsts_[layer];
+            layers_[layer]->backward(back);
+        }
+    }
+
+    ImageShape input_;
+    std::uint32_t first_column_;
+    Real gain_;
+    Real offset_;
+    bool unit_norm_;
+    bool he_start_;
+    std::vector<std::unique_ptr<Layer<Real>>> layers_;
+    std::vector<std::size_t> firsts_;  ///< where each layer's parameters start
+};
+
+}  // namespace
+
+template <class Real>
+std::unique_ptr<Predictor<Real>> make_neural_net(const Settings& problem, const Data<Real>& data, std::size_t classes) {
+    return std::make_unique<NeuralNet<Real>>(problem, data, classes);
+}
+
+template std::unique_ptr<Predictor<float>> make_neural_net(const Settings&, const Data<float>&, std::size_t);
+template std::unique_ptr<Predictor<double>> make_neural_net(const Settings&, const Data<double>&, std::size_t);
+
+Parameters neural_net_parameters() {
+    return {{"layers", type::either({type::choice({"mlp", "small_cnn", "lenet5"}), type::list(type::component("layer"), 0, 200)}),
+             "A preset or a list. A dense layer with a unit for each class is added unless the list ends in one"},
+            {"init", type::choice({"uniform", "he"}), "The shared start: U(±1/√fan_in), or U(±√(6/fan_in)) with zero biases", R"("uniform")"}};
+}
+
+void add_layers(Registry& registry) {
+    registry.add(kLayer, "dense", "Fully connected", {{"units", type::integer(1, 1e6), "Outputs"}},
+                 [](const Settings& settings) { return LayerPlan{LayerForm::dense, settings["units"].count()}; });
+    registry.add(kLayer, "convolution", "Square filters, with stride 1",
+                 {{"filters", type::integer(1, 1e4), "Output channels"}, {"size", type::integer(1, 99), "A filter's side"},
+                  {"padding", type::integer(0, 99), "Zeros around the input", "0"}},
+                 [](const Settings& settings) { return LayerPlan{LayerForm::convolution, settings["filters"].count(), settings["size"].count(), settings["padding"].count()}; });
+    registry.add(kLayer, "max_pool", "The largest value of each window", {{"size", type::integer(2, 99), "A window's side and stride", "2"}},
+                 [](const Settings& settings) { return LayerPlan{LayerForm::pool, 0, settings["size"].count()}; });
+    registry.add(kLayer, "relu", "max(x, 0)", {}, [](const Settings&) { return LayerPlan{LayerForm::relu}; });
+}
+
+}  // namespace hearsay

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sim/config/run_context.hpp"
+
+namespace hearsay {
+
+/// The rows of each node. Every row is used once and no node is empty.
+using Shards = std::vector<std::vector<std::uint32_t>>;
+
+/// There are at least as many labels, one for each row, as nodes.
+constexpr Kind<Shards(const Settings&, std::span<const double> labels, std::size_t nodes, const RunContext&)> kPartition{"partition"};
+
+void add_partitions(Registry& registry);
+
+}  // namespace hearsay

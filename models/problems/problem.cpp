@@ -1,0 +1,45 @@
+#include "models/problems/problem.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "sim/config/limits.hpp"
+
+namespace hearsay {
+
+Parameters common_problem_parameters() {
+    const Type row = type::list(type::number(), 1);
+    return {{"shares", type::list(type::positive(), 1), "r, scaled to sum to 1; by default the shard sizes, or equal", kOptional},
+            {"start", type::either({type::number(), row, type::list(row, 1)}), "A number, a row for all nodes, or a row for each", kOptional}};
+}
+
+template <class Real>
+void read_common_parameters(const Settings& settings, Numbers sizes, Problem<Real>& problem) {
+    const std::size_t nodes = sizes.size();
+    if (problem.dimension > limits::kDimension) {
+        settings.fail(fmt::format("the dimension {} is past the limit of {}: make it smaller", problem.dimension, limits::kDimension));
+    }
+    settings.require_memory(64 * static_cast<double>(problem.dimension), "a model of this dimension");
+    problem.shares = settings["shares"] ? settings["shares"].numbers() : std::move(sizes);
+    if (problem.shares.size() != nodes) settings["shares"].fail(fmt::format("expected {} numbers, one for each node", nodes));
+    const double total = std::accumulate(problem.shares.begin(), problem.shares.end(), 0.0);
+    for (double& share : problem.shares) share /= total;
+
+    const Settings start = settings["start"];
+    if (start.is_list()) {
+        const Matrix rows = start.items()[0].is_list() ? start.matrix() : Matrix{start.numbers()};
+        if ((rows.size() != 1 && rows.size() != nodes) || rows[0].size() != problem.dimension) {
+            start.fail(fmt::format("expected one row or {} rows, of {} numbers each", nodes, problem.dimension));
+        }
+        problem.starts.clear();
+        for (const Numbers& row : rows) problem.starts.insert(problem.starts.end(), row.begin(), row.end());
+    } else if (start || problem.starts.empty()) {
+        problem.starts.assign(problem.dimension, start ? static_cast<Real>(start.number()) : 0);
+    }
+}
+
+template void read_common_parameters(const Settings&, Numbers, Problem<float>&);
+template void read_common_parameters(const Settings&, Numbers, Problem<double>&);
+
+}  // namespace hearsay

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "sim/config/run_context.hpp"
+#include "sim/numeric/random.hpp"
+#include "sim/numeric/vector.hpp"
+
+namespace hearsay {
+
+struct GradientQuery {
+    std::uint32_t node = 0;
+    std::uint32_t round = 1;
+    std::uint32_t draw = 0;  ///< tells apart a node's gradients of one round
+    double clip = 0;         ///< the largest norm of one sample's gradient; 0 is no limit
+};
+
+struct EvaluationQuery {
+    bool loss = true;
+    bool gradient_norm = false;
+    bool accuracy = false;
+    bool test_loss = false;
+    std::size_t samples = 0;  ///< about how many rows to use; 0 is all
+};
+
+struct Evaluation {
+    double loss = NAN;
+    double gradient_norm = NAN;
+    double accuracy = NAN;
+    double test_loss = NAN;
+};
+
+/// The minimisers are the box from `low` to `high`, which is mostly a point.
+struct Optimum {
+    double value = 0;
+    Numbers low;
+    Numbers high;
+    std::string caveat{};
+};
+
+/// Lipschitz constants of one sample's gradient.
+struct Smoothness {
+    std::optional<double> for_any_sample{};
+    std::optional<double> for_this_data{};
+};
+
+/// One thread's room to work in.
+template <class Real>
+struct ProblemScratch {
+    /// At least `size` values, on a cache line, with room for kernels to run past the end.
+    Real* buffer(std::size_t slot, std::size_t size) {
+        if (buffers.size() <= slot) buffers.resize(slot + 1);
+        if (buffers[slot].size() < size + 96) buffers[slot].resize(size + 96);
+        return buffers[slot].data() + (-reinterpret_cast<std::uintptr_t>(buffers[slot].data()) & 63U) / sizeof(Real);
+    }
+
+    std::vector<std::vector<Real>> buffers;
+    std::vector<std::vector<std::uint32_t>> indices;
+    std::vector<const Real*> pointers;
+    std::vector<std::uint32_t> batch;
+};
+
+/// f = Σ r_i f_i, where node i knows f_i alone. After set-up it is constant, so threads share it.
+template <class Real>
+class Problem {
+public:
+    virtual ~Problem() = default;
+
+    virtual void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g, ProblemScratch<Real>& scratch) const = 0;
+    virtual Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query, ProblemScratch<Real>& scratch) const = 0;
+    /// Empty if the problem is not convex. It may take a while, unless `knows_optimum`.
+    [[nodiscard]] virtual std::optional<Optimum> optimum(RunContext& /*context*/) const { return std::nullopt; }
+    [[nodiscard]] virtual Smoothness smoothness() const { return {}; }
+
+    /// From now on, batches are fixed blocks of a permuted shard and not drawn.
+    virtual void use_cyclic_batches() {}
+    /// The number of blocks and their size.
+    [[nodiscard]] virtual std::pair<std::size_t, std::size_t> cycle(std::uint32_t /*node*/) const { return {1, 1}; }
+    /// Makes the data adjacent, by replacing a sample in the node's first block. Returns whether it can.
+    virtual bool replace_sample(std::uint32_t /*node*/) { return false; }
+
+    [[nodiscard]] Vector<Real> start(std::uint32_t node) const {
+        const std::size_t row = starts.size() > dimension ? node % shares.size() : 0;
+        return Eigen::Map<const Vector<Real>>(&starts[row * dimension], static_cast<Eigen::Index>(dimension));
+    }
+
+    std::size_t dimension = 0;
+    Numbers shares;
+    std::vector<Real> starts;  ///< one row, or one for each node
+    bool has_gradient = true;
+    bool knows_optimum = false;
+    bool is_convex = true;
+    bool classifies = false;
+    bool has_test_data = false;
+    std::size_t rows_per_gradient = 1;
+    double work_per_row = 0;  ///< multiplications, roughly
+    std::optional<std::pair<double, double>> curvature;  ///< the least and greatest, over all f_i, where known
+};
+
+template <class Real>
+using ProblemPtr = std::unique_ptr<Problem<Real>>;
+
+template <class Real>
+constexpr Kind<ProblemPtr<Real>(const Settings&, std::size_t nodes, RunContext&)> kProblem{"problem"};
+
+/// Registers a problem for both precisions. make(Real{}, settings, nodes, context) builds it.
+template <class Make>
+void add_problem(Registry& registry, const char* name, const char* description, const Parameters& parameters, Make make) {
+    registry.add(kProblem<float>, name, description, parameters, std::bind_front(make, 0.0F)).with(kProblem<double>, std::bind_front(make, 0.0));
+}
+
+/// `shares` and `start`.
+Parameters common_problem_parameters();
+/// Reads them, given the dimension. `sizes` stand in for missing shares, and `starts` is kept if there is no start.
+template <class Real>
+void read_common_parameters(const Settings& settings, Numbers sizes, Problem<Real>& problem);
+
+void add_synthetic_problems(Registry& registry);
+void add_data_problems(Registry& registry);
+
+}  // namespace hearsay

@@ -13,6 +13,8 @@ struct Traffic {
     std::uint64_t broadcast_bits = 0;
     double nominal_bits = 0;
     double quantization_variance = 0;
+    double allocation_cost = 0;  ///< g(b) of (3.9)
+    double uniform_cost = 0;     ///< the same for equal shares
 
     Traffic& operator+=(const Traffic& other) {
         messages += other.messages;
@@ -20,6 +22,8 @@ struct Traffic {
         broadcast_bits += other.broadcast_bits;
         nominal_bits += other.nominal_bits;
         quantization_variance += other.quantization_variance;
+        allocation_cost += other.allocation_cost;
+        uniform_cost += other.uniform_cost;
         return *this;
     }
 };

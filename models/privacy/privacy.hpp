@@ -35,10 +35,11 @@ public:
 
     [[nodiscard]] double clip() const { return clip_; }
     [[nodiscard]] std::size_t releases() const { return design_.releases; }
+    [[nodiscard]] double scale(std::size_t t, std::size_t release) const { return scales_.at(t * releases() + release); }
+
     template <class Real>
     void add_noise(std::span<Real> values, Random random, std::size_t t, std::size_t release) const {
-        const double scale = scales_.at(t * releases() + release);
-        is_gaussian_ ? random.add_normal(values, scale) : random.add_laplace(values, scale);
+        is_gaussian_ ? random.add_normal(values, scale(t, release)) : random.add_laplace(values, scale(t, release));
     }
 
     [[nodiscard]] bool is_proved() const { return obstacle_.empty(); }

@@ -94,6 +94,8 @@ public:
     bool is_convex = true;
     bool classifies = false;
     bool has_test_data = false;
+    bool clips = true;  ///< honours GradientQuery::clip
+    bool runs_on_any_thread = true;
     std::size_t rows_per_gradient = 1;
     double work_per_row = 0;  ///< multiplications, roughly
     std::optional<std::pair<double, double>> curvature;  ///< the least and greatest, over all f_i, where known

@@ -16,6 +16,9 @@ struct RunContext {
     /// Choices that another machine might make differently, such as an LP's optimum. A world uses those that it is
     /// given and adds those that it makes; traces and recorded fingerprints store them.
     Figures pins{};
+    /// What expectations, plots and tuning will read, and so must be measured.
+    Lines wanted_metrics{};
+    std::vector<std::uint32_t> wanted_rounds{};
 
     [[nodiscard]] std::uint64_t seed() const { return scenario["seed"].count(); }
     /// The component's own seed, if it has one.

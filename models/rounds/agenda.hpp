@@ -1,0 +1,45 @@
+#pragma once
+
+#include <set>
+
+#include "sim/config/run_context.hpp"
+
+namespace hearsay {
+
+constexpr std::uint32_t kNoRound = 0xffffffffU;
+
+/// Moments at which something is measured: rounds or times, evenly spaced or about 20 to a decade.
+struct Cadence {
+    std::int64_t step = 0;  ///< 0 is never
+    bool by_time = false;
+    bool logarithmic = false;
+
+    /// The first moment from `value` on.
+    [[nodiscard]] std::int64_t from(std::int64_t value) const;
+    [[nodiscard]] std::uint32_t round_from(std::uint32_t round) const;
+    [[nodiscard]] Time time_after(Time time) const;
+};
+
+/// When a learning run is measured, and when it stops: the scenario's `record` and `stop`.
+struct Agenda {
+    explicit Agenda(const RunContext& context);
+
+    /// The first round from this one on for which the states are gathered.
+    [[nodiscard]] std::uint32_t gathered_from(std::uint32_t round) const;
+    [[nodiscard]] bool is_reached(const Figures& row) const;
+
+    std::uint32_t rounds = kNoRound;
+    Time time = Time::never();
+    std::uint64_t events = ~std::uint64_t{0};
+    std::string metric;
+    double below = -std::numeric_limits<double>::infinity();
+    double above = std::numeric_limits<double>::infinity();
+    Cadence checks;
+    Cadence records;
+    std::set<std::uint32_t> wanted_rounds;
+};
+
+Parameter stop_parameter();
+Parameter record_parameter();
+
+}  // namespace hearsay

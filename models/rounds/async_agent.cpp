@@ -1,0 +1,188 @@
+#include "models/rounds/async_peer.hpp"
+#include "models/rounds/session.hpp"
+
+namespace hearsay {
+
+/// Hands events to an asynchronous algorithm. What falls due while the node is away waits for its return.
+template <class Real>
+class AsyncAgent final : public NodeAgent<Real> {
+public:
+    AsyncAgent(Session<Real>& session, const Prototype<AsyncPeer<Real>>& prototype, std::uint32_t id)
+        : session_(session), is_measured_(!session.topology.has_server || id == session.setup.nodes) {
+        this->node = id;
+        peer_.copy(prototype, session.kernel.arena());
+        if (!is_measured_) return;
+        peer_->x = session.problem->start(id);
+        session.measured.push_back(this);
+    }
+
+    void start() override { session_.kernel.signal({}, EventKind::activation, NodeId{this->node}, 1); }
+
+    void handle(const Event& event) override {
+        const EventKind kind = event.kind();
+        if (kind == EventKind::erasure || kind == EventKind::drop || (has_halted() && !carries_message(kind))) return;
+        if (const std::optional<Time> back = session_.transport.away_until(this->node)) return postpone(event, *back);
+        if (session_.transport.has_forgotten(this->node) && is_measured_) peer_->x = session_.problem->start(this->node);
+        Turn<Real> turn(session_, *this);
+        try {
+            if (kind == EventKind::activation) peer_->on_start(turn);
+            if (kind == EventKind::compute) peer_->on_computed(turn);
+            if (kind == EventKind::timer) peer_->on_timer(turn, event.detail());
+            if (kind == EventKind::nack) peer_->on_lost(turn, index(event.peer), event.message->phase);
+            if (kind == EventKind::delivery) {
+                turn.letter_ = {event.message, 1, index(event.peer)};
+                peer_->on_message(turn, index(event.peer), event.message->phase);
+            }
+            if (!is_finite(peer_->x)) throw NotFinite();
+        } catch (const NotFinite&) {
+            session_.diverge(this->node, this->updates + 1);
+        }
+    }
+
+    [[nodiscard]] const Vector<Real>& model() const override { return peer_->x; }
+    [[nodiscard]] Figures state() const override { return describe_state(this->updates + 1, peer_->x, peer_->state()); }
+    [[nodiscard]] std::optional<std::string> waiting() const override {
+        if (!is_measured_ || has_halted()) return std::nullopt;
+        return fmt::format("{} {} waits for {}", session_.topology.has_server ? "the server, node" : "node", this->node, peer_->waits_for());
+    }
+
+private:
+    friend class Turn<Real>;
+
+    [[nodiscard]] bool has_halted() const { return is_measured_ ? this->updates >= session_.agenda.rounds : session_.all_halted(); }
+
+    void postpone(const Event& event, Time back) {
+        if (back == Time::never()) return;
+        if (carries_message(event.kind())) {
+            session_.kernel.post(back, event.kind(), event.node, event.peer, *event.message, event.detail());
+        } else {
+            session_.kernel.signal(back, event.kind(), event.node, event.round(), event.detail());
+        }
+    }
+
+    Session<Real>& session_;
+    Resident<AsyncPeer<Real>> peer_;
+    DrawCounts draws_;
+    std::uint32_t posted_ = 0;
+    std::uint32_t computations_ = 0;
+    bool is_measured_;
+};
+
+template <class Real>
+Turn<Real>::Turn(Session<Real>& session, AsyncAgent<Real>& agent)
+    : Step<Real>(session, 0, session.kernel.now(), agent.node, agent.updates + 1, agent.draws_), agent_(agent) {}
+
+template <class Real>
+Turn<Real>::~Turn() {
+    this->session_.kernel.messages().release(this->message_);
+}
+
+template <class Real>
+Message& Turn<Real>::outgoing() {
+    if (this->message_ == nullptr) {
+        own_cost_ = {};
+        this->write_to(this->session_.kernel.messages().acquire(this->round_, 0), own_cost_);
+    }
+    return *this->message_;
+}
+
+template <class Real>
+const Heard& Turn<Real>::in_hand() const {
+    if (letter_.message == nullptr) throw InputError("the algorithm reads a message outside its message handler");
+    return letter_;
+}
+
+template <class Real>
+void Turn<Real>::post(std::uint32_t receiver, std::uint32_t kind) {
+    Session<Real>& session = this->session_;
+    const std::optional<std::uint32_t> link = session.topology.graph.link(this->node, receiver);
+    if (!link) throw InputError(fmt::format("the algorithm posts from node {} to node {}, which is not its neighbour", this->node, receiver));
+    if (kind >= 32) throw InputError("a message's kind must be below 32");
+    Message& message = outgoing();
+    message.phase = kind;
+    message.serial = agent_.posted_++;
+    seal(message);
+    session.transport.send(this->node, receiver, *link, message);
+    session.charge(message, own_cost_, 1);
+    session.kernel.messages().release(std::exchange(this->message_, nullptr));
+}
+
+template <class Real>
+void Turn<Real>::compute() {
+    if (agent_.has_halted()) return;
+    const Time span = this->session_.transport.compute_time(this->node, ++agent_.computations_);
+    this->session_.kernel.signal(this->now + span, EventKind::compute, NodeId{this->node}, this->round_);
+}
+
+template <class Real>
+TimerId Turn<Real>::set_timer(Time delay, std::uint32_t tag) {
+    return agent_.has_halted() ? TimerId{} : this->session_.kernel.set_timer(delay, NodeId{this->node}, this->round_, tag);
+}
+
+template <class Real>
+void Turn<Real>::cancel(TimerId timer) {
+    this->session_.kernel.cancel(timer);
+}
+
+template <class Real>
+void Turn<Real>::count_update() {
+    if (agent_.has_halted()) return;
+    if (!is_finite(agent_.model())) throw NotFinite();
+    agent_.updated_at = this->now;
+    agent_.draws_ = {};
+    agent_.posted_ = 0;
+    this->t = this->round_ = ++agent_.updates + 1;
+    if (!agent_.is_measured_) return;
+    this->session_.recorder->count(agent_);
+    if (!agent_.has_halted()) return;
+    this->session_.halt();
+    if (this->session_.topology.has_server) this->session_.kernel.end({});
+}
+
+template <class Real>
+void Turn<Real>::count_staleness(double staleness) {
+    this->session_.staleness += staleness;
+    ++this->session_.stale_updates;
+}
+
+template <class Real>
+std::span<const std::uint32_t> Turn<Real>::neighbours() const {
+    return this->session_.topology.graph.receivers(this->node);
+}
+
+template class Turn<float>;
+template class Turn<double>;
+
+namespace {
+
+template <class Real>
+class AsyncWorld final : public Session<Real> {
+public:
+    AsyncWorld(const Settings& settings, RunContext& context, const std::function<AsyncRoles<Real>(Setup&)>& build)
+        : Session<Real>(settings, context), roles_(build(this->setup)) {
+        this->is_asynchronous = true;
+        this->settle();
+        this->transport.tell_senders();
+    }
+
+private:
+    void spawn_agents() override {
+        for (std::uint32_t node = 0; node < this->topology.graph.nodes(); ++node) {
+            this->kernel.template spawn<AsyncAgent<Real>>(*this, node < this->setup.nodes ? roles_.first : roles_.second, node);
+        }
+    }
+
+    AsyncRoles<Real> roles_;
+};
+
+}  // namespace
+
+template <class Real>
+std::unique_ptr<World> make_async_world(const Settings& settings, RunContext& context, const std::function<AsyncRoles<Real>(Setup&)>& build) {
+    return std::make_unique<AsyncWorld<Real>>(settings, context, build);
+}
+
+template std::unique_ptr<World> make_async_world(const Settings&, RunContext&, const std::function<AsyncRoles<float>(Setup&)>&);
+template std::unique_ptr<World> make_async_world(const Settings&, RunContext&, const std::function<AsyncRoles<double>(Setup&)>&);
+
+}  // namespace hearsay

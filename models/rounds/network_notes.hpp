@@ -1,0 +1,15 @@
+#pragma once
+
+#include "models/network/spectrum.hpp"
+#include "models/network/topology.hpp"
+
+namespace hearsay {
+
+// The network's part of an analysis.
+
+void describe_topology(const Topology& topology, const Settings& settings, Figures& analysis);
+void describe_mixing(const MixingFacts& facts, bool optimizes, Figures& analysis);
+/// Theorem 3.2's bounds on the number of pairwise exchanges that cut the relative error to 0.1 and to 0.01.
+void describe_gossip(const Graph& graph, Figures& analysis);
+
+}  // namespace hearsay

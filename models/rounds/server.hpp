@@ -1,0 +1,77 @@
+#pragma once
+
+#include "models/rounds/step.hpp"
+
+namespace hearsay {
+
+/// The server's view of a round, which is `Setup::exchanges` questions, each with its answers.
+template <class Real>
+class ServerRound final : public Step<Real> {
+public:
+    using Step<Real>::Step;
+
+    /// Σ r_i v_i over a part of the answers that came.
+    const Vector<Real>& sum(std::size_t part = 0) { return scaled_sum(1, part); }
+    /// The same with r renormalised over them; zero if there are none.
+    const Vector<Real>& mean(std::size_t part = 0);
+    [[nodiscard]] double scalar(const Heard& answer, std::size_t part = 0) const { return this->read_scalar(answer, part); }
+    /// In place of `send`: tells each client in `heard` its share of the bit budget. `weights` are (3.9)'s.
+    void allot(const Numbers& weights, Numbers bits);
+
+    std::uint32_t exchange = 0;
+    std::span<const Heard> heard;  ///< the latest answers, by client; only these clients get the round's next question
+    Numbers allotted;
+
+private:
+    const Vector<Real>& scaled_sum(double divisor, std::size_t part);
+};
+
+template <class Real>
+class ClientRound final : public Step<Real> {
+public:
+    using Step<Real>::Step;
+
+    Vector<Real>& received(std::size_t part = 0) { return this->read_vector(question, part); }
+    [[nodiscard]] double scalar(std::size_t part = 0) const { return this->read_scalar(question, part); }
+
+    std::uint32_t exchange = 0;
+    Heard question{};
+};
+
+template <class Real>
+class Server {
+public:
+    virtual ~Server() = default;
+    virtual void ask(ServerRound<Real>& round) { round.send(x); }
+    virtual void update(ServerRound<Real>& round) = 0;
+    [[nodiscard]] virtual StateList<Real> state() const { return {}; }
+
+    Vector<Real> x;
+};
+
+/// The first is built from (settings, setup) and copied. A round's first answer takes the node's compute time.
+template <class Real>
+class Client {
+public:
+    virtual ~Client() = default;
+    virtual void answer(ClientRound<Real>& round) = 0;
+    [[nodiscard]] virtual StateList<Real> state() const { return {}; }
+};
+
+template <class Real>
+using Federation = std::pair<Prototype<Server<Real>>, Prototype<Client<Real>>>;
+
+template <class Real>
+std::unique_ptr<World> make_server_world(const Settings& settings, RunContext& context, const std::function<Federation<Real>(Setup&)>& build);
+
+template <template <class> class ServerSide, template <class> class ClientSide>
+void add_server_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
+    add_algorithm(registry, name, description, parameters + round_parameters(), []<class Real>(Real, const Settings& settings, RunContext& context) {
+        return make_server_world<Real>(settings, context, [&](Setup& setup) {
+            return Federation<Real>{Prototype<Server<Real>>::of(ServerSide<Real>(settings, setup)),
+                                    Prototype<Client<Real>>::of(ClientSide<Real>(settings, setup))};
+        });
+    });
+}
+
+}  // namespace hearsay

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "models/network/spectrum.hpp"
+#include "models/privacy/design.hpp"
+#include "sim/config/run_context.hpp"
+
+namespace hearsay {
+
+/// What an algorithm's theory may ask about the run.
+struct Conditions {
+    const Graph& graph;
+    MixingFacts mixing;
+    bool loses_messages;  ///< and does not resend them
+    bool is_convex;
+    bool is_smooth;
+    std::optional<std::pair<double, double>> curvature;
+};
+
+/// Tells an algorithm's constructor about the run, and takes what the algorithm declares.
+struct Setup {
+    std::size_t nodes = 0;  ///< that hold data, so not a server
+    std::size_t dimension = 0;
+    std::size_t rounds = 0;            ///< 0 if the run has no such limit
+    std::function<std::optional<double>()> smoothness;  ///< of one sample's loss, on this data
+
+    bool needs_gradient = true;
+    bool runs_on_any_thread = true;
+    std::uint32_t first_round = 1;  ///< the value of t in the first round
+    /// Declaring it makes batches cyclic, and the scenario's `algorithm.privacy` count.
+    std::optional<PrivacyDesign> privacy;
+    std::function<void(const Conditions&, Figures& analysis)> analyze;
+
+    double bit_budget = 0;              ///< B, shared by the nodes in each round
+    std::size_t clients_per_round = 0;  ///< 0 is all
+    std::uint32_t exchanges = 1;        ///< between the server and a client in each round
+    std::uint32_t reliable_kinds = 0;   ///< of asynchronous messages, a bit for each: these are resent until they arrive
+    bool needs_server = false;          ///< for an asynchronous algorithm
+    bool needs_replies = false;         ///< every link must have its reverse
+};
+
+/// Builds copies of an algorithm's first object in given memory, so that a node's state lies next to its agent.
+template <class Base>
+struct Prototype {
+    std::size_t size = 0;
+    std::function<Base*(void* memory)> copy_to;
+
+    template <class Derived>
+    static Prototype of(Derived first) {
+        static_assert(alignof(Derived) <= alignof(std::max_align_t));
+        return {sizeof(Derived), [first = std::move(first)](void* memory) -> Base* { return new (memory) Derived(first); }};
+    }
+};
+
+/// Registers an algorithm for both precisions. make(Real{}, settings, context) builds its world.
+template <class Make>
+void add_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters, Make make) {
+    registry.add(kAlgorithm, name, description, parameters, [make](const Settings& settings, RunContext& context) {
+        return context.scenario["precision"].text() == "float32" ? make(0.0F, settings, context) : make(0.0, settings, context);
+    });
+}
+
+/// `on_missing` and `deadline`, which every algorithm with rounds has.
+Parameters round_parameters();
+
+}  // namespace hearsay

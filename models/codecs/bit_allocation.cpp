@@ -7,10 +7,11 @@
 
 namespace hearsay {
 
-Numbers water_fill(const Numbers& weights, double budget) {
+Numbers water_fill(const Numbers& weights, double budget, bool half_log) {
+    const double slope = half_log ? 0.5 : 1;
     Numbers logs;
     for (const double weight : weights) {
-        if (weight > 0) logs.push_back(portable::log2(weight));
+        if (weight > 0) logs.push_back(slope * portable::log2(weight));
     }
     std::sort(logs.rbegin(), logs.rend());
     double level = -INFINITY;
@@ -22,7 +23,7 @@ Numbers water_fill(const Numbers& weights, double budget) {
     Numbers bits;
     for (const double weight : weights) {
         const double idle = logs.empty() ? budget / static_cast<double>(weights.size()) : 0;
-        bits.push_back(weight > 0 ? std::max(portable::log2(weight) - level, 0.0) : idle);
+        bits.push_back(weight > 0 ? std::max(slope * portable::log2(weight) - level, 0.0) : idle);
     }
     return bits;
 }
@@ -30,12 +31,6 @@ Numbers water_fill(const Numbers& weights, double budget) {
 double equalize(double own_weight, double other_weight, double own, double total) {
     if (own_weight == 0 || other_weight == 0) return own_weight > 0 ? total : other_weight > 0 ? 0 : own;
     return std::clamp((total + portable::log2(own_weight) - portable::log2(other_weight)) / 2, 0.0, total);
-}
-
-double allocation_cost(const Numbers& weights, const Numbers& bits) {
-    double cost = 0;
-    for (std::size_t node = 0; node < weights.size(); ++node) cost += weights[node] * portable::exp2(-bits[node]);
-    return cost;
 }
 
 }  // namespace hearsay

@@ -12,7 +12,4 @@ Numbers water_fill(const Numbers& weights, double budget, bool half_log = false)
 /// The best share of `total` bits for the first of two nodes; `own` is what it holds now.
 double equalize(double own_weight, double other_weight, double own, double total);
 
-/// Σ w_i 2^(−b_i)
-double allocation_cost(const Numbers& weights, const Numbers& bits);
-
 }  // namespace hearsay

@@ -13,7 +13,9 @@ template <class Real>
 using BitsOf = std::conditional_t<sizeof(Real) == 4, std::uint32_t, std::uint64_t>;
 
 /// The length of Elias's gamma code for a value of at least 1.
-constexpr std::uint64_t gamma_length(std::uint64_t value) { return 2 * static_cast<std::uint64_t>(std::bit_width(value)) - 1; }
+constexpr std::uint64_t gamma_length(std::uint64_t value) {
+    return 2 * static_cast<std::uint64_t>(std::bit_width(value)) - 1;
+}
 
 /// Bits, most significant first. Reading past the end is an InputError.
 class BitStream {

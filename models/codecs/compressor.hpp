@@ -37,7 +37,8 @@ public:
     virtual ~Compressor() = default;
 
     /// Appends C(x) to the payload, as one dense part or as positions and values. Throws NotFinite if x is not.
-    virtual Compressed compress(const Vector<Real>& x, Random& random, Payload& payload, CodecScratch<Real>& scratch) const = 0;
+    virtual Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
+                                CodecScratch<Real>& scratch) const = 0;
     virtual void encode(const Vector<Real>& x, Random& random, BitStream& stream) const = 0;
     virtual Vector<Real> decode(BitStream& stream, std::size_t dimension) const = 0;
 };
@@ -51,8 +52,11 @@ constexpr Kind<CompressorPtr<Real>(const Settings&, std::size_t dimension)> kCom
 /// Registers Codec<float> and Codec<double>, each built from its settings and the dimension.
 template <template <class> class Codec>
 void add_compressor(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
-    registry.add(kCompressor<float>, name, description, parameters, [](const Settings& s, std::size_t d) { return std::make_shared<Codec<float>>(s, d); })
-        .with(kCompressor<double>, [](const Settings& s, std::size_t d) { return std::make_shared<Codec<double>>(s, d); });
+    registry
+        .add(kCompressor<float>, name, description, parameters,
+             [](const Settings& s, std::size_t d) { return std::make_shared<Codec<float>>(s, d); })
+        .with(kCompressor<double>,
+              [](const Settings& s, std::size_t d) { return std::make_shared<Codec<double>>(s, d); });
 }
 
 template <class Real>

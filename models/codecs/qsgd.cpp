@@ -17,7 +17,8 @@ struct Qsgd<Real>::Block {
 
 template <class Real>
 Qsgd<Real>::Qsgd(const Settings& settings, std::size_t dimension)
-    : elias_(settings["encoding"].text() == "elias"), block_(settings["block"] ? settings["block"].count() : dimension) {
+    : elias_(settings["encoding"].text() == "elias"),
+      block_(settings["block"] ? settings["block"].count() : dimension) {
     if (settings["levels"]) set_levels(settings["levels"].number());
 }
 
@@ -41,7 +42,8 @@ template <class Real>
 template <class Visit>
 void Qsgd<Real>::quantize(const Vector<Real>& x, Random& random, CodecScratch<Real>& scratch, Visit visit) const {
     const auto dimension = static_cast<std::size_t>(x.size());
-    if (const std::size_t room = dimension + 64; scratch.levels.size() < room || scratch.words.size() < room || scratch.positions.size() < room) {
+    if (const std::size_t room = dimension + 64;
+        scratch.levels.size() < room || scratch.words.size() < room || scratch.positions.size() < room) {
         scratch.words.resize(room);
         scratch.positions.resize(room);
         scratch.levels.resize(room);
@@ -52,16 +54,30 @@ void Qsgd<Real>::quantize(const Vector<Real>& x, Random& random, CodecScratch<Re
         const std::size_t size = std::min(block_, dimension - start);
         const Real norm = std::sqrt(kernels<Real>().dot(&x[start], &x[start], size));
         if (!std::isfinite(norm)) throw NotFinite();
-        Rounding<Real> rounding{&x[start], &scratch.words[start], size, norm > 0 ? levels_ / norm : 0, top_, &scratch.positions[kept], &scratch.levels[kept], 0};
+        Rounding<Real> rounding{&x[start],
+                                &scratch.words[start],
+                                size,
+                                norm > 0 ? levels_ / norm : 0,
+                                top_,
+                                &scratch.positions[kept],
+                                &scratch.levels[kept],
+                                0};
         const std::size_t count = kernels<Real>().round_randomly(rounding);
         const Real step = norm / levels_;
-        visit(Block{start, size, norm, step, {rounding.positions, count}, rounding.levels, static_cast<double>(step) * step * rounding.variance});
+        visit(Block{start,
+                    size,
+                    norm,
+                    step,
+                    {rounding.positions, count},
+                    rounding.levels,
+                    static_cast<double>(step) * step * rounding.variance});
         kept += count;
     }
 }
 
 template <class Real>
-Compressed Qsgd<Real>::compress(const Vector<Real>& x, Random& random, Payload& payload, CodecScratch<Real>& scratch) const {
+Compressed Qsgd<Real>::compress(const Vector<Real>& x, Random& random, Payload& payload,
+                                CodecScratch<Real>& scratch) const {
     constexpr std::uint64_t kNormBits = 8 * sizeof(Real);
     const auto dimension = static_cast<std::size_t>(x.size());
     if (scratch.values.size() < dimension) scratch.values.resize(dimension);
@@ -69,11 +85,14 @@ Compressed Qsgd<Real>::compress(const Vector<Real>& x, Random& random, Payload& 
     std::size_t kept = 0;
     quantize(x, random, scratch, [&](const Block& block) {
         const std::size_t count = block.positions.size();
-        result.bits.count += kNormBits + (elias_ ? gamma_length(count + 1) + count + kernels().elias_length(block.positions.data(), block.levels, count)
-                                                 : block.size * (1 + level_bits_));
+        result.bits.count +=
+            kNormBits + (elias_ ? gamma_length(count + 1) + count +
+                                      kernels().elias_length(block.positions.data(), block.levels, count)
+                                : block.size * (1 + level_bits_));
         result.nominal_bits += 32 + nominal_bits_ * static_cast<double>(block.size);
         result.variance += block.variance;
-        for (std::size_t k = 0; k < count; ++k) scratch.values[kept + k] = static_cast<Real>(block.levels[k]) * block.step;
+        for (std::size_t k = 0; k < count; ++k)
+            scratch.values[kept + k] = static_cast<Real>(block.levels[k]) * block.step;
         if (block.start > 0) {
             for (std::uint32_t& position : block.positions) position += static_cast<std::uint32_t>(block.start);
         }
@@ -120,7 +139,8 @@ Vector<Real> Qsgd<Real>::decode(BitStream& stream, std::size_t dimension) const 
             next += elias_ ? stream.read_gamma() : 1;
             BitStream::require(next <= end);
             const Real sign = stream.read(1) != 0 ? -1 : 1;
-            x[static_cast<Eigen::Index>(next - 1)] = sign * static_cast<Real>(elias_ ? stream.read_gamma() : stream.read(level_bits_)) * step;
+            x[static_cast<Eigen::Index>(next - 1)] =
+                sign * static_cast<Real>(elias_ ? stream.read_gamma() : stream.read(level_bits_)) * step;
         }
     }
     return x;
@@ -130,13 +150,15 @@ template class Qsgd<float>;
 template class Qsgd<double>;
 
 Parameters qsgd_parameters() {
-    return {{"encoding", type::choice({"elias", "fixed"}), "Elias codes for the non-zero levels, or fixed width for all", R"("elias")"},
+    return {{"encoding", type::choice({"elias", "fixed"}),
+             "Elias codes for the non-zero levels, or fixed width for all", R"("elias")"},
             {"block", type::integer(1), "Coordinates that share a norm; all, if left out", kOptional}};
 }
 
 void add_quantizers(Registry& registry) {
-    add_compressor<Qsgd>(registry, "qsgd", "Unbiased rounding to multiples of ‖x‖/s",
-                         Parameters{{"levels", type::between(1e-3, 0x1p30), "s; it need not be whole"}} + qsgd_parameters());
+    add_compressor<Qsgd>(
+        registry, "qsgd", "Unbiased rounding to multiples of ‖x‖/s",
+        Parameters{{"levels", type::between(1e-3, 0x1p30), "s; it need not be whole"}} + qsgd_parameters());
 }
 
 }  // namespace hearsay

@@ -17,7 +17,8 @@ public:
     /// The same with s = 2^bits, up to 2^30.
     [[nodiscard]] Qsgd with_bits(double bits) const;
 
-    Compressed compress(const Vector<Real>& x, Random& random, Payload& payload, CodecScratch<Real>& scratch) const override;
+    Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
+                        CodecScratch<Real>& scratch) const override;
     void encode(const Vector<Real>& x, Random& random, BitStream& stream) const override;
     Vector<Real> decode(BitStream& stream, std::size_t dimension) const override;
 

@@ -19,7 +19,8 @@ constexpr std::uint64_t split_mix(std::uint64_t z) {
 inline void xor_bytes(std::uint8_t* target, const std::uint8_t* source, std::size_t count) {
     using Chunk = std::uint8_t __attribute__((vector_size(16), aligned(1), may_alias));
     std::size_t at = 0;
-    for (; at + 16 <= count; at += 16) *reinterpret_cast<Chunk*>(target + at) ^= *reinterpret_cast<const Chunk*>(source + at);
+    for (; at + 16 <= count; at += 16)
+        *reinterpret_cast<Chunk*>(target + at) ^= *reinterpret_cast<const Chunk*>(source + at);
     for (; at < count; ++at) target[at] ^= source[at];
 }
 
@@ -68,7 +69,8 @@ bool RatelessDecoder::add(std::uint64_t id, const std::uint8_t* symbol) {
         std::vector<std::uint64_t> order(received_);
         for (std::size_t at = 0; at < received_; ++at) order[at] = code_.centre(waiting_ids_[at]) << 32U | at;
         std::sort(order.begin(), order.end());
-        for (const std::uint64_t entry : order) eliminate(waiting_ids_[entry & 0xffffffffU], &waiting_symbols_[(entry & 0xffffffffU) * bytes]);
+        for (const std::uint64_t entry : order)
+            eliminate(waiting_ids_[entry & 0xffffffffU], &waiting_symbols_[(entry & 0xffffffffU) * bytes]);
         waiting_ids_ = std::vector<std::uint64_t>();
         waiting_symbols_ = std::vector<std::uint8_t>();
     }
@@ -87,7 +89,7 @@ void RatelessDecoder::eliminate(std::uint64_t id, const std::uint8_t* symbol) {
     Row* const rows = rows_.data();
 
     // The leading word and the rest are held apart so that they stay in registers.
-    using Pair = std::uint64_t __attribute__((vector_size(16), aligned(8), may_alias));
+    using Pair = std::uint64_t __attribute__((vector_size(16)));
     constexpr std::size_t kPairs = kRowWords / 2;
     for (std::size_t empty_words = 0; empty_words < kRowWords; ++word, ++empty_words) {
         std::uint64_t lead = terms[0];
@@ -107,7 +109,11 @@ void RatelessDecoder::eliminate(std::uint64_t id, const std::uint8_t* symbol) {
             }
             lead ^= row[0];
 #pragma GCC unroll 8
-            for (std::size_t pair = 0; pair < kPairs; ++pair) rest[pair] ^= reinterpret_cast<const Pair*>(&row[1])[pair];
+            for (std::size_t pair = 0; pair < kPairs; ++pair) {
+                Pair other;
+                std::memcpy(&other, &row[1 + 2 * pair], sizeof(other));
+                rest[pair] ^= other;
+            }
             first_byte ^= values[pivot * bytes];
             if (bytes > 1) xor_bytes(value, values + pivot * bytes, bytes);
         }
@@ -126,7 +132,8 @@ void RatelessDecoder::substitute_back() {
         row[0] &= row[0] - 1;
         std::array<std::uint64_t, 8> sums{};
         for (std::size_t word = 0; word < kRowWords; ++word) {
-            for (std::size_t bit = 0; bytes == 1 && bit < 8; ++bit) sums[bit] ^= row[word] & planes[pivot / 64 + word][bit];
+            for (std::size_t bit = 0; bytes == 1 && bit < 8; ++bit)
+                sums[bit] ^= row[word] & planes[pivot / 64 + word][bit];
             for (std::uint64_t terms = bytes == 1 ? 0 : row[word]; terms != 0; terms &= terms - 1) {
                 const std::size_t term = (pivot / 64 + word) * 64 + static_cast<std::size_t>(std::countr_zero(terms));
                 xor_bytes(&values_[pivot * bytes], &values_[term * bytes], bytes);

@@ -20,7 +20,9 @@ public:
         : symbols_(symbols), symbol_bytes_(symbol_bytes), seed_(seed) {}
 
     /// A symbol's id: the `count`-th of this message on a level.
-    static constexpr std::uint64_t id(std::uint32_t level, std::uint64_t count) { return std::uint64_t{level} << 48U | count; }
+    static constexpr std::uint64_t id(std::uint32_t level, std::uint64_t count) {
+        return std::uint64_t{level} << 48U | count;
+    }
 
     [[nodiscard]] std::size_t symbols() const { return symbols_; }
     [[nodiscard]] std::size_t symbol_bytes() const { return symbol_bytes_; }

@@ -15,7 +15,8 @@ class Plain final : public Compressor<Real> {
 public:
     Plain(const Settings& /*settings*/, std::size_t /*dimension*/) {}
 
-    Compressed compress(const Vector<Real>& x, Random& /*random*/, Payload& payload, CodecScratch<Real>& /*scratch*/) const override {
+    Compressed compress(const Vector<Real>& x, Random& /*random*/, Payload& payload,
+                        CodecScratch<Real>& /*scratch*/) const override {
         return append_plain(x, payload);
     }
     void encode(const Vector<Real>& x, Random& /*random*/, BitStream& stream) const override {
@@ -32,13 +33,16 @@ class ScaledSign final : public Compressor<Real> {
 public:
     ScaledSign(const Settings& /*settings*/, std::size_t /*dimension*/) {}
 
-    Compressed compress(const Vector<Real>& x, Random& /*random*/, Payload& payload, CodecScratch<Real>& /*scratch*/) const override {
+    Compressed compress(const Vector<Real>& x, Random& /*random*/, Payload& payload,
+                        CodecScratch<Real>& /*scratch*/) const override {
         const double squared = checked_squared_norm(x);
         const std::span<Real> values = payload.append<Real>(element_of<Real>, span_of(x).size());
         const Real scale = signs_and_scale(x, values);
         kernels<Real>().scale(values.data(), scale, values.data(), values.size());
         const std::uint64_t bits = values.size() + 8 * sizeof(Real);
-        return {{bits}, static_cast<double>(bits), std::max(0.0, squared - static_cast<double>(values.size()) * scale * scale)};
+        return {{bits},
+                static_cast<double>(bits),
+                std::max(0.0, squared - static_cast<double>(values.size()) * scale * scale)};
     }
     void encode(const Vector<Real>& x, Random& /*random*/, BitStream& stream) const override {
         Vector<Real> signs(x.size());
@@ -63,7 +67,8 @@ class Natural final : public Compressor<Real> {
 public:
     Natural(const Settings& /*settings*/, std::size_t /*dimension*/) {}
 
-    Compressed compress(const Vector<Real>& x, Random& random, Payload& payload, CodecScratch<Real>& scratch) const override {
+    Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
+                        CodecScratch<Real>& scratch) const override {
         checked_squared_norm(x);
         const std::span<Real> values = payload.append<Real>(element_of<Real>, span_of(x).size());
         draw(random, values.size(), scratch.words);
@@ -97,7 +102,8 @@ private:
     }
     /// A uniform mantissa added to the value's own carries into the exponent with just the right probability.
     static Word round(Real value, std::uint32_t word) {
-        return (std::bit_cast<Word>(value) + static_cast<Word>(std::uint64_t{word} << 32U >> (64 - kMantissa))) >> kMantissa;
+        return (std::bit_cast<Word>(value) + static_cast<Word>(std::uint64_t{word} << 32U >> (64 - kMantissa))) >>
+               kMantissa;
     }
     static Real restore(Word kept) { return std::bit_cast<Real>(kept << kMantissa); }
 };
@@ -107,7 +113,8 @@ private:
 void add_scalar_codecs(Registry& registry) {
     add_compressor<Plain>(registry, "none", "Every coordinate in the run's precision", {});
     add_compressor<ScaledSign>(registry, "sign", "‖x‖₁/d and a bit for each coordinate's sign", {});
-    add_compressor<Natural>(registry, "natural", "Unbiased rounding to a power of two: 9 bits a coordinate, 12 under float64", {});
+    add_compressor<Natural>(registry, "natural",
+                            "Unbiased rounding to a power of two: 9 bits a coordinate, 12 under float64", {});
 }
 
 }  // namespace hearsay

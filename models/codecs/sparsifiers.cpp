@@ -12,11 +12,13 @@ namespace {
 template <class Real>
 class Sparsifier : public Compressor<Real> {
 public:
-    Sparsifier(const Settings& settings, std::size_t dimension) : k_(settings["k"].count()), position_bits_(std::bit_width(dimension - 1)) {
+    Sparsifier(const Settings& settings, std::size_t dimension)
+        : k_(settings["k"].count()), position_bits_(std::bit_width(dimension - 1)) {
         if (k_ > dimension) settings["k"].fail(fmt::format("must be at most the problem's dimension, {}", dimension));
     }
 
-    Compressed compress(const Vector<Real>& x, Random& random, Payload& payload, CodecScratch<Real>& scratch) const final {
+    Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
+                        CodecScratch<Real>& scratch) const final {
         const double squared = checked_squared_norm(x);
         scratch.positions.resize(std::max(scratch.positions.size(), span_of(x).size() + 1));
         choose(x, random, scratch);
@@ -67,7 +69,8 @@ private:
         kernels<Real>().largest(scratch.positions.data(), x.data(), span_of(x).size(), this->k_);
     }
 
-    [[nodiscard]] double variance(double squared_norm, std::span<const Real> kept, double /*dimension*/) const override {
+    [[nodiscard]] double variance(double squared_norm, std::span<const Real> kept,
+                                  double /*dimension*/) const override {
         return std::max(0.0, squared_norm - kernels<Real>().dot(kept.data(), kept.data(), kept.size()));
     }
 };
@@ -83,11 +86,13 @@ private:
     void choose(const Vector<Real>& x, Random& random, CodecScratch<Real>& scratch) const override {
         const std::span positions(scratch.positions.data(), span_of(x).size());
         std::iota(positions.begin(), positions.end(), 0);
-        for (std::size_t at = 0; at < this->k_; ++at) std::swap(positions[at], positions[at + random.below(positions.size() - at)]);
+        for (std::size_t at = 0; at < this->k_; ++at)
+            std::swap(positions[at], positions[at + random.below(positions.size() - at)]);
         std::ranges::sort(positions.first(this->k_));
     }
 
-    [[nodiscard]] double variance(double squared_norm, std::span<const Real> /*kept*/, double dimension) const override {
+    [[nodiscard]] double variance(double squared_norm, std::span<const Real> /*kept*/,
+                                  double dimension) const override {
         const double chosen = static_cast<double>(this->k_) / dimension;
         return squared_norm * (1 - chosen + chosen * (this->gain_ - 1) * (this->gain_ - 1));
     }
@@ -98,8 +103,9 @@ private:
 void add_sparsifiers(Registry& registry) {
     const Parameter k{"k", type::integer(1), "How many coordinates are kept"};
     add_compressor<TopK>(registry, "top_k", "The k largest coordinates; ties go to the lower index", {k});
-    add_compressor<RandK>(registry, "rand_k", "k random coordinates",
-                          {k, {"unbiased", type::boolean(), "Multiplies by d/k, which choco_sgd and ef21 must not have", "false"}});
+    add_compressor<RandK>(
+        registry, "rand_k", "k random coordinates",
+        {k, {"unbiased", type::boolean(), "Multiplies by d/k, which choco_sgd and ef21 must not have", "false"}});
 }
 
 }  // namespace hearsay

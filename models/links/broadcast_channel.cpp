@@ -18,14 +18,16 @@ BroadcastChannel fading(const Settings& settings) {
         Numbers& row = rows[user];
         if (settings["pmf"]) {
             for (std::size_t level = row.size() - 1; level > 0; --level) row[level - 1] += row[level];
-            if (std::abs(row[0] - 1) > 1e-6) key.fail(fmt::format("row {} sums to {:.6g}: make it sum to 1", user, row[0]));
+            if (std::abs(row[0] - 1) > 1e-6)
+                key.fail(fmt::format("row {} sums to {:.6g}: make it sum to 1", user, row[0]));
             row.erase(row.begin());
             for (double& chance : row) chance = std::min(chance, 1.0);
         }
         for (std::size_t level = 1; level < row.size(); ++level) {
             if (row[level] <= row[level - 1]) continue;
-            key.fail(fmt::format("row {} rises from {} to {} at level {}, but a CCDF never rises: correct it, or give a pmf",
-                                 user, row[level - 1], row[level], level));
+            key.fail(
+                fmt::format("row {} rises from {} to {} at level {}, but a CCDF never rises: correct it, or give a pmf",
+                            user, row[level - 1], row[level], level));
         }
     }
     return with_timing(settings, rows);
@@ -42,7 +44,8 @@ BroadcastChannel rayleigh(const Settings& settings) {
     for (const double decibels : settings["snr_db"].numbers()) {
         Numbers& row = ccdf.emplace_back();
         for (std::size_t level = 1; level <= settings["levels"].count(); ++level) {
-            row.push_back(portable::exp(-(portable::exp2(static_cast<double>(level)) - 1) / portable::pow(10, decibels / 10)));
+            row.push_back(
+                portable::exp(-(portable::exp2(static_cast<double>(level)) - 1) / portable::pow(10, decibels / 10)));
         }
     }
     return with_timing(settings, ccdf);
@@ -55,15 +58,22 @@ void add_channels(Registry& registry) {
     constexpr double kMostLevels = 64;
     const Parameters timing{{"coherence", type::integer(1), "Channel uses for which a user's state holds", "1"},
                             {"duration", type::positive_time(), "Of one channel use", R"("1us")"}};
-    const auto table = [&](double least) { return type::list(type::list(type::probability(), least, kMostLevels + least - 1), 1, kMostUsers); };
+    const auto table = [&](double least) {
+        return type::list(type::list(type::probability(), least, kMostLevels + least - 1), 1, kMostUsers);
+    };
     registry.add(kChannel, "fading_broadcast", "Each user hears a random number of leading levels",
                  Parameters{{"ccdf", table(1), "A row per user: the chance of hearing each level", kOptional},
-                            {"pmf", table(2), "A row per user: the chance of hearing 0, 1, 2, ... levels", kOptional}} + timing, fading);
+                            {"pmf", table(2), "A row per user: the chance of hearing 0, 1, 2, ... levels", kOptional}} +
+                     timing,
+                 fading);
     registry.add(kChannel, "erasure_broadcast", "One level, which each user hears or not",
-                 Parameters{{"erasure", type::list(type::probability(), 1, kMostUsers), "For each user"}} + timing, single_level);
+                 Parameters{{"erasure", type::list(type::probability(), 1, kMostUsers), "For each user"}} + timing,
+                 single_level);
     registry.add(kChannel, "rayleigh_broadcast", "F(l) = exp(−(2^l − 1) / SNR)",
                  Parameters{{"snr_db", type::list(type::between(-100, 300), 1, kMostUsers), "Each user's mean SNR"},
-                            {"levels", type::integer(1, kMostLevels), "How many"}} + timing, rayleigh);
+                            {"levels", type::integer(1, kMostLevels), "How many"}} +
+                     timing,
+                 rayleigh);
 }
 
 }  // namespace hearsay

@@ -13,8 +13,10 @@ void Capacity::carry_by_trace(Passage& passage, Bits bits, Instant& queue) const
     const std::int64_t period = trace->back().ns;
     const Time now = passage.first.rounded_up();
     const std::int64_t laps = std::max<std::int64_t>(now.ns - 1, 0) / period;
-    const std::int64_t missed = laps * count + (std::ranges::lower_bound(*trace, Time{now.ns - laps * period}) - trace->begin());
-    const double used = std::max(queue.remainder, static_cast<double>(missed) * kPacketBits) + static_cast<double>(std::max<std::uint64_t>(bits.count, 1));
+    const std::int64_t missed =
+        laps * count + (std::ranges::lower_bound(*trace, Time{now.ns - laps * period}) - trace->begin());
+    const double used = std::max(queue.remainder, static_cast<double>(missed) * kPacketBits) +
+                        static_cast<double>(std::max<std::uint64_t>(bits.count, 1));
     const auto packet = static_cast<std::int64_t>(std::ceil(used / kPacketBits)) - 1;
     Time lap_start;
     if (__builtin_mul_overflow(packet / count, period, &lap_start.ns)) fail_time_overflow();
@@ -35,9 +37,11 @@ std::vector<Time> parse_mahimahi(std::string_view text, const std::string& file)
     while (table.next()) {
         if (times.empty() && !table.try_number(0)) continue;
         const double milliseconds = table.number(0);
-        if (table.cells().size() > 1 || milliseconds < 0 || milliseconds > 1e12) table.fail("expected one time in milliseconds a line");
+        if (table.cells().size() > 1 || milliseconds < 0 || milliseconds > 1e12)
+            table.fail("expected one time in milliseconds a line");
         times.push_back(Time::from_seconds(milliseconds / 1e3));
-        if (times.size() > 1 && times.back() < times[times.size() - 2]) table.fail("the times must not fall: sort them");
+        if (times.size() > 1 && times.back() < times[times.size() - 2])
+            table.fail("the times must not fall: sort them");
     }
     table.check_decimal_marks();
     if (times.empty() || times.back() < Time{1'000'000}) table.fail("the trace must last at least a millisecond");
@@ -45,12 +49,12 @@ std::vector<Time> parse_mahimahi(std::string_view text, const std::string& file)
 }
 
 void add_bandwidth_traces(Registry& registry) {
-    registry.add(kBandwidthTrace, "mahimahi", "A Mahimahi trace: each line is a millisecond at which 1500 bytes can pass. It loops",
+    registry.add(kBandwidthTrace, "mahimahi",
+                 "A Mahimahi trace: each line is a millisecond at which 1500 bytes can pass. It loops",
                  {{"path", type::path(), "The file"}}, [](const Settings& settings, Inputs& inputs) {
                      const std::string& path = settings["path"].text();
-                     return inputs.shared<std::vector<Time>>("mahimahi " + path, [&] {
-                         return inputs.parse(settings["path"], parse_mahimahi);
-                     });
+                     return inputs.shared<std::vector<Time>>(
+                         "mahimahi " + path, [&] { return inputs.parse(settings["path"], parse_mahimahi); });
                  });
 }
 

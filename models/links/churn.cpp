@@ -10,7 +10,9 @@
 namespace hearsay {
 
 Churn::Churn(const Settings& settings, std::size_t nodes, RunContext& context)
-    : absences_(settings.make(kChurn, nodes, context)), resets_(settings["returns"].text() == "reset"), cursors_(nodes) {
+    : absences_(settings.make(kChurn, nodes, context)),
+      resets_(settings["returns"].text() == "reset"),
+      cursors_(nodes) {
     for (std::uint32_t node = 0; node < nodes; ++node) cursors_[node].absence = absences_(node, 0, {});
 }
 
@@ -55,28 +57,37 @@ Absences listed_absences(const Settings& settings, std::size_t nodes, RunContext
             const double node = table.number(0);
             const double leaves = table.number(1);
             const bool comes_back = table.cells().size() > 2;
-            if (node < 0 || node >= static_cast<double>(nodes) || node != std::trunc(node)) table.fail(fmt::format("expected a node from 0 to {}", nodes - 1));
+            if (node < 0 || node >= static_cast<double>(nodes) || node != std::trunc(node))
+                table.fail(fmt::format("expected a node from 0 to {}", nodes - 1));
             if (leaves < 0 || leaves > 9e9 || (comes_back && (table.number(2) <= leaves || table.number(2) > 9e9))) {
                 table.fail("expected the seconds at which the node leaves and then, if it does, returns");
             }
-            by_node[static_cast<std::size_t>(node)].push_back({Time::from_seconds(leaves), comes_back ? Time::from_seconds(table.number(2)) : Time::never()});
+            by_node[static_cast<std::size_t>(node)].push_back(
+                {Time::from_seconds(leaves), comes_back ? Time::from_seconds(table.number(2)) : Time::never()});
         }
         table.check_decimal_marks();
         return by_node;
     });
     for (auto& list : lists) std::ranges::stable_sort(list, {}, &Absence::leaves);
-    return [lists](std::uint32_t node, std::uint32_t count, Time /*since*/) { return count < lists[node].size() ? lists[node][count] : Absence{}; };
+    return [lists](std::uint32_t node, std::uint32_t count, Time /*since*/) {
+        return count < lists[node].size() ? lists[node][count] : Absence{};
+    };
 }
 
 }  // namespace
 
 void add_churn(Registry& registry) {
     const Parameter returns{"returns", type::choice({"keep", "reset"}),
-                            "A returning node knows what it knew when it left, or only what it started with", R"("keep")"};
+                            "A returning node knows what it knew when it left, or only what it started with",
+                            R"("keep")"};
     registry.add(kChurn, "random", "Each node is present and away by turns",
-                 {{"up", duration_type(), "How long it stays; at least 1us"}, {"down", duration_type(), "How long it is away"}, returns, own_seed()},
+                 {{"up", duration_type(), "How long it stays; at least 1us"},
+                  {"down", duration_type(), "How long it is away"},
+                  returns,
+                  own_seed()},
                  random_absences);
-    registry.add(kChurn, "file", "Absences from a table: node, the second it leaves, and the second it returns if it does",
+    registry.add(kChurn, "file",
+                 "Absences from a table: node, the second it leaves, and the second it returns if it does",
                  {{"path", type::path(), "The file"}, returns}, listed_absences);
 }
 

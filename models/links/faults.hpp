@@ -21,7 +21,8 @@ std::vector<bool> read_node_set(const Settings& list, std::size_t nodes);
 
 /// The keys `nodes`, `between` and `links`, one of which chooses links.
 Parameters link_choice_parameters();
-std::function<bool(std::uint32_t from, std::uint32_t to)> read_link_choice(const Settings& settings, const Graph& graph);
+std::function<bool(std::uint32_t from, std::uint32_t to)> read_link_choice(const Settings& settings,
+                                                                           const Graph& graph);
 
 void add_faults(Registry& registry);
 

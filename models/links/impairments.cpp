@@ -20,8 +20,10 @@ private:
 class GilbertElliott final : public Erasure {
 public:
     explicit GilbertElliott(const Settings& settings)
-        : to_bad_(settings["to_bad"].number()), to_good_(settings["to_good"].number()),
-          good_loss_(settings["good_loss"].number()), bad_loss_(settings["bad_loss"].number()) {}
+        : to_bad_(settings["to_bad"].number()),
+          to_good_(settings["to_good"].number()),
+          good_loss_(settings["good_loss"].number()),
+          bad_loss_(settings["bad_loss"].number()) {}
 
     bool erases(std::uint8_t& state, Random& random) const override {
         const double bad = state == kUnused ? to_bad_ / (to_bad_ + to_good_) : state == kGood ? to_bad_ : 1 - to_good_;
@@ -51,12 +53,13 @@ std::shared_ptr<const Erasure> read_erasure(const Settings& settings) {
 }
 
 void add_impairments(Registry& registry) {
-    registry.add(kErasure, "gilbert_elliott", "Bursts: each link is good or bad, and may change with each message",
-                 {{"to_bad", type::probability(), "The chance that a good link turns bad"},
-                  {"to_good", type::fraction(), "The chance that a bad link turns good; a burst lasts 1/to_good messages"},
-                  {"good_loss", type::probability(), "The chance of a loss while good", "0"},
-                  {"bad_loss", type::probability(), "The chance of a loss while bad", "1"}},
-                 [](const Settings& settings) { return std::make_shared<GilbertElliott>(settings); });
+    registry.add(
+        kErasure, "gilbert_elliott", "Bursts: each link is good or bad, and may change with each message",
+        {{"to_bad", type::probability(), "The chance that a good link turns bad"},
+         {"to_good", type::fraction(), "The chance that a bad link turns good; a burst lasts 1/to_good messages"},
+         {"good_loss", type::probability(), "The chance of a loss while good", "0"},
+         {"bad_loss", type::probability(), "The chance of a loss while bad", "1"}},
+        [](const Settings& settings) { return std::make_shared<GilbertElliott>(settings); });
     registry.add(kNoise, "gaussian", "Independent normal noise on each coordinate",
                  {{"variance", type::non_negative(), "Of one coordinate"}},
                  [](const Settings& settings) { return std::sqrt(settings["variance"].number()); });

@@ -32,7 +32,8 @@ struct Traffic {
 class Ledger {
 public:
     /// `next_recorded(round)` is the first recorded round from that one on.
-    explicit Ledger(std::function<std::uint32_t(std::uint32_t)> next_recorded) : next_recorded_(std::move(next_recorded)) {}
+    explicit Ledger(std::function<std::uint32_t(std::uint32_t)> next_recorded)
+        : next_recorded_(std::move(next_recorded)) {}
 
     Traffic& of_round(std::uint32_t round) {
         if (cached_ == nullptr || round != cached_round_) {
@@ -44,7 +45,8 @@ public:
 
     /// Everything up to a recorded round. Rounds are closed in order.
     const Traffic& close(std::uint32_t round) {
-        for (; !open_.empty() && open_.begin()->first <= round; open_.erase(open_.begin())) closed_ += open_.begin()->second;
+        for (; !open_.empty() && open_.begin()->first <= round; open_.erase(open_.begin()))
+            closed_ += open_.begin()->second;
         cached_ = nullptr;
         return closed_;
     }

@@ -29,7 +29,8 @@ void apply(const Settings& node, Inputs& inputs, NodeProfile& profile) {
 
 /// Gives the items a changed copy of their profile; items that shared one share the copy.
 template <class Profile, class Change>
-void change_profiles(ProfileTable<Profile>& table, std::size_t size, const std::vector<std::uint32_t>& items, Change change) {
+void change_profiles(ProfileTable<Profile>& table, std::size_t size, const std::vector<std::uint32_t>& items,
+                     Change change) {
     table.chosen.resize(size);
     std::map<std::uint32_t, std::uint32_t> copies;
     for (const std::uint32_t item : items) {
@@ -47,7 +48,8 @@ void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& i
             while (table.next()) {
                 if (matrix.empty() && (table.is_title() || !table.has_number())) continue;
                 Numbers& row = matrix.emplace_back();
-                for (std::size_t column = 0; column < table.cells().size(); ++column) row.push_back(table.number(column));
+                for (std::size_t column = 0; column < table.cells().size(); ++column)
+                    row.push_back(table.number(column));
                 if (row.size() != matrix[0].size()) table.fail("the rows must be equally long");
             }
             table.check_decimal_marks();
@@ -56,8 +58,9 @@ void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& i
     });
     const Graph& graph = topology.graph;
     if (rows->size() < graph.nodes() || (*rows)[0].size() != rows->size()) {
-        settings["path"].fail(fmt::format("expected a square matrix with at least {} rows, one for each node; found {} rows of {}",
-                                          graph.nodes(), rows->size(), rows->empty() ? 0 : (*rows)[0].size()));
+        settings["path"].fail(
+            fmt::format("expected a square matrix with at least {} rows, one for each node; found {} rows of {}",
+                        graph.nodes(), rows->size(), rows->empty() ? 0 : (*rows)[0].size()));
     }
     const double unit = settings["unit"].time().seconds() / (settings["round_trip"].flag() ? 2 : 1);
     topology.latency.resize(graph.link_count(), NAN);
@@ -68,26 +71,31 @@ void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& i
         unmeasured += (*rows)[from][to] > 0 ? 0 : 1;
     });
     if (unmeasured > 0) {
-        topology.notes.push_back(fmt::format("The latency matrix has no positive entry for {} link directions; they use "
-                                             "the opposite direction's, or else network.link.latency.", unmeasured));
+        topology.notes.push_back(
+            fmt::format("The latency matrix has no positive entry for {} link directions; they use "
+                        "the opposite direction's, or else network.link.latency.",
+                        unmeasured));
     }
 }
 
-void slow_down(const Settings& stragglers, std::uint32_t workers, const RunContext& context, ProfileTable<NodeProfile>& table, std::size_t size) {
+void slow_down(const Settings& stragglers, std::uint32_t workers, const RunContext& context,
+               ProfileTable<NodeProfile>& table, std::size_t size) {
     std::vector<std::uint32_t> slow(workers);
     std::iota(slow.begin(), slow.end(), 0);
     Streams(context.seed(stragglers), "stragglers")().shuffle(std::span(slow));
     slow.resize(static_cast<std::size_t>(std::llround(stragglers["fraction"].number() * workers)));
     change_profiles(table, size, slow, [factor = stragglers["slowdown"].number()](NodeProfile& profile) {
         profile.compute.distribution = [usual = profile.compute, factor](Random& random) {
-            return Time::from_seconds(factor * (usual.distribution ? usual.distribution(random) : usual.fixed).seconds());
+            return Time::from_seconds(factor *
+                                      (usual.distribution ? usual.distribution(random) : usual.fixed).seconds());
         };
     });
 }
 
 }  // namespace
 
-Profiles::Profiles(const Settings& network, Topology& topology, RunContext& context) : links{{LinkProfile{}}}, nodes{{NodeProfile{}}} {
+Profiles::Profiles(const Settings& network, Topology& topology, RunContext& context)
+    : links{{LinkProfile{}}}, nodes{{NodeProfile{}}} {
     const Graph& graph = topology.graph;
     apply(network["link"], context.inputs, links.profiles[0]);
     apply(network["node"], context.inputs, nodes.profiles[0]);
@@ -109,7 +117,8 @@ Profiles::Profiles(const Settings& network, Topology& topology, RunContext& cont
         if (entry["node"]) {
             const Numbers listed = entry["nodes"].numbers();
             items.assign(listed.begin(), listed.end());
-            change_profiles(nodes, graph.nodes(), items, [&](NodeProfile& profile) { apply(entry["node"], context.inputs, profile); });
+            change_profiles(nodes, graph.nodes(), items,
+                            [&](NodeProfile& profile) { apply(entry["node"], context.inputs, profile); });
         }
     }
     if (const Settings stragglers = network["node"]["stragglers"]) {
@@ -121,28 +130,35 @@ Parameters link_parameters() {
     const Type link = type::object(
         {{"latency", duration_type(), "From the first bit sent to the first received; 0 by default", kOptional},
          {"bandwidth", capacity_type(), "Of each direction; unlimited by default", kOptional},
-         {"erasure", type::either({type::probability(), type::component("erasure")}), "A probability of loss, or a model", kOptional},
-         {"noise", type::component("noise"), "Added at the receiver to every coordinate of a message's vectors", kOptional},
+         {"erasure", type::either({type::probability(), type::component("erasure")}),
+          "A probability of loss, or a model", kOptional},
+         {"noise", type::component("noise"), "Added at the receiver to every coordinate of a message's vectors",
+          kOptional},
          {"header_bits", type::integer(0), "Added to each message; 0 by default", kOptional},
          {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}});
     const Parameters node{{"compute", duration_type(), "Of one round's work; 1ms by default", kOptional},
                           {"uplink", capacity_type(), "Shared by all that the node sends", kOptional},
                           {"downlink", capacity_type(), "Shared by all that it receives", kOptional}};
-    const Parameters population{
-        {"churn", type::component("churn"), "Nodes leave and return", kOptional},
-        {"stragglers", type::object({{"fraction", type::probability(), "Of the nodes, chosen at random"},
-                                     {"slowdown", type::between(1, 1e6), "Multiplies their compute time"}, own_seed()}),
-         "Some nodes are always slow", kOptional}};
-    return {{"link", link, "What every link is like", "{}"},
-            {"node", type::object(node + population), "What every node is like", "{}"},
-            {"latency_matrix", type::object({{"path", type::path(), "A square table; entry [a][b] is for a → b"},
-                                             {"unit", type::positive_time(), "What 1 stands for", R"("1s")"},
-                                             {"round_trip", type::boolean(), "Halves each entry", "false"}}),
-             "Measured latencies", kOptional},
-            {"overrides", type::list(type::object(link_choice_parameters() + Parameters{{"link", link, "Changes to the chosen links", kOptional},
-                                                                                        {"node", type::object(node), "Changes to the chosen nodes", kOptional}})),
-             "Links and nodes that differ, applied in order", kOptional},
-            {"faults", type::list(type::component("fault")), "Scripted drops, outages and partitions", kOptional}};
+    const Parameters population{{"churn", type::component("churn"), "Nodes leave and return", kOptional},
+                                {"stragglers",
+                                 type::object({{"fraction", type::probability(), "Of the nodes, chosen at random"},
+                                               {"slowdown", type::between(1, 1e6), "Multiplies their compute time"},
+                                               own_seed()}),
+                                 "Some nodes are always slow", kOptional}};
+    return {
+        {"link", link, "What every link is like", "{}"},
+        {"node", type::object(node + population), "What every node is like", "{}"},
+        {"latency_matrix",
+         type::object({{"path", type::path(), "A square table; entry [a][b] is for a → b"},
+                       {"unit", type::positive_time(), "What 1 stands for", R"("1s")"},
+                       {"round_trip", type::boolean(), "Halves each entry", "false"}}),
+         "Measured latencies", kOptional},
+        {"overrides",
+         type::list(type::object(link_choice_parameters() +
+                                 Parameters{{"link", link, "Changes to the chosen links", kOptional},
+                                            {"node", type::object(node), "Changes to the chosen nodes", kOptional}})),
+         "Links and nodes that differ, applied in order", kOptional},
+        {"faults", type::list(type::component("fault")), "Scripted drops, outages and partitions", kOptional}};
 }
 
 }  // namespace hearsay

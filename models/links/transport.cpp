@@ -4,18 +4,25 @@
 
 namespace hearsay {
 
-Transport::Transport(const Settings& network, Topology& topology, RunContext& context, Simulator& simulator, Ledger& ledger)
-    : topology_(topology), simulator_(simulator), ledger_(ledger), profiles_(network, topology, context),
-      latency_streams_(context.seed(), "latency"), erasure_streams_(context.seed(), "erasure"),
+Transport::Transport(const Settings& network, Topology& topology, RunContext& context, Simulator& simulator,
+                     Ledger& ledger)
+    : topology_(topology),
+      simulator_(simulator),
+      ledger_(ledger),
+      profiles_(network, topology, context),
+      latency_streams_(context.seed(), "latency"),
+      erasure_streams_(context.seed(), "erasure"),
       compute_streams_(context.seed(), "compute"),
       is_noisy_(profiles_.links.any([](const LinkProfile& link) { return link.noise > 0; })) {
     for (const Settings& fault : network["faults"].items()) faults_.push_back(fault.make(kFault, topology.graph));
-    if (const Settings churn = network["node"]["churn"]) churn_.emplace(churn, topology.graph.nodes() - (topology.has_server ? 1 : 0), context);
+    if (const Settings churn = network["node"]["churn"])
+        churn_.emplace(churn, topology.graph.nodes() - (topology.has_server ? 1 : 0), context);
     may_lose_ = is_lossy();
 }
 
 bool Transport::is_lossy() const {
-    return churn_ || !faults_.empty() || profiles_.links.any([](const LinkProfile& link) { return link.erasure != nullptr; });
+    return churn_ || !faults_.empty() ||
+           profiles_.links.any([](const LinkProfile& link) { return link.erasure != nullptr; });
 }
 
 bool Transport::computes_in_no_time() const {
@@ -30,9 +37,13 @@ bool Transport::computes_in_no_time() const {
 void Transport::start() {
     const std::size_t links = topology_.graph.link_count();
     const auto& [of_links, of_nodes] = profiles_;
-    if (!topology_.bandwidth.empty() || of_links.any([](const LinkProfile& link) { return link.bandwidth.is_limited(); })) link_queues_.resize(links);
-    if (of_nodes.any([](const NodeProfile& node) { return node.uplink.is_limited(); })) uplinks_.resize(topology_.graph.nodes());
-    if (of_nodes.any([](const NodeProfile& node) { return node.downlink.is_limited(); })) downlinks_.resize(topology_.graph.nodes());
+    if (!topology_.bandwidth.empty() ||
+        of_links.any([](const LinkProfile& link) { return link.bandwidth.is_limited(); }))
+        link_queues_.resize(links);
+    if (of_nodes.any([](const NodeProfile& node) { return node.uplink.is_limited(); }))
+        uplinks_.resize(topology_.graph.nodes());
+    if (of_nodes.any([](const NodeProfile& node) { return node.downlink.is_limited(); }))
+        downlinks_.resize(topology_.graph.nodes());
     if (of_links.any([](const LinkProfile& link) { return link.latency.distribution && !link.reorders; })) {
         last_arrivals_.resize(links);
         if (!downlinks_.empty()) last_first_bits_.resize(links);
@@ -49,11 +60,13 @@ void Transport::prefetch(std::uint32_t link) const {
 
 inline Time Transport::latency(std::uint32_t link, const DrawKey& key) const {
     const LinkProfile& profile = profiles_.links[link];
-    const bool from_file = !topology_.latency.empty() && !profile.latency_overridden && !std::isnan(topology_.latency[link]);
+    const bool from_file =
+        !topology_.latency.empty() && !profile.latency_overridden && !std::isnan(topology_.latency[link]);
     return from_file ? Time::from_seconds(topology_.latency[link]) : profile.latency(latency_streams_, key);
 }
 
-void Transport::send(std::uint32_t from, std::uint32_t to, std::uint32_t link, Message& message, std::uint32_t attempt) {
+void Transport::send(std::uint32_t from, std::uint32_t to, std::uint32_t link, Message& message,
+                     std::uint32_t attempt) {
     const LinkProfile& profile = profiles_.links[link];
     Flight flight{&message, from, to, link, attempt, message.bits + profile.header, simulator_.now(), {}};
     Traffic& traffic = ledger_.of_round(message.round);
@@ -69,7 +82,8 @@ void Transport::send(std::uint32_t from, std::uint32_t to, std::uint32_t link, M
     }
     const Time delay = latency(link, flight.key());
     flight.arrival = passage.last.rounded_up() + delay;
-    if (!last_arrivals_.empty() && !profile.reorders) flight.arrival = last_arrivals_[link] = std::max(last_arrivals_[link], flight.arrival);
+    if (!last_arrivals_.empty() && !profile.reorders)
+        flight.arrival = last_arrivals_[link] = std::max(last_arrivals_[link], flight.arrival);
 
     if (!downlinks_.empty() && profiles_.nodes[to].downlink.is_limited()) {
         queue_for_downlink(flight, passage.first.rounded_up() + delay);
@@ -92,7 +106,8 @@ void Transport::queue_for_downlink(const Flight& flight, Time first_bit) {
     free_slots_.pop_back();
     approaching_[slot] = flight;
     MessagePool::hold(flight.message);
-    simulator_.signal(first_bit, EventKind::downlink, NodeId{flight.to}, flight.message->round, flight.attempt, NodeId{flight.from}, slot);
+    simulator_.signal(first_bit, EventKind::downlink, NodeId{flight.to}, flight.message->round, flight.attempt,
+                      NodeId{flight.from}, slot);
 }
 
 // The erasure model steps for every message, so a fault does not move its draws.
@@ -101,11 +116,15 @@ void Transport::land(const Flight& flight) {
     const Erasure* erasure = profiles_.links[flight.link].erasure.get();
     Random random = erasure_streams_(key);
     const bool is_erased = erasure != nullptr && erasure->erases(erasure_states_[flight.link], random);
-    std::optional<Time> blocked = churn_ ? churn_->away_until(flight.to, simulator_.now(), flight.arrival) : std::nullopt;
+    std::optional<Time> blocked =
+        churn_ ? churn_->away_until(flight.to, simulator_.now(), flight.arrival) : std::nullopt;
     for (const Fault& fault : faults_) blocked = std::max(blocked, fault(key, flight.sent));
     if (blocked) return lose(flight, EventKind::drop, *blocked);
-    if (is_erased) return lose(flight, EventKind::erasure, erasure->is_dead(erasure_states_[flight.link]) ? Time::never() : Time{});
-    simulator_.post(flight.arrival, EventKind::delivery, NodeId{flight.to}, NodeId{flight.from}, *flight.message, flight.attempt);
+    if (is_erased)
+        return lose(flight, EventKind::erasure,
+                    erasure->is_dead(erasure_states_[flight.link]) ? Time::never() : Time{});
+    simulator_.post(flight.arrival, EventKind::delivery, NodeId{flight.to}, NodeId{flight.from}, *flight.message,
+                    flight.attempt);
 }
 
 void Transport::lose(const Flight& flight, EventKind notice, Time retry) {
@@ -114,8 +133,10 @@ void Transport::lose(const Flight& flight, EventKind notice, Time retry) {
     if (is_resent ? retry == Time::never() || flight.attempt == kMaxDetail : !tells_senders_) return;
     DrawKey key = flight.key();
     key.attempt = ~key.attempt;
-    const Time known = flight.arrival + latency(topology_.graph.link(flight.to, flight.from).value_or(flight.link), key);
-    simulator_.post(is_resent ? std::max(known, retry) : known, EventKind::nack, NodeId{flight.from}, NodeId{flight.to}, *flight.message, flight.attempt);
+    const Time known =
+        flight.arrival + latency(topology_.graph.link(flight.to, flight.from).value_or(flight.link), key);
+    simulator_.post(is_resent ? std::max(known, retry) : known, EventKind::nack, NodeId{flight.from}, NodeId{flight.to},
+                    *flight.message, flight.attempt);
 }
 
 void Transport::handle(const Event& event) {
@@ -130,13 +151,15 @@ void Transport::handle(const Event& event) {
         profiles_.nodes[node].downlink.carry(passage, flight.bits, queue);
         flight.arrival = std::max(passage.last.rounded_up(), event.time);
         if (erasure_states_.empty()) {
-            simulator_.post(flight.arrival, EventKind::delivery, event.node, event.peer, *flight.message, flight.attempt);
+            simulator_.post(flight.arrival, EventKind::delivery, event.node, event.peer, *flight.message,
+                            flight.attempt);
         } else {
             land(flight);
         }
         simulator_.messages().release(flight.message);
     } else if (resends(*event.message)) {
-        send(node, index(event.peer), topology_.graph.link(node, index(event.peer)).value(), *event.message, event.detail() + 1);
+        send(node, index(event.peer), topology_.graph.link(node, index(event.peer)).value(), *event.message,
+             event.detail() + 1);
     } else {
         simulator_.agents()[node]->handle(event);
     }
@@ -164,7 +187,8 @@ void Transport::count_fates(Figures& figures) const {
         if (event.kind() > EventKind::drop && event.kind() != EventKind::downlink) return;
         ++(std::max(index(event.node), index(event.peer)) >= nodes ? pending_free : pending);
     });
-    figures.set("delivered", static_cast<double>(simulator_.happened(EventKind::delivery) + pending_free - free_messages_));
+    figures.set("delivered",
+                static_cast<double>(simulator_.happened(EventKind::delivery) + pending_free - free_messages_));
     figures.set("erased", static_cast<double>(simulator_.happened(EventKind::erasure)));
     figures.set("dropped", static_cast<double>(simulator_.happened(EventKind::drop)));
     figures.set("in_flight", static_cast<double>(pending));

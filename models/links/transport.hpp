@@ -15,14 +15,18 @@ public:
 
     /// Messages of these phases, a bit for each, are sent until they arrive.
     void resend_phases(std::uint32_t phases) { resent_phases_ |= phases; }
-    [[nodiscard]] bool resends(const Message& message) const { return (resent_phases_ >> (message.phase & 31U) & 1U) != 0; }
+    [[nodiscard]] bool resends(const Message& message) const {
+        return (resent_phases_ >> (message.phase & 31U) & 1U) != 0;
+    }
     /// Senders get a nack for each loss that is not resent.
     void tell_senders() { tells_senders_ = true; }
     /// Allocates the queues that the profiles call for.
     void start() override;
 
     void send(std::uint32_t from, std::uint32_t to, std::uint32_t link, Message& message, std::uint32_t attempt = 0);
-    void send(std::uint32_t from, std::uint32_t to, Message& message) { send(from, to, topology_.graph.link(from, to).value(), message); }
+    void send(std::uint32_t from, std::uint32_t to, Message& message) {
+        send(from, to, topology_.graph.link(from, to).value(), message);
+    }
     /// Tells a receiver, one latency later and at no cost, that nothing comes in this round and phase.
     void send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t phase);
     /// An idealised message: instant, certain and not counted.
@@ -60,7 +64,9 @@ private:
         Time sent;
         Time arrival;
 
-        [[nodiscard]] DrawKey key() const { return {from, to, message->round, message->phase + (message->serial << 8U), attempt}; }
+        [[nodiscard]] DrawKey key() const {
+            return {from, to, message->round, message->phase + (message->serial << 8U), attempt};
+        }
     };
 
     [[nodiscard]] Time latency(std::uint32_t link, const DrawKey& key) const;

@@ -18,7 +18,8 @@ namespace {
 
 void require_edge(const Settings& settings, const Graph& graph, Edge edge, const char* remedy) {
     if (edge.from != edge.to && !graph.link(edge.from, edge.to)) {
-        settings.fail(fmt::format("needs the edge [{}, {}], which the topology does not have: {}", edge.from, edge.to, remedy));
+        settings.fail(
+            fmt::format("needs the edge [{}, {}], which the topology does not have: {}", edge.from, edge.to, remedy));
     }
 }
 
@@ -42,11 +43,13 @@ Activation one_peer_exponential(const Settings& settings, const Graph& graph, co
     const auto period = std::max<std::uint32_t>(std::bit_width(n - 1), 1);
     const auto edges = [n, period](std::uint32_t round) {
         std::vector<Edge> hops;
-        for (std::uint32_t node = 0; node < n; ++node) hops.push_back({node, (node + (1U << ((round - 1) % period))) % n});
+        for (std::uint32_t node = 0; node < n; ++node)
+            hops.push_back({node, (node + (1U << ((round - 1) % period))) % n});
         return hops;
     };
     for (std::uint32_t round = 1; round <= period; ++round) {
-        for (const Edge& edge : edges(round)) require_edge(settings, graph, edge, "use the topology exponential or complete");
+        for (const Edge& edge : edges(round))
+            require_edge(settings, graph, edge, "use the topology exponential or complete");
     }
     return {edges, period, true};
 }
@@ -56,7 +59,8 @@ Activation random_gossip(const Settings& settings, const Graph& graph, const Run
                 Random random = streams({.round = round});
                 const auto edge = draw_gossip_edge(graph, random);
                 return edge ? std::vector<Edge>{*edge} : std::vector<Edge>{};
-            }, 0};
+            },
+            0};
 }
 
 Activation random_matching(const Settings& settings, const Graph& graph, const RunContext& context) {
@@ -71,16 +75,20 @@ Activation random_matching(const Settings& settings, const Graph& graph, const R
                     matching.push_back(edge);
                 }
                 return matching;
-            }, 0};
+            },
+            0};
 }
 
 Activation link_failure(const Settings& settings, const Graph& graph, const RunContext& context) {
     return {[&graph, streams = Streams(context.seed(settings), "activation"),
              probability = settings["probability"].number()](std::uint32_t round) {
                 std::vector<Edge> edges = graph.edges();
-                std::erase_if(edges, [&](const Edge& edge) { return streams({edge.from, edge.to, round}).chance(probability); });
+                std::erase_if(edges, [&](const Edge& edge) {
+                    return streams({edge.from, edge.to, round}).chance(probability);
+                });
                 return edges;
-            }, 0};
+            },
+            0};
 }
 
 }  // namespace
@@ -91,8 +99,10 @@ void add_activations(Registry& registry) {
     registry.add(kActivation, "cyclic_gossip", "Round t joins the nodes (t − 1) mod n and t mod n", {}, cyclic_gossip);
     registry.add(kActivation, "sequence", "The listed edge sets, over and over",
                  {{"steps", type::list(edge_list_type(), 1), "Round t uses steps[(t − 1) mod length]"}}, sequence);
-    registry.add(kActivation, "one_peer_exponential", "Node i sends to i + 2^k, with k cycling", {}, one_peer_exponential);
-    registry.add(kActivation, "random_gossip", "A random node and a random neighbour of it", {own_seed()}, random_gossip);
+    registry.add(kActivation, "one_peer_exponential", "Node i sends to i + 2^k, with k cycling", {},
+                 one_peer_exponential);
+    registry.add(kActivation, "random_gossip", "A random node and a random neighbour of it", {own_seed()},
+                 random_gossip);
     registry.add(kActivation, "random_matching", "A random maximal matching", {own_seed()}, random_matching);
     registry.add(kActivation, "link_failure", "Each edge is down at random, anew in each round",
                  {{"probability", type::probability(), "That an edge is down"}, own_seed()}, link_failure);

@@ -10,7 +10,7 @@ namespace hearsay {
 struct Activation {
     std::function<std::vector<Edge>(std::uint32_t round)> edges{};  ///< empty if every link is always up
     std::size_t period = 1;                                         ///< 0 if the rounds are random
-    bool one_way = false;  ///< edges are directed, even if the topology is not
+    bool one_way = false;                                           ///< edges are directed, even if the topology is not
 };
 
 constexpr Kind<Activation(const Settings&, const Graph&, const RunContext&)> kActivation{"activation"};

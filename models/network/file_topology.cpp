@@ -14,22 +14,28 @@ namespace {
 
 GraphFile read_graph_file(const Settings& settings, Inputs& inputs) {
     const std::string& path = settings["path"].text();
-    
+
     std::string format = settings["format"].text();
     if (format == "auto") {
         std::string name = lower_case(path);
         if (name.ends_with(".gz")) name.resize(name.size() - 3);
-        format = name.ends_with(".graphml") || name.ends_with(".xml") ? "graphml" : name.ends_with(".gml") ? "gml" : "edges";
+        format = name.ends_with(".graphml") || name.ends_with(".xml") ? "graphml"
+                 : name.ends_with(".gml")                             ? "gml"
+                                                                      : "edges";
     }
-    return inputs.parse(settings["path"], format == "graphml" ? parse_graphml : format == "gml" ? parse_gml : parse_edge_list);
+    return inputs.parse(settings["path"], format == "graphml" ? parse_graphml
+                                          : format == "gml"   ? parse_gml
+                                                              : parse_edge_list);
 }
 
-Numbers attribute_column(const Settings& key, const GraphFile::Attributes& attributes, const std::string& name, std::size_t size) {
+Numbers attribute_column(const Settings& key, const GraphFile::Attributes& attributes, const std::string& name,
+                         std::size_t size) {
     const auto found = attributes.find(lower_case(name));
     if (found == attributes.end()) {
         std::vector<std::string> names;
         for (const auto& [known, values] : attributes) names.push_back(known);
-        key.fail(fmt::format("the file has no numeric attribute \"{}\". {}", name, names.empty() ? "It has none: leave this key out" : suggest(name, names)));
+        key.fail(fmt::format("the file has no numeric attribute \"{}\". {}", name,
+                             names.empty() ? "It has none: leave this key out" : suggest(name, names)));
     }
     Numbers values = found->second;
     values.resize(size, NAN);
@@ -50,7 +56,8 @@ Numbers latency_by_distance(const Settings& key, const GraphFile& file) {
         }
         const double north = portable::sin((latitude[a] - latitude[b]) * kRadian / 2);
         const double east = portable::sin((longitude[a] - longitude[b]) * kRadian / 2);
-        const double haversine = north * north + portable::cos(latitude[a] * kRadian) * portable::cos(latitude[b] * kRadian) * east * east;
+        const double haversine =
+            north * north + portable::cos(latitude[a] * kRadian) * portable::cos(latitude[b] * kRadian) * east * east;
         seconds.push_back(2 * kEarthKilometres * portable::asin(std::sqrt(std::clamp(haversine, 0.0, 1.0))) * 5e-6);
     }
     return seconds;
@@ -62,7 +69,8 @@ Numbers edge_values(const Settings& key, const GraphFile& file, bool is_latency)
     const double unit = is_latency ? key["unit"].time().seconds() : key["unit"].rate();
     for (double& value : values) {
         value *= unit;
-        if (value < 0 || value > (is_latency ? 9e9 : 1e15)) key.fail("the file has a negative or absurdly large value: correct it, or the unit");
+        if (value < 0 || value > (is_latency ? 9e9 : 1e15))
+            key.fail("the file has a negative or absurdly large value: correct it, or the unit");
         if (!is_latency && value < 1) value = NAN;
     }
     return values;
@@ -84,8 +92,9 @@ Numbers link_values(const Settings& key, const GraphFile& file, bool is_latency,
         if (!file.directed) merge(file.edges[edge].to, file.edges[edge].from, of_edge[edge]);
     }
     if (const auto missing = std::ranges::count_if(of_link, [](double value) { return std::isnan(value); })) {
-        topology.notes.push_back(fmt::format("The file gives no {0} for {1} of {2} link directions; they use network.link.{0}.",
-                                             is_latency ? "latency" : "bandwidth", missing, of_link.size()));
+        topology.notes.push_back(
+            fmt::format("The file gives no {0} for {1} of {2} link directions; they use network.link.{0}.",
+                        is_latency ? "latency" : "bandwidth", missing, of_link.size()));
     }
     return of_link;
 }
@@ -94,7 +103,8 @@ Numbers link_values(const Settings& key, const GraphFile& file, bool is_latency,
 void keep_largest_component(GraphFile& file, const Components& parts) {
     std::vector<std::size_t> sizes(parts.count);
     for (const std::uint32_t part : parts.of_node) ++sizes[part];
-    const std::uint32_t largest = *std::ranges::max_element(parts.of_node, {}, [&](std::uint32_t part) { return sizes[part]; });
+    const std::uint32_t largest =
+        *std::ranges::max_element(parts.of_node, {}, [&](std::uint32_t part) { return sizes[part]; });
     std::vector<std::uint32_t> number(file.nodes);
     for (auto& [name, column] : file.of_nodes) column.resize(file.nodes, NAN);
     file.nodes = 0;
@@ -114,15 +124,18 @@ Topology load_topology(const Settings& settings, Inputs& inputs) {
     if (settings["directed"]) file.directed = settings["directed"].flag();
     require_graph_size(settings, static_cast<double>(file.nodes), 2 * static_cast<double>(file.edges.size()));
     Topology topology{Graph(file.nodes, file.edges, file.directed)};
-    const auto loops = static_cast<std::size_t>(std::ranges::count_if(file.edges, [](const Edge& e) { return e.from == e.to; }));
+    const auto loops =
+        static_cast<std::size_t>(std::ranges::count_if(file.edges, [](const Edge& e) { return e.from == e.to; }));
     if (const std::size_t parallel = file.edges.size() - loops - topology.graph.edge_count(); parallel + loops > 0) {
-        topology.notes.push_back(fmt::format("In the graph file, {} parallel edges were merged and {} self-loops dropped.", parallel, loops));
+        topology.notes.push_back(fmt::format(
+            "In the graph file, {} parallel edges were merged and {} self-loops dropped.", parallel, loops));
     }
     if (const Components parts = components(topology.graph); parts.count > 1 && settings["largest_component"].flag()) {
         const std::size_t before = file.nodes;
         keep_largest_component(file, parts);
         topology.graph = Graph(file.nodes, file.edges, file.directed);
-        topology.notes.push_back(fmt::format("The largest of {} components was kept: {} of {} nodes.", parts.count, file.nodes, before));
+        topology.notes.push_back(
+            fmt::format("The largest of {} components was kept: {} of {} nodes.", parts.count, file.nodes, before));
     }
     topology.latency = link_values(settings["latency"], file, true, topology);
     topology.bandwidth = link_values(settings["bandwidth"], file, false, topology);
@@ -132,18 +145,26 @@ Topology load_topology(const Settings& settings, Inputs& inputs) {
 }  // namespace
 
 void add_file_topology(Registry& registry) {
-    const Parameter attribute{"attribute", type::text(), "An edge attribute; in a list without a header, a column's number"};
+    const Parameter attribute{"attribute", type::text(),
+                              "An edge attribute; in a list without a header, a column's number"};
     registry.add(
         kTopology, "file", "A GraphML, GML or edge-list file, perhaps gzipped",
         {{"path", type::path(), "The file"},
-         {"format", type::choice({"auto", "graphml", "gml", "edges"}), "auto goes by the file's extension", R"("auto")"},
+         {"format", type::choice({"auto", "graphml", "gml", "edges"}), "auto goes by the file's extension",
+          R"("auto")"},
          {"directed", type::boolean(), "Overrides the file; an edge list is undirected by default", kOptional},
          {"largest_component", type::boolean(), "Keep only the largest component", "false"},
-         {"latency", type::either({type::choice({"coordinates"}), type::object({attribute, {"unit", type::positive_time(), "What 1 stands for; 5us for kilometres of fibre"}})}),
+         {"latency",
+          type::either(
+              {type::choice({"coordinates"}),
+               type::object(
+                   {attribute, {"unit", type::positive_time(), "What 1 stands for; 5us for kilometres of fibre"}})}),
           "From the nodes' latitude and longitude, or from an edge attribute", kOptional},
-         {"bandwidth", type::object({attribute, {"unit", type::rate(), "What 1 stands for", R"("1bit/s")"}}), "From an edge attribute", kOptional}},
+         {"bandwidth", type::object({attribute, {"unit", type::rate(), "What 1 stands for", R"("1bit/s")"}}),
+          "From an edge attribute", kOptional}},
         [](const Settings& settings, RunContext& context) {
-            return *context.inputs.shared<Topology>("topology " + settings.dump(), [&] { return load_topology(settings, context.inputs); });
+            return *context.inputs.shared<Topology>("topology " + settings.dump(),
+                                                    [&] { return load_topology(settings, context.inputs); });
         });
 }
 

@@ -8,7 +8,8 @@
 
 namespace hearsay {
 
-Graph::Graph(std::size_t nodes, const std::vector<Edge>& edges, bool directed) : starts_(nodes + 1), directed_(directed) {
+Graph::Graph(std::size_t nodes, const std::vector<Edge>& edges, bool directed)
+    : starts_(nodes + 1), directed_(directed) {
     const auto for_each_direction = [&](auto visit) {
         for (const Edge& edge : edges) {
             if (edge.from == edge.to) continue;
@@ -65,18 +66,25 @@ Graph Graph::reversed() const {
 Components components(const Graph& graph) {
     Components found{0, std::vector<std::uint32_t>(graph.nodes())};
     if (!graph.directed()) {
-        boost::disjoint_sets_with_storage<> sets(graph.nodes());
+        std::vector<std::uint8_t> ranks(graph.nodes());
+        std::vector<std::uint32_t> parents(graph.nodes());
+        std::iota(parents.begin(), parents.end(), 0U);
+        const boost::identity_property_map by_node;
+        boost::disjoint_sets sets(boost::make_iterator_property_map(ranks.begin(), by_node),
+                                  boost::make_iterator_property_map(parents.begin(), by_node));
         graph.for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
             if (from < to) sets.union_set(from, to);
         });
         for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
             if (sets.find_set(node) == node) found.of_node[node] = static_cast<std::uint32_t>(found.count++);
         }
-        for (std::uint32_t node = 0; node < graph.nodes(); ++node) found.of_node[node] = found.of_node[sets.find_set(node)];
+        for (std::uint32_t node = 0; node < graph.nodes(); ++node)
+            found.of_node[node] = found.of_node[sets.find_set(node)];
         return found;
     }
     std::vector<std::pair<std::uint32_t, std::uint32_t>> links;
-    graph.for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) { links.emplace_back(from, to); });
+    graph.for_each_link(
+        [&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) { links.emplace_back(from, to); });
     const boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, boost::no_property,
                                              boost::no_property, std::uint32_t, std::uint32_t>
         sparse(boost::edges_are_sorted, links.begin(), links.end(), graph.nodes());

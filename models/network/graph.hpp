@@ -39,7 +39,8 @@ public:
     template <class Visit>
     void for_each_link(Visit visit) const {
         for (std::uint32_t from = 0; from < nodes(); ++from) {
-            for (std::uint32_t link = starts_[from]; link < starts_[from + 1]; ++link) visit(link, from, targets_[link]);
+            for (std::uint32_t link = starts_[from]; link < starts_[from + 1]; ++link)
+                visit(link, from, targets_[link]);
         }
     }
     /// An undirected edge stands once, its lower node first.

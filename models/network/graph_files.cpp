@@ -27,7 +27,8 @@ public:
 
     bool add_node(const std::string& name) { return numbers_.emplace(name, numbers_.size()).second; }
     void declare_node(const std::string& name) {
-        if (!add_node(name)) fail(fmt::format("the node id \"{:.40}\" is missing or stands twice: make ids unique", name));
+        if (!add_node(name))
+            fail(fmt::format("the node id \"{:.40}\" is missing or stands twice: make ids unique", name));
     }
     void add_edge(std::string from, std::string to) { ends_.emplace_back(std::move(from), std::move(to)); }
     [[nodiscard]] std::size_t nodes() const { return numbers_.size(); }
@@ -65,7 +66,8 @@ public:
 private:
     [[nodiscard]] std::uint32_t number(const std::string& name) const {
         const auto found = numbers_.find(name);
-        if (found == numbers_.end()) fail(fmt::format("an edge names the node \"{:.40}\", which is not declared: add it", name));
+        if (found == numbers_.end())
+            fail(fmt::format("an edge names the node \"{:.40}\", which is not declared: add it", name));
         return found->second;
     }
 
@@ -90,7 +92,8 @@ struct GraphmlReader {
         if (element == "graph") builder.set_directed(attribute("edgedefault") == "directed");
         if (element == "data") key = keys[attribute("key")];
         if (element == "edge") builder.add_edge(attribute("source"), attribute("target"));
-        if (element == "node" && !builder.add_node(attribute("id"))) problem = "a node id stands twice: make ids unique";
+        if (element == "node" && !builder.add_node(attribute("id")))
+            problem = "a node id stands twice: make ids unique";
         if (element == "node" || element == "edge") owner = element;
         if (!problem.empty()) XML_StopParser(parser, XML_FALSE);
     }
@@ -99,7 +102,8 @@ struct GraphmlReader {
         --depth;
         if (element == "node" || element == "edge") owner.clear();
         if (element != "data" || owner.empty()) return;
-        builder.note(owner == "edge", (owner == "edge" ? builder.edges() : builder.nodes()) - 1, key, parse_decimal(trim(text)));
+        builder.note(owner == "edge", (owner == "edge" ? builder.edges() : builder.nodes()) - 1, key,
+                     parse_decimal(trim(text)));
     }
 
     GraphBuilder builder;
@@ -158,14 +162,17 @@ GraphFile parse_graphml(std::string_view text, const std::string& file) {
     XML_SetUserData(parser.get(), &reader);
     XML_SetElementHandler(
         parser.get(),
-        [](void* self, const char* name, const char** attributes) { static_cast<GraphmlReader*>(self)->open(name, attributes); },
+        [](void* self, const char* name, const char** attributes) {
+            static_cast<GraphmlReader*>(self)->open(name, attributes);
+        },
         [](void* self, const char* name) { static_cast<GraphmlReader*>(self)->close(name); });
     XML_SetCharacterDataHandler(parser.get(), [](void* self, const char* data, int length) {
         static_cast<GraphmlReader*>(self)->text.append(data, static_cast<std::size_t>(length));
     });
     if (XML_Parse(parser.get(), text.data(), static_cast<int>(text.size()), XML_TRUE) != XML_STATUS_OK) {
-        reader.builder.fail(fmt::format("line {}: not valid GraphML: {}", XML_GetCurrentLineNumber(parser.get()),
-                                        reader.problem.empty() ? XML_ErrorString(XML_GetErrorCode(parser.get())) : reader.problem));
+        reader.builder.fail(
+            fmt::format("line {}: not valid GraphML: {}", XML_GetCurrentLineNumber(parser.get()),
+                        reader.problem.empty() ? XML_ErrorString(XML_GetErrorCode(parser.get())) : reader.problem));
     }
     return reader.builder.finish();
 }
@@ -188,7 +195,8 @@ GraphFile parse_gml(std::string_view text, const std::string& file) {
         if (value.empty() || value == "]") builder.fail(fmt::format("not valid GML: \"{:.40}\" has no value", token));
         if (value == "[") {
             open.push_back(key);
-            if (open.size() > limits::kNesting) builder.fail(fmt::format("nested deeper than the limit of {}", limits::kNesting));
+            if (open.size() > limits::kNesting)
+                builder.fail(fmt::format("nested deeper than the limit of {}", limits::kNesting));
         } else if (in_item()) {
             fields[key] = unquote(value);
         } else if (open.size() == 1 && key == "directed") {
@@ -208,19 +216,22 @@ GraphFile parse_edge_list(std::string_view text, const std::string& file) {
         if (builder.edges() == 0) {
             TextTable ahead = table;
             const bool numbers_follow = ahead.next() && ahead.has_number();
-            const bool header_follows = !ahead.cells().empty() && is_edge_list_header(ahead.cells(), false, numbers_follow);
+            const bool header_follows =
+                !ahead.cells().empty() && is_edge_list_header(ahead.cells(), false, numbers_follow);
             if (table.is_title() || (header_follows && !table.has_number())) continue;
             if (is_edge_list_header(cells, numbers_follow, table.try_number(0).has_value())) {
                 columns = cells;
                 continue;
             }
         }
-        if (cells.size() < 2 || cells[0].empty() || cells[1].empty()) table.fail("expected two nodes: correct or remove the line");
+        if (cells.size() < 2 || cells[0].empty() || cells[1].empty())
+            table.fail("expected two nodes: correct or remove the line");
         builder.add_node(cells[0]);
         builder.add_node(cells[1]);
         builder.add_edge(cells[0], cells[1]);
         for (std::size_t column = 2; column < cells.size(); ++column) {
-            builder.note(true, builder.edges() - 1, column < columns.size() ? columns[column] : std::to_string(column), table.try_number(column));
+            builder.note(true, builder.edges() - 1, column < columns.size() ? columns[column] : std::to_string(column),
+                         table.try_number(column));
         }
     }
     table.check_decimal_marks();

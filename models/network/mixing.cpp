@@ -2,7 +2,8 @@
 
 namespace hearsay {
 
-MixingSequence::MixingSequence(const Settings& network, const Graph& graph, const Numbers& shares, const RunContext& context)
+MixingSequence::MixingSequence(const Settings& network, const Graph& graph, const Numbers& shares,
+                               const RunContext& context)
     : graph_(graph),
       activation_(network["activation"].make(kActivation, graph, context)),
       rule_(network["weights"].make(kWeights, graph, shares)) {
@@ -14,7 +15,8 @@ MixingSequence::MixingSequence(const Settings& network, const Graph& graph, cons
 Mixing MixingSequence::build(std::uint32_t round) const {
     Mixing mixing;
     if (activation_.edges) {
-        mixing.out = std::make_shared<Graph>(graph_.nodes(), activation_.edges(round), graph_.directed() || activation_.one_way);
+        mixing.out =
+            std::make_shared<Graph>(graph_.nodes(), activation_.edges(round), graph_.directed() || activation_.one_way);
         mixing.out->for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
             mixing.links.push_back(graph_.link(from, to).value());
         });

@@ -10,7 +10,7 @@ namespace hearsay {
 /// One round's active graph and its matrix W, where W[i][j] is receiver i's weight for sender j.
 struct Mixing {
     std::shared_ptr<const Graph> out;
-    std::shared_ptr<const Graph> in;    ///< the receivers of node i here are its senders
+    std::shared_ptr<const Graph> in;     ///< the receivers of node i here are its senders
     std::vector<std::uint32_t> links{};  ///< the topology's number for each link of `out`; empty if they are the same
     Numbers weights{};                   ///< by link of `in`
     Numbers own{};                       ///< the diagonal

@@ -17,7 +17,8 @@ using Edges = std::vector<Edge>;
 
 /// Draws until the graph is connected. Large graphs get few tries, since they fail either rarely or always.
 template <class Draw>
-Topology connected_draw(const Settings& settings, const RunContext& context, double degree, const char* remedy, Draw draw) {
+Topology connected_draw(const Settings& settings, const RunContext& context, double degree, const char* remedy,
+                        Draw draw) {
     const auto nodes = static_cast<std::uint32_t>(settings["nodes"].count());
     require_graph_size(settings, nodes, nodes * degree);
     const Streams streams(context.seed(settings), "topology");
@@ -36,15 +37,15 @@ Topology erdos_renyi(const Settings& settings, RunContext& context) {
     const double log_miss = p < 1e-8 ? -p : portable::log(1 - p);
     return connected_draw(settings, context, p * settings["nodes"].number(), "raise the probability",
                           [&](std::uint32_t nodes, Random& random) {
-        Edges edges;
-        double column = -1;
-        for (std::uint32_t row = 1; row < nodes;) {
-            column += 1 + (p < 1 ? std::floor(random.exponential() / -log_miss) : 0);
-            while (row < nodes && column >= row) column -= row++;
-            if (row < nodes) edges.push_back({row, static_cast<std::uint32_t>(column)});
-        }
-        return edges;
-    });
+                              Edges edges;
+                              double column = -1;
+                              for (std::uint32_t row = 1; row < nodes;) {
+                                  column += 1 + (p < 1 ? std::floor(random.exponential() / -log_miss) : 0);
+                                  while (row < nodes && column >= row) column -= row++;
+                                  if (row < nodes) edges.push_back({row, static_cast<std::uint32_t>(column)});
+                              }
+                              return edges;
+                          });
 }
 
 /// Pairs stubs at random, passing over loops and repeats (Steger and Wormald, 1999). Empty at a dead end.
@@ -92,7 +93,8 @@ Edges complement(std::uint32_t nodes, const Edges& edges) {
 Topology random_regular(const Settings& settings, RunContext& context) {
     const auto degree = static_cast<std::uint32_t>(settings["degree"].count());
     const std::size_t n = settings["nodes"].count();
-    if (degree >= n || n * degree % 2 != 0) settings["degree"].fail("must be below nodes, and nodes × degree must be even");
+    if (degree >= n || n * degree % 2 != 0)
+        settings["degree"].fail("must be below nodes, and nodes × degree must be even");
     return connected_draw(settings, context, degree, "raise the degree", [&](std::uint32_t nodes, Random& random) {
         const bool is_dense = 2 * degree >= nodes;
         while (true) {
@@ -187,8 +189,11 @@ void add_random_topologies(Registry& registry) {
     registry.add(kTopology, "geometric", "Random points in the unit square, joined when near; redrawn until connected",
                  {node_count(), {"radius", type::positive(), "The longest edge"}, own_seed()}, geometric);
     registry.add(kTopology, "small_world", "Watts and Strogatz: a ring lattice with some edges moved at random",
-                 {node_count(), {"degree", count, "In the lattice; even", "4"},
-                  {"rewire", type::probability(), "The chance that an edge is moved", "0.1"}, own_seed()}, small_world);
+                 {node_count(),
+                  {"degree", count, "In the lattice; even", "4"},
+                  {"rewire", type::probability(), "The chance that an edge is moved", "0.1"},
+                  own_seed()},
+                 small_world);
     registry.add(kTopology, "scale_free", "Barabási and Albert: new nodes join old ones in proportion to degree",
                  {node_count(), {"attach", count, "Edges that each new node brings", "2"}, own_seed()}, scale_free);
 }

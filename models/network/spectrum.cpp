@@ -46,7 +46,8 @@ void examine_round(const Mixing& mixing, const Numbers& shares, MixingFacts& fac
 }
 
 /// The least B such that any B rounds in a row join all nodes; for a large sequence, a B that does.
-std::optional<std::size_t> connecting_window(const std::vector<std::vector<Edge>>& rounds, std::size_t nodes, bool cyclic) {
+std::optional<std::size_t> connecting_window(const std::vector<std::vector<Edge>>& rounds, std::size_t nodes,
+                                             bool cyclic) {
     const auto joins_all = [&](std::size_t first, std::size_t length) {
         std::vector<Edge> edges;
         for (std::size_t round = first; round < first + length; ++round) {
@@ -73,13 +74,15 @@ std::optional<double> spectral_gap(const Mixing& mixing) {
     const Eigen::Index n = deflated.rows();
     if (n > kMostDense) {
         const Eigen::Index basis = 40;
-        const double restart_cost = static_cast<double>(basis) * static_cast<double>(4 * n * basis + 4 * mixing.weights.size());
+        const double restart_cost =
+            static_cast<double>(basis) * static_cast<double>(4 * n * basis + 4 * mixing.weights.size());
         const auto restarts = static_cast<Eigen::Index>(kBudget / restart_cost);
         if (restarts < 3) return std::nullopt;
         Spectra::GenEigsSolver<DeflatedMixing> solver(deflated, 2, basis);
         solver.init();
         solver.compute(Spectra::SortRule::LargestMagn, std::min<Eigen::Index>(restarts, 300), 1e-11);
-        if (solver.info() == Spectra::CompInfo::Successful) return std::max(0.0, 1 - solver.eigenvalues().cwiseAbs().maxCoeff());
+        if (solver.info() == Spectra::CompInfo::Successful)
+            return std::max(0.0, 1 - solver.eigenvalues().cwiseAbs().maxCoeff());
         if (n > 5 * kMostDense) return std::nullopt;
     }
     Eigen::MatrixXd dense = Eigen::MatrixXd::Constant(n, n, -1 / static_cast<double>(n));
@@ -116,7 +119,9 @@ MixingFacts examine(const MixingSequence& sequence, const Graph& graph, const Nu
             return facts;
         }
         auto& links = rounds.emplace_back();
-        mixing.out->for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) { links.push_back({from, to}); });
+        mixing.out->for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
+            links.push_back({from, to});
+        });
     }
     facts.window = connecting_window(rounds, graph.nodes(), facts.rounds_examined == sequence.period());
     return facts;

@@ -17,7 +17,8 @@ std::vector<Edge> read_edges(const Settings& list, std::size_t nodes) {
     for (const Numbers& pair : list.matrix()) {
         const Edge edge{static_cast<std::uint32_t>(pair[0]), static_cast<std::uint32_t>(pair[1])};
         if (std::max(edge.from, edge.to) >= nodes) {
-            list.fail(fmt::format("[{}, {}] names a node that is not there: nodes count from 0 to {}", edge.from, edge.to, nodes - 1));
+            list.fail(fmt::format("[{}, {}] names a node that is not there: nodes count from 0 to {}", edge.from,
+                                  edge.to, nodes - 1));
         }
         edges.push_back(edge);
     }
@@ -26,8 +27,8 @@ std::vector<Edge> read_edges(const Settings& list, std::size_t nodes) {
 
 void require_graph_size(const Settings& topology, double nodes, double links) {
     if (nodes > limits::kNodes || links > limits::kLinks) {
-        topology.fail(fmt::format("{:.0f} nodes and {:.0f} links are past the limits of {} and {}: make it smaller", nodes,
-                                  links, limits::kNodes, limits::kLinks));
+        topology.fail(fmt::format("{:.0f} nodes and {:.0f} links are past the limits of {} and {}: make it smaller",
+                                  nodes, links, limits::kNodes, limits::kLinks));
     }
     topology.require_memory(400 * nodes + 70 * links, "a network of this size");
 }
@@ -60,7 +61,9 @@ Topology path(const Settings& settings, RunContext& /*context*/) {
 }
 
 Topology star(const Settings& settings, RunContext& /*context*/) {
-    return by_rule(settings, count_nodes(settings), 2, false, [](std::uint32_t i, auto& edges) { edges.push_back({0, i}); });
+    return by_rule(settings, count_nodes(settings), 2, false, [](std::uint32_t i, auto& edges) {
+        edges.push_back({0, i});
+    });
 }
 
 Topology complete(const Settings& settings, RunContext& /*context*/) {
@@ -87,7 +90,9 @@ Topology torus(const Settings& settings, RunContext& /*context*/) {
 
 Topology server(const Settings& settings, RunContext& /*context*/) {
     const auto clients = static_cast<std::uint32_t>(settings["clients"].count());
-    Topology topology = by_rule(settings, clients + 1, 2, false, [&](std::uint32_t i, auto& edges) { edges.push_back({i, clients}); });
+    Topology topology = by_rule(settings, clients + 1, 2, false, [&](std::uint32_t i, auto& edges) {
+        edges.push_back({i, clients});
+    });
     topology.has_server = true;
     return topology;
 }
@@ -106,14 +111,17 @@ void add_regular_topologies(Registry& registry) {
     registry.add(kTopology, "path", "A line", {node_count()}, path);
     registry.add(kTopology, "star", "Every node is joined to node 0", {node_count()}, star);
     registry.add(kTopology, "complete", "Every pair is joined", {node_count()}, complete);
-    registry.add(kTopology, "exponential", "Directed: node i sends to i + 1, i + 2, i + 4, ... (mod n)", {node_count()}, exponential);
+    registry.add(kTopology, "exponential", "Directed: node i sends to i + 1, i + 2, i + 4, ... (mod n)", {node_count()},
+                 exponential);
     registry.add(kTopology, "torus", "A grid that wraps around",
                  {{"rows", count, "Its height"}, {"columns", count, "Its width"}}, torus);
     registry.add(kTopology, "server", "Clients joined to a server, which is the last node",
                  {{"clients", count, "How many clients"}}, server);
     registry.add(kTopology, "edges", "The edges listed",
-                 {node_count(), {"edges", edge_list_type(), "[a, b] is a → b"},
-                  {"directed", type::boolean(), "Whether an edge goes one way only", "false"}}, listed);
+                 {node_count(),
+                  {"edges", edge_list_type(), "[a, b] is a → b"},
+                  {"directed", type::boolean(), "Whether an edge goes one way only", "false"}},
+                 listed);
 }
 
 }  // namespace hearsay

@@ -19,13 +19,16 @@ void fill_rows(Mixing& mixing, Weight weight) {
 
 double largest_degree(const Mixing& mixing) {
     std::uint32_t largest = 0;
-    for (std::uint32_t node = 0; node < mixing.in->nodes(); ++node) largest = std::max(largest, mixing.in->degree(node));
+    for (std::uint32_t node = 0; node < mixing.in->nodes(); ++node)
+        largest = std::max(largest, mixing.in->degree(node));
     return largest;
 }
 
 WeightRule metropolis(const Settings& /*settings*/, const Graph& /*graph*/, const Numbers& /*shares*/) {
     return [](Mixing& mixing) {
-        fill_rows(mixing, [&](std::uint32_t i, std::uint32_t j) { return 1.0 / (1 + std::max(mixing.in->degree(i), mixing.in->degree(j))); });
+        fill_rows(mixing, [&](std::uint32_t i, std::uint32_t j) {
+            return 1.0 / (1 + std::max(mixing.in->degree(i), mixing.in->degree(j)));
+        });
     };
 }
 
@@ -50,7 +53,8 @@ WeightRule share_laplacian(const Settings& settings, const Graph& /*graph*/, con
 WeightRule share_pairwise(const Settings& /*settings*/, const Graph& /*graph*/, const Numbers& shares) {
     return [&shares](Mixing& mixing) {
         const double degree = largest_degree(mixing);
-        fill_rows(mixing, [&](std::uint32_t i, std::uint32_t j) { return shares[j] / ((shares[i] + shares[j]) * degree); });
+        fill_rows(mixing,
+                  [&](std::uint32_t i, std::uint32_t j) { return shares[j] / ((shares[i] + shares[j]) * degree); });
     };
 }
 
@@ -66,13 +70,15 @@ WeightRule given_matrix(const Settings& settings, const Graph& graph, const Numb
     const Settings key = settings["rows"];
     const Matrix rows = key.matrix();
     const std::uint32_t n = graph.nodes();
-    if (rows.size() != n || rows[0].size() != n) key.fail(fmt::format("must be {0} by {0}: a row and a column for each node", n));
+    if (rows.size() != n || rows[0].size() != n)
+        key.fail(fmt::format("must be {0} by {0}: a row and a column for each node", n));
     Numbers row_sums(n);
     Numbers column_sums(n);
     for (std::uint32_t i = 0; i < n; ++i) {
         for (std::uint32_t j = 0; j < n; ++j) {
             if (i != j && rows[i][j] != 0 && !graph.link(j, i)) {
-                key.fail(fmt::format("entry [{0}][{1}] is not 0, but the topology has no link {1} → {0}: change one of them", i, j));
+                key.fail(fmt::format(
+                    "entry [{0}][{1}] is not 0, but the topology has no link {1} → {0}: change one of them", i, j));
             }
             row_sums[i] += rows[i][j];
             column_sums[j] += rows[i][j];
@@ -80,7 +86,8 @@ WeightRule given_matrix(const Settings& settings, const Graph& graph, const Numb
     }
     const auto is_one = [](double sum) { return std::abs(sum - 1) < 1e-6; };
     const bool by_rows = std::ranges::all_of(row_sums, is_one);
-    if (!by_rows && !std::ranges::all_of(column_sums, is_one)) key.fail("neither the rows nor the columns sum to 1: normalise them");
+    if (!by_rows && !std::ranges::all_of(column_sums, is_one))
+        key.fail("neither the rows nor the columns sum to 1: normalise them");
     // The weight of a link that is down stays with the node whose sum it completes.
     return [rows, by_rows, &graph](Mixing& mixing) {
         fill_rows(mixing, [&](std::uint32_t i, std::uint32_t j) { return rows[i][j]; });
@@ -97,12 +104,17 @@ void add_weight_rules(Registry& registry) {
     const Parameter slack{"slack", type::non_negative(), "Added to the largest degree", "1"};
     registry.add(kWeights, "metropolis", "1 / (1 + max(deg i, deg j))", {}, metropolis);
     registry.add(kWeights, "laplacian", "1 / (dmax + slack)", {slack}, laplacian);
-    registry.add(kWeights, "share_laplacian", "Laplacian weights rescaled so that the shares r are stationary (thesis 4.3.1)",
-                 {slack, {"strength", type::fraction(), "The largest weight that a node gives away", "0.95"}}, share_laplacian);
-    registry.add(kWeights, "share_pairwise", "r_j / ((r_i + r_j) dmax), the thesis's (4.11) and (4.12)", {}, share_pairwise);
-    registry.add(kWeights, "push", "Each sender splits evenly among itself and its receivers; columns sum to 1", {}, push);
+    registry.add(
+        kWeights, "share_laplacian", "Laplacian weights rescaled so that the shares r are stationary (thesis 4.3.1)",
+        {slack, {"strength", type::fraction(), "The largest weight that a node gives away", "0.95"}}, share_laplacian);
+    registry.add(kWeights, "share_pairwise", "r_j / ((r_i + r_j) dmax), the thesis's (4.11) and (4.12)", {},
+                 share_pairwise);
+    registry.add(kWeights, "push", "Each sender splits evenly among itself and its receivers; columns sum to 1", {},
+                 push);
     registry.add(kWeights, "matrix", "The matrix given; its rows or its columns sum to 1",
-                 {{"rows", type::list(type::list(type::non_negative(), 1), 1), "rows[i][j] is receiver i's weight for sender j"}}, given_matrix);
+                 {{"rows", type::list(type::list(type::non_negative(), 1), 1),
+                   "rows[i][j] is receiver i's weight for sender j"}},
+                 given_matrix);
 }
 
 }  // namespace hearsay

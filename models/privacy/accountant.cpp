@@ -50,7 +50,8 @@ std::pair<double, double> bisect(double low, double high, Test holds) {
 double gaussian_epsilon(double mu, double delta) {
     if (mu == 0 || !std::isfinite(mu)) return mu;
     if (gaussian_delta(mu, 0) <= delta) return 0;
-    return bisect(0, mu * mu / 2 + 40 * mu, [&](double epsilon) { return gaussian_delta(mu, epsilon) <= delta; }).second;
+    return bisect(0, mu * mu / 2 + 40 * mu, [&](double epsilon) { return gaussian_delta(mu, epsilon) <= delta; })
+        .second;
 }
 
 double concentrated_epsilon(double mu, double delta) {
@@ -58,14 +59,15 @@ double concentrated_epsilon(double mu, double delta) {
     const double rho = mu * mu / 2;
     // With b = a − 1, the derivative ρ + ln(δa)/b² changes sign once. Any b gives a true bound.
     const double b = portable::exp(bisect(-300, 300, [&](double log_b) {
-        const double excess = portable::exp(log_b);
-        return rho * excess * excess + portable::log(delta * (1 + excess)) >= 0;
-    }).second);
+                                       const double excess = portable::exp(log_b);
+                                       return rho * excess * excess + portable::log(delta * (1 + excess)) >= 0;
+                                   }).second);
     return std::max(0.0, (1 + b) * rho + portable::log(b / (1 + b)) - portable::log(delta * (1 + b)) / b);
 }
 
 double largest_mu(double (*epsilon_of)(double, double), double epsilon, double delta) {
-    return portable::exp(bisect(-60, 20, [&](double log_mu) { return epsilon_of(portable::exp(log_mu), delta) > epsilon; }).first);
+    return portable::exp(
+        bisect(-60, 20, [&](double log_mu) { return epsilon_of(portable::exp(log_mu), delta) > epsilon; }).first);
 }
 
 }  // namespace hearsay

@@ -14,20 +14,29 @@ Parameter privacy_parameter() {
             type::object({{"mechanism", type::choice({"laplace", "gaussian"}), "The noise", R"("laplace")"},
                           {"clip", type::positive(), "C: each sample's gradient is scaled down to at most this norm"},
                           {"delta", type::between(0, 0.5), "At which epsilon is given; 0 needs laplace", "1e-5"},
-                          {"smoothness", type::positive(), "K: a Lipschitz constant of one sample's gradient; derived where possible", kOptional},
-                          {"epsilon", type::between(1e-6, 1e9), "The whole run's true budget; the noise is calibrated to it", kOptional},
-                          {"level", type::positive(), "The thesis's normalised epsilon: a noise level, not a guarantee", kOptional},
+                          {"smoothness", type::positive(),
+                           "K: a Lipschitz constant of one sample's gradient; derived where possible", kOptional},
+                          {"epsilon", type::between(1e-6, 1e9),
+                           "The whole run's true budget; the noise is calibrated to it", kOptional},
+                          {"level", type::positive(), "The thesis's normalised epsilon: a noise level, not a guarantee",
+                           kOptional},
                           {"scale", type::schedule(), "The Laplace scale or standard deviation, by round", kOptional}}),
             "Noise and clipping; give one of epsilon, level and scale", kOptional};
 }
 
 Privacy::Privacy(const Settings& settings, PrivacyDesign design, const PrivacyFacts& facts)
-    : design_(std::move(design)), is_gaussian_(settings["mechanism"].text() == "gaussian"), clip_(settings["clip"].number()),
-      delta_(settings["delta"].number()), rounds_(facts.rounds), root_dimension_(std::sqrt(static_cast<double>(facts.dimension))),
+    : design_(std::move(design)),
+      is_gaussian_(settings["mechanism"].text() == "gaussian"),
+      clip_(settings["clip"].number()),
+      delta_(settings["delta"].number()),
+      rounds_(facts.rounds),
+      root_dimension_(std::sqrt(static_cast<double>(facts.dimension))),
       obstacle_(facts.obstacle) {
-    if (is_gaussian_ && delta_ == 0) settings["delta"].fail("Gaussian noise gives no guarantee at 0: raise it, or use laplace");
+    if (is_gaussian_ && delta_ == 0)
+        settings["delta"].fail("Gaussian noise gives no guarantee at 0: raise it, or use laplace");
     const std::string given = settings.one_of({"epsilon", "level", "scale"});
-    if (given == "level" && !design_.has_level) settings["level"].fail("only dna_dp has the thesis's noise level: give epsilon or scale");
+    if (given == "level" && !design_.has_level)
+        settings["level"].fail("only dna_dp has the thesis's noise level: give epsilon or scale");
     if (given == "level") level_ = settings["level"].number();
     if (design_.needs_smoothness && is_proved()) settle_smoothness(settings, facts);
 
@@ -35,11 +44,13 @@ Privacy::Privacy(const Settings& settings, PrivacyDesign design, const PrivacyFa
     const std::optional schedule = given == "scale" ? std::optional(settings["scale"].schedule(0)) : std::nullopt;
     for (std::size_t t = 0; t < rounds_; ++t) {
         for (std::size_t k = 0; k < releases(); ++k) {
-            scales_.push_back(schedule ? (*schedule)(static_cast<double>(t)) : design_.shape(t, k) / level_.value_or(1));
+            scales_.push_back(schedule ? (*schedule)(static_cast<double>(t))
+                                       : design_.shape(t, k) / level_.value_or(1));
         }
     }
     if (is_proved()) account(facts.cycles);
-    if (is_proved() && !std::isfinite(mus_.back())) obstacle_ = "a release that depends on the data has no noise; give a positive scale";
+    if (is_proved() && !std::isfinite(mus_.back()))
+        obstacle_ = "a release that depends on the data has no noise; give a positive scale";
     if (given == "epsilon") calibrate(settings["epsilon"], facts.cycles);
 }
 
@@ -51,22 +62,26 @@ void Privacy::settle_smoothness(const Settings& settings, const PrivacyFacts& fa
     } else if (settings["smoothness"]) {
         smoothness_ = settings["smoothness"].number();
         if (smoothness_ < *facts.seen_smoothness * (1 - kRounding)) {
-            obstacle_ = fmt::format("privacy.smoothness does not hold for some samples; raise it, set problem.unit_norm, {}", instead);
+            obstacle_ = fmt::format(
+                "privacy.smoothness does not hold for some samples; raise it, set problem.unit_norm, {}", instead);
         } else if (!facts.public_smoothness || smoothness_ < *facts.public_smoothness * (1 - kRounding)) {
             assumption_ = fmt::format(" by another whose gradient is also {}-Lipschitz", smoothness_);
         }
     } else if (facts.public_smoothness) {
         smoothness_ = *facts.public_smoothness;
     } else {
-        obstacle_ = fmt::format("this data has no public bound on smoothness; set problem.unit_norm, give privacy.smoothness, {}", instead);
+        obstacle_ = fmt::format(
+            "this data has no public bound on smoothness; set problem.unit_norm, give privacy.smoothness, {}", instead);
     }
 }
 
 Numbers Privacy::sensitivity(const BatchCycle& cycle, std::size_t block) const {
     Adjacency adjacency{clip_, smoothness_, Numbers(rounds_)};
-    for (std::size_t t = block; t < rounds_; t += cycle.blocks) adjacency.swap[t] = 2 * clip_ / static_cast<double>(cycle.batch);
+    for (std::size_t t = block; t < rounds_; t += cycle.blocks)
+        adjacency.swap[t] = 2 * clip_ / static_cast<double>(cycle.batch);
     Numbers bounds = design_.sensitivity(adjacency);
-    if (bounds.size() != scales_.size()) throw InputError("the sensitivity must give one bound for each release of each round");
+    if (bounds.size() != scales_.size())
+        throw InputError("the sensitivity must give one bound for each release of each round");
     return bounds;
 }
 
@@ -95,7 +110,9 @@ void Privacy::account(const std::set<BatchCycle>& cycles) {
 void Privacy::calibrate(const Settings& target, const std::set<BatchCycle>& cycles) {
     if (!is_proved()) target.fail(fmt::format("cannot be calibrated, since no proof covers this run: {}", obstacle_));
     double factor = is_gaussian_ ? INFINITY : root_dimension_ * ratio_sums_.back() / target.number();
-    if (delta_ > 0) factor = std::min(factor, mus_.back() / largest_mu(is_gaussian_ ? gaussian_epsilon : concentrated_epsilon, target.number(), delta_));
+    if (delta_ > 0)
+        factor = std::min(factor, mus_.back() / largest_mu(is_gaussian_ ? gaussian_epsilon : concentrated_epsilon,
+                                                           target.number(), delta_));
     for (double& scale : scales_) scale *= factor * (1 + 1e-12);  // rounding must not overspend
     account(cycles);
 }
@@ -112,18 +129,26 @@ void Privacy::describe(Figures& analysis) const {
     analysis.set("epsilon", epsilon(rounds_));
     analysis.set("pure_epsilon", is_proved() && !is_gaussian_ ? root_dimension_ * ratio_sums_.back() : NAN);
     analysis.set("noise_scale", scales_[0]);
-    if (level_) analysis.note(fmt::format("The noise level {} is the thesis's normalised epsilon. It is not a guarantee.", *level_));
-    if (!is_proved()) return analysis.note(fmt::format("No privacy figure is given, since no proof covers this run: {}.", obstacle_));
-    const char* accountant = is_gaussian_ ? "exact Gaussian composition" : delta_ > 0 ? "zCDP, capped by basic composition" : "basic composition";
+    if (level_)
+        analysis.note(
+            fmt::format("The noise level {} is the thesis's normalised epsilon. It is not a guarantee.", *level_));
+    if (!is_proved())
+        return analysis.note(fmt::format("No privacy figure is given, since no proof covers this run: {}.", obstacle_));
+    const char* accountant = is_gaussian_ ? "exact Gaussian composition"
+                             : delta_ > 0 ? "zCDP, capped by basic composition"
+                                          : "basic composition";
     analysis.set("delta", delta_);
     analysis.set("mu", mus_.back());
     analysis.set("adjacency", "replace one sample");
     analysis.set("accountant", accountant);
     if (design_.needs_smoothness) analysis.set("smoothness", smoothness_);
-    analysis.note(fmt::format("Epsilon holds at delta = {} when one sample of one node is replaced{}. Accountant: {}, for "
-                              "fixed cyclic batches in a public order and public shards.", delta_, assumption_, accountant));
-    analysis.note("Epsilon covers all messages, lost ones too, and functions of them. It does not cover un-noised states, "
-                  "the metrics computed from them, or tuning on the same data. Seeded simulation noise is not for deployment.");
+    analysis.note(
+        fmt::format("Epsilon holds at delta = {} when one sample of one node is replaced{}. Accountant: {}, for "
+                    "fixed cyclic batches in a public order and public shards.",
+                    delta_, assumption_, accountant));
+    analysis.note(
+        "Epsilon covers all messages, lost ones too, and functions of them. It does not cover un-noised states, "
+        "the metrics computed from them, or tuning on the same data. Seeded simulation noise is not for deployment.");
 }
 
 }  // namespace hearsay

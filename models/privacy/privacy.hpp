@@ -35,7 +35,9 @@ public:
 
     [[nodiscard]] double clip() const { return clip_; }
     [[nodiscard]] std::size_t releases() const { return design_.releases; }
-    [[nodiscard]] double scale(std::size_t t, std::size_t release) const { return scales_.at(t * releases() + release); }
+    [[nodiscard]] double scale(std::size_t t, std::size_t release) const {
+        return scales_.at(t * releases() + release);
+    }
 
     template <class Real>
     void add_noise(std::span<Real> values, Random random, std::size_t t, std::size_t release) const {

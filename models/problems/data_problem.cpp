@@ -16,16 +16,24 @@ template <class Real>
 class DataProblem final : public Problem<Real> {
 public:
     DataProblem(const Settings& settings, Loss loss, std::size_t nodes, RunContext& context)
-        : settings_(settings), loss_(loss), data_(settings["data"].make(kData<Real>, context)), l2_(settings["l2"].number()),
-          batch_(settings["batch"].is_number() ? settings["batch"].count() : 0), streams_(context.seed(), "batch") {
+        : settings_(settings),
+          loss_(loss),
+          data_(settings["data"].make(kData<Real>, context)),
+          l2_(settings["l2"].number()),
+          batch_(settings["batch"].is_number() ? settings["batch"].count() : 0),
+          streams_(context.seed(), "batch") {
         test_rows_ = data_.test ? data_.test->rows() : 0;
         if (settings["test_data"]) read_test_data(context);
-        if (data_.rows < nodes) settings["data"].fail(fmt::format("has {} rows for {} nodes: every node needs at least one", data_.rows, nodes));
+        if (data_.rows < nodes)
+            settings["data"].fail(
+                fmt::format("has {} rows for {} nodes: every node needs at least one", data_.rows, nodes));
         if (batch_ > 0) settings["batch"].require_memory(8 * static_cast<double>(batch_), "a batch of this size");
-        shards_ = settings["partition"].make(kPartition, std::span(data_.train->labels.data(), data_.rows), nodes, context);
+        shards_ =
+            settings["partition"].make(kPartition, std::span(data_.train->labels.data(), data_.rows), nodes, context);
         const std::size_t outputs = read_targets();
         this->is_convex = !settings["layers"];
-        predictor_ = this->is_convex ? make_linear(settings, data_, loss, outputs) : make_neural_net(settings, data_, outputs);
+        predictor_ =
+            this->is_convex ? make_linear(settings, data_, loss, outputs) : make_neural_net(settings, data_, outputs);
 
         this->dimension = predictor_->dimension;
         this->classifies = loss != Loss::squared;
@@ -38,14 +46,19 @@ public:
         read_common_parameters(settings, sizes, *this);
     }
 
-    void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g, ProblemScratch<Real>& scratch) const override {
+    void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
+                  ProblemScratch<Real>& scratch) const override {
         const std::span<const std::uint32_t> rows = choose_batch(query, scratch.batch);
         g.resize(x.size());
-        run({*data_.train, targets_, rows, x.data(), g.data(), 1 / static_cast<Real>(rows.size()), nullptr, query.clip, l2_}, scratch);
-        if (l2_ > 0 && query.clip == 0) kernels<Real>().add_scaled(g.data(), static_cast<Real>(l2_), x.data(), this->dimension);
+        run({*data_.train, targets_, rows, x.data(), g.data(), 1 / static_cast<Real>(rows.size()), nullptr, query.clip,
+             l2_},
+            scratch);
+        if (l2_ > 0 && query.clip == 0)
+            kernels<Real>().add_scaled(g.data(), static_cast<Real>(l2_), x.data(), this->dimension);
     }
 
-    Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query, ProblemScratch<Real>& scratch) const override {
+    Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query,
+                        ProblemScratch<Real>& scratch) const override {
         Evaluation result;
         if (query.loss || query.gradient_norm || !this->has_test_data) {
             Vector<Real> g;
@@ -55,7 +68,8 @@ public:
         if (this->has_test_data && (query.accuracy || query.test_loss)) {
             scratch.batch.clear();
             const std::size_t count = query.samples > 0 ? std::min(query.samples, test_rows_) : test_rows_;
-            for (std::size_t at = 0; at < count; ++at) scratch.batch.push_back(static_cast<std::uint32_t>(at * test_rows_ / count));
+            for (std::size_t at = 0; at < count; ++at)
+                scratch.batch.push_back(static_cast<std::uint32_t>(at * test_rows_ / count));
             Score score;
             run({*data_.test, test_targets_, scratch.batch, x.data(), nullptr, 1, &score}, scratch);
             result.accuracy = score.correct / static_cast<double>(count);
@@ -71,10 +85,13 @@ public:
             // With shares that follow the shards, f is the mean over all rows, whatever the partition.
             if (!settings_["shares"]) exact.merge_shards();
             ProblemScratch<double> scratch;
-            return minimize(this->dimension, [&](const Vector<double>& x, Vector<double>& g) { return exact.score_shards(x, 0, &g, scratch).loss; });
+            return minimize(this->dimension, [&](const Vector<double>& x, Vector<double>& g) {
+                return exact.score_shards(x, 0, &g, scratch).loss;
+            });
         };
         if (settings_["shares"] || settings_["data"].type() == "synthetic_regression") return solve();
-        const std::string name = fmt::format("optimum {} {} {} {} {}", settings_.type(), settings_["data"].dump(), l2_, settings_["bias"].dump(), settings_["unit_norm"].dump());
+        const std::string name = fmt::format("optimum {} {} {} {} {}", settings_.type(), settings_["data"].dump(), l2_,
+                                             settings_["bias"].dump(), settings_["unit_norm"].dump());
         return *context.inputs.shared<Optimum>(fmt::format("{} {}", name, this->dimension), solve);
     }
 
@@ -99,7 +116,8 @@ public:
         std::uint32_t& row = shards_[node][0];
         const auto differs = [&](Real target) { return target != targets_[row]; };
         const auto other = std::ranges::find_if(targets_, differs);
-        row = static_cast<std::uint32_t>(other != targets_.end() ? other - targets_.begin() : (row + 1) % targets_.size());
+        row = static_cast<std::uint32_t>(other != targets_.end() ? other - targets_.begin()
+                                                                 : (row + 1) % targets_.size());
         return targets_.size() > 1;
     }
 
@@ -110,14 +128,16 @@ public:
     }
 
     /// f, the accuracy and perhaps ∇f, from about `samples` evenly spaced rows.
-    Score score_shards(const Vector<Real>& x, std::size_t samples, Vector<Real>* g, ProblemScratch<Real>& scratch) const {
+    Score score_shards(const Vector<Real>& x, std::size_t samples, Vector<Real>* g,
+                       ProblemScratch<Real>& scratch) const {
         const std::size_t stride = samples > 0 ? std::max<std::size_t>(data_.rows / samples, 1) : 1;
         Score total{l2_ > 0 ? l2_ / 2 * squared_norm(x) : 0};
         Real* own = g != nullptr ? scratch.buffer(1, this->dimension) : nullptr;
         if (g != nullptr) *g = static_cast<Real>(l2_) * x;
         for (std::size_t node = 0; node < shards_.size(); ++node) {
             scratch.batch.clear();
-            for (std::size_t at = 0; at < shards_[node].size(); at += stride) scratch.batch.push_back(shards_[node][at]);
+            for (std::size_t at = 0; at < shards_[node].size(); at += stride)
+                scratch.batch.push_back(shards_[node][at]);
             const double weight = this->shares[node] / static_cast<double>(scratch.batch.size());
             Score score;
             run({*data_.train, targets_, scratch.batch, x.data(), own, static_cast<Real>(weight), &score}, scratch);
@@ -134,9 +154,11 @@ private:
         data_.test = test.test ? test.test : test.train;
         test_rows_ = test.test ? test.test->rows() : test.rows;
         if (!data_.test->is_sparse() && data_.test->features() != data_.train->features()) {
-            settings_["test_data"].fail(fmt::format("has {} features but the training data has {}: make them agree", data_.test->features(), data_.train->features()));
+            settings_["test_data"].fail(fmt::format("has {} features but the training data has {}: make them agree",
+                                                    data_.test->features(), data_.train->features()));
         }
-        if (data_.test->label_names != data_.train->label_names && !std::ranges::includes(data_.train->label_names, data_.test->label_names)) {
+        if (data_.test->label_names != data_.train->label_names &&
+            !std::ranges::includes(data_.train->label_names, data_.test->label_names)) {
             settings_["test_data"].fail("has a label that the training data lacks: correct its spelling");
         }
     }
@@ -148,20 +170,27 @@ private:
         Numbers test_labels = data_.test ? data_.test->labels : Numbers{};
         for (double& label : test_labels) {
             if (data_.test->label_names.empty()) break;
-            label = static_cast<double>(std::ranges::lower_bound(names, data_.test->label_names[static_cast<std::size_t>(label)]) - names.begin());
+            label = static_cast<double>(
+                std::ranges::lower_bound(names, data_.test->label_names[static_cast<std::size_t>(label)]) -
+                names.begin());
         }
         Numbers classes;
         if (loss_ != Loss::squared) {
             std::set<double> distinct(data_.train->labels.begin(), data_.train->labels.end());
             distinct.insert(test_labels.begin(), test_labels.end());
             classes.assign(distinct.begin(), distinct.end());
-            const bool are_whole = std::ranges::all_of(classes, [](double label) { return label == std::trunc(label); });
-            if (classes.size() < 2 || classes.size() > (loss_ == Loss::logistic ? 2 : kMostClasses) || (!are_whole && classes.size() > 2)) {
-                settings_["data"].fail(fmt::format("has {} different labels, test data included: logistic needs 2, softmax and neural_net 2 to {} "
-                                                   "whole ones; least_squares takes any", classes.size(), kMostClasses));
+            const bool are_whole =
+                std::ranges::all_of(classes, [](double label) { return label == std::trunc(label); });
+            if (classes.size() < 2 || classes.size() > (loss_ == Loss::logistic ? 2 : kMostClasses) ||
+                (!are_whole && classes.size() > 2)) {
+                settings_["data"].fail(fmt::format(
+                    "has {} different labels, test data included: logistic needs 2, softmax and neural_net 2 to {} "
+                    "whole ones; least_squares takes any",
+                    classes.size(), kMostClasses));
             }
         } else if (!names.empty()) {
-            settings_["data"].fail("its labels are words, but least_squares needs numbers: choose another label column or problem");
+            settings_["data"].fail(
+                "its labels are words, but least_squares needs numbers: choose another label column or problem");
         }
         const auto target = [&](double label) {
             const auto rank = static_cast<double>(std::ranges::lower_bound(classes, label) - classes.begin());
@@ -187,7 +216,8 @@ private:
         }
         const Dataset<Real>& data = *data_.train;
         for (const std::uint32_t row : rows.first(std::min<std::size_t>(rows.size(), 128))) {
-            for (std::size_t at = 0; at < data.features() && !data.pixels.empty(); at += 64) __builtin_prefetch(&data.pixels[row * data.features() + at]);
+            for (std::size_t at = 0; at < data.features() && !data.pixels.empty(); at += 64)
+                __builtin_prefetch(&data.pixels[row * data.features() + at]);
             if (!data.is_sparse()) continue;
             __builtin_prefetch(data.columns.data() + data.row_starts[row]);
             __builtin_prefetch(data.values.data() + data.row_starts[row]);
@@ -224,24 +254,31 @@ private:
 }  // namespace
 
 void add_data_problems(Registry& registry) {
-    const Parameters with_data = Parameters{
-        {"data", type::component("data"), "The training rows"},
-        {"test_data", type::component("data"), "Rows for accuracy and test_loss; a named set brings its own", kOptional},
-        {"partition", type::component("partition"), "Which node holds which rows", R"("iid")"},
-        {"batch", type::either({type::integer(1), type::choice({"full"})}), "Rows in a gradient, drawn with replacement", R"("full")"},
-        {"l2", type::non_negative(), "Adds l2/2 · ‖x‖², bias included", "0"},
-        {"unit_norm", type::boolean(), "Scales each row, bias included, to norm 1", "false"}} + common_problem_parameters();
+    const Parameters with_data =
+        Parameters{{"data", type::component("data"), "The training rows"},
+                   {"test_data", type::component("data"), "Rows for accuracy and test_loss; a named set brings its own",
+                    kOptional},
+                   {"partition", type::component("partition"), "Which node holds which rows", R"("iid")"},
+                   {"batch", type::either({type::integer(1), type::choice({"full"})}),
+                    "Rows in a gradient, drawn with replacement", R"("full")"},
+                   {"l2", type::non_negative(), "Adds l2/2 · ‖x‖², bias included", "0"},
+                   {"unit_norm", type::boolean(), "Scales each row, bias included, to norm 1", "false"}} +
+        common_problem_parameters();
     const Parameters linear = with_data + Parameters{{"bias", type::boolean(), "Adds a constant feature", "true"},
-                                                     {"optimum", type::boolean(), "Computes the optimum, so that gap and error exist", "false"}};
+                                                     {"optimum", type::boolean(),
+                                                      "Computes the optimum, so that gap and error exist", "false"}};
     const auto with_loss = [](Loss loss) {
         return [loss]<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
             return std::make_unique<DataProblem<Real>>(settings, loss, nodes, context);
         };
     };
     add_problem(registry, "least_squares", "Mean of (prediction − target)²/2", linear, with_loss(Loss::squared));
-    add_problem(registry, "logistic", "Mean of ln(1 + exp(−y · prediction)); of two labels the smaller is −1", linear, with_loss(Loss::logistic));
-    add_problem(registry, "softmax", "Mean cross-entropy of a linear classifier", linear, with_loss(Loss::cross_entropy));
-    add_problem(registry, "neural_net", "Mean cross-entropy of a neural net", neural_net_parameters() + with_data, with_loss(Loss::cross_entropy));
+    add_problem(registry, "logistic", "Mean of ln(1 + exp(−y · prediction)); of two labels the smaller is −1", linear,
+                with_loss(Loss::logistic));
+    add_problem(registry, "softmax", "Mean cross-entropy of a linear classifier", linear,
+                with_loss(Loss::cross_entropy));
+    add_problem(registry, "neural_net", "Mean cross-entropy of a neural net", neural_net_parameters() + with_data,
+                with_loss(Loss::cross_entropy));
 }
 
 }  // namespace hearsay

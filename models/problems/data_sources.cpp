@@ -16,35 +16,43 @@ using ArrayParser = Array (*)(std::string_view, const std::string&);
 template <class Real>
 Dataset<Real> join_arrays(const Settings& blame, Array features, const Array& labels, bool bytes_are_pixels) {
     const std::vector<std::size_t>& axes = features.shape;
-    Dataset<Real> data{axes.size() == 4 ? ImageShape{axes[1], axes[2], axes[3]} : ImageShape{1, axes.size() == 3 ? axes[1] : 1, axes.size() > 1 ? axes.back() : 1}};
+    Dataset<Real> data{axes.size() == 4
+                           ? ImageShape{axes[1], axes[2], axes[3]}
+                           : ImageShape{1, axes.size() == 3 ? axes[1] : 1, axes.size() > 1 ? axes.back() : 1}};
     data.labels = labels.bytes.empty() ? labels.numbers : Numbers(labels.bytes.begin(), labels.bytes.end());
-    if (data.rows() != axes[0]) blame.fail(fmt::format("there are {} rows but {} labels: give one label for each row", axes[0], data.rows()));
+    if (data.rows() != axes[0])
+        blame.fail(fmt::format("there are {} rows but {} labels: give one label for each row", axes[0], data.rows()));
     if (bytes_are_pixels) data.pixels.swap(features.bytes);
     data.values.assign(features.bytes.begin(), features.bytes.end());
     data.values.insert(data.values.end(), features.numbers.begin(), features.numbers.end());
-    if (axes.size() == 4 && axes[3] <= 4 && axes[1] > 4) blame.fail("the images have their channels last: save them with transpose(0, 3, 1, 2)");
+    if (axes.size() == 4 && axes[3] <= 4 && axes[1] > 4)
+        blame.fail("the images have their channels last: save them with transpose(0, 3, 1, 2)");
     return data;
 }
 
 template <class Real>
-std::shared_ptr<const Dataset<Real>> load_once(RunContext& context, const std::string& name, const std::function<Dataset<Real>()>& load) {
+std::shared_ptr<const Dataset<Real>> load_once(RunContext& context, const std::string& name,
+                                               const std::function<Dataset<Real>()>& load) {
     return context.inputs.shared<Dataset<Real>>(fmt::format("data {} {}", sizeof(Real), name), load);
 }
 
 template <class Real>
 Data<Real> first_rows(const Settings& settings, Data<Real> data) {
     data.rows = settings["samples"] ? settings["samples"].count() : data.train->rows();
-    if (data.rows > data.train->rows()) settings["samples"].fail(fmt::format("the data has only {} rows: ask for at most that", data.train->rows()));
+    if (data.rows > data.train->rows())
+        settings["samples"].fail(fmt::format("the data has only {} rows: ask for at most that", data.train->rows()));
     return data;
 }
 
 template <class Real>
 Data<Real> from_arrays(const Settings& settings, RunContext& context, const char* key, ArrayParser parser) {
-    return first_rows<Real>(settings, {load_once<Real>(context, settings[key].text() + " " + settings["labels"].text(), [&] {
-        Array features = context.inputs.parse(settings[key], parser);
-        const bool are_images = parser == parse_idx || features.shape.size() > 2;
-        return join_arrays<Real>(settings, std::move(features), context.inputs.parse(settings["labels"], parser), are_images);
-    })});
+    return first_rows<Real>(settings,
+                            {load_once<Real>(context, settings[key].text() + " " + settings["labels"].text(), [&] {
+                                Array features = context.inputs.parse(settings[key], parser);
+                                const bool are_images = parser == parse_idx || features.shape.size() > 2;
+                                return join_arrays<Real>(settings, std::move(features),
+                                                         context.inputs.parse(settings["labels"], parser), are_images);
+                            })});
 }
 
 struct NamedSet {
@@ -56,7 +64,8 @@ struct NamedSet {
     double deviation;
 };
 
-std::string find_named_file(const Settings& settings, const NamedSet& set, const std::string& name, const Inputs& inputs) {
+std::string find_named_file(const Settings& settings, const NamedSet& set, const std::string& name,
+                            const Inputs& inputs) {
     const char* own = std::getenv("HEARSAY_DATA");
     Lines roots{"/usr/local/share/datasets", "/usr/share/datasets"};
     if (own != nullptr) roots.insert(roots.begin(), own);
@@ -64,13 +73,15 @@ std::string find_named_file(const Settings& settings, const NamedSet& set, const
         for (const std::string& folder : set.folders) {
             for (const char* extension : {"", ".gz"}) {
                 std::error_code ignored;
-                const std::string path = std::filesystem::absolute(std::filesystem::path(root) / folder / (name + extension), ignored);
+                const std::string path =
+                    std::filesystem::absolute(std::filesystem::path(root) / folder / (name + extension), ignored);
                 if (std::filesystem::is_regular_file(inputs.locate(path), ignored)) return path;
             }
         }
     }
-    settings.fail(fmt::format("{} is not installed: there is no {} under {}. {}, put the files in DIR/{}/, and set HEARSAY_DATA=DIR",
-                              set.name, name, fmt::join(roots, " or "), set.source, set.folders[0]));
+    settings.fail(fmt::format(
+        "{} is not installed: there is no {} under {}. {}, put the files in DIR/{}/, and set HEARSAY_DATA=DIR",
+        set.name, name, fmt::join(roots, " or "), set.source, set.folders[0]));
 }
 
 template <class Real>
@@ -82,7 +93,8 @@ Data<Real> from_named_set(const Settings& settings, RunContext& context, const N
         return load_once<Real>(context, set.name + part, [&] {
             if (set.name != std::string_view("cifar10")) {
                 Array images = parse(part + "-images-idx3-ubyte", parse_idx);
-                return join_arrays<Real>(settings, std::move(images), parse(part + "-labels-idx1-ubyte", parse_idx), true);
+                return join_arrays<Real>(settings, std::move(images), parse(part + "-labels-idx1-ubyte", parse_idx),
+                                         true);
             }
             Dataset<Real> data;
             for (int batch = 1; batch <= (part == "train" ? 5 : 1); ++batch) {
@@ -100,53 +112,81 @@ template <class Real>
 Data<Real> synthetic_regression(const Settings& settings, RunContext& context) {
     const std::size_t rows = settings["samples"].count();
     auto data = std::make_shared<Dataset<Real>>(Dataset<Real>{{1, 1, settings["features"].count()}});
-    settings.require_memory(16 * static_cast<double>(rows) * static_cast<double>(data->features() + 2), "this much data");
+    settings.require_memory(16 * static_cast<double>(rows) * static_cast<double>(data->features() + 2),
+                            "this much data");
     Random random = Streams(context.seed(settings), "synthetic regression")();
     Numbers truth(data->features());
     for (double& weight : truth) weight = 2 * random.uniform() - 1;
     data->values.reserve(rows * truth.size());
     for (std::size_t row = 0; row < rows; ++row) {
         double target = settings["noise"].number() * random.uniform();
-        for (const double weight : truth) target += weight * data->values.emplace_back(static_cast<float>(random.uniform()));
+        for (const double weight : truth)
+            target += weight * data->values.emplace_back(static_cast<float>(random.uniform()));
         data->labels.push_back(target);
     }
     return {data, nullptr, rows};
 }
 
 template <class Make>
-void add_source(Registry& registry, const char* name, const char* description, const Parameters& parameters, Make make) {
-    registry.add(kData<float>, name, description, parameters, std::bind_front(make, 0.0F)).with(kData<double>, std::bind_front(make, 0.0));
+void add_source(Registry& registry, const char* name, const char* description, const Parameters& parameters,
+                Make make) {
+    registry.add(kData<float>, name, description, parameters, std::bind_front(make, 0.0F))
+        .with(kData<double>, std::bind_front(make, 0.0));
 }
 
 void add_file_sources(Registry& registry, const Parameter& samples) {
     const Parameter path{"path", type::path(), "The file, perhaps gzipped"};
     const Parameter labels{"labels", type::path(), "A file with a label or target for each row"};
-    add_source(registry, "idx", "Files in MNIST's format; pixels are divided by 255", {{"images", type::path(), "The file of images"}, labels, samples},
-               []<class Real>(Real, const Settings& settings, RunContext& context) { return from_arrays<Real>(settings, context, "images", parse_idx); });
-    add_source(registry, "npy", "NumPy arrays; images of uint8 are divided by 255",
-               {{"features", type::path(), "An array of shape (N, d), (N, height, width) or (N, channels, height, width)"}, labels, samples},
-               []<class Real>(Real, const Settings& settings, RunContext& context) { return from_arrays<Real>(settings, context, "features", parse_npy); });
-    add_source(registry, "libsvm", "Lines of LABEL INDEX:VALUE ..., kept sparse", {path, samples}, []<class Real>(Real, const Settings& settings, RunContext& context) {
-        return first_rows<Real>(settings, {load_once<Real>(context, "libsvm " + settings["path"].text(), [&] { return context.inputs.parse(settings["path"], parse_libsvm<Real>); })});
-    });
+    add_source(registry, "idx", "Files in MNIST's format; pixels are divided by 255",
+               {{"images", type::path(), "The file of images"}, labels, samples},
+               []<class Real>(Real, const Settings& settings, RunContext& context) {
+                   return from_arrays<Real>(settings, context, "images", parse_idx);
+               });
+    add_source(
+        registry, "npy", "NumPy arrays; images of uint8 are divided by 255",
+        {{"features", type::path(), "An array of shape (N, d), (N, height, width) or (N, channels, height, width)"},
+         labels,
+         samples},
+        []<class Real>(Real, const Settings& settings, RunContext& context) {
+            return from_arrays<Real>(settings, context, "features", parse_npy);
+        });
+    add_source(registry, "libsvm", "Lines of LABEL INDEX:VALUE ..., kept sparse", {path, samples},
+               []<class Real>(Real, const Settings& settings, RunContext& context) {
+                   return first_rows<Real>(settings,
+                                           {load_once<Real>(context, "libsvm " + settings["path"].text(), [&] {
+                                               return context.inputs.parse(settings["path"], parse_libsvm<Real>);
+                                           })});
+               });
     add_source(registry, "csv", "A table with a row for each sample; labels may be words",
-               {path, {"label", type::either({type::integer(-1e9), type::text()}), "The label column's name or number; −1 is the last", "-1"}, samples},
+               {path,
+                {"label", type::either({type::integer(-1e9), type::text()}),
+                 "The label column's name or number; −1 is the last", "-1"},
+                samples},
                []<class Real>(Real, const Settings& settings, RunContext& context) {
                    const Settings key = settings["label"];
-                   const ColumnChoice label = key.is_text() ? ColumnChoice(key.text()) : ColumnChoice(static_cast<long>(key.number()));
-                   return first_rows<Real>(settings, {load_once<Real>(context, key.dump() + settings["path"].text(), [&] {
-                       return context.inputs.parse(settings["path"], [&](std::string_view text, const std::string& file) { return parse_csv<Real>(text, file, label); });
-                   })});
+                   const ColumnChoice label =
+                       key.is_text() ? ColumnChoice(key.text()) : ColumnChoice(static_cast<long>(key.number()));
+                   return first_rows<Real>(
+                       settings, {load_once<Real>(context, key.dump() + settings["path"].text(), [&] {
+                           return context.inputs.parse(settings["path"],
+                                                       [&](std::string_view text, const std::string& file) {
+                                                           return parse_csv<Real>(text, file, label);
+                                                       });
+                       })});
                });
-    add_source(registry, "cifar", "Batch files in CIFAR-10's binary format", {{"paths", type::list(type::path(), 1), "The files"}, samples},
+    add_source(registry, "cifar", "Batch files in CIFAR-10's binary format",
+               {{"paths", type::list(type::path(), 1), "The files"}, samples},
                []<class Real>(Real, const Settings& settings, RunContext& context) {
                    return first_rows<Real>(settings, {load_once<Real>(context, settings["paths"].dump(), [&] {
-                       Dataset<Real> data;
-                       for (const Settings& batch : settings["paths"].items()) {
-                           context.inputs.parse(batch, [&](std::string_view bytes, const std::string& file) { append_cifar(bytes, file, data); });
-                       }
-                       return data;
-                   })});
+                                               Dataset<Real> data;
+                                               for (const Settings& batch : settings["paths"].items()) {
+                                                   context.inputs.parse(
+                                                       batch, [&](std::string_view bytes, const std::string& file) {
+                                                           append_cifar(bytes, file, data);
+                                                       });
+                                               }
+                                               return data;
+                                           })});
                });
 }
 
@@ -155,20 +195,39 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
 void add_data_sources(Registry& registry) {
     const Parameter samples{"samples", type::integer(1), "Keeps only this many leading training rows", kOptional};
     for (const NamedSet& set :
-         {NamedSet{"fashion_mnist", "Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), with its test split", {"fashion_mnist", "fashion-mnist", "FashionMNIST/raw"},
-                   "Install Debian's dataset-fashion-mnist; or get it from https://github.com/zalandoresearch/fashion-mnist", 0.2860, 0.3530},
-          NamedSet{"mnist", "MNIST (LeCun, Cortes and Burges), with its test split", {"mnist", "MNIST/raw"},
-                   "Get the four IDX files from https://github.com/cvdfoundation/mnist", 0.1307, 0.3081},
-          NamedSet{"cifar10", "CIFAR-10 (Krizhevsky, 2009), with its test split", {"cifar10", "cifar-10-batches-bin", "cifar10/cifar-10-batches-bin"},
-                   "Get the binary version from https://www.cs.toronto.edu/~kriz/cifar.html", 0.4734, 0.2516}}) {
+         {NamedSet{
+              "fashion_mnist",
+              "Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), with its test split",
+              {"fashion_mnist", "fashion-mnist", "FashionMNIST/raw"},
+              "Install Debian's dataset-fashion-mnist; or get it from https://github.com/zalandoresearch/fashion-mnist",
+              0.2860,
+              0.3530},
+          NamedSet{"mnist",
+                   "MNIST (LeCun, Cortes and Burges), with its test split",
+                   {"mnist", "MNIST/raw"},
+                   "Get the four IDX files from https://github.com/cvdfoundation/mnist",
+                   0.1307,
+                   0.3081},
+          NamedSet{"cifar10",
+                   "CIFAR-10 (Krizhevsky, 2009), with its test split",
+                   {"cifar10", "cifar-10-batches-bin", "cifar10/cifar-10-batches-bin"},
+                   "Get the binary version from https://www.cs.toronto.edu/~kriz/cifar.html",
+                   0.4734,
+                   0.2516}}) {
         add_source(registry, set.name, set.description, {samples},
-                   [set]<class Real>(Real, const Settings& settings, RunContext& context) { return from_named_set<Real>(settings, context, set); });
+                   [set]<class Real>(Real, const Settings& settings, RunContext& context) {
+                       return from_named_set<Real>(settings, context, set);
+                   });
     }
     add_file_sources(registry, samples);
     add_source(registry, "synthetic_regression", "Features U(0, 1) and a true model U(−1, 1), as in the thesis's 4.3.2",
-               {{"samples", type::integer(1), "Rows"}, {"features", type::integer(1, limits::kDimension), "Columns"},
-                {"noise", type::non_negative(), "U(0, noise) is added to each target", "0.1"}, own_seed()},
-               []<class Real>(Real, const Settings& settings, RunContext& context) { return synthetic_regression<Real>(settings, context); });
+               {{"samples", type::integer(1), "Rows"},
+                {"features", type::integer(1, limits::kDimension), "Columns"},
+                {"noise", type::non_negative(), "U(0, noise) is added to each target", "0.1"},
+                own_seed()},
+               []<class Real>(Real, const Settings& settings, RunContext& context) {
+                   return synthetic_regression<Real>(settings, context);
+               });
 }
 
 }  // namespace hearsay

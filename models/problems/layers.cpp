@@ -6,7 +6,8 @@ namespace hearsay {
 namespace {
 
 template <class Real>
-const Real* const* point_to_rows(ProblemScratch<Real>& scratch, const Real* first, std::size_t count, std::size_t stride) {
+const Real* const* point_to_rows(ProblemScratch<Real>& scratch, const Real* first, std::size_t count,
+                                 std::size_t stride) {
     scratch.pointers.resize(count);
     for (std::size_t row = 0; row < count; ++row) scratch.pointers[row] = first + row * stride;
     return scratch.pointers.data();
@@ -28,7 +29,8 @@ public:
     }
 
     void forward(const LayerPass<Real>& pass) const override {
-        kernels<Real>().dots(pass.output, point_to_rows(pass.scratch, pass.input, pass.samples, inputs_), pass.samples, pass.weights, units_, inputs_);
+        kernels<Real>().dots(pass.output, point_to_rows(pass.scratch, pass.input, pass.samples, inputs_), pass.samples,
+                             pass.weights, units_, inputs_);
         for (std::size_t sample = 0; sample < pass.samples; ++sample) {
             kernels<Real>().add_scaled(pass.output + sample * units_, 1, pass.weights + units_ * inputs_, units_);
         }
@@ -36,12 +38,17 @@ public:
 
     void backward(const LayerPass<Real>& pass) const override {
         const auto& kernel = kernels<Real>();
-        kernel.product({pass.gradient, inputs_, pass.output_slopes, 1, units_, point_to_rows(pass.scratch, pass.input, pass.samples, inputs_), units_, inputs_, pass.samples, nullptr});
+        kernel.product({pass.gradient, inputs_, pass.output_slopes, 1, units_,
+                        point_to_rows(pass.scratch, pass.input, pass.samples, inputs_), units_, inputs_, pass.samples,
+                        nullptr});
         Real* biases = pass.gradient + units_ * inputs_;
         std::fill_n(biases, units_, 0);
-        for (std::size_t sample = 0; sample < pass.samples; ++sample) kernel.add_scaled(biases, 1, pass.output_slopes + sample * units_, units_);
+        for (std::size_t sample = 0; sample < pass.samples; ++sample)
+            kernel.add_scaled(biases, 1, pass.output_slopes + sample * units_, units_);
         if (pass.input_slopes == nullptr) return;
-        kernel.product({pass.input_slopes, inputs_, pass.output_slopes, units_, 1, point_to_rows(pass.scratch, pass.weights, units_, inputs_), pass.samples, inputs_, units_, nullptr});
+        kernel.product({pass.input_slopes, inputs_, pass.output_slopes, units_, 1,
+                        point_to_rows(pass.scratch, pass.weights, units_, inputs_), pass.samples, inputs_, units_,
+                        nullptr});
     }
 
 private:
@@ -54,10 +61,13 @@ class ReluLayer final : public Layer<Real> {
 public:
     explicit ReluLayer(const ImageShape& input) { this->shape = input; }
 
-    void forward(const LayerPass<Real>& pass) const override { rectify(pass.output, pass.input, pass.samples * this->shape.size()); }
+    void forward(const LayerPass<Real>& pass) const override {
+        rectify(pass.output, pass.input, pass.samples * this->shape.size());
+    }
     void backward(const LayerPass<Real>& pass) const override {
         const std::size_t count = pass.input_slopes == nullptr ? 0 : pass.samples * this->shape.size();
-        for (std::size_t at = 0; at < count; ++at) pass.input_slopes[at] = pass.output_slopes[at] * static_cast<Real>(pass.output[at] > 0);
+        for (std::size_t at = 0; at < count; ++at)
+            pass.input_slopes[at] = pass.output_slopes[at] * static_cast<Real>(pass.output[at] > 0);
     }
 };
 
@@ -73,7 +83,8 @@ public:
         pass.winners.resize(pass.samples * out.size());
         for (std::size_t at = 0; at < pass.winners.size(); ++at) {
             const std::size_t plane = at / (out.height * out.width);
-            const std::size_t corner = (plane * input_.height + at / out.width % out.height * size_) * input_.width + at % out.width * size_;
+            const std::size_t corner =
+                (plane * input_.height + at / out.width % out.height * size_) * input_.width + at % out.width * size_;
             std::size_t best = corner;
             for (std::size_t cell = 0; cell < size_ * size_; ++cell) {
                 const std::size_t place = corner + cell / size_ * input_.width + cell % size_;
@@ -87,7 +98,8 @@ public:
     void backward(const LayerPass<Real>& pass) const override {
         if (pass.input_slopes == nullptr) return;
         std::fill_n(pass.input_slopes, pass.samples * input_.size(), 0);
-        for (std::size_t at = 0; at < pass.winners.size(); ++at) pass.input_slopes[pass.winners[at]] = pass.output_slopes[at];
+        for (std::size_t at = 0; at < pass.winners.size(); ++at)
+            pass.input_slopes[pass.winners[at]] = pass.output_slopes[at];
     }
 
 private:
@@ -101,10 +113,14 @@ template <class Real>
 class ConvolutionLayer final : public Layer<Real> {
 public:
     ConvolutionLayer(const LayerPlan& plan, const ImageShape& input)
-        : plan_(plan), input_(input), padded_{input.channels, input.height + 2 * plan.padding, input.width + 2 * plan.padding},
-          span_((padded_.height - plan.size + 1) * padded_.width - plan.size + 1), stride_((span_ + 15) / 16 * 16) {
+        : plan_(plan),
+          input_(input),
+          padded_{input.channels, input.height + 2 * plan.padding, input.width + 2 * plan.padding},
+          span_((padded_.height - plan.size + 1) * padded_.width - plan.size + 1),
+          stride_((span_ + 15) / 16 * 16) {
         const std::size_t shrink = plan.then_pool ? 2 : 1;
-        this->shape = {plan.outputs, (padded_.height - plan.size + 1) / shrink, (padded_.width - plan.size + 1) / shrink};
+        this->shape = {plan.outputs, (padded_.height - plan.size + 1) / shrink,
+                       (padded_.width - plan.size + 1) / shrink};
         this->fan_in = plan.size * plan.size * input.channels;
         this->work = 1.5 * static_cast<double>(plan.outputs * this->fan_in * span_);
     }
@@ -119,15 +135,17 @@ public:
         pass.scratch.pointers.clear();
         for (std::size_t cell = 0; cell < plan_.size * plan_.size; ++cell) {
             for (std::size_t channel = 0; channel < input_.channels; ++channel) {
-                pass.scratch.pointers.push_back(image + (channel * padded_.height + cell / plan_.size) * padded_.width + cell % plan_.size);
+                pass.scratch.pointers.push_back(image + (channel * padded_.height + cell / plan_.size) * padded_.width +
+                                                cell % plan_.size);
             }
         }
         for (std::size_t sample = 0; sample < pass.samples; ++sample) {
             for_each_line([&](std::size_t channel, std::size_t from, std::size_t to, std::size_t count) {
-                std::copy_n(pass.input + sample * input_.size() + from, count, image + channel * padded_.height * padded_.width + to);
+                std::copy_n(pass.input + sample * input_.size() + from, count,
+                            image + channel * padded_.height * padded_.width + to);
             });
-            kernels<Real>().product({wide, stride_, pass.weights, this->fan_in, 1, pass.scratch.pointers.data(), out.channels, stride_, this->fan_in,
-                                     pass.weights + out.channels * this->fan_in});
+            kernels<Real>().product({wide, stride_, pass.weights, this->fan_in, 1, pass.scratch.pointers.data(),
+                                     out.channels, stride_, this->fan_in, pass.weights + out.channels * this->fan_in});
             for (std::size_t filter = 0; filter < out.channels; ++filter) {
                 const std::size_t first = sample * out.size() + filter * plane;
                 narrow(pass.output + first, &pass.winners[first], wide + filter * stride_);
@@ -148,21 +166,25 @@ public:
         for (std::size_t sample = 0; sample < pass.samples; ++sample) {
             const std::size_t base = sample * input_.size();
             for_each_line([&](std::size_t channel, std::size_t from, std::size_t to, std::size_t count) {
-                for (std::size_t at = 0; at < count; ++at) image[(to + at) * channels + channel] = pass.input[base + from + at];
+                for (std::size_t at = 0; at < count; ++at)
+                    image[(to + at) * channels + channel] = pass.input[base + from + at];
             });
             if (pass.input_slopes != nullptr) std::fill_n(image_slopes, padded_.size(), 0);
             for (std::size_t filter = 0; filter < out.channels; ++filter) {
                 const std::size_t first = sample * out.size() + filter * plane;
                 std::uint32_t* offsets = &pass.winners[first];
                 const std::size_t count = keep_sloped(pass.output + first, pass.output_slopes + first, offsets, slopes);
-                const Patches<Real> patches{offsets, slopes, count, plan_.size, plan_.size * channels, padded_.width * channels};
+                const Patches<Real> patches{
+                    offsets, slopes, count, plan_.size, plan_.size * channels, padded_.width * channels};
                 kernels<Real>().gather_patches(pass.gradient + filter * this->fan_in, image, patches);
-                if (pass.input_slopes != nullptr) kernels<Real>().scatter_patches(image_slopes, pass.weights + filter * this->fan_in, patches);
+                if (pass.input_slopes != nullptr)
+                    kernels<Real>().scatter_patches(image_slopes, pass.weights + filter * this->fan_in, patches);
                 pass.gradient[out.channels * this->fan_in + filter] += kernels<Real>().sum(slopes, count);
             }
             if (pass.input_slopes == nullptr) continue;
             for_each_line([&](std::size_t channel, std::size_t from, std::size_t to, std::size_t count) {
-                for (std::size_t at = 0; at < count; ++at) pass.input_slopes[base + from + at] = image_slopes[(to + at) * channels + channel];
+                for (std::size_t at = 0; at < count; ++at)
+                    pass.input_slopes[base + from + at] = image_slopes[(to + at) * channels + channel];
             });
         }
     }
@@ -175,14 +197,16 @@ private:
         const std::size_t length = input_.height * input_.width / lines;
         for (std::size_t channel = 0; channel < input_.channels; ++channel) {
             for (std::size_t line = 0; line < lines; ++line) {
-                visit(channel, (channel * lines + line) * length, (line + plan_.padding) * padded_.width + plan_.padding, length);
+                visit(channel, (channel * lines + line) * length,
+                      (line + plan_.padding) * padded_.width + plan_.padding, length);
             }
         }
     }
 
     void narrow(Real* output, std::uint32_t* winners, const Real* wide) const {
         const ImageShape& out = this->shape;
-        if (plan_.then_pool) return kernels<Real>().pool_pairs(output, winners, wide, padded_.width, out.height, out.width);
+        if (plan_.then_pool)
+            return kernels<Real>().pool_pairs(output, winners, wide, padded_.width, out.height, out.width);
         for (std::size_t row = 0; row < out.height; ++row) {
             for (std::size_t place = row * padded_.width; place < row * padded_.width + out.width; ++place) {
                 *winners++ = static_cast<std::uint32_t>(place);
@@ -217,10 +241,14 @@ template <class Real>
 std::unique_ptr<Layer<Real>> make_layer(const LayerPlan& plan, const ImageShape& input) {
     if (plan.size + (plan.then_pool ? 1 : 0) > std::min(input.height, input.width) + 2 * plan.padding) return nullptr;
     switch (plan.form) {
-        case LayerPlan::Form::dense: return std::make_unique<DenseLayer<Real>>(plan, input);
-        case LayerPlan::Form::convolution: return std::make_unique<ConvolutionLayer<Real>>(plan, input);
-        case LayerPlan::Form::pool: return std::make_unique<PoolLayer<Real>>(plan, input);
-        case LayerPlan::Form::relu: break;
+        case LayerPlan::Form::dense:
+            return std::make_unique<DenseLayer<Real>>(plan, input);
+        case LayerPlan::Form::convolution:
+            return std::make_unique<ConvolutionLayer<Real>>(plan, input);
+        case LayerPlan::Form::pool:
+            return std::make_unique<PoolLayer<Real>>(plan, input);
+        case LayerPlan::Form::relu:
+            break;
     }
     return std::make_unique<ReluLayer<Real>>(input);
 }

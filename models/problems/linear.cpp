@@ -9,11 +9,17 @@ template <class Real>
 class Linear final : public Predictor<Real> {
 public:
     Linear(const Settings& problem, const Data<Real>& data, Loss loss, std::size_t outputs)
-        : loss_(loss), outputs_(outputs), features_(data.train->features()), width_(features_ + (problem["bias"].flag() ? 1 : 0)),
-          first_column_(data.train->first_column), unit_norm_(problem["unit_norm"].flag()) {
+        : loss_(loss),
+          outputs_(outputs),
+          features_(data.train->features()),
+          width_(features_ + (problem["bias"].flag() ? 1 : 0)),
+          first_column_(data.train->first_column),
+          unit_norm_(problem["unit_norm"].flag()) {
         this->dimension = outputs * width_;
         this->most_rows = kMostRows;
-        this->work_per_row = 2.0 * static_cast<double>(data.train->is_sparse() ? outputs * data.train->values.size() / data.train->rows() : this->dimension);
+        this->work_per_row =
+            2.0 * static_cast<double>(data.train->is_sparse() ? outputs * data.train->values.size() / data.train->rows()
+                                                              : this->dimension);
     }
 
     void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
@@ -37,7 +43,8 @@ public:
         if (pass.data.is_sparse()) {
             sum_sparse(pass, predictions);
         } else {
-            kernels<Real>().product({pass.gradient, width_, predictions, 1, outputs_, rows.data(), outputs_, width_, count, nullptr});
+            kernels<Real>().product(
+                {pass.gradient, width_, predictions, 1, outputs_, rows.data(), outputs_, width_, count, nullptr});
         }
         if (shrinkage != 0) kernels<Real>().add_scaled(pass.gradient, shrinkage, pass.x, this->dimension);
     }
@@ -53,7 +60,8 @@ public:
             largest = std::max<double>(largest, squared_row_norm(*data.train, number, row.data()));
         }
         const auto bound = static_cast<double>(width_);
-        return data.train->pixels.empty() ? Smoothness{std::nullopt, factor * largest} : Smoothness{factor * bound, factor * std::min(largest, bound)};
+        return data.train->pixels.empty() ? Smoothness{std::nullopt, factor * largest}
+                                          : Smoothness{factor * bound, factor * std::min(largest, bound)};
     }
 
 private:
@@ -100,7 +108,9 @@ private:
         std::fill_n(pass.gradient, this->dimension, 0);
         for (const std::uint32_t row : pass.rows) {
             for (Real* sums = pass.gradient; sums < pass.gradient + this->dimension; sums += width_) {
-                for_each_entry(pass.data, row, [sums, slope = *slopes++](std::size_t column, Real value) { sums[column] += slope * value; });
+                for_each_entry(pass.data, row, [sums, slope = *slopes++](std::size_t column, Real value) {
+                    sums[column] += slope * value;
+                });
             }
         }
     }
@@ -130,9 +140,12 @@ private:
         for (std::size_t at = 0; at < count; ++at) {
             double norm = pull;
             const double row_norm = static_cast<double>(squared[at]) * scales[at] * scales[at];
-            for (std::size_t k = at * outputs_; k < (at + 1) * outputs_; ++k) norm += slopes[k] * (slopes[k] * row_norm + 2 * l2 * predictions[k]);
-            const double kept = pass.weight * (pass.clip > 0 && norm > pass.clip * pass.clip ? pass.clip / std::sqrt(norm) : 1);
-            for (std::size_t k = at * outputs_; k < (at + 1) * outputs_; ++k) slopes[k] *= static_cast<Real>(kept) * scales[at];
+            for (std::size_t k = at * outputs_; k < (at + 1) * outputs_; ++k)
+                norm += slopes[k] * (slopes[k] * row_norm + 2 * l2 * predictions[k]);
+            const double kept =
+                pass.weight * (pass.clip > 0 && norm > pass.clip * pass.clip ? pass.clip / std::sqrt(norm) : 1);
+            for (std::size_t k = at * outputs_; k < (at + 1) * outputs_; ++k)
+                slopes[k] *= static_cast<Real>(kept) * scales[at];
             shrinkage += kept * l2;
         }
         return static_cast<Real>(shrinkage);
@@ -149,7 +162,8 @@ private:
 }  // namespace
 
 template <class Real>
-std::unique_ptr<Predictor<Real>> make_linear(const Settings& problem, const Data<Real>& data, Loss loss, std::size_t outputs) {
+std::unique_ptr<Predictor<Real>> make_linear(const Settings& problem, const Data<Real>& data, Loss loss,
+                                             std::size_t outputs) {
     return std::make_unique<Linear<Real>>(problem, data, loss, outputs);
 }
 

@@ -29,7 +29,8 @@ Vector<double> quasi_newton_direction(Vector<double> direction, const std::deque
 
 }  // namespace
 
-Optimum minimize(std::size_t dimension, const std::function<double(const Vector<double>&, Vector<double>&)>& objective) {
+Optimum minimize(std::size_t dimension,
+                 const std::function<double(const Vector<double>&, Vector<double>&)>& objective) {
     constexpr int kMostEvaluations = 3000;
     constexpr std::size_t kMemory = 40;
     Vector<double> x = Vector<double>::Zero(static_cast<Eigen::Index>(dimension));
@@ -42,7 +43,8 @@ Optimum minimize(std::size_t dimension, const std::function<double(const Vector<
         Vector<double> step = quasi_newton_direction(g, history);
         double next_value = objective(x + step, next_g);
         // Near the optimum, values drown in rounding; but a convex function has fallen if its slope is still negative.
-        while (++evaluations < kMostEvaluations && !(next_value <= value + 1e-4 * dot(g, step) || dot(next_g, step) <= 0)) {
+        while (++evaluations < kMostEvaluations &&
+               !(next_value <= value + 1e-4 * dot(g, step) || dot(next_g, step) <= 0)) {
             step /= 2;
             next_value = objective(x + step, next_g);
         }
@@ -56,7 +58,10 @@ Optimum minimize(std::size_t dimension, const std::function<double(const Vector<
     }
     Optimum optimum{value, Numbers(x.begin(), x.end()), Numbers(x.begin(), x.end())};
     if (const double norm = std::sqrt(squared_norm(g)); !(norm <= 1e-7 * first_norm)) {
-        optimum.caveat = fmt::format("The search for the optimum stopped at a gradient norm of {:.2g}, so gap and error are approximate; a larger l2 helps.", norm);
+        optimum.caveat = fmt::format(
+            "The search for the optimum stopped at a gradient norm of {:.2g}, so gap and error are approximate; a "
+            "larger l2 helps.",
+            norm);
     }
     return optimum;
 }

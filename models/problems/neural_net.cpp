@@ -15,15 +15,29 @@ std::vector<LayerPlan> preset_layers(const std::string& name, const ImageShape& 
     const LayerPlan relu{LayerForm::relu};
     const LayerPlan pool{LayerForm::pool, 0, 2};
     if (name == "mlp") return {{LayerForm::dense, 100}, relu};
-    if (name == "small_cnn") return {{LayerForm::convolution, 10, 5}, pool, relu, {LayerForm::convolution, 20, 5}, pool, relu, {LayerForm::dense, 50}, relu};
+    if (name == "small_cnn")
+        return {{LayerForm::convolution, 10, 5}, pool, relu, {LayerForm::convolution, 20, 5}, pool, relu,
+                {LayerForm::dense, 50},          relu};
     const std::size_t padding = input.height < 32 ? 2 : 0;  // LeNet-5 is drawn for 32 × 32
-    return {{LayerForm::convolution, 6, 5, padding}, relu, pool, {LayerForm::convolution, 16, 5}, relu, pool, {LayerForm::dense, 120}, relu, {LayerForm::dense, 84}, relu};
+    return {{LayerForm::convolution, 6, 5, padding},
+            relu,
+            pool,
+            {LayerForm::convolution, 16, 5},
+            relu,
+            pool,
+            {LayerForm::dense, 120},
+            relu,
+            {LayerForm::dense, 84},
+            relu};
 }
 
 std::vector<LayerPlan> plan_layers(const Settings& settings, const ImageShape& input, std::size_t classes) {
-    std::vector<LayerPlan> given = settings.is_text() ? preset_layers(settings.text(), input) : std::vector<LayerPlan>{};
-    for (const Settings& layer : settings.is_list() ? settings.items() : std::vector<Settings>{}) given.push_back(layer.make(kLayer));
-    if (given.empty() || given.back().form != LayerForm::dense || given.back().outputs != classes) given.push_back({LayerForm::dense, classes});
+    std::vector<LayerPlan> given =
+        settings.is_text() ? preset_layers(settings.text(), input) : std::vector<LayerPlan>{};
+    for (const Settings& layer : settings.is_list() ? settings.items() : std::vector<Settings>{})
+        given.push_back(layer.make(kLayer));
+    if (given.empty() || given.back().form != LayerForm::dense || given.back().outputs != classes)
+        given.push_back({LayerForm::dense, classes});
     std::vector<LayerPlan> fused;
     for (const LayerPlan& plan : given) {
         const bool follows_convolution = !fused.empty() && fused.back().form == LayerForm::convolution;
@@ -42,18 +56,25 @@ template <class Real>
 class NeuralNet final : public Predictor<Real> {
 public:
     NeuralNet(const Settings& problem, const Data<Real>& data, std::size_t classes)
-        : input_(data.train->shape), first_column_(data.train->first_column), gain_(static_cast<Real>(1 / data.deviation)),
-          offset_(static_cast<Real>(-data.mean / data.deviation)), unit_norm_(problem["unit_norm"].flag()), he_start_(problem["init"].text() == "he") {
+        : input_(data.train->shape),
+          first_column_(data.train->first_column),
+          gain_(static_cast<Real>(1 / data.deviation)),
+          offset_(static_cast<Real>(-data.mean / data.deviation)),
+          unit_norm_(problem["unit_norm"].flag()),
+          he_start_(problem["init"].text() == "he") {
         this->most_rows = 20;
         ImageShape shape = input_;
         for (const LayerPlan& plan : plan_layers(problem["layers"], input_, classes)) {
             auto layer = make_layer<Real>(plan, shape);
             if (!layer) {
-                problem["layers"].fail(fmt::format("a window of {} and its pooling do not fit an input of {} × {}: use images, smaller windows, or \"mlp\"",
-                                                   plan.size, shape.height, shape.width));
+                problem["layers"].fail(
+                    fmt::format("a window of {} and its pooling do not fit an input of {} × {}: use images, smaller "
+                                "windows, or \"mlp\"",
+                                plan.size, shape.height, shape.width));
             }
             shape = layer->shape;
-            if (std::max(shape.size(), layer->parameters()) > limits::kDimension) problem["layers"].fail("a layer is past the limit on dimension: make it smaller");
+            if (std::max(shape.size(), layer->parameters()) > limits::kDimension)
+                problem["layers"].fail("a layer is past the limit on dimension: make it smaller");
             problem["layers"].require_memory(400 * static_cast<double>(shape.size()), "a layer of this size");
             firsts_.push_back(this->dimension);
             this->dimension += layer->parameters();
@@ -80,7 +101,8 @@ public:
         for (const auto& layer : layers_) {
             for (std::size_t at = 0; at < layer->parameters(); ++at) {
                 const bool is_bias = at >= layer->shape.channels * layer->fan_in;
-                const double bound = std::sqrt((he_start_ ? (is_bias ? 0.0 : 6.0) : 1.0) / static_cast<double>(layer->fan_in));
+                const double bound =
+                    std::sqrt((he_start_ ? (is_bias ? 0.0 : 6.0) : 1.0) / static_cast<double>(layer->fan_in));
                 start.push_back(static_cast<Real>(bound * (2 * random.uniform() - 1)));
             }
         }
@@ -91,11 +113,23 @@ private:
     void propagate(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
         const std::size_t samples = pass.rows.size();
         const std::size_t depth = layers_.size();
-        const auto size_before = [&](std::size_t layer) { return samples * (layer == 0 ? input_ : layers_[layer - 1]->shape).size(); };
-        const auto values_before = [&](std::size_t layer) { return scratch.buffer(this->kFirstSlot + 1 + 2 * layer, size_before(layer)); };
-        const auto slopes_before = [&](std::size_t layer) { return layer == depth ? values_before(layer) : scratch.buffer(this->kFirstSlot + 2 + 2 * layer, size_before(layer)); };
+        const auto size_before = [&](std::size_t layer) {
+            return samples * (layer == 0 ? input_ : layers_[layer - 1]->shape).size();
+        };
+        const auto values_before = [&](std::size_t layer) {
+            return scratch.buffer(this->kFirstSlot + 1 + 2 * layer, size_before(layer));
+        };
+        const auto slopes_before = [&](std::size_t layer) {
+            return layer == depth ? values_before(layer)
+                                  : scratch.buffer(this->kFirstSlot + 2 + 2 * layer, size_before(layer));
+        };
         const auto through = [&](std::size_t layer) {
-            return LayerPass<Real>{samples, pass.x + firsts_[layer], values_before(layer), values_before(layer + 1), scratch.indices[layer], scratch,
+            return LayerPass<Real>{samples,
+                                   pass.x + firsts_[layer],
+                                   values_before(layer),
+                                   values_before(layer + 1),
+                                   scratch.indices[layer],
+                                   scratch,
                                    this->kFirstSlot + 3 + 2 * depth};
         };
         scratch.indices.resize(depth);
@@ -139,20 +173,30 @@ template std::unique_ptr<Predictor<float>> make_neural_net(const Settings&, cons
 template std::unique_ptr<Predictor<double>> make_neural_net(const Settings&, const Data<double>&, std::size_t);
 
 Parameters neural_net_parameters() {
-    return {{"layers", type::either({type::choice({"mlp", "small_cnn", "lenet5"}), type::list(type::component("layer"), 0, 200)}),
+    return {{"layers",
+             type::either({type::choice({"mlp", "small_cnn", "lenet5"}), type::list(type::component("layer"), 0, 200)}),
              "A preset or a list. A dense layer with a unit for each class is added unless the list ends in one"},
-            {"init", type::choice({"uniform", "he"}), "The shared start: U(±1/√fan_in), or U(±√(6/fan_in)) with zero biases", R"("uniform")"}};
+            {"init", type::choice({"uniform", "he"}),
+             "The shared start: U(±1/√fan_in), or U(±√(6/fan_in)) with zero biases", R"("uniform")"}};
 }
 
 void add_layers(Registry& registry) {
     registry.add(kLayer, "dense", "Fully connected", {{"units", type::integer(1, 1e6), "Outputs"}},
-                 [](const Settings& settings) { return LayerPlan{LayerForm::dense, settings["units"].count()}; });
+                 [](const Settings& settings) {
+                     return LayerPlan{LayerForm::dense, settings["units"].count()};
+                 });
     registry.add(kLayer, "convolution", "Square filters, with stride 1",
-                 {{"filters", type::integer(1, 1e4), "Output channels"}, {"size", type::integer(1, 99), "A filter's side"},
+                 {{"filters", type::integer(1, 1e4), "Output channels"},
+                  {"size", type::integer(1, 99), "A filter's side"},
                   {"padding", type::integer(0, 99), "Zeros around the input", "0"}},
-                 [](const Settings& settings) { return LayerPlan{LayerForm::convolution, settings["filters"].count(), settings["size"].count(), settings["padding"].count()}; });
-    registry.add(kLayer, "max_pool", "The largest value of each window", {{"size", type::integer(2, 99), "A window's side and stride", "2"}},
-                 [](const Settings& settings) { return LayerPlan{LayerForm::pool, 0, settings["size"].count()}; });
+                 [](const Settings& settings) {
+                     return LayerPlan{LayerForm::convolution, settings["filters"].count(), settings["size"].count(),
+                                      settings["padding"].count()};
+                 });
+    registry.add(kLayer, "max_pool", "The largest value of each window",
+                 {{"size", type::integer(2, 99), "A window's side and stride", "2"}}, [](const Settings& settings) {
+                     return LayerPlan{LayerForm::pool, 0, settings["size"].count()};
+                 });
     registry.add(kLayer, "relu", "max(x, 0)", {}, [](const Settings&) { return LayerPlan{LayerForm::relu}; });
 }
 

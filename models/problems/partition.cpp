@@ -65,13 +65,17 @@ Shards deal(std::span<const std::uint32_t> rows, const Sizes& sizes, Shards shar
 }
 
 std::size_t rows_each(const Settings& key, std::size_t rows, std::size_t nodes) {
-    if (key.count() * nodes > rows) key.fail(fmt::format("{} nodes cannot each have {} of {} rows: lower it", nodes, key.count(), rows));
+    if (key.count() * nodes > rows)
+        key.fail(fmt::format("{} nodes cannot each have {} of {} rows: lower it", nodes, key.count(), rows));
     return key.count();
 }
 
-Random partition_random(const Settings& settings, const RunContext& context) { return Streams(context.seed(settings), "partition")(); }
+Random partition_random(const Settings& settings, const RunContext& context) {
+    return Streams(context.seed(settings), "partition")();
+}
 
-Shards random_sizes(const Settings& settings, std::span<const double> labels, std::size_t nodes, const RunContext& context) {
+Shards random_sizes(const Settings& settings, std::span<const double> labels, std::size_t nodes,
+                    const RunContext& context) {
     const std::size_t least = rows_each(settings["least"], labels.size(), nodes);
     const double low = settings["low"].number();
     const double high = settings["high"].number();
@@ -84,7 +88,8 @@ Shards random_sizes(const Settings& settings, std::span<const double> labels, st
     return deal(shuffled(labels.size(), random), sizes);
 }
 
-Shards dirichlet(const Settings& settings, std::span<const double> labels, std::size_t nodes, const RunContext& context) {
+Shards dirichlet(const Settings& settings, std::span<const double> labels, std::size_t nodes,
+                 const RunContext& context) {
     constexpr std::size_t kMostLabels = 1000;
     const std::size_t least = rows_each(settings["least"], labels.size(), nodes);
     const double alpha = settings["alpha"].number();
@@ -93,13 +98,17 @@ Shards dirichlet(const Settings& settings, std::span<const double> labels, std::
     Shards shards;
     std::size_t seen = 0;
     for (auto first = rows.begin(); first != rows.end();) {
-        if (++seen > kMostLabels) settings.fail(fmt::format("needs class labels, at most {} different ones: use iid or label_shards", kMostLabels));
-        const auto last = std::find_if(first, rows.end(), [&](std::uint32_t row) { return labels[row] != labels[*first]; });
+        if (++seen > kMostLabels)
+            settings.fail(
+                fmt::format("needs class labels, at most {} different ones: use iid or label_shards", kMostLabels));
+        const auto last =
+            std::find_if(first, rows.end(), [&](std::uint32_t row) { return labels[row] != labels[*first]; });
         Numbers weights(nodes);
         for (double& weight : weights) weight = random.log_gamma(alpha);
         const double largest = std::ranges::max(weights);
         for (double& weight : weights) weight = portable::exp(weight - largest);
-        shards = deal({&*first, static_cast<std::size_t>(last - first)}, by_largest_remainder(static_cast<std::size_t>(last - first), weights), std::move(shards));
+        shards = deal({&*first, static_cast<std::size_t>(last - first)},
+                      by_largest_remainder(static_cast<std::size_t>(last - first), weights), std::move(shards));
         first = last;
     }
     // Redrawing until no node is short may never end, so short nodes take rows from the largest.
@@ -117,7 +126,8 @@ Shards dirichlet(const Settings& settings, std::span<const double> labels, std::
     return shards;
 }
 
-Shards label_shards(const Settings& settings, std::span<const double> labels, std::size_t nodes, const RunContext& context) {
+Shards label_shards(const Settings& settings, std::span<const double> labels, std::size_t nodes,
+                    const RunContext& context) {
     const std::size_t count = nodes * rows_each(settings["per_node"], labels.size(), nodes);
     Random random = partition_random(settings, context);
     const Shards pieces = deal(shuffled_within_labels(labels, random), even_sizes(labels.size(), count));
@@ -134,17 +144,20 @@ Shards label_shards(const Settings& settings, std::span<const double> labels, st
 
 void add_partitions(Registry& registry) {
     const Parameter least{"least", type::integer(1), "Rows that every node gets", "1"};
-    registry.add(kPartition, "iid", "Shuffled, then dealt evenly", {own_seed()},
-                 [](const Settings& settings, std::span<const double> labels, std::size_t nodes, const RunContext& context) {
-                     Random random = partition_random(settings, context);
-                     return deal(shuffled(labels.size(), random), even_sizes(labels.size(), nodes));
-                 });
+    registry.add(
+        kPartition, "iid", "Shuffled, then dealt evenly", {own_seed()},
+        [](const Settings& settings, std::span<const double> labels, std::size_t nodes, const RunContext& context) {
+            Random random = partition_random(settings, context);
+            return deal(shuffled(labels.size(), random), even_sizes(labels.size(), nodes));
+        });
     registry.add(kPartition, "contiguous", "Blocks in file order; the first N mod n nodes get one row more", {},
                  [](const Settings&, std::span<const double> labels, std::size_t nodes, const RunContext&) {
                      return deal(in_order(labels.size()), even_sizes(labels.size(), nodes));
                  });
-    registry.add(kPartition, "random_sizes", "Shuffled, then dealt in proportion to draws from U(low, high)",
-                 {{"low", type::non_negative(), "Of the draws"}, {"high", type::positive(), "Of the draws"}, least, own_seed()}, random_sizes);
+    registry.add(
+        kPartition, "random_sizes", "Shuffled, then dealt in proportion to draws from U(low, high)",
+        {{"low", type::non_negative(), "Of the draws"}, {"high", type::positive(), "Of the draws"}, least, own_seed()},
+        random_sizes);
     registry.add(kPartition, "dirichlet", "Each label's rows are dealt by a Dirichlet draw",
                  {{"alpha", type::between(1e-6, 1e9), "Small is skewed"}, least, own_seed()}, dirichlet);
     registry.add(kPartition, "label_shards", "Sorted by label and cut into pieces, a few for each node",

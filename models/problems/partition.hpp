@@ -11,7 +11,8 @@ namespace hearsay {
 using Shards = std::vector<std::vector<std::uint32_t>>;
 
 /// There are at least as many labels, one for each row, as nodes.
-constexpr Kind<Shards(const Settings&, std::span<const double> labels, std::size_t nodes, const RunContext&)> kPartition{"partition"};
+constexpr Kind<Shards(const Settings&, std::span<const double> labels, std::size_t nodes, const RunContext&)>
+    kPartition{"partition"};
 
 void add_partitions(Registry& registry);
 

@@ -59,15 +59,18 @@ void differentiate_loss(Loss loss, const Pass<Real>& pass, Real* predictions, st
 }
 
 template <class Real>
-void load_row(const Dataset<Real>& data, std::uint32_t row, std::uint32_t first_column, std::span<Real> features, Real gain, Real offset) {
+void load_row(const Dataset<Real>& data, std::uint32_t row, std::uint32_t first_column, std::span<Real> features,
+              Real gain, Real offset) {
     if (!data.pixels.empty()) {
-        kernels<Real>().widen(features.data(), gain / 255, &data.pixels[row * features.size()], offset, features.size());
+        kernels<Real>().widen(features.data(), gain / 255, &data.pixels[row * features.size()], offset,
+                              features.size());
     } else if (!data.is_sparse()) {
         std::copy_n(&data.values[row * features.size()], features.size(), features.begin());
     } else {
         std::ranges::fill(features, 0);
         for (std::size_t at = data.row_starts[row]; at < data.row_starts[row + 1]; ++at) {
-            if (const std::uint32_t column = data.columns[at] - first_column; column < features.size()) features[column] = data.values[at];
+            if (const std::uint32_t column = data.columns[at] - first_column; column < features.size())
+                features[column] = data.values[at];
         }
     }
 }

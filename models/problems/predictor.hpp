@@ -55,11 +55,13 @@ void differentiate_loss(Loss loss, const Pass<Real>& pass, Real* predictions, st
 
 /// Writes a row's first `features` features, times `gain` plus `offset` if they are pixels in [0, 1].
 template <class Real>
-void load_row(const Dataset<Real>& data, std::uint32_t row, std::uint32_t first_column, std::span<Real> features, Real gain = 1, Real offset = 0);
+void load_row(const Dataset<Real>& data, std::uint32_t row, std::uint32_t first_column, std::span<Real> features,
+              Real gain = 1, Real offset = 0);
 
 /// Weights are stored output by output, each with its bias last.
 template <class Real>
-std::unique_ptr<Predictor<Real>> make_linear(const Settings& problem, const Data<Real>& data, Loss loss, std::size_t outputs);
+std::unique_ptr<Predictor<Real>> make_linear(const Settings& problem, const Data<Real>& data, Loss loss,
+                                             std::size_t outputs);
 
 template <class Real>
 std::unique_ptr<Predictor<Real>> make_neural_net(const Settings& problem, const Data<Real>& data, std::size_t classes);

@@ -10,19 +10,23 @@ namespace hearsay {
 
 Parameters common_problem_parameters() {
     const Type row = type::list(type::number(), 1);
-    return {{"shares", type::list(type::positive(), 1), "r, scaled to sum to 1; by default the shard sizes, or equal", kOptional},
-            {"start", type::either({type::number(), row, type::list(row, 1)}), "A number, a row for all nodes, or a row for each", kOptional}};
+    return {{"shares", type::list(type::positive(), 1), "r, scaled to sum to 1; by default the shard sizes, or equal",
+             kOptional},
+            {"start", type::either({type::number(), row, type::list(row, 1)}),
+             "A number, a row for all nodes, or a row for each", kOptional}};
 }
 
 template <class Real>
 void read_common_parameters(const Settings& settings, Numbers sizes, Problem<Real>& problem) {
     const std::size_t nodes = sizes.size();
     if (problem.dimension > limits::kDimension) {
-        settings.fail(fmt::format("the dimension {} is past the limit of {}: make it smaller", problem.dimension, limits::kDimension));
+        settings.fail(fmt::format("the dimension {} is past the limit of {}: make it smaller", problem.dimension,
+                                  limits::kDimension));
     }
     settings.require_memory(64 * static_cast<double>(problem.dimension), "a model of this dimension");
     problem.shares = settings["shares"] ? settings["shares"].numbers() : std::move(sizes);
-    if (problem.shares.size() != nodes) settings["shares"].fail(fmt::format("expected {} numbers, one for each node", nodes));
+    if (problem.shares.size() != nodes)
+        settings["shares"].fail(fmt::format("expected {} numbers, one for each node", nodes));
     const double total = std::accumulate(problem.shares.begin(), problem.shares.end(), 0.0);
     for (double& share : problem.shares) share /= total;
 

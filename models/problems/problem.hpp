@@ -68,8 +68,10 @@ class Problem {
 public:
     virtual ~Problem() = default;
 
-    virtual void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g, ProblemScratch<Real>& scratch) const = 0;
-    virtual Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query, ProblemScratch<Real>& scratch) const = 0;
+    virtual void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
+                          ProblemScratch<Real>& scratch) const = 0;
+    virtual Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query,
+                                ProblemScratch<Real>& scratch) const = 0;
     /// Empty if the problem is not convex. It may take a while, unless `knows_optimum`.
     [[nodiscard]] virtual std::optional<Optimum> optimum(RunContext& /*context*/) const { return std::nullopt; }
     [[nodiscard]] virtual Smoothness smoothness() const { return {}; }
@@ -97,7 +99,7 @@ public:
     bool clips = true;  ///< honours GradientQuery::clip
     bool runs_on_any_thread = true;
     std::size_t rows_per_gradient = 1;
-    double work_per_row = 0;  ///< multiplications, roughly
+    double work_per_row = 0;                             ///< multiplications, roughly
     std::optional<std::pair<double, double>> curvature;  ///< the least and greatest, over all f_i, where known
 };
 
@@ -109,8 +111,10 @@ constexpr Kind<ProblemPtr<Real>(const Settings&, std::size_t nodes, RunContext&)
 
 /// Registers a problem for both precisions. make(Real{}, settings, nodes, context) builds it.
 template <class Make>
-void add_problem(Registry& registry, const char* name, const char* description, const Parameters& parameters, Make make) {
-    registry.add(kProblem<float>, name, description, parameters, std::bind_front(make, 0.0F)).with(kProblem<double>, std::bind_front(make, 0.0));
+void add_problem(Registry& registry, const char* name, const char* description, const Parameters& parameters,
+                 Make make) {
+    registry.add(kProblem<float>, name, description, parameters, std::bind_front(make, 0.0F))
+        .with(kProblem<double>, std::bind_front(make, 0.0));
 }
 
 /// `shares` and `start`.

@@ -16,12 +16,15 @@ public:
     CenteredProblem(const Settings& settings, const char* key, std::size_t nodes, const RunContext& context) {
         if (settings.one_of({key, "dimension"}) == key) {
             const Matrix rows = settings[key].matrix();
-            if (rows.size() != nodes) settings[key].fail(fmt::format("has {} rows but there are {} nodes: give a row for each", rows.size(), nodes));
+            if (rows.size() != nodes)
+                settings[key].fail(
+                    fmt::format("has {} rows but there are {} nodes: give a row for each", rows.size(), nodes));
             this->dimension = rows[0].size();
             for (const Numbers& row : rows) centers_.insert(centers_.end(), row.begin(), row.end());
         } else {
             this->dimension = settings["dimension"].count();
-            settings["dimension"].require_memory(4.0 * sizeof(Real) * static_cast<double>(nodes * this->dimension), "a vector for each node");
+            settings["dimension"].require_memory(4.0 * sizeof(Real) * static_cast<double>(nodes * this->dimension),
+                                                 "a vector for each node");
             centers_.resize(nodes * this->dimension);
             const Streams streams(context.seed(settings), "centers");
             for (std::uint32_t node = 0; node < nodes; ++node) {
@@ -33,14 +36,16 @@ public:
         this->work_per_row = static_cast<double>(this->dimension);
     }
 
-    void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g, ProblemScratch<Real>& /*scratch*/) const final {
+    void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
+                  ProblemScratch<Real>& /*scratch*/) const final {
         g = x - Eigen::Map<const Vector<Real>>(&centers_[query.node * this->dimension], x.size());
         to_gradient(query.node, g);
         if (query.clip > 0) g *= static_cast<Real>(std::min(1.0, query.clip / std::sqrt(squared_norm(g))));
     }
 
     bool replace_sample(std::uint32_t node) final {
-        for (Real& value : std::span(&centers_[node * this->dimension], this->dimension)) value = value > 0 ? -value - 10 : 10 - value;
+        for (Real& value : std::span(&centers_[node * this->dimension], this->dimension))
+            value = value > 0 ? -value - 10 : 10 - value;
         return true;
     }
 
@@ -75,7 +80,8 @@ public:
         : CenteredProblem<Real>(settings, settings.type() == "average" ? "values" : "centers", nodes, context) {
         const Settings given = settings["curvatures"];
         curvatures_ = given.is_list() ? given.numbers() : Numbers{given ? given.number() : 1};
-        if (given.is_list() && curvatures_.size() != nodes) given.fail(fmt::format("expected {} numbers, one for each node", nodes));
+        if (given.is_list() && curvatures_.size() != nodes)
+            given.fail(fmt::format("expected {} numbers, one for each node", nodes));
         this->curvature = {std::ranges::min(curvatures_), std::ranges::max(curvatures_)};
         if (settings.type() == "average") {
             this->has_gradient = false;
@@ -83,7 +89,8 @@ public:
         }
     }
 
-    Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& /*query*/, ProblemScratch<Real>& /*scratch*/) const override {
+    Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& /*query*/,
+                        ProblemScratch<Real>& /*scratch*/) const override {
         return at(Numbers(x.begin(), x.end()));
     }
 
@@ -92,19 +99,26 @@ public:
         double total = 0;
         for (std::size_t node = 0; node < this->shares.size(); ++node) {
             total += this->shares[node] * curvature_of(node);
-            for (std::size_t k = 0; k < point.size(); ++k) point[k] += this->shares[node] * curvature_of(node) * this->center(node, k);
+            for (std::size_t k = 0; k < point.size(); ++k)
+                point[k] += this->shares[node] * curvature_of(node) * this->center(node, k);
         }
         for (double& value : point) value /= total;
         return Optimum{at(point).loss, point, point};
     }
 
-    [[nodiscard]] Smoothness smoothness() const override { return {std::ranges::max(curvatures_), std::ranges::max(curvatures_)}; }
+    [[nodiscard]] Smoothness smoothness() const override {
+        return {std::ranges::max(curvatures_), std::ranges::max(curvatures_)};
+    }
 
 private:
     [[nodiscard]] double curvature_of(std::size_t node) const { return curvatures_[curvatures_.size() > 1 ? node : 0]; }
-    void to_gradient(std::uint32_t node, Vector<Real>& offset) const override { offset *= static_cast<Real>(curvature_of(node)); }
+    void to_gradient(std::uint32_t node, Vector<Real>& offset) const override {
+        offset *= static_cast<Real>(curvature_of(node));
+    }
     [[nodiscard]] Evaluation at(const Numbers& x) const {
-        return this->sum_terms(x, [&](std::size_t node, double offset) { return std::pair(curvature_of(node) * offset * offset / 2, curvature_of(node) * offset); });
+        return this->sum_terms(x, [&](std::size_t node, double offset) {
+            return std::pair(curvature_of(node) * offset * offset / 2, curvature_of(node) * offset);
+        });
     }
 
     Numbers curvatures_;
@@ -113,9 +127,11 @@ private:
 template <class Real>
 class AbsoluteDistance final : public CenteredProblem<Real> {
 public:
-    AbsoluteDistance(const Settings& settings, std::size_t nodes, const RunContext& context) : CenteredProblem<Real>(settings, "centers", nodes, context) {}
+    AbsoluteDistance(const Settings& settings, std::size_t nodes, const RunContext& context)
+        : CenteredProblem<Real>(settings, "centers", nodes, context) {}
 
-    Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& /*query*/, ProblemScratch<Real>& /*scratch*/) const override {
+    Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& /*query*/,
+                        ProblemScratch<Real>& /*scratch*/) const override {
         return at(Numbers(x.begin(), x.end()));
     }
 
@@ -125,7 +141,8 @@ public:
         Optimum best;
         std::vector<std::pair<double, double>> points(this->shares.size());
         for (std::size_t k = 0; k < this->dimension; ++k) {
-            for (std::size_t node = 0; node < points.size(); ++node) points[node] = {this->center(node, k), this->shares[node]};
+            for (std::size_t node = 0; node < points.size(); ++node)
+                points[node] = {this->center(node, k), this->shares[node]};
             std::sort(points.begin(), points.end());
             double below = 0;
             for (const auto& [value, share] : points) {
@@ -141,7 +158,9 @@ public:
 private:
     void to_gradient(std::uint32_t /*node*/, Vector<Real>& offset) const override { offset = offset.cwiseSign(); }
     [[nodiscard]] Evaluation at(const Numbers& x) const {
-        return this->sum_terms(x, [](std::size_t /*node*/, double offset) { return std::pair(std::abs(offset), offset == 0 ? 0 : std::copysign(1.0, offset)); });
+        return this->sum_terms(x, [](std::size_t /*node*/, double offset) {
+            return std::pair(std::abs(offset), offset == 0 ? 0 : std::copysign(1.0, offset));
+        });
     }
 };
 
@@ -149,20 +168,26 @@ private:
 
 void add_synthetic_problems(Registry& registry) {
     const Type rows = type::list(type::list(type::number(), 1), 1);
-    const Parameter dimension{"dimension", type::integer(1, limits::kDimension), "Draws standard normal rows of this length instead", kOptional};
+    const Parameter dimension{"dimension", type::integer(1, limits::kDimension),
+                              "Draws standard normal rows of this length instead", kOptional};
     const Parameters centers{{"centers", rows, "A row for each node", kOptional}, dimension, own_seed()};
     const auto quadratic = []<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
         return std::make_unique<Quadratic<Real>>(settings, nodes, context);
     };
     add_problem(registry, "quadratic", "f_i = c_i/2 · ‖x − center_i‖²",
-                centers + Parameters{{"curvatures", type::either({type::positive(), type::list(type::positive(), 1)}), "c, for all nodes or for each", "1"}} +
-                    common_problem_parameters(), quadratic);
+                centers +
+                    Parameters{{"curvatures", type::either({type::positive(), type::list(type::positive(), 1)}),
+                                "c, for all nodes or for each", "1"}} +
+                    common_problem_parameters(),
+                quadratic);
     add_problem(registry, "l1", "f_i = ‖x − center_i‖₁, with sign(0) = 0", centers + common_problem_parameters(),
                 []<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
                     return std::make_unique<AbsoluteDistance<Real>>(settings, nodes, context);
                 });
-    add_problem(registry, "average", "No gradient: each node starts at its value, and the target is their mean",
-                {{"values", rows, "A row for each node", kOptional}, dimension, own_seed(), common_problem_parameters()[0]}, quadratic);
+    add_problem(
+        registry, "average", "No gradient: each node starts at its value, and the target is their mean",
+        {{"values", rows, "A row for each node", kOptional}, dimension, own_seed(), common_problem_parameters()[0]},
+        quadratic);
 }
 
 }  // namespace hearsay

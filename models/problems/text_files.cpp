@@ -29,11 +29,13 @@ bool fits(double value) {
 std::size_t find_column(const ColumnChoice& choice, const Lines& header, const TextTable& table) {
     const auto width = static_cast<long>(table.width());
     if (const long* number = std::get_if<long>(&choice)) {
-        if (*number >= width || *number < -width) table.fail(fmt::format("there is no column {}: the table has {}", *number, width));
+        if (*number >= width || *number < -width)
+            table.fail(fmt::format("there is no column {}: the table has {}", *number, width));
         return static_cast<std::size_t>((*number + width) % width);
     }
     const auto& name = std::get<std::string>(choice);
-    if (header.empty()) table.fail(fmt::format("no header names the column \"{}\": add one, or give the column's number", name));
+    if (header.empty())
+        table.fail(fmt::format("no header names the column \"{}\": add one, or give the column's number", name));
     const auto plain = [](const std::string& text) {
         std::string letters = lower_case(trim(text));
         std::ranges::replace(letters, ' ', '_');
@@ -59,7 +61,8 @@ Lines skip_to_data(TextTable& table) {
         bool is_header = words > 1 && header.empty();
         if (words == 1 && header.empty() && ahead.next()) {
             is_header = true;
-            for (std::size_t column = 0; column < ahead.cells().size(); ++column) is_header = is_header && ahead.try_number(column);
+            for (std::size_t column = 0; column < ahead.cells().size(); ++column)
+                is_header = is_header && ahead.try_number(column);
         }
         if (!is_header && table.has_number()) return header;
         header = table.cells();
@@ -78,19 +81,25 @@ Dataset<Real> parse_libsvm(std::string_view text, const std::string& file) {
         std::string_view line = whole->substr(0, whole->find('#'));
         const std::string_view first = take_word(line);
         const auto label = parse_decimal(first);
-        if (first.empty() || (!label && data.labels.empty() && lines.number() <= 3)) continue;  // an empty row, or a title
-        if (!label) lines.fail(fmt::format("expected a label, found \"{:.40}\": a line is LABEL INDEX:VALUE ...", first));
+        if (first.empty() || (!label && data.labels.empty() && lines.number() <= 3))
+            continue;  // an empty row, or a title
+        if (!label)
+            lines.fail(fmt::format("expected a label, found \"{:.40}\": a line is LABEL INDEX:VALUE ...", first));
         for (std::string_view word = take_word(line); !word.empty(); word = take_word(line)) {
             if (word.starts_with("qid:")) continue;
             const std::size_t colon = word.find(':');
             const double column = parse_decimal(word.substr(0, colon)).value_or(-1);
-            const double value = colon == std::string_view::npos ? NAN : parse_decimal(word.substr(colon + 1)).value_or(NAN);
+            const double value =
+                colon == std::string_view::npos ? NAN : parse_decimal(word.substr(colon + 1)).value_or(NAN);
             if (!fits<Real>(value) || column < 0 || column != std::trunc(column) || column > limits::kDimension) {
-                lines.fail(fmt::format("expected INDEX:VALUE with a decimal point and an index up to {}, found \"{:.40}\"", limits::kDimension, word));
+                lines.fail(
+                    fmt::format("expected INDEX:VALUE with a decimal point and an index up to {}, found \"{:.40}\"",
+                                limits::kDimension, word));
             }
             data.columns.push_back(static_cast<std::uint32_t>(column));
             data.values.push_back(static_cast<Real>(value));
-            if (data.columns.size() > data.row_starts.back() + 1 && data.columns.back() <= data.columns.end()[-2]) lines.fail("the indices must rise: sort them");
+            if (data.columns.size() > data.row_starts.back() + 1 && data.columns.back() <= data.columns.end()[-2])
+                lines.fail("the indices must rise: sort them");
             data.first_column = std::min(data.first_column, data.columns.back());
             last_column = std::max(last_column, data.columns.back());
         }
@@ -107,14 +116,18 @@ Dataset<Real> parse_csv(std::string_view text, const std::string& file, const Co
     TextTable table(text, file);
     const Lines header = skip_to_data(table);
     const std::size_t label_column = find_column(label, header, table);
-    const std::size_t first = !header.empty() && header[0].empty() && label_column != 0 ? 1 : 0;  // an unnamed row index
-    if (table.width() < first + 2) table.fail("expected a label and at least one feature: separate them by commas, semicolons or tabs");
+    const std::size_t first =
+        !header.empty() && header[0].empty() && label_column != 0 ? 1 : 0;  // an unnamed row index
+    if (table.width() < first + 2)
+        table.fail("expected a label and at least one feature: separate them by commas, semicolons or tabs");
     Dataset<Real> data{{1, 1, table.width() - 1 - first}};
     const bool has_names = !table.try_number(label_column);
     std::map<std::string, double> names;
     do {
         const Lines& cells = table.cells();
-        if (cells.size() != table.width()) table.fail(fmt::format("expected {} cells, found {}: complete or remove the row", table.width(), cells.size()));
+        if (cells.size() != table.width())
+            table.fail(
+                fmt::format("expected {} cells, found {}: complete or remove the row", table.width(), cells.size()));
         for (std::size_t column = first; column < cells.size(); ++column) {
             if (column == label_column) continue;
             const double value = table.number(column);
@@ -122,7 +135,8 @@ Dataset<Real> parse_csv(std::string_view text, const std::string& file, const Co
             data.values.push_back(static_cast<Real>(value));
         }
         if (cells[label_column].empty()) table.fail("the label is missing: complete or remove the row");
-        data.labels.push_back(has_names ? names.emplace(lower_case(cells[label_column]), names.size()).first->second : table.number(label_column));
+        data.labels.push_back(has_names ? names.emplace(lower_case(cells[label_column]), names.size()).first->second
+                                        : table.number(label_column));
     } while (table.next());
     table.check_decimal_marks();
 

@@ -18,7 +18,8 @@ Cadence read_cadence(const Settings& every) {
 }  // namespace
 
 std::int64_t Cadence::from(std::int64_t value) const {
-    constexpr std::array<std::int64_t, 21> kDecade{10, 11, 12, 14, 16, 18, 20, 22, 25, 28, 32, 36, 40, 45, 50, 56, 63, 70, 80, 90, 100};
+    constexpr std::array<std::int64_t, 21> kDecade{10, 11, 12, 14, 16, 18, 20, 22, 25, 28, 32,
+                                                   36, 40, 45, 50, 56, 63, 70, 80, 90, 100};
     std::int64_t steps = value / step + (value % step != 0 ? 1 : 0);
     if (logarithmic && steps > 10 && steps < Time::never().ns / 10) {
         std::int64_t unit = 1;
@@ -39,7 +40,8 @@ Agenda::Agenda(const RunContext& context) : wanted_rounds(context.wanted_rounds.
     const Settings record = context.scenario["record"];
     if (stop["channel_uses"]) stop["channel_uses"].fail("applies to caching alone: use rounds, time or events");
     if (record["files"].flag()) record["files"].fail("applies to caching alone: remove it, or use states");
-    if (!stop["rounds"] && !stop["time"] && !stop["events"] && !stop["metric"]) stop.fail("missing: add rounds, time, events or metric");
+    if (!stop["rounds"] && !stop["time"] && !stop["events"] && !stop["metric"])
+        stop.fail("missing: add rounds, time, events or metric");
     if (stop["rounds"]) rounds = static_cast<std::uint32_t>(stop["rounds"].count());
     if (stop["time"]) time = stop["time"].time();
     if (stop["events"]) events = stop["events"].count();
@@ -62,14 +64,16 @@ Agenda::Agenda(const RunContext& context) : wanted_rounds(context.wanted_rounds.
     }
     records.logarithmic = logarithmic || (!record["every"] && !stop["rounds"] && !stop["time"]);
     const bool has_end = bool(stop[records.by_time ? "time" : "rounds"]);
-    if (has_end && !records.logarithmic && (records.by_time ? time.ns : rounds) / records.step > std::int64_t{limits::kRows}) {
+    if (has_end && !records.logarithmic &&
+        (records.by_time ? time.ns : rounds) / records.step > std::int64_t{limits::kRows}) {
         record["every"].fail(fmt::format("gives more than {} rows: raise it", limits::kRows));
     }
 }
 
 std::uint32_t Agenda::gathered_from(std::uint32_t round) const {
     const auto wanted = wanted_rounds.lower_bound(round);
-    return std::min({records.round_from(round), checks.round_from(round), wanted != wanted_rounds.end() ? *wanted : kNoRound});
+    return std::min(
+        {records.round_from(round), checks.round_from(round), wanted != wanted_rounds.end() ? *wanted : kNoRound});
 }
 
 bool Agenda::is_reached(const Figures& row) const { return row.number(metric) < below || row.number(metric) > above; }
@@ -79,24 +83,35 @@ Parameter stop_parameter() {
             type::object({{"rounds", type::integer(1, 2e9), "Each node halts after this many updates", kOptional},
                           {"time", type::positive_time(), "Simulated time", kOptional},
                           {"events", type::integer(1, 1e12), "Events in all", kOptional},
-                          {"channel_uses", type::integer(1, 4e9), "For caching, which otherwise ends when all have decoded", kOptional},
-                          {"metric", type::text(), "Ends the run when this metric, on all the data, is below or above a value", kOptional},
+                          {"channel_uses", type::integer(1, 4e9),
+                           "For caching, which otherwise ends when all have decoded", kOptional},
+                          {"metric", type::text(),
+                           "Ends the run when this metric, on all the data, is below or above a value", kOptional},
                           {"below", type::number(), "For `metric`", kOptional},
                           {"above", type::number(), "For `metric`", kOptional},
-                          {"every", type::either({type::integer(1), type::positive_time()}), "How often `metric` is tested; 10 rounds by default", kOptional}}),
+                          {"every", type::either({type::integer(1), type::positive_time()}),
+                           "How often `metric` is tested; 10 rounds by default", kOptional}}),
             "The first of these that is reached ends the run", "{}"};
 }
 
 Parameter record_parameter() {
-    return {"record",
-            type::object({{"every", type::either({type::integer(1), type::positive_time()}), "Rounds or a time; by default about 100 points", kOptional},
-                          {"spacing", type::choice({"even", "log"}), "log keeps about 20 points a decade", R"("even")"},
-                          {"metrics", type::list(type::text()), "Which of the metrics that cost a pass over data to measure; by default loss, gradient_norm and accuracy", kOptional},
-                          {"samples", type::either({type::integer(1), type::choice({"all"})}), "Rows of data used for each point but the last; by default measuring stays a small part of the run", kOptional},
-                          {"states", type::boolean(), "Adds the final `model` and `states` to the summary", "false"},
-                          {"files", type::boolean(), "For caching: saves what each user decoded", "false"},
-                          {"trace", type::either({type::boolean(), type::choice({"payloads"})}), "Writes the event log; payloads adds the values in messages", "false"}}),
-            "What is measured and kept", "{}"};
+    return {
+        "record",
+        type::object(
+            {{"every", type::either({type::integer(1), type::positive_time()}),
+              "Rounds or a time; by default about 100 points", kOptional},
+             {"spacing", type::choice({"even", "log"}), "log keeps about 20 points a decade", R"("even")"},
+             {"metrics", type::list(type::text()),
+              "Which of the metrics that cost a pass over data to measure; by default loss, gradient_norm and accuracy",
+              kOptional},
+             {"samples", type::either({type::integer(1), type::choice({"all"})}),
+              "Rows of data used for each point but the last; by default measuring stays a small part of the run",
+              kOptional},
+             {"states", type::boolean(), "Adds the final `model` and `states` to the summary", "false"},
+             {"files", type::boolean(), "For caching: saves what each user decoded", "false"},
+             {"trace", type::either({type::boolean(), type::choice({"payloads"})}),
+              "Writes the event log; payloads adds the values in messages", "false"}}),
+        "What is measured and kept", "{}"};
 }
 
 }  // namespace hearsay

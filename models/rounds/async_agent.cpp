@@ -22,7 +22,8 @@ public:
         const EventKind kind = event.kind();
         if (kind == EventKind::erasure || kind == EventKind::drop || (has_halted() && !carries_message(kind))) return;
         if (const std::optional<Time> back = session_.transport.away_until(this->node)) return postpone(event, *back);
-        if (session_.transport.has_forgotten(this->node) && is_measured_) peer_->x = session_.problem->start(this->node);
+        if (session_.transport.has_forgotten(this->node) && is_measured_)
+            peer_->x = session_.problem->start(this->node);
         Turn<Real> turn(session_, *this);
         try {
             if (kind == EventKind::activation) peer_->on_start(turn);
@@ -43,13 +44,16 @@ public:
     [[nodiscard]] Figures state() const override { return describe_state(this->updates + 1, peer_->x, peer_->state()); }
     [[nodiscard]] std::optional<std::string> waiting() const override {
         if (!is_measured_ || has_halted()) return std::nullopt;
-        return fmt::format("{} {} waits for {}", session_.topology.has_server ? "the server, node" : "node", this->node, peer_->waits_for());
+        return fmt::format("{} {} waits for {}", session_.topology.has_server ? "the server, node" : "node", this->node,
+                           peer_->waits_for());
     }
 
 private:
     friend class Turn<Real>;
 
-    [[nodiscard]] bool has_halted() const { return is_measured_ ? this->updates >= session_.agenda.rounds : session_.all_halted(); }
+    [[nodiscard]] bool has_halted() const {
+        return is_measured_ ? this->updates >= session_.agenda.rounds : session_.all_halted();
+    }
 
     void postpone(const Event& event, Time back) {
         if (back == Time::never()) return;
@@ -96,7 +100,9 @@ template <class Real>
 void Turn<Real>::post(std::uint32_t receiver, std::uint32_t kind) {
     Session<Real>& session = this->session_;
     const std::optional<std::uint32_t> link = session.topology.graph.link(this->node, receiver);
-    if (!link) throw InputError(fmt::format("the algorithm posts from node {} to node {}, which is not its neighbour", this->node, receiver));
+    if (!link)
+        throw InputError(fmt::format("the algorithm posts from node {} to node {}, which is not its neighbour",
+                                     this->node, receiver));
     if (kind >= 32) throw InputError("a message's kind must be below 32");
     Message& message = outgoing();
     message.phase = kind;
@@ -116,7 +122,8 @@ void Turn<Real>::compute() {
 
 template <class Real>
 TimerId Turn<Real>::set_timer(Time delay, std::uint32_t tag) {
-    return agent_.has_halted() ? TimerId{} : this->session_.kernel.set_timer(delay, NodeId{this->node}, this->round_, tag);
+    return agent_.has_halted() ? TimerId{}
+                               : this->session_.kernel.set_timer(delay, NodeId{this->node}, this->round_, tag);
 }
 
 template <class Real>
@@ -125,18 +132,19 @@ void Turn<Real>::cancel(TimerId timer) {
 }
 
 template <class Real>
-void Turn<Real>::count_update() {
-    if (agent_.has_halted()) return;
+bool Turn<Real>::count_update() {
+    if (agent_.has_halted()) return false;
     if (!is_finite(agent_.model())) throw NotFinite();
     agent_.updated_at = this->now;
     agent_.draws_ = {};
     agent_.posted_ = 0;
     this->t = this->round_ = ++agent_.updates + 1;
-    if (!agent_.is_measured_) return;
+    if (!agent_.is_measured_) return true;
     this->session_.recorder->count(agent_);
-    if (!agent_.has_halted()) return;
+    if (!agent_.has_halted()) return true;
     this->session_.halt();
     if (this->session_.topology.has_server) this->session_.kernel.end({});
+    return false;
 }
 
 template <class Real>
@@ -168,7 +176,8 @@ public:
 private:
     void spawn_agents() override {
         for (std::uint32_t node = 0; node < this->topology.graph.nodes(); ++node) {
-            this->kernel.template spawn<AsyncAgent<Real>>(*this, node < this->setup.nodes ? roles_.first : roles_.second, node);
+            this->kernel.template spawn<AsyncAgent<Real>>(
+                *this, node < this->setup.nodes ? roles_.first : roles_.second, node);
         }
     }
 
@@ -178,11 +187,14 @@ private:
 }  // namespace
 
 template <class Real>
-std::unique_ptr<World> make_async_world(const Settings& settings, RunContext& context, const std::function<AsyncRoles<Real>(Setup&)>& build) {
+std::unique_ptr<World> make_async_world(const Settings& settings, RunContext& context,
+                                        const std::function<AsyncRoles<Real>(Setup&)>& build) {
     return std::make_unique<AsyncWorld<Real>>(settings, context, build);
 }
 
-template std::unique_ptr<World> make_async_world(const Settings&, RunContext&, const std::function<AsyncRoles<float>(Setup&)>&);
-template std::unique_ptr<World> make_async_world(const Settings&, RunContext&, const std::function<AsyncRoles<double>(Setup&)>&);
+template std::unique_ptr<World> make_async_world(const Settings&, RunContext&,
+                                                 const std::function<AsyncRoles<float>(Setup&)>&);
+template std::unique_ptr<World> make_async_world(const Settings&, RunContext&,
+                                                 const std::function<AsyncRoles<double>(Setup&)>&);
 
 }  // namespace hearsay

@@ -23,8 +23,8 @@ public:
     void compute();
     TimerId set_timer(Time delay, std::uint32_t tag = 0);
     void cancel(TimerId timer);
-    /// Counts an update of x. After `stop.rounds` of them the node only answers messages.
-    void count_update();
+    /// Counts an update of x, and returns whether more may follow. After `stop.rounds` the node only answers messages.
+    bool count_update();
     /// Adds to the metric `staleness`.
     void count_staleness(double staleness);
     [[nodiscard]] std::span<const std::uint32_t> neighbours() const;
@@ -66,18 +66,20 @@ template <class Real>
 using AsyncRoles = std::pair<Prototype<AsyncPeer<Real>>, Prototype<AsyncPeer<Real>>>;
 
 template <class Real>
-std::unique_ptr<World> make_async_world(const Settings& settings, RunContext& context, const std::function<AsyncRoles<Real>(Setup&)>& build);
+std::unique_ptr<World> make_async_world(const Settings& settings, RunContext& context,
+                                        const std::function<AsyncRoles<Real>(Setup&)>& build);
 
 template <template <class> class Algorithm, template <class> class... ServerSide>
 void add_async_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
-    add_algorithm(registry, name, description, parameters, []<class Real>(Real, const Settings& settings, RunContext& context) {
-        return make_async_world<Real>(settings, context, [&](Setup& setup) {
-            AsyncRoles<Real> roles{Prototype<AsyncPeer<Real>>::of(Algorithm<Real>(settings, setup)), {}};
-            ((roles.second = Prototype<AsyncPeer<Real>>::of(ServerSide<Real>(settings, setup))), ...);
-            setup.needs_server = sizeof...(ServerSide) > 0;
-            return roles;
-        });
-    });
+    add_algorithm(registry, name, description, parameters,
+                  []<class Real>(Real, const Settings& settings, RunContext& context) {
+                      return make_async_world<Real>(settings, context, [&](Setup& setup) {
+                          AsyncRoles<Real> roles{Prototype<AsyncPeer<Real>>::of(Algorithm<Real>(settings, setup)), {}};
+                          ((roles.second = Prototype<AsyncPeer<Real>>::of(ServerSide<Real>(settings, setup))), ...);
+                          setup.needs_server = sizeof...(ServerSide) > 0;
+                          return roles;
+                      });
+                  });
 }
 
 }  // namespace hearsay

@@ -27,7 +27,8 @@ public:
         weights_[index(event.peer)] = scalar_at(*event.message, 0);
         if (++heard_ < weights_.size()) return;
         heard_ = 0;
-        const Numbers bits = water_fill(weights_, session_.setup.bit_budget, session_.algorithm["allocation"]["half_log"].flag());
+        const Numbers bits =
+            water_fill(weights_, session_.setup.bit_budget, session_.algorithm["allocation"]["half_log"].flag());
         for (std::uint32_t node = 0; node < bits.size(); ++node) {
             session_.allot(event.round(), node, weights_[node], bits[node]);
             Message& share = write_scalars(session_, event.round(), {bits[node]});
@@ -54,7 +55,9 @@ public:
         session_.kernel.messages().release(&message);
     }
     void handle(const Event& event) override { agreed_(index(event.node), scalar_at(*event.message, 0)); }
-    [[nodiscard]] std::uint32_t awaited(std::uint32_t /*node*/) const override { return session_.topology.graph.nodes(); }
+    [[nodiscard]] std::uint32_t awaited(std::uint32_t /*node*/) const override {
+        return session_.topology.graph.nodes();
+    }
 
 private:
     Session<Real>& session_;
@@ -67,8 +70,11 @@ template <class Real>
 class GossipNegotiation final : public Negotiation {
 public:
     GossipNegotiation(Session<Real>& session, Agreed agreed)
-        : session_(session), agreed_(std::move(agreed)), exchanges_(session.algorithm["allocation"]["exchanges"].count()),
-          streams_(session.context.seed(), "equalizing"), nodes_(session.setup.nodes) {
+        : session_(session),
+          agreed_(std::move(agreed)),
+          exchanges_(session.algorithm["allocation"]["exchanges"].count()),
+          streams_(session.context.seed(), "equalizing"),
+          nodes_(session.setup.nodes) {
         session.transport.resend_phases(1U << kPhase);
     }
 
@@ -93,12 +99,15 @@ public:
             session_.kernel.messages().release(&offer);
             state.has_offered = true;
         } else {
-            state.offers[{event.round(), event.message->serial}] = {scalar_at(*event.message, 0), scalar_at(*event.message, 1)};
+            state.offers[{event.round(), event.message->serial}] = {scalar_at(*event.message, 0),
+                                                                    scalar_at(*event.message, 1)};
         }
         if (state.has_offered) try_to_equalize(node);
     }
 
-    [[nodiscard]] std::uint32_t awaited(std::uint32_t node) const override { return nodes_[node].meetings.back().partner; }
+    [[nodiscard]] std::uint32_t awaited(std::uint32_t node) const override {
+        return nodes_[node].meetings.back().partner;
+    }
 
 private:
     struct Meeting {
@@ -142,7 +151,8 @@ private:
             return agreed_(node, state.bits);
         }
         const Meeting& meeting = state.meetings.back();
-        session_.kernel.signal(session_.kernel.now(), EventKind::activation, NodeId{node}, state.round, meeting.number, NodeId{meeting.partner});
+        session_.kernel.signal(session_.kernel.now(), EventKind::activation, NodeId{node}, state.round, meeting.number,
+                               NodeId{meeting.partner});
     }
 
     void try_to_equalize(std::uint32_t node) {

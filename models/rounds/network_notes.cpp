@@ -13,9 +13,10 @@ void describe_topology(const Topology& topology, const Settings& settings, Figur
     analysis.set("components", static_cast<double>(parts));
     for (const std::string& note : topology.notes) analysis.note(note);
     if (parts > 1) {
-        analysis.note(fmt::format("The graph is disconnected: it has {} {}components, so the nodes cannot all agree.{}", parts,
-                                  topology.graph.directed() ? "strong " : "",
-                                  settings["largest_component"] ? " Set network.topology.largest_component to keep the largest." : ""));
+        analysis.note(fmt::format(
+            "The graph is disconnected: it has {} {}components, so the nodes cannot all agree.{}", parts,
+            topology.graph.directed() ? "strong " : "",
+            settings["largest_component"] ? " Set network.topology.largest_component to keep the largest." : ""));
     }
 }
 
@@ -23,15 +24,21 @@ void describe_mixing(const MixingFacts& facts, bool optimizes, Figures& analysis
     analysis.set("spectral_gap", facts.spectral_gap.value_or(NAN));
     analysis.set("connectivity_window", facts.window ? static_cast<double>(*facts.window) : NAN);
     analysis.set("shares_stationary", facts.shares_stationary ? 1.0 : 0.0);
-    if (facts.is_static && !facts.spectral_gap) analysis.note("The spectral gap is not given: on a graph this large it did not settle in a time linear in the links.");
+    if (facts.is_static && !facts.spectral_gap)
+        analysis.note(
+            "The spectral gap is not given: on a graph this large it did not settle in a time linear in the links.");
     if (!facts.is_static) {
-        analysis.note(facts.window ? fmt::format("The graph sequence is B-connected with B = {}, over the {} rounds examined.", *facts.window, facts.rounds_examined)
-                                   : fmt::format("The graph sequence is not B-connected within the {} rounds examined.", facts.rounds_examined));
+        analysis.note(facts.window
+                          ? fmt::format("The graph sequence is B-connected with B = {}, over the {} rounds examined.",
+                                        *facts.window, facts.rounds_examined)
+                          : fmt::format("The graph sequence is not B-connected within the {} rounds examined.",
+                                        facts.rounds_examined));
     }
     if (facts.rows_sum_to_one && !facts.shares_stationary) {
-        analysis.note(fmt::format("The shares r are not stationary under W, so the nodes {} {}, while the metrics weigh by r. "
-                                  "The weights share_laplacian and share_pairwise keep r stationary.",
-                                  optimizes ? "minimise" : "reach", facts.columns_sum_to_one ? "the plain mean" : "another weighted mean"));
+        analysis.note(fmt::format(
+            "The shares r are not stationary under W, so the nodes {} {}, while the metrics weigh by r. "
+            "The weights share_laplacian and share_pairwise keep r stationary.",
+            optimizes ? "minimise" : "reach", facts.columns_sum_to_one ? "the plain mean" : "another weighted mean"));
     }
 }
 

@@ -46,9 +46,12 @@ std::unique_ptr<World> make_peer_world(const Settings& settings, RunContext& con
 
 template <template <class> class Algorithm>
 void add_peer_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
-    add_algorithm(registry, name, description, parameters + round_parameters(), []<class Real>(Real, const Settings& settings, RunContext& context) {
-        return make_peer_world<Real>(settings, context, [&](Setup& setup) { return Prototype<Peer<Real>>::of(Algorithm<Real>(settings, setup)); });
-    });
+    add_algorithm(registry, name, description, parameters + round_parameters(),
+                  []<class Real>(Real, const Settings& settings, RunContext& context) {
+                      return make_peer_world<Real>(settings, context, [&](Setup& setup) {
+                          return Prototype<Peer<Real>>::of(Algorithm<Real>(settings, setup));
+                      });
+                  });
 }
 
 }  // namespace hearsay

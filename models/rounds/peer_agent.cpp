@@ -36,7 +36,8 @@ private:
         if (this->on_missing == OnMissing::last_received) last_received.resize(this->topology.graph.link_count());
         if (this->deadline) deadlines.resize(nodes);
         this->measured.reserve(nodes);
-        for (std::uint32_t node = 0; node < nodes; ++node) this->measured.push_back(&this->kernel.template spawn<PeerAgent<Real>>(*this, node));
+        for (std::uint32_t node = 0; node < nodes; ++node)
+            this->measured.push_back(&this->kernel.template spawn<PeerAgent<Real>>(*this, node));
         if (negotiation) negotiation->spawn_agents();
     }
 };
@@ -69,12 +70,15 @@ public:
             case EventKind::drop:
                 if (world_.transport.resends(*event.message)) return;
                 [[fallthrough]];
-            case EventKind::silence: return receive(index(event.peer), event.round(), nullptr);
-            case EventKind::activation: return event.detail() == 0 ? activate() : world_.negotiation->handle(event);
+            case EventKind::silence:
+                return receive(index(event.peer), event.round(), nullptr);
+            case EventKind::activation:
+                return event.detail() == 0 ? activate() : world_.negotiation->handle(event);
             case EventKind::timer:
                 missing_ = 0;
                 return finish_round_if_ready();
-            default: return commit();
+            default:
+                return commit();
         }
     }
 
@@ -105,8 +109,11 @@ public:
         if (this->updates == world_.agenda.rounds) return std::nullopt;
         std::vector<std::uint32_t> awaited;
         if (!has_sent_ && world_.negotiation) awaited.push_back(world_.negotiation->awaited(this->node));
-        for (const std::uint32_t sender : has_sent_ ? mixing_->in->receivers(this->node) : std::span<const std::uint32_t>()) {
-            const auto is_in = [&](const Inbox::Entry& entry) { return entry.sender == sender && entry.round == round(); };
+        for (const std::uint32_t sender :
+             has_sent_ ? mixing_->in->receivers(this->node) : std::span<const std::uint32_t>()) {
+            const auto is_in = [&](const Inbox::Entry& entry) {
+                return entry.sender == sender && entry.round == round();
+            };
             if (std::ranges::none_of(inbox_.entries(), is_in)) awaited.push_back(sender);
         }
         return fmt::format("node {} waits for {} in round {}", this->node, name_nodes(awaited), round());
@@ -132,8 +139,11 @@ private:
             return;
         }
         if (of_round - round() > limits::kRoundsAhead) {
-            return world_.kernel.end({Status::stalled, fmt::format("node {} is more than {} rounds ahead of node {}, whose inbox is full",
-                                                                   sender, limits::kRoundsAhead, this->node), NodeId{this->node}});
+            return world_.kernel.end(
+                {Status::stalled,
+                 fmt::format("node {} is more than {} rounds ahead of node {}, whose inbox is full", sender,
+                             limits::kRoundsAhead, this->node),
+                 NodeId{this->node}});
         }
         inbox_.add({message != nullptr ? MessagePool::hold(message) : nullptr, sender, of_round});
         if (of_round == round() && missing_ > 0 && --missing_ == 0) finish_round_if_ready();
@@ -141,8 +151,10 @@ private:
 
     void activate() {
         const Time now = world_.kernel.now();
-        world_.kernel.signal(now + world_.transport.compute_time(this->node, round()), EventKind::compute, NodeId{this->node}, round());
-        if (world_.deadline) world_.deadlines[this->node] = world_.kernel.set_timer(*world_.deadline, NodeId{this->node}, round(), 0);
+        world_.kernel.signal(now + world_.transport.compute_time(this->node, round()), EventKind::compute,
+                             NodeId{this->node}, round());
+        if (world_.deadline)
+            world_.deadlines[this->node] = world_.kernel.set_timer(*world_.deadline, NodeId{this->node}, round(), 0);
     }
 
     /// Lists the round's senders in order, each with its message if that came. Returns the next round's arrivals.
@@ -202,7 +214,8 @@ private:
             }
         });
         if (!world_.has_threads()) release_heard();
-        world_.kernel.signal(now, is_last ? EventKind::halt : EventKind::activation, NodeId{this->node}, is_last ? this->updates : round());
+        world_.kernel.signal(now, is_last ? EventKind::halt : EventKind::activation, NodeId{this->node},
+                             is_last ? this->updates : round());
     }
 
     void update(unsigned thread, Time now, const std::vector<Heard>& terms, double own_weight) {
@@ -255,7 +268,8 @@ private:
             if (is_silent) {
                 world_.transport.send_silence(this->node, receiver, round(), 0);
             } else {
-                world_.transport.send(this->node, receiver, mixing_->links.empty() ? link : mixing_->links[link], *outgoing_);
+                world_.transport.send(this->node, receiver, mixing_->links.empty() ? link : mixing_->links[link],
+                                      *outgoing_);
             }
             ++link;
         }
@@ -282,11 +296,14 @@ private:
 }  // namespace
 
 template <class Real>
-std::unique_ptr<World> make_peer_world(const Settings& settings, RunContext& context, const std::function<Prototype<Peer<Real>>(Setup&)>& build) {
+std::unique_ptr<World> make_peer_world(const Settings& settings, RunContext& context,
+                                       const std::function<Prototype<Peer<Real>>(Setup&)>& build) {
     return std::make_unique<PeerWorld<Real>>(settings, context, build);
 }
 
-template std::unique_ptr<World> make_peer_world(const Settings&, RunContext&, const std::function<Prototype<Peer<float>>(Setup&)>&);
-template std::unique_ptr<World> make_peer_world(const Settings&, RunContext&, const std::function<Prototype<Peer<double>>(Setup&)>&);
+template std::unique_ptr<World> make_peer_world(const Settings&, RunContext&,
+                                                const std::function<Prototype<Peer<float>>(Setup&)>&);
+template std::unique_ptr<World> make_peer_world(const Settings&, RunContext&,
+                                                const std::function<Prototype<Peer<double>>(Setup&)>&);
 
 }  // namespace hearsay

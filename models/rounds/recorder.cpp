@@ -22,7 +22,10 @@ void require_metric(const Settings& name, const Lines& names) {
 
 template <class Real>
 Recorder<Real>::Recorder(Session<Real>& session)
-    : session_(session), agenda_(session.agenda), next_record_(agenda_.records.time_after({})), next_check_(agenda_.checks.time_after({})) {
+    : session_(session),
+      agenda_(session.agenda),
+      next_record_(agenda_.records.time_after({})),
+      next_check_(agenda_.checks.time_after({})) {
     const Settings& scenario = session.context.scenario;
     const Settings record = scenario["record"];
     for (const Settings& name : record["metrics"].items()) require_metric(name, names());
@@ -32,12 +35,16 @@ Recorder<Real>::Recorder(Session<Real>& session)
     wanted_.insert(session.context.wanted_metrics.begin(), session.context.wanted_metrics.end());
     wanted_.insert(agenda_.metric);
     const Settings asked = scenario["problem"]["optimum"];
-    if ((session.problem->knows_optimum && !record["metrics"]) || (asked && asked.flag())) wanted_.insert({"gap", "error"});
+    if ((session.problem->knows_optimum && !record["metrics"]) || (asked && asked.flag()))
+        wanted_.insert({"gap", "error"});
     if (record["states"].flag()) wanted_.insert({"model", "states"});
     if (wants("gap")) wanted_.insert("loss");
 
     // A gradient is about three passes over its rows, and so is a point: this gives measuring a tenth of the work.
-    const double rows = agenda_.rounds == kNoRound ? 0 : static_cast<double>(session.problem->rows_per_gradient * session.setup.nodes) * agenda_.rounds;
+    const double rows =
+        agenda_.rounds == kNoRound
+            ? 0
+            : static_cast<double>(session.problem->rows_per_gradient * session.setup.nodes) * agenda_.rounds;
     samples_ = wants("gap") ? 0 : static_cast<std::size_t>(std::clamp(rows / 1000, 1000.0, 1e9));
     if (record["samples"]) samples_ = record["samples"].is_number() ? record["samples"].count() : 0;
 }
@@ -45,8 +52,10 @@ Recorder<Real>::Recorder(Session<Real>& session)
 template <class Real>
 Lines Recorder<Real>::names() const {
     const Problem<Real>& problem = *session_.problem;
-    Lines names{"rounds", "seconds", "messages", "bits", "broadcast_bits", "nominal_bits", "quantization_variance", "loss",
-                "variance", "squared_norm", "model", "states", "delivered", "erased", "dropped", "in_flight", "late"};
+    Lines names{
+        "rounds",  "seconds",   "messages",     "bits",  "broadcast_bits", "nominal_bits", "quantization_variance",
+        "loss",    "variance",  "squared_norm", "model", "states",         "delivered",    "erased",
+        "dropped", "in_flight", "late"};
     const auto add_if = [&](bool applies, const Lines& more) {
         if (applies) names.insert(names.end(), more.begin(), more.end());
     };
@@ -82,7 +91,8 @@ void Recorder<Real>::gather(const NodeAgent<Real>& agent) {
     add(gathering, agent);
     if (gathering.nodes < session_.measured.size()) return;
     gathering.rounds = round;
-    keep(make_row(gathering, session_.ledger.close(round)), is_wanted || agenda_.records.round_from(round) == round, is_checked);
+    keep(make_row(gathering, session_.ledger.close(round)), is_wanted || agenda_.records.round_from(round) == round,
+         is_checked);
     open_.erase(round);
 }
 
@@ -92,7 +102,9 @@ void Recorder<Real>::keep(Figures row, bool is_recorded, bool is_checked) {
         reached_ = std::move(row);
         session_.kernel.end({});
     } else if (is_recorded) {
-        if (rows_.size() > limits::kRows) session_.context.scenario["record"]["every"].fail(fmt::format("gave more than {} rows: raise it", limits::kRows));
+        if (rows_.size() > limits::kRows)
+            session_.context.scenario["record"]["every"].fail(
+                fmt::format("gave more than {} rows: raise it", limits::kRows));
         rows_.push_back(std::move(row));
     }
 }
@@ -122,8 +134,11 @@ void Recorder<Real>::add(Gathering& gathering, const NodeAgent<Real>& agent) {
         const double offset = x[k] - std::clamp<double>(x[k], optimum_->low[k], optimum_->high[k]);
         gathering.error += share * offset * offset;
     }
-    if (gathering.is_finite && session_.problem->classifies && (wants("mean_node_accuracy") || wants("worst_node_accuracy"))) {
-        const double accuracy = session_.problem->evaluate(x, {false, false, true, false, gathering.is_exact ? 0 : samples_}, scratch_).accuracy;
+    if (gathering.is_finite && session_.problem->classifies &&
+        (wants("mean_node_accuracy") || wants("worst_node_accuracy"))) {
+        const double accuracy =
+            session_.problem->evaluate(x, {false, false, true, false, gathering.is_exact ? 0 : samples_}, scratch_)
+                .accuracy;
         gathering.mean_accuracy += accuracy / static_cast<double>(session_.measured.size());
         gathering.worst_accuracy = std::min(gathering.worst_accuracy, accuracy);
     }
@@ -157,9 +172,11 @@ void Recorder<Real>::add_traffic(Figures& row, const Traffic& traffic) const {
         row.set("allocation_gain", traffic.uniform_cost - traffic.allocation_cost);
         row.set("allocation_ratio", traffic.uniform_cost > 0 ? traffic.allocation_cost / traffic.uniform_cost : 1);
     }
-    if (session_.is_asynchronous) row.set("staleness", session_.stale_updates > 0 ? session_.staleness / session_.stale_updates : 0);
+    if (session_.is_asynchronous)
+        row.set("staleness", session_.stale_updates > 0 ? session_.staleness / session_.stale_updates : 0);
     if (session_.deadline || wants("late")) row.set("late", static_cast<double>(session_.late));
-    if (std::ranges::any_of(std::array{"delivered", "erased", "dropped", "in_flight"}, [&](const char* fate) { return wants(fate); })) {
+    if (std::ranges::any_of(std::array{"delivered", "erased", "dropped", "in_flight"},
+                            [&](const char* fate) { return wants(fate); })) {
         session_.transport.count_fates(row);
     }
 }
@@ -167,8 +184,9 @@ void Recorder<Real>::add_traffic(Figures& row, const Traffic& traffic) const {
 template <class Real>
 Figures Recorder<Real>::make_row(const Gathering& gathering, const Traffic& traffic) {
     const Problem<Real>& problem = *session_.problem;
-    const EvaluationQuery query{wants("loss"), problem.has_gradient && wants("gradient_norm"), problem.classifies && wants("accuracy"),
-                                problem.has_test_data && wants("test_loss"), gathering.is_exact ? 0 : samples_};
+    const EvaluationQuery query{wants("loss"), problem.has_gradient && wants("gradient_norm"),
+                                problem.classifies && wants("accuracy"), problem.has_test_data && wants("test_loss"),
+                                gathering.is_exact ? 0 : samples_};
     Evaluation at_mean;
     if (gathering.is_finite && (query.loss || query.gradient_norm || query.accuracy || query.test_loss)) {
         at_mean = problem.evaluate(gathering.mean.template cast<Real>(), query, scratch_);
@@ -189,9 +207,11 @@ Figures Recorder<Real>::make_row(const Gathering& gathering, const Traffic& traf
     set_if(wants("squared_norm"), "squared_norm", squared_norm(gathering.mean) + gathering.spread);
     set_if(problem.classifies && wants("mean_node_accuracy"), "mean_node_accuracy", gathering.mean_accuracy);
     set_if(problem.classifies && wants("worst_node_accuracy"), "worst_node_accuracy", gathering.worst_accuracy);
-    if (session_.setup.privacy) row.set("epsilon", session_.privacy ? session_.privacy->epsilon(gathering.furthest) : NAN);
+    if (session_.setup.privacy)
+        row.set("epsilon", session_.privacy ? session_.privacy->epsilon(gathering.furthest) : NAN);
     add_traffic(row, traffic);
-    if (gathering.keeps_states && wants("model")) row.set("model", Numbers(gathering.mean.begin(), gathering.mean.end()));
+    if (gathering.keeps_states && wants("model"))
+        row.set("model", Numbers(gathering.mean.begin(), gathering.mean.end()));
     if (gathering.keeps_states && wants("states")) row.set("states", gathering.states);
     return row;
 }
@@ -213,7 +233,8 @@ Figures Recorder<Real>::measure(Time time, bool is_last) {
 template <class Real>
 Measurements Recorder<Real>::finish(Time time) {
     Figures last = reached_ ? *reached_ : measure(time, true);
-    if (!agenda_.records.by_time && rows_.size() > 1 && rows_.back().number("rounds") == last.number("rounds")) rows_.pop_back();
+    if (!agenda_.records.by_time && rows_.size() > 1 && rows_.back().number("rounds") == last.number("rounds"))
+        rows_.pop_back();
     rows_.push_back(last);
     if (!reached_) session_.transport.count_fates(last);
     last.set("late", static_cast<double>(session_.late));

@@ -24,7 +24,8 @@ const Vector<Real>& ServerRound<Real>::mean(std::size_t part) {
 template <class Real>
 void ServerRound<Real>::allot(const Numbers& weights, Numbers bits) {
     std::ranges::fill(this->session_.bit_allocation, 0);
-    for (std::size_t at = 0; at < heard.size(); ++at) this->session_.allot(this->round_, heard[at].sender, weights[at], bits[at]);
+    for (std::size_t at = 0; at < heard.size(); ++at)
+        this->session_.allot(this->round_, heard[at].sender, weights[at], bits[at]);
     allotted = std::move(bits);
 }
 

@@ -14,7 +14,9 @@ public:
     const Vector<Real>& sum(std::size_t part = 0) { return scaled_sum(1, part); }
     /// The same with r renormalised over them; zero if there are none.
     const Vector<Real>& mean(std::size_t part = 0);
-    [[nodiscard]] double scalar(const Heard& answer, std::size_t part = 0) const { return this->read_scalar(answer, part); }
+    [[nodiscard]] double scalar(const Heard& answer, std::size_t part = 0) const {
+        return this->read_scalar(answer, part);
+    }
     /// In place of `send`: tells each client in `heard` its share of the bit budget. `weights` are (3.9)'s.
     void allot(const Numbers& weights, Numbers bits);
 
@@ -62,16 +64,18 @@ template <class Real>
 using Federation = std::pair<Prototype<Server<Real>>, Prototype<Client<Real>>>;
 
 template <class Real>
-std::unique_ptr<World> make_server_world(const Settings& settings, RunContext& context, const std::function<Federation<Real>(Setup&)>& build);
+std::unique_ptr<World> make_server_world(const Settings& settings, RunContext& context,
+                                         const std::function<Federation<Real>(Setup&)>& build);
 
 template <template <class> class ServerSide, template <class> class ClientSide>
 void add_server_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
-    add_algorithm(registry, name, description, parameters + round_parameters(), []<class Real>(Real, const Settings& settings, RunContext& context) {
-        return make_server_world<Real>(settings, context, [&](Setup& setup) {
-            return Federation<Real>{Prototype<Server<Real>>::of(ServerSide<Real>(settings, setup)),
-                                    Prototype<Client<Real>>::of(ClientSide<Real>(settings, setup))};
-        });
-    });
+    add_algorithm(registry, name, description, parameters + round_parameters(),
+                  []<class Real>(Real, const Settings& settings, RunContext& context) {
+                      return make_server_world<Real>(settings, context, [&](Setup& setup) {
+                          return Federation<Real>{Prototype<Server<Real>>::of(ServerSide<Real>(settings, setup)),
+                                                  Prototype<Client<Real>>::of(ClientSide<Real>(settings, setup))};
+                      });
+                  });
 }
 
 }  // namespace hearsay

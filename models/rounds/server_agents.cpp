@@ -20,11 +20,16 @@ public:
     void handle(const Event& event) override {
         try {
             switch (event.kind()) {
-                case EventKind::activation: return begin_round();
-                case EventKind::halt: return session_.halt();
-                case EventKind::timer: return finish_round();
-                case EventKind::silence: return receive(event, event.detail(), nullptr);
-                case EventKind::delivery: return receive(event, event.message->phase, event.message);
+                case EventKind::activation:
+                    return begin_round();
+                case EventKind::halt:
+                    return session_.halt();
+                case EventKind::timer:
+                    return finish_round();
+                case EventKind::silence:
+                    return receive(event, event.detail(), nullptr);
+                case EventKind::delivery:
+                    return receive(event, event.message->phase, event.message);
                 default:
                     if (!session_.transport.resends(*event.message)) receive(event, event.message->phase, nullptr);
             }
@@ -34,7 +39,9 @@ public:
     }
 
     [[nodiscard]] const Vector<Real>& model() const override { return server_->x; }
-    [[nodiscard]] Figures state() const override { return describe_state(std::min(round(), session_.agenda.rounds), server_->x, server_->state()); }
+    [[nodiscard]] Figures state() const override {
+        return describe_state(std::min(round(), session_.agenda.rounds), server_->x, server_->state());
+    }
 
     [[nodiscard]] std::optional<std::string> waiting() const override {
         if (this->updates == session_.agenda.rounds) return std::nullopt;
@@ -50,12 +57,14 @@ private:
         const std::size_t chosen = session_.setup.clients_per_round > 0 ? session_.setup.clients_per_round : this->node;
         Random random = sampling_({.round = round()});
         for (auto last = static_cast<std::uint32_t>(this->node - chosen); last < this->node; ++last) {
-            if (chosen == this->node || !awaited_.insert(random.below(last + 1)).second) awaited_.insert(awaited_.end(), last);
+            if (chosen == this->node || !awaited_.insert(random.below(last + 1)).second)
+                awaited_.insert(awaited_.end(), last);
         }
         invited_.assign(awaited_.begin(), awaited_.end());
         exchange_ = 0;
         draws_ = {};
-        if (session_.deadline) deadline_ = session_.kernel.set_timer(*session_.deadline, NodeId{this->node}, round(), 0);
+        if (session_.deadline)
+            deadline_ = session_.kernel.set_timer(*session_.deadline, NodeId{this->node}, round(), 0);
         ask();
     }
 
@@ -106,10 +115,12 @@ private:
 
     void fill_in_from_earlier_rounds() {
         last_received_.resize(this->node);
-        for (const Heard& answer : heard_) session_.kernel.messages().release(std::exchange(last_received_[answer.sender], answer.message));
+        for (const Heard& answer : heard_)
+            session_.kernel.messages().release(std::exchange(last_received_[answer.sender], answer.message));
         heard_.clear();
         for (const std::uint32_t client : invited_) {
-            if (Message* last = last_received_[client]) heard_.push_back({MessagePool::hold(last), session_.problem->shares[client], client});
+            if (Message* last = last_received_[client])
+                heard_.push_back({MessagePool::hold(last), session_.problem->shares[client], client});
         }
     }
 
@@ -125,7 +136,8 @@ private:
         this->updated_at = session_.kernel.now();
         const bool is_last = ++this->updates == session_.agenda.rounds;
         session_.recorder->count(*this);
-        session_.kernel.signal(this->updated_at, is_last ? EventKind::halt : EventKind::activation, NodeId{this->node}, is_last ? this->updates : round());
+        session_.kernel.signal(this->updated_at, is_last ? EventKind::halt : EventKind::activation, NodeId{this->node},
+                               is_last ? this->updates : round());
     }
 
     void forget_answers() {
@@ -174,7 +186,9 @@ public:
 
 private:
     [[nodiscard]] std::uint32_t server() const { return static_cast<std::uint32_t>(session_.setup.nodes); }
-    void keep_silent(const Message& question) { session_.transport.send_silence(node_, server(), question.round, question.phase); }
+    void keep_silent(const Message& question) {
+        session_.transport.send_silence(node_, server(), question.round, question.phase);
+    }
 
     void answer(Message& question) {
         question_ = &question;
@@ -243,7 +257,8 @@ public:
 
 private:
     void spawn_agents() override {
-        for (std::uint32_t node = 0; node < this->setup.nodes; ++node) this->kernel.template spawn<ClientAgent<Real>>(*this, roles_.second, node);
+        for (std::uint32_t node = 0; node < this->setup.nodes; ++node)
+            this->kernel.template spawn<ClientAgent<Real>>(*this, roles_.second, node);
         this->measured.push_back(&this->kernel.template spawn<ServerAgent<Real>>(*this, roles_.first));
     }
 
@@ -253,11 +268,14 @@ private:
 }  // namespace
 
 template <class Real>
-std::unique_ptr<World> make_server_world(const Settings& settings, RunContext& context, const std::function<Federation<Real>(Setup&)>& build) {
+std::unique_ptr<World> make_server_world(const Settings& settings, RunContext& context,
+                                         const std::function<Federation<Real>(Setup&)>& build) {
     return std::make_unique<ServerWorld<Real>>(settings, context, build);
 }
 
-template std::unique_ptr<World> make_server_world(const Settings&, RunContext&, const std::function<Federation<float>(Setup&)>&);
-template std::unique_ptr<World> make_server_world(const Settings&, RunContext&, const std::function<Federation<double>(Setup&)>&);
+template std::unique_ptr<World> make_server_world(const Settings&, RunContext&,
+                                                  const std::function<Federation<float>(Setup&)>&);
+template std::unique_ptr<World> make_server_world(const Settings&, RunContext&,
+                                                  const std::function<Federation<double>(Setup&)>&);
 
 }  // namespace hearsay

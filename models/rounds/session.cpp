@@ -8,7 +8,8 @@ namespace {
 
 Topology read_topology(RunContext& context) {
     const Settings network = context.scenario["network"];
-    if (context.scenario["problem"].type() == "caching") context.scenario["algorithm"].fail("a caching problem needs coded_delivery");
+    if (context.scenario["problem"].type() == "caching")
+        context.scenario["algorithm"].fail("a caching problem needs coded_delivery");
     if (network["channel"]) network["channel"].fail("applies to caching alone: give a topology instead");
     if (!network["topology"]) network["topology"].fail(R"(missing: add one, such as {"type": "ring", "nodes": 10})");
     return network["topology"].make(kTopology, context);
@@ -18,18 +19,29 @@ Topology read_topology(RunContext& context) {
 
 template <class Real>
 Session<Real>::Session(const Settings& algorithm, RunContext& context)
-    : algorithm(algorithm), context(context), agenda(context), topology(read_topology(context)),
-      problem(context.scenario["problem"].make(kProblem<Real>, std::size_t{topology.graph.nodes() - (topology.has_server ? 1 : 0)}, context)),
+    : algorithm(algorithm),
+      context(context),
+      agenda(context),
+      topology(read_topology(context)),
+      problem(context.scenario["problem"].make(
+          kProblem<Real>, std::size_t{topology.graph.nodes() - (topology.has_server ? 1 : 0)}, context)),
       ledger([this](std::uint32_t round) { return agenda.gathered_from(round); }),
-      transport(context.scenario["network"], topology, context, kernel, ledger), workspaces(context.threads),
-      algorithm_streams(context.seed(), "algorithm"), compressor_streams(context.seed(), "compressor"),
-      noise_streams(context.seed(), "link noise"), privacy_streams(context.seed(), "privacy") {
+      transport(context.scenario["network"], topology, context, kernel, ledger),
+      workspaces(context.threads),
+      algorithm_streams(context.seed(), "algorithm"),
+      compressor_streams(context.seed(), "compressor"),
+      noise_streams(context.seed(), "link noise"),
+      privacy_streams(context.seed(), "privacy") {
     setup.nodes = problem->shares.size();
     setup.dimension = problem->dimension;
     setup.rounds = agenda.rounds == kNoRound ? 0 : agenda.rounds;
-    setup.smoothness = [this] { return problem->smoothness().for_this_data; };
+    setup.smoothness = [this](bool for_any_sample) {
+        return for_any_sample ? problem->smoothness().for_any_sample : problem->smoothness().for_this_data;
+    };
     if (const Settings rule = algorithm["on_missing"]) {
-        on_missing = rule.text() == "keep_own" ? OnMissing::keep_own : rule.text() == "retransmit" ? OnMissing::retransmit : OnMissing::last_received;
+        on_missing = rule.text() == "keep_own"     ? OnMissing::keep_own
+                     : rule.text() == "retransmit" ? OnMissing::retransmit
+                                                   : OnMissing::last_received;
     }
     if (algorithm["deadline"]) deadline = algorithm["deadline"].time();
 }
@@ -38,22 +50,32 @@ template <class Real>
 void Session<Real>::settle() {
     const Settings network = context.scenario["network"];
     if (setup.needs_server != topology.has_server) {
-        network["topology"].fail(setup.needs_server ? fmt::format(R"({} needs a server: use {{"type": "server", "clients": N}})", algorithm.type())
-                                                    : fmt::format("{} has no server: choose a topology of peers, such as ring or star", algorithm.type()));
+        network["topology"].fail(
+            setup.needs_server
+                ? fmt::format(R"({} needs a server: use {{"type": "server", "clients": N}})", algorithm.type())
+                : fmt::format("{} has no server: choose a topology of peers, such as ring or star", algorithm.type()));
     }
-    if (setup.needs_replies && topology.graph.directed()) network["topology"].fail(fmt::format("{} needs replies: use an undirected topology", algorithm.type()));
+    if (setup.needs_replies && topology.graph.directed())
+        network["topology"].fail(fmt::format("{} needs replies: use an undirected topology", algorithm.type()));
     if ((setup.needs_server || is_asynchronous) && network["activation"].type() != "static") {
         network["activation"].fail(fmt::format("{} chooses its own partners: remove the activation", algorithm.type()));
     }
     if (setup.needs_gradient && !problem->has_gradient) {
-        context.scenario["problem"].fail(fmt::format("has no gradient, which {} needs: use consensus, or another problem", algorithm.type()));
+        context.scenario["problem"].fail(
+            fmt::format("has no gradient, which {} needs: use consensus, or another problem", algorithm.type()));
     }
-    if (agenda.rounds == kNoRound && !context.scenario["stop"]["events"] && agenda.time != Time::never() && transport.computes_in_no_time()) {
+    if (agenda.rounds == kNoRound && !context.scenario["stop"]["events"] && agenda.time != Time::never() &&
+        setup.uses_compute_time && transport.computes_in_no_time()) {
         network["node"]["compute"].fail("is 0, so the clock may never reach stop.time: raise it, or add stop.rounds");
     }
-    const double copies = setup.needs_server ? 2 * static_cast<double>(setup.clients_per_round > 0 ? setup.clients_per_round : setup.nodes) : 4 * static_cast<double>(setup.nodes);
-    network["topology"].require_memory(copies * static_cast<double>(setup.dimension * sizeof(Real)) + 300.0 * topology.graph.nodes() +
-                                           60 * static_cast<double>(topology.graph.link_count()), "these nodes, with a model of this size,");
+    const double copies =
+        setup.needs_server
+            ? 2 * static_cast<double>(setup.clients_per_round > 0 ? setup.clients_per_round : setup.nodes)
+            : 4 * static_cast<double>(setup.nodes);
+    network["topology"].require_memory(copies * static_cast<double>(setup.dimension * sizeof(Real)) +
+                                           300.0 * topology.graph.nodes() +
+                                           60 * static_cast<double>(topology.graph.link_count()),
+                                       "these nodes, with a model of this size,");
     if (!setup.needs_server && !is_asynchronous) mixing.emplace(network, topology.graph, problem->shares, context);
     if (setup.privacy) settle_privacy();
     if (setup.bit_budget > 0) bit_allocation.assign(setup.nodes, setup.bit_budget / static_cast<double>(setup.nodes));
@@ -65,14 +87,17 @@ template <class Real>
 void Session<Real>::settle_privacy() {
     problem->use_cyclic_batches();
     if (!algorithm["privacy"]) return;
-    if (setup.rounds == 0) context.scenario["stop"]["rounds"].fail("missing: a private run needs it, since the budget is for a number of rounds");
+    if (setup.rounds == 0)
+        context.scenario["stop"]["rounds"].fail(
+            "missing: a private run needs it, since the budget is for a number of rounds");
     const Smoothness smoothness = setup.privacy->needs_smoothness ? problem->smoothness() : Smoothness{};
     PrivacyFacts facts{setup.rounds, setup.dimension, {}, smoothness.for_any_sample, smoothness.for_this_data};
     for (std::uint32_t node = 0; node < setup.nodes; ++node) {
         const auto [blocks, batch] = problem->cycle(node);
         facts.cycles.insert({blocks, batch});
     }
-    if (context.scenario["network"]["node"]["churn"]) facts.obstacle = "the proof assumes that no node skips a round; remove network.node.churn";
+    if (context.scenario["network"]["node"]["churn"])
+        facts.obstacle = "the proof assumes that no node skips a round; remove network.node.churn";
     if (!agenda.metric.empty()) facts.obstacle = "the time of stopping depends on un-noised states; remove stop.metric";
     if (!problem->clips) facts.obstacle = "this problem does not clip each sample's gradient; use a built-in one";
     privacy.emplace(algorithm["privacy"], *setup.privacy, facts);
@@ -81,9 +106,11 @@ void Session<Real>::settle_privacy() {
 template <class Real>
 Numbers Session<Real>::make_adjacent(std::uint32_t node) {
     if (!privacy) algorithm["privacy"].fail("missing: an audit needs a private run");
-    if (!privacy->is_proved()) algorithm["privacy"].fail(fmt::format("there is no bound to audit: {}", privacy->obstacle()));
+    if (!privacy->is_proved())
+        algorithm["privacy"].fail(fmt::format("there is no bound to audit: {}", privacy->obstacle()));
     if (node >= setup.nodes) throw InputError(fmt::format("--node: expected a node below {}", setup.nodes));
-    if (!problem->replace_sample(node)) context.scenario["problem"].fail("has no sample that an audit can replace: use a problem with data");
+    if (!problem->replace_sample(node))
+        context.scenario["problem"].fail("has no sample that an audit can replace: use a problem with data");
     const auto [blocks, batch] = problem->cycle(node);
     return privacy->sensitivity({blocks, batch}, 0);
 }
@@ -99,6 +126,10 @@ Figures Session<Real>::analyze() {
     if (mixing) {
         conditions.mixing = examine(*mixing, topology.graph, problem->shares);
         describe_mixing(conditions.mixing, problem->has_gradient, analysis);
+        if (!conditions.mixing.rows_sum_to_one && !setup.corrects_imbalance) {
+            analysis.note(
+                "The rows of W do not sum to 1, so mixing scales the models. Use other weights, or push_sum.");
+        }
     }
     if (setup.analyze) setup.analyze(conditions, analysis);
     if (privacy) privacy->describe(analysis);
@@ -108,8 +139,8 @@ Figures Session<Real>::analyze() {
 template <class Real>
 void Session<Real>::start() {
     constexpr double kWorthATask = 1e5;  // multiplications; handing over costs a few microseconds
-    if (context.threads > 1 && setup.runs_on_any_thread && problem->runs_on_any_thread && !is_asynchronous && !listener &&
-        problem->work_per_row * static_cast<double>(problem->rows_per_gradient) >= kWorthATask) {
+    if (context.threads > 1 && setup.runs_on_any_thread && problem->runs_on_any_thread && !is_asynchronous &&
+        !listener && problem->work_per_row * static_cast<double>(problem->rows_per_gradient) >= kWorthATask) {
         workers_ = std::make_unique<Workers>(context.threads);
         tasks_.resize(topology.graph.nodes());
     }
@@ -153,7 +184,8 @@ Measurements Session<Real>::finish() {
 
 template <class Real>
 double Session<Real>::progress() const {
-    return std::max({static_cast<double>(measured[0]->updates) / agenda.rounds, kernel.now().seconds() / agenda.time.seconds(),
+    return std::max({static_cast<double>(measured[0]->updates) / agenda.rounds,
+                     kernel.now().seconds() / agenda.time.seconds(),
                      static_cast<double>(kernel.events()) / static_cast<double>(agenda.events)});
 }
 
@@ -161,7 +193,8 @@ template <class Real>
 Matrix Session<Real>::links(std::size_t limit) const {
     Matrix ends;
     if (topology.graph.edge_count() > limit) return ends;
-    for (const Edge& edge : topology.graph.edges()) ends.push_back({static_cast<double>(edge.from), static_cast<double>(edge.to)});
+    for (const Edge& edge : topology.graph.edges())
+        ends.push_back({static_cast<double>(edge.from), static_cast<double>(edge.to)});
     return ends;
 }
 
@@ -186,7 +219,8 @@ void Session<Real>::allot(std::uint32_t round, std::uint32_t node, double weight
 
 template <class Real>
 void Session<Real>::diverge(std::uint32_t node, std::uint32_t round) {
-    kernel.end({Status::diverged, fmt::format("node {} has a value that is not finite in round {}", node, round), NodeId{node}});
+    kernel.end({Status::diverged, fmt::format("node {} has a value that is not finite in round {}", node, round),
+                NodeId{node}});
 }
 
 template class Session<float>;

@@ -7,6 +7,7 @@
 #include "models/network/spectrum.hpp"
 #include "models/privacy/design.hpp"
 #include "sim/config/run_context.hpp"
+#include "sim/numeric/vector.hpp"
 
 namespace hearsay {
 
@@ -22,13 +23,21 @@ struct Conditions {
 
 /// Tells an algorithm's constructor about the run, and takes what the algorithm declares.
 struct Setup {
+    template <class Real>
+    [[nodiscard]] Vector<Real> zeros() const {
+        return Vector<Real>::Zero(static_cast<Eigen::Index>(dimension));
+    }
+
     std::size_t nodes = 0;  ///< that hold data, so not a server
     std::size_t dimension = 0;
-    std::size_t rounds = 0;            ///< 0 if the run has no such limit
-    std::function<std::optional<double>()> smoothness;  ///< of one sample's loss, on this data
+    std::size_t rounds = 0;  ///< 0 if the run has no such limit
+    /// Of one sample's loss: for any sample that could be, or for those in the data.
+    std::function<std::optional<double>(bool for_any_sample)> smoothness;
 
     bool needs_gradient = true;
     bool runs_on_any_thread = true;
+    bool corrects_imbalance = false;  ///< W's rows need not sum to 1
+    bool uses_compute_time = true;
     std::uint32_t first_round = 1;  ///< the value of t in the first round
     /// Declaring it makes batches cyclic, and the scenario's `algorithm.privacy` count.
     std::optional<PrivacyDesign> privacy;
@@ -37,9 +46,9 @@ struct Setup {
     double bit_budget = 0;              ///< B, shared by the nodes in each round
     std::size_t clients_per_round = 0;  ///< 0 is all
     std::uint32_t exchanges = 1;        ///< between the server and a client in each round
-    std::uint32_t reliable_kinds = 0;   ///< of asynchronous messages, a bit for each: these are resent until they arrive
-    bool needs_server = false;          ///< for an asynchronous algorithm
-    bool needs_replies = false;         ///< every link must have its reverse
+    std::uint32_t reliable_kinds = 0;  ///< of asynchronous messages, a bit for each: these are resent until they arrive
+    bool needs_server = false;         ///< for an asynchronous algorithm
+    bool needs_replies = false;        ///< every link must have its reverse
 };
 
 /// Builds copies of an algorithm's first object in given memory, so that a node's state lies next to its agent.
@@ -51,15 +60,18 @@ struct Prototype {
     template <class Derived>
     static Prototype of(Derived first) {
         static_assert(alignof(Derived) <= alignof(std::max_align_t));
-        return {sizeof(Derived), [first = std::move(first)](void* memory) -> Base* { return new (memory) Derived(first); }};
+        return {sizeof(Derived),
+                [first = std::move(first)](void* memory) -> Base* { return new (memory) Derived(first); }};
     }
 };
 
 /// Registers an algorithm for both precisions. make(Real{}, settings, context) builds its world.
 template <class Make>
-void add_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters, Make make) {
+void add_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters,
+                   Make make) {
     registry.add(kAlgorithm, name, description, parameters, [make](const Settings& settings, RunContext& context) {
-        return context.scenario["precision"].text() == "float32" ? make(0.0F, settings, context) : make(0.0, settings, context);
+        return context.scenario["precision"].text() == "float32" ? make(0.0F, settings, context)
+                                                                 : make(0.0, settings, context);
     });
 }
 

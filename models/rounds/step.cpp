@@ -23,9 +23,15 @@ const Part* find_part(const Payload& payload, std::size_t part, bool is_scalar) 
 }  // namespace
 
 template <class Real>
-Step<Real>::Step(Session<Real>& session, unsigned thread, Time now, std::uint32_t node, std::uint32_t round, DrawCounts& draws)
-    : t(round - 1 + session.setup.first_round), node(node), now(now), session_(session),
-      workspace_(session.workspaces[thread]), draws_(draws), round_(round) {
+Step<Real>::Step(Session<Real>& session, unsigned thread, Time now, std::uint32_t node, std::uint32_t round,
+                 DrawCounts& draws)
+    : t(round - 1 + session.setup.first_round),
+      node(node),
+      now(now),
+      session_(session),
+      workspace_(session.workspaces[thread]),
+      draws_(draws),
+      round_(round) {
     workspace_.next_vector = 0;  // the same few vectors stay in cache
 }
 
@@ -44,7 +50,6 @@ Real Step<Real>::at(const Schedule& schedule) {
 
 template <class Real>
 Vector<Real>& Step<Real>::temporary() {
-    
     Vector<Real>& vector = workspace_.vectors[workspace_.next_vector++ % workspace_.vectors.size()];
     vector.resize(static_cast<Eigen::Index>(session_.setup.dimension));
     return vector;
@@ -61,9 +66,11 @@ void Step<Real>::require_dimension(const Vector<Real>& values) const {
 template <class Real>
 const Vector<Real>& Step<Real>::gradient(const Vector<Real>& x) {
     require_dimension(x);
-    if (node >= session_.setup.nodes) throw InputError("the algorithm asks for a gradient at the server, which has no data");
+    if (node >= session_.setup.nodes)
+        throw InputError("the algorithm asks for a gradient at the server, which has no data");
     Vector<Real>& g = temporary();
-    session_.problem->gradient({node, round_, draws_.gradients++, session_.privacy ? session_.privacy->clip() : 0}, x, g, workspace_.problem);
+    session_.problem->gradient({node, round_, draws_.gradients++, session_.privacy ? session_.privacy->clip() : 0}, x,
+                               g, workspace_.problem);
     return g;
 }
 
@@ -133,7 +140,8 @@ void Step<Real>::add_received(Vector<Real>& sum, Real weight, const Heard& heard
     add_vector(sum, weight, find_part(message.payload, part, false));
     if (!session_.transport.is_noisy()) return;
     const double deviation = session_.transport.noise(heard.sender, node);
-    const DrawKey key{heard.sender, node, message.round, message.phase + (message.serial << 8U), static_cast<std::uint32_t>(part)};
+    const DrawKey key{heard.sender, node, message.round, message.phase + (message.serial << 8U),
+                      static_cast<std::uint32_t>(part)};
     if (deviation > 0) session_.noise_streams(key).add_normal(span_of(sum), weight * deviation);
 }
 
@@ -154,8 +162,10 @@ template class Step<float>;
 template class Step<double>;
 
 Parameters round_parameters() {
-    return {{"on_missing", type::choice({"keep_own", "last_received", "retransmit"}), "What stands in for a lost message", R"("keep_own")"},
-            {"deadline", type::positive_time(), "From a round's start; messages that come later count as missing", kOptional}};
+    return {{"on_missing", type::choice({"keep_own", "last_received", "retransmit"}),
+             "What stands in for a lost message", R"("keep_own")"},
+            {"deadline", type::positive_time(), "From a round's start; messages that come later count as missing",
+             kOptional}};
 }
 
 }  // namespace hearsay

@@ -19,7 +19,8 @@ std::size_t checked_size(const std::string& path, std::size_t limit) {
     std::error_code error;
     const std::size_t size = std::filesystem::file_size(path, error);
     if (error) throw InputError(fmt::format("{}: cannot be read ({}): check the path", path, error.message()));
-    if (size > limit) throw InputError(fmt::format("{}: {} bytes is past the limit of {} MiB", path, size, limit >> 20U));
+    if (size > limit)
+        throw InputError(fmt::format("{}: {} bytes is past the limit of {} MiB", path, size, limit >> 20U));
     return size;
 }
 
@@ -28,21 +29,24 @@ std::size_t data_limit() { return std::min(limits::kFileBytes, static_cast<std::
 // zlib passes a plain file through as it is.
 std::string read_decompressed(const std::string& path) {
     constexpr std::size_t kStep = 1U << 20U;
-    const std::size_t limit = std::min(data_limit(), 64 * kStep + limits::kExpansion * checked_size(path, data_limit()));
+    const std::size_t limit =
+        std::min(data_limit(), 64 * kStep + limits::kExpansion * checked_size(path, data_limit()));
     const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
     if (!file) throw InputError(fmt::format("{}: cannot be opened: check its permissions", path));
     gzbuffer(file.get(), kStep / 4);
     std::string bytes;
     for (int count = 1; count > 0;) {
         const std::size_t size = bytes.size();
-        if (size > limit) throw InputError(fmt::format("{}: decompresses to more than its limit of {} MiB", path, limit >> 20U));
+        if (size > limit)
+            throw InputError(fmt::format("{}: decompresses to more than its limit of {} MiB", path, limit >> 20U));
         bytes.resize(size + kStep);
         count = gzread(file.get(), &bytes[size], kStep);
         bytes.resize(size + static_cast<std::size_t>(std::max(count, 0)));
     }
     int error = Z_OK;
     gzerror(file.get(), &error);
-    if (error != Z_OK) throw InputError(fmt::format("{}: the gzip data is cut off or damaged: download it again", path));
+    if (error != Z_OK)
+        throw InputError(fmt::format("{}: the gzip data is cut off or damaged: download it again", path));
     return bytes;
 }
 

@@ -82,25 +82,38 @@ std::string describe_list(const Type& type) {
 std::string describe(const Type& type) {
     std::vector<std::string> words;
     switch (type.form) {
-        case Type::Form::number: return "a number" + describe_range(type);
-        case Type::Form::integer: return "a whole number" + describe_range(type);
-        case Type::Form::boolean: return "true or false";
-        case Type::Form::text: return "text";
-        case Type::Form::path: return "a file's path";
-        case Type::Form::choice: return fmt::format("{}\"{}\"", type.choices.size() > 1 ? "one of " : "", fmt::join(type.choices, "\", \""));
-        case Type::Form::time: return type.low > 0 ? "a positive time such as \"5ms\"" : "a time such as \"5ms\"";
-        case Type::Form::rate: return "a rate such as \"10Mbit/s\"";
-        case Type::Form::size: return "a size such as \"150kB\"";
-        case Type::Form::list: return describe_list(type);
+        case Type::Form::number:
+            return "a number" + describe_range(type);
+        case Type::Form::integer:
+            return "a whole number" + describe_range(type);
+        case Type::Form::boolean:
+            return "true or false";
+        case Type::Form::text:
+            return "text";
+        case Type::Form::path:
+            return "a file's path";
+        case Type::Form::choice:
+            return fmt::format("{}\"{}\"", type.choices.size() > 1 ? "one of " : "", fmt::join(type.choices, "\", \""));
+        case Type::Form::time:
+            return type.low > 0 ? "a positive time such as \"5ms\"" : "a time such as \"5ms\"";
+        case Type::Form::rate:
+            return "a rate such as \"10Mbit/s\"";
+        case Type::Form::size:
+            return "a size such as \"150kB\"";
+        case Type::Form::list:
+            return describe_list(type);
         case Type::Form::object:
             for (const Parameter& field : type.fields) words.push_back(field.name);
             return fmt::format("an object with {}", fmt::join(words, ", "));
-        case Type::Form::map: return "an object";
-        case Type::Form::component: return fmt::format("a type of {}", type.label);
+        case Type::Form::map:
+            return "an object";
+        case Type::Form::component:
+            return fmt::format("a type of {}", type.label);
         case Type::Form::either:
             for (const Type& alternative : type.parts) words.push_back(describe(alternative));
             return type.label.empty() ? fmt::format("{}", fmt::join(words, ", or ")) : type.label;
-        case Type::Form::anything: break;
+        case Type::Form::anything:
+            break;
     }
     return "any value";
 }

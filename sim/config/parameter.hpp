@@ -11,11 +11,25 @@ struct Parameter;
 /// What a scenario value may be. Checking, error messages, `list`, the schema and the reference all read this.
 struct Type {
     enum class Form {
-        number, integer, boolean, text, path, choice, time, rate, size, list, object, map, component, either, anything
+        number,
+        integer,
+        boolean,
+        text,
+        path,
+        choice,
+        time,
+        rate,
+        size,
+        list,
+        object,
+        map,
+        component,
+        either,
+        anything
     };
 
     Form form = Form::anything;
-    std::string label{};  ///< a component's kind, or a short name for a compound type
+    std::string label{};                                    ///< a component's kind, or a short name for a compound type
     double low = -std::numeric_limits<double>::infinity();  ///< of a list: its least length
     double high = std::numeric_limits<double>::infinity();
     bool excludes_low = false;

@@ -45,9 +45,10 @@ public:
     [[nodiscard]] std::vector<std::string> kinds() const;
     [[nodiscard]] const std::deque<Component>& components() const { return components_; }
 
-private:
+    /// For a component that has no factory, since the model that uses it reads its settings.
     Component& declare(const char* kind, const char* name, const char* description, const Parameters& parameters);
 
+private:
     std::deque<Component> components_;
 };
 

@@ -28,18 +28,28 @@ bool has_shape(const Json& value, const Type& type) {
         case Form::number:
         case Form::time:
         case Form::rate:
-        case Form::size: return looks_numeric(value);
-        case Form::integer: return looks_numeric(value) && !has_unit(value);
-        case Form::boolean: return value.is_boolean();
+        case Form::size:
+            return looks_numeric(value);
+        case Form::integer:
+            return looks_numeric(value) && !has_unit(value);
+        case Form::boolean:
+            return value.is_boolean();
         case Form::text:
-        case Form::path: return value.is_string();
-        case Form::choice: return value.is_string() && !looks_numeric(value);
-        case Form::list: return value.is_array() && (value.empty() || has_shape(value[0], type.parts[0]));
+        case Form::path:
+            return value.is_string();
+        case Form::choice:
+            return value.is_string() && !looks_numeric(value);
+        case Form::list:
+            return value.is_array() && (value.empty() || has_shape(value[0], type.parts[0]));
         case Form::object:
-        case Form::map: return value.is_object();
-        case Form::component: return value.is_object() || (value.is_string() && !looks_numeric(value));
-        case Form::either: return std::ranges::any_of(type.parts, [&](const Type& part) { return has_shape(value, part); });
-        case Form::anything: break;
+        case Form::map:
+            return value.is_object();
+        case Form::component:
+            return value.is_object() || (value.is_string() && !looks_numeric(value));
+        case Form::either:
+            return std::ranges::any_of(type.parts, [&](const Type& part) { return has_shape(value, part); });
+        case Form::anything:
+            break;
     }
     return true;
 }
@@ -49,7 +59,9 @@ bool in_range(double number, const Type& type) {
            (type.excludes_high ? number < type.high : number <= type.high);
 }
 
-std::string child_path(const std::string& path, const std::string& key) { return path.empty() ? key : path + "." + key; }
+std::string child_path(const std::string& path, const std::string& key) {
+    return path.empty() ? key : path + "." + key;
+}
 
 class Resolver {
 public:
@@ -58,24 +70,35 @@ public:
     Json operator()(const Json& value, const Type& type, const std::string& path) const {
         switch (type.form) {
             case Form::number:
-            case Form::integer: return number(value, type, path);
+            case Form::integer:
+                return number(value, type, path);
             case Form::time:
             case Form::rate:
-            case Form::size: return quantity(value, type, path);
+            case Form::size:
+                return quantity(value, type, path);
             case Form::boolean:
-            case Form::text: return has_shape(value, type) ? value : mismatch(value, type, path);
-            case Form::path: return value.is_string() ? file(value.get<std::string>(), path) : mismatch(value, type, path);
-            case Form::choice: return choice(value, type, path);
-            case Form::list: return list(value, type, path);
-            case Form::object: return value.is_object() ? object(value, type.fields, path, Json::object()) : mismatch(value, type, path);
-            case Form::map: return map(value, type, path);
-            case Form::component: return component(value, type, path);
+            case Form::text:
+                return has_shape(value, type) ? value : mismatch(value, type, path);
+            case Form::path:
+                return value.is_string() ? file(value.get<std::string>(), path) : mismatch(value, type, path);
+            case Form::choice:
+                return choice(value, type, path);
+            case Form::list:
+                return list(value, type, path);
+            case Form::object:
+                return value.is_object() ? object(value, type.fields, path, Json::object())
+                                         : mismatch(value, type, path);
+            case Form::map:
+                return map(value, type, path);
+            case Form::component:
+                return component(value, type, path);
             case Form::either:
                 for (const Type& alternative : type.parts) {
                     if (has_shape(value, alternative)) return (*this)(value, alternative, path);
                 }
                 return mismatch(value, type::either(type.parts), path);
-            case Form::anything: break;
+            case Form::anything:
+                break;
         }
         return value;
     }
@@ -161,7 +184,8 @@ private:
     }
 
     /// `resolved` holds the keys that have been dealt with.
-    [[nodiscard]] Json object(const Json& value, const Parameters& fields, const std::string& path, Json resolved) const {
+    [[nodiscard]] Json object(const Json& value, const Parameters& fields, const std::string& path,
+                              Json resolved) const {
         for (const auto& [key, unused] : value.items()) {
             if (resolved.contains(key) || std::ranges::find(fields, key, &Parameter::name) != fields.end()) continue;
             std::vector<std::string> names;
@@ -192,8 +216,9 @@ private:
         const auto& text = name.get_ref<const std::string&>();
         const Component* component = registry_.find(type.label, text);
         if (component == nullptr) {
-            fail(value.is_object() ? child_path(path, "type") : path,
-                 fmt::format("unknown {} \"{:.80}\". {}", type.label, text, suggest(text, registry_.names(type.label))));
+            fail(
+                value.is_object() ? child_path(path, "type") : path,
+                fmt::format("unknown {} \"{:.80}\". {}", type.label, text, suggest(text, registry_.names(type.label))));
         }
         const Json no_keys = Json::object();
         return object(value.is_object() ? value : no_keys, component->parameters, path, {{"type", name}});

@@ -13,6 +13,7 @@ struct RunContext {
     Settings scenario;  ///< resolved: one variant, one point of the sweep, one seed
     Inputs inputs;
     unsigned threads = 1;
+    bool simulates = true;  ///< false if only the theory is wanted
     /// Choices that another machine might make differently, such as an LP's optimum. A world uses those that it is
     /// given and adds those that it makes; traces and recorded fingerprints store them.
     Figures pins{};

@@ -11,8 +11,7 @@ namespace {
 Json schema_of(const Type& type);
 
 Json text_matching(std::string_view units) {
-    return {{"type", "string"},
-            {"pattern", fmt::format(R"(^\s*[-+0-9.eE]+(\s*/\s*[-+0-9.eE]+)?\s*({})\s*$)", units)}};
+    return {{"type", "string"}, {"pattern", fmt::format(R"(^\s*[-+0-9.eE]+(\s*/\s*[-+0-9.eE]+)?\s*({})\s*$)", units)}};
 }
 
 Json any_of(Json alternatives) { return {{"anyOf", std::move(alternatives)}}; }
@@ -20,12 +19,16 @@ Json any_of(Json alternatives) { return {{"anyOf", std::move(alternatives)}}; }
 Json number_schema(const Type& type) {
     Json number{{"type", type.form == Type::Form::integer ? "integer" : "number"}};
     if (std::isfinite(type.low)) number[type.excludes_low ? "exclusiveMinimum" : "minimum"] = to_json(Figure(type.low));
-    if (std::isfinite(type.high)) number[type.excludes_high ? "exclusiveMaximum" : "maximum"] = to_json(Figure(type.high));
+    if (std::isfinite(type.high))
+        number[type.excludes_high ? "exclusiveMaximum" : "maximum"] = to_json(Figure(type.high));
     return any_of(Json::array({number, text_matching("")}));
 }
 
 Json object_schema(const Parameters& fields) {
-    Json schema{{"type", "object"}, {"additionalProperties", false}, {"properties", Json::object()}, {"required", Json::array()}};
+    Json schema{{"type", "object"},
+                {"additionalProperties", false},
+                {"properties", Json::object()},
+                {"required", Json::array()}};
     for (const Parameter& field : fields) {
         Json property = schema_of(field.type);
         property["description"] = field.description;
@@ -43,25 +46,36 @@ Json schema_of(const Type& type) {
     Json schema = Json::object();
     switch (type.form) {
         case Type::Form::number:
-        case Type::Form::integer: return number_schema(type);
-        case Type::Form::boolean: return {{"type", "boolean"}};
+        case Type::Form::integer:
+            return number_schema(type);
+        case Type::Form::boolean:
+            return {{"type", "boolean"}};
         case Type::Form::text:
-        case Type::Form::path: return {{"type", "string"}};
-        case Type::Form::choice: return {{"enum", type.choices}};
-        case Type::Form::time: return any_of(Json::array({text_matching(kTimeUnits), {{"const", 0}}}));
-        case Type::Form::rate: return text_matching(kRateUnits);
-        case Type::Form::size: return text_matching(kSizeUnits);
+        case Type::Form::path:
+            return {{"type", "string"}};
+        case Type::Form::choice:
+            return {{"enum", type.choices}};
+        case Type::Form::time:
+            return any_of(Json::array({text_matching(kTimeUnits), {{"const", 0}}}));
+        case Type::Form::rate:
+            return text_matching(kRateUnits);
+        case Type::Form::size:
+            return text_matching(kSizeUnits);
         case Type::Form::list:
             schema = {{"type", "array"}, {"items", schema_of(type.parts[0])}, {"minItems", to_json(Figure(type.low))}};
             if (std::isfinite(type.high)) schema["maxItems"] = to_json(Figure(type.high));
             break;
-        case Type::Form::object: return object_schema(type.fields);
-        case Type::Form::map: return {{"type", "object"}, {"additionalProperties", schema_of(type.parts[0])}};
-        case Type::Form::component: return {{"$ref", "#/$defs/" + type.label}};
+        case Type::Form::object:
+            return object_schema(type.fields);
+        case Type::Form::map:
+            return {{"type", "object"}, {"additionalProperties", schema_of(type.parts[0])}};
+        case Type::Form::component:
+            return {{"$ref", "#/$defs/" + type.label}};
         case Type::Form::either:
             for (const Type& alternative : type.parts) schema["anyOf"].push_back(schema_of(alternative));
             break;
-        case Type::Form::anything: break;
+        case Type::Form::anything:
+            break;
     }
     return schema;
 }

@@ -18,7 +18,8 @@ struct Settings::Document {
 };
 
 Settings::Settings(const Json& resolved, std::string origin, const Registry& registry)
-    : document_(std::make_shared<Document>(Document{resolved, std::move(origin), &registry})), value_(&document_->root) {}
+    : document_(std::make_shared<Document>(Document{resolved, std::move(origin), &registry})),
+      value_(&document_->root) {}
 
 Settings::Settings(std::shared_ptr<const Document> document, const Json* value, std::string path)
     : document_(std::move(document)), value_(value), path_(std::move(path)) {}
@@ -55,7 +56,8 @@ Schedule Settings::schedule(int first) const {
     }
     const Schedule schedule{given["scale"].get<double>(), given.value("power", 0.0), given.value("shift", 0.0),
                             given.value("ratio", 1.0)};
-    if (!std::isfinite(schedule(first))) fail(fmt::format("infinite in the first round, t = {}: give a positive shift", first));
+    if (!std::isfinite(schedule(first)))
+        fail(fmt::format("infinite in the first round, t = {}: give a positive shift", first));
     return schedule;
 }
 

@@ -56,7 +56,8 @@ public:
     template <class Signature, class... Arguments>
     auto make(Kind<Signature> kind, Arguments&&... arguments) const {
         using Factory = typename Kind<Signature>::Factory;
-        return std::any_cast<const Factory&>(factory(kind.name, typeid(Factory)))(*this, std::forward<Arguments>(arguments)...);
+        return std::any_cast<const Factory&>(factory(kind.name, typeid(Factory)))(
+            *this, std::forward<Arguments>(arguments)...);
     }
 
     /// Throws an InputError that names the file and this key.

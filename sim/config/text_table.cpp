@@ -16,7 +16,8 @@ void split(std::string_view line, char separator, std::vector<std::string>& cell
     cells.clear();
     const boost::escaped_list_separator<char> rule("", separator == ' ' ? " \t" : std::string(1, separator), "\"");
     for (const std::string& cell :
-         boost::tokenizer<boost::escaped_list_separator<char>, std::string_view::const_iterator>(line.begin(), line.end(), rule)) {
+         boost::tokenizer<boost::escaped_list_separator<char>, std::string_view::const_iterator>(line.begin(),
+                                                                                                 line.end(), rule)) {
         const std::string_view text = trim(cell);
         if (separator != ' ' || !text.empty()) cells.emplace_back(text);
     }
@@ -123,12 +124,16 @@ double TextTable::number(std::size_t column) const {
 
 void TextTable::check_decimal_marks() const {
     if (!doubtful_.empty() && (saw_point_ || !saw_sure_comma_)) {
-        throw InputError(fmt::format("{}: {} may have a decimal comma or a thousands separator: write numbers with a "
-                                     "decimal point and no separators", file_, doubtful_));
+        throw InputError(
+            fmt::format("{}: {} may have a decimal comma or a thousands separator: write numbers with a "
+                        "decimal point and no separators",
+                        file_, doubtful_));
     }
     if (saw_point_ && saw_sure_comma_) {
-        throw InputError(fmt::format("{}: some numbers have a comma and some a point, which may separate thousands: "
-                                     "write them all with a decimal point and no separators", file_));
+        throw InputError(
+            fmt::format("{}: some numbers have a comma and some a point, which may separate thousands: "
+                        "write them all with a decimal point and no separators",
+                        file_));
     }
 }
 

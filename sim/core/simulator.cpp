@@ -64,7 +64,8 @@ void Simulator::dispatch(const Event& event) {
     const EventKind kind = event.kind();
     Message* message = carries_message(kind) ? event.message : nullptr;
     now_ = event.time;
-    EventRecord record{++events_, event.parent(), event.time, event.node, event.peer, 0, 0, event.detail(), kind, {}, 0};
+    EventRecord record{++events_, event.parent(), event.time, event.node, event.peer, 0,
+                       0,         event.detail(), kind,       {},         0};
     if (message != nullptr) {
         record.round = message->round;
         record.phase = message->phase;

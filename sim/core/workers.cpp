@@ -65,12 +65,4 @@ std::unique_ptr<Workers::Task> Workers::start(std::function<void(unsigned)> work
     return std::make_unique<ArenaTask>(arena_->threads, std::move(work));
 }
 
-void Workers::for_each(std::size_t count, const std::function<void(std::size_t, unsigned)>& work) {
-    std::vector<std::unique_ptr<Task>> tasks;
-    for (std::size_t item = 0; item < count; ++item) {
-        tasks.push_back(start([&work, item](unsigned thread) { work(item, thread); }));
-    }
-    for (const auto& task : tasks) task->join();
-}
-
 }  // namespace hearsay

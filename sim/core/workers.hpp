@@ -22,8 +22,6 @@ public:
 
     /// `work` is given its thread's number, which is below `threads`; the simulating thread's is 0.
     std::unique_ptr<Task> start(std::function<void(unsigned)> work);
-    /// Runs work(item, thread) for every item below `count`, and waits.
-    void for_each(std::size_t count, const std::function<void(std::size_t, unsigned)>& work);
 
 private:
     struct Arena;

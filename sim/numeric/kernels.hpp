@@ -72,8 +72,8 @@ struct RealKernels {
     void (*scatter_patches)(Real* image, const Real* filter, const Patches<Real>& patches);
     /// The maxima of 2 × 2 windows over `rows` pairs of rows, and where in the plane each was. Reads 32 values and
     /// writes 16 past the end.
-    void (*pool_pairs)(Real* maxima, std::uint32_t* winners, const Real* plane, std::size_t plane_row,
-                       std::size_t rows, std::size_t columns);
+    void (*pool_pairs)(Real* maxima, std::uint32_t* winners, const Real* plane, std::size_t plane_row, std::size_t rows,
+                       std::size_t columns);
 };
 
 struct Kernels {

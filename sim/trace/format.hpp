@@ -40,8 +40,14 @@ struct Trailer {
 
 /// A record is a byte of these flags, then the node, then each flagged field; the others repeat the record before.
 enum Changed : std::uint8_t {
-    kKindChanged = 1, kTimeChanged = 2, kPeerChanged = 4, kRoundChanged = 8, kParentChanged = 16, kDetailChanged = 32,
-    kBitsChanged = 64, kDigestChanged = 128
+    kKindChanged = 1,
+    kTimeChanged = 2,
+    kPeerChanged = 4,
+    kRoundChanged = 8,
+    kParentChanged = 16,
+    kDetailChanged = 32,
+    kBitsChanged = 64,
+    kDigestChanged = 128
 };
 
 /// A trace keeps this much of each payload's hash; its checkpoints cover all of it.

@@ -69,7 +69,8 @@ std::vector<EventRecord> decode_block(std::string_view data) {
         ++last.number;
         last.node = NodeId{in.word()};
         if (changed(kKindChanged)) last.kind = in.fixed<EventKind>();
-        if (changed(kTimeChanged)) last.time.ns = static_cast<std::int64_t>(static_cast<std::uint64_t>(last.time.ns) + in.varint());
+        if (changed(kTimeChanged))
+            last.time.ns = static_cast<std::int64_t>(static_cast<std::uint64_t>(last.time.ns) + in.varint());
         if (changed(kPeerChanged)) last.peer = NodeId{in.word() - 1};
         if (changed(kRoundChanged)) last.round += static_cast<std::uint32_t>(in.difference());
         if (changed(kParentChanged)) last.parent += in.difference();
@@ -106,7 +107,8 @@ Reader::Reader(const std::string& path) : path_(path), file_(path, std::ios::bin
     if (!read_index()) scan_blocks();
     std::uint64_t events = 0;
     for (const BlockInfo& info : blocks_) {
-        if (info.first_event != events + 1 || info.checkpoint.events - info.first_event >= kBlockEvents) fail("its index is damaged");
+        if (info.first_event != events + 1 || info.checkpoint.events - info.first_event >= kBlockEvents)
+            fail("its index is damaged");
         events = info.checkpoint.events;
     }
 }
@@ -140,12 +142,15 @@ std::optional<Reader::Read> Reader::read_frame(std::uint64_t offset) {
 
 bool Reader::read_index() {
     Trailer trailer{};
-    if (!read_bytes(size_ - sizeof trailer, &trailer, sizeof trailer) || std::string_view(trailer.magic.data(), 8) != kMagic) return false;
+    if (!read_bytes(size_ - sizeof trailer, &trailer, sizeof trailer) ||
+        std::string_view(trailer.magic.data(), 8) != kMagic)
+        return false;
     const auto footer = read_frame(trailer.footer_offset);
     const auto index = footer ? read_frame(footer->end) : std::nullopt;
     if (!index || footer->type != FrameType::footer || index->type != FrameType::index) return false;
     footer_ = footer->data;
-    for (Cursor in(index->data); blocks_.size() < index->data.size() / sizeof(BlockInfo);) blocks_.push_back(in.fixed<BlockInfo>());
+    for (Cursor in(index->data); blocks_.size() < index->data.size() / sizeof(BlockInfo);)
+        blocks_.push_back(in.fixed<BlockInfo>());
     return true;
 }
 
@@ -161,13 +166,15 @@ void Reader::scan_blocks() {
 std::optional<std::string> Reader::loss() const {
     if (footer_) return std::nullopt;
     if (blocks_.empty()) return fmt::format("{} is cut off: it holds the scenario, and every event is missing", path_);
-    return fmt::format("{} is cut off: it holds events 1 to {}, up to {}; any later events and the run's outcome are missing",
-                       path_, events(), format_time(blocks_.back().last_time));
+    return fmt::format(
+        "{} is cut off: it holds events 1 to {}, up to {}; any later events and the run's outcome are missing", path_,
+        events(), format_time(blocks_.back().last_time));
 }
 
 std::map<std::string, std::string> Reader::inputs() {
     std::map<std::string, std::string> inputs;
-    for (auto frame = read_frame(header_end_); frame && frame->type == FrameType::input; frame = read_frame(frame->end)) {
+    for (auto frame = read_frame(header_end_); frame && frame->type == FrameType::input;
+         frame = read_frame(frame->end)) {
         const std::size_t end_of_name = frame->data.find('\0');
         inputs[frame->data.substr(0, end_of_name)] = frame->data.substr(end_of_name + 1);
     }
@@ -183,12 +190,14 @@ const std::vector<EventRecord>& Reader::block(std::size_t number) {
         const auto frame = read_frame(info.offset);
         if (!frame || frame->type != FrameType::block) throw InputError("the checksum differs");
         records_ = decode_block(frame->data);
-        if (records_.size() != info.checkpoint.events - info.first_event + 1 || records_[0].number != info.first_event) {
+        if (records_.size() != info.checkpoint.events - info.first_event + 1 ||
+            records_[0].number != info.first_event) {
             throw InputError("the index disagrees");
         }
         held_end_ = frame->end;
     } catch (const InputError& error) {
-        fail(fmt::format("events {} to {} are damaged ({}): record the trace again", info.first_event, info.checkpoint.events, error.what()));
+        fail(fmt::format("events {} to {} are damaged ({}): record the trace again", info.first_event,
+                         info.checkpoint.events, error.what()));
     }
     held_ = number;
     return records_;
@@ -196,7 +205,9 @@ const std::vector<EventRecord>& Reader::block(std::size_t number) {
 
 std::size_t Reader::block_of(std::uint64_t event) const {
     if (event < 1 || event > events()) fail(fmt::format("has no event {}: its events are 1 to {}", event, events()));
-    return static_cast<std::size_t>(std::ranges::upper_bound(blocks_, event, {}, &BlockInfo::first_event) - blocks_.begin()) - 1;
+    return static_cast<std::size_t>(std::ranges::upper_bound(blocks_, event, {}, &BlockInfo::first_event) -
+                                    blocks_.begin()) -
+           1;
 }
 
 EventRecord Reader::event(std::uint64_t number) {

@@ -26,8 +26,12 @@ std::uint8_t* put_difference(std::uint8_t* out, std::uint64_t value, std::uint64
 
 Writer::Writer(const std::string& path, std::string_view header, const std::map<std::string, std::string>& inputs,
                const Fingerprint& fingerprint, bool with_payloads)
-    : path_(path), file_(path, std::ios::binary), fingerprint_(fingerprint), compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx),
-      block_(sizeof(BlockInfo) + kBlockEvents * kLongestRecord), cursor_(block_.data() + sizeof(BlockInfo)),
+    : path_(path),
+      file_(path, std::ios::binary),
+      fingerprint_(fingerprint),
+      compressor_(ZSTD_createCCtx(), ZSTD_freeCCtx),
+      block_(sizeof(BlockInfo) + kBlockEvents * kLongestRecord),
+      cursor_(block_.data() + sizeof(BlockInfo)),
       with_payloads_(with_payloads) {
     write_bytes(kMagic.data(), kMagic.size());
     write_bytes(&kFormatVersion, sizeof kFormatVersion);
@@ -100,7 +104,8 @@ void Writer::close_block() {
     info_.checkpoint = fingerprint_.current();
     index_.push_back(info_);
     std::memcpy(block_.data(), &info_, sizeof info_);
-    write_frame(FrameType::block, {reinterpret_cast<const char*>(block_.data()), static_cast<std::size_t>(cursor_ - block_.data())});
+    write_frame(FrameType::block,
+                {reinterpret_cast<const char*>(block_.data()), static_cast<std::size_t>(cursor_ - block_.data())});
     if (with_payloads_) write_frame(FrameType::payloads, payloads_);
 
     cursor_ = block_.data() + sizeof(BlockInfo);
@@ -122,9 +127,11 @@ void Writer::finish(std::string_view footer) {
 
 void Writer::write_frame(FrameType type, std::string_view data) {
     compressed_.resize(std::max(compressed_.size(), ZSTD_compressBound(data.size())));
-    const std::size_t size = ZSTD_compressCCtx(compressor_.get(), compressed_.data(), compressed_.size(), data.data(), data.size(), 1);
+    const std::size_t size =
+        ZSTD_compressCCtx(compressor_.get(), compressed_.data(), compressed_.size(), data.data(), data.size(), 1);
     ensure(ZSTD_isError(size) == 0, "zstd compresses into a buffer of its own bound");
-    const Frame frame{type, size, hash_words({static_cast<std::uint64_t>(type), hash_text({compressed_.data(), size})})};
+    const Frame frame{type, size,
+                      hash_words({static_cast<std::uint64_t>(type), hash_text({compressed_.data(), size})})};
     write_bytes(&frame, sizeof frame);
     write_bytes(compressed_.data(), size);
 }

@@ -10,20 +10,21 @@ namespace hearsay::HEARSAY_ISA {
 
 template <class Real, std::size_t Rows>
 void gather_rows(Real* filter, const Real* image, const Patches<Real>& p) {
-    for_each_vector<Real>(p.width, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
-        Vec<Real> sums[Rows];
+    for_each_vector<Real>(
+        p.width, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
+            Vec<Real> sums[Rows];
 #pragma GCC unroll 8
-        for (std::size_t row = 0; row < Rows; ++row) sums[row] = load_first(filter + row * p.width + at, count);
-        for (std::size_t window = 0; window < p.count; ++window) {
-            const Real* corner = image + p.offsets[window] + at;
+            for (std::size_t row = 0; row < Rows; ++row) sums[row] = load_first(filter + row * p.width + at, count);
+            for (std::size_t window = 0; window < p.count; ++window) {
+                const Real* corner = image + p.offsets[window] + at;
 #pragma GCC unroll 8
-            for (std::size_t row = 0; row < Rows; ++row) {
-                sums[row] += p.weights[window] * load_first(corner + row * p.image_row, count);
+                for (std::size_t row = 0; row < Rows; ++row) {
+                    sums[row] += p.weights[window] * load_first(corner + row * p.image_row, count);
+                }
             }
-        }
 #pragma GCC unroll 8
-        for (std::size_t row = 0; row < Rows; ++row) store_first(filter + row * p.width + at, sums[row], count);
-    });
+            for (std::size_t row = 0; row < Rows; ++row) store_first(filter + row * p.width + at, sums[row], count);
+        });
 }
 
 template <class Real>
@@ -38,13 +39,15 @@ void scatter_patches(Real* image, const Real* filter, const Patches<Real>& patch
     const Patches<Real> p = patches;
     for (std::size_t window = 0; window < p.count; ++window) {
         const Real weight = p.weights[window];
-        for_each_vector<Real>(p.width, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
-            for (std::size_t row = 0; row < p.rows; ++row) {
-                Real* target = image + p.offsets[window] + row * p.image_row + at;
-                store_first(target, load_first(target, count) + weight * load_first(filter + row * p.width + at, count),
-                            count);
-            }
-        });
+        for_each_vector<Real>(
+            p.width, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
+                for (std::size_t row = 0; row < p.rows; ++row) {
+                    Real* target = image + p.offsets[window] + row * p.image_row + at;
+                    store_first(target,
+                                load_first(target, count) + weight * load_first(filter + row * p.width + at, count),
+                                count);
+                }
+            });
     }
 }
 

@@ -11,17 +11,18 @@ constexpr bool kManyRegisters = kVectorBytes == 64;
 template <class Real, std::size_t Rows, std::size_t Columns>
 void dots_tile(Real* c, std::size_t c_row, const Real* const* a, const Real* b, std::size_t n) {
     LaneSum<Real> sums[Rows][Columns];
-    for_each_part<Real>(n, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
-        Vec<Real> left[Rows];
+    for_each_part<Real>(
+        n, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
+            Vec<Real> left[Rows];
 #pragma GCC unroll 8
-        for (std::size_t i = 0; i < Rows; ++i) left[i] = load_first(a[i] + at, count);
+            for (std::size_t i = 0; i < Rows; ++i) left[i] = load_first(a[i] + at, count);
 #pragma GCC unroll 8
-        for (std::size_t j = 0; j < Columns; ++j) {
-            const Vec<Real> right = load_first(b + j * n + at, count);
+            for (std::size_t j = 0; j < Columns; ++j) {
+                const Vec<Real> right = load_first(b + j * n + at, count);
 #pragma GCC unroll 8
-            for (std::size_t i = 0; i < Rows; ++i) sums[i][j].parts[part] += left[i] * right;
-        }
-    });
+                for (std::size_t i = 0; i < Rows; ++i) sums[i][j].parts[part] += left[i] * right;
+            }
+        });
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < Rows; ++i) {
 #pragma GCC unroll 8
@@ -57,9 +58,9 @@ Real dot(const Real* a, const Real* b, std::size_t n) {
 template <class Real>
 Real sum(const Real* x, std::size_t n) {
     LaneSum<Real> total;
-    for_each_part<Real>(n, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
-        total.parts[part] += load_first(x + at, count);
-    });
+    for_each_part<Real>(
+        n, [&](std::size_t part, std::size_t at, std::size_t count)
+               __attribute__((always_inline)) { total.parts[part] += load_first(x + at, count); });
     return total.total();
 }
 

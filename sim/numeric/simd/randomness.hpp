@@ -159,24 +159,27 @@ std::size_t round_randomly(Rounding<Real>& rounding) {
     const Rounding<Real> r = rounding;
     LaneSum<Real> variance;
     std::size_t kept = 0;
-    for_each_part<Real>(r.count, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
-        const Vec<Real> x = load_first(r.x + at, count);
-        Vec<Real> y = (x < 0 ? -x : x) * r.scale;
-        y = y < r.top ? y : splat(r.top);
-        const Vec<Real> floor = __builtin_convertvector(__builtin_convertvector(y, Levels), Vec<Real>);
-        const Vec<Real> p = y - floor;
-        const auto draw = Levels(load_as<Like<std::uint32_t, Real>>(r.random + at) >> 8U);
-        const Vec<Real> level = __builtin_convertvector(draw, Vec<Real>) * Real{0x1p-24} < p ? floor + 1 : floor;
-        variance.parts[part] += p * (1 - p);
-        kept += keep_nonzero(r.positions + kept, r.levels + kept,
-                             __builtin_convertvector(x < 0 ? -level : level, Levels), at);
-    });
+    for_each_part<Real>(
+        r.count, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
+            const Vec<Real> x = load_first(r.x + at, count);
+            Vec<Real> y = (x < 0 ? -x : x) * r.scale;
+            y = y < r.top ? y : splat(r.top);
+            const Vec<Real> floor = __builtin_convertvector(__builtin_convertvector(y, Levels), Vec<Real>);
+            const Vec<Real> p = y - floor;
+            const auto draw = Levels(load_as<Like<std::uint32_t, Real>>(r.random + at) >> 8U);
+            const Vec<Real> level = __builtin_convertvector(draw, Vec<Real>) * Real{0x1p-24} < p ? floor + 1 : floor;
+            variance.parts[part] += p * (1 - p);
+            kept += keep_nonzero(r.positions + kept, r.levels + kept,
+                                 __builtin_convertvector(x < 0 ? -level : level, Levels), at);
+        });
     rounding.variance = variance.total();
     return kept;
 }
 
 /// ⌊log2 v⌋ from the exponent of a float. Clearing the bit below each set bit keeps it from rounding up.
-inline Integers floor_log2(Integers v) { return (Integers(__builtin_convertvector(v & ~(v >> 1), Floats)) >> 23) - 127; }
+inline Integers floor_log2(Integers v) {
+    return (Integers(__builtin_convertvector(v & ~(v >> 1), Floats)) >> 23) - 127;
+}
 
 inline std::uint64_t elias_length(const std::uint32_t* positions, const std::int32_t* levels, std::size_t n) {
     if (n == 0) return 0;

@@ -19,16 +19,18 @@ std::size_t count_at_least(const Real* x, std::size_t n, Whole<Real> threshold) 
 #if defined(__AVX512F__)
     if constexpr (sizeof(Real) == 4) {
         std::size_t total = 0;
-        for_each_vector<Real>(n, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
-            total += __builtin_popcount(_mm512_cmpge_epi32_mask(__m512i(magnitude_bits(x + at, count)), _mm512_set1_epi32(threshold)));
-        });
+        for_each_vector<Real>(
+            n, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
+                total += __builtin_popcount(
+                    _mm512_cmpge_epi32_mask(__m512i(magnitude_bits(x + at, count)), _mm512_set1_epi32(threshold)));
+            });
         return total;
     }
 #endif
     Vec<Whole<Real>> counts{};
-    for_each_vector<Real>(n, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
-        counts -= magnitude_bits(x + at, count) >= threshold;
-    });
+    for_each_vector<Real>(
+        n, [&](std::size_t at, std::size_t count)
+               __attribute__((always_inline)) { counts -= magnitude_bits(x + at, count) >= threshold; });
     return static_cast<std::size_t>(fold<Whole<Real>, kLanes<Real>>(counts));
 }
 

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "models/caching/rates.hpp"
+
+namespace hearsay {
+
+/// A share of the part of a user's file that exactly `holders` have.
+struct Claim {
+    std::uint32_t user;
+    UserSet holders;
+    double fraction = 1;
+};
+
+/// One multicast message: the XOR of each member's claims, which all other members hold.
+struct Group {
+    std::vector<Claim> claims{};
+    Numbers levels{};  ///< y(l, S): its share of each level's time
+};
+
+using Allocation = std::map<UserSet, Group>;
+
+/// Why the messages cannot be listed, if they cannot.
+std::optional<std::string> too_large_to_list(const Settings& choice, const Placement& placement, std::size_t users);
+
+/// Fails if the choice does not fit the users.
+void check_allocation(const Settings& choice, const Matrix& ccdf, const Placement& placement);
+
+/// The allocation that `algorithm.allocation` names.
+Allocation allocate(const Settings& choice, const Matrix& ccdf, const Placement& placement);
+
+/// The rate at which every member gets its claims in time.
+double rate_of(const Allocation& allocation, const Matrix& ccdf, const Shares& shares);
+
+/// An optimum is not unique, so runs pin theirs. A row is a message's users, as two halves of 32 bits, then its levels,
+/// then each claim's user, holders and fraction.
+Matrix to_rows(const Allocation& allocation);
+Allocation from_rows(const Matrix& rows, std::size_t users, std::size_t levels);
+
+}  // namespace hearsay

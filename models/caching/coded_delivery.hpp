@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sim/config/registry.hpp"
+
+namespace hearsay {
+
+/// The problem `caching`, its placements, and the algorithm `coded_delivery`.
+void add_caching(Registry& registry);
+
+}  // namespace hearsay

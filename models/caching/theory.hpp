@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "models/caching/allocation.hpp"
+
+namespace hearsay {
+
+/// What can be said of a delivery without simulating it.
+struct CachingTheory {
+    std::optional<Allocation> allocation;  ///< empty if the messages are too many to list
+    Figures analysis;
+};
+
+CachingTheory analyze_delivery(const Settings& choice, const Matrix& ccdf, const Placement& placement);
+
+}  // namespace hearsay

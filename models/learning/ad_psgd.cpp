@@ -1,0 +1,42 @@
+#include "models/learning/averaging_peer.hpp"
+#include "models/learning/common.hpp"
+
+namespace hearsay {
+namespace {
+
+/// An update's staleness is the number of other nodes' averagings that changed x since its gradient was taken.
+template <class Real>
+struct AdPsgd final : AveragingPeer<Real> {
+    using AveragingPeer<Real>::x;
+
+    AdPsgd(const Settings& settings, Setup& setup) : AveragingPeer<Real>(setup), step(settings["step"].schedule()) {}
+
+    void on_start(Turn<Real>& turn) override {
+        g = turn.gradient(x);
+        this->accepted_offers_ = 0;
+        turn.compute();
+    }
+
+    void on_computed(Turn<Real>& turn) override { this->average(turn); }
+
+    void on_averaged(Turn<Real>& turn) override {
+        x -= turn.at(step) * g;
+        turn.count_staleness(this->accepted_offers_);
+        turn.count_update();
+        on_start(turn);
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"g", g}}; }
+
+    Schedule step;
+    Vector<Real> g;
+};
+
+}  // namespace
+
+void add_ad_psgd(Registry& registry) {
+    add_async_algorithm<AdPsgd>(
+        registry, "ad_psgd", "Asynchronous decentralized SGD (Lian, Zhang, Zhang and Liu, 2018)", {step_parameter()});
+}
+
+}  // namespace hearsay

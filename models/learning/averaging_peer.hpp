@@ -1,0 +1,93 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "models/rounds/async_peer.hpp"
+
+namespace hearsay {
+
+/// Averages x with a random neighbour's, conserving the sum.
+///
+/// A node that has made an offer keeps x fixed until the answer comes. Meanwhile it defers offers from lower nodes and
+/// refuses those from higher ones, so waits only point upward and cannot form a cycle. A lost offer changes nothing;
+/// answers are resent until they arrive.
+template <class Real>
+class AveragingPeer : public AsyncPeer<Real> {
+public:
+    using AsyncPeer<Real>::x;
+
+    explicit AveragingPeer(Setup& setup) {
+        setup.needs_replies = true;
+        setup.reliable_kinds = 1U << kReply | 1U << kRefusal;
+    }
+
+    void on_message(Turn<Real>& turn, std::uint32_t sender, std::uint32_t kind) final {
+        if (kind == kReply) {
+            x = Real{0.5} * (x + turn.received());
+            end_attempt(turn, true);
+        } else if (kind == kRefusal) {
+            end_attempt(turn, attempts_ == kMostAttempts);
+        } else if (!partner_) {
+            accept(turn, sender, turn.received());
+        } else if (sender < turn.node) {
+            deferred_.emplace_back(sender, turn.received());
+        } else {
+            turn.send(0.0);
+            turn.post(sender, kRefusal);
+        }
+    }
+
+    void on_lost(Turn<Real>& turn, std::uint32_t /*receiver*/, std::uint32_t kind) final {
+        if (kind == kOffer) end_attempt(turn, true);
+    }
+
+    [[nodiscard]] std::string waits_for() const final {
+        return partner_ ? fmt::format("the answer of node {}", *partner_) : "its return";
+    }
+
+protected:
+    /// Calls `on_averaged` when it is over, even if no neighbour could take part.
+    void average(Turn<Real>& turn) {
+        attempts_ = 0;
+        turn.neighbours().empty() ? on_averaged(turn) : offer(turn);
+    }
+
+    virtual void on_averaged(Turn<Real>& turn) = 0;
+
+    std::uint32_t accepted_offers_ = 0;
+
+private:
+    static constexpr std::uint32_t kOffer = 0;
+    static constexpr std::uint32_t kReply = 1;
+    static constexpr std::uint32_t kRefusal = 2;
+    static constexpr std::uint32_t kMostAttempts = 3;
+
+    void offer(Turn<Real>& turn) {
+        ++attempts_;
+        partner_ = turn.neighbours()[turn.random().below(turn.neighbours().size())];
+        turn.send(x);
+        turn.post(*partner_, kOffer);
+    }
+
+    void accept(Turn<Real>& turn, std::uint32_t sender, const Vector<Real>& theirs) {
+        turn.send(x);
+        turn.post(sender, kReply);
+        x = Real{0.5} * (theirs + x);
+        ++accepted_offers_;
+    }
+
+    void end_attempt(Turn<Real>& turn, bool is_last) {
+        partner_.reset();
+        for (const auto& [sender, theirs] : std::exchange(deferred_, {})) accept(turn, sender, theirs);
+        is_last ? on_averaged(turn) : offer(turn);
+    }
+
+    std::uint32_t attempts_ = 0;
+    std::optional<std::uint32_t> partner_;
+    std::vector<std::pair<std::uint32_t, Vector<Real>>> deferred_;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,53 @@
+#include "models/learning/common.hpp"
+#include "models/rounds/peer.hpp"
+
+namespace hearsay {
+namespace {
+
+/// A node keeps Σ_j W_ij x̂_j in place of a copy for each neighbour, as in the authors' memory-efficient form.
+template <class Real>
+struct ChocoSgd final : Peer<Real> {
+    using Peer<Real>::x;
+
+    ChocoSgd(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()),
+          gamma(read_mixing_step(settings["gamma"])),
+          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
+          estimate(setup.zeros<Real>()),
+          mixed(estimate) {
+        setup.analyze = note_fragility("the copies of a neighbour's estimate drift apart", true);
+    }
+
+    void send(Round<Real>& round) override {
+        half = x - round.at(step) * round.gradient(x);
+        change = half - estimate;
+        round.send(change, *compressor);
+        change = round.sent();
+    }
+
+    void update(Round<Real>& round) override {
+        estimate += change;
+        mixed += round.mix(change);
+        x = half + round.at(gamma) * (mixed - estimate);
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"estimate", estimate}, {"mixed", mixed}}; }
+
+    Schedule step;
+    Schedule gamma;
+    CompressorPtr<Real> compressor;
+    Vector<Real> estimate;
+    Vector<Real> mixed;
+    Vector<Real> half;
+    Vector<Real> change;
+};
+
+}  // namespace
+
+void add_choco_sgd(Registry& registry) {
+    add_peer_algorithm<ChocoSgd>(
+        registry, "choco_sgd", "Gossip on compressed differences (Koloskova, Stich and Jaggi, 2019)",
+        {step_parameter(), {"gamma", type::schedule(), "The mixing step; at most 1"}, compressor_parameter()});
+}
+
+}  // namespace hearsay

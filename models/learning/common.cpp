@@ -1,0 +1,71 @@
+#include "models/learning/common.hpp"
+
+#include <fmt/format.h>
+
+#include "models/codecs/qsgd.hpp"
+
+namespace hearsay {
+
+Parameter step_parameter() { return {"step", type::schedule(), "The step size"}; }
+
+Parameter compressor_parameter() {
+    return {"compressor", type::component("compressor"), "Applied to what is sent", R"("none")"};
+}
+
+Parameter local_steps_parameter() {
+    return {"local_steps", type::integer(1, 1e6), "Gradient steps in each round", "1"};
+}
+
+Parameter client_sampling_parameter() {
+    return {"clients_per_round", type::integer(1), "Sampled uniformly without replacement; all by default", kOptional};
+}
+
+Parameters bit_budget_parameters() {
+    return Parameters{
+               {"budget", type::positive(), "B: the nodes' bits a coordinate add up to this; b bits are 2^b levels"},
+               {"allocation", type::component("allocation"), "How the budget is shared", R"("uniform")"}} +
+           qsgd_parameters();
+}
+
+void add_bit_allocations(Registry& registry) {
+    registry.declare("allocation", "uniform", "Every node gets B/n bits", {});
+    registry.declare(
+        "allocation", "water_filling",
+        "The shares that minimise the variance bound; among peers, by an idealised coordinator",
+        {{"half_log", type::boolean(), "For the regime where one more bit quarters the variance", "false"}});
+    registry.declare("allocation", "gossip", "Algorithm 2 of the thesis: pairs of neighbours equalize their shares",
+                     {{"exchanges", type::integer(0, 1e6), "Pairwise exchanges in each round"}});
+}
+
+void sample_clients(const Settings& settings, Setup& setup) {
+    const Settings sampled = settings["clients_per_round"];
+    if (!sampled) return;
+    if (sampled.count() > setup.nodes)
+        sampled.fail(fmt::format("expected at most the {} clients that there are", setup.nodes));
+    setup.clients_per_round = sampled.count();
+}
+
+Schedule read_mixing_step(const Settings& schedule, int first) {
+    const Schedule step = schedule.schedule(first);
+    if (step(first) > 1)
+        schedule.fail(fmt::format(
+            "is {:.4g} in the first round, but a mixing step is at most 1: lower its scale or raise its shift",
+            step(first)));
+    return step;
+}
+
+std::function<void(const Conditions&, Figures&)> note_fragility(const std::string& consequence,
+                                                                bool needs_static_weights) {
+    return [=](const Conditions& run, Figures& analysis) {
+        if (run.loses_messages) {
+            analysis.note(
+                fmt::format("This method is unsound when messages are lost: {}. Setting on_missing to retransmit, with "
+                            "no deadline, avoids it.",
+                            consequence));
+        }
+        if (needs_static_weights && !run.mixing.is_static)
+            analysis.note(fmt::format("This method is unsound when W changes: {}.", consequence));
+    };
+}
+
+}  // namespace hearsay

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "models/learning/algorithms.hpp"
+#include "models/rounds/setup.hpp"
+
+namespace hearsay {
+
+// Parameters and notes that several algorithms share.
+
+Parameter step_parameter();
+Parameter compressor_parameter();
+Parameter local_steps_parameter();
+Parameter client_sampling_parameter();
+/// `budget`, `allocation`, `encoding` and `block`.
+Parameters bit_budget_parameters();
+
+/// Reads `clients_per_round`.
+void sample_clients(const Settings& settings, Setup& setup);
+/// Fails unless the schedule starts at or below 1.
+Schedule read_mixing_step(const Settings& schedule, int first = 1);
+
+/// For an algorithm whose nodes keep sums or copies that every message must reach.
+std::function<void(const Conditions&, Figures&)> note_fragility(const std::string& consequence,
+                                                                bool needs_static_weights = false);
+
+}  // namespace hearsay

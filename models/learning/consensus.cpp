@@ -1,0 +1,23 @@
+#include "models/learning/common.hpp"
+#include "models/rounds/peer.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+struct Consensus final : Peer<Real> {
+    using Peer<Real>::x;
+
+    Consensus(const Settings& /*settings*/, Setup& setup) { setup.needs_gradient = false; }
+
+    void send(Round<Real>& round) override { round.send(x); }
+    void update(Round<Real>& round) override { x = round.mix(x); }
+};
+
+}  // namespace
+
+void add_consensus(Registry& registry) {
+    add_peer_algorithm<Consensus>(registry, "consensus", "Averaging in rounds: X ← W X", {});
+}
+
+}  // namespace hearsay

@@ -1,0 +1,67 @@
+#include <cmath>
+
+#include "models/learning/common.hpp"
+#include "models/rounds/peer.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+struct Dpdo final : Peer<Real> {
+    using Peer<Real>::x;
+
+    Dpdo(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule(0)),
+          gamma(read_mixing_step(settings["gamma"], 0)),
+          uses_released(settings["variant"].text() == "released") {
+        setup.first_round = 0;
+        const auto sensitivity = [step = step, gamma = gamma,
+                                  uses_released = uses_released](const Adjacency& adjacency) {
+            Numbers bounds;
+            double distance = 0;
+            for (std::size_t t = 0; t < adjacency.swap.size(); ++t) {
+                const auto now = static_cast<double>(t);
+                distance = std::abs(1 - gamma(now)) * distance +
+                           step(now) * adjacency.gradient_gap(t, uses_released ? 0 : distance);
+                bounds.push_back(distance);
+            }
+            return bounds;
+        };
+        const auto shape = [step = step](std::size_t t, std::size_t /*release*/) {
+            return step(static_cast<double>(t));
+        };
+        setup.privacy = PrivacyDesign{1, sensitivity, shape, !uses_released};
+    }
+
+    void send(Round<Real>& round) override {
+        if (x_hat.size() == 0) x_hat = x;
+        round.send(x_hat);
+    }
+
+    void update(Round<Real>& round) override {
+        const Real c = round.at(gamma);
+        x_hat = x = (1 - c) * x + c * round.mix(x_hat) - round.at(step) * round.gradient(uses_released ? x_hat : x);
+        round.privatize(x_hat);
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"x_hat", x_hat}}; }
+
+    Schedule step;
+    Schedule gamma;
+    bool uses_released;
+    Vector<Real> x_hat;
+};
+
+}  // namespace
+
+void add_dpdo(Registry& registry) {
+    add_peer_algorithm<Dpdo>(registry, "dpdo",
+                             "Private descent with weakening coupling (Wang and Nedić): x ← (1 − γ) x + γ W x̂ − s g(x)",
+                             {step_parameter(),
+                              {"gamma", type::schedule(), "The mixing step; at most 1"},
+                              {"variant", type::choice({"published", "released"}),
+                               "released takes the gradient at the noisy model", R"("published")"},
+                              privacy_parameter()});
+}
+
+}  // namespace hearsay

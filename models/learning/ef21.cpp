@@ -1,0 +1,50 @@
+#include "models/learning/common.hpp"
+#include "models/rounds/server.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+struct Ef21Server final : Server<Real> {
+    using Server<Real>::x;
+
+    Ef21Server(const Settings& settings, Setup& setup) : step(settings["step"].schedule()), h(setup.zeros<Real>()) {
+        setup.analyze = note_fragility("the server's h no longer equals Σ r_i h_i");
+    }
+
+    void update(ServerRound<Real>& round) override {
+        h += round.sum();
+        x -= round.at(step) * h;
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"h", h}}; }
+
+    Schedule step;
+    Vector<Real> h;
+};
+
+template <class Real>
+struct Ef21Client final : Client<Real> {
+    Ef21Client(const Settings& settings, Setup& setup)
+        : compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)), h(setup.zeros<Real>()) {}
+
+    void answer(ClientRound<Real>& round) override {
+        round.send(round.gradient(round.received()) - h, *compressor);
+        h += round.sent();
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"h", h}}; }
+
+    CompressorPtr<Real> compressor;
+    Vector<Real> h;
+};
+
+}  // namespace
+
+void add_ef21(Registry& registry) {
+    add_server_algorithm<Ef21Server, Ef21Client>(
+        registry, "ef21", "Error feedback on gradient differences (Richtárik, Sokolov and Fatkhullin, 2021)",
+        {step_parameter(), compressor_parameter()});
+}
+
+}  // namespace hearsay

@@ -1,0 +1,42 @@
+#include "models/learning/common.hpp"
+#include "models/rounds/peer.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+struct Extra final : Peer<Real> {
+    using Peer<Real>::x;
+
+    Extra(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()), correction(setup.zeros<Real>()), g(correction) {
+        setup.analyze = note_fragility("its correction terms no longer cancel", true);
+    }
+
+    void send(Round<Real>& round) override { round.send(x); }
+
+    // X₊ = W X + [X − (I + W)/2 X₋] − s (G − G₋), where the bracket and G₋ start at 0.
+    void update(Round<Real>& round) override {
+        const Vector<Real>& mixed = round.mix(x);
+        const Vector<Real>& fresh = round.gradient(x);
+        const Vector<Real> next = mixed + correction - round.at(step) * (fresh - g);
+        correction = next - Real{0.5} * (x + mixed);
+        g = fresh;
+        x = next;
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"correction", correction}, {"g", g}}; }
+
+    Schedule step;
+    Vector<Real> correction;
+    Vector<Real> g;
+};
+
+}  // namespace
+
+void add_extra(Registry& registry) {
+    add_peer_algorithm<Extra>(registry, "extra", "The exact first-order method of Shi, Ling, Wu and Yin (2015)",
+                              {step_parameter()});
+}
+
+}  // namespace hearsay

@@ -1,0 +1,74 @@
+#include <cmath>
+
+#include "models/codecs/bit_allocation.hpp"
+#include "models/codecs/qsgd.hpp"
+#include "models/learning/common.hpp"
+#include "models/rounds/server.hpp"
+
+namespace hearsay {
+namespace {
+
+// Algorithm 1 of the thesis: the model goes down, norms up, the allocation down, and quantized gradients up.
+// Equal shares need only the first and the last.
+
+template <class Real>
+struct QsgdServer final : Server<Real> {
+    using Server<Real>::x;
+
+    QsgdServer(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()), budget(settings["budget"].number()) {
+        const Settings allocation = settings["allocation"];
+        if (allocation.type() == "gossip")
+            allocation.fail("gossip needs peers: use uniform or water_filling, or the algorithm quantized_dsgd");
+        setup.bit_budget = budget;
+        setup.exchanges = allocation.type() == "uniform" ? 1 : 2;
+        half_log = allocation["half_log"] && allocation["half_log"].flag();
+    }
+
+    void ask(ServerRound<Real>& round) override {
+        if (round.exchange == 0) return round.send(x);
+        Numbers weights;
+        for (const Heard& client : round.heard) {
+            const double weighted_norm = client.weight * round.scalar(client);
+            weights.push_back(weighted_norm * weighted_norm);
+        }
+        round.allot(weights, water_fill(weights, budget, half_log));
+    }
+
+    void update(ServerRound<Real>& round) override { x -= round.at(step) * round.mean(); }
+
+    Schedule step;
+    double budget;
+    bool half_log = false;
+};
+
+template <class Real>
+struct QsgdClient final : Client<Real> {
+    QsgdClient(const Settings& settings, Setup& setup)
+        : quantizer(settings, setup.dimension),
+          equal_share(setup.bit_budget / static_cast<double>(setup.nodes)),
+          adapts(setup.exchanges == 2) {}
+
+    void answer(ClientRound<Real>& round) override {
+        if (round.exchange == 0) g = round.gradient(round.received());
+        if (adapts && round.exchange == 0) return round.send(std::sqrt(squared_norm(g)));
+        round.send(g, quantizer.with_bits(adapts ? round.scalar() : equal_share));
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"g", g}}; }
+
+    Qsgd<Real> quantizer;
+    double equal_share;
+    bool adapts;
+    Vector<Real> g;
+};
+
+}  // namespace
+
+void add_federated_qsgd(Registry& registry) {
+    add_server_algorithm<QsgdServer, QsgdClient>(registry, "federated_qsgd",
+                                                 "Quantized gradients under a shared bit budget (thesis, Algorithm 1)",
+                                                 Parameters{step_parameter()} + bit_budget_parameters());
+}
+
+}  // namespace hearsay

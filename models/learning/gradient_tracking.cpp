@@ -1,0 +1,43 @@
+#include "models/learning/common.hpp"
+#include "models/rounds/peer.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+struct GradientTracking final : Peer<Real> {
+    using Peer<Real>::x;
+
+    GradientTracking(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()), y(setup.zeros<Real>()), g(y) {
+        setup.analyze = note_fragility("the trackers y no longer add up to the gradients");
+    }
+
+    void send(Round<Real>& round) override {
+        const Vector<Real>& fresh = round.gradient(x);
+        y += fresh - g;
+        g = fresh;
+        round.send(x);
+        round.send(y);
+    }
+
+    void update(Round<Real>& round) override {
+        x = round.mix(x, 0) - round.at(step) * y;
+        y = round.mix(y, 1);
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"y", y}, {"g", g}}; }
+
+    Schedule step;
+    Vector<Real> y;
+    Vector<Real> g;
+};
+
+}  // namespace
+
+void add_gradient_tracking(Registry& registry) {
+    add_peer_algorithm<GradientTracking>(registry, "gradient_tracking", "X⁺ = W X − s Y; Y ← W Y + G(X⁺) − G(X)",
+                                         {step_parameter()});
+}
+
+}  // namespace hearsay

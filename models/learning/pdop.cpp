@@ -1,0 +1,50 @@
+#include "models/learning/common.hpp"
+#include "models/rounds/peer.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+struct Pdop final : Peer<Real> {
+    using Peer<Real>::x;
+
+    Pdop(const Settings& settings, Setup& setup) : step(settings["step"].schedule(0)) {
+        setup.first_round = 0;
+        const auto step_at = [step = step](std::size_t t, std::size_t /*release*/ = 0) {
+            return step(static_cast<double>(t));
+        };
+        const auto sensitivity = [=](const Adjacency& adjacency) {
+            Numbers bounds;
+            for (std::size_t t = 0; t < adjacency.swap.size(); ++t)
+                bounds.push_back(step_at(t) * adjacency.gradient_gap(t));
+            return bounds;
+        };
+        setup.privacy = PrivacyDesign{1, sensitivity, step_at};
+    }
+
+    void send(Round<Real>& round) override {
+        if (x_hat.size() == 0) x_hat = x;
+        round.send(x_hat);
+    }
+
+    void update(Round<Real>& round) override {
+        const Vector<Real>& z = round.mix(x_hat);
+        x_hat = x = z - round.at(step) * round.gradient(z);
+        round.privatize(x_hat);
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"x_hat", x_hat}}; }
+
+    Schedule step;
+    Vector<Real> x_hat;
+};
+
+}  // namespace
+
+void add_pdop(Registry& registry) {
+    add_peer_algorithm<Pdop>(
+        registry, "pdop", "Private distributed optimization (Huang, Mitra and Vaidya, 2015): z = W x̂; x = z − s g(z)",
+        {step_parameter(), privacy_parameter()});
+}
+
+}  // namespace hearsay

@@ -1,0 +1,63 @@
+#include "models/learning/common.hpp"
+#include "models/rounds/server.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+struct ScaffoldServer final : Server<Real> {
+    using Server<Real>::x;
+
+    ScaffoldServer(const Settings& settings, Setup& setup) : c(setup.zeros<Real>()) {
+        sample_clients(settings, setup);
+        setup.analyze = note_fragility("the server's c no longer equals Σ r_i c_i");
+    }
+
+    void ask(ServerRound<Real>& round) override {
+        round.send(x);
+        round.send(c);
+    }
+
+    void update(ServerRound<Real>& round) override {
+        x += round.mean(0);
+        c += round.sum(1);
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"c", c}}; }
+
+    Vector<Real> c;
+};
+
+template <class Real>
+struct ScaffoldClient final : Client<Real> {
+    ScaffoldClient(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()), local_steps(settings["local_steps"].count()), own_c(setup.zeros<Real>()) {}
+
+    void answer(ClientRound<Real>& round) override {
+        const Real s = round.at(step);
+        const Vector<Real> x = round.received(0);
+        const Vector<Real> c = round.received(1);
+        Vector<Real> y = x;
+        for (std::size_t k = 0; k < local_steps; ++k) y -= s * (round.gradient(y) - own_c + c);
+        const Vector<Real> change = (x - y) / (static_cast<Real>(local_steps) * s) - c;
+        own_c += change;
+        round.send(y - x);
+        round.send(change);
+    }
+
+    [[nodiscard]] StateList<Real> state() const override { return {{"c", own_c}}; }
+
+    Schedule step;
+    std::size_t local_steps;
+    Vector<Real> own_c;
+};
+
+}  // namespace
+
+void add_scaffold(Registry& registry) {
+    add_server_algorithm<ScaffoldServer, ScaffoldClient>(
+        registry, "scaffold", "Local steps with control variates (Karimireddy et al., 2020)",
+        {step_parameter(), local_steps_parameter(), client_sampling_parameter()});
+}
+
+}  // namespace hearsay

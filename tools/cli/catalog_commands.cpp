@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <CLI/CLI.hpp>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "sim/config/resolve.hpp"
+#include "sim/config/suggest.hpp"
+#include "tools/cli/commands.hpp"
+
+namespace hearsay {
+namespace {
+
+/// A key with its path, what it takes, its default and its meaning.
+using KeyRow = std::array<std::string, 4>;
+
+void list_keys(const Parameters& parameters, const std::string& prefix, std::vector<KeyRow>& rows) {
+    for (const Parameter& parameter : parameters) {
+        const std::string fallback = parameter.fallback.empty() ? "required"
+                                     : parameter.fallback == kOptional || parameter.fallback == "{}"
+                                         ? "optional"
+                                         : parameter.fallback;
+        rows.push_back({prefix + parameter.name, describe(parameter.type), fallback, parameter.description});
+        list_keys(parameter.type.fields, prefix + parameter.name + ".", rows);
+        if (parameter.type.form == Type::Form::list)
+            list_keys(parameter.type.parts[0].fields, prefix + parameter.name + "[].", rows);
+    }
+}
+
+std::string describe_keys(const Parameters& parameters, bool as_markdown) {
+    std::vector<KeyRow> rows;
+    list_keys(parameters, "", rows);
+    std::string text = as_markdown && !rows.empty() ? "\n| Key | Takes | Default | Meaning |\n|---|---|---|---|\n" : "";
+    for (auto& [key, takes, fallback, meaning] : rows) {
+        text += as_markdown ? fmt::format("| `{}` | {} | {} | {} |\n", key, takes, fallback,
+                                          boost::replace_all_copy(meaning, "|", "\\|"))
+                            : fmt::format("    {}: {}; {}{}\n        {}\n", key, takes,
+                                          fallback == "required" || fallback == "optional" ? "" : "default ", fallback,
+                                          meaning);
+    }
+    return text;
+}
+
+void list_components(const Registry& registry, const std::string& name, bool as_markdown) {
+    Lines known{"scenario"};
+    if (as_markdown)
+        fmt::print(
+            "# Reference\n\nThe command `hearsay list --markdown` writes this page. [Scenarios](scenarios.md) explains "
+            "the forms of values.\n");
+    if (name.empty() || name == "scenario")
+        fmt::print("{}scenario\n{}", as_markdown ? "\n## " : "", describe_keys(scenario_type().fields, as_markdown));
+    for (const std::string& kind : registry.kinds()) {
+        known.push_back(kind);
+        bool has_heading = false;
+        for (const Component& component : registry.components()) {
+            if (component.kind != kind) continue;
+            known.push_back(component.name);
+            if (!name.empty() && name != kind && name != component.name) continue;
+            if (!std::exchange(has_heading, true)) fmt::print("\n{}{}\n", as_markdown ? "## " : "", kind);
+            fmt::print("{}", as_markdown ? fmt::format("\n### `{}`\n\n{}.\n", component.name, component.description)
+                                         : fmt::format("  {}: {}\n", component.name, component.description));
+            fmt::print("{}", describe_keys(component.parameters, as_markdown));
+        }
+    }
+    if (!name.empty() && std::ranges::count(known, name) == 0)
+        throw InputError(fmt::format("there is no component or kind \"{}\". {}", name, suggest(name, known)));
+}
+
+void add_completion_cases(const CLI::App& command, const std::string& path, std::string& cases) {
+    Lines words;
+    for (const CLI::App* child : command.get_subcommands({})) {
+        words.push_back(child->get_name());
+        add_completion_cases(*child, path + child->get_name() + " ", cases);
+    }
+    for (const CLI::Option* option : command.get_options()) {
+        for (const std::string& flag : option->get_lnames()) words.push_back("--" + flag);
+    }
+    cases += fmt::format("        \"{}\"*) words=\"{}\" ;;\n", path, fmt::join(words, " "));
+}
+
+std::string completion_script(const CLI::App& app, const Registry& registry) {
+    Lines names = registry.kinds();
+    for (const Component& component : registry.components()) names.push_back(component.name);
+    std::string cases = fmt::format("        \"list \") words=\"{}\" ;;\n", fmt::join(names, " "));
+    add_completion_cases(app, "", cases);
+    return fmt::format(R"script(# For bash, or for zsh after `autoload bashcompinit && bashcompinit`.
+_hearsay() {{
+    local words word="${{COMP_WORDS[COMP_CWORD]}}"
+    case "${{COMP_WORDS[*]:1:COMP_CWORD-1}} " in
+{}    esac
+    [[ -z "$word" && "$words" == -* ]] || COMPREPLY=($(compgen -W "$words" -- "$word"))
+}}
+complete -o default -F _hearsay hearsay
+)script",
+                       cases);
+}
+
+}  // namespace
+
+void add_catalog_commands(CLI::App& app, Shell& shell) {
+    const auto name = std::make_shared<std::string>();
+    CLI::App* list = app.add_subcommand("list", "Every component with its parameters, units and defaults");
+    list->add_option("NAME", *name, "One component, one kind such as algorithm, or scenario");
+    const CLI::Option* markdown = list->add_flag("--markdown")->description("As the reference page of the manual");
+    add_import_option(*list, shell);
+    list->callback([name, markdown, &shell] { list_components(shell.lab.registry, *name, markdown->count() > 0); });
+
+    CLI::App* schema = app.add_subcommand("schema", "The JSON Schema of a scenario, for editors");
+    add_import_option(*schema, shell);
+    schema->callback([&shell] { fmt::print("{}\n", dump_json(json_schema(scenario_type(), shell.lab.registry), 1)); });
+
+    app.add_subcommand("completion", "A script for shell completion: source <(hearsay completion)")
+        ->callback([&app, &shell] { fmt::print("{}", completion_script(app, shell.lab.registry)); });
+}
+
+}  // namespace hearsay

@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <cstdio>
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include "sim/config/limits.hpp"
+#include "sim/config/suggest.hpp"
+#include "sim/numeric/hash.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/program.hpp"
+#include "tools/replay/replayer.hpp"
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+namespace {
+
+int complain(std::string_view message, int status) {
+    std::fflush(stdout);
+    fmt::print(stderr, "hearsay: {}\n", message);
+    return status;
+}
+
+void require_command(const CLI::App& app, const std::string& word) {
+    Lines names;
+    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+    if (!word.starts_with('-') && std::ranges::count(names, word) == 0)
+        throw InputError(fmt::format("unknown command \"{}\". {}", word, suggest(word, names)));
+}
+
+}  // namespace
+
+void add_import_option(CLI::App& command, Shell& shell) {
+    const auto import = [&shell](const Lines& modules) {
+        if (!shell.import)
+            throw InputError(
+                "--import: this program has no Python: use the hearsay command that `pip install` gives, or `python -m "
+                "hearsay`");
+        for (const std::string& module : modules) shell.import(module);
+    };
+    command.add_option_function<Lines>("--import", import, "A Python file or module with your own algorithms")
+        ->allow_extra_args(false);
+}
+
+int run_command_line(Lines arguments, Shell shell) {
+    constexpr int kInterrupted = 130;
+    CLI::App app("A discrete-event simulator for caching and learning over imperfect networks.", "hearsay");
+    app.set_version_flag("--version", "hearsay " + program_version());
+    app.require_subcommand(1);
+    app.footer(
+        "Exit status: 0 success; 1 a failed expectation, differing traces, or a run that diverged or stalled; 2 bad "
+        "input.");
+    add_study_commands(app, shell);
+    add_trace_commands(app, shell);
+    add_catalog_commands(app, shell);
+    try {
+        if (arguments.empty()) return complain("expected a command.\n" + app.help(), kBadInput);
+        require_command(app, arguments[0]);
+        kernels();  // a mistake in HEARSAY_SIMD is reported first
+        std::ranges::reverse(arguments);
+        app.parse(arguments);
+    } catch (const CLI::ParseError& error) {
+        return app.exit(error) == 0 ? 0 : kBadInput;
+    } catch (const Mismatch& mismatch) {
+        fmt::print("{}\n", mismatch.what());
+        return kFailed;
+    } catch (const Interrupted&) {
+        return complain("interrupted. Finished runs are kept: the same command runs only the rest.", kInterrupted);
+    } catch (const std::bad_alloc&) {
+        return complain("out of memory: make the scenario smaller, or lower --threads", kBadInput);
+    } catch (const InputError& error) {
+        return complain(error.what(), kBadInput);
+    } catch (const std::system_error& error) {
+        return complain(error.what(), kBadInput);
+    } catch (const Json::exception& error) {
+        return complain(fmt::format("a stored result or trace is damaged ({}): delete it and run again", error.what()),
+                        kBadInput);
+    }
+    return std::fflush(stdout) == 0 ? shell.status : complain("standard output cannot be written", kBadInput);
+}
+
+int run_program(int argc, const char* const* argv, const std::function<void(Registry&)>& add_components) {
+    Lab lab;
+    if (add_components) {
+        add_components(lab.registry);
+        lab.source_hash = hex(hash_text(read_file("/proc/self/exe", limits::kFileBytes)));
+    }
+    return run_command_line(Lines(argv + 1, argv + argc), {lab});
+}
+
+}  // namespace hearsay

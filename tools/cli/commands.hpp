@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include "tools/study/catalog.hpp"
+#include "tools/study/study.hpp"
+
+namespace hearsay {}  // namespace hearsay
+
+namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
+class App;
+}
+
+namespace hearsay {
+
+constexpr int kFailed = 1;
+constexpr int kBadInput = 2;
+
+/// What the commands share. Each command's callback sets `status`.
+struct Shell {
+    Lab& lab;
+    /// Loads the user's code; empty unless the program is the Python package's.
+    std::function<void(const std::string& module)> import{};
+    int status = 0;
+};
+
+void add_study_commands(CLI::App& app, Shell& shell);
+void add_trace_commands(CLI::App& app, Shell& shell);
+void add_catalog_commands(CLI::App& app, Shell& shell);
+
+/// The option `--import`.
+void add_import_option(CLI::App& command, Shell& shell);
+
+/// The whole command line. `arguments` leaves out the program's name. Returns the exit status.
+int run_command_line(Lines arguments, Shell shell);
+
+/// Draws on standard error if that is a terminal, and erases itself.
+class ProgressBar {
+public:
+    ProgressBar() = default;
+    ProgressBar(const ProgressBar&) = delete;
+    ProgressBar& operator=(const ProgressBar&) = delete;
+    ~ProgressBar();
+
+    /// Throws Interrupted after Ctrl-C or SIGTERM.
+    void operator()(const Progress& progress);
+
+private:
+    using Clock = std::chrono::steady_clock;
+    /// While it lives, those signals stop the study in good order.
+    struct SignalGuard {
+        SignalGuard();
+        SignalGuard(const SignalGuard&) = delete;
+        SignalGuard& operator=(const SignalGuard&) = delete;
+        ~SignalGuard();
+        void (*on_interrupt)(int);
+        void (*on_terminate)(int);
+    };
+
+    SignalGuard guard_;
+    Clock::time_point start_ = Clock::now();
+    Clock::time_point drawn_ = start_;
+    bool is_shown_ = false;
+};
+
+}  // namespace hearsay

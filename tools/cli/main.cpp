@@ -1,0 +1,3 @@
+#include "tools/cli/program.hpp"
+
+int main(int argc, char** argv) { return hearsay::run_program(argc, argv); }

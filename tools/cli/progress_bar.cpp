@@ -1,0 +1,49 @@
+#include <atomic>
+#include <csignal>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "tools/cli/commands.hpp"
+
+namespace hearsay {
+namespace {
+
+// A signal handler can reach nothing but a global.
+std::atomic<bool> is_interrupted = false;
+
+void note_interruption(int signal) {
+    is_interrupted = true;
+    std::signal(signal, SIG_DFL);  // a second one kills at once
+}
+
+}  // namespace
+
+ProgressBar::SignalGuard::SignalGuard()
+    : on_interrupt(std::signal(SIGINT, note_interruption)), on_terminate(std::signal(SIGTERM, note_interruption)) {}
+
+ProgressBar::SignalGuard::~SignalGuard() {
+    std::signal(SIGINT, on_interrupt);
+    std::signal(SIGTERM, on_terminate);
+}
+
+ProgressBar::~ProgressBar() {
+    if (is_shown_) fmt::print(stderr, "\r\033[K");
+}
+
+void ProgressBar::operator()(const Progress& progress) {
+    constexpr std::size_t kBarWidth = 30;
+    if (is_interrupted.exchange(false)) throw Interrupted();
+    const Clock::time_point now = Clock::now();
+    if (progress.runs == 0 || now - drawn_ < std::chrono::milliseconds(150)) return;
+    drawn_ = now;
+    if (isatty(STDERR_FILENO) == 0) return;
+    const double part = std::min(1.0, progress.done / static_cast<double>(progress.runs));
+    fmt::print(stderr, "\r\033[K[{:<{}}] {:3.0f}% of {} {}{}, {:.0f} s",
+               std::string(static_cast<std::size_t>(part * kBarWidth), '#'), kBarWidth, 100 * part, progress.runs,
+               progress.is_tuning ? "trial" : "run", progress.runs == 1 ? "" : "s",
+               std::chrono::duration<double>(now - start_).count());
+    is_shown_ = true;
+}
+
+}  // namespace hearsay

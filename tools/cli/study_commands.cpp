@@ -1,0 +1,273 @@
+#include <algorithm>
+#include <fstream>
+#include <iostream>
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include "tools/cli/commands.hpp"
+#include "tools/replay/regression.hpp"
+#include "tools/report/report.hpp"
+#include "tools/report/table.hpp"
+#include "tools/study/atomic_file.hpp"
+#include "tools/study/audit.hpp"
+#include "tools/study/text.hpp"
+#include "tools/study/tuning.hpp"
+
+namespace hearsay {
+namespace {
+
+struct StudyArguments {
+    std::string path;
+    Lines paths;
+    ScenarioEdits edits;
+    std::string out;
+    std::string shard;
+    std::string junit;
+    unsigned threads = 0;
+    std::uint32_t node = 0;
+    bool json = false;
+    bool trace = false;
+    bool force = false;
+    bool dry_run = false;
+    bool update = false;
+};
+
+void warn(const Lines& warnings) {
+    for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", terminal_text(warning));
+}
+
+Scenario load_scenario(const StudyArguments& given, const Shell& shell) {
+    Scenario scenario = Scenario::load(given.path, given.edits, shell.lab.registry);
+    warn(scenario.warnings());
+    return scenario;
+}
+
+int report_folder(const ResultFolder& folder, bool as_json) {
+    constexpr std::size_t kNamed = 20;
+    const Digest digest = gather(folder);
+    if (!digest.points.empty()) {
+        write_report(digest);
+        warn(tuning_warnings(digest.manifest.tuning));
+        if (as_json) std::cout << std::ifstream(folder.path() / "summary.json").rdbuf() << std::flush;
+        if (!as_json)
+            fmt::print("{}\nResults: {}\n", describe_results(digest), (folder.path() / "report.html").string());
+    }
+    if (digest.points.empty())
+        fmt::print(stderr, "Tuning has not chosen its winners yet: launch the same run again.\n");
+    if (!digest.missing.empty()) fmt::print(stderr, "{} runs are missing:\n", digest.missing.size());
+    for (std::size_t at = 0; at < std::min(digest.missing.size(), kNamed + 1); ++at)
+        fmt::print(stderr, "  {}\n", at < kNamed ? digest.missing[at] : "…");
+    return digest.points.empty() || !digest.missing.empty() || !digest.troubles.empty() ? kFailed : 0;
+}
+
+void list_runs(const Study& study, bool as_json) {
+    Json runs = Json::array();
+    std::size_t missing = 0;
+    bool is_tuned = false;
+    study.list([&](const Point& point, std::size_t repeat, bool is_stored) {
+        missing += is_stored ? 0 : 1;
+        is_tuned = point.is_trial;
+        if (as_json) runs.emplace_back(name_run(point, repeat))["done"] = is_stored;
+        if (!as_json)
+            fmt::print("{}  {}  {}\n", point.run_id(repeat), is_stored ? "done  " : "to run",
+                       terminal_text(point.label() + (point.is_trial ? " " + dump_json(point.tuned) : "")));
+    });
+    if (as_json) fmt::print("{}\n", dump_json({{"version", kResultVersion}, {"runs", runs}}, 1));
+    fmt::print(stderr, "{} to run{}.\n", missing, is_tuned ? ", and then the repeats with the winners" : "");
+}
+
+int run_command(const StudyArguments& given, Shell& shell) {
+    const Scenario scenario = load_scenario(given, shell);
+    const Shard shard = given.shard.empty() ? Shard::from_launcher() : Shard::parse(given.shard);
+    std::optional<ProgressBar> bar(std::in_place);
+    Study study(scenario, shell.lab, {given.out, given.threads, given.trace, given.force, shard, std::ref(*bar)});
+    if (given.dry_run) {
+        list_runs(study, given.json);
+        return 0;
+    }
+    const StudyOutcome outcome = study.run();
+    bar.reset();
+    warn(outcome.warnings);
+    if (outcome.reused > 0)
+        fmt::print(stderr, "Ran {} and reused {} finished runs.\n", outcome.simulated, outcome.reused);
+    if (outcome.awaited == 0) return report_folder(outcome.folder, given.json);
+    fmt::print(stderr, "Shard {}/{} is done; {} {} of other shards are missing. {}\n", shard.index, shard.count,
+               outcome.awaited, outcome.awaits_tuning ? "trials" : "runs",
+               outcome.awaits_tuning ? "When all have ended, launch the same command again for the repeats."
+                                     : "The last shard to end gathers them, and so does: hearsay report " +
+                                           shell_word(outcome.folder.path().string()));
+    return 0;
+}
+
+int analyze_command(const StudyArguments& given, Shell& shell) {
+    const Json summary = analyze(load_scenario(given, shell), shell.lab, given.json);
+    if (given.json) fmt::print("{}\n", dump_json(summary, 1));
+    for (const Json& run : given.json ? Json::array() : summary["runs"]) {
+        const std::string label = Point{run["variant"], run["parameters"]}.label();
+        fmt::print("{}\n{}", terminal_text(label.empty() ? summary["name"].get<std::string>() : label),
+                   describe_analysis(figures_from_json(run["analysis"])));
+    }
+    return 0;
+}
+
+Lines scenario_files(const Lines& paths) {
+    Lines files;
+    for (const std::string& path : paths) {
+        Lines found;
+        if (!std::filesystem::is_directory(path)) found.push_back(path);
+        for (auto entry = found.empty() ? std::filesystem::recursive_directory_iterator(path)
+                                        : std::filesystem::recursive_directory_iterator();
+             entry != end(entry); ++entry) {
+            if (entry->is_directory() && std::filesystem::exists(entry->path() / "study.json"))
+                entry.disable_recursion_pending();
+            if (entry->path().extension() == ".json") found.push_back(entry->path());
+        }
+        if (found.empty()) throw InputError(path + ": holds no .json file: give a scenario or a folder of them");
+        std::ranges::sort(found);
+        files.insert(files.end(), found.begin(), found.end());
+    }
+    return files;
+}
+
+int check_command(const StudyArguments& given, Shell& shell) {
+    if (given.update && !given.edits.sets.empty())
+        throw InputError("--update records the scenario as it is written: remove --set");
+    std::vector<CheckedFile> checked;
+    int status = 0;
+    std::size_t passed = 0;
+    for (const std::string& path : scenario_files(given.paths)) {
+        CheckedFile& file = checked.emplace_back(CheckedFile{path, {}, "", 0});
+        const auto start = std::chrono::steady_clock::now();
+        try {
+            ProgressBar bar;
+            file.verdicts = check_scenario(
+                path, shell.lab,
+                {given.edits, {.threads = given.threads, .poll = std::ref(bar)}, given.update, given.trace});
+        } catch (const InputError& error) {
+            file.error = error.what();
+            fmt::print(stderr, "hearsay: {}\n", file.error);
+        }
+        file.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+        const int result = !file.error.empty()                                    ? kBadInput
+                           : std::ranges::all_of(file.verdicts, &Verdict::passed) ? 0
+                                                                                  : kFailed;
+        status = std::max(status, result);
+        passed += result == 0 ? 1 : 0;
+        fmt::print("{} {} ({} checks{}, {:.1f} s)\n", result == 0 ? "ok    " : "FAILED", path, file.verdicts.size(),
+                   given.update && file.error.empty() ? ", fingerprints recorded" : "", file.seconds);
+        for (const Verdict& verdict : file.verdicts) {
+            if (!verdict.passed) fmt::print("  expected {}\n  found {}\n", terminal_text(verdict.name), verdict.found);
+        }
+        std::fflush(stdout);
+    }
+    if (!given.junit.empty()) write_file(given.junit, junit_report(checked));
+    fmt::print("{} passed, {} failed\n", passed, checked.size() - passed);
+    return status;
+}
+
+void print_audit(const std::string& label, const Audit& result, std::uint32_t node) {
+    Table table{"", "", {"round", "release", "distance", "bound", "distance/bound", "noise scale", ""}};
+    double worst = 0;
+    for (const AuditRow& row : result.rows) {
+        const double ratio = row.bound > 0 ? row.distance / row.bound : 0;
+        worst = std::max(worst, ratio);
+        table.rows.push_back({std::to_string(row.round), std::to_string(row.release), number_text(row.distance),
+                              number_text(row.bound), number_text(ratio), number_text(row.scale),
+                              row.is_within() ? "" : "over"});
+    }
+    fmt::print("{}\n{}", terminal_text(label), table.as_text());
+    if (!result.transcript_held)
+        fmt::print("Node {} sends something that depends on its data and has not passed through privatize once.\n",
+                   node);
+    fmt::print("The audit {}: with one sample of node {} replaced, the distance is at most {:.4g} of its bound.\n\n",
+               result.passed() ? "passes" : "FAILS", node, worst);
+}
+
+int audit_command(const StudyArguments& given, Shell& shell) {
+    const Scenario scenario = load_scenario(given, shell);
+    Json runs = Json::array();
+    int status = 0;
+    std::vector<Point> points = untuned_points(scenario);
+    const auto is_public = [&](const Point& point) {
+        return !scenario.resolve(point)["algorithm"].contains("privacy");
+    };
+    if (!std::ranges::all_of(points, is_public)) std::erase_if(points, is_public);
+    for (Point& point : points) {
+        std::optional<ProgressBar> bar(std::in_place);
+        const Audit result =
+            audit(identify(scenario, point), scenario.origin_of(point), shell.lab, given.node, [&](double part) {
+                (*bar)({part, 1, false});
+            });
+        bar.reset();
+        if (!result.passed()) status = kFailed;
+        if (!given.json) print_audit(scenario.origin_of(point), result, given.node);
+        Json& run = runs.emplace_back(name_run(point, 0));
+        run.update(
+            {{"passed", result.passed()}, {"transcript_held", result.transcript_held}, {"releases", Json::array()}});
+        for (const AuditRow& row : result.rows)
+            run["releases"].push_back({{"round", row.round},
+                                       {"release", row.release},
+                                       {"distance", row.distance},
+                                       {"bound", row.bound},
+                                       {"scale", row.scale}});
+    }
+    if (given.json)
+        fmt::print(
+            "{}\n",
+            dump_json(
+                {{"version", kResultVersion}, {"name", scenario.study()["name"]}, {"node", given.node}, {"runs", runs}},
+                1));
+    return status;
+}
+
+}  // namespace
+
+void add_study_commands(CLI::App& app, Shell& shell) {
+    const auto given = std::make_shared<StudyArguments>();
+    const auto add = [&](const char* name, const char* description, int (*action)(const StudyArguments&, Shell&)) {
+        CLI::App* command = app.add_subcommand(name, description)->callback([given, action, &shell] {
+            shell.status = action(*given, shell);
+        });
+        if (action == check_command)
+            command->add_option("PATH", given->paths, "Scenario files, or folders of them")->required();
+        if (action != check_command) command->add_option("SCENARIO", given->path, "A scenario file")->required();
+        if (action != check_command) command->add_flag("--json", given->json, "Print the summary as JSON");
+        command->add_option("--set", given->edits.sets, "dotted.key=VALUE changes the scenario; may be repeated")
+            ->allow_extra_args(false);
+        add_import_option(*command, shell);
+        return command;
+    };
+    const auto add_threads = [&](CLI::App* command) {
+        command->add_option("--threads", given->threads, "By default one for each processor")
+            ->check(CLI::Range(1, 4096));
+    };
+
+    CLI::App* run = add("run", "Simulate a scenario, and write its results and report", run_command);
+    run->add_option("--out", given->out, "The result folder; results/NAME by default");
+    add_threads(run);
+    run->add_flag("--trace", given->trace, "Write each run's event log");
+    run->add_flag("--dry-run", given->dry_run, "List the runs, and run none");
+    run->add_option("--shard", given->shard,
+                    "K/N runs every N-th run from K on; by default it comes from mpirun or Slurm");
+    run->add_flag("--force", given->force, "Replace other results in the folder");
+
+    add("analyze", "The theory alone, with no simulation", analyze_command);
+
+    CLI::App* check = add("check", "Run scenarios and test their `expect`", check_command);
+    add_threads(check);
+    CLI::Option* update = check->add_flag("--update", given->update, "Record the fingerprints in each scenario");
+    check->add_flag("--trace", given->trace, "With --update: keep golden traces beside the scenario")->needs(update);
+    check->add_flag("--short", given->edits.shortened, "Use each scenario's `short` form, if it has one");
+    check->add_option("--junit", given->junit, "Write a JUnit XML file");
+
+    add("audit", "Measure a private run's sensitivity against its bound", audit_command)
+        ->add_option("--node", given->node, "Whose sample is replaced; 0 by default");
+
+    CLI::App* report = app.add_subcommand("report", "Gather a result folder, and redraw its summary, plots and report");
+    report->add_option("DIR", given->path, "A result folder")->required();
+    report->add_flag("--json", given->json, "Print the summary as JSON");
+    report->callback([given, &shell] { shell.status = report_folder(ResultFolder(given->path), given->json); });
+}
+
+}  // namespace hearsay

@@ -1,0 +1,216 @@
+#include <iostream>
+
+#include <fmt/format.h>
+#include <unistd.h>
+#include <CLI/CLI.hpp>
+
+#include "sim/config/units.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/replay/debugger.hpp"
+#include "tools/replay/event_text.hpp"
+#include "tools/replay/trace_diff.hpp"
+#include "tools/replay/trace_export.hpp"
+#include "tools/study/atomic_file.hpp"
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+namespace {
+
+struct TraceArguments {
+    std::string path;
+    std::string other;
+    std::string times;
+    std::string rounds;
+    std::string events;
+    std::vector<std::uint32_t> nodes;
+    Lines kinds;
+    std::optional<std::uint64_t> limit;
+    std::optional<std::uint64_t> event;
+    std::string until;
+    std::string format;
+    std::string out;
+    std::size_t depth = 20;
+    std::size_t context = 3;
+    bool payloads = false;
+    bool timing = false;
+    bool interactive = false;
+    bool force = false;
+};
+
+std::optional<std::uint64_t> parse_count(std::string_view text) {
+    const std::optional<double> value = parse_decimal(text);
+    return value && *value >= 0 && *value < 1e18 && *value == std::trunc(*value)
+               ? std::optional(static_cast<std::uint64_t>(*value))
+               : std::nullopt;
+}
+
+/// "A", "A..B", "A.." or "..B". What is left out keeps its value.
+template <class Value>
+void read_range(const char* option, const std::string& text, std::optional<Value> (*parse)(std::string_view),
+                const char* example, std::pair<Value, Value>& range) {
+    const std::size_t dots = text.find("..");
+    const auto read_end = [&](const std::string& end, Value& value) {
+        const std::optional<Value> parsed = end.empty() ? value : parse(end);
+        if (!parsed)
+            throw InputError(fmt::format("{} {}: expected one value or a range, such as {}", option, text, example));
+        value = *parsed;
+    };
+    read_end(text.substr(0, dots), range.first);
+    read_end(dots == std::string::npos ? text : text.substr(dots + 2), range.second);
+}
+
+EventFilter filter_of(const TraceArguments& given) {
+    EventFilter filter{.nodes = given.nodes};
+    read_range("--time", given.times, parse_time, "1s..1.5s", filter.times);
+    read_range("--round", given.rounds, parse_count, "10..20", filter.rounds);
+    read_range("--event", given.events, parse_count, "100..200", filter.events);
+    for (const std::string& kind : given.kinds) filter.kinds.push_back(parse_event_kind(kind));
+    filter.limit = given.limit.value_or(filter.limit);
+    return filter;
+}
+
+void warn_if_cut_off(TraceFile& trace) {
+    if (const auto loss = trace.reader().loss()) fmt::print(stderr, "warning: {}\n", *loss);
+}
+
+int show_command(const TraceArguments& given, Shell& shell) {
+    TraceFile trace(given.path);
+    warn_if_cut_off(trace);
+    const EventFilter filter = filter_of(given);
+    const std::vector<EventRecord> causes =
+        given.event ? trace.causes(*given.event, given.depth) : std::vector<EventRecord>();
+    const auto print = [](const EventRecord& event, const Payload* payload = nullptr) {
+        fmt::print("{}\n", describe_event(event));
+        if (payload != nullptr) fmt::print("{:12}{}\n", "", describe_payload(*payload));
+    };
+    fmt::print("{}\n", kEventHeader);
+    for (const EventRecord& cause : causes) print(cause);
+    if (causes.empty())
+        given.payloads ? scan_with_payloads(trace, shell.lab, filter, print) : trace.scan(filter, print);
+    return 0;
+}
+
+int diff_command(const TraceArguments& given, Shell& /*shell*/) {
+    TraceFile a(given.path);
+    TraceFile b(given.other);
+    warn_if_cut_off(a);
+    warn_if_cut_off(b);
+    const std::optional<std::string> difference = compare_traces(a, b, !given.timing, given.context);
+    fmt::print("{}", difference.value_or(fmt::format("The traces match in all {} events{}.\n", a.reader().events(),
+                                                     given.timing ? ", in timing and order" : "")));
+    return difference ? kFailed : 0;
+}
+
+int export_command(const TraceArguments& given, Shell& shell) {
+    TraceFile trace(given.path);
+    warn_if_cut_off(trace);
+    const std::string format = !given.format.empty()          ? given.format
+                               : given.out.ends_with(".html") ? "html"
+                               : given.out.ends_with(".json") ? "perfetto"
+                                                              : "jsonl";
+    if (!given.force && std::filesystem::exists(given.out))
+        throw InputError(given.out + ": exists already: choose another --out, or add --force");
+    std::optional<AtomicFile> file;
+    if (!given.out.empty()) file.emplace(given.out);
+    const TextSink write = [&](std::string_view text) { file ? file->write(text) : fmt::print("{}", text); };
+    if (format == "jsonl") export_lines(trace, shell.lab, filter_of(given), given.payloads, write);
+    if (format == "perfetto") export_perfetto(trace, filter_of(given), write);
+    if (format == "html") export_timeline(trace, shell.lab, filter_of(given), write);
+    if (file) file->commit();
+    return 0;
+}
+
+/// Those asked for; else the one at fault, or the first few if the replay has stopped early.
+std::vector<std::uint32_t> nodes_to_show(const TraceArguments& given, Replayer& replayer) {
+    constexpr std::size_t kShownNodes = 8;
+    const Simulator& kernel = replayer.world().simulator();
+    if (!given.nodes.empty()) return given.nodes;
+    if (kernel.outcome() && kernel.outcome()->culprit != NodeId::none) return {index(kernel.outcome()->culprit)};
+    if (!given.event && given.until.empty()) return {};
+    if (kernel.agents().size() > kShownNodes && replayer.position() > 0) return {index(replayer.last_event().node)};
+    std::vector<std::uint32_t> nodes(std::min(kernel.agents().size(), kShownNodes));
+    std::iota(nodes.begin(), nodes.end(), 0U);
+    return nodes;
+}
+
+int replay_command(const TraceArguments& given, Shell& shell) {
+    const std::optional<Time> until = given.until.empty() ? Time::never() : parse_time(given.until);
+    if (!until) throw InputError(fmt::format("--until {}: expected a time such as 2.5s", given.until));
+    TraceFile trace(given.path);
+    warn_if_cut_off(trace);
+    Replayer replayer(trace, shell.lab);
+    for (const std::uint32_t node : given.nodes) describe_node(replayer.world(), node);
+    if (given.event || !given.until.empty() || !given.interactive)
+        replayer.run_to(given.event.value_or(~std::uint64_t{0}), *until);
+    if (given.interactive) {
+        const bool is_terminal = isatty(STDIN_FILENO) != 0;
+        return Debugger(trace, replayer, std::cout).converse(std::cin, is_terminal) || is_terminal ? 0 : kBadInput;
+    }
+    if (replayer.has_ended()) replayer.verify_ending();
+    const std::optional<Outcome>& outcome = replayer.world().simulator().outcome();
+    fmt::print("Replayed {} of {} events, and all match{}.\n", replayer.position(), trace.reader().events(),
+               outcome ? "; the fingerprint is " + trace.ending().value("fingerprint", "unknown") : "");
+    const bool has_failed = outcome && outcome->status != Status::ok;
+    if (has_failed) fmt::print("The run {}: {}\n", name(outcome->status), outcome->reason);
+    const std::vector<std::uint32_t> nodes = nodes_to_show(given, replayer);
+    if (!nodes.empty() && replayer.position() > 0)
+        fmt::print("{}\n{}\n", kEventHeader, describe_event(replayer.last_event()));
+    for (const std::uint32_t node : nodes) fmt::print("{}", describe_node(replayer.world(), node));
+    return has_failed ? kFailed : 0;
+}
+
+}  // namespace
+
+void add_trace_commands(CLI::App& app, Shell& shell) {
+    const auto given = std::make_shared<TraceArguments>();
+    const auto add = [&](CLI::App& parent, const char* name, const char* description,
+                         int (*action)(const TraceArguments&, Shell&)) {
+        CLI::App* command = parent.add_subcommand(name, description)->callback([given, action, &shell] {
+            shell.status = action(*given, shell);
+        });
+        command->add_option("TRACE", given->path, "An events.trace file")->required();
+        if (action == diff_command) return command;
+        command->add_option("--node", given->nodes, "Only these nodes, as in 3,4")
+            ->delimiter(',')
+            ->allow_extra_args(false);
+        command->add_option("--data", shell.lab.store.other_folder, "Where the run's input files are now");
+        add_import_option(*command, shell);
+        return command;
+    };
+    const auto add_filters = [&](CLI::App* command) {
+        command->add_option("--time", given->times, "A time or a range, as in 1s..1.5s");
+        command->add_option("--round", given->rounds, "A round or a range, as in 10..20");
+        command->add_option("--event", given->events, "An event's number or a range, as in 100..");
+        command->add_option("--kind", given->kinds, "Only these kinds, as in erasure,drop")
+            ->delimiter(',')
+            ->allow_extra_args(false);
+        command->add_option("--limit", given->limit, "At most this many events");
+        command->add_flag("--payloads", given->payloads,
+                          "With the values in messages; unless they were recorded, the run is executed again");
+        return command;
+    };
+
+    CLI::App* replay = add(app, "replay", "Execute a trace again and verify each event", replay_command);
+    replay->add_option("--until", given->until, "Stop at this simulated time, and print the state");
+    replay->add_option("--event", given->event, "Stop after this event, and print the state");
+    replay->add_flag("--interactive", given->interactive, "A debugger, which reads commands from a terminal or a pipe");
+
+    CLI::App* trace = app.add_subcommand("trace", "Show, compare or export traces")->require_subcommand(1);
+    CLI::App* show = add_filters(add(*trace, "show", "Print events", show_command));
+    show->add_option("--why", given->event, "Print this event's chain of causes");
+    show->add_option("--depth", given->depth, "How long that chain may be; 20 by default");
+
+    CLI::App* diff = add(*trace, "diff", "Name the first event in which two traces differ", diff_command);
+    diff->add_option("OTHER", given->other, "The second trace")->required();
+    diff->add_flag("--timing", given->timing, "Compare timing and order, and not payloads");
+    diff->add_option("--context", given->context, "Events shown before and after; 3 by default");
+
+    CLI::App* output =
+        add_filters(add(*trace, "export", "Write JSON Lines, a Perfetto trace, or a timeline page", export_command));
+    output->add_option("--format", given->format, "By default html for --out X.html, perfetto for X.json, else jsonl")
+        ->check(CLI::IsMember({"jsonl", "perfetto", "html"}));
+    output->add_option("--out", given->out, "A file, in place of standard output");
+    output->add_flag("--force", given->force, "Replace that file if it exists");
+}
+
+}  // namespace hearsay

@@ -1,0 +1,215 @@
+#include "tools/replay/debugger.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <regex>
+#include <sstream>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "sim/config/suggest.hpp"
+#include "sim/config/units.hpp"
+#include "tools/replay/event_text.hpp"
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr const char* kDebuggerHelp = R"(step [N], back [N]    go N events forward or back
+goto EVENT|TIME       go to an event's number, or a time such as 2.5s
+continue              run to a breakpoint or the end
+break CONDITIONS      stop where all hold: node N, kind KIND, round N, METRIC < X, METRIC > X
+delete                remove all breakpoints
+print [NODE] [NAME]   a node's state; by default that of the current event's node
+payload               the values in the current event's message
+metrics               the metrics of this moment
+why [EVENT]           the chain of causes
+quit
+)";
+
+std::uint64_t whole_word(const Lines& words, std::size_t at, std::optional<std::uint64_t> fallback = {}) {
+    if (at >= words.size() && fallback) return *fallback;
+    const std::optional<double> value = at < words.size() ? parse_decimal(words[at]) : std::nullopt;
+    if (!value || *value < 0 || *value > 1e15 || *value != std::trunc(*value))
+        throw InputError("expected a whole number" + (at < words.size() ? ", found " + words[at] : ""));
+    return static_cast<std::uint64_t>(*value);
+}
+
+}  // namespace
+
+std::string describe_node(World& world, std::uint32_t node, const std::string& name) {
+    const std::vector<Agent*>& agents = world.simulator().agents();
+    if (node >= agents.size())
+        throw InputError(fmt::format("there is no node {}: expected 0 to {}", node, agents.size() - 1));
+    const Figures state = agents[node]->state();
+    std::string text;
+    Lines names;
+    for (const auto& [key, figure] : state) {
+        names.push_back(key);
+        const auto* values = std::get_if<Numbers>(&figure);
+        if (key == name)
+            return fmt::format("node {} {} = {}\n", node, key,
+                               values != nullptr ? fmt::format("[{}]", fmt::join(*values, ", ")) : figure_text(figure));
+        text += fmt::format("  {} = {}", key, figure_text(figure));
+        if (values != nullptr && values->size() > 1) {
+            const auto odd = std::ranges::find_if_not(*values, [](double value) { return std::isfinite(value); });
+            text +=
+                odd != values->end()
+                    ? fmt::format(", not finite at index {}", odd - values->begin())
+                    : fmt::format(", norm {:.6g}",
+                                  std::sqrt(std::inner_product(values->begin(), values->end(), values->begin(), 0.0)));
+        }
+        text += '\n';
+    }
+    if (!name.empty())
+        throw InputError(fmt::format("node {} has no state \"{}\". {}", node, name, suggest(name, names)));
+    return fmt::format("node {}\n{}", node, text);
+}
+
+Debugger::Debugger(TraceFile& trace, Replayer& replayer, std::ostream& out)
+    : trace_(trace), replayer_(replayer), out_(out) {}
+
+bool Debugger::converse(std::istream& in, bool prompts) {
+    bool understood = true;
+    show_position();
+    for (std::string line; out_ << (prompts ? "(hearsay) " : "") << std::flush, std::getline(in, line);) {
+        std::istringstream spaced(std::regex_replace(line, std::regex("[<>]"), " $& "));
+        Lines words{std::istream_iterator<std::string>(spaced), {}};
+        if (words.empty() || words[0].starts_with('#')) continue;
+        const Lines commands{"step",  "break",   "back",    "goto", "continue", "delete",
+                             "print", "payload", "metrics", "why",  "help",     "quit"};
+        const auto command =
+            std::ranges::find_if(commands, [&](const std::string& name) { return name.starts_with(words[0]); });
+        if (command != commands.end() && *command == "quit") break;
+        try {
+            if (command == commands.end())
+                throw InputError(
+                    fmt::format("unknown command \"{}\". {}", terminal_text(words[0]), suggest(words[0], commands)));
+            execute(*command, words);
+        } catch (const InputError& error) {
+            out_ << "error: " << error.what() << '\n';
+            understood = false;
+        }
+    }
+    return understood;
+}
+
+void Debugger::execute(const std::string& command, const Lines& words) {
+    const std::uint64_t here = replayer_.position();
+    if (command == "help") out_ << kDebuggerHelp;
+    if (command == "break") add_breakpoint(words);
+    if (command == "delete") breakpoints_.clear();
+    if (command == "print") print(words);
+    if (command == "metrics") {
+        for (const auto& [name, figure] : replayer_.world().measure())
+            out_ << fmt::format("  {} = {}\n", name, figure_text(figure, name));
+    }
+    if (command == "why") {
+        for (const EventRecord& cause : trace_.causes(whole_word(words, 1, here), 12))
+            out_ << describe_event(cause) << '\n';
+    }
+    if (command == "payload" && here > 0) {
+        replayer_.run_to(here - 1);
+        replayer_.listener = [&](const EventRecord&, const Payload* payload) {
+            out_ << (payload != nullptr ? describe_payload(*payload) : "This event has no message.") << '\n';
+        };
+        replayer_.run_to(here);
+        replayer_.listener = {};
+    }
+
+    if (command == "step") {
+        replayer_.run_to(here + whole_word(words, 1, 1));
+    } else if (command == "back") {
+        replayer_.run_to(here - std::min(here, whole_word(words, 1, 1)));
+    } else if (command == "goto") {
+        const std::optional<Time> time =
+            words.size() > 1 && !parse_decimal(words[1]) ? parse_time(words[1]) : std::nullopt;
+        replayer_.run_to(time ? ~std::uint64_t{0} : whole_word(words, 1), time.value_or(Time::never()));
+    } else if (command == "continue") {
+        run_on();
+    } else {
+        return;
+    }
+    show_position();
+}
+
+void Debugger::add_breakpoint(const Lines& words) {
+    Breakpoint breakpoint{fmt::format("{}", fmt::join(words.begin() + 1, words.end(), " "))};
+    if (words.size() < 3) throw InputError("expected conditions: node N, kind KIND, round N, METRIC < X or METRIC > X");
+    for (std::size_t at = 1; at < words.size(); at += 2) {
+        const std::string next = at + 1 < words.size() ? words[at + 1] : "";
+        if (next == "<" || next == ">") {
+            const Lines names = replayer_.world().metric_names();
+            if (std::ranges::count(names, words[at]) == 0)
+                throw InputError(
+                    fmt::format("this run has no metric \"{}\". {}", words[at], suggest(words[at], names)));
+            const std::optional<double> threshold = at + 2 < words.size() ? parse_number(words[at + 2]) : std::nullopt;
+            if (!threshold) throw InputError("expected a number after " + next);
+            std::tie(breakpoint.metric, breakpoint.is_below, breakpoint.threshold) =
+                std::tuple(words[at++], next == "<", *threshold);
+            replayer_.want(breakpoint.metric);
+        } else if (words[at] == "kind") {
+            breakpoint.kind = parse_event_kind(next);
+        } else if (words[at] == "node" || words[at] == "round") {
+            (words[at] == "node" ? breakpoint.node : breakpoint.round) =
+                static_cast<std::uint32_t>(whole_word(words, at + 1));
+        } else {
+            throw InputError(fmt::format(
+                "unknown condition \"{}\": expected node, kind, round, or a metric with < or >", words[at]));
+        }
+    }
+    breakpoints_.push_back(breakpoint);
+    out_ << fmt::format("Breakpoint {}: {}\n", breakpoints_.size(), breakpoint.text);
+}
+
+// Measuring costs a pass over the nodes, so a condition on a metric alone is tested as each new round starts.
+bool Debugger::is_hit(const Breakpoint& breakpoint, bool is_new_round) {
+    const EventRecord& event = replayer_.last_event();
+    if (breakpoint.node.value_or(index(event.node)) != index(event.node) ||
+        breakpoint.kind.value_or(event.kind) != event.kind || breakpoint.round.value_or(event.round) != event.round)
+        return false;
+    if (breakpoint.metric.empty()) return true;
+    if (!is_new_round && !breakpoint.node && !breakpoint.kind) return false;
+    const double value = replayer_.world().measure().number(breakpoint.metric);
+    return breakpoint.is_below ? value < breakpoint.threshold : value > breakpoint.threshold;
+}
+
+void Debugger::run_on() {
+    if (breakpoints_.empty()) replayer_.run_to(~std::uint64_t{0});
+    for (std::uint32_t latest_round = replayer_.last_event().round; !replayer_.has_ended();) {
+        replayer_.run_to(replayer_.position() + 1);
+        const bool is_new_round = replayer_.last_event().round > latest_round;
+        latest_round = std::max(latest_round, replayer_.last_event().round);
+        for (const Breakpoint& breakpoint : breakpoints_) {
+            if (!is_hit(breakpoint, is_new_round)) continue;
+            out_ << "Stopped at " << breakpoint.text << '\n';
+            return;
+        }
+    }
+}
+
+void Debugger::print(const Lines& words) {
+    std::size_t at = words.size() > 2 && words[1] == "node" ? 2 : 1;
+    const bool names_node = at < words.size() && parse_decimal(words[at]);
+    const std::uint64_t node = names_node                  ? whole_word(words, at++)
+                               : replayer_.position() == 0 ? 0
+                                                           : index(replayer_.last_event().node);
+    out_ << describe_node(replayer_.world(), static_cast<std::uint32_t>(std::min<std::uint64_t>(node, ~0U)),
+                          at < words.size() ? words[at] : "");
+}
+
+void Debugger::show_position() {
+    out_ << (replayer_.position() == 0
+                 ? fmt::format("At the start of {} events. Type help for the commands.", trace_.reader().events())
+                 : describe_event(replayer_.last_event()))
+         << '\n';
+    if (!replayer_.has_ended()) return;
+    const std::optional<Outcome>& outcome = replayer_.world().simulator().outcome();
+    out_ << (outcome ? fmt::format("The run has ended: {}{}{}", name(outcome->status),
+                                   outcome->reason.empty() ? "" : ", ", outcome->reason)
+                     : "The trace ends here.")
+         << '\n';
+}
+
+}  // namespace hearsay

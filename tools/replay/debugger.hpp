@@ -1,0 +1,45 @@
+#pragma once
+
+#include <iosfwd>
+
+#include "tools/replay/replayer.hpp"
+
+namespace hearsay {
+
+/// A node's named state, a line for each name. `name` picks one, which is then shown whole.
+std::string describe_node(World& world, std::uint32_t node, const std::string& name = "");
+
+/// Steps through a replay. Going back executes the run again from its start.
+class Debugger {
+public:
+    Debugger(TraceFile& trace, Replayer& replayer, std::ostream& out);
+
+    /// Reads commands until `quit` or the end of the input. Returns whether all were understood.
+    bool converse(std::istream& in, bool prompts);
+
+private:
+    struct Breakpoint {
+        std::string text;
+        std::optional<std::uint32_t> node{};
+        std::optional<EventKind> kind{};
+        std::optional<std::uint32_t> round{};
+        std::string metric{};
+        bool is_below = false;
+        double threshold = 0;
+    };
+
+    void execute(const std::string& command, const Lines& words);
+    void add_breakpoint(const Lines& words);
+    void run_on();
+    void print(const Lines& words);
+    void show_position();
+    [[nodiscard]] bool is_hit(const Breakpoint& breakpoint, bool is_new_round);
+
+    TraceFile& trace_;
+    Replayer& replayer_;
+    std::ostream& out_;
+    std::vector<Breakpoint> breakpoints_;
+    std::string payload_;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,103 @@
+#include "tools/replay/event_text.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "sim/config/suggest.hpp"
+#include "sim/config/units.hpp"
+#include "sim/trace/format.hpp"
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr std::array<const char*, 5> kElementNames{"float32", "float64", "positions", "bytes", "control"};
+
+Numbers values_of(const Part& part) {
+    const auto convert = [](auto values) { return Numbers(values.begin(), values.end()); };
+    switch (part.element) {
+        case Element::float32:
+            return convert(part.values<float>());
+        case Element::position:
+            return convert(part.values<std::uint32_t>());
+        case Element::byte:
+            return convert(part.values<std::uint8_t>());
+        default:
+            return convert(part.values<double>());
+    }
+}
+
+std::string short_digest(const EventRecord& event) { return fmt::format("{:08x}", event.digest & trace::kDigestMask); }
+
+}  // namespace
+
+std::string describe_event(const EventRecord& event) {
+    std::string what;
+    if (event.peer != NodeId::none)
+        what += fmt::format("{} {}, ",
+                            event.kind == EventKind::activation || event.kind == EventKind::nack ? "with" : "from",
+                            index(event.peer));
+    if (carries_message(event.kind))
+        what += fmt::format("{} bits, payload {}, ", event.bits.count, short_digest(event));
+    if (event.phase != 0) what += fmt::format("phase {}, ", event.phase);
+    if (event.detail != 0) what += fmt::format("detail {}, ", event.detail);
+    what += event.parent == 0 ? "from the start" : fmt::format("after #{}", event.parent);
+    return fmt::format("{:>10} {:>15} {:>6}  {:<11} {:>5}  {}", fmt::format("#{}", event.number),
+                       format_time(event.time), event.round, name(event.kind), index(event.node), what);
+}
+
+std::string describe_payload(const Payload& payload) {
+    std::string text;
+    for (const Part* part = payload.begin(); part != payload.end(); part = part->next()) {
+        text += fmt::format("{}{} {}", text.empty() ? "" : "; ",
+                            kElementNames.at(static_cast<std::size_t>(part->element)), figure_text(values_of(*part)));
+    }
+    return text;
+}
+
+Json event_to_json(const EventRecord& event) {
+    Json json{{"event", event.number},     {"parent", event.parent},
+              {"time_ns", event.time.ns},  {"kind", name(event.kind)},
+              {"node", index(event.node)}, {"peer", event.peer == NodeId::none ? Json() : Json(index(event.peer))},
+              {"round", event.round},      {"phase", event.phase},
+              {"detail", event.detail}};
+    if (carries_message(event.kind)) json.update({{"bits", event.bits.count}, {"digest", short_digest(event)}});
+    return json;
+}
+
+Json payload_to_json(const Payload& payload) {
+    Json parts = Json::array();
+    for (const Part* part = payload.begin(); part != payload.end(); part = part->next()) {
+        parts.push_back({{"type", kElementNames.at(static_cast<std::size_t>(part->element))},
+                         {"values", to_json(Figure(values_of(*part)))}});
+    }
+    return parts;
+}
+
+Lines differing_fields(const EventRecord& a, const EventRecord& b, bool with_payloads) {
+    Lines fields;
+    const auto compare = [&](const char* field, bool is_equal) {
+        if (!is_equal) fields.emplace_back(field);
+    };
+    compare("time", a.time == b.time);
+    compare("kind", a.kind == b.kind);
+    compare("node", a.node == b.node);
+    compare("peer", a.peer == b.peer);
+    compare("round", a.round == b.round);
+    compare("phase", a.phase == b.phase);
+    compare("detail", a.detail == b.detail);
+    compare("bits", !with_payloads || a.bits == b.bits);
+    compare("payload", !with_payloads || ((a.digest ^ b.digest) & trace::kDigestMask) == 0);
+    return fields;
+}
+
+EventKind parse_event_kind(const std::string& text) {
+    const auto* found = std::ranges::find(kEventKindNames, text);
+    if (found == kEventKindNames.end())
+        throw InputError(fmt::format("unknown kind of event \"{}\". {}", text,
+                                     suggest(text, {kEventKindNames.begin(), kEventKindNames.end()})));
+    return static_cast<EventKind>(found - kEventKindNames.begin());
+}
+
+}  // namespace hearsay

@@ -1,0 +1,185 @@
+#include "tools/replay/regression.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "sim/config/limits.hpp"
+#include "tools/replay/json_edit.hpp"
+#include "tools/replay/trace_diff.hpp"
+#include "tools/study/atomic_file.hpp"
+#include "tools/study/digest.hpp"
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr std::size_t kMostRecorded = 64;
+constexpr std::size_t kCheckpointDigits = 12;  ///< half for each strictness
+
+bool names_run(const Json& rule, const Point& point, std::size_t repeat) {
+    return rule.contains("fingerprint") && rule["applies"] == true && !point.is_trial && point.matches(rule) &&
+           rule.value("seed", point.seed) == point.seed + repeat;
+}
+
+Json rule_for(const Scenario& scenario, const Point& point, std::size_t repeat) {
+    for (const Json& rule : scenario.study()["expect"]) {
+        if (names_run(rule, point, repeat)) return rule;
+    }
+    return Json::object();
+}
+
+std::string checkpoint_text(const StoredRun& run) {
+    std::string text;
+    for (const Json& checkpoint : run.stored["checkpoints"])
+        text += fmt::format("{:.6}{:.6}", hex(checkpoint[1]), hex(checkpoint[2]));
+    return text;
+}
+
+std::string find_window(const Json& rule, const StoredRun& run, bool with_payloads) {
+    if (!rule.contains("checkpoints") || !rule.contains("spacing")) return "";
+    const std::string recorded = rule["checkpoints"];
+    const std::string found = checkpoint_text(run);
+    const auto agrees = [&](std::size_t at) {
+        const std::size_t digits = with_payloads ? kCheckpointDigits : kCheckpointDigits / 2;
+        return at < std::min(recorded.size(), found.size()) && recorded.compare(at, digits, found, at, digits) == 0;
+    };
+    std::size_t equal = 0;
+    while (agrees(equal * kCheckpointDigits)) ++equal;
+    const std::uint64_t spacing = rule["spacing"];
+    return fmt::format("; the run first parted in events {} to {}{}", equal * spacing + 1, (equal + 1) * spacing,
+                       equal * kCheckpointDigits >= recorded.size() ? ", or in its final state" : "");
+}
+
+Verdict judge_fingerprint(const Json& rule, const StoredRun& run, const ResultFolder& folder) {
+    const bool with_payloads = rule.value("strictness", "payloads") == "payloads";
+    const std::string expected = with_payloads ? rule["fingerprint"] : rule.value("timing", rule["fingerprint"]);
+    const std::string found = run.entry()[with_payloads ? "fingerprint" : "timing_fingerprint"];
+    Verdict verdict{
+        fmt::format("{}: {}fingerprint {}", value_text(run.entry()["id"]), with_payloads ? "" : "timing ", expected),
+        found == expected, found};
+    if (verdict.passed) return verdict;
+    if (rule.contains("timing"))
+        verdict.found += rule["timing"] == run.entry()["timing_fingerprint"]
+                             ? "; timing and order are unchanged, but values differ"
+                             : "; timing or order has changed";
+    verdict.found += find_window(rule, run, with_payloads);
+    if (rule.value("behaviour", kBehaviourVersion) != kBehaviourVersion)
+        verdict.found += "; it was recorded with another behaviour version";
+    if (rule.contains("trace")) {
+        TraceFile golden(rule["trace"]);
+        TraceFile now(folder.path() / run.entry()["trace"].get<std::string>());
+        verdict.found += "\nHere a is the golden trace and b this run.\n" +
+                         compare_traces(golden, now, with_payloads).value_or("The traces match.\n");
+    }
+    return verdict;
+}
+
+Json record_run(const Point& point, std::size_t repeat, const StoredRun& run, const Json& old_rule, bool is_short) {
+    Json entry{{"fingerprint", run.entry()["fingerprint"]}, {"timing", run.entry()["timing_fingerprint"]}};
+    if (!point.variant.empty()) entry["variant"] = point.variant;
+    if (!point.parameters.empty()) entry["parameters"] = point.parameters;
+    if (repeat > 0) entry["seed"] = point.seed + repeat;
+    if (is_short) entry["short"] = true;
+    if (old_rule.contains("strictness")) entry["strictness"] = old_rule["strictness"];
+    entry["behaviour"] = kBehaviourVersion;
+    entry["spacing"] =
+        run.stored["checkpoints"].empty() ? Json(Fingerprint::kBlockEvents) : run.stored["checkpoints"][0][0];
+    entry["checkpoints"] = checkpoint_text(run);
+    if (!run.stored["pins"].empty()) entry["pins"] = run.stored["pins"];
+    return entry;
+}
+
+/// Every run of a small study; of a larger one, each point's first.
+std::size_t recorded_repeats(const Point& point, const Scenario& scenario) {
+    return point.repeats * scenario.points().size() <= 8 ? point.repeats : 1;
+}
+
+void record_fingerprints(const std::string& path, const Scenario& scenario, const Digest& digest) {
+    const ResultFolder folder(digest.folder);
+    const std::filesystem::path file = std::filesystem::canonical(path);
+    std::vector<Json> entries;
+    for (const Point& point : digest.manifest.points) {
+        for (std::size_t repeat = 0; entries.size() < kMostRecorded && repeat < recorded_repeats(point, scenario);
+             ++repeat) {
+            const StoredRun run = folder.read(point, repeat).value();
+            Json& entry = entries.emplace_back(
+                record_run(point, repeat, run, rule_for(scenario, point, repeat), scenario.is_short()));
+            if (!run.entry()["trace"].is_string() || scenario.resolve(point)["record"]["trace"] != false) continue;
+            entry["trace"] =
+                fmt::format("{}{}-{}.trace", file.stem().string(), scenario.is_short() ? "-short" : "", entries.size());
+            write_file(std::filesystem::path(path).parent_path() / entry["trace"].get<std::string>(),
+                       read_file(folder.path() / run.entry()["trace"].get<std::string>(), limits::kFileBytes));
+        }
+    }
+    const auto is_replaced = [&](const Json& rule) {
+        return rule.contains("fingerprint") && rule.value("short", false) == scenario.is_short();
+    };
+    const std::filesystem::perms permissions = std::filesystem::status(file).permissions();
+    write_file(file, replace_expectations(read_file(file, limits::kScenarioBytes), is_replaced, entries));
+    std::filesystem::permissions(file, permissions);
+}
+
+void judge_fingerprints(const Scenario& scenario, const Digest& digest, std::vector<Verdict>& verdicts) {
+    const ResultFolder folder(digest.folder);
+    for (const Json& rule : scenario.study()["expect"]) {
+        if (!rule.contains("fingerprint") || rule["applies"] != true) continue;
+        const std::size_t before = verdicts.size();
+        for (const Point& point : digest.manifest.points) {
+            const std::size_t repeat = rule.value("seed", point.seed) - point.seed;
+            if (repeat < point.repeats && point.matches(rule))
+                verdicts.push_back(judge_fingerprint(rule, folder.read(point, repeat).value(), folder));
+        }
+        if (verdicts.size() == before)
+            verdicts.push_back({"fingerprint " + value_text(rule["fingerprint"]), false,
+                                "no run with its variant, parameters and seed: record it again with --update"});
+    }
+}
+
+}  // namespace
+
+std::vector<Verdict> check_scenario(const std::string& path, Lab& lab, const CheckOptions& options) {
+    const Scenario scenario = Scenario::load(path, options.edits, lab.registry);
+    const TemporaryFolder folder;
+    StudyOptions study = options.study;
+    study.out = folder.path();
+    study.adjust = [&](const Point& point, std::size_t repeat, RunOptions& run) {
+        const Json rule = rule_for(scenario, point, repeat);
+        run.trace = rule.contains("trace") || (options.update && options.golden_traces && !point.is_trial &&
+                                               repeat < recorded_repeats(point, scenario));
+        if (options.update) return;
+        run.pins = figures_from_json(rule.value("pins", Json::object()));
+        run.checkpoint_spacing = rule.value("spacing", std::uint64_t{0});
+    };
+    const Digest digest = gather(Study(scenario, lab, study).run().folder);
+
+    std::vector<Verdict> verdicts = digest.verdicts;
+    const auto trouble = std::ranges::find(digest.troubles, false, &Trouble::is_expected);
+    const bool is_well = trouble == digest.troubles.end();
+    verdicts.push_back({"every run ends as expected", is_well,
+                        is_well ? "so" : fmt::format("{} {}: {}", trouble->id, trouble->status, trouble->reason)});
+    options.update ? record_fingerprints(path, scenario, digest) : judge_fingerprints(scenario, digest, verdicts);
+    return verdicts;
+}
+
+std::string junit_report(const std::vector<CheckedFile>& files) {
+    std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n";
+    for (const CheckedFile& file : files) {
+        const std::size_t errors = file.error.empty() ? 0 : 1;
+        xml += fmt::format("<testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" time=\"{:.3f}\">\n",
+                           html_text(file.path), file.verdicts.size() + errors,
+                           std::ranges::count(file.verdicts, false, &Verdict::passed), errors, file.seconds);
+        const auto add = [&](const std::string& name, const std::string& body) {
+            xml += fmt::format("<testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", html_text(file.path),
+                               html_text(name), body);
+        };
+        if (errors > 0) add("the scenario is valid", fmt::format("<error message=\"{}\"/>", html_text(file.error)));
+        for (const Verdict& verdict : file.verdicts)
+            add(verdict.name,
+                verdict.passed ? "" : fmt::format("<failure message=\"found {}\"/>", html_text(verdict.found)));
+        xml += "</testsuite>\n";
+    }
+    return xml + "</testsuites>\n";
+}
+
+}  // namespace hearsay

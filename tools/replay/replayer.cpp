@@ -1,0 +1,135 @@
+#include "tools/replay/replayer.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "tools/replay/event_text.hpp"
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+
+Replayer::Replayer(TraceFile& trace, Lab& lab, Wanted wanted) : trace_(trace), lab_(lab), wanted_(std::move(wanted)) {
+    const std::string& path = trace.reader().path();
+    lab.store.memory.merge(trace.reader().inputs());
+    for (const Json& input : trace.header()["inputs"]) {
+        const std::string file = input.at("path");
+        std::error_code ignored;
+        const bool has_moved = !file.starts_with(kMemoryPrefix) && !std::filesystem::exists(file, ignored);
+        if (has_moved && lab.store.other_folder.empty())
+            lab.store.other_folder = std::filesystem::absolute(path).parent_path();
+    }
+    try {
+        restart();
+    } catch (const InputError& error) {
+        const bool lacks_code = trace.header()["source"] != "" && lab.source_hash.empty();
+        throw InputError(fmt::format(
+            "{}. {}", error.what(),
+            lacks_code ? "The run used its author's own code: name it with --import, or use the program that holds it"
+                       : "If the run's files have moved, name their folder with --data"));
+    }
+    check_inputs();
+}
+
+void Replayer::restart() {
+    const std::string& path = trace_.reader().path();
+    run_.reset();
+    run_ = std::make_unique<Run>(resolve(trace_.header()["scenario"], scenario_type(), lab_.registry, {path, {}, {}}),
+                                 path, lab_,
+                                 RunOptions{.wanted = wanted_, .pins = figures_from_json(trace_.header()["pins"])});
+    world().simulator().watch(*this);
+    world().start();
+    last_ = {};
+    is_finished_ = false;
+}
+
+void Replayer::check_inputs() const {
+    const Json used = run_->inputs();
+    for (const Json& input : trace_.header()["inputs"]) {
+        if (std::any_of(used.begin(), used.end(), [&](const Json& file) { return file["hash"] == input.at("hash"); }))
+            continue;
+        throw InputError(
+            fmt::format("{}: {} has changed since the trace was recorded (its hash was {}): restore it, or name the "
+                        "original's folder with --data",
+                        trace_.reader().path(), value_text(input.at("path")), value_text(input.at("hash"))));
+    }
+}
+
+void Replayer::want(const std::string& metric) {
+    if (std::ranges::count(wanted_.metrics, metric) > 0) return;
+    wanted_.metrics.push_back(metric);
+    const std::uint64_t here = position();
+    restart();
+    run_to(here);
+}
+
+void Replayer::fail(const std::string& message) const {
+    const Json& header = trace_.header();
+    std::string text = message;
+    if (header["behaviour"] != kBehaviourVersion) {
+        text += fmt::format("\nThe trace has behaviour version {} and this program {}, so they are known to differ.",
+                            dump_json(header["behaviour"]), kBehaviourVersion);
+    }
+    if (header["source"] != "" && header["source"] != lab_.source_hash)
+        text += "\nThe user's code has changed since the trace was recorded.";
+    throw Mismatch(text);
+}
+
+void Replayer::observe(const EventRecord& record, const Payload* payload) {
+    if (record.number > trace_.reader().events())
+        fail(fmt::format("The run goes on where the trace ends:\n{}", describe_event(record)));
+    const EventRecord recorded = trace_.event(record.number);
+    if (const Lines fields = differing_fields(recorded, record, true); !fields.empty()) {
+        fail(fmt::format("Event {} differs in {}:\n      {}\ntrace {}\nnow   {}", record.number,
+                         fmt::join(fields, ", "), kEventHeader, describe_event(recorded), describe_event(record)));
+    }
+    last_ = record;
+    if (listener) listener(record, payload);
+}
+
+void Replayer::run_to(std::uint64_t event, Time time) {
+    if (event < position() || time < last_.time) restart();
+    world().advance(trace_.ending().is_null() ? std::min(event, trace_.reader().events()) : event, time);
+    // A run that stops by time, or for want of events, learns so only on looking further.
+    if (!trace_.ending().is_null() && position() == trace_.reader().events())
+        world().advance(position() + 1, Time::never());
+}
+
+bool Replayer::has_ended() const {
+    return run_->world().simulator().outcome().has_value() ||
+           (trace_.ending().is_null() && position() == trace_.reader().events());
+}
+
+void Replayer::verify_ending() {
+    if (position() < trace_.reader().events())
+        fail(fmt::format("The run ends after event {}, but the trace goes on:\n{}", position(),
+                         describe_event(trace_.event(position() + 1))));
+    if (trace_.ending().is_null() || std::exchange(is_finished_, true)) return;
+    world().finish();
+    const Json ending = run_->ending();
+    for (const char* key : {"status", "fingerprint"}) {
+        if (ending[key] != trace_.ending().value(key, Json()))
+            fail(fmt::format("Every event matches, but the final {} differs: the last update has changed.",
+                             key == std::string("status") ? key : "state"));
+    }
+}
+
+bool scan_with_payloads(TraceFile& trace, Lab& lab, const EventFilter& filter, const Replayer::Listener& visit) {
+    if (trace.header()["scenario"].value(Json::json_pointer("/record/trace"), Json()) == "payloads") {
+        return trace.scan(filter, [&](const EventRecord& record) {
+            Payload payload;
+            visit(record, carries_message(record.kind) && trace.reader().payload(record, payload) ? &payload : nullptr);
+        });
+    }
+    std::uint64_t last = 0;
+    const bool is_cut = trace.scan(filter, [&](const EventRecord& record) { last = record.number; });
+    Replayer replayer(trace, lab);
+    replayer.listener = [&](const EventRecord& record, const Payload* payload) {
+        if (filter.accepts(record)) visit(record, payload);
+    };
+    replayer.run_to(last);
+    return is_cut;
+}
+
+}  // namespace hearsay

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+
+#include "tools/replay/trace_file.hpp"
+#include "tools/study/run.hpp"
+
+namespace hearsay {
+
+/// The run no longer does what its trace says.
+class Mismatch : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+/// Executes a trace's scenario again, and holds every event to the trace. Throws Mismatch where they part.
+class Replayer final : private Observer {
+public:
+    using Listener = std::function<void(const EventRecord&, const Payload*)>;
+
+    /// Fails, naming the file, if an input is missing or has changed.
+    Replayer(TraceFile& trace, Lab& lab, Wanted wanted = {});
+
+    /// Runs up to and including that event, or the last one at or before that time. An earlier event starts afresh.
+    void run_to(std::uint64_t event, Time time = Time::never());
+    /// Whether the run, or what there is of a cut-off trace, has ended.
+    [[nodiscard]] bool has_ended() const;
+    /// Once it has: checks the final state too. The world can still be inspected.
+    void verify_ending();
+
+    [[nodiscard]] const EventRecord& last_event() const { return last_; }
+    [[nodiscard]] std::uint64_t position() const { return last_.number; }
+    World& world() { return run_->world(); }
+    /// Starts afresh, measuring this too.
+    void want(const std::string& metric);
+
+    Listener listener;
+
+private:
+    void restart();
+    void check_inputs() const;
+    void observe(const EventRecord& record, const Payload* payload) override;
+    [[noreturn]] void fail(const std::string& message) const;
+
+    TraceFile& trace_;
+    Lab& lab_;
+    Wanted wanted_;
+    std::unique_ptr<Run> run_;
+    EventRecord last_;
+    bool is_finished_ = false;
+};
+
+/// Like TraceFile::scan, with each message's payload: from the trace if it has them, else by re-execution.
+bool scan_with_payloads(TraceFile& trace, Lab& lab, const EventFilter& filter, const Replayer::Listener& visit);
+
+}  // namespace hearsay

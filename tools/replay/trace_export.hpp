@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "tools/replay/trace_file.hpp"
+#include "tools/study/catalog.hpp"
+
+namespace hearsay {
+
+using TextSink = std::function<void(std::string_view)>;
+
+/// JSON Lines: an object for each event.
+void export_lines(TraceFile& trace, Lab& lab, const EventFilter& filter, bool with_payloads, const TextSink& write);
+
+/// The Trace Event format that Perfetto opens: a track for each node, and an arrow for each message.
+void export_perfetto(TraceFile& trace, const EventFilter& filter, const TextSink& write);
+
+/// A self-contained page. It holds the first kTimelineEvents that the filter accepts, unless that has a limit.
+void export_timeline(TraceFile& trace, Lab& lab, EventFilter filter, const TextSink& write);
+constexpr std::uint64_t kTimelineEvents = 20'000;
+
+}  // namespace hearsay

@@ -1,0 +1,76 @@
+#include "tools/replay/trace_file.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace hearsay {
+
+bool EventFilter::accepts(const EventRecord& event) const {
+    const auto is_an_end = [&](std::uint32_t node) { return node == index(event.node) || node == index(event.peer); };
+    return event.number >= events.first && event.number <= events.second && event.time >= times.first &&
+           event.time <= times.second && event.round >= rounds.first && event.round <= rounds.second &&
+           (nodes.empty() || std::ranges::any_of(nodes, is_an_end)) &&
+           (kinds.empty() || std::ranges::count(kinds, event.kind) > 0);
+}
+
+bool EventFilter::may_accept(const trace::BlockInfo& block) const {
+    return block.checkpoint.events >= events.first && block.first_event <= events.second &&
+           block.last_time >= times.first && block.first_time <= times.second && block.greatest_round >= rounds.first &&
+           block.least_round <= rounds.second;
+}
+
+TraceFile::TraceFile(const std::string& path)
+    : reader_(path),
+      header_(parse_json(reader_.header(), path)),
+      ending_(parse_json(reader_.footer().value_or("null"), path)) {
+    for (const char* key : {"behaviour", "id", "scenario", "inputs", "source", "pins", "links"}) {
+        if (!header_.contains(key))
+            throw InputError(
+                fmt::format("{}: the header has no {}: this is not a trace that hearsay wrote", path, key));
+    }
+}
+
+EventRecord TraceFile::event(std::uint64_t number) {
+    constexpr std::size_t kKeptBlocks = 48;
+    if (number == 0 || number > reader_.events())
+        throw InputError(
+            fmt::format("{}: there is no event {}: expected 1 to {}", reader_.path(), number, reader_.events()));
+    for (const std::vector<EventRecord>& block : kept_) {
+        if (number >= block.front().number && number <= block.back().number)
+            return block[number - block.front().number];
+    }
+    const auto& blocks = reader_.blocks();
+    const auto holder = std::ranges::partition_point(
+        blocks, [&](const trace::BlockInfo& block) { return block.checkpoint.events < number; });
+    if (kept_.size() == kKeptBlocks) kept_.pop_back();
+    return kept_.emplace_front(reader_.block(holder - blocks.begin())).at(number - holder->first_event);
+}
+
+std::vector<EventRecord> TraceFile::causes(std::uint64_t number, std::size_t depth) {
+    std::vector<EventRecord> chain{event(number)};
+    while (chain.size() < depth && chain.back().parent != 0) chain.push_back(event(chain.back().parent));
+    return chain;
+}
+
+EventRecord TraceFile::sending_of(const EventRecord& arrival) {
+    const EventRecord parent = arrival.parent == 0 ? EventRecord() : event(arrival.parent);
+    return parent.kind == EventKind::downlink ? sending_of(parent) : parent;
+}
+
+bool TraceFile::scan(const EventFilter& filter, const std::function<void(const EventRecord&)>& visit) {
+    std::uint64_t left = filter.limit;
+    std::vector<EventRecord> block;  // a copy, since `visit` may look back
+    for (std::size_t number = 0; number < reader_.blocks().size(); ++number) {
+        if (!filter.may_accept(reader_.blocks()[number])) continue;
+        block = reader_.block(number);
+        for (const EventRecord& record : block) {
+            if (!filter.accepts(record)) continue;
+            if (left-- == 0) return true;
+            visit(record);
+        }
+    }
+    return false;
+}
+
+}  // namespace hearsay

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+
+#include "sim/config/json.hpp"
+#include "sim/trace/reader.hpp"
+
+namespace hearsay {
+
+/// Ranges include both ends.
+struct EventFilter {
+    [[nodiscard]] bool accepts(const EventRecord& event) const;
+    [[nodiscard]] bool may_accept(const trace::BlockInfo& block) const;
+
+    std::pair<std::uint64_t, std::uint64_t> events{1, ~std::uint64_t{0}};
+    std::pair<Time, Time> times{Time{}, Time::never()};
+    std::pair<std::uint64_t, std::uint64_t> rounds{0, ~std::uint64_t{0}};
+    std::vector<std::uint32_t> nodes{};  ///< at either end of the event
+    std::vector<EventKind> kinds{};
+    std::uint64_t limit = ~std::uint64_t{0};
+};
+
+/// A trace with its header read, and a few blocks kept for looking back.
+class TraceFile {
+public:
+    explicit TraceFile(const std::string& path);
+
+    [[nodiscard]] const Json& header() const { return header_; }
+    /// How the run ended; null if the trace is cut off.
+    [[nodiscard]] const Json& ending() const { return ending_; }
+    trace::Reader& reader() { return reader_; }
+
+    /// Fails if the trace has no such event.
+    EventRecord event(std::uint64_t number);
+    /// The event and its causes, back to the start or to `depth` events.
+    std::vector<EventRecord> causes(std::uint64_t number, std::size_t depth);
+    /// The event in which a message was sent.
+    EventRecord sending_of(const EventRecord& arrival);
+
+    /// Visits the accepted events in order. Returns whether the filter's limit cut them short.
+    bool scan(const EventFilter& filter, const std::function<void(const EventRecord&)>& visit);
+
+private:
+    trace::Reader reader_;
+    Json header_;
+    Json ending_;
+    std::deque<std::vector<EventRecord>> kept_;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,214 @@
+#include "tools/report/plots.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "sim/config/units.hpp"
+#include "tools/report/tables.hpp"
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr std::size_t kMostSeries = 24;
+constexpr std::size_t kMostSamples = 400;
+
+std::string plain_name(const std::string& metric) {
+    return metric.starts_with("analysis.") ? metric.substr(metric.find('.') + 1) : metric;
+}
+
+/// A swept value as a number: itself, a fraction, or a quantity in seconds, bits a second or bytes.
+std::optional<double> amount_of(const Json& value) {
+    if (!value.is_string()) return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+    const std::string text = value;
+    if (const auto time = parse_time(text)) return time->seconds();
+    for (const auto parse : {parse_number, parse_rate, parse_size}) {
+        if (const auto amount = parse(text)) return amount;
+    }
+    return std::nullopt;
+}
+
+void add_sample(Series& series, const Plot& plot, double x, const Average& y, const std::string& metric) {
+    const double value = y.value(metric);
+    if (!std::isfinite(x) || !std::isfinite(value) || (plot.log_x && x <= 0) || (plot.log_y && value <= 0)) return;
+    series.samples.push_back({x, value, metric.ends_with("epsilon") || !std::isfinite(y.margin()) ? 0 : y.margin()});
+}
+
+Series trace_curve(Series series, const Plot& plot, const Curves& curves, const std::string& x, const std::string& y) {
+    if (!curves.contains(x) || !curves.contains(y)) return series;
+    const std::size_t rows = std::min(curves.at(x).size(), curves.at(y).size());
+    const std::size_t stride = rows / kMostSamples + 1;
+    for (std::size_t row = 0; row < rows; ++row) {
+        if (row % stride == 0 || row + 1 == rows || (plot.log_x && row < stride))
+            add_sample(series, plot, curves.at(x)[row].value(x), curves.at(y)[row], y);
+    }
+    return series;
+}
+
+/// The theorem's slope through the curve's end, named with the slope fitted over the last decade.
+Series slope_line(const Series& curve, double slope) {
+    const Series::Sample end = curve.samples.back();
+    Average x;
+    Average y;
+    Average product;
+    for (const Series::Sample& sample : curve.samples) {
+        if (sample.x < end.x / 10) continue;
+        x.add(std::log(sample.x));
+        y.add(std::log(sample.y));
+        product.add(std::log(sample.x) * std::log(sample.y));
+    }
+    const double fitted = (product.mean - x.mean * y.mean) * static_cast<double>(x.count) / x.squares;
+    const double start = std::max(curve.samples.front().x, end.x / 100);
+    return {fmt::format("slope {:.3g} in theory, {:.3g} fitted", slope, fitted),
+            curve.style,
+            Series::Role::theory,
+            {{start, end.y * std::pow(start / end.x, slope)}, {end.x, end.y}}};
+}
+
+void add_curves_of(Plot& plot, const Digest& digest, std::size_t point, const Lines& metrics) {
+    const PointDigest& runs = digest.points[point];
+    for (std::size_t at = 0; at < metrics.size(); ++at) {
+        const std::string& metric = metrics[at];
+        const std::string name = label_of(digest, point) + (metrics.size() > 1 ? ": " + plain_name(metric) : "");
+        const std::size_t style = point * metrics.size() + at;
+        const Series curve = trace_curve({name, style}, plot, runs.curves, plot.x_label, metric);
+        plot.series.push_back(curve);
+        const auto* bounded = std::get_if<std::string>(runs.analysis.find("theory_metric"));
+        if (bounded != nullptr && *bounded == metric && plot.log_x && plot.log_y && plot.x_label == "rounds" &&
+            curve.samples.size() > 3) {
+            plot.series.push_back(slope_line(curve, runs.analysis.number("theory_slope")));
+        }
+        for (const Curves& failed : runs.failed_curves)
+            plot.series.push_back(trace_curve({name + " (a failed run)", style, Series::Role::failed}, plot, failed,
+                                              plot.x_label, metric));
+    }
+}
+
+/// A point's place on the x axis, and the label of the series that it belongs to.
+std::pair<double, std::string> place_point(Plot& plot, const Digest& digest, std::size_t at, bool is_numeric) {
+    Point rest = digest.manifest.points[at];
+    const std::string& x = plot.x_label;
+    if (x != "variant" && !rest.parameters.contains(x)) return {digest.points[at].final(x).value(x), rest.variant};
+    const Json value = x == "variant" ? Json(rest.variant.empty() ? digest.manifest.study["name"].get<std::string>()
+                                                                  : std::exchange(rest.variant, ""))
+                                      : rest.parameters[x];
+    rest.parameters.erase(x);
+    if (is_numeric) return {amount_of(value).value_or(NAN), rest.label()};
+    const auto category = std::ranges::find(plot.categories, value_text(value)) - plot.categories.begin();
+    if (category == std::ssize(plot.categories)) plot.categories.push_back(value_text(value));
+    return {static_cast<double>(category), rest.label()};
+}
+
+bool have_same_samples(const Series& a, const Series& b) {
+    return std::ranges::equal(a.samples, b.samples, [](const Series::Sample& p, const Series::Sample& q) {
+        return p.x == q.x && std::abs(p.y - q.y) <= 1e-9 * std::abs(p.y);
+    });
+}
+
+void add_final_values(Plot& plot, const Digest& digest, const std::vector<std::size_t>& points, const Lines& metrics) {
+    const Json values = digest.manifest.study["sweep"].value(plot.x_label, Json::array());
+    const bool is_numeric =
+        plot.x_label != "variant" &&
+        std::all_of(values.begin(), values.end(), [](const Json& value) { return amount_of(value).has_value(); });
+    plot.log_x &= is_numeric;
+    for (const std::string& metric : metrics) {
+        const bool is_theory = metric.starts_with("analysis.") && metrics.size() > 1;
+        std::vector<Series> lines;
+        for (const std::size_t point : points) {
+            const auto [x, label] = place_point(plot, digest, point, is_numeric);
+            const std::string name = label.empty()        ? plain_name(metric)
+                                     : metrics.size() > 1 ? label + ": " + plain_name(metric)
+                                                          : label;
+            const auto found = std::ranges::find(lines, name, &Series::name);
+            if (found == lines.end() && lines.size() > kMostSeries) continue;
+            Series& line = found != lines.end()
+                               ? *found
+                               : lines.emplace_back(
+                                     Series{name, lines.size(), is_theory ? Series::Role::theory : Series::Role::mean});
+            if (digest.points[point].ok > 0 || is_theory)
+                add_sample(line, plot, x, digest.points[point].final(metric), metric);
+        }
+        // A bound that is the same for all variants is drawn once.
+        if (is_theory && lines.size() > 1 && std::ranges::all_of(lines, std::bind_front(have_same_samples, lines[0]))) {
+            lines.resize(1);
+            lines[0].name = plain_name(metric);
+        }
+        for (Series& line : lines) {
+            std::ranges::stable_sort(line.samples, {}, &Series::Sample::x);
+            if (!is_theory || lines.size() == 1)
+                line.style = is_theory && metric == metrics.back() ? kColours.size() - 1 : plot.series.size();
+            plot.series.push_back(std::move(line));
+        }
+    }
+}
+
+Json learning_plots(const Digest& digest, const std::string& swept) {
+    Json plots = Json::array();
+    const auto add = [&](const std::string& y, const std::string& x, const char* log) {
+        if (has_metric(digest, y) && (x == swept || has_metric(digest, x)))
+            plots.push_back({{"y", y}, {"x", x}, {"log", log}});
+    };
+    const std::string first = has_metric(digest, "error") ? "error" : has_metric(digest, "loss") ? "loss" : "variance";
+    if (!swept.empty()) add(first, swept, "none");
+    if (digest.points.size() > kPointsInDetail) return plots;
+    const bool has_slope = std::ranges::any_of(
+        digest.points, [](const PointDigest& point) { return point.analysis.find("theory_slope") != nullptr; });
+    add(first, "rounds", has_slope && first == "error" ? "xy" : "y");
+    add("accuracy", "rounds", "none");
+    for (const char* cost : {"bits", "seconds", "epsilon"}) add(first, cost, "y");
+    if (first != "variance" &&
+        std::ranges::any_of(digest.points, [](const PointDigest& point) { return point.final("variance").mean > 0; }))
+        add("variance", "rounds", "y");
+    return plots;
+}
+
+}  // namespace
+
+Json chosen_plots(const Digest& digest) {
+    const Json& study = digest.manifest.study;
+    if (study.contains("plots")) return study["plots"];
+    const std::string swept = study["sweep"].empty() ? "" : study["sweep"].begin().key();
+    if (!is_caching(digest)) return learning_plots(digest, swept);
+    return Json::array({{{"y", {"rate", "analysis.achievable_rate", "analysis.upper_bound"}},
+                         {"x", swept.empty() ? "variant" : swept},
+                         {"log", "none"},
+                         {"title", "File symbols per channel use"}},
+                        {{"y", "progress"}, {"x", "channel_uses"}, {"log", "none"}}});
+}
+
+Plot make_plot(const Digest& digest, const Json& choice, std::size_t number) {
+    const Lines metrics = choice["y"].is_array() ? choice["y"].get<Lines>() : Lines{choice["y"].get<std::string>()};
+    const std::string x = choice["x"];
+    const std::string y = plain_name(metrics[0]);
+    const std::string log = choice["log"];
+    Plot plot{fmt::format("{}-{}-{}", number, slug(y), slug(x)),
+              choice.value("title", fmt::format("{} against {}", y, x)),
+              x,
+              y,
+              log.starts_with('x'),
+              log.ends_with('y')};
+
+    const Lines variants = choice.value("variants", Lines());
+    std::vector<std::size_t> points;
+    for (std::size_t at = 0; at < digest.points.size(); ++at) {
+        if (variants.empty() || std::ranges::count(variants, digest.manifest.points[at].variant) > 0)
+            points.push_back(at);
+    }
+    if (choice.value("final", false) || x == "variant" || x.starts_with("analysis.") ||
+        digest.manifest.study["sweep"].contains(x)) {
+        add_final_values(plot, digest, points, metrics);
+    } else {
+        for (const std::size_t point : points) add_curves_of(plot, digest, point, metrics);
+    }
+    std::erase_if(plot.series, [](const Series& series) { return series.samples.empty(); });
+    if (plot.series.size() > kMostSeries) {
+        plot.title += fmt::format(" (the first {} curves)", kMostSeries);
+        plot.series.resize(kMostSeries);
+    }
+    return plot;
+}
+
+}  // namespace hearsay

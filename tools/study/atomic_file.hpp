@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <fstream>
+#include <string_view>
+
+namespace hearsay {
+
+/// A file that appears whole or not at all: it is written under another name, and renamed by `commit`.
+class AtomicFile {
+public:
+    explicit AtomicFile(std::filesystem::path path);
+    AtomicFile(const AtomicFile&) = delete;
+    AtomicFile& operator=(const AtomicFile&) = delete;
+    ~AtomicFile();
+
+    void write(std::string_view bytes);
+    void commit();
+
+private:
+    void check();
+
+    std::filesystem::path path_;
+    std::filesystem::path partial_;
+    std::ofstream stream_;
+};
+
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+void make_folder(const std::filesystem::path& path);
+
+/// A new folder, removed with all that it holds.
+class TemporaryFolder {
+public:
+    TemporaryFolder();
+    TemporaryFolder(const TemporaryFolder&) = delete;
+    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+    ~TemporaryFolder();
+
+    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+private:
+    std::filesystem::path path_;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "sim/config/inputs.hpp"
+#include "sim/config/registry.hpp"
+
+namespace hearsay {
+
+Registry built_in_components();
+
+/// The whole of a scenario file.
+const Type& scenario_type();
+
+/// The top-level keys that describe a study and not one run.
+const Parameters& study_parameters();
+
+/// What every front end works with.
+struct Lab {
+    Registry registry = built_in_components();
+    InputStore store{};
+    std::string source_hash{};  ///< of the user's own code, if any is loaded
+    bool runs_in_parallel = true;
+};
+
+std::string program_version();
+
+}  // namespace hearsay

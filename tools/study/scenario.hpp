@@ -1,0 +1,74 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/config/resolve.hpp"
+#include "sim/config/settings.hpp"
+
+namespace hearsay {
+
+/// One variant at one point of the sweep. Its runs differ in their seeds alone.
+struct Point {
+    /// "ring, algorithm.step=0.1"
+    [[nodiscard]] std::string label() const;
+    [[nodiscard]] std::string run_id(std::size_t repeat) const;
+    /// Whether an expectation's `variant` and `parameters` choose this point.
+    [[nodiscard]] bool matches(const Json& choice) const;
+
+    std::string variant;
+    Json parameters = Json::object();
+    Json tuned = Json::object();  ///< the values that a search tries, or has chosen
+    bool is_trial = false;
+    std::size_t repeats = 1;
+    // Known once the point has been built:
+    std::uint64_t seed = 0;
+    std::string stem{};  ///< of its runs' ids; it depends on the resolved scenario
+    std::string key{};   ///< depends on the data and the program too
+};
+
+struct ScenarioEdits {
+    Lines sets{};  ///< dotted.key=VALUE
+    bool shortened = false;
+};
+
+/// A scenario file: many runs.
+class Scenario {
+public:
+    Scenario(Json document, Origin origin, const ScenarioEdits& edits, const Registry& registry);
+    static Scenario load(const std::string& path, const ScenarioEdits& edits, const Registry& registry);
+
+    /// Variants in the file's order, each over the whole sweep.
+    [[nodiscard]] std::vector<Point> points() const;
+    /// The point's first run, as a scenario of its own.
+    [[nodiscard]] Json resolve(const Point& point) const;
+    /// How errors name the point.
+    [[nodiscard]] std::string origin_of(const Point& point) const;
+    /// A resolved scenario as text that does not depend on where the file lies.
+    [[nodiscard]] std::string identity(Json resolved) const;
+
+    /// The study's own keys, resolved.
+    [[nodiscard]] const Json& study() const { return study_; }
+    [[nodiscard]] Settings settings() const { return {study_, origin_.name, registry_}; }
+    [[nodiscard]] const Lines& warnings() const { return warnings_; }
+    [[nodiscard]] bool is_short() const { return is_short_; }
+    /// The command that runs it.
+    [[nodiscard]] const std::string& command() const { return command_; }
+
+private:
+    void apply_set(const std::string& assignment);
+    void warn_of_overridden_sets();
+
+    Json document_;
+    Json study_;
+    Origin origin_;
+    const Registry& registry_;
+    Lines warnings_;
+    std::string command_;
+    bool is_short_ = false;
+};
+
+/// Every combination of {key: [values]}, the keys sorted and the last changing fastest. Blames `where` if too many.
+std::vector<Json> expand_grid(const Json& grid, const Settings& where);
+
+}  // namespace hearsay

@@ -1,0 +1,186 @@
+#include "tools/study/study.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "sim/numeric/hash.hpp"
+#include "tools/study/job_pool.hpp"
+#include "tools/study/text.hpp"
+#include "tools/study/tuning.hpp"
+
+namespace hearsay {
+namespace {
+
+/// A sweep may list a value twice.
+void require_distinct(const std::vector<Point>& points, const Scenario& scenario) {
+    std::set<std::string> ids;
+    for (const Point& point : points) {
+        if (!ids.insert(point.run_id(0)).second)
+            throw InputError(scenario.origin_of(point) +
+                             ": these values are listed twice in `sweep` or `tune`: keep one");
+    }
+}
+
+}  // namespace
+
+Json identify(const Scenario& scenario, Point& point) {
+    Json resolved = scenario.resolve(point);
+    point.seed = resolved["seed"];
+    const std::uint64_t hash = hash_text(point.label() + dump_json(point.tuned) + scenario.identity(resolved));
+    point.stem = fmt::format("{}{}-{:.12}", point.is_trial ? "trial-" : "", slug(point.variant), hex(hash));
+    return resolved;
+}
+
+Study::Study(const Scenario& scenario, Lab& lab, StudyOptions options)
+    : scenario_(scenario),
+      lab_(lab),
+      options_(std::move(options)),
+      references_(scenario),
+      manifest_{scenario.study(), scenario.command(), list_trials(scenario)} {
+    if (options_.threads == 0) options_.threads = usable_processors();
+    if (!lab.runs_in_parallel) options_.threads = 1;
+    if (manifest_.trials.empty()) manifest_.points = scenario.points();
+    build(manifest_.trials.empty() ? manifest_.points : manifest_.trials);
+    references_.check_plots();
+    folder_ = choose_folder();
+}
+
+void Study::build(std::vector<Point>& points) {
+    for (Point& point : points) identify(scenario_, point);
+    require_distinct(points, scenario_);
+    const bool is_only_run = points.size() == 1 && points[0].repeats == 1;
+    for (Point& point : points) {
+        auto run = std::make_unique<Run>(scenario_.resolve(point), scenario_.origin_of(point), lab_,
+                                         options_of(point, 0, is_only_run ? options_.threads : 1));
+        references_.check_point(point, run->world());
+        std::string depends_on = fmt::format("{} {} {}", program_version(), kBehaviourVersion, lab_.source_hash);
+        for (const InputFile& file : run->context().inputs.used()) depends_on += hex(file.hash);
+        point.key = hex(hash_text(depends_on));
+        only_run_ = is_only_run ? std::move(run) : nullptr;
+        options_.poll({0, 0, point.is_trial});
+    }
+}
+
+ResultFolder Study::choose_folder() const {
+    const std::string first =
+        options_.out.empty() ? "results/" + slug(manifest_.study["name"].get<std::string>()) : options_.out.string();
+    for (int number = 1;; ++number) {
+        ResultFolder folder(number == 1 ? first : fmt::format("{}-{}", first, number));
+        if (options_.force || !folder.holds_other_results(manifest_)) return folder;
+        if (!options_.out.empty()) {
+            throw InputError(first +
+                             ": holds the results of another scenario, other data or another version: choose another "
+                             "--out, or add --force to replace them");
+        }
+    }
+}
+
+RunOptions Study::options_of(const Point& point, std::size_t repeat, unsigned threads) const {
+    RunOptions options{
+        .threads = threads, .wanted = references_.wanted_of(point), .trace = options_.trace && !point.is_trial};
+    options_.adjust(point, repeat, options);
+    return options;
+}
+
+bool Study::is_stored(const Point& point, std::size_t repeat) const {
+    const std::optional<StoredRun> run = folder_->read(point, repeat);
+    if (!run) return false;
+    const RunOptions options = options_of(point, repeat, 1);
+    const Json& trace = run->entry()["trace"];
+    if ((options.trace || scenario_.resolve(point)["record"]["trace"] != false) && !trace.is_string()) return false;
+    Json files = run->entry()["files"];
+    files.push_back(trace);
+    for (const Json& file : files) {
+        if (file.is_string() && !std::filesystem::exists(folder_->path() / file.get<std::string>())) return false;
+    }
+    const Json& asked = run->stored["wanted_metrics"];
+    const auto was_measured = [&](const std::string& metric) {
+        return run->entry()["metrics"].contains(metric) || std::find(asked.begin(), asked.end(), metric) != asked.end();
+    };
+    return std::ranges::all_of(options.wanted.metrics, was_measured) &&
+           std::ranges::includes(run->stored["wanted_rounds"].get<std::vector<std::uint32_t>>(), options.wanted.rounds);
+}
+
+void Study::list(const std::function<void(const Point&, std::size_t, bool)>& visit) const {
+    std::size_t number = 0;
+    for (const Point& point : manifest_.points.empty() ? manifest_.trials : manifest_.points) {
+        for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
+            if (options_.shard.owns(number++)) visit(point, repeat, is_stored(point, repeat));
+        }
+    }
+}
+
+void Study::run_missing(const std::vector<Point>& points, StudyOutcome& outcome) {
+    std::vector<Job> jobs;
+    list([&](const Point& point, std::size_t repeat, bool is_there) {
+        outcome.reused += is_there ? 1 : 0;
+        if (!is_there) jobs.emplace_back(&point, repeat);
+    });
+    const auto workers = static_cast<unsigned>(std::clamp<std::size_t>(jobs.size(), 1, options_.threads));
+    const auto work = [&](std::size_t number, const std::function<void(double)>& poll) {
+        const auto& [point, repeat] = jobs[number];
+        Json resolved = scenario_.resolve(*point);
+        resolved["seed"] = point->seed + repeat;
+        const std::unique_ptr<Run> run =
+            only_run_ ? std::move(only_run_)
+                      : std::make_unique<Run>(std::move(resolved), scenario_.origin_of(*point), lab_,
+                                              options_of(*point, repeat, options_.threads / workers));
+        folder_->store(*run, *point, repeat, poll);
+    };
+    run_jobs(jobs.size(), workers, work, [&](double done) { options_.poll({done, jobs.size(), points[0].is_trial}); });
+    outcome.simulated += jobs.size();
+
+    for (const Point& point : points) {
+        for (std::size_t repeat = 0; repeat < point.repeats && options_.shard.count > 1; ++repeat)
+            outcome.awaited += folder_->read(point, repeat) ? 0 : 1;
+    }
+}
+
+StudyOutcome Study::run() {
+    StudyOutcome outcome{folder_.value()};
+    if (!manifest_.trials.empty()) {
+        const std::optional<Manifest> old = options_.force ? std::nullopt : folder_->read_manifest();
+        if (!old || old->trials.size() != manifest_.trials.size()) folder_->write(manifest_);
+        run_missing(manifest_.trials, outcome);
+        outcome.awaits_tuning = outcome.awaited > 0;
+        if (outcome.awaits_tuning) return outcome;
+        manifest_.points = choose_winners(scenario_, outcome.folder, manifest_);
+        build(manifest_.points);
+        const auto id = [](const Point& point) { return point.run_id(0); };
+        if (old && !old->points.empty() && !std::ranges::equal(old->points, manifest_.points, {}, id, id)) {
+            outcome.warnings.emplace_back(
+                "the winners have changed, and the summary now shows the new ones; the earlier runs stay in runs/");
+        }
+    }
+    folder_->write(manifest_);
+    run_missing(manifest_.points, outcome);
+    return outcome;
+}
+
+std::vector<Point> untuned_points(const Scenario& scenario) {
+    std::vector<Point> points = scenario.points();
+    const std::vector<Point> trials = list_trials(scenario);
+    auto trial = trials.begin();
+    for (Point& point : points) {
+        trial = std::find_if(trial, trials.end(), [&](const Point& next) { return next.label() == point.label(); });
+        if (trial != trials.end()) point.tuned = trial->tuned;
+    }
+    return points;
+}
+
+Json analyze(const Scenario& scenario, Lab& lab, bool every_repeat) {
+    Json runs = Json::array();
+    for (Point& point : untuned_points(scenario)) {
+        Json resolved = identify(scenario, point);
+        for (std::size_t repeat = 0; repeat < (every_repeat ? point.repeats : 1); ++repeat) {
+            resolved["seed"] = point.seed + repeat;
+            Run run(resolved, scenario.origin_of(point), lab, {.simulates = false});
+            runs.emplace_back(name_run(point, repeat))["analysis"] = to_json(run.world().analyze());
+        }
+    }
+    return {{"version", kResultVersion}, {"name", scenario.study()["name"]}, {"runs", runs}};
+}
+
+}  // namespace hearsay

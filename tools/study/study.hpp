@@ -1,0 +1,77 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "tools/study/references.hpp"
+#include "tools/study/result_folder.hpp"
+#include "tools/study/shard.hpp"
+
+namespace hearsay {
+
+struct Progress {
+    double done;  ///< runs, with the fractions of those under way
+    std::size_t runs;
+    bool is_tuning;
+};
+
+struct StudyOptions {
+    std::filesystem::path out{};  ///< if empty: results/NAME, or the first of NAME-2, NAME-3, ... without other results
+    unsigned threads = 0;         ///< 0 is one for each processor that may be used
+    bool trace = false;
+    bool force = false;
+    Shard shard{};
+    /// Called on the caller's thread several times a second. It may throw, to stop the study.
+    std::function<void(const Progress&)> poll = [](const Progress&) {};
+    /// Adjusts one run's options.
+    std::function<void(const Point&, std::size_t repeat, RunOptions&)> adjust = [](const Point&, std::size_t,
+                                                                                   RunOptions&) {};
+};
+
+struct StudyOutcome {
+    ResultFolder folder;
+    std::size_t simulated = 0;
+    std::size_t reused = 0;
+    std::size_t awaited = 0;  ///< runs that other shards have yet to finish
+    bool awaits_tuning = false;
+    Lines warnings{};
+};
+
+/// Turns a scenario into runs, and runs those that are missing.
+class Study {
+public:
+    /// Builds every point once, so that a mistake is found before anything runs.
+    Study(const Scenario& scenario, Lab& lab, StudyOptions options);
+
+    StudyOutcome run();
+    /// Calls visit(point, repeat, is stored) for each of this shard's runs; if the study is tuned, for its trials.
+    void list(const std::function<void(const Point&, std::size_t, bool)>& visit) const;
+
+private:
+    using Job = std::pair<const Point*, std::size_t>;
+
+    void build(std::vector<Point>& points);
+    [[nodiscard]] ResultFolder choose_folder() const;
+    [[nodiscard]] RunOptions options_of(const Point& point, std::size_t repeat, unsigned threads) const;
+    [[nodiscard]] bool is_stored(const Point& point, std::size_t repeat) const;
+    void run_missing(const std::vector<Point>& points, StudyOutcome& outcome);
+
+    const Scenario& scenario_;
+    Lab& lab_;
+    StudyOptions options_;
+    References references_;
+    Manifest manifest_;
+    std::unique_ptr<Run> only_run_;  ///< a study of one run does not build it twice
+    std::optional<ResultFolder> folder_;
+};
+
+/// Gives a point its seed and its stem. Returns its resolved scenario.
+Json identify(const Scenario& scenario, Point& point);
+
+/// The points to look at without running: if the study is tuned, each with the first values of its grid.
+std::vector<Point> untuned_points(const Scenario& scenario);
+
+/// The theory alone, as a summary. With `every_repeat` false it has each point's first run.
+Json analyze(const Scenario& scenario, Lab& lab, bool every_repeat);
+
+}  // namespace hearsay

@@ -1,0 +1,130 @@
+#include "tools/study/tuning.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "sim/config/limits.hpp"
+#include "sim/config/suggest.hpp"
+#include "sim/config/units.hpp"
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+namespace {
+
+Json grid_of(const Scenario& scenario, const Point& point) {
+    Json grid = scenario.study()["tune"]["grid"];
+    grid.update(scenario.study()["tune"]["variants"].value(point.variant, Json::object()));
+    return grid;
+}
+
+std::optional<double> magnitude(const Json& value) {
+    return value.is_number()   ? std::optional(value.get<double>())
+           : value.is_string() ? parse_number(value.get<std::string>())
+                               : std::nullopt;
+}
+
+Lines keys_on_edge(const Json& grid, const Json& chosen) {
+    Lines keys;
+    for (const auto& [key, values] : grid.items()) {
+        std::set<double> tried;
+        for (const Json& value : values) {
+            if (const auto number = magnitude(value)) tried.insert(*number);
+        }
+        const std::optional<double> winner = magnitude(chosen[key]);
+        if (tried.size() > 1 && (winner == *tried.begin() || winner == *tried.rbegin())) keys.push_back(key);
+    }
+    return keys;
+}
+
+/// NaN if any repeat failed.
+double mean_score(const ResultFolder& folder, const Point& trial, const std::string& metric) {
+    double sum = 0;
+    for (std::size_t repeat = 0; repeat < trial.repeats; ++repeat) {
+        const StoredRun run = folder.read(trial, repeat).value();
+        sum += run.is_ok() ? magnitude(run.value(metric)).value_or(NAN) : NAN;
+    }
+    return sum / static_cast<double>(trial.repeats);
+}
+
+}  // namespace
+
+Settings tuned_metric(const Scenario& scenario) {
+    const Settings tune = scenario.settings()["tune"];
+    return tune[tune.one_of({"minimize", "maximize"})];
+}
+
+std::vector<Point> list_trials(const Scenario& scenario) {
+    const Settings tune = scenario.settings()["tune"];
+    std::vector<Point> trials;
+    if (!tune) return trials;
+    Lines variants;
+    for (const auto& [name, overrides] : scenario.study()["variants"].items()) variants.push_back(name);
+    for (const auto& [name, grid] : scenario.study()["tune"]["variants"].items()) {
+        if (std::ranges::find(variants, name) == variants.end())
+            tune["variants"][name].fail("there is no such variant. " + suggest(name, variants));
+    }
+    for (const Point& point : scenario.points()) {
+        for (const Json& values : expand_grid(grid_of(scenario, point), tune)) {
+            trials.push_back({point.variant, point.parameters, values, true, tune["repeats"].count()});
+        }
+        if (trials.size() * tune["repeats"].count() > limits::kRuns)
+            tune.fail(fmt::format("needs more than {} runs: use fewer values", limits::kRuns));
+    }
+    return trials;
+}
+
+std::vector<Point> choose_winners(const Scenario& scenario, const ResultFolder& folder, Manifest& manifest) {
+    const std::string metric = tuned_metric(scenario).text();
+    const double sign = scenario.settings()["tune"]["minimize"] ? 1 : -1;
+    std::vector<Point> points = scenario.points();
+    auto trial = manifest.trials.begin();
+    for (Point& point : points) {
+        const Json grid = grid_of(scenario, point);
+        const std::size_t count = expand_grid(grid, scenario.settings()).size();
+        Json scores = Json::array();
+        double best = NAN;
+        point.tuned = trial->tuned;
+        for (; scores.size() < count; ++trial) {
+            const double score = mean_score(folder, *trial, metric);
+            scores.push_back({{"values", trial->tuned}, {"score", to_json(Figure(score))}});
+            if (std::isnan(score) || sign * score >= sign * best) continue;
+            best = score;
+            point.tuned = trial->tuned;
+        }
+        manifest.tuning.push_back({{"label", point.label()},
+                                   {"metric", metric},
+                                   {"chosen", point.tuned},
+                                   {"score", to_json(Figure(best))},
+                                   {"on_edge", keys_on_edge(grid, point.tuned)},
+                                   {"trials", scores}});
+    }
+    return points;
+}
+
+Lines tuning_warnings(const Json& tuning) {
+    Lines warnings;
+    std::set<std::size_t> sizes;
+    for (const Json& search : tuning) {
+        const std::string label =
+            search["label"].get<std::string>().empty() ? "tuning" : "tuning " + search["label"].get<std::string>();
+        sizes.insert(search["trials"].size());
+        if (search["score"].is_null()) {
+            warnings.push_back(label + ": every trial failed, so the first values are used: move the grid");
+            continue;
+        }
+        for (const Json& key : search["on_edge"]) {
+            warnings.push_back(fmt::format("{}: the winner {}={} is on the grid's edge: extend the grid", label,
+                                           value_text(key), value_text(search["chosen"][key.get<std::string>()])));
+        }
+    }
+    if (sizes.size() > 1)
+        warnings.push_back(fmt::format(
+            "tuning: the variants get from {} to {} trials: give them grids of one size for a fair comparison",
+            *sizes.begin(), *sizes.rbegin()));
+    return warnings;
+}
+
+}  // namespace hearsay

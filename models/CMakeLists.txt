@@ -1,8 +1,9 @@
 # Each folder may use those above it.
 hearsay_folder(network hearsay_config EXPAT::EXPAT)
 target_include_directories(hearsay_network SYSTEM PRIVATE ${SPECTRA_INCLUDE_DIR})
-# GCC 12 misreads Eigen's resizing inside Spectra.
-target_compile_options(hearsay_network PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>)
+# Spectra takes long to compile, so it stands apart; GCC 12 misreads Eigen's resizing inside it.
+set_source_files_properties(network/spectral_gap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1>;$<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>")
 hearsay_folder(links hearsay_network)
 hearsay_folder(codecs hearsay_config)
 hearsay_folder(privacy hearsay_config)

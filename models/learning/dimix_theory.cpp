@@ -70,8 +70,8 @@ void describe_dimix(const DimixSteps& steps, const Conditions& run, Figures& ana
 
     Misses convex = shared;
     const double convex_rate = std::min(mu - nu, 2 * nu);
-    const auto [rho, lipschitz] = run.curvature.value_or(std::pair(0.0, 0.0));
-    convex.require(rho > 0, "every f_i known to be strongly convex");
+    const auto [rho, lipschitz] = run.curvature();
+    convex.require(rho > 0, "every f_i to be strongly convex, as with l2 on a linear model");
     convex.require(mu + nu < 1 || same_exponent(mu + nu, 1), "mu + nu ≤ 1");
     if (rho > 0 && same_exponent(mu + nu, 1)) {
         const double product = rho * lipschitz / (rho + lipschitz) * steps.alpha.scale * steps.beta.scale;

@@ -1,27 +1,13 @@
 #include "models/network/spectrum.hpp"
 
-#include <Spectra/GenEigsSolver.h>
 
-#include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <cmath>
 
 namespace hearsay {
 namespace {
 
-/// W − 11ᵀ/n has W's eigenvalues, with one 1 turned into 0, whether the rows or the columns sum to 1.
-struct DeflatedMixing {
-    using Scalar = double;
 
-    [[nodiscard]] Eigen::Index rows() const { return static_cast<Eigen::Index>(mixing.own.size()); }
-    [[nodiscard]] Eigen::Index cols() const { return rows(); }
-    void perform_op(const double* x, double* y) const {
-        std::fill_n(y, rows(), -Eigen::Map<const Eigen::VectorXd>(x, rows()).mean());
-        mixing.for_each_entry([&](std::uint32_t i, std::uint32_t j, double weight) { y[i] += weight * x[j]; });
-    }
-
-    const Mixing& mixing;
-};
 
 bool near_all(const Numbers& values, const Numbers& targets) {
     return std::ranges::equal(values, targets, [](double a, double b) { return std::abs(a - b) <= 1e-6 * b; });
@@ -36,9 +22,7 @@ void examine_round(const Mixing& mixing, const Numbers& shares, MixingFacts& fac
         rows[i] += weight;
         columns[j] += weight;
         moved[j] += shares[i] * weight;
-        if (i == j || !facts.symmetric) return;
-        const auto back = mixing.in->link(j, i);
-        facts.symmetric = back && std::abs(mixing.weights[*back] - weight) < 1e-12;
+        
     });
     facts.rows_sum_to_one &= near_all(rows, ones);
     facts.columns_sum_to_one &= near_all(columns, ones);
@@ -66,31 +50,6 @@ std::optional<std::size_t> connecting_window(const std::vector<std::vector<Edge>
 }
 
 }  // namespace
-
-std::optional<double> spectral_gap(const Mixing& mixing) {
-    constexpr Eigen::Index kMostDense = 120;
-    constexpr double kBudget = 1e9;  // multiplications
-    DeflatedMixing deflated{mixing};
-    const Eigen::Index n = deflated.rows();
-    if (n > kMostDense) {
-        const Eigen::Index basis = 40;
-        const double restart_cost =
-            static_cast<double>(basis) * static_cast<double>(4 * n * basis + 4 * mixing.weights.size());
-        const auto restarts = static_cast<Eigen::Index>(kBudget / restart_cost);
-        if (restarts < 3) return std::nullopt;
-        Spectra::GenEigsSolver<DeflatedMixing> solver(deflated, 2, basis);
-        solver.init();
-        solver.compute(Spectra::SortRule::LargestMagn, std::min<Eigen::Index>(restarts, 300), 1e-11);
-        if (solver.info() == Spectra::CompInfo::Successful)
-            return std::max(0.0, 1 - solver.eigenvalues().cwiseAbs().maxCoeff());
-        if (n > 5 * kMostDense) return std::nullopt;
-    }
-    Eigen::MatrixXd dense = Eigen::MatrixXd::Constant(n, n, -1 / static_cast<double>(n));
-    mixing.for_each_entry([&](std::uint32_t i, std::uint32_t j, double weight) { dense(i, j) += weight; });
-    const Eigen::EigenSolver<Eigen::MatrixXd> solver(dense, false);
-    if (solver.info() != Eigen::Success) return std::nullopt;
-    return std::max(0.0, 1 - solver.eigenvalues().cwiseAbs().maxCoeff());
-}
 
 std::optional<double> gossip_eigenvalue(const Graph& graph) {
     const std::shared_ptr<const Graph> borrowed(std::shared_ptr<void>(), &graph);

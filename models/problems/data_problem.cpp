@@ -32,6 +32,7 @@ public:
             settings["partition"].make(kPartition, std::span(data_.train->labels.data(), data_.rows), nodes, context);
         const std::size_t outputs = read_targets();
         this->is_convex = !settings["layers"];
+        this->strong_convexity = this->is_convex ? l2_ : 0;
         predictor_ =
             this->is_convex ? make_linear(settings, data_, loss, outputs) : make_neural_net(settings, data_, outputs);
 

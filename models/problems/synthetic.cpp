@@ -82,7 +82,7 @@ public:
         curvatures_ = given.is_list() ? given.numbers() : Numbers{given ? given.number() : 1};
         if (given.is_list() && curvatures_.size() != nodes)
             given.fail(fmt::format("expected {} numbers, one for each node", nodes));
-        this->curvature = {std::ranges::min(curvatures_), std::ranges::max(curvatures_)};
+        this->strong_convexity = std::ranges::min(curvatures_);
         if (settings.type() == "average") {
             this->has_gradient = false;
             this->starts = this->centers_;

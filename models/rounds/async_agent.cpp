@@ -22,8 +22,10 @@ public:
         const EventKind kind = event.kind();
         if (kind == EventKind::erasure || kind == EventKind::drop || (has_halted() && !carries_message(kind))) return;
         if (const std::optional<Time> back = session_.transport.away_until(this->node)) return postpone(event, *back);
-        if (session_.transport.has_forgotten(this->node) && is_measured_)
+        if (session_.transport.has_forgotten(this->node) && is_measured_) {
             peer_->x = session_.problem->start(this->node);
+            peer_->on_reset();
+        }
         Turn<Real> turn(session_, *this);
         try {
             if (kind == EventKind::activation) peer_->on_start(turn);

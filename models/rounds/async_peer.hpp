@@ -54,6 +54,8 @@ public:
     virtual void on_computed(Turn<Real>& /*turn*/) {}
     /// A message of this node's was lost, and is not resent.
     virtual void on_lost(Turn<Real>& /*turn*/, std::uint32_t /*receiver*/, std::uint32_t /*kind*/) {}
+    /// The node has returned with x set back to its start.
+    virtual void on_reset() {}
     /// What the node waits for, should the run stall.
     [[nodiscard]] virtual std::string waits_for() const { return "a message"; }
     [[nodiscard]] virtual StateList<Real> state() const { return {}; }

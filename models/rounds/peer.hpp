@@ -17,6 +17,9 @@ public:
     Vector<Real>& collect(const Vector<Real>& own, std::size_t part = 0);
     double collect(double own, std::size_t part);
 
+    /// A part of one neighbour's message, which must not be missing.
+    Vector<Real>& received(const Heard& neighbour, std::size_t part = 0) { return this->read_vector(neighbour, part); }
+
     double own_weight = 1;         ///< W_ii
     double bits = 0;               ///< this node's share of `Setup::bit_budget`
     std::span<const Heard> heard;  ///< by sender; empty until `update`

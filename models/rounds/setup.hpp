@@ -18,7 +18,8 @@ struct Conditions {
     bool loses_messages;  ///< and does not resend them
     bool is_convex;
     bool is_smooth;
-    std::optional<std::pair<double, double>> curvature;
+    /// The least and the greatest over all f_i, as far as they are known; else zeros.
+    std::function<std::pair<double, double>()> curvature;
 };
 
 /// Tells an algorithm's constructor about the run, and takes what the algorithm declares.
@@ -67,9 +68,8 @@ struct Prototype {
 
 /// Registers an algorithm for both precisions. make(Real{}, settings, context) builds its world.
 template <class Make>
-void add_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters,
-                   Make make) {
-    registry.add(kAlgorithm, name, description, parameters, [make](const Settings& settings, RunContext& context) {
+Component& add_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters, Make make) {
+    return registry.add(kAlgorithm, name, description, parameters, [make](const Settings& settings, RunContext& context) {
         return context.scenario["precision"].text() == "float32" ? make(0.0F, settings, context)
                                                                  : make(0.0, settings, context);
     });

@@ -23,6 +23,7 @@ struct Component {
     std::string description;
     Parameters parameters;
     std::vector<std::any> factories;  ///< one, or one per precision
+    std::string script_hash{};        ///< of the user's source, if an interpreter runs it
 
     template <class Signature>
     Component& with(Kind<Signature> /*kind*/, typename Kind<Signature>::Factory factory) {

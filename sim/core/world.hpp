@@ -13,7 +13,8 @@ namespace hearsay {
 struct Measurements {
     std::vector<Figures> rows;
     Figures last;
-    std::vector<std::string> files;  ///< contents to save, by user
+    std::vector<std::string> files{};  ///< contents to save, by user
+    Lines notes{};                     ///< for the analysis
 };
 
 /// One run's agents and models, built from a resolved scenario.

@@ -83,7 +83,7 @@ int run_program(int argc, const char* const* argv, const std::function<void(Regi
     Lab lab;
     if (add_components) {
         add_components(lab.registry);
-        lab.source_hash = hex(hash_text(read_file("/proc/self/exe", limits::kFileBytes)));
+        lab.program_hash = hex(hash_text(read_file("/proc/self/exe", limits::kFileBytes)));
     }
     return run_command_line(Lines(argv + 1, argv + argc), {lab});
 }

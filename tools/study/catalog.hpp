@@ -19,8 +19,7 @@ const Parameters& study_parameters();
 struct Lab {
     Registry registry = built_in_components();
     InputStore store{};
-    std::string source_hash{};  ///< of the user's own code, if any is loaded
-    bool runs_in_parallel = true;
+    std::string program_hash{};  ///< if the program holds its user's own components
 };
 
 std::string program_version();

@@ -58,13 +58,19 @@ Json Run::inputs() const {
     return files;
 }
 
+std::string Run::scripts() const {
+    std::string hashes;
+    for (const char* kind : {"algorithm", "problem"}) hashes += lab_.registry.find(kind, context_.scenario[kind].type())->script_hash;
+    return hashes;
+}
+
 Json Run::trace_header(const Json& entry) const {
     return {{"behaviour", kBehaviourVersion},
             {"program", program_version()},
             {"id", entry["id"]},
             {"scenario", resolved_},
             {"inputs", inputs()},
-            {"source", lab_.source_hash},
+            {"source", source()},
             {"pins", to_json(context_.pins)},
             {"links", to_json(world_->links(kLinksDrawn))}};
 }
@@ -87,7 +93,9 @@ Measurements Run::simulate_into(const std::filesystem::path& folder, Json& entry
                        resolved_["record"]["trace"] == "payloads");
         world_->simulator().watch(*writer);
     }
+    Figures analysis = world_->analyze();  // before the agents take their memory
     Measurements measured = simulate(poll);
+    for (const std::string& note : measured.notes) analysis.note(note);
 
     entry.update(ending());
     entry["trace"] = nullptr;
@@ -105,7 +113,7 @@ Measurements Run::simulate_into(const std::filesystem::path& folder, Json& entry
         entry["files"].push_back(has_file ? Json(path) : Json());
     }
     entry["metrics"] = to_json(measured.last);
-    entry["analysis"] = to_json(world_->analyze());
+    entry["analysis"] = to_json(analysis);
     return measured;
 }
 

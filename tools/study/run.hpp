@@ -50,6 +50,11 @@ public:
     /// The path and the hash of each file that it depends on.
     [[nodiscard]] Json inputs() const;
 
+    /// The hash of the scripts that define its components; empty if all are compiled.
+    [[nodiscard]] std::string scripts() const;
+    /// The hash of all the user's own code that it depends on.
+    [[nodiscard]] std::string source() const { return lab_.program_hash + scripts(); }
+
     World& world() { return *world_; }
     [[nodiscard]] const RunContext& context() const { return context_; }
 

@@ -40,7 +40,7 @@ Study::Study(const Scenario& scenario, Lab& lab, StudyOptions options)
       references_(scenario),
       manifest_{scenario.study(), scenario.command(), list_trials(scenario)} {
     if (options_.threads == 0) options_.threads = usable_processors();
-    if (!lab.runs_in_parallel) options_.threads = 1;
+    
     if (manifest_.trials.empty()) manifest_.points = scenario.points();
     build(manifest_.trials.empty() ? manifest_.points : manifest_.trials);
     references_.check_plots();
@@ -55,7 +55,8 @@ void Study::build(std::vector<Point>& points) {
         auto run = std::make_unique<Run>(scenario_.resolve(point), scenario_.origin_of(point), lab_,
                                          options_of(point, 0, is_only_run ? options_.threads : 1));
         references_.check_point(point, run->world());
-        std::string depends_on = fmt::format("{} {} {}", program_version(), kBehaviourVersion, lab_.source_hash);
+        if (!run->scripts().empty()) options_.threads = 1;  // an interpreter runs one thread at a time
+        std::string depends_on = fmt::format("{} {} {}", program_version(), kBehaviourVersion, run->source());
         for (const InputFile& file : run->context().inputs.used()) depends_on += hex(file.hash);
         point.key = hex(hash_text(depends_on));
         only_run_ = is_only_run ? std::move(run) : nullptr;

@@ -27,3 +27,10 @@ endforeach()
 
 add_executable(hearsay cli/main.cpp)
 target_link_libraries(hearsay PRIVATE hearsay_cli)
+
+add_executable(hold_model EXCLUDE_FROM_ALL bench/hold_model.cpp)
+target_link_libraries(hold_model PRIVATE hearsay_core)
+
+if(HEARSAY_PYTHON)
+  add_subdirectory(python)
+endif()

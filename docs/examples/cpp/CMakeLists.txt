@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(my_hearsay LANGUAGES CXX)
+find_package(hearsay 1 REQUIRED)
+add_executable(my_hearsay main.cpp)
+target_link_libraries(my_hearsay PRIVATE hearsay::hearsay)

@@ -1,0 +1,14 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 2.10 REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+pybind11_add_module(_core NO_EXTRAS ${sources})
+target_link_libraries(_core PRIVATE hearsay_cli)
+target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
+install(TARGETS _core LIBRARY DESTINATION hearsay COMPONENT python EXCLUDE_FROM_ALL)
+
+# The package is also laid out in the build folder, for the tests.
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python/hearsay)
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} hearsay/*.py*)
+foreach(script ${scripts})
+  configure_file(${script} ${PROJECT_BINARY_DIR}/python/${script} COPYONLY)
+endforeach()

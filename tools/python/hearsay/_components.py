@@ -1,0 +1,169 @@
+"""Algorithms and objectives that users write."""
+
+import hashlib
+import inspect
+import json
+import types
+import typing
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hearsay import _core
+
+Vector = NDArray[Any]
+Objective = Callable[[Vector, int, int | None], tuple[float, ArrayLike]]
+
+
+class _Node:
+    """Each node has an object of its own. Annotated names of a subclass are the algorithm's parameters."""
+
+    needs_gradient: ClassVar[bool] = True
+    x: Vector
+    node: int
+    nodes: int
+
+    def start(self) -> None:
+        """Sets up other state, once x and the parameters are there."""
+
+    def _state(self) -> dict[str, Vector]:
+        numbers = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray | np.number | float | int)}
+        return {key: np.ravel(value) for key, value in numbers.items() if key not in ("x", "node")}
+
+
+class Peer(_Node):
+    """An algorithm in synchronous rounds. One that defines `sensitivity` takes the key `privacy`."""
+
+    releases: ClassVar[int] = 1
+    needs_smoothness: ClassVar[bool] = False
+
+    def send(self, round: _core.Round) -> None:
+        """Writes this round's message to the neighbours, and leaves x as it is."""
+        round.send(self.x)
+
+    def update(self, round: _core.Round) -> None:
+        """Runs once the neighbours' messages are in."""
+        raise NotImplementedError("a Peer must define update(self, round)")
+
+    def noise_shape(self, step: int, release: int) -> float:
+        """The privacy noise's scale in a step, from 0, up to the constant that calibration finds."""
+        return 1.0
+
+
+class AsyncPeer(_Node):
+    """An algorithm without common rounds."""
+
+    reliable_kinds: ClassVar[tuple[int, ...]] = ()
+
+    def on_start(self, turn: _core.Turn) -> None:
+        """Runs at time 0."""
+
+    def on_message(self, turn: _core.Turn, sender: int, kind: int) -> None:
+        """`turn.received()` is the message."""
+
+    def on_timer(self, turn: _core.Turn, tag: int) -> None:
+        """Follows `turn.set_timer()`."""
+
+    def on_computed(self, turn: _core.Turn) -> None:
+        """Follows `turn.compute()`, after the node's compute time."""
+
+    def on_lost(self, turn: _core.Turn, receiver: int, kind: int) -> None:
+        """A message of this node's was lost, and its kind is not among `reliable_kinds`."""
+
+
+@dataclass
+class Definition:
+    """What the simulator is told of a component. A parameter is its name, its form and its default as JSON."""
+
+    name: str
+    form: str
+    target: Any
+    description: str
+    source_hash: str
+    parameters: list[tuple[str, str, str]] = field(default_factory=list)
+    start: list[float] = field(default_factory=list)
+    accuracy: Callable[[Vector], float] | None = None
+
+
+definitions: dict[tuple[str, str], Definition] = {}
+
+_FORMS = {float: "float", int: "int", bool: "bool", str: "str", _core.Schedule: "schedule", _core.Compressor: "compressor"}
+_RESERVED = {"type", "on_missing", "deadline", "privacy"}
+_NodeClass = TypeVar("_NodeClass", bound=type[_Node])
+
+
+def _code_bytes(code: types.CodeType) -> Iterator[bytes]:
+    yield code.co_code + repr(code.co_names).encode()
+    for constant in code.co_consts:
+        yield from _code_bytes(constant) if isinstance(constant, types.CodeType) else [repr(constant).encode()]
+
+
+def _hash_source(members: list[Any], extra: bytes = b"") -> str:
+    """Of the files that define these functions; in a notebook, which has none, of their code."""
+    digest = hashlib.sha256(extra)
+    for function in filter(inspect.isfunction, members):
+        file = Path(function.__code__.co_filename)
+        digest.update(file.read_bytes() if file.is_file() else b"".join(_code_bytes(function.__code__)))
+    return digest.hexdigest()[:16]
+
+
+def _define(kind: str, definition: Definition) -> None:
+    if definition.name in _core.built_in_names(kind):
+        raise ValueError(f'"{definition.name}" is a built-in {kind}: choose another name')
+    definitions[kind, definition.name] = definition
+
+
+def _describe(target: Any) -> str:
+    return str(target.__doc__ or "Written in Python").strip().splitlines()[0].rstrip(".")
+
+
+def _parameters(cls: type[_Node]) -> list[tuple[str, str, str]]:
+    parameters = []
+    for name, hint in typing.get_type_hints(cls).items():
+        if name in _Node.__annotations__ or typing.get_origin(hint) is ClassVar:
+            continue
+        if hint not in _FORMS or name in _RESERVED:
+            raise TypeError(
+                f"{cls.__name__}.{name} cannot be a parameter. Those are float, int, bool, str, Schedule or Compressor, "
+                f"and not named {', '.join(sorted(_RESERVED))}. Set other state in start()."
+            )
+        default = getattr(cls, name, "none" if hint is _core.Compressor else None)
+        parameters.append((name, _FORMS[hint], "" if default is None else json.dumps(default)))
+    return parameters
+
+
+def algorithm(name: str) -> Callable[[_NodeClass], _NodeClass]:
+    """Lets scenarios name a subclass of Peer or AsyncPeer as their algorithm."""
+
+    def register(cls: _NodeClass) -> _NodeClass:
+        if not issubclass(cls, Peer | AsyncPeer):
+            raise TypeError(f"{cls.__name__} must derive from hearsay.Peer or hearsay.AsyncPeer")
+        own = [member for base in cls.__mro__ if base.__module__ != __name__ for member in vars(base).values()]
+        form = "rounds" if issubclass(cls, Peer) else "asynchronous"
+        constants = repr([member for member in own if isinstance(member, float | int | tuple)]).encode()
+        _define("algorithm", Definition(name, form, cls, _describe(cls), _hash_source(own, constants), _parameters(cls)))
+        return cls
+
+    return register
+
+
+def objective(name: str, start: ArrayLike, accuracy: Callable[[Vector], float] | None = None) -> Callable[[Objective], Objective]:
+    """Lets scenarios name a function as their problem.
+
+    function(x, node, seed) returns that node's loss and gradient: on the batch that `seed` picks, or on all its data if
+    the seed is None. `start` is every node's first x.
+    """
+
+    def register(function: Objective) -> Objective:
+        first = np.ravel(start).astype(float)
+        if first.size == 0:
+            raise ValueError("start must have at least one value")
+        source_hash = _hash_source([function, type(function).__call__, accuracy], first.tobytes())
+        _define("problem", Definition(name, "objective", function, _describe(function), source_hash, [], first.tolist(), accuracy))
+        return function
+
+    return register

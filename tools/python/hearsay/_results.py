@@ -1,0 +1,107 @@
+"""Result folders and traces as NumPy arrays."""
+
+import html
+import json
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hearsay import _core
+from hearsay._components import definitions
+
+PathLike = str | os.PathLike[str]
+Columns = dict[str, NDArray[Any]]
+_ALL_EVENTS = 2**63
+
+
+def _with_arrays(figures: dict[str, Any]) -> dict[str, Any]:
+    """Lists of numbers become arrays, and null becomes NaN."""
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, list) and not any(isinstance(item, str) for item in value):
+            return np.array(value, dtype=float)
+        return np.nan if value is None else value
+
+    return {name: convert(value) for name, value in figures.items()}
+
+
+class Run:
+    """One run. `metrics` holds its final values, with `model` and `states` if the scenario records them."""
+
+    def __init__(self, entry: dict[str, Any], folder: Path, owner: object) -> None:
+        self.id: str = entry["id"]
+        self.variant: str = entry["variant"]
+        self.parameters: dict[str, Any] = entry["parameters"]
+        self.seed: int = entry["seed"]
+        self.status: str = entry["status"]
+        self.fingerprint: str = entry["fingerprint"]
+        self.metrics = _with_arrays(entry["metrics"])
+        self.analysis = _with_arrays(entry["analysis"])
+        self.trace = folder / entry["trace"] if entry["trace"] else None
+        self._file = folder / "runs" / self.id / "result.json"
+        self._owner = owner
+
+    @cached_property
+    def curves(self) -> Columns:
+        """Each metric at each recorded point."""
+        stored = json.loads(self._file.read_bytes())
+        return {
+            name: np.array([row[at] if at < len(row) else None for row in stored["rows"]], dtype=float)
+            for at, name in enumerate(stored["columns"])
+            if name not in ("model", "states")
+        }
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id}: {self.status}>"
+
+
+class Results:
+    """A result folder. Printed, it is the table of final values; in a notebook, the report."""
+
+    def __init__(self, folder: PathLike, text: str, owner: object = None) -> None:
+        self.folder = Path(folder).absolute()
+        self.summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_bytes())
+        self.runs = [Run(entry, self.folder, owner) for entry in self.summary["runs"]]
+        self._text = text
+        self._owner = owner
+
+    @cached_property
+    def metrics(self) -> Columns:
+        """The columns of metrics.csv, ready for `pandas.DataFrame`."""
+        tables = []
+        for run in self.runs:
+            rounds = run.curves["rounds"]
+            swept = {key: json.dumps(value) if isinstance(value, list | dict) else value for key, value in run.parameters.items()}
+            labels = {"run": run.id, "variant": run.variant, "seed": run.seed}
+            tables.append({key: np.full(len(rounds), value) for key, value in {**labels, "round": rounds, **swept}.items()} | run.curves)
+        names = dict.fromkeys(name for table in tables for name in table)
+        return {name: np.concatenate([table.get(name, np.full(len(table["run"]), np.nan)) for table in tables]) for name in names}
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        page = html.escape((self.folder / "report.html").read_text(encoding="utf-8"))
+        return f'<iframe srcdoc="{page}" sandbox width="100%" height="720" style="border: 0"></iframe>'
+
+
+def load(folder: PathLike) -> Results:
+    """Gathers and opens a result folder."""
+    return Results(folder, _core.describe(os.fspath(folder)))
+
+
+def read_trace(path: PathLike, *, first: int = 1, last: int | None = None) -> Columns:
+    """A trace's events as columns, ready for `pandas.DataFrame`. A `peer` of -1 is none."""
+    columns = _core.read_events(os.fspath(path), first, _ALL_EVENTS if last is None else last)
+    columns["kind"] = np.array(_core.event_kinds, dtype=object)[columns["kind"]]
+    return columns
+
+
+def replay(path: PathLike, *, event: int | None = None) -> list[dict[str, Any]]:
+    """Executes a trace again, up to an event, and returns each node's named state. Raises Mismatch where they part."""
+    states = _core.replay(os.fspath(path), list(definitions.values()), _ALL_EVENTS if event is None else event)
+    return [_with_arrays(state) for state in json.loads(states)]

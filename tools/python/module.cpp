@@ -1,0 +1,111 @@
+#include "models/codecs/compressor.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/python/bridge.hpp"
+#include "tools/replay/replayer.hpp"
+#include "tools/report/report.hpp"
+#include "tools/study/tuning.hpp"
+
+namespace hearsay {
+namespace {
+
+// The interpreter's lock is held throughout: built-in runs need none on their threads, and scripted ones use no threads.
+
+void add_definitions(Registry& registry, const py::iterable& definitions) {
+    for (const py::handle item : definitions) {
+        const auto definition = py::reinterpret_borrow<py::object>(item);
+        definition.attr("form").cast<std::string>() == "objective" ? add_python_objective(registry, definition) : add_python_algorithm(registry, definition);
+    }
+}
+
+/// Lets Ctrl-C through, and other Python threads run.
+void poll_interpreter() {
+    { const py::gil_scoped_release pause; }
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+/// `request` is a Request of the package's _scenarios.py.
+Scenario read_request(const py::object& request, Lab& lab) {
+    add_definitions(lab.registry, request.attr("definitions"));
+    lab.store.memory = request.attr("memory").cast<std::map<std::string, std::string>>();
+    const ScenarioEdits edits{request.attr("sets").cast<Lines>()};
+    if (!request.attr("path").is_none()) return Scenario::load(request.attr("path").cast<std::string>(), edits, lab.registry);
+    return {parse_json(request.attr("text").cast<std::string>(), "scenario"), {"scenario", std::filesystem::current_path(), {}}, edits, lab.registry};
+}
+
+/// Returns the results as text, and the warnings.
+std::pair<std::string, Lines> run_request(const py::object& request, const std::string& out, unsigned threads, bool trace, bool force) {
+    Lab lab;
+    const Scenario scenario = read_request(request, lab);
+    const StudyOutcome outcome = Study(scenario, lab, {out, threads, trace, force, {}, [](const Progress&) { poll_interpreter(); }}).run();
+    const Digest digest = gather(outcome.folder);
+    write_report(digest);
+    Lines warnings = tuning_warnings(digest.manifest.tuning);
+    for (const Lines& more : {scenario.warnings(), outcome.warnings}) warnings.insert(warnings.end(), more.begin(), more.end());
+    return {describe_results(digest), warnings};
+}
+
+std::string analyze_request(const py::object& request) {
+    Lab lab;
+    return dump_json(analyze(read_request(request, lab), lab, true));
+}
+
+py::dict read_events(const std::string& path, std::uint64_t first, std::uint64_t last) {
+    constexpr std::array<const char*, 11> kColumns{"event", "parent", "time_ns", "kind", "node", "peer", "round", "phase", "detail", "bits", "digest"};
+    TraceFile trace(path);
+    if (const auto loss = trace.reader().loss()) py::module_::import("warnings").attr("warn")(*loss);
+    std::array<std::vector<std::int64_t>, kColumns.size()> columns;
+    trace.scan({.events = {first, last}}, [&](const EventRecord& event) {
+        const std::array<std::uint64_t, kColumns.size()> fields{event.number, event.parent, static_cast<std::uint64_t>(event.time.ns), static_cast<std::uint64_t>(event.kind), index(event.node),
+            event.peer == NodeId::none ? ~std::uint64_t{0} : index(event.peer), event.round, event.phase, event.detail, event.bits.count, event.digest};
+        for (std::size_t at = 0; at < fields.size(); ++at) columns[at].push_back(static_cast<std::int64_t>(fields[at]));
+    });
+    py::dict table;
+    for (std::size_t at = 0; at < columns.size(); ++at) table[kColumns[at]] = py::array_t<std::int64_t>(std::ssize(columns[at]), columns[at].data());
+    return table;
+}
+
+/// Returns every node's state as JSON.
+std::string replay_trace(const std::string& path, const py::iterable& definitions, std::uint64_t event) {
+    constexpr std::uint64_t kSlice = 4096;
+    Lab lab;
+    add_definitions(lab.registry, definitions);
+    TraceFile trace(path);
+    Replayer replayer(trace, lab);
+    while (replayer.position() < event && !replayer.has_ended()) {
+        replayer.run_to(std::min(event, replayer.position() + kSlice));
+        poll_interpreter();
+    }
+    if (replayer.has_ended()) replayer.verify_ending();
+    Json states = Json::array();
+    for (const Agent* agent : replayer.world().simulator().agents()) states.push_back(to_json(agent->state()));
+    return dump_json(states);
+}
+
+/// `load` imports a module and returns what that defined.
+int run_main(const Lines& arguments, const py::function& load) {
+    Lab lab;
+    return run_command_line(arguments, {lab, [&](const std::string& module) { add_definitions(lab.registry, load(module)); }});
+}
+
+void bind_module(py::module_& module) {
+    py::register_exception<InputError>(module, "InputError", PyExc_ValueError);
+    py::register_exception<Mismatch>(module, "Mismatch");
+    // It passes through the user's handler, and the agent then ends the run as diverged.
+    py::register_exception<NotFinite>(module, "NotFinite", PyExc_ArithmeticError);
+    bind_steps(module);
+    module.attr("version") = program_version();
+    module.attr("event_kinds") = Lines(kEventKindNames.begin(), kEventKindNames.end());
+    module.def("built_in_names", [](const std::string& kind) { return built_in_components().names(kind); });
+    module.def("run", run_request);
+    module.def("analyze", analyze_request);
+    module.def("describe", [](const std::string& folder) { return describe_results(gather(ResultFolder(folder))); });
+    module.def("read_events", read_events);
+    module.def("replay", replay_trace);
+    module.def("main", run_main);
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_core, module) { bind_module(module); }
+
+}  // namespace hearsay

@@ -1,0 +1,79 @@
+// libFuzzer's entry. The first byte picks a parser; an InputError is the right answer to bad bytes.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "models/codecs/compressor.hpp"
+#include "models/links/capacity.hpp"
+#include "models/network/graph_files.hpp"
+#include "models/problems/data_files.hpp"
+#include "sim/config/json.hpp"
+#include "sim/config/resolve.hpp"
+#include "sim/config/settings.hpp"
+#include "sim/config/units.hpp"
+#include "sim/trace/reader.hpp"
+
+namespace hearsay {
+namespace {
+
+void read_trace(std::string_view bytes) {
+    static const int file = memfd_create("trace", 0);
+    ensure(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes), "the scratch file takes the bytes");
+    trace::Reader reader("/proc/self/fd/" + std::to_string(file));
+    reader.inputs();
+    for (std::size_t number = 0; number < reader.blocks().size(); ++number) {
+        Payload payload;
+        reader.payload(reader.event(reader.blocks()[number].first_event), payload);
+    }
+}
+
+void decode_bits(std::string_view bytes) {
+    static const std::vector<CompressorPtr<float>> compressors = [] {
+        Registry registry;
+        for (const auto add : {add_quantizers, add_sparsifiers, add_scalar_codecs}) add(registry);
+        std::vector<CompressorPtr<float>> all;
+        for (const Json& choice : Json::parse(R"(["none", "sign", "natural", {"type": "top_k", "k": 3}, {"type": "rand_k", "k": 3},
+                 {"type": "qsgd", "levels": 3, "block": 5}, {"type": "qsgd", "levels": 5, "encoding": "fixed"}])")) {
+            all.push_back(Settings(resolve(choice, type::component("compressor"), registry, {}), "", registry).make(kCompressor<float>, std::size_t{11}));
+        }
+        return all;
+    }();
+    if (bytes.empty()) return;
+    BitStream stream;
+    for (const unsigned char byte : bytes.substr(1)) stream.write(byte, 8);
+    compressors[static_cast<unsigned char>(bytes[0]) % compressors.size()]->decode(stream, 11);
+}
+
+void parse(char choice, std::string_view bytes) {
+    Dataset<float> images;
+    switch (choice) {
+        case 'a': return read_trace(bytes);
+        case 'b': return void(trace::decode_block(bytes));
+        case 'c': return void(parse_idx(bytes, "file"));
+        case 'd': return void(parse_npy(bytes, "file"));
+        case 'e': return append_cifar(bytes, "file", images);
+        case 'f': return void(parse_libsvm<float>(bytes, "file"));
+        case 'g': return void(parse_csv<float>(bytes, "file", -1L));
+        case 'h': return void(parse_csv<double>(bytes, "file", "y"));
+        case 'i': return void(parse_gml(bytes, "file"));
+        case 'j': return void(parse_graphml(bytes, "file"));
+        case 'k': return void(parse_edge_list(bytes, "file"));
+        case 'l': return void(parse_mahimahi(bytes, "file"));
+        case 'm': return decode_bits(bytes);
+        case 'n': return void(std::tuple(parse_number(bytes), parse_rate(bytes), parse_size(bytes), format_time(parse_time(bytes).value_or(Time()))));
+        default: return;
+    }
+}
+
+}  // namespace
+}  // namespace hearsay
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
+    try {
+        if (size > 0) hearsay::parse(data[0], {data + 1, size - 1});
+    } catch (const hearsay::InputError&) {
+        return 0;
+    }
+    return 0;
+}

@@ -1,0 +1,108 @@
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "models/codecs/bit_allocation.hpp"
+#include "models/codecs/compressor.hpp"
+#include "models/codecs/rateless.hpp"
+#include "tests/support.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr std::array kCompressors{R"("none")", R"("sign")", R"("natural")", R"({"type": "top_k", "k": 3})", R"({"type": "rand_k", "k": 3})",
+                                  R"({"type": "rand_k", "k": 3, "unbiased": true})", R"({"type": "qsgd", "levels": 3})",
+                                  R"({"type": "qsgd", "levels": 2.5, "encoding": "fixed"})", R"({"type": "qsgd", "levels": 300, "block": 7})"};
+
+template <class Real>
+std::pair<Vector<Real>, Compressed> squeeze(const Compressor<Real>& compressor, const Vector<Real>& x, Random random) {
+    Payload payload;
+    CodecScratch<Real> scratch;
+    const Compressed cost = compressor.compress(x, random, payload, scratch);
+    Vector<Real> received = Vector<Real>::Zero(x.size());
+    add_vector<Real>(received, 1, payload.begin());
+    return {received, cost};
+}
+
+template <class Real>
+CompressorPtr<Real> compressor_of(const std::string& text, std::size_t dimension) {
+    return settings_of("compressor", text).make(kCompressor<Real>, dimension);
+}
+
+TEST_CASE_TEMPLATE("what a run passes on and counts is what the real codec gives", Real, float, double) {
+    const Streams streams(1, "codecs");
+    for (const char* text : kCompressors) {
+        for (std::uint32_t size = 3; size < 700; size += size / 2) {
+            INFO(text, " in dimension ", size);
+            const auto compressor = compressor_of<Real>(text, size);
+            Vector<Real> x = Vector<Real>::Zero(size);
+            CHECK(squeeze(*compressor, x, streams()).first.isZero(0));
+            streams({size}).add_laplace(span_of(x), 10);
+            const auto [received, cost] = squeeze(*compressor, x, streams({size, 1}));
+            BitStream stream;
+            Random random = streams({size, 1});
+            compressor->encode(x, random, stream);
+            CHECK(stream.size() == cost.bits.count);
+            CHECK((compressor->decode(stream, size) == received));
+            x[1] = NAN;
+            CHECK_THROWS_AS(squeeze(*compressor, x, streams()), NotFinite);
+        }
+    }
+}
+
+TEST_CASE("message lengths in dimension 123") {
+    const auto bits = [](const char* text) { return squeeze<float>(*compressor_of<float>(text, 123), Vector<float>::LinSpaced(123, 1, 2), Streams(1, "")()).second.bits.count; };
+    CHECK(bits(R"("none")") == 3936);
+    CHECK(bits(R"({"type": "qsgd", "levels": 15, "encoding": "fixed"})") == 647);
+    CHECK(bits(R"({"type": "top_k", "k": 12})") == 468);
+}
+
+TEST_CASE("the quantizer is unbiased, with the exact variance") {
+    const Vector<double> x{{3, -4, 0, 12}};
+    const Streams streams(1, "unbiased");
+    for (const auto& [bits, variance] : {std::pair(0.0, 78.0), {1, 26}, {1.5, 12.195003207}, {2, 4.875}}) {
+        const auto quantizer = compressor_of<double>(fmt::format(R"({{"type": "qsgd", "levels": {}}})", std::exp2(bits)), 4);
+        CHECK(squeeze(*quantizer, x, streams()).second.variance == near(variance));
+        Vector<double> bias = Vector<double>::Zero(4);
+        double error = 0;
+        for (std::uint32_t draw = 0; draw < 40'000; ++draw) {
+            const Vector<double> offset = squeeze(*quantizer, x, streams({draw})).first - x;
+            bias += offset / 4e4;
+            error += offset.squaredNorm() / 4e4;
+        }
+        CHECK(bias.norm() < 0.02 * std::sqrt(variance));
+        CHECK(error == near(variance, 0.03));
+    }
+}
+
+TEST_CASE("water-filling and equalizing") {
+    CHECK(water_fill({1, 2, 4, 8}, 8) == Numbers{0.5, 1.5, 2.5, 3.5});
+    CHECK(water_fill({1, 2, 4, 64}, 4) == Numbers{0, 0, 0, 4});
+    CHECK(water_fill({0, 1, 4}, 4) == Numbers{0, 1, 3});
+    CHECK(water_fill({0, 0}, 4) == Numbers{2, 2});
+    CHECK(water_fill({1, 16}, 4, true) == Numbers{1, 3});
+    CHECK(equalize(64, 1, 1, 2) == 2);
+    CHECK(equalize(1, 4, 3, 6) == 2);
+    CHECK(equalize(0, 0, 1.5, 6) == 1.5);
+}
+
+TEST_CASE("the rateless code decodes from a few more symbols than it has") {
+    Random random = Streams(1, "rateless")();
+    for (const std::size_t symbols : {1, 2, 33, 1000, 5000}) {
+        const RatelessCode code(symbols, 3, symbols);
+        std::vector<std::uint8_t> source(3 * symbols);
+        for (std::uint8_t& byte : source) byte = random.below(256);
+        RatelessDecoder decoder(code);
+        for (std::uint64_t count = 0; !decoder.done(); ++count) {
+            std::array<std::uint8_t, 3> symbol{};
+            code.add_symbol(source, RatelessCode::id(count % 2, count / 2), symbol.data());
+            if (random.chance(0.4)) decoder.add(RatelessCode::id(count % 2, count / 2), symbol.data());
+        }
+        CHECK(std::ranges::equal(decoder.source(), source));
+        CHECK(decoder.received() <= symbols + 20);
+    }
+}
+
+}  // namespace
+
+}  // namespace hearsay

@@ -1,0 +1,76 @@
+#include <map>
+
+#include "sim/numeric/random.hpp"
+#include "tests/support.hpp"
+
+namespace hearsay {
+namespace {
+
+struct Scripted final : Agent {
+    explicit Scripted(std::function<void(const Event&)> act) : act(std::move(act)) {}
+    void handle(const Event& event) override { act(event); }
+    std::function<void(const Event&)> act;
+};
+
+TEST_CASE("the queue pops as an ordered multimap does, ties in the order pushed") {
+    for (const std::uint32_t spread : {1U, 3U, 1000U, 4'000'000'000U}) {
+        Random random = Streams(spread, "queue")();
+        EventQueue queue;
+        std::multimap<std::int64_t, std::uint64_t> expected;
+        Time now;
+        for (std::uint64_t step = 0; step < 30'000 || !expected.empty(); ++step) {
+            if (step < 30'000 && (expected.empty() || random.chance(0.55))) {
+                const Time at = now + Time{static_cast<std::int64_t>(random.below(spread)) << random.below(spread > 3 ? 8 : 1)};
+                queue.push({at, {}, {}, {}, step});
+                expected.emplace(at.ns, step);
+            } else if (random.chance(0.2)) {
+                REQUIRE(queue.next_time().ns == expected.begin()->first);
+            } else {
+                const Event event = queue.pop();
+                REQUIRE(event.stamp == expected.begin()->second);
+                now = event.time;
+                expected.erase(expected.begin());
+            }
+        }
+        CHECK(queue.empty());
+    }
+}
+
+TEST_CASE("a cancelled timer leaves no mark, and one that does nothing moves no tie") {
+    const auto run = [](bool adds_timer, bool cancels) {
+        Simulator kernel;
+        std::vector<std::uint32_t> order;
+        kernel.spawn<Scripted>([&](const Event& event) {
+            if (event.detail() != 9) order.push_back(event.detail());
+        });
+        kernel.set_timer({5}, NodeId{0}, 0, 1);
+        const TimerId extra = adds_timer ? kernel.set_timer({5}, NodeId{0}, 0, 9) : TimerId();
+        kernel.set_timer({5}, NodeId{0}, 0, 2);
+        kernel.set_timer({4}, NodeId{0}, 0, 3);
+        if (cancels) kernel.cancel(extra);
+        kernel.run();
+        CHECK(order == std::vector<std::uint32_t>{3, 1, 2});
+        return kernel.fingerprint().current();
+    };
+    CHECK(run(true, true) == run(false, false));
+    CHECK(run(true, false) != run(false, false));
+}
+
+TEST_CASE("negative delays and overflowing times are errors") {
+    Simulator kernel;
+    CHECK_THROWS_AS(kernel.set_timer({-1}, NodeId{0}, 0, 0), InputError);
+    CHECK_THROWS_AS(Time::never() + Time{1}, InputError);
+    CHECK_THROWS_AS(Time::from_seconds(1e11), InputError);
+}
+
+TEST_CASE("the timing fingerprint ignores payloads, and the other covers them") {
+    const Checkpoint first = simulate(ring_of_four()).fingerprint;
+    const Checkpoint other_step = simulate(ring_of_four().with({"algorithm.step=0.2"})).fingerprint;
+    CHECK(first.timing == other_step.timing);
+    CHECK(first.payload != other_step.payload);
+    CHECK(first.timing != simulate(ring_of_four().with({"network.link.latency=1ns"})).fingerprint.timing);
+}
+
+}  // namespace
+
+}  // namespace hearsay

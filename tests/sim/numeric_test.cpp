@@ -1,0 +1,74 @@
+#include <cmath>
+#include <numeric>
+
+#include "sim/numeric/dispatch.hpp"
+#include "sim/numeric/elementary.hpp"
+#include "sim/numeric/random.hpp"
+#include "tests/support.hpp"
+
+namespace hearsay {
+namespace {
+
+TEST_CASE("Philox gives the known answers of Random123") {
+    const auto block = [](std::uint64_t key, const std::array<std::uint32_t, 4>& counter) {
+        Random random(key, counter);
+        return std::array{random(), random(), random(), random()};
+    };
+    CHECK(block(0, {0, 0, 0, 0}) == std::array{0x6627e8d5U, 0xe169c58dU, 0xbc57ac4cU, 0x9b00dbd8U});
+    CHECK(block(~std::uint64_t{0}, {~0U, ~0U, ~0U, ~0U}) == std::array{0x408f276dU, 0x41c83b0eU, 0xa20bc7c6U, 0x6d5451fdU});
+    CHECK(block(0x299f31d0a4093822, {0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}) == std::array{0xd16cfe09U, 0x94fdccebU, 0x5001e420U, 0x24126ea1U});
+}
+
+TEST_CASE("the portable functions agree with libm") {
+    Random random = Streams(1, "functions")();
+    for (int draw = 0; draw < 2000; ++draw) {
+        const double x = 60 * random.uniform() - 30;
+        CHECK(portable::exp(x) == near(std::exp(x), 1e-15));
+        CHECK(portable::log(std::exp(x)) == near(std::log(std::exp(x)), 1e-15));
+        CHECK(portable::pow(x + 31, x / 20) == near(std::pow(x + 31, x / 20), 1e-14));
+    }
+    CHECK(portable::exp2(10) == 1024);
+}
+
+TEST_CASE("noise has the moments of its distribution") {
+    for (const bool is_normal : {true, false}) {
+        Numbers values(400'000);
+        Random random = Streams(1, "noise")();
+        is_normal ? random.add_normal(std::span(values), 2) : random.add_laplace(std::span(values), 2);
+        const auto moment = [&](int power) { return std::accumulate(values.begin(), values.end(), 0.0, [&](double sum, double x) { return sum + std::pow(x, power); }) / 4e5; };
+        CHECK(std::abs(moment(1)) < 0.02);
+        CHECK(moment(2) == near(is_normal ? 4 : 8, 0.015));
+        CHECK(moment(4) == near(is_normal ? 48 : 384, 0.05));
+    }
+}
+
+TEST_CASE_TEMPLATE("every instruction set gives the same bits, close to plain sums", Real, float, double) {
+    Random random = Streams(1, "kernels")();
+    for (std::size_t size = 1; size < 300; size += 1 + size / 8) {
+        std::vector<Real> a(size);
+        std::vector<Real> b(size);
+        random.add_normal(std::span(a), 1);
+        random.add_normal(std::span(b), 1);
+        const Real first = kernels<Real>(*available_kernels()[0]).dot(a.data(), b.data(), size);
+        CHECK(std::abs(first - std::inner_product(a.begin(), a.end(), b.begin(), 0.0)) < 1e-4);
+
+        std::vector<std::uint32_t> expected(size);
+        std::iota(expected.begin(), expected.end(), 0U);
+        for (Real& value : b) value = std::round(2 * value);  // with ties
+        std::ranges::stable_sort(expected, std::greater(), [&](std::uint32_t at) { return std::abs(b[at]); });
+        expected.resize(size / 3 + 1);
+        std::ranges::sort(expected);
+        const Real rounded = kernels<Real>(*available_kernels()[0]).dot(a.data(), b.data(), size);
+        for (const Kernels* set : available_kernels()) {
+            CHECK(kernels<Real>(*set).dot(a.data(), b.data(), size) == rounded);
+            std::vector<std::uint32_t> largest(size + 17);
+            kernels<Real>(*set).largest(largest.data(), b.data(), size, expected.size());
+            largest.resize(expected.size());
+            CHECK(largest == expected);
+        }
+    }
+}
+
+}  // namespace
+
+}  // namespace hearsay

@@ -1,0 +1,18 @@
+import shutil
+import subprocess
+
+
+def test_an_outside_project_builds_against_the_installed_package(desk):
+    shutil.copytree(desk.root / "docs/examples/cpp", desk / "mine")
+    for command in (
+        ["cmake", "--install", desk.root / "build", "--prefix", desk / "first"],
+        ["mv", "first", "prefix"],
+        ["cmake", "-S", "mine", "-B", "built", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={desk / 'prefix'}"],
+        ["cmake", "--build", "built"],
+        ["built/my_hearsay", "check", "mine/momentum.json"],
+        ["built/my_hearsay", "check", "--short", "prefix/share/hearsay/scenarios/dimix/fashion-mnist.json"],
+    ):
+        done = subprocess.run(command, cwd=desk.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+    recipe = (desk / "built/build.ninja").read_text()
+    assert "-ffp-contract=off" in recipe and str(desk.root) not in recipe

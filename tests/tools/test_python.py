@@ -1,0 +1,136 @@
+import os
+import signal
+import subprocess
+import sys
+
+import my_dimix  # noqa: F401
+import my_gossip  # noqa: F401
+import networkx
+import numpy as np
+import pytest
+
+import hearsay
+
+SMALL = {"network": {"topology": {"type": "ring", "nodes": 4}}, "problem": {"type": "quadratic", "dimension": 3}, "stop": {"rounds": 20}}
+
+
+def command(desk, *arguments):
+    environment = os.environ | {"PYTHONPATH": os.path.dirname(hearsay.__path__[0])}
+    return subprocess.run([sys.executable, "-m", "hearsay", *map(str, arguments)], cwd=desk.folder, env=environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_dimix_in_python_matches_the_built_in_one_bit_for_bit(desk, precision):
+    results = hearsay.run(desk.root / "docs/examples/my_dimix.json", set={"precision": precision}, trace=True)
+    built_in, mine = results.runs
+    assert np.array_equal(built_in.metrics["states"], mine.metrics["states"])
+    assert built_in.fingerprint == mine.fingerprint
+    assert np.array_equal(hearsay.replay(mine.trace)[3]["x"], mine.metrics["states"][3])
+    assert (hearsay.read_trace(mine.trace)["kind"] == "erasure").sum() == mine.metrics["erased"] > 0
+    assert results.metrics["loss"][results.metrics["variant"] == "mine"][-1] == mine.metrics["loss"]
+    assert "&lt;svg" in results._repr_html_() and "built-in" in str(hearsay.load(results.folder))
+
+
+def test_an_asynchronous_algorithm():
+    run = hearsay.run(SMALL | {"algorithm": {"type": "my_gossip", "step": 0.05}, "stop": {"rounds": 400}}).runs[0]
+    assert run.metrics["messages"] == 1600
+    assert run.metrics["seconds"] == pytest.approx(4, rel=0.2)
+    assert run.metrics["gap"] < 0.05 * run.curves["gap"][0]
+
+
+def test_arrays_and_graphs_as_inputs_and_embedded_in_traces(desk):
+    rng = np.random.default_rng(1)
+    features, targets = rng.normal(size=(30, 2)), rng.normal(size=30)
+    weights = np.array([[0.5, 0.5, 0], [0.5, 0.25, 0.25], [0, 0.25, 0.75]])
+    scenario = {
+        "precision": "float64",
+        "network": {"topology": networkx.path_graph("abc"), "weights": weights},
+        "problem": {"type": "least_squares", "data": (features, targets), "bias": False, "partition": "contiguous"},
+        "algorithm": {"type": "dsgd", "step": np.float64(0.1)},
+        "stop": {"rounds": 5},
+        "record": {"states": True},
+    }
+    run = hearsay.run(scenario, trace=True).runs[0]
+    x, rows = np.zeros((3, 2)), features.reshape(3, 10, 2)
+    for _ in range(5):
+        x = weights @ x - 0.1 * np.einsum("nrd,nr->nd", rows, np.einsum("nrd,nd->nr", rows, x) - targets.reshape(3, 10)) / 10
+    assert run.metrics["states"] == pytest.approx(x, abs=1e-12)
+    desk("replay", run.trace)
+    assert hearsay.analyze(scenario, set={"network.topology": weights})[0]["analysis"]["edges"] == 2
+
+
+def test_an_objective_in_python():
+    @hearsay.objective("bowls", start=np.zeros(2))
+    def bowls(x, node, seed):
+        return 0.5 * float(((x - node) ** 2).sum()), x - node
+
+    run = hearsay.run(SMALL | {"problem": "bowls", "algorithm": {"type": "gradient_tracking", "step": 0.1}, "stop": {"rounds": 300}}).runs[0]
+    assert run.metrics["loss"] == pytest.approx(1.25)
+
+
+def test_an_exception_keeps_its_traceback_and_names_node_and_time():
+    @hearsay.algorithm("faulty")
+    class Faulty(hearsay.Peer):
+        def update(self, round):
+            self.x = self.x + 1 / (round.t != 3 or round.node != 2)
+
+    with pytest.raises(ZeroDivisionError) as caught:
+        hearsay.run(SMALL | {"algorithm": "faulty"})
+    assert caught.value.__notes__ == ["in faulty.update at node 2, round 3, simulated time 3ms"]
+    assert caught.traceback[-1].name == "update"
+    with pytest.raises(hearsay.InputError, match='"alpha"'):
+        hearsay.run(SMALL | {"algorithm": {"type": "my_dimix", "alhpa": 1}})
+
+
+def test_misuse_is_an_error_and_not_a_crash():
+    kept = []
+
+    @hearsay.algorithm("careless")
+    class Careless(hearsay.Peer):
+        fault: str
+
+        def send(self, round):
+            kept.append(round)
+            round.send({"short": self.x[:1], "nan": self.x * np.nan}[self.fault])
+
+    with pytest.raises(ValueError, match="must have 3 values"):
+        hearsay.run(SMALL | {"algorithm": {"type": "careless", "fault": "short"}})
+    with pytest.raises(ValueError, match="only inside the handler"):
+        kept[0].gradient(np.zeros(3))
+    assert hearsay.run(SMALL | {"algorithm": {"type": "careless", "fault": "nan"}}).runs[0].status == "diverged"
+
+
+@pytest.mark.parametrize("algorithm", [{"type": "dsgd", "step": 0.1}, {"type": "my_dimix", "alpha": 0.1, "beta": 0.1}])
+def test_ctrl_c_stops_a_run(algorithm):
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    with pytest.raises(KeyboardInterrupt):
+        hearsay.run(SMALL | {"algorithm": algorithm, "stop": {"rounds": 10**9}, "repeats": 2})
+    signal.signal(signal.SIGALRM, previous)
+
+
+def test_code_runs_only_when_named_and_its_changes_are_noticed(desk):
+    source = (desk.root / "docs/examples/my_dimix.py").read_text()
+    (desk / "mine.py").write_text(source)
+    desk.scenario(algorithm={"type": "my_dimix", "alpha": 0.5, "beta": 0.5})
+    assert command(desk, "run", "s.json").returncode == 2
+    assert command(desk, "run", "s.json", "--import", "mine.py", "--trace", "--out", "out").returncode == 0
+    trace = next(desk.folder.glob("out/runs/*/events.trace"))
+    assert "--import" in command(desk, "replay", trace).stderr
+    assert command(desk, "replay", trace, "--import", "mine").returncode == 0
+
+    (desk / "mine.py").write_text(source.replace("a * b *", "a *"))
+    assert "code has changed" in command(desk, "replay", trace, "--import", "mine.py").stdout
+    assert "--force" in command(desk, "run", "s.json", "--import", "mine.py", "--out", "out").stderr
+
+
+def test_the_audit_passes_a_sound_algorithm_and_catches_unsound_ones(desk):
+    source = (desk.root / "docs/examples/my_private.py").read_text()
+    problem = {"type": "softmax", "data": {"type": "fashion_mnist", "samples": 400}, "batch": 20}
+    desk.scenario(problem=problem, algorithm={"type": "my_private", "step": 0.1, "privacy": {"clip": 1, "epsilon": 2}}, stop={"rounds": 6})
+    understated = source.replace("[self.step(k + 1) *", "[self.step(k + 1) / 10 *")
+    leaking = source + "\n    def send(self, round):\n        round.send(self.x)\n        round.send(round.gradient(self.x))\n"
+    for text, verdict in ((source, "audit passes"), (understated, "over"), (leaking, "has not passed through privatize")):
+        (desk / "mine.py").write_text(text)
+        done = command(desk, "audit", "s.json", "--import", "mine.py")
+        assert verdict in done.stdout and done.returncode == (text != source)

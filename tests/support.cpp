@@ -44,7 +44,8 @@ Trial Trial::with(const Lines& more) const {
 
 std::vector<EventRecord> Result::of_kind(EventKind kind) const {
     std::vector<EventRecord> chosen;
-    std::ranges::copy_if(events, std::back_inserter(chosen), [&](const EventRecord& event) { return event.kind == kind; });
+    std::ranges::copy_if(events, std::back_inserter(chosen),
+                         [&](const EventRecord& event) { return event.kind == kind; });
     return chosen;
 }
 
@@ -55,7 +56,8 @@ Result simulate(const Trial& trial) {
         kernel.watch(log);
         if (trial.prepare) trial.prepare(run.world());
         Measurements measured = run.simulate([](double) {});
-        return Result{std::move(measured), run.world().analyze(), kernel.outcome().value(), kernel.fingerprint().current(), std::move(log.events)};
+        return Result{std::move(measured), run.world().analyze(), kernel.outcome().value(),
+                      kernel.fingerprint().current(), std::move(log.events)};
     });
 }
 
@@ -87,7 +89,9 @@ Trial ring_of_four() {
                 "algorithm": {"type": "dsgd", "step": 0.1}, "stop": {"rounds": 20}, "record": {"states": true}})"};
 }
 
-Trial four_clients() { return ring_of_four().with({R"(network.topology={"type": "server", "clients": 4})", "algorithm.type=fedavg"}); }
+Trial four_clients() {
+    return ring_of_four().with({R"(network.topology={"type": "server", "clients": 4})", "algorithm.type=fedavg"});
+}
 
 std::map<std::string, std::string> small_images() {
     std::string images("\0\0\x08\x03\0\0\0\x3c\0\0\0\x0c\0\0\0\x0c", 16);
@@ -95,7 +99,8 @@ std::map<std::string, std::string> small_images() {
     Random random = Streams(1, "images")();
     for (int row = 0; row < 60; ++row) {
         labels += static_cast<char>(row % 3);
-        for (int pixel = 0; pixel < 144; ++pixel) images += static_cast<char>(random.below(pixel / 48 == row % 3 ? 256 : 128));
+        for (int pixel = 0; pixel < 144; ++pixel)
+            images += static_cast<char>(random.below(pixel / 48 == row % 3 ? 256 : 128));
     }
     return {{"memory:images", images}, {"memory:labels", labels}};
 }

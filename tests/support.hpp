@@ -31,7 +31,9 @@ struct Trial {
 
 struct Result {
     double operator[](std::string_view metric) const { return measured.last.number(metric); }
-    [[nodiscard]] Numbers numbers(std::string_view metric) const { return std::get<Numbers>(*measured.last.find(metric)); }
+    [[nodiscard]] Numbers numbers(std::string_view metric) const {
+        return std::get<Numbers>(*measured.last.find(metric));
+    }
     [[nodiscard]] Matrix states() const { return std::get<Matrix>(*measured.last.find("states")); }
     [[nodiscard]] std::vector<EventRecord> of_kind(EventKind kind) const;
 
@@ -51,7 +53,9 @@ std::string notes_of(const Figures& analysis);
 Settings settings_of(const char* kind, const std::string& text);
 
 inline bool has(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
-inline doctest::Approx near(double value, double relative = 1e-9) { return doctest::Approx(value).epsilon(relative).scale(1e-6); }
+inline doctest::Approx near(double value, double relative = 1e-9) {
+    return doctest::Approx(value).epsilon(relative).scale(1e-6);
+}
 
 /// Four nodes on a ring, each pulled toward its own point, for 20 rounds of DSGD in float64.
 Trial ring_of_four();

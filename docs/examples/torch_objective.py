@@ -33,4 +33,13 @@ def quadrants(x: NDArray[Any], node: int, seed: int | None) -> tuple[float, NDAr
 
 if __name__ == "__main__":
     network = {"topology": {"type": "ring", "nodes": NODES}, "link": {"erasure": 0.1}}
-    print(hearsay.run({"network": network, "problem": "quadrants", "algorithm": {"type": "dsgd", "step": 0.3}, "stop": {"rounds": 400}}))
+    print(
+        hearsay.run(
+            {
+                "network": network,
+                "problem": "quadrants",
+                "algorithm": {"type": "dsgd", "step": 0.3},
+                "stop": {"rounds": 400},
+            }
+        )
+    )

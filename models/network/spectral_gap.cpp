@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include <Eigen/Eigenvalues>
 #include <Spectra/GenEigsSolver.h>
+#include <Eigen/Eigenvalues>
 
 #include "models/network/spectrum.hpp"
 #include "sim/numeric/random.hpp"
@@ -44,7 +44,8 @@ bool is_symmetric(const Mixing& mixing) {
 double tridiagonal_radius(const Numbers& diagonal, const Numbers& beside) {
     const auto is_definite = [&](double x, double sign) {
         double pivot = 1;
-        for (std::size_t k = 0; k < diagonal.size() && pivot > 0; ++k) pivot = x + sign * diagonal[k] - beside[k] * beside[k] / pivot;
+        for (std::size_t k = 0; k < diagonal.size() && pivot > 0; ++k)
+            pivot = x + sign * diagonal[k] - beside[k] * beside[k] / pivot;
         return pivot > 0;
     };
     double radius = 1;
@@ -83,7 +84,8 @@ std::optional<double> symmetric_gap(const DeflatedMixing& deflated, std::size_t 
 
 std::optional<double> asymmetric_gap(DeflatedMixing& deflated, double step_cost) {
     constexpr Eigen::Index kBasis = 40;
-    const auto restarts = static_cast<Eigen::Index>(2 * kMostMultiplications / (kBasis * (step_cost + 4.0 * kBasis * static_cast<double>(deflated.rows()))));
+    const auto restarts = static_cast<Eigen::Index>(
+        2 * kMostMultiplications / (kBasis * (step_cost + 4.0 * kBasis * static_cast<double>(deflated.rows()))));
     if (restarts < 3) return std::nullopt;
     Spectra::GenEigsSolver<DeflatedMixing> solver(deflated, 2, kBasis);
     solver.init();
@@ -102,7 +104,9 @@ std::optional<double> spectral_gap(const Mixing& mixing) {
     const auto step_cost = static_cast<double>(6 * n + mixing.weights.size());
     if (n > kAlwaysDense) {
         if (kMostMultiplications / step_cost < 400) return std::nullopt;
-        const std::optional<double> gap = is_symmetric(mixing) ? symmetric_gap(deflated, static_cast<std::size_t>(kMostMultiplications / step_cost)) : asymmetric_gap(deflated, step_cost);
+        const std::optional<double> gap =
+            is_symmetric(mixing) ? symmetric_gap(deflated, static_cast<std::size_t>(kMostMultiplications / step_cost))
+                                 : asymmetric_gap(deflated, step_cost);
         if (gap || n > kMostDense) return gap;
     }
     Eigen::MatrixXd dense = Eigen::MatrixXd::Constant(n, n, -1 / static_cast<double>(n));

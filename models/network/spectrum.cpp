@@ -1,13 +1,10 @@
 #include "models/network/spectrum.hpp"
 
-
 #include <algorithm>
 #include <cmath>
 
 namespace hearsay {
 namespace {
-
-
 
 bool near_all(const Numbers& values, const Numbers& targets) {
     return std::ranges::equal(values, targets, [](double a, double b) { return std::abs(a - b) <= 1e-6 * b; });
@@ -22,7 +19,6 @@ void examine_round(const Mixing& mixing, const Numbers& shares, MixingFacts& fac
         rows[i] += weight;
         columns[j] += weight;
         moved[j] += shares[i] * weight;
-        
     });
     facts.rows_sum_to_one &= near_all(rows, ones);
     facts.columns_sum_to_one &= near_all(columns, ones);

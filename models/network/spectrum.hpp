@@ -8,7 +8,7 @@ namespace hearsay {
 struct MixingFacts {
     bool rows_sum_to_one = true;
     bool columns_sum_to_one = true;
-    
+
     bool shares_stationary = true;  ///< rᵀW = rᵀ
     bool is_static = true;
     std::size_t rounds_examined = 0;

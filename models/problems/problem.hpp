@@ -99,7 +99,7 @@ public:
     bool clips = true;  ///< honours GradientQuery::clip
     bool runs_on_any_thread = true;
     std::size_t rows_per_gradient = 1;
-    double work_per_row = 0;                             ///< multiplications, roughly
+    double work_per_row = 0;      ///< multiplications, roughly
     double strong_convexity = 0;  ///< of every f_i, as far as it is known
 };
 
@@ -111,7 +111,8 @@ constexpr Kind<ProblemPtr<Real>(const Settings&, std::size_t nodes, RunContext&)
 
 /// Registers a problem for both precisions. make(Real{}, settings, nodes, context) builds it.
 template <class Make>
-Component& add_problem(Registry& registry, const char* name, const char* description, const Parameters& parameters, Make make) {
+Component& add_problem(Registry& registry, const char* name, const char* description, const Parameters& parameters,
+                       Make make) {
     return registry.add(kProblem<float>, name, description, parameters, std::bind_front(make, 0.0F))
         .with(kProblem<double>, std::bind_front(make, 0.0));
 }

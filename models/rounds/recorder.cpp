@@ -72,7 +72,7 @@ Lines Recorder<Real>::names() const {
 template <class Real>
 void Recorder<Real>::start() {
     if (wants("gap") || wants("error")) optimum_ = session_.problem->optimum(session_.context);
-    
+
     rows_.push_back(make_row(gather_now({}, agenda_.wanted_rounds.contains(0), false), {}));
 }
 
@@ -239,7 +239,10 @@ Measurements Recorder<Real>::finish(Time time) {
     if (!reached_) session_.transport.count_fates(last);
     last.set("late", static_cast<double>(session_.late));
     if (session_.setup.bit_budget > 0) last.set("bit_allocation", session_.bit_allocation);
-    return {std::move(rows_), std::move(last), {}, optimum_ && !optimum_->caveat.empty() ? Lines{optimum_->caveat} : Lines()};
+    return {std::move(rows_),
+            std::move(last),
+            {},
+            optimum_ && !optimum_->caveat.empty() ? Lines{optimum_->caveat} : Lines()};
 }
 
 template class Recorder<float>;

@@ -123,9 +123,9 @@ Figures Session<Real>::analyze() {
     const bool is_smooth = context.scenario["problem"].type() != "l1";
     const bool loses_messages = (transport.is_lossy() && on_missing != OnMissing::retransmit) || deadline;
     Conditions conditions{topology.graph, {}, loses_messages, problem->is_convex, is_smooth, [this] {
-        const double least = problem->strong_convexity;
-        return std::pair(least, least > 0 ? problem->smoothness().for_this_data.value_or(0) : 0);
-    }};
+                              const double least = problem->strong_convexity;
+                              return std::pair(least, least > 0 ? problem->smoothness().for_this_data.value_or(0) : 0);
+                          }};
     if (mixing) {
         conditions.mixing = examine(*mixing, topology.graph, problem->shares);
         describe_mixing(conditions.mixing, problem->has_gradient, analysis);

@@ -68,11 +68,13 @@ struct Prototype {
 
 /// Registers an algorithm for both precisions. make(Real{}, settings, context) builds its world.
 template <class Make>
-Component& add_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters, Make make) {
-    return registry.add(kAlgorithm, name, description, parameters, [make](const Settings& settings, RunContext& context) {
-        return context.scenario["precision"].text() == "float32" ? make(0.0F, settings, context)
-                                                                 : make(0.0, settings, context);
-    });
+Component& add_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters,
+                         Make make) {
+    return registry.add(kAlgorithm, name, description, parameters,
+                        [make](const Settings& settings, RunContext& context) {
+                            return context.scenario["precision"].text() == "float32" ? make(0.0F, settings, context)
+                                                                                     : make(0.0, settings, context);
+                        });
 }
 
 /// `on_missing` and `deadline`, which every algorithm with rounds has.

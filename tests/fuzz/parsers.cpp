@@ -18,7 +18,8 @@ namespace {
 
 void read_trace(std::string_view bytes) {
     static const int file = memfd_create("trace", 0);
-    ensure(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes), "the scratch file takes the bytes");
+    ensure(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes),
+           "the scratch file takes the bytes");
     trace::Reader reader("/proc/self/fd/" + std::to_string(file));
     reader.inputs();
     for (std::size_t number = 0; number < reader.blocks().size(); ++number) {
@@ -32,9 +33,11 @@ void decode_bits(std::string_view bytes) {
         Registry registry;
         for (const auto add : {add_quantizers, add_sparsifiers, add_scalar_codecs}) add(registry);
         std::vector<CompressorPtr<float>> all;
-        for (const Json& choice : Json::parse(R"(["none", "sign", "natural", {"type": "top_k", "k": 3}, {"type": "rand_k", "k": 3},
+        for (const Json& choice :
+             Json::parse(R"(["none", "sign", "natural", {"type": "top_k", "k": 3}, {"type": "rand_k", "k": 3},
                  {"type": "qsgd", "levels": 3, "block": 5}, {"type": "qsgd", "levels": 5, "encoding": "fixed"}])")) {
-            all.push_back(Settings(resolve(choice, type::component("compressor"), registry, {}), "", registry).make(kCompressor<float>, std::size_t{11}));
+            all.push_back(Settings(resolve(choice, type::component("compressor"), registry, {}), "", registry)
+                              .make(kCompressor<float>, std::size_t{11}));
         }
         return all;
     }();
@@ -47,21 +50,37 @@ void decode_bits(std::string_view bytes) {
 void parse(char choice, std::string_view bytes) {
     Dataset<float> images;
     switch (choice) {
-        case 'a': return read_trace(bytes);
-        case 'b': return void(trace::decode_block(bytes));
-        case 'c': return void(parse_idx(bytes, "file"));
-        case 'd': return void(parse_npy(bytes, "file"));
-        case 'e': return append_cifar(bytes, "file", images);
-        case 'f': return void(parse_libsvm<float>(bytes, "file"));
-        case 'g': return void(parse_csv<float>(bytes, "file", -1L));
-        case 'h': return void(parse_csv<double>(bytes, "file", "y"));
-        case 'i': return void(parse_gml(bytes, "file"));
-        case 'j': return void(parse_graphml(bytes, "file"));
-        case 'k': return void(parse_edge_list(bytes, "file"));
-        case 'l': return void(parse_mahimahi(bytes, "file"));
-        case 'm': return decode_bits(bytes);
-        case 'n': return void(std::tuple(parse_number(bytes), parse_rate(bytes), parse_size(bytes), format_time(parse_time(bytes).value_or(Time()))));
-        default: return;
+        case 'a':
+            return read_trace(bytes);
+        case 'b':
+            return void(trace::decode_block(bytes));
+        case 'c':
+            return void(parse_idx(bytes, "file"));
+        case 'd':
+            return void(parse_npy(bytes, "file"));
+        case 'e':
+            return append_cifar(bytes, "file", images);
+        case 'f':
+            return void(parse_libsvm<float>(bytes, "file"));
+        case 'g':
+            return void(parse_csv<float>(bytes, "file", -1L));
+        case 'h':
+            return void(parse_csv<double>(bytes, "file", "y"));
+        case 'i':
+            return void(parse_gml(bytes, "file"));
+        case 'j':
+            return void(parse_graphml(bytes, "file"));
+        case 'k':
+            return void(parse_edge_list(bytes, "file"));
+        case 'l':
+            return void(parse_mahimahi(bytes, "file"));
+        case 'm':
+            return decode_bits(bytes);
+        case 'n':
+            return void(std::tuple(parse_number(bytes), parse_rate(bytes), parse_size(bytes),
+                                   format_time(parse_time(bytes).value_or(Time()))));
+        default:
+            return;
     }
 }
 

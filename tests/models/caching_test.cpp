@@ -9,7 +9,8 @@ namespace hearsay {
 namespace {
 
 Trial example_2_2() {
-    return {R"({"network": {"channel": {"type": "fading_broadcast", "ccdf": [[0.9, 0.3, 0.3], [0.7, 0.4, 0.4], [0.5, 0.5, 0.5]]}},
+    return {
+        R"({"network": {"channel": {"type": "fading_broadcast", "ccdf": [[0.9, 0.3, 0.3], [0.7, 0.4, 0.4], [0.5, 0.5, 0.5]]}},
                 "problem": {"type": "caching", "files": 3, "file_size": "600B", "placement": {"type": "central", "cache": "1/3"}}, "algorithm": "coded_delivery"})"};
 }
 
@@ -20,14 +21,17 @@ Matrix random_ccdf(Random& random, std::size_t users, std::size_t levels, bool i
         for (double& chance : ccdf[user]) chance = random.chance(0.5) ? random.below(5) / 4.0 : random.uniform();
         std::ranges::sort(ccdf[user], std::greater());
         ccdf[user][0] = std::max(ccdf[user][0], 0.1);
-        for (std::size_t level = 0; level < levels && is_degraded && user > 0; ++level) ccdf[user][level] = std::max(ccdf[user][level], ccdf[user - 1][level]);
+        for (std::size_t level = 0; level < levels && is_degraded && user > 0; ++level)
+            ccdf[user][level] = std::max(ccdf[user][level], ccdf[user - 1][level]);
     }
     random.shuffle(std::span(ccdf));
     return ccdf;
 }
 
 std::string random_placement(Random& random, std::size_t users, bool is_symmetric) {
-    if (is_symmetric) return fmt::format(R"({{"type": "{}", "cache": {}}})", random.chance(0.6) ? "central" : "decentralized", random.below(12) / 12.0);
+    if (is_symmetric)
+        return fmt::format(R"({{"type": "{}", "cache": {}}})", random.chance(0.6) ? "central" : "decentralized",
+                           random.below(12) / 12.0);
     std::vector<Matrix> caches(users);
     for (Matrix& cache : caches) {
         const double start = 0.05 + 0.6 * random.uniform();
@@ -42,8 +46,10 @@ TEST_CASE("on random channels the rates are ordered, the theorems are tight, and
         const std::size_t users = 2 + random.below(3);
         const bool is_degraded = draw % 3 == 0;
         const bool is_symmetric = draw % 3 != 1;
-        const Trial trial = example_2_2().with({fmt::format("network.channel.ccdf={}", random_ccdf(random, users, 1 + random.below(4), is_degraded)), "problem.files=4",
-                                                "problem.placement=" + random_placement(random, users, is_symmetric), fmt::format("algorithm.symbol_size={}B", 1 + random.below(7))});
+        const Trial trial = example_2_2().with(
+            {fmt::format("network.channel.ccdf={}", random_ccdf(random, users, 1 + random.below(4), is_degraded)),
+             "problem.files=4", "problem.placement=" + random_placement(random, users, is_symmetric),
+             fmt::format("algorithm.symbol_size={}B", 1 + random.below(7))});
         INFO(trial.sets[0], trial.sets[2]);
         const auto rate = [&](const char* allocation) {
             const Result result = simulate(trial.with({fmt::format("algorithm.allocation={}", allocation)}));
@@ -67,7 +73,8 @@ TEST_CASE("the pruned search finds the least bound over all orders") {
     Random random = Streams(1, "orders")();
     for (int draw = 0; draw < 100; ++draw) {
         const Matrix ccdf = random_ccdf(random, 3 + random.below(3), 2 + random.below(5), false);
-        const Placement placement = settings_of("placement", random_placement(random, ccdf.size(), true)).make(kPlacement, ccdf.size());
+        const Placement placement =
+            settings_of("placement", random_placement(random, ccdf.size(), true)).make(kPlacement, ccdf.size());
         const auto [order, is_complete] = search_orders(ccdf, placement);
         CHECK(is_complete);
         CHECK(order_bound(ccdf, placement, order) == near(upper_bound(ccdf, placement).rate, 1e-7));
@@ -75,22 +82,28 @@ TEST_CASE("the pruned search finds the least bound over all orders") {
 }
 
 TEST_CASE("the channels agree with their formulas") {
-    const auto unicast = [](const char* channel) { return theory(example_2_2().with({fmt::format("network.channel={}", channel), "problem.placement.cache=0"})).number("unicast_rate"); };
+    const auto unicast = [](const char* channel) {
+        return theory(example_2_2().with({fmt::format("network.channel={}", channel), "problem.placement.cache=0"}))
+            .number("unicast_rate");
+    };
     CHECK(unicast(R"({"type": "erasure_broadcast", "erasure": [0.5, 0.75]})") == near(1.0 / 6));
     CHECK(unicast(R"({"type": "fading_broadcast", "pmf": [[0.1, 0.6, 0.3]]})") == near(1.2));
-    CHECK(unicast(R"({"type": "rayleigh_broadcast", "snr_db": [10], "levels": 2})") == near(std::exp(-0.1) + std::exp(-0.3)));
+    CHECK(unicast(R"({"type": "rayleigh_broadcast", "snr_db": [10], "levels": 2})") ==
+          near(std::exp(-0.1) + std::exp(-0.3)));
 
     const Result result = simulate(example_2_2().with({"network.channel.coherence=5", "network.channel.duration=2ms"}));
     CHECK(result["seconds"] == near(0.002 * result["channel_uses"]));
     CHECK(std::ranges::max(result.numbers("finish_uses")) == result["channel_uses"]);
     std::map<std::pair<NodeId, std::uint32_t>, std::uint32_t> heard;
     for (const EventRecord& event : result.events) {
-        if (carries_message(event.kind) && event.round > 0) CHECK(heard.try_emplace({event.node, (event.round - 1) / 5}, event.detail).first->second == event.detail);
+        if (carries_message(event.kind) && event.round > 0)
+            CHECK(heard.try_emplace({event.node, (event.round - 1) / 5}, event.detail).first->second == event.detail);
     }
 }
 
 TEST_CASE("users' own files of unequal length arrive whole, under repeated demands too") {
-    Trial trial = example_2_2().with({R"(problem.files=["memory:a", "memory:b", "memory:c"])", "problem.file_size=null", "record.files=true", "algorithm.symbol_size=4B"});
+    Trial trial = example_2_2().with({R"(problem.files=["memory:a", "memory:b", "memory:c"])", "problem.file_size=null",
+                                      "record.files=true", "algorithm.symbol_size=4B"});
     trial.files = {{"memory:a", std::string(1001, 'a') + std::string(3, '\0')}, {"memory:b", "b"}, {"memory:c", ""}};
     CHECK(simulate(trial).measured.files == Lines{trial.files["memory:a"], "b", ""});
     const Result repeated = simulate(trial.with({"problem.demands=[0, 1, 0]"}));
@@ -99,7 +112,10 @@ TEST_CASE("users' own files of unequal length arrive whole, under repeated deman
 }
 
 TEST_CASE("explicit shares are used as given") {
-    const Trial trial = example_2_2().with({"network.channel.ccdf=[[1], [0.5]]", "problem.placement.cache=0", R"(algorithm.allocation=[{"users": [0], "shares": [0.25]}, {"users": [1], "shares": [0.5]}])", "problem.file_size=20kB"});
+    const Trial trial = example_2_2().with(
+        {"network.channel.ccdf=[[1], [0.5]]", "problem.placement.cache=0",
+         R"(algorithm.allocation=[{"users": [0], "shares": [0.25]}, {"users": [1], "shares": [0.5]}])",
+         "problem.file_size=20kB"});
     const Result result = simulate(trial);
     CHECK(result.analysis.number("achievable_rate") == 0.25);
     CHECK(result.numbers("finish_uses")[0] == near(80'000, 0.002));
@@ -112,7 +128,8 @@ TEST_CASE("the edges of caching") {
     CHECK(full.of_kind(EventKind::channel_use).empty());
 
     for (const char* allocation : {"lp", "regroup", "unicast", "worst_user"}) {
-        const Result deaf = simulate(example_2_2().with({"network.channel.ccdf.1=[0, 0, 0]", fmt::format("algorithm.allocation={}", allocation)}));
+        const Result deaf = simulate(example_2_2().with(
+            {"network.channel.ccdf.1=[0, 0, 0]", fmt::format("algorithm.allocation={}", allocation)}));
         CHECK(deaf.outcome.status == Status::stalled);
         CHECK(has(deaf.outcome.reason, "user 1 waits"));
         CHECK(deaf["decoded"] == 2);
@@ -124,7 +141,8 @@ TEST_CASE("the edges of caching") {
     CHECK(has(refusal(example_2_2().with({"problem.demands=[0, 1, 3]"})), "there is no file 3"));
     CHECK(has(refusal(example_2_2().with({"algorithm.allocation=degraded"})), "not degraded"));
 
-    const Trial huge = example_2_2().with({fmt::format("network.channel.ccdf={}", Matrix(40, {0.5})), "problem.files=40", "problem.placement.cache=0.5"});
+    const Trial huge = example_2_2().with(
+        {fmt::format("network.channel.ccdf={}", Matrix(40, {0.5})), "problem.files=40", "problem.placement.cache=0.5"});
     CHECK(has(refusal(huge), "2.76e+12 parts"));
     CHECK(theory(huge).number("upper_bound") == near(0.5 * 21 / 20));
 }

@@ -10,9 +10,15 @@
 namespace hearsay {
 namespace {
 
-constexpr std::array kCompressors{R"("none")", R"("sign")", R"("natural")", R"({"type": "top_k", "k": 3})", R"({"type": "rand_k", "k": 3})",
-                                  R"({"type": "rand_k", "k": 3, "unbiased": true})", R"({"type": "qsgd", "levels": 3})",
-                                  R"({"type": "qsgd", "levels": 2.5, "encoding": "fixed"})", R"({"type": "qsgd", "levels": 300, "block": 7})"};
+constexpr std::array kCompressors{R"("none")",
+                                  R"("sign")",
+                                  R"("natural")",
+                                  R"({"type": "top_k", "k": 3})",
+                                  R"({"type": "rand_k", "k": 3})",
+                                  R"({"type": "rand_k", "k": 3, "unbiased": true})",
+                                  R"({"type": "qsgd", "levels": 3})",
+                                  R"({"type": "qsgd", "levels": 2.5, "encoding": "fixed"})",
+                                  R"({"type": "qsgd", "levels": 300, "block": 7})"};
 
 template <class Real>
 std::pair<Vector<Real>, Compressed> squeeze(const Compressor<Real>& compressor, const Vector<Real>& x, Random random) {
@@ -51,7 +57,10 @@ TEST_CASE_TEMPLATE("what a run passes on and counts is what the real codec gives
 }
 
 TEST_CASE("message lengths in dimension 123") {
-    const auto bits = [](const char* text) { return squeeze<float>(*compressor_of<float>(text, 123), Vector<float>::LinSpaced(123, 1, 2), Streams(1, "")()).second.bits.count; };
+    const auto bits = [](const char* text) {
+        return squeeze<float>(*compressor_of<float>(text, 123), Vector<float>::LinSpaced(123, 1, 2), Streams(1, "")())
+            .second.bits.count;
+    };
     CHECK(bits(R"("none")") == 3936);
     CHECK(bits(R"({"type": "qsgd", "levels": 15, "encoding": "fixed"})") == 647);
     CHECK(bits(R"({"type": "top_k", "k": 12})") == 468);
@@ -61,7 +70,8 @@ TEST_CASE("the quantizer is unbiased, with the exact variance") {
     const Vector<double> x{{3, -4, 0, 12}};
     const Streams streams(1, "unbiased");
     for (const auto& [bits, variance] : {std::pair(0.0, 78.0), {1, 26}, {1.5, 12.195003207}, {2, 4.875}}) {
-        const auto quantizer = compressor_of<double>(fmt::format(R"({{"type": "qsgd", "levels": {}}})", std::exp2(bits)), 4);
+        const auto quantizer =
+            compressor_of<double>(fmt::format(R"({{"type": "qsgd", "levels": {}}})", std::exp2(bits)), 4);
         CHECK(squeeze(*quantizer, x, streams()).second.variance == near(variance));
         Vector<double> bias = Vector<double>::Zero(4);
         double error = 0;

@@ -11,31 +11,43 @@ namespace {
 TEST_CASE("the exact methods reach the optimum, and plain DSGD does not") {
     const Lines long_run{"stop.rounds=600", "problem.curvatures=[1, 2, 0.5, 1.5]"};
     CHECK(simulate(ring_of_four().with(long_run))["error"] > 0.01);
-    for (const char* name : {"gradient_tracking", "extra"}) CHECK(simulate(ring_of_four().with(long_run).with({fmt::format("algorithm.type={}", name)}))["error"] < 1e-20);
-    CHECK(simulate(four_clients().with(long_run).with({"algorithm.type=scaffold", "algorithm.local_steps=5", "algorithm.clients_per_round=2"}))["error"] < 1e-20);
-    CHECK(simulate(four_clients().with(long_run).with({"algorithm.type=ef21", R"(algorithm.compressor={"type": "top_k", "k": 1})"}))["error"] < 1e-20);
+    for (const char* name : {"gradient_tracking", "extra"})
+        CHECK(simulate(ring_of_four().with(long_run).with({fmt::format("algorithm.type={}", name)}))["error"] < 1e-20);
+    CHECK(simulate(four_clients().with(long_run).with({"algorithm.type=scaffold", "algorithm.local_steps=5",
+                                                       "algorithm.clients_per_round=2"}))["error"] < 1e-20);
+    CHECK(simulate(four_clients().with(long_run).with(
+              {"algorithm.type=ef21", R"(algorithm.compressor={"type": "top_k", "k": 1})"}))["error"] < 1e-20);
 }
 
 TEST_CASE("the analysis says which theorem covers DIMIX's steps") {
     const auto notes = [](const char* key, double alpha0, double nu, double mu) {
-        return notes_of(theory(ring_of_four().with({fmt::format(R"(algorithm={{"type": "dimix", "{}": {{"scale": {}, "power": {}}}, "beta": {{"scale": 0.9, "power": {}}}}})", key, alpha0, nu, mu)})));
+        return notes_of(theory(ring_of_four().with({fmt::format(
+            R"(algorithm={{"type": "dimix", "{}": {{"scale": {}, "power": {}}}, "beta": {{"scale": 0.9, "power": {}}}}})",
+            key, alpha0, nu, mu)})));
     };
     CHECK(has(notes("alpha", 9, 0.25, 0.75), "Theorem 4.1 applies: the mean squared error falls as T^-0.5"));
     CHECK(has(notes("alpha", 0.5, 0.25, 0.75), "alpha0 beta0 ≥ 4, and that is 0.225"));
     CHECK(has(notes("gradient_step", 1, 0.85, 0.6), "Theorem 4.4 applies"));
     CHECK(has(notes("gradient_step", 1, 0.77, 0.6), "(1 + mu)/2 = 0.8 < nu"));
-    Trial net = ring_of_four().with({R"(algorithm={"type": "dimix", "alpha": {"scale": 0.1, "power": "1/6"}, "beta": {"scale": 0.5, "power": 0.5}})",
-                                     R"(problem={"type": "neural_net", "layers": "mlp", "data": {"type": "idx", "images": "memory:images", "labels": "memory:labels"}})"});
+    Trial net = ring_of_four().with(
+        {R"(algorithm={"type": "dimix", "alpha": {"scale": 0.1, "power": "1/6"}, "beta": {"scale": 0.5, "power": 0.5}})",
+         R"(problem={"type": "neural_net", "layers": "mlp", "data": {"type": "idx", "images": "memory:images", "labels": "memory:labels"}})"});
     net.files = small_images();
-    CHECK(has(notes_of(theory(net)), "Theorem 4.2 applies: the running mean of the squared gradient norm falls as T^-0.3333, up to a factor ln T"));
+    CHECK(has(
+        notes_of(theory(net)),
+        "Theorem 4.2 applies: the running mean of the squared gradient norm falls as T^-0.3333, up to a factor ln T"));
     CHECK(has(refusal(net.with({"algorithm.beta.scale=16"})), "algorithm.beta: is 16 in the first round"));
-    CHECK(has(notes_of(theory(ring_of_four().with({"algorithm.type=choco_sgd", "algorithm.gamma=0.5", "network.link.erasure=0.1"}))), "drift apart"));
+    CHECK(has(notes_of(theory(ring_of_four().with(
+                  {"algorithm.type=choco_sgd", "algorithm.gamma=0.5", "network.link.erasure=0.1"}))),
+              "drift apart"));
 }
 
 TEST_CASE("Algorithm 1 pays for its extra exchange, and gains what Theorem 3.1 says") {
     // The weights r² ‖g‖² are (1, 2, 4, 8) in dimension 1, so B = 8 gives (0.5, 1.5, 2.5, 3.5).
-    const Trial uniform = four_clients().with({R"(algorithm={"type": "federated_qsgd", "step": 0.1, "budget": 8})", "stop.rounds=1", "network.link.latency=10ms",
-                                               fmt::format("problem.centers=[[4], [{}], [8], [{}]]", std::sqrt(32.0), std::sqrt(128.0))});
+    const Trial uniform =
+        four_clients().with({R"(algorithm={"type": "federated_qsgd", "step": 0.1, "budget": 8})", "stop.rounds=1",
+                             "network.link.latency=10ms",
+                             fmt::format("problem.centers=[[4], [{}], [8], [{}]]", std::sqrt(32.0), std::sqrt(128.0))});
     const Result equal = simulate(uniform);
     const Result adaptive = simulate(uniform.with({"algorithm.allocation=water_filling"}));
     CHECK(equal["messages"] == 8);
@@ -53,18 +65,23 @@ TEST_CASE("pairwise equalizing keeps the budget and converges as Theorem 3.2's r
         optimum.push_back(2 + std::cos(2 * std::numbers::pi * node / 10));
         start.push_back({std::exp2(optimum.back() / 2)});
     }
-    const Trial ring = ring_of_four().with({"network.topology.nodes=10", R"(problem={"type": "quadratic", "dimension": 1})", fmt::format("problem.start={}", start), "stop.rounds=1",
-                                            R"(algorithm={"type": "quantized_dsgd", "alpha": 0, "beta": 0.1, "budget": 20, "allocation": {"type": "gossip", "exchanges": 1}})"});
+    const Trial ring = ring_of_four().with(
+        {"network.topology.nodes=10", R"(problem={"type": "quadratic", "dimension": 1})",
+         fmt::format("problem.start={}", start), "stop.rounds=1",
+         R"(algorithm={"type": "quantized_dsgd", "alpha": 0, "beta": 0.1, "budget": 20, "allocation": {"type": "gossip", "exchanges": 1}})"});
     const Figures analysis = theory(ring);
     CHECK(analysis.number("gossip_eigenvalue") == near(0.980901699));
     CHECK(std::get<Numbers>(*analysis.find("exchanges_to_tenth"))[1] == near(358, 0.002));
     for (const auto& [exchanges, least, most] : {std::tuple(100, 0.88, 1.0), {130, 0.24, 0.40}, {160, 0.0, 0.06}}) {
         double far = 0;
         for (int seed = 1; seed <= 400; ++seed) {
-            const Numbers bits = simulate(ring.with({fmt::format("seed={}", seed), fmt::format("algorithm.allocation.exchanges={}", exchanges)})).numbers("bit_allocation");
+            const Numbers bits = simulate(ring.with({fmt::format("seed={}", seed),
+                                                     fmt::format("algorithm.allocation.exchanges={}", exchanges)}))
+                                     .numbers("bit_allocation");
             REQUIRE(std::accumulate(bits.begin(), bits.end(), 0.0) == near(20));
             double squares = 0;
-            for (std::size_t node = 0; node < 10; ++node) squares += (bits[node] - optimum[node]) * (bits[node] - optimum[node]);
+            for (std::size_t node = 0; node < 10; ++node)
+                squares += (bits[node] - optimum[node]) * (bits[node] - optimum[node]);
             far += squares / 5 >= 0.01 ? 1.0 / 400 : 0;
         }
         CHECK(far >= least);
@@ -75,10 +92,16 @@ TEST_CASE("pairwise equalizing keeps the budget and converges as Theorem 3.2's r
 TEST_CASE("gossip on Poisson clocks averages within Theorem 3.2's bounds") {
     Matrix slowest;
     for (int node = 0; node < 10; ++node) slowest.push_back({std::cos(2 * std::numbers::pi * node / 10)});
-    const Trial ring = ring_of_four().with({"network.topology.nodes=10", fmt::format(R"(problem={{"type": "average", "values": {}}})", slowest), "algorithm=pairwise_gossip"});
+    const Trial ring = ring_of_four().with({"network.topology.nodes=10",
+                                            fmt::format(R"(problem={{"type": "average", "values": {}}})", slowest),
+                                            "algorithm=pairwise_gossip"});
     const auto share_still_far = [&](double exchanges) {
         double far = 0;
-        for (int seed = 1; seed <= 100; ++seed) far += simulate(ring.with({fmt::format("seed={}", seed), fmt::format(R"(stop={{"time": "{}s"}})", exchanges / 10)}))["variance"] >= 0.005 ? 0.01 : 0;
+        for (int seed = 1; seed <= 100; ++seed)
+            far += simulate(ring.with({fmt::format("seed={}", seed),
+                                       fmt::format(R"(stop={{"time": "{}s"}})", exchanges / 10)}))["variance"] >= 0.005
+                       ? 0.01
+                       : 0;
         return far;
     };
     CHECK(share_still_far(60) > 0.1);
@@ -87,8 +110,11 @@ TEST_CASE("gossip on Poisson clocks averages within Theorem 3.2's bounds") {
 
 TEST_CASE("asynchronous averaging conserves the sum and never deadlocks") {
     for (int seed = 1; seed <= 30; ++seed) {
-        const Result result = simulate(ring_of_four().with({fmt::format("seed={}", seed), "network.topology.type=complete", R"(algorithm={"type": "ad_psgd", "step": 0})", "problem.start=[[1, 0], [2, 0], [4, 0], [9, 0]]",
-                                                            R"(network.link={"latency": {"type": "exponential", "mean": "5ms"}, "erasure": 0.3, "reorder": true})", "stop.rounds=60"}));
+        const Result result = simulate(ring_of_four().with(
+            {fmt::format("seed={}", seed), "network.topology.type=complete",
+             R"(algorithm={"type": "ad_psgd", "step": 0})", "problem.start=[[1, 0], [2, 0], [4, 0], [9, 0]]",
+             R"(network.link={"latency": {"type": "exponential", "mean": "5ms"}, "erasure": 0.3, "reorder": true})",
+             "stop.rounds=60"}));
         CHECK(result.outcome.status == Status::ok);
         CHECK(result.numbers("model")[0] == near(4, 1e-12));
         CHECK(result["variance"] < 1e-6);
@@ -97,9 +123,12 @@ TEST_CASE("asynchronous averaging conserves the sum and never deadlocks") {
 }
 
 TEST_CASE("FedBuff with a full buffer is FedAvg, and weighs stale updates less") {
-    const Trial buffered = four_clients().with({"algorithm.type=fedbuff", "algorithm.buffer=4", "algorithm.local_steps=3"});
-    CHECK(simulate(buffered).numbers("model")[0] == near(simulate(four_clients().with({"algorithm.local_steps=3"})).numbers("model")[0]));
-    const Result stale = simulate(buffered.with({"algorithm.buffer=1", "algorithm.local_steps=1", "stop.rounds=2", "problem.centers=[[1], [1], [1], [1]]"}));
+    const Trial buffered =
+        four_clients().with({"algorithm.type=fedbuff", "algorithm.buffer=4", "algorithm.local_steps=3"});
+    CHECK(simulate(buffered).numbers("model")[0] ==
+          near(simulate(four_clients().with({"algorithm.local_steps=3"})).numbers("model")[0]));
+    const Result stale = simulate(buffered.with(
+        {"algorithm.buffer=1", "algorithm.local_steps=1", "stop.rounds=2", "problem.centers=[[1], [1], [1], [1]]"}));
     CHECK(stale.numbers("model")[0] == near(0.1 + 0.1 / std::sqrt(2)));
     CHECK(stale["staleness"] == 0.5);
 }

@@ -10,9 +10,11 @@ namespace {
 
 /// One link, 0 → 1, that carries a message of this many bytes in each round; computing takes no time.
 Trial one_link(double bytes, const Lines& sets) {
-    return Trial{R"({"network": {"topology": {"type": "edges", "nodes": 2, "edges": [[0, 1]], "directed": true}, "node": {"compute": "0s"}},
+    return Trial{
+        R"({"network": {"topology": {"type": "edges", "nodes": 2, "edges": [[0, 1]], "directed": true}, "node": {"compute": "0s"}},
                      "problem": {"type": "average", "dimension": 1}, "algorithm": "consensus", "stop": {"rounds": 1}})",
-                 {fmt::format("network.link.header_bits={}", 8 * bytes - 32)}}.with(sets);
+        {fmt::format("network.link.header_bits={}", 8 * bytes - 32)}}
+        .with(sets);
 }
 
 TEST_CASE("transfers take their size over the bandwidth, plus the latency") {
@@ -37,7 +39,8 @@ TEST_CASE("ten transfers share a downlink or an uplink") {
     const auto star = [](bool inward) {
         std::vector<std::array<int, 2>> edges;
         for (int leaf = 1; leaf <= 10; ++leaf) edges.push_back({inward ? leaf : 0, inward ? 0 : leaf});
-        return one_link(1e6, {"network.topology.nodes=11", fmt::format("network.topology.edges={}", edges), "network.link.latency=50ms", "network.link.bandwidth=8Mbit/s"});
+        return one_link(1e6, {"network.topology.nodes=11", fmt::format("network.topology.edges={}", edges),
+                              "network.link.latency=50ms", "network.link.bandwidth=8Mbit/s"});
     };
     CHECK(simulate(star(true))["seconds"] == 1.05);
     CHECK(simulate(star(true).with({"network.node.downlink=8Mbit/s"}))["seconds"] == 10.05);
@@ -45,53 +48,73 @@ TEST_CASE("ten transfers share a downlink or an uplink") {
 }
 
 TEST_CASE("a link keeps its order under jitter unless reordering is asked for") {
-    const Trial jittered = one_link(4, {R"(network.link.latency={"type": "exponential", "mean": "10ms"})", "network.node.compute=1ms", "stop.rounds=200"});
+    const Trial jittered = one_link(4, {R"(network.link.latency={"type": "exponential", "mean": "10ms"})",
+                                        "network.node.compute=1ms", "stop.rounds=200"});
     CHECK(std::ranges::is_sorted(simulate(jittered).of_kind(EventKind::delivery), {}, &EventRecord::round));
-    CHECK_FALSE(std::ranges::is_sorted(simulate(jittered.with({"network.link.reorder=true"})).of_kind(EventKind::delivery), {}, &EventRecord::round));
+    CHECK_FALSE(std::ranges::is_sorted(
+        simulate(jittered.with({"network.link.reorder=true"})).of_kind(EventKind::delivery), {}, &EventRecord::round));
 }
 
 TEST_CASE("a round of n exponential stragglers lasts the harmonic number times their mean") {
-    const Result result = simulate(four_clients().with({R"(network.node.compute={"type": "exponential", "mean": "1s"})", "stop.rounds=10000"}));
+    const Result result = simulate(
+        four_clients().with({R"(network.node.compute={"type": "exponential", "mean": "1s"})", "stop.rounds=10000"}));
     CHECK(result["seconds"] / 1e4 == near(25.0 / 12, 0.02));
 }
 
 TEST_CASE("Gilbert–Elliott's loss rate and burst length") {
-    const Result result = simulate(one_link(4, {R"(network.link.erasure={"type": "gilbert_elliott", "to_bad": 0.05, "to_good": 0.2})", "network.node.compute=1ms", "stop.rounds=100000"}));
+    const Result result =
+        simulate(one_link(4, {R"(network.link.erasure={"type": "gilbert_elliott", "to_bad": 0.05, "to_good": 0.2})",
+                              "network.node.compute=1ms", "stop.rounds=100000"}));
     double bursts = 0;
     std::uint32_t last = 0;
-    for (const EventRecord& loss : result.of_kind(EventKind::erasure)) bursts += loss.round == std::exchange(last, loss.round) + 1 ? 0 : 1;
+    for (const EventRecord& loss : result.of_kind(EventKind::erasure))
+        bursts += loss.round == std::exchange(last, loss.round) + 1 ? 0 : 1;
     CHECK(result["erased"] / 1e5 == near(0.2, 0.05));
     CHECK(result["erased"] / bursts == near(5, 0.05));
 }
 
 TEST_CASE("link noise has its variance, on each coordinate") {
-    const Result result = simulate(one_link(4, {R"(problem={"type": "quadratic", "dimension": 40000})", R"(network.link.noise={"type": "gaussian", "variance": 9})",
+    const Result result = simulate(one_link(4, {R"(problem={"type": "quadratic", "dimension": 40000})",
+                                                R"(network.link.noise={"type": "gaussian", "variance": 9})",
                                                 R"(network.weights={"type": "matrix", "rows": [[1, 0], [1, 0]]})"}));
     CHECK(4 * result["variance"] / 40'000 == near(9, 0.03));
 }
 
 TEST_CASE("overrides, latency matrices and bandwidth traces set single links") {
-    CHECK(simulate(ring_of_four().with({R"(network.overrides=[{"links": [[0, 1]], "link": {"latency": "9ms"}}])"}))["seconds"] == near(0.2));
-    CHECK(simulate(ring_of_four().with({R"(network.overrides=[{"nodes": [2], "node": {"compute": "1s"}}])"}))["seconds"] == near(20));
+    CHECK(simulate(ring_of_four().with(
+              {R"(network.overrides=[{"links": [[0, 1]], "link": {"latency": "9ms"}}])"}))["seconds"] == near(0.2));
+    CHECK(simulate(ring_of_four().with(
+              {R"(network.overrides=[{"nodes": [2], "node": {"compute": "1s"}}])"}))["seconds"] == near(20));
     Trial measured = one_link(4500, {});
     measured.files = {{"memory:latency", "0 0.3\n0.7 0\n"}, {"memory:trace", "2\n5\n9\n20\n"}};
-    CHECK(simulate(measured.with({R"(network.latency_matrix={"path": "memory:latency", "round_trip": true})"}))["seconds"] == near(0.15));
-    CHECK(simulate(measured.with({R"(network.link.bandwidth={"type": "mahimahi", "path": "memory:trace"})"}))["seconds"] == near(0.009));
+    CHECK(simulate(measured.with(
+              {R"(network.latency_matrix={"path": "memory:latency", "round_trip": true})"}))["seconds"] == near(0.15));
+    CHECK(simulate(measured.with(
+              {R"(network.link.bandwidth={"type": "mahimahi", "path": "memory:trace"})"}))["seconds"] == near(0.009));
 }
 
 TEST_CASE("scripted faults drop exactly their messages") {
-    const std::vector<EventRecord> drops = simulate(ring_of_four().with({R"(network.faults=[{"type": "drop", "links": [[0, 1]], "one_way": true, "rounds": [3, 7]}])"})).of_kind(EventKind::drop);
+    const std::vector<EventRecord> drops =
+        simulate(ring_of_four().with(
+                     {R"(network.faults=[{"type": "drop", "links": [[0, 1]], "one_way": true, "rounds": [3, 7]}])"}))
+            .of_kind(EventKind::drop);
     REQUIRE(drops.size() == 2);
     CHECK((drops[1].round == 7 && index(drops[1].peer) == 0 && index(drops[1].node) == 1));
-    CHECK(simulate(ring_of_four().with({R"(network.faults=[{"type": "outage", "nodes": [0], "start": "4.5ms", "end": "9.5ms"}])"}))["dropped"] == 4 * 5);
-    CHECK(simulate(ring_of_four().with({R"(network.faults=[{"type": "partition", "groups": [[0, 1], [2, 3]]}])"}))["dropped"] == 4 * 20);
+    CHECK(simulate(ring_of_four().with(
+              {R"(network.faults=[{"type": "outage", "nodes": [0], "start": "4.5ms", "end": "9.5ms"}])"}))["dropped"] ==
+          4 * 5);
+    CHECK(simulate(ring_of_four().with(
+              {R"(network.faults=[{"type": "partition", "groups": [[0, 1], [2, 3]]}])"}))["dropped"] == 4 * 20);
 }
 
 TEST_CASE("every algorithm meets the same losses, and an idle node changes no draw") {
     const auto losses = [](const Lines& sets) {
         std::set<std::array<std::uint32_t, 3>> lost;
-        const Trial lossy = ring_of_four().with({"network.link.erasure=0.3", R"(problem={"type": "quadratic", "dimension": 2})", R"(network.topology={"type": "edges", "nodes": 3, "edges": [[0, 1], [1, 2]]})"});
-        for (const EventRecord& event : simulate(lossy.with(sets)).of_kind(EventKind::erasure)) lost.insert({event.round, index(event.peer), index(event.node)});
+        const Trial lossy =
+            ring_of_four().with({"network.link.erasure=0.3", R"(problem={"type": "quadratic", "dimension": 2})",
+                                 R"(network.topology={"type": "edges", "nodes": 3, "edges": [[0, 1], [1, 2]]})"});
+        for (const EventRecord& event : simulate(lossy.with(sets)).of_kind(EventKind::erasure))
+            lost.insert({event.round, index(event.peer), index(event.node)});
         return lost;
     };
     CHECK(losses({}).size() > 10);

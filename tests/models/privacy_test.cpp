@@ -20,13 +20,19 @@ struct Toy final : Problem<Real> {
         this->shares = {1};
         this->starts = {0};
     }
-    void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g, ProblemScratch<Real>& /*scratch*/) const override {
+    void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
+                  ProblemScratch<Real>& /*scratch*/) const override {
         g[0] = std::clamp<Real>(x[0], -1, 1);
         if ((query.round - 1) % (6000 / batch) == 0) g[0] += (odd - g[0]) / static_cast<Real>(batch);
     }
-    Evaluation evaluate(const Vector<Real>& /*x*/, const EvaluationQuery& /*query*/, ProblemScratch<Real>& /*scratch*/) const override { return {}; }
+    Evaluation evaluate(const Vector<Real>& /*x*/, const EvaluationQuery& /*query*/,
+                        ProblemScratch<Real>& /*scratch*/) const override {
+        return {};
+    }
     [[nodiscard]] Smoothness smoothness() const override { return {1, 1}; }
-    [[nodiscard]] std::pair<std::size_t, std::size_t> cycle(std::uint32_t /*node*/) const override { return {6000 / batch, batch}; }
+    [[nodiscard]] std::pair<std::size_t, std::size_t> cycle(std::uint32_t /*node*/) const override {
+        return {6000 / batch, batch};
+    }
     bool replace_sample(std::uint32_t /*node*/) override { return (odd = -1) != 0; }
 
     std::size_t batch;
@@ -45,11 +51,18 @@ struct ToyRow {
 
 void check_toy(const ToyRow& row) {
     INFO(row.variant, " with batch ", row.batch, " and step ", row.first_step);
-    Trial trial = ring_of_four().with({"network.topology.nodes=1", "stop.rounds=100", fmt::format(R"(problem={{"type": "toy", "batch": {}}})", row.batch),
-        fmt::format(R"(algorithm={{"type": "dna_dp", "variant": "{}", "nu": {{"scale": 1, "power": 1.51, "shift": 300}}, "first_step": {}, "alpha0": 0.1, "gamma": 0.15,
-                                  "privacy": {{"clip": 1, "level": 6000}}}})", row.variant, row.first_step)});
+    Trial trial = ring_of_four().with(
+        {"network.topology.nodes=1", "stop.rounds=100",
+         fmt::format(R"(problem={{"type": "toy", "batch": {}}})", row.batch),
+         fmt::format(
+             R"(algorithm={{"type": "dna_dp", "variant": "{}", "nu": {{"scale": 1, "power": 1.51, "shift": 300}}, "first_step": {}, "alpha0": 0.1, "gamma": 0.15,
+                                  "privacy": {{"clip": 1, "level": 6000}}}})",
+             row.variant, row.first_step)});
     trial.extend = [](Registry& registry) {
-        add_problem(registry, "toy", "", {{"batch", type::integer(1), ""}}, []<class Real>(Real, const Settings& settings, std::size_t, RunContext&) -> ProblemPtr<Real> { return std::make_unique<Toy<Real>>(settings); });
+        add_problem(registry, "toy", "", {{"batch", type::integer(1), ""}},
+                    []<class Real>(Real, const Settings& settings, std::size_t, RunContext&) -> ProblemPtr<Real> {
+                        return std::make_unique<Toy<Real>>(settings);
+                    });
     };
     // On the transcript without noise, the summed ratio is the log density ratio.
     std::map<std::pair<std::size_t, std::size_t>, double> transcript;
@@ -73,22 +86,35 @@ void check_toy(const ToyRow& row) {
 }
 
 TEST_CASE("the counterexample exceeds Theorem 5.1's total, and never the sound bound") {
-    for (const ToyRow& row : {ToyRow{"published", 6000, 1e-9, 1, 1.96, 1.014, 2.96}, {"published", 6000, 0.12, 1.05, 1.96, 1.020, 4.72}, {"published", 6000, 0.3, 2.35, 4.99, 2.30, 63.2},
-                              {"published", 6000, 0.5, 3000, 8952, 7148, 14691}, {"published", 100, 0.0785, 60, 119, 4.8122, 4.8122},
-                              {"released", 6000, 0.5, 1, 1.99, 1.9827, 1.9827}, {"gradient", 6000, 0.5, 1, 1, 1, 1}}) {
+    for (const ToyRow& row : {ToyRow{"published", 6000, 1e-9, 1, 1.96, 1.014, 2.96},
+                              {"published", 6000, 0.12, 1.05, 1.96, 1.020, 4.72},
+                              {"published", 6000, 0.3, 2.35, 4.99, 2.30, 63.2},
+                              {"published", 6000, 0.5, 3000, 8952, 7148, 14691},
+                              {"published", 100, 0.0785, 60, 119, 4.8122, 4.8122},
+                              {"released", 6000, 0.5, 1, 1.99, 1.9827, 1.9827},
+                              {"gradient", 6000, 0.5, 1, 1, 1, 1}}) {
         check_toy(row);
     }
 }
 
 TEST_CASE("the golden run") {
-    const std::string dna = R"({"type": "dna_dp", "nu": {"scale": 1, "power": 1.51, "shift": 10}, "alpha0": 0.5, "gamma": 0.5, "privacy": {"clip": 1e6, "level": 10}, "variant": )";
-    const std::string rival = R"("step": {"scale": 0.1, "ratio": 0.9}, "privacy": {"clip": 1e6, "scale": {"scale": 0.1, "ratio": 0.95}}})";
-    for (const auto& [algorithm, mean] : {std::pair(dna + R"("published"})", 1.323652460081), {dna + R"("released"})", 1.328607754650}, {dna + R"("gradient"})", 1.307631508697},
-                                          {R"({"type": "pdop", )" + rival, 2.194002212879}, {R"({"type": "dpdo", "gamma": 0.5, )" + rival, 2.092269889055}}) {
-        Trial trial = ring_of_four().with({R"(network={"topology": {"type": "path", "nodes": 3}, "weights": "laplacian"})", "stop.rounds=5", "algorithm=" + algorithm,
-                                           R"(problem={"type": "quadratic", "centers": [[1], [2], [6]], "curvatures": [1, 2, 3]})"});
+    const std::string dna =
+        R"({"type": "dna_dp", "nu": {"scale": 1, "power": 1.51, "shift": 10}, "alpha0": 0.5, "gamma": 0.5, "privacy": {"clip": 1e6, "level": 10}, "variant": )";
+    const std::string rival =
+        R"("step": {"scale": 0.1, "ratio": 0.9}, "privacy": {"clip": 1e6, "scale": {"scale": 0.1, "ratio": 0.95}}})";
+    for (const auto& [algorithm, mean] : {std::pair(dna + R"("published"})", 1.323652460081),
+                                          {dna + R"("released"})", 1.328607754650},
+                                          {dna + R"("gradient"})", 1.307631508697},
+                                          {R"({"type": "pdop", )" + rival, 2.194002212879},
+                                          {R"({"type": "dpdo", "gamma": 0.5, )" + rival, 2.092269889055}}) {
+        Trial trial = ring_of_four().with(
+            {R"(network={"topology": {"type": "path", "nodes": 3}, "weights": "laplacian"})", "stop.rounds=5",
+             "algorithm=" + algorithm,
+             R"(problem={"type": "quadratic", "centers": [[1], [2], [6]], "curvatures": [1, 2, 3]})"});
         trial.prepare = [](World& world) {
-            dynamic_cast<Auditable&>(world).listen([](Release& release) { release.noisy[0] = release.clean[0] + release.scale * Numbers{1, -1, 0.5}[release.node]; });
+            dynamic_cast<Auditable&>(world).listen([](Release& release) {
+                release.noisy[0] = release.clean[0] + release.scale * Numbers{1, -1, 0.5}[release.node];
+            });
         };
         CHECK(simulate(trial).numbers("model")[0] == near(mean, 1e-11));
     }
@@ -104,8 +130,13 @@ TEST_CASE("the accountants' reference values") {
 }
 
 Trial private_run(const Lines& sets) {
-    Trial trial = ring_of_four().with({R"(problem={"type": "softmax", "batch": 5, "unit_norm": true, "data": {"type": "idx", "images": "memory:images", "labels": "memory:labels"}})",
-                                       R"(algorithm={"type": "pdop", "step": 1, "privacy": {"mechanism": "gaussian", "clip": 1, "scale": 2}})", "stop.rounds=12"}).with(sets);
+    Trial trial =
+        ring_of_four()
+            .with(
+                {R"(problem={"type": "softmax", "batch": 5, "unit_norm": true, "data": {"type": "idx", "images": "memory:images", "labels": "memory:labels"}})",
+                 R"(algorithm={"type": "pdop", "step": 1, "privacy": {"mechanism": "gaussian", "clip": 1, "scale": 2}})",
+                 "stop.rounds=12"})
+            .with(sets);
     trial.files = small_images();
     return trial;
 }
@@ -123,7 +154,9 @@ TEST_CASE("the accountant charges the batches that really ran, and lost messages
 TEST_CASE("calibration meets any target") {
     for (const char* mechanism : {"gaussian", "laplace"}) {
         for (const double target : {0.01, 1.0, 50.0, 5000.0}) {
-            const double spent = simulate(private_run({fmt::format(R"(algorithm.privacy={{"mechanism": "{}", "clip": 1, "epsilon": {}}})", mechanism, target)}))["epsilon"];
+            const double spent = simulate(
+                private_run({fmt::format(R"(algorithm.privacy={{"mechanism": "{}", "clip": 1, "epsilon": {}}})",
+                                         mechanism, target)}))["epsilon"];
             CHECK(spent <= target);
             CHECK(spent == near(target, 1e-6));
         }
@@ -131,10 +164,13 @@ TEST_CASE("calibration meets any target") {
 }
 
 TEST_CASE("where no proof covers a run there is no figure") {
-    const std::string published = R"(algorithm={"type": "dpdo", "step": 1, "gamma": 0.5, "privacy": {"clip": 1, "scale": 2}})";
+    const std::string published =
+        R"(algorithm={"type": "dpdo", "step": 1, "gamma": 0.5, "privacy": {"clip": 1, "scale": 2}})";
     CHECK(std::isfinite(simulate(private_run({published}))["epsilon"]));
-    for (const Lines& sets : {Lines{published, "problem.type=neural_net", "problem.layers=mlp", "problem.unit_norm=false"}, Lines{published, "algorithm.privacy.smoothness=0.01"},
-                              Lines{"algorithm.privacy.scale=0"}, Lines{R"(network.node.churn={"type": "random", "up": "5ms", "down": "1ms"})"}}) {
+    for (const Lines& sets :
+         {Lines{published, "problem.type=neural_net", "problem.layers=mlp", "problem.unit_norm=false"},
+          Lines{published, "algorithm.privacy.smoothness=0.01"}, Lines{"algorithm.privacy.scale=0"},
+          Lines{R"(network.node.churn={"type": "random", "up": "5ms", "down": "1ms"})"}}) {
         const Result result = simulate(private_run(sets));
         CHECK(std::isnan(result["epsilon"]));
         CHECK(has(notes_of(result.analysis), "no proof covers this run"));
@@ -145,15 +181,22 @@ TEST_CASE("the audited distance is within the bound, for every variant") {
     Random random = Streams(1, "audits")();
     for (int round = 0; round < 6; ++round) {
         const double step = std::exp(5 * random.uniform() - 3);
-        const std::string dna = fmt::format(R"({{"type": "dna_dp", "nu": {}, "alpha0": 0.3, "gamma": 0.4, "variant": )", step);
+        const std::string dna =
+            fmt::format(R"({{"type": "dna_dp", "nu": {}, "alpha0": 0.3, "gamma": 0.4, "variant": )", step);
         const std::string dpdo = fmt::format(R"({{"type": "dpdo", "step": {}, "gamma": 0.4, "variant": )", step);
-        for (const std::string& algorithm : {dna + R"("published"})", dna + R"("released"})", dna + R"("gradient"})", dpdo + R"("published"})", dpdo + R"("released"})", fmt::format(R"({{"type": "pdop", "step": {}}})", step)}) {
-            const Trial trial = private_run({"algorithm=" + algorithm, fmt::format(R"(algorithm.privacy={{"clip": {}, "epsilon": 20}})", 0.05 + random.uniform()), "network.link.erasure=0.2",
-                                             fmt::format("problem.batch={}", 1 + random.below(15)), fmt::format("problem.l2={}", round % 2), fmt::format("seed={}", round)});
+        for (const std::string& algorithm :
+             {dna + R"("published"})", dna + R"("released"})", dna + R"("gradient"})", dpdo + R"("published"})",
+              dpdo + R"("released"})", fmt::format(R"({{"type": "pdop", "step": {}}})", step)}) {
+            const Trial trial =
+                private_run({"algorithm=" + algorithm,
+                             fmt::format(R"(algorithm.privacy={{"clip": {}, "epsilon": 20}})", 0.05 + random.uniform()),
+                             "network.link.erasure=0.2", fmt::format("problem.batch={}", 1 + random.below(15)),
+                             fmt::format("problem.l2={}", round % 2), fmt::format("seed={}", round)});
             INFO(algorithm);
             Lab lab;
             lab.store.memory = trial.files;
-            const Audit result = audit(Scenario(parse_json(trial.text, ""), {}, {trial.sets}, lab.registry).resolve({}), "", lab, random.below(4), [](double) {});
+            const Audit result = audit(Scenario(parse_json(trial.text, ""), {}, {trial.sets}, lab.registry).resolve({}),
+                                       "", lab, random.below(4), [](double) {});
             CHECK(result.passed());
             CHECK(result.rows[0].distance > 0.2 * result.rows[0].bound);
         }

@@ -19,10 +19,13 @@ Trial on_files(const std::string& problem, std::map<std::string, std::string> fi
 }
 
 TEST_CASE("gradients match finite differences") {
-    for (const char* model : {R"("type": "softmax")", R"("type": "least_squares", "unit_norm": true)", R"("type": "neural_net", "layers": "mlp")",
-                              R"("type": "neural_net", "layers": [{"type": "convolution", "filters": 3, "size": 3, "padding": 1}, "relu", "max_pool",
+    for (
+        const char* model :
+        {R"("type": "softmax")", R"("type": "least_squares", "unit_norm": true)",
+         R"("type": "neural_net", "layers": "mlp")",
+         R"("type": "neural_net", "layers": [{"type": "convolution", "filters": 3, "size": 3, "padding": 1}, "relu", "max_pool",
                                  {"type": "convolution", "filters": 4, "size": 3}, "max_pool", "relu", {"type": "dense", "units": 5}, "relu"])",
-                              R"("type": "neural_net", "layers": [{"type": "max_pool", "size": 3}, {"type": "convolution", "filters": 2, "size": 2}, "relu"])"}) {
+         R"("type": "neural_net", "layers": [{"type": "max_pool", "size": 3}, {"type": "convolution", "filters": 2, "size": 2}, "relu"])"}) {
         INFO(model);
         InputStore store;
         store.memory = small_images();
@@ -38,7 +41,8 @@ TEST_CASE("gradients match finite differences") {
         for (int trial = 0; trial < 8; ++trial) {
             Vector<double> step = Vector<double>::Zero(x.size());
             random.add_normal(span_of(step), 1e-8);
-            const double rise = problem->evaluate(x + step, {}, scratch).loss - problem->evaluate(x - step, {}, scratch).loss;
+            const double rise =
+                problem->evaluate(x + step, {}, scratch).loss - problem->evaluate(x - step, {}, scratch).loss;
             CHECK(std::abs(rise / 2 - gradient.dot(step)) < 1e-5 * 1e-8 * gradient.norm());
         }
     }
@@ -46,7 +50,10 @@ TEST_CASE("gradients match finite differences") {
 
 TEST_CASE("the presets have their published sizes on Fashion-MNIST") {
     const auto dimension = [](const char* layers) {
-        return theory(on_files(fmt::format(R"({{"type": "neural_net", "layers": "{}", "data": "fashion_mnist"}})", layers), {})).number("dimension");
+        return theory(
+                   on_files(fmt::format(R"({{"type": "neural_net", "layers": "{}", "data": "fashion_mnist"}})", layers),
+                            {}))
+            .number("dimension");
     };
     CHECK(dimension("small_cnn") == 21'840);
     CHECK(dimension("lenet5") == 61'706);
@@ -57,8 +64,11 @@ TEST_CASE("partitions use each row once and leave no node empty") {
     for (std::size_t row = 0; row < labels.size(); ++row) labels[row] = static_cast<double>(row % 10);
     InputStore store;
     const RunContext context{settings_of("partition", R"({"type": "iid", "seed": 1})"), Inputs(store)};
-    for (const char* text : {R"("iid")", R"("contiguous")", R"({"type": "dirichlet", "alpha": 0.01})", R"({"type": "random_sizes", "low": 0.01, "high": 0.9})", R"({"type": "label_shards", "per_node": 2})"}) {
-        const Shards shards = settings_of("partition", text).make(kPartition, std::span<const double>(labels), std::size_t{100}, context);
+    for (const char* text :
+         {R"("iid")", R"("contiguous")", R"({"type": "dirichlet", "alpha": 0.01})",
+          R"({"type": "random_sizes", "low": 0.01, "high": 0.9})", R"({"type": "label_shards", "per_node": 2})"}) {
+        const Shards shards =
+            settings_of("partition", text).make(kPartition, std::span<const double>(labels), std::size_t{100}, context);
         std::vector<int> uses(labels.size());
         for (const auto& shard : shards) {
             CHECK_FALSE(shard.empty());
@@ -69,8 +79,9 @@ TEST_CASE("partitions use each row once and leave no node empty") {
 }
 
 TEST_CASE("LIBSVM: labels 1 and 2, indices from 0, empty rows, and a narrower test file") {
-    const Trial trial = on_files(R"({"type": "logistic", "data": {"type": "libsvm", "path": "memory:train"}, "test_data": {"type": "libsvm", "path": "memory:test"}})",
-                                 {{"memory:train", "1 0:1 3:0.5\n2 1:1\n2\n1 0:2\n"}, {"memory:test", "1 0:1\r\n2 1:1\r\n"}});
+    const Trial trial = on_files(
+        R"({"type": "logistic", "data": {"type": "libsvm", "path": "memory:train"}, "test_data": {"type": "libsvm", "path": "memory:test"}})",
+        {{"memory:train", "1 0:1 3:0.5\n2 1:1\n2\n1 0:2\n"}, {"memory:test", "1 0:1\r\n2 1:1\r\n"}});
     const Result result = simulate(trial.with({"stop.rounds=200"}));
     CHECK(result.analysis.number("dimension") == 5);
     CHECK(result.measured.rows[0].number("loss") == near(std::log(2)));
@@ -80,11 +91,16 @@ TEST_CASE("LIBSVM: labels 1 and 2, indices from 0, empty rows, and a narrower te
 
 TEST_CASE("a CSV as people save it gives the clean file's run") {
     const auto run = [](const std::string& text) {
-        return on_files(R"({"type": "least_squares", "data": {"type": "csv", "path": "memory:rows", "label": "price"}})", {{"memory:rows", text}});
+        return on_files(
+            R"({"type": "least_squares", "data": {"type": "csv", "path": "memory:rows", "label": "price"}})",
+            {{"memory:rows", text}});
     };
     const Checkpoint clean = simulate(run("area,price,age\n1.5,2.25,1\n0.5,1,2\n2,3.5,0\n")).fingerprint;
-    for (const char* text : {"\xef\xbb\xbf" "area,price,age\r\n1.5,2.25,1\r\n0.5,1,2\r\n2,3.5,0", "area\tprice\tage\n1.5\t2.25\t1\n0.5\t1\t2\n2\t3.5\t0\n",
-                             "Area; PRICE ;Age\n1,5;2,25;1\n0,5;1;2\n2;3,5;0\n", "House prices\n\narea,price,age\n1.5,2.25,1\n,,\n\n\"0.5\",1,2\n2,3.5,0\n\n"}) {
+    for (const char* text :
+         {"\xef\xbb\xbf"
+          "area,price,age\r\n1.5,2.25,1\r\n0.5,1,2\r\n2,3.5,0",
+          "area\tprice\tage\n1.5\t2.25\t1\n0.5\t1\t2\n2\t3.5\t0\n", "Area; PRICE ;Age\n1,5;2,25;1\n0,5;1;2\n2;3,5;0\n",
+          "House prices\n\narea,price,age\n1.5,2.25,1\n,,\n\n\"0.5\",1,2\n2,3.5,0\n\n"}) {
         INFO(text);
         CHECK(simulate(run(text)).fingerprint == clean);
     }
@@ -94,7 +110,9 @@ TEST_CASE("a CSV as people save it gives the clean file's run") {
 
 TEST_CASE("the computed optimum of a regression solves its normal equations") {
     // y = 2a − b + 1 fits all but the ±1 on the two equal rows, so f* = (1 + 1)/(2 · 6).
-    const Trial trial = on_files(R"({"type": "least_squares", "optimum": true, "data": {"type": "csv", "path": "memory:rows"}})", {{"memory:rows", "0,0,0\n0,0,2\n1,0,3\n0,1,0\n1,1,2\n2,1,4\n"}});
+    const Trial trial =
+        on_files(R"({"type": "least_squares", "optimum": true, "data": {"type": "csv", "path": "memory:rows"}})",
+                 {{"memory:rows", "0,0,0\n0,0,2\n1,0,3\n0,1,0\n1,1,2\n2,1,4\n"}});
     const Figures start = simulate(trial).measured.rows[0];
     CHECK(start.number("loss") - start.number("gap") == near(1.0 / 6));
     CHECK(start.number("error") == near(6, 1e-6));
@@ -104,7 +122,8 @@ TEST_CASE("cut-off and missing data are refused by name") {
     auto files = small_images();
     files["memory:images"].resize(5000);
     CHECK(has(refusal(on_files(fmt::format(R"({{"type": "softmax", {}}})", kImages), files)), "memory:images"));
-    CHECK(has(refusal(on_files(R"({"type": "softmax", "data": {"type": "csv", "path": "nowhere.csv"}})", {})), "nowhere.csv"));
+    CHECK(has(refusal(on_files(R"({"type": "softmax", "data": {"type": "csv", "path": "nowhere.csv"}})", {})),
+              "nowhere.csv"));
 }
 
 }  // namespace

@@ -8,9 +8,11 @@ namespace hearsay {
 namespace {
 
 Trial on_images(const Trial& base) {
-    Trial trial = base.with({"precision=float32", "stop.rounds=6", "network.link.erasure=0.2", R"(network.node.compute={"type": "exponential", "mean": "1ms"})",
-                             R"(problem={"type": "neural_net", "layers": "mlp", "batch": 12, "data": {"type": "idx", "images": "memory:images", "labels": "memory:labels"}})",
-                             R"(algorithm.compressor={"type": "qsgd", "levels": 64})"});
+    Trial trial = base.with(
+        {"precision=float32", "stop.rounds=6", "network.link.erasure=0.2",
+         R"(network.node.compute={"type": "exponential", "mean": "1ms"})",
+         R"(problem={"type": "neural_net", "layers": "mlp", "batch": 12, "data": {"type": "idx", "images": "memory:images", "labels": "memory:labels"}})",
+         R"(algorithm.compressor={"type": "qsgd", "levels": 64})"});
     trial.files = small_images();
     return trial;
 }
@@ -19,9 +21,15 @@ TEST_CASE("1e16, 1 and −1e16 give one sum in all six orders of arrival") {
     std::array latencies{1, 2, 3};
     std::set<double> sums;
     do {
-        const auto link = [&](int leaf) { return fmt::format(R"({{"links": [[0, {}]], "link": {{"latency": "{}ms"}}}})", leaf, latencies[leaf - 1]); };
-        sums.insert(simulate(ring_of_four().with({"network.topology.type=star", R"(problem={"type": "average", "values": [[0], [1e16], [1], [-1e16]]})", "algorithm=consensus", "stop.rounds=1",
-                                                  fmt::format("network.overrides=[{}, {}, {}]", link(1), link(2), link(3))})).states()[0][0]);
+        const auto link = [&](int leaf) {
+            return fmt::format(R"({{"links": [[0, {}]], "link": {{"latency": "{}ms"}}}})", leaf, latencies[leaf - 1]);
+        };
+        sums.insert(
+            simulate(ring_of_four().with({"network.topology.type=star",
+                                          R"(problem={"type": "average", "values": [[0], [1e16], [1], [-1e16]]})",
+                                          "algorithm=consensus", "stop.rounds=1",
+                                          fmt::format("network.overrides=[{}, {}, {}]", link(1), link(2), link(3))}))
+                .states()[0][0]);
     } while (std::next_permutation(latencies.begin(), latencies.end()));
     CHECK(sums.size() == 1);
 }
@@ -30,7 +38,8 @@ TEST_CASE("threads and measuring change nothing") {
     for (Trial trial : {on_images(ring_of_four()), on_images(four_clients())}) {
         const Result plain = simulate(trial);
         CHECK(simulate(trial.with({"record.every=100"})).fingerprint == plain.fingerprint);
-        CHECK(simulate(trial.with({"record.every=300us", R"(record.metrics=["worst_node_accuracy"])"})).fingerprint == plain.fingerprint);
+        CHECK(simulate(trial.with({"record.every=300us", R"(record.metrics=["worst_node_accuracy"])"})).fingerprint ==
+              plain.fingerprint);
         trial.threads = 4;
         const Result threaded = simulate(trial);
         CHECK(threaded.fingerprint == plain.fingerprint);
@@ -40,24 +49,31 @@ TEST_CASE("threads and measuring change nothing") {
 
 TEST_CASE("a node alone, or with every message lost, runs plain gradient descent") {
     const double expected = 6 * (1 - std::pow(0.9, 20));
-    CHECK(simulate(ring_of_four().with({"network.topology.nodes=1", "problem.centers=[[6]]"})).states()[0][0] == near(expected));
+    CHECK(simulate(ring_of_four().with({"network.topology.nodes=1", "problem.centers=[[6]]"})).states()[0][0] ==
+          near(expected));
     for (const char* algorithm : {"dsgd", "gradient_tracking", "extra", "ad_psgd"}) {
-        CHECK(simulate(ring_of_four().with({"network.link.erasure=1", fmt::format("algorithm.type={}", algorithm)})).states()[3][0] == near(expected));
+        CHECK(simulate(ring_of_four().with({"network.link.erasure=1", fmt::format("algorithm.type={}", algorithm)}))
+                  .states()[3][0] == near(expected));
     }
 }
 
 TEST_CASE("if all uploads are lost the server keeps its model") {
-    for (const char* algorithm : {R"({"type": "fedavg", "step": 0.1})", R"({"type": "scaffold", "step": 0.1})", R"({"type": "ef21", "step": 0.1})",
-                                  R"({"type": "federated_qsgd", "step": 0.1, "budget": 8, "allocation": "water_filling"})"}) {
-        const Result result = simulate(four_clients().with({"network.link.erasure=1", "problem.start=5", fmt::format("algorithm={}", algorithm)}));
+    for (const char* algorithm :
+         {R"({"type": "fedavg", "step": 0.1})", R"({"type": "scaffold", "step": 0.1})",
+          R"({"type": "ef21", "step": 0.1})",
+          R"({"type": "federated_qsgd", "step": 0.1, "budget": 8, "allocation": "water_filling"})"}) {
+        const Result result = simulate(
+            four_clients().with({"network.link.erasure=1", "problem.start=5", fmt::format("algorithm={}", algorithm)}));
         CHECK(result.numbers("model") == Numbers{5, 5});
     }
 }
 
 TEST_CASE("the three rules for a missing message") {
-    const Trial pair = ring_of_four().with({"network.topology.nodes=2", R"(problem={"type": "average", "values": [[0], [8]]})", "algorithm=consensus", "stop.rounds=2", "network.link.latency=5ms",
-                                            R"(network.weights={"type": "matrix", "rows": [[0.75, 0.25], [0.25, 0.75]]})",
-                                            R"(network.faults=[{"type": "drop", "links": [[1, 0]], "one_way": true, "rounds": [2]}])"});
+    const Trial pair = ring_of_four().with(
+        {"network.topology.nodes=2", R"(problem={"type": "average", "values": [[0], [8]]})", "algorithm=consensus",
+         "stop.rounds=2", "network.link.latency=5ms",
+         R"(network.weights={"type": "matrix", "rows": [[0.75, 0.25], [0.25, 0.75]]})",
+         R"(network.faults=[{"type": "drop", "links": [[1, 0]], "one_way": true, "rounds": [2]}])"});
     CHECK(simulate(pair).states()[0][0] == 2);
     CHECK(simulate(pair.with({"algorithm.on_missing=last_received"})).states()[0][0] == 3.5);
     const Result resent = simulate(pair.with({"algorithm.on_missing=retransmit"}));
@@ -74,7 +90,8 @@ TEST_CASE("a deadline makes late messages missing") {
 }
 
 TEST_CASE("a node that is away learns nothing, and returns as it left or afresh") {
-    Trial away = ring_of_four().with({"network.link.erasure=1", R"(network.node.churn={"type": "file", "path": "memory:churn"})"});
+    Trial away = ring_of_four().with(
+        {"network.link.erasure=1", R"(network.node.churn={"type": "file", "path": "memory:churn"})"});
     away.files = {{"memory:churn", "3, 0.0045, 1\n"}};
     CHECK(simulate(away).states()[3][0] == near(6 * (1 - std::pow(0.9, 5))));
     away.files = {{"memory:churn", "3, 0.0045, 0.0155\n"}};
@@ -83,17 +100,21 @@ TEST_CASE("a node that is away learns nothing, and returns as it left or afresh"
 }
 
 TEST_CASE("a run that cannot go on says who waits for whom") {
-    const Outcome resending = simulate(ring_of_four().with({"network.link.erasure=1", "algorithm.on_missing=retransmit"})).outcome;
+    const Outcome resending =
+        simulate(ring_of_four().with({"network.link.erasure=1", "algorithm.on_missing=retransmit"})).outcome;
     CHECK(resending.status == Status::stalled);
     CHECK(has(resending.reason, "node 0 waits for nodes 1, 3 in round 1"));
-    const Outcome buffering = simulate(four_clients().with({R"(algorithm={"type": "fedbuff", "step": 0.1, "buffer": 10})"})).outcome;
+    const Outcome buffering =
+        simulate(four_clients().with({R"(algorithm={"type": "fedbuff", "step": 0.1, "buffer": 10})"})).outcome;
     CHECK(buffering.status == Status::stalled);
     CHECK(has(buffering.reason, "6 more updates to fill its buffer of 10"));
 }
 
 TEST_CASE("a value that is not finite ends the run by node and round") {
     // Alone, x − 6 is multiplied by 1 − 1e100 in each round.
-    const Outcome outcome = simulate(ring_of_four().with({"network.topology.nodes=1", "problem.centers=[[6]]", "algorithm.step=1e100"})).outcome;
+    const Outcome outcome =
+        simulate(ring_of_four().with({"network.topology.nodes=1", "problem.centers=[[6]]", "algorithm.step=1e100"}))
+            .outcome;
     CHECK(outcome.status == Status::diverged);
     CHECK(has(outcome.reason, "node 0 has a value that is not finite in round 4"));
 }
@@ -107,9 +128,11 @@ TEST_CASE("each way of stopping") {
 }
 
 TEST_CASE("a row for a round uses each node's state after that many updates, however far nodes drift") {
-    const Result drifting = simulate(ring_of_four().with({R"(network.node.compute={"type": "lognormal", "median": "1ms", "sigma": 2})"}));
+    const Result drifting =
+        simulate(ring_of_four().with({R"(network.node.compute={"type": "lognormal", "median": "1ms", "sigma": 2})"}));
     const Result short_run = simulate(ring_of_four().with({"stop.rounds=7"}));
-    for (const char* metric : {"loss", "variance", "bits"}) CHECK(drifting.measured.rows[7].number(metric) == near(short_run[metric]));
+    for (const char* metric : {"loss", "variance", "bits"})
+        CHECK(drifting.measured.rows[7].number(metric) == near(short_run[metric]));
 }
 
 }  // namespace

@@ -45,7 +45,9 @@ TEST_CASE("repeated keys, deep nesting and later versions are refused") {
 }
 
 TEST_CASE("comments, a byte-order mark and the order of keys change nothing") {
-    const Trial shuffled{"\xef\xbb\xbf// a note\r\n" R"({"record": {"states": true}, "stop": {"rounds": "40/2"}, /* why */ "algorithm": {"step": "1/10", "type": "dsgd"},
+    const Trial shuffled{
+        "\xef\xbb\xbf// a note\r\n"
+        R"({"record": {"states": true}, "stop": {"rounds": "40/2"}, /* why */ "algorithm": {"step": "1/10", "type": "dsgd"},
         "problem": {"centers": [[1, 0], [2, 4], [3, -1], [6, 1]], "type": "quadratic"}, "network": {"topology": {"nodes": 4, "type": "ring"}}, "precision": "float64"})"};
     CHECK(simulate(shuffled).fingerprint == simulate(ring_of_four()).fingerprint);
 }

@@ -20,7 +20,8 @@ TEST_CASE("the queue pops as an ordered multimap does, ties in the order pushed"
         Time now;
         for (std::uint64_t step = 0; step < 30'000 || !expected.empty(); ++step) {
             if (step < 30'000 && (expected.empty() || random.chance(0.55))) {
-                const Time at = now + Time{static_cast<std::int64_t>(random.below(spread)) << random.below(spread > 3 ? 8 : 1)};
+                const Time at =
+                    now + Time{static_cast<std::int64_t>(random.below(spread)) << random.below(spread > 3 ? 8 : 1)};
                 queue.push({at, {}, {}, {}, step});
                 expected.emplace(at.ns, step);
             } else if (random.chance(0.2)) {

@@ -15,8 +15,10 @@ TEST_CASE("Philox gives the known answers of Random123") {
         return std::array{random(), random(), random(), random()};
     };
     CHECK(block(0, {0, 0, 0, 0}) == std::array{0x6627e8d5U, 0xe169c58dU, 0xbc57ac4cU, 0x9b00dbd8U});
-    CHECK(block(~std::uint64_t{0}, {~0U, ~0U, ~0U, ~0U}) == std::array{0x408f276dU, 0x41c83b0eU, 0xa20bc7c6U, 0x6d5451fdU});
-    CHECK(block(0x299f31d0a4093822, {0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}) == std::array{0xd16cfe09U, 0x94fdccebU, 0x5001e420U, 0x24126ea1U});
+    CHECK(block(~std::uint64_t{0}, {~0U, ~0U, ~0U, ~0U}) ==
+          std::array{0x408f276dU, 0x41c83b0eU, 0xa20bc7c6U, 0x6d5451fdU});
+    CHECK(block(0x299f31d0a4093822, {0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}) ==
+          std::array{0xd16cfe09U, 0x94fdccebU, 0x5001e420U, 0x24126ea1U});
 }
 
 TEST_CASE("the portable functions agree with libm") {
@@ -35,7 +37,11 @@ TEST_CASE("noise has the moments of its distribution") {
         Numbers values(400'000);
         Random random = Streams(1, "noise")();
         is_normal ? random.add_normal(std::span(values), 2) : random.add_laplace(std::span(values), 2);
-        const auto moment = [&](int power) { return std::accumulate(values.begin(), values.end(), 0.0, [&](double sum, double x) { return sum + std::pow(x, power); }) / 4e5; };
+        const auto moment = [&](int power) {
+            return std::accumulate(values.begin(), values.end(), 0.0,
+                                   [&](double sum, double x) { return sum + std::pow(x, power); }) /
+                   4e5;
+        };
         CHECK(std::abs(moment(1)) < 0.02);
         CHECK(moment(2) == near(is_normal ? 4 : 8, 0.015));
         CHECK(moment(4) == near(is_normal ? 48 : 384, 0.05));

@@ -18,8 +18,17 @@ std::vector<EventRecord> write_random_trace(const std::string& path, std::uint64
         now = now + Time{random.below(3) == 0 ? random.below(1'000'000) : 0};
         const auto kind = static_cast<EventKind>(random.below(kEventKindNames.size()));
         const bool carries = carries_message(kind);
-        events.push_back({events.size() + 1, random.below(events.size() + 1), now, NodeId{random.below(1000)}, random.chance(0.3) ? NodeId::none : NodeId{random.below(1000)},
-                          random.below(50), carries ? random.below(3) : 0, random.below(4), kind, {carries ? random.below(5000) : 0}, carries ? random() : 0});
+        events.push_back({events.size() + 1,
+                          random.below(events.size() + 1),
+                          now,
+                          NodeId{random.below(1000)},
+                          random.chance(0.3) ? NodeId::none : NodeId{random.below(1000)},
+                          random.below(50),
+                          carries ? random.below(3) : 0,
+                          random.below(4),
+                          kind,
+                          {carries ? random.below(5000) : 0},
+                          carries ? random() : 0});
         fingerprint.add(events.back());
         writer.observe(events.back(), nullptr);
     }
@@ -27,7 +36,9 @@ std::vector<EventRecord> write_random_trace(const std::string& path, std::uint64
     return events;
 }
 
-auto fields_of(const EventRecord& e) { return std::tuple(e.number, e.parent, e.time, e.node, e.peer, e.round, e.phase, e.detail, e.kind, e.bits, e.digest); }
+auto fields_of(const EventRecord& e) {
+    return std::tuple(e.number, e.parent, e.time, e.node, e.peer, e.round, e.phase, e.detail, e.kind, e.bits, e.digest);
+}
 
 TEST_CASE("a trace gives back every field; cut off, it gives its whole blocks; damaged, it says so") {
     const TemporaryFolder folder;
@@ -37,7 +48,8 @@ TEST_CASE("a trace gives back every field; cut off, it gives its whole blocks; d
     REQUIRE(whole.events() == events.size());
     CHECK_FALSE(whole.loss());
     CHECK(whole.inputs().at("memory:a") == "bytes");
-    CHECK(std::ranges::all_of(events, [&](const EventRecord& event) { return fields_of(whole.event(event.number)) == fields_of(event); }));
+    CHECK(std::ranges::all_of(
+        events, [&](const EventRecord& event) { return fields_of(whole.event(event.number)) == fields_of(event); }));
 
     std::string bytes = read_file(path, 1U << 24U);
     write_file(path, bytes.substr(0, bytes.size() / 2));

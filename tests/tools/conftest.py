@@ -29,7 +29,14 @@ class Desk:
         return self.folder / name
 
     def __call__(self, *arguments, status=0, env=None, **options):
-        done = subprocess.run([PROGRAM, *map(str, arguments)], cwd=self.folder, capture_output=True, text=True, env=os.environ | (env or {}), **options)
+        done = subprocess.run(
+            [PROGRAM, *map(str, arguments)],
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            env=os.environ | (env or {}),
+            **options,
+        )
         assert done.returncode == status, done.stdout + done.stderr
         return done
 
@@ -42,19 +49,47 @@ class Desk:
 
     def trace(self, out="out", *sets, status=0, **changes):
         options = [word for assignment in sets for word in ("--set", assignment)]
-        return self / out / self.runs(self.scenario(**changes), "--trace", "--out", out, *options, status=status)[0]["trace"]
+        return (
+            self
+            / out
+            / self.runs(self.scenario(**changes), "--trace", "--out", out, *options, status=status)[0]["trace"]
+        )
 
     def files(self, name):
-        return {str(path.relative_to(self / name)): path.read_bytes() for path in (self / name).rglob("*") if path.is_file()}
+        return {
+            str(path.relative_to(self / name)): path.read_bytes() for path in (self / name).rglob("*") if path.is_file()
+        }
 
     def in_browser(self, page, probe):
         """What the JavaScript function body `probe` returns on the page in headless Chromium, and the page's errors."""
         catcher = "<script>const errors = []; onerror = (text) => errors.push(text);</script>"
-        reporter = f"<script>document.title = encodeURIComponent(JSON.stringify([(() => {{ {probe} }})(), errors]));</script>"
-        (self / "probe.html").write_text(page.read_text().replace("<head>", "<head>" + catcher).replace("</body>", reporter + "</body>"))
-        flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        flags += ["--no-sandbox"] * (os.geteuid() == 0) + [f"--user-data-dir={self / 'profile'}", "--window-size=1300,900", "--dump-dom"]
-        dom = subprocess.run(["chromium", *flags, (self / "probe.html").as_uri()], capture_output=True, text=True, check=True, timeout=120).stdout
+        reporter = (
+            f"<script>document.title = encodeURIComponent(JSON.stringify([(() => {{ {probe} }})(), errors]));</script>"
+        )
+        (self / "probe.html").write_text(
+            page.read_text().replace("<head>", "<head>" + catcher).replace("</body>", reporter + "</body>")
+        )
+        flags = [
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+        ]
+        flags += ["--no-sandbox"] * (os.geteuid() == 0) + [
+            f"--user-data-dir={self / 'profile'}",
+            "--window-size=1300,900",
+            "--dump-dom",
+        ]
+        dom = subprocess.run(
+            ["chromium", *flags, (self / "probe.html").as_uri()],
+            capture_output=True,
+            text=True,
+            check=True,
+            timeout=120,
+        ).stdout
         return json.loads(urllib.parse.unquote(dom.partition("<title>")[2].partition("</title>")[0]))
 
 

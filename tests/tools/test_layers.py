@@ -1,8 +1,22 @@
 import re
 
 # A folder may include its own headers and those of the folders before it.
-ORDER = ["sim", "models/network", "models/links", "models/codecs", "models/privacy", "models/problems", "models/rounds", "models/learning",
-         "models/caching", "tools/study", "tools/report", "tools/replay", "tools/cli", "tools"]
+ORDER = [
+    "sim",
+    "models/network",
+    "models/links",
+    "models/codecs",
+    "models/privacy",
+    "models/problems",
+    "models/rounds",
+    "models/learning",
+    "models/caching",
+    "tools/study",
+    "tools/report",
+    "tools/replay",
+    "tools/cli",
+    "tools",
+]
 
 
 def rank(path):

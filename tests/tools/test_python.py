@@ -11,12 +11,22 @@ import pytest
 
 import hearsay
 
-SMALL = {"network": {"topology": {"type": "ring", "nodes": 4}}, "problem": {"type": "quadratic", "dimension": 3}, "stop": {"rounds": 20}}
+SMALL = {
+    "network": {"topology": {"type": "ring", "nodes": 4}},
+    "problem": {"type": "quadratic", "dimension": 3},
+    "stop": {"rounds": 20},
+}
 
 
 def command(desk, *arguments):
     environment = os.environ | {"PYTHONPATH": os.path.dirname(hearsay.__path__[0])}
-    return subprocess.run([sys.executable, "-m", "hearsay", *map(str, arguments)], cwd=desk.folder, env=environment, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-m", "hearsay", *map(str, arguments)],
+        cwd=desk.folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
@@ -53,7 +63,10 @@ def test_arrays_and_graphs_as_inputs_and_embedded_in_traces(desk):
     run = hearsay.run(scenario, trace=True).runs[0]
     x, rows = np.zeros((3, 2)), features.reshape(3, 10, 2)
     for _ in range(5):
-        x = weights @ x - 0.1 * np.einsum("nrd,nr->nd", rows, np.einsum("nrd,nd->nr", rows, x) - targets.reshape(3, 10)) / 10
+        x = (
+            weights @ x
+            - 0.1 * np.einsum("nrd,nr->nd", rows, np.einsum("nrd,nd->nr", rows, x) - targets.reshape(3, 10)) / 10
+        )
     assert run.metrics["states"] == pytest.approx(x, abs=1e-12)
     desk("replay", run.trace)
     assert hearsay.analyze(scenario, set={"network.topology": weights})[0]["analysis"]["edges"] == 2
@@ -64,7 +77,9 @@ def test_an_objective_in_python():
     def bowls(x, node, seed):
         return 0.5 * float(((x - node) ** 2).sum()), x - node
 
-    run = hearsay.run(SMALL | {"problem": "bowls", "algorithm": {"type": "gradient_tracking", "step": 0.1}, "stop": {"rounds": 300}}).runs[0]
+    run = hearsay.run(
+        SMALL | {"problem": "bowls", "algorithm": {"type": "gradient_tracking", "step": 0.1}, "stop": {"rounds": 300}}
+    ).runs[0]
     assert run.metrics["loss"] == pytest.approx(1.25)
 
 
@@ -127,10 +142,21 @@ def test_code_runs_only_when_named_and_its_changes_are_noticed(desk):
 def test_the_audit_passes_a_sound_algorithm_and_catches_unsound_ones(desk):
     source = (desk.root / "docs/examples/my_private.py").read_text()
     problem = {"type": "softmax", "data": {"type": "fashion_mnist", "samples": 400}, "batch": 20}
-    desk.scenario(problem=problem, algorithm={"type": "my_private", "step": 0.1, "privacy": {"clip": 1, "epsilon": 2}}, stop={"rounds": 6})
+    desk.scenario(
+        problem=problem,
+        algorithm={"type": "my_private", "step": 0.1, "privacy": {"clip": 1, "epsilon": 2}},
+        stop={"rounds": 6},
+    )
     understated = source.replace("[self.step(k + 1) *", "[self.step(k + 1) / 10 *")
-    leaking = source + "\n    def send(self, round):\n        round.send(self.x)\n        round.send(round.gradient(self.x))\n"
-    for text, verdict in ((source, "audit passes"), (understated, "over"), (leaking, "has not passed through privatize")):
+    leaking = (
+        source
+        + "\n    def send(self, round):\n        round.send(self.x)\n        round.send(round.gradient(self.x))\n"
+    )
+    for text, verdict in (
+        (source, "audit passes"),
+        (understated, "over"),
+        (leaking, "has not passed through privatize"),
+    ):
         (desk / "mine.py").write_text(text)
         done = command(desk, "audit", "s.json", "--import", "mine.py")
         assert verdict in done.stdout and done.returncode == (text != source)

@@ -23,7 +23,14 @@ def test_filters_and_causes(desk):
     whole = events(desk, trace)
     assert [event["event"] for event in whole] == list(range(1, 4 * (30 * 4 + 1) + 1))
     chosen = events(desk, trace, "--node", 2, "--kind", "erasure,compute", "--round", "3..20", "--time", "..40ms")
-    assert chosen == [e for e in whole if 2 in (e["node"], e["peer"]) and e["kind"] in ("erasure", "compute") and 3 <= e["round"] <= 20 and e["time_ns"] <= 4e7]
+    assert chosen == [
+        e
+        for e in whole
+        if 2 in (e["node"], e["peer"])
+        and e["kind"] in ("erasure", "compute")
+        and 3 <= e["round"] <= 20
+        and e["time_ns"] <= 4e7
+    ]
     chain = [int(number) for number in re.findall(r"^ *#(\d+)", desk("trace", "show", trace, "--why", 60).stdout, re.M)]
     assert chain[0] == 60 and [whole[number - 1]["parent"] for number in chain] == [*chain[1:], 0]
 
@@ -31,7 +38,9 @@ def test_filters_and_causes(desk):
 def test_payloads_are_the_same_recorded_or_recovered(desk):
     recorded = events(desk, desk.trace("kept", "problem.start=7", "record.trace=payloads"), "--payloads")
     assert recorded == events(desk, desk.trace("plain", "problem.start=7"), "--payloads")
-    assert next(event for event in recorded if "payload" in event)["payload"] == [{"type": "float32", "values": [7, 7, 7]}]
+    assert next(event for event in recorded if "payload" in event)["payload"] == [
+        {"type": "float32", "values": [7, 7, 7]}
+    ]
 
 
 def test_perfetto_has_a_track_for_each_node_and_an_arrow_for_each_message(desk):
@@ -63,7 +72,9 @@ def test_a_cut_off_trace_opens_and_says_what_is_missing(desk):
 def test_a_trace_replays_from_any_folder_and_names_changed_data(desk):
     (desk / "rows.csv").write_text("1,2\n2,3\n3,5\n4,4\n")
     (desk / "far").mkdir()
-    shutil.copy(desk.trace(problem={"type": "least_squares", "data": {"type": "csv", "path": "rows.csv"}}), desk / "far/t.trace")
+    shutil.copy(
+        desk.trace(problem={"type": "least_squares", "data": {"type": "csv", "path": "rows.csv"}}), desk / "far/t.trace"
+    )
     desk("replay", "far/t.trace")
     (desk / "rows.csv").rename(desk / "far/rows.csv")
     desk("replay", "far/t.trace")
@@ -74,7 +85,9 @@ def test_a_trace_replays_from_any_folder_and_names_changed_data(desk):
 
 
 def test_replay_stops_and_prints_state(desk):
-    alone = desk.trace(network={"topology": {"type": "ring", "nodes": 1}}, problem={"type": "quadratic", "centers": [[10]]})
+    alone = desk.trace(
+        network={"topology": {"type": "ring", "nodes": 1}}, problem={"type": "quadratic", "centers": [[10]]}
+    )
     assert "x = [1.9]" in desk("replay", alone, "--until", "2.5ms").stdout
     assert "not finite at index" in desk("replay", desk.trace("wild", "algorithm.step=1e9", status=1), status=1).stdout
     assert "rank = [0]" in desk("replay", desk.trace("cache", **CACHING), "--event", 20, "--node", 1).stdout

@@ -27,13 +27,24 @@ def test_bands_are_students_intervals(desk):
     losses = [run["metrics"]["loss"] for run in runs]
     last = list(csv.DictReader((desk / "out/plots/1-loss-rounds.csv").open()))[-1]
     assert float(last["loss"]) == pytest.approx(statistics.mean(losses))
-    assert float(last["high"]) - float(last["loss"]) == pytest.approx(2.776445 * statistics.stdev(losses) / 5**0.5, rel=1e-5)
+    assert float(last["high"]) - float(last["loss"]) == pytest.approx(
+        2.776445 * statistics.stdev(losses) / 5**0.5, rel=1e-5
+    )
 
 
 def test_cost_to_reach_a_target(desk):
     # The error is 0.25^t, and a round takes 1 ms.
     alone = {"network": {"topology": {"type": "ring", "nodes": 1}}, "problem": {"type": "quadratic", "centers": [[1]]}}
-    desk("run", desk.scenario(**alone, variants={"half": {"algorithm.step": 0.5}, "none": {"algorithm.step": 0}}, plots=[{"y": "error", "target": 0.01}]), "--out", "out")
+    desk(
+        "run",
+        desk.scenario(
+            **alone,
+            variants={"half": {"algorithm.step": 0.5}, "none": {"algorithm.step": 0}},
+            plots=[{"y": "error", "target": 0.01}],
+        ),
+        "--out",
+        "out",
+    )
     table = (desk / "out/plots/1-cost-error.tex").read_text()
     assert "half & 4 & 0.004 & 0" in table and "none & not reached" in table
 
@@ -46,7 +57,9 @@ def test_diverged_runs_and_theory_are_shown(desk):
     desk("run", desk.root / "scenarios/dimix/theorem-4-1.json", "--set", "repeats=20", "--out", "slope")
     assert "slope -0.5 in theory" in (desk / "slope/report.html").read_text()
     desk("run", desk.root / "tests/cases/caching-example-2-2.json", "--set", "problem.file_size=3kB", "--out", "cache")
-    rates = {row["series"]: float(row["rate"]) for row in csv.DictReader((desk / "cache/plots/1-rate-variant.csv").open())}
+    rates = {
+        row["series"]: float(row["rate"]) for row in csv.DictReader((desk / "cache/plots/1-rate-variant.csv").open())
+    }
     assert rates == pytest.approx({"rate": 1.45, "achievable_rate": 1.5, "upper_bound": 45 / 28}, rel=0.04)
 
 

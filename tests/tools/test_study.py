@@ -10,7 +10,11 @@ import time
 import jsonschema
 import pytest
 
-SWEEP = {"variants": {"a": {}, "b": {"algorithm.type": "extra"}}, "sweep": {"algorithm.step": [0.05, 0.1]}, "repeats": 3}
+SWEEP = {
+    "variants": {"a": {}, "b": {"algorithm.type": "extra"}},
+    "sweep": {"algorithm.step": [0.05, 0.1]},
+    "repeats": 3,
+}
 TUNED = {"network": {"topology": {"type": "ring", "nodes": 1}}, "stop": {"rounds": 2}, "repeats": 2}
 
 
@@ -18,7 +22,10 @@ def test_a_run_alone_equals_the_same_run_in_a_sweep_on_any_threads(desk):
     runs = desk.runs(desk.scenario(**SWEEP), "--threads", 1, "--out", "one")
     desk.runs("s.json", "--threads", 3, "--out", "three")
     assert desk.files("one") == desk.files("three")
-    assert [(run["variant"], run["parameters"]["algorithm.step"], run["seed"]) for run in runs[2:4]] == [("a", 0.05, 3), ("a", 0.1, 1)]
+    assert [(run["variant"], run["parameters"]["algorithm.step"], run["seed"]) for run in runs[2:4]] == [
+        ("a", 0.05, 3),
+        ("a", 0.1, 1),
+    ]
     assert desk.runs(desk.scenario("alone.json", seed=2))[0]["fingerprint"] == runs[4]["fingerprint"]
     assert desk.runs(f"one/runs/{runs[7]['id']}/scenario.json")[0]["fingerprint"] == runs[7]["fingerprint"]
 
@@ -28,10 +35,15 @@ def test_a_run_alone_equals_the_same_run_in_a_sweep_on_any_threads(desk):
     assert float(rows[-1]["loss"]) == runs[-1]["metrics"]["loss"]
 
 
-@pytest.mark.parametrize("name", ["dimix/fashion-mnist", "dimix/figure-4-3-lenet", "privacy/figure-5-2", "baselines/compressed-skewed"])
+@pytest.mark.parametrize(
+    "name", ["dimix/fashion-mnist", "dimix/figure-4-3-lenet", "privacy/figure-5-2", "baselines/compressed-skewed"]
+)
 def test_golden_fingerprints_hold_on_every_instruction_set(desk, name):
     for level in ("baseline", "avx2"):
-        assert "1 passed" in desk("check", "--short", desk.root / f"scenarios/{name}.json", env={"HEARSAY_SIMD": level}).stdout
+        assert (
+            "1 passed"
+            in desk("check", "--short", desk.root / f"scenarios/{name}.json", env={"HEARSAY_SIMD": level}).stdout
+        )
 
 
 def test_more_repeats_run_only_what_is_missing(desk):
@@ -61,14 +73,22 @@ def test_a_full_disk_leaves_nothing_half_written(desk):
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (12000, 12000))
 
-    assert "cannot be written" in desk("run", desk.scenario(repeats=5), "--out", "out", status=2, preexec_fn=fill_up).stderr
+    assert (
+        "cannot be written"
+        in desk("run", desk.scenario(repeats=5), "--out", "out", status=2, preexec_fn=fill_up).stderr
+    )
     assert all(name.endswith(".json") and json.loads(text) for name, text in desk.files("out").items())
     assert "Ran 0 and reused 5" in desk("run", "s.json", "--out", "out").stderr
 
 
 def test_other_results_are_never_overwritten_in_silence(desk):
     (desk / "rows.csv").write_text("1,2\n2,3\n3,5\n4,4\n")
-    desk("run", desk.scenario(problem={"type": "least_squares", "data": {"type": "csv", "path": "rows.csv"}}), "--out", "out")
+    desk(
+        "run",
+        desk.scenario(problem={"type": "least_squares", "data": {"type": "csv", "path": "rows.csv"}}),
+        "--out",
+        "out",
+    )
     before = desk.files("out")
     assert "--force" in desk("run", "s.json", "--out", "out", "--set", "seed=2", status=2).stderr
     (desk / "rows.csv").write_text("1,2\n2,3\n3,5\n4,6\n")
@@ -84,7 +104,12 @@ def test_shards_equal_the_whole_byte_for_byte(desk):
     desk("run", desk.scenario(**SWEEP), "--out", "whole")
     desk("run", "s.json", "--out", "parts", "--shard", "0/3")
     assert "8 runs are missing" in desk("report", "parts", status=1).stderr
-    array = {"SLURM_ARRAY_TASK_COUNT": "3", "SLURM_ARRAY_TASK_MIN": "1", "SLURM_ARRAY_TASK_MAX": "3", "SLURM_ARRAY_TASK_ID": "2"}
+    array = {
+        "SLURM_ARRAY_TASK_COUNT": "3",
+        "SLURM_ARRAY_TASK_MIN": "1",
+        "SLURM_ARRAY_TASK_MAX": "3",
+        "SLURM_ARRAY_TASK_ID": "2",
+    }
     assert "Shard 1/3" in desk("run", "s.json", "--out", "parts", env=array).stderr
     desk("run", "s.json", "--out", "parts", env={"SLURM_PROCID": "2", "SLURM_STEP_NUM_TASKS": "3"})
     assert desk.files("parts") == desk.files("whole")
@@ -92,25 +117,45 @@ def test_shards_equal_the_whole_byte_for_byte(desk):
 
 
 def test_a_tuned_study_under_open_mpi(desk):
-    desk("run", desk.scenario(**TUNED, tune={"minimize": "error", "grid": {"algorithm.step": [0.5, 0.9, 1.6]}}), "--out", "whole")
+    desk(
+        "run",
+        desk.scenario(**TUNED, tune={"minimize": "error", "grid": {"algorithm.step": [0.5, 0.9, 1.6]}}),
+        "--out",
+        "whole",
+    )
     launcher = ["mpirun", "-n", "3", "--oversubscribe"] + ["--allow-run-as-root"] * (os.geteuid() == 0)
     for _phase in range(2):
-        subprocess.run([*launcher, desk.program, "run", "s.json", "--out", "parts"], cwd=desk.folder, check=True, capture_output=True)
+        subprocess.run(
+            [*launcher, desk.program, "run", "s.json", "--out", "parts"],
+            cwd=desk.folder,
+            check=True,
+            capture_output=True,
+        )
     desk("report", "parts")
     assert desk.files("parts") == desk.files("whole")
 
 
 def test_tuning_finds_the_best_step_on_its_own_seeds_and_warns_at_the_edge(desk):
     # Alone on a unit quadratic, the error shrinks by (1 - step)^2 a round.
-    done = desk("run", desk.scenario(**TUNED, tune={"minimize": "error", "grid": {"algorithm.step": [0.5, 0.9, 1.6, 1e30]}}), "--json")
+    done = desk(
+        "run",
+        desk.scenario(**TUNED, tune={"minimize": "error", "grid": {"algorithm.step": [0.5, 0.9, 1.6, 1e30]}}),
+        "--json",
+    )
     assert done.stderr == ""
-    assert [(run["tuned"], run["seed"]) for run in json.loads(done.stdout)["runs"]] == [({"algorithm.step": 0.9}, 1), ({"algorithm.step": 0.9}, 2)]
+    assert [(run["tuned"], run["seed"]) for run in json.loads(done.stdout)["runs"]] == [
+        ({"algorithm.step": 0.9}, 1),
+        ({"algorithm.step": 0.9}, 2),
+    ]
     assert len(list(desk.folder.glob("results/s/runs/trial-*-s1000000001"))) == 4
     assert "grid's edge" in desk("run", "s.json", "--set", "tune.grid.algorithm.step=[0.1, 0.2, 0.3]").stderr
 
 
 def test_expectations_fail_check_but_not_run(desk):
-    holds = [{"metric": "messages", "round": 7, "near": 56, "within": 0}, {"metric": "bits", "relative_to": {"round": 10}, "over": "median", "between": [3, 3]}]
+    holds = [
+        {"metric": "messages", "round": 7, "near": 56, "within": 0},
+        {"metric": "bits", "relative_to": {"round": 10}, "over": "median", "between": [3, 3]},
+    ]
     desk("check", desk.scenario(expect=holds, repeats=2))
     desk.scenario(expect=[*holds, {"metric": "analysis.spectral_gap", "near": 0.5, "within": 0.1}])
     assert "2 of 3 expectations hold" in desk("run", "s.json").stdout
@@ -145,13 +190,23 @@ def test_web_pages_and_cut_off_downloads_are_refused_by_name(desk):
         {"network": {"topology": {"type": "complete", "nodes": 1000000}}},
         {"network": {"topology": {"type": "ring", "nodes": 20000000}}},
         {"problem": {"type": "quadratic", "dimension": 100000000}},
-        {"problem": {"type": "least_squares", "data": {"type": "synthetic_regression", "samples": 100000000, "features": 1000}}},
+        {
+            "problem": {
+                "type": "least_squares",
+                "data": {"type": "synthetic_regression", "samples": 100000000, "features": 1000},
+            }
+        },
         {"sweep": {f"algorithm.{key}": list(range(100)) for key in "abcde"}},
         {"stop": {"rounds": 2000000000}, "record": {"every": 1}},
     ],
 )
 def test_what_is_too_large_is_refused_under_a_memory_cap(desk, changes):
-    done = desk("run", desk.scenario(**changes), status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30)))
+    done = desk(
+        "run",
+        desk.scenario(**changes),
+        status=2,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30)),
+    )
     assert done.stderr.startswith("hearsay: s.json: ")
 
 
@@ -165,7 +220,10 @@ def test_the_schema_accepts_every_shipped_scenario_and_refuses_a_typo(desk):
 def test_list_and_completion(desk):
     assert "own_term" in desk("list", "dimix").stdout
     assert desk("list", "--markdown").stdout == (desk.root / "docs/reference.md").read_text()
-    script = desk("completion").stdout + 'COMP_WORDS=(hearsay trace diff a --ti); COMP_CWORD=4; _hearsay; echo "${COMPREPLY[@]}"'
+    script = (
+        desk("completion").stdout
+        + 'COMP_WORDS=(hearsay trace diff a --ti); COMP_CWORD=4; _hearsay; echo "${COMPREPLY[@]}"'
+    )
     assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout == "--timing\n"
 
 

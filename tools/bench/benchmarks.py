@@ -26,11 +26,25 @@ def row(work: str, own: str, peer: str, result: str, target: str, is_met: bool) 
 
 
 def compare_steps(work: str, own: float, peer_name: str, peer: float, target: float) -> None:
-    row(work, f"{own * 1e6:.3g} µs", f"{peer_name}: {peer * 1e6:.3g} µs", f"{peer / own:.2f}×", f"{target:g}×", peer / own >= target)
+    row(
+        work,
+        f"{own * 1e6:.3g} µs",
+        f"{peer_name}: {peer * 1e6:.3g} µs",
+        f"{peer / own:.2f}×",
+        f"{target:g}×",
+        peer / own >= target,
+    )
 
 
 def compare_rates(work: str, own: float, peer_name: str, peer: float, target: float) -> None:
-    row(work, f"{own / 1e6:.3g} M/s", f"{peer_name}: {peer / 1e6:.3g} M/s", f"{own / peer:.2f}×", f"{target:g}×", own / peer >= target)
+    row(
+        work,
+        f"{own / 1e6:.3g} M/s",
+        f"{peer_name}: {peer / 1e6:.3g} M/s",
+        f"{own / peer:.2f}×",
+        f"{target:g}×",
+        own / peer >= target,
+    )
 
 
 def limit(work: str, value: float, most: float, unit: str) -> None:
@@ -46,8 +60,16 @@ def gossip_scenario(nodes: int, is_jittered: bool) -> Scenario:
 
 def hold(hearsay: Simulator, scale: int) -> None:
     for pending, target in ((10**3 * scale, 1.2), (10**5 * scale, 3), (10**6 * scale, 4)):
-        peer, name = max((best_rate("build/ns3_peer", "hold", name, pending, 2 * 10**6, tries=2), name) for name in SCHEDULERS)
-        compare_rates(f"Hold model, {pending:,} pending", best_rate("build/hold_model", pending, 10**7), f"ns-3 {name}", peer, target)
+        peer, name = max(
+            (best_rate("build/ns3_peer", "hold", name, pending, 2 * 10**6, tries=2), name) for name in SCHEDULERS
+        )
+        compare_rates(
+            f"Hold model, {pending:,} pending",
+            best_rate("build/hold_model", pending, 10**7),
+            f"ns-3 {name}",
+            peer,
+            target,
+        )
     large, small = (measure("build/hold_model", pending, 10**7).peak_bytes for pending in (10**6 * scale, 1))
     limit("Memory of a pending event", (large - small) / 1e6 / scale, 48, "B")
 
@@ -55,21 +77,38 @@ def hold(hearsay: Simulator, scale: int) -> None:
 def dimix(hearsay: Simulator, scale: int) -> None:
     nodes = 20 * scale
     own = hearsay.seconds_per_round(FASHION, 6000 // scale, "--set", f"network.topology.nodes={nodes}") / nodes
-    compare_steps("DIMIX node step, Fashion-MNIST", own, "NumPy, batched", seconds_per_round(numpy_peers.dimix_softmax(nodes)) / nodes, 3)
+    compare_steps(
+        "DIMIX node step, Fashion-MNIST",
+        own,
+        "NumPy, batched",
+        seconds_per_round(numpy_peers.dimix_softmax(nodes)) / nodes,
+        3,
+    )
 
 
 def regression(hearsay: Simulator, scale: int) -> None:
     nodes = 20 * scale
-    scenario = json.loads(Path("scenarios/dimix/figure-4-3-regression.json").read_text().partition(',\n  "stop"')[0] + "}")
+    scenario = json.loads(
+        Path("scenarios/dimix/figure-4-3-regression.json").read_text().partition(',\n  "stop"')[0] + "}"
+    )
     scenario["network"]["topology"]["nodes"], scenario["problem"]["data"]["samples"] = nodes, 15 * nodes
     own = hearsay.seconds_per_round(scenario, 150_000 // scale) / nodes
-    compare_steps("DIMIX node step, regression of Figure 4.3", own, "NumPy, batched", seconds_per_round(numpy_peers.dimix_regression(nodes)) / nodes, 2)
+    compare_steps(
+        "DIMIX node step, regression of Figure 4.3",
+        own,
+        "NumPy, batched",
+        seconds_per_round(numpy_peers.dimix_regression(nodes)) / nodes,
+        2,
+    )
 
 
 def choco(hearsay: Simulator, scale: int) -> None:
     nodes = 100 * scale
     rows, labels = numpy_peers.a9a_like()
-    lines = (f"{label:.0f} " + " ".join(f"{column + 1}:1" for column in np.flatnonzero(row)) for row, label in zip(rows, labels, strict=True))
+    lines = (
+        f"{label:.0f} " + " ".join(f"{column + 1}:1" for column in np.flatnonzero(row))
+        for row, label in zip(rows, labels, strict=True)
+    )
     (hearsay.folder / "rows.libsvm").write_text("\n".join(lines))
     scenario = {
         "network": {"topology": {"type": "ring", "nodes": nodes}},
@@ -77,7 +116,13 @@ def choco(hearsay: Simulator, scale: int) -> None:
         "algorithm": {"type": "choco_sgd", "step": 0.1, "gamma": 0.1, "compressor": {"type": "top_k", "k": 12}},
     }
     own = hearsay.seconds_per_round(scenario, 10_000 // scale) / nodes
-    compare_steps("CHOCO-SGD node step, a9a's shape", own, "NumPy, batched", seconds_per_round(numpy_peers.choco(rows, labels, nodes)) / nodes, 2)
+    compare_steps(
+        "CHOCO-SGD node step, a9a's shape",
+        own,
+        "NumPy, batched",
+        seconds_per_round(numpy_peers.choco(rows, labels, nodes)) / nodes,
+        2,
+    )
 
 
 def lenet(hearsay: Simulator, scale: int) -> None:
@@ -89,11 +134,20 @@ def lenet(hearsay: Simulator, scale: int) -> None:
     nodes = 20 * scale
     scenario = {
         "network": {"topology": {"type": "ring", "nodes": nodes}},
-        "problem": {"type": "neural_net", "layers": "lenet5", "data": {"type": "cifar", "paths": ["images.bin"]}, "batch": 10},
+        "problem": {
+            "type": "neural_net",
+            "layers": "lenet5",
+            "data": {"type": "cifar", "paths": ["images.bin"]},
+            "batch": 10,
+        },
         "algorithm": {"type": "dsgd", "step": 0.01},
     }
     one, two = (hearsay.seconds_per_round(scenario, 300 // scale, threads=threads) / nodes for threads in (1, 2))
-    forms = {"node by node": torch_peers.node_by_node(), "grouped": torch_peers.grouped(False), "grouped, channels last": torch_peers.grouped(True)}
+    forms = {
+        "node by node": torch_peers.node_by_node(),
+        "grouped": torch_peers.grouped(False),
+        "grouped, channels last": torch_peers.grouped(True),
+    }
     peer, name = min((seconds_per_round(form) / torch_peers.NODES, name) for name, form in forms.items())
     compare_steps("LeNet-5 node step, 3×32×32, batch 10", one, f"PyTorch, {name}", peer, 3.5)
     compare_steps("The same on two threads", two, "one thread", one, 1.6)
@@ -103,29 +157,66 @@ def dna_dp(hearsay: Simulator, scale: int) -> None:
     nodes = 10 * scale
     privacy = {"level": 1, "clip": 39.6233, "smoothness": 392.5}
     scenario = {
-        "network": {"topology": {"type": "erdos_renyi", "nodes": nodes, "probability": 0.8 / scale}, "weights": "laplacian"},
+        "network": {
+            "topology": {"type": "erdos_renyi", "nodes": nodes, "probability": 0.8 / scale},
+            "weights": "laplacian",
+        },
         "problem": {"type": "softmax", "data": "fashion_mnist", "batch": 100},
-        "algorithm": {"type": "dna_dp", "nu": {"scale": 1.1, "power": 1.51, "shift": 300}, "alpha0": 0.1, "gamma": 0.15, "privacy": privacy},
+        "algorithm": {
+            "type": "dna_dp",
+            "nu": {"scale": 1.1, "power": 1.51, "shift": 300},
+            "alpha0": 0.1,
+            "gamma": 0.15,
+            "privacy": privacy,
+        },
         "stop": {"rounds": 100},
     }
     runs = 20 // scale
     own = (hearsay.run(scenario | {"repeats": runs + 1}).seconds - hearsay.run(scenario).seconds) / runs
     peer = 100 * seconds_per_round(numpy_peers.dna_dp(nodes))
-    row("DNA-DP, a run of 100 rounds", f"{own * 1e3:.3g} ms", f"NumPy, batched: {peer * 1e3:.3g} ms", f"{peer / own:.2f}×", "3×", peer / own >= 3)
+    row(
+        "DNA-DP, a run of 100 rounds",
+        f"{own * 1e3:.3g} ms",
+        f"NumPy, batched: {peer * 1e3:.3g} ms",
+        f"{peer / own:.2f}×",
+        "3×",
+        peer / own >= 3,
+    )
 
 
 def python(hearsay: Simulator, scale: int) -> None:
     nodes = 20 * scale
-    scripted = Simulator(hearsay.folder, (sys.executable, "-m", "hearsay", "run", "--import", "docs/examples/my_dimix.py"))
-    own = scripted.seconds_per_round(FASHION | {"algorithm": DIMIX | {"type": "my_dimix"}}, 2000 // scale, "--set", f"network.topology.nodes={nodes}")
-    compare_steps("DIMIX written in Python, node step", own / nodes, "NumPy, node by node", seconds_per_round(numpy_peers.dimix_node_loop(nodes)) / nodes, 1)
+    scripted = Simulator(
+        hearsay.folder, (sys.executable, "-m", "hearsay", "run", "--import", "docs/examples/my_dimix.py")
+    )
+    own = scripted.seconds_per_round(
+        FASHION | {"algorithm": DIMIX | {"type": "my_dimix"}}, 2000 // scale, "--set", f"network.topology.nodes={nodes}"
+    )
+    compare_steps(
+        "DIMIX written in Python, node step",
+        own / nodes,
+        "NumPy, node by node",
+        seconds_per_round(numpy_peers.dimix_node_loop(nodes)) / nodes,
+        1,
+    )
 
 
 def gossip(hearsay: Simulator, scale: int) -> None:
-    for nodes, work, name, target in ((10**4 * scale, "links", "PointToPoint", 25), (10**5 * scale, "bare", "bare events", 2)):
+    for nodes, work, name, target in (
+        (10**4 * scale, "links", "PointToPoint", 25),
+        (10**5 * scale, "bare", "bare events", 2),
+    ):
         own = 8 * nodes / hearsay.seconds_per_round(gossip_scenario(nodes, work == "bare"), max(3 * 10**6 // nodes, 5))
-        peer = max(best_rate("build/ns3_peer", work, scheduler, nodes, max(5 // scale, 2), tries=1) for scheduler in SCHEDULERS)
-        compare_rates(f"Gossip messages, {nodes:,} nodes, {'jitter' if work == 'bare' else 'links'}", own, f"ns-3 {name}", peer, target)
+        peer = max(
+            best_rate("build/ns3_peer", work, scheduler, nodes, max(5 // scale, 2), tries=1) for scheduler in SCHEDULERS
+        )
+        compare_rates(
+            f"Gossip messages, {nodes:,} nodes, {'jitter' if work == 'bare' else 'links'}",
+            own,
+            f"ns-3 {name}",
+            peer,
+            target,
+        )
 
 
 def million(hearsay: Simulator, scale: int) -> None:
@@ -148,29 +239,49 @@ def large_trace(hearsay: Simulator, scale: int) -> None:
     rounds = int(20 * 1.05e9 / (hearsay.out / probe["trace"]).stat().st_size)
     traces = []
     for name, extra in (("a", 0), ("b", 1)):
-        run = json.loads(hearsay.run(scenario | {"stop": {"rounds": rounds + extra}}, "--trace", tries=1).output)["runs"][0]
+        run = json.loads(hearsay.run(scenario | {"stop": {"rounds": rounds + extra}}, "--trace", tries=1).output)[
+            "runs"
+        ][0]
         traces.append((hearsay.out / run["trace"]).rename(hearsay.folder / f"{name}.trace"))
     trace = partial(measure, "build/hearsay", "trace")
     size = f"{traces[0].stat().st_size / 1e9:.1f} GB"
     peak = max(trace("show", traces[0], "--node", 7).peak_bytes, trace("diff", *traces).peak_bytes)
     limit(f"Memory to filter and to compare traces of {size}", peak / 1e6, 200, "MB")
-    limit("Seeking a late round in them", trace("show", traces[0], "--round", rounds - 5, "--limit", 10).seconds, 1, "s")
+    limit(
+        "Seeking a late round in them", trace("show", traces[0], "--round", rounds - 5, "--limit", 10).seconds, 1, "s"
+    )
 
 
 def sweep(hearsay: Simulator, scale: int) -> None:
     small = json.loads(Path("scenarios/tutorial/first.json").read_text())
-    small = {key: small[key] for key in ("network", "algorithm")} | {"problem": {"type": "quadratic", "dimension": 2}, "record": {}}
+    small = {key: small[key] for key in ("network", "algorithm")} | {
+        "problem": {"type": "quadratic", "dimension": 2},
+        "record": {},
+    }
     runs = 10_000 * scale
-    many, few = (hearsay.run(small | {"stop": {"rounds": 10}, "repeats": count}, tries=1) for count in (runs, runs // 10))
+    many, few = (
+        hearsay.run(small | {"stop": {"rounds": 10}, "repeats": count}, tries=1) for count in (runs, runs // 10)
+    )
     limit(f"A whole small run among {runs:,}, files included", 1e3 * many.seconds / runs, 1, "ms")
     limit("Their peak memory over that of a tenth as many", many.peak_bytes / few.peak_bytes, 1.5, "×")
-    one, two = (hearsay.run(small | {"stop": {"rounds": 20_000}, "repeats": 100}, threads=threads).seconds for threads in (1, 2))
-    row("A sweep on two threads", f"{two:.3g} s", f"one thread: {one:.3g} s", f"{one / two:.2f}×", "1.8×", one / two >= 1.8)
+    one, two = (
+        hearsay.run(small | {"stop": {"rounds": 20_000}, "repeats": 100}, threads=threads).seconds for threads in (1, 2)
+    )
+    row(
+        "A sweep on two threads",
+        f"{two:.3g} s",
+        f"one thread: {one:.3g} s",
+        f"{one / two:.2f}×",
+        "1.8×",
+        one / two >= 1.8,
+    )
 
 
 def caching(hearsay: Simulator, scale: int) -> None:
     scenario = json.loads(Path("scenarios/caching/example-2-2.json").read_text().partition(',\n  "repeats"')[0] + "}")
-    small, large = (hearsay.run(scenario, "--set", f"problem.file_size={size * scale}kB", tries=1) for size in (150, 1500))
+    small, large = (
+        hearsay.run(scenario, "--set", f"problem.file_size={size * scale}kB", tries=1) for size in (150, 1500)
+    )
     limit(f"Example 2.2, {10**6 * scale:,} channel uses", large.seconds, 10 * scale, "s")
     limit("Its time over that of a tenth of the file", large.seconds / small.seconds, 13, "×")
     limit("Its memory, likewise", large.peak_bytes / small.peak_bytes, 13, "×")
@@ -178,7 +289,21 @@ def caching(hearsay: Simulator, scale: int) -> None:
 
 BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
     benchmark.__name__: benchmark
-    for benchmark in (hold, dimix, regression, choco, lenet, dna_dp, python, gossip, million, tracing, large_trace, sweep, caching)
+    for benchmark in (
+        hold,
+        dimix,
+        regression,
+        choco,
+        lenet,
+        dna_dp,
+        python,
+        gossip,
+        million,
+        tracing,
+        large_trace,
+        sweep,
+        caching,
+    )
 }
 
 

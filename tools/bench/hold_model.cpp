@@ -19,7 +19,10 @@ public:
         for (Time& delay : delays_) delay = Time::from_seconds(1e-3 * random.exponential());
     }
 
-    void schedule() { kernel_.signal(kernel_.now() + delays_[(next_ = next_ * 1664525U + 1013904223U) >> 16U], EventKind::timer, NodeId{0}, 0); }
+    void schedule() {
+        kernel_.signal(kernel_.now() + delays_[(next_ = next_ * 1664525U + 1013904223U) >> 16U], EventKind::timer,
+                       NodeId{0}, 0);
+    }
     void handle(const Event& /*event*/) override { schedule(); }
 
 private:
@@ -34,7 +37,8 @@ double events_per_second(std::uint64_t pending, std::uint64_t events) {
     for (std::uint64_t event = 0; event < pending; ++event) holder.schedule();
     const auto start = std::chrono::steady_clock::now();
     kernel.run(Time::never(), events);
-    return static_cast<double>(events) / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    return static_cast<double>(events) /
+           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace

@@ -29,9 +29,12 @@ class Delays {
 public:
     Delays() {
         std::mt19937_64 engine(1);
-        for (std::int64_t& delay : table_) delay = static_cast<std::int64_t>(std::exponential_distribution<>(1e-6)(engine));
+        for (std::int64_t& delay : table_)
+            delay = static_cast<std::int64_t>(std::exponential_distribution<>(1e-6)(engine));
     }
-    ns3::Time next(std::int64_t offset = 0) { return ns3::Time(offset + table_[(state_ = state_ * 1664525U + 1013904223U) >> 16U]); }
+    ns3::Time next(std::int64_t offset = 0) {
+        return ns3::Time(offset + table_[(state_ = state_ * 1664525U + 1013904223U) >> 16U]);
+    }
 
 private:
     std::vector<std::int64_t> table_ = std::vector<std::int64_t>(1U << 16U);
@@ -73,7 +76,8 @@ public:
             std::shuffle(order.begin(), order.end(), engine);
             for (std::size_t at = 0; at < nodes; ++at) {
                 const std::array<std::uint32_t, 2> ends{order[at], order[(at + 1) % nodes]};
-                const ns3::NetDeviceContainer devices = has_links ? links.Install(hosts.Get(ends[0]), hosts.Get(ends[1])) : ns3::NetDeviceContainer();
+                const ns3::NetDeviceContainer devices =
+                    has_links ? links.Install(hosts.Get(ends[0]), hosts.Get(ends[1])) : ns3::NetDeviceContainer();
                 for (std::uint32_t side = 0; side < 2; ++side) {
                     nodes_[ends[side]].neighbours[2 * cycle + side] = ends[1 - side];
                     if (!has_links) continue;
@@ -85,7 +89,8 @@ public:
     }
 
     double messages_per_second() {
-        for (std::uint32_t node = 0; node < nodes_.size(); ++node) ns3::Simulator::ScheduleNow(&Gossip::send, this, node);
+        for (std::uint32_t node = 0; node < nodes_.size(); ++node)
+            ns3::Simulator::ScheduleNow(&Gossip::send, this, node);
         const double seconds = seconds_to_run();
         return static_cast<double>(messages_) / seconds;
     }
@@ -106,15 +111,18 @@ private:
     void send(std::uint32_t id) {
         const Node& node = nodes_[id];
         for (const auto& device : node.devices) {
-            device->Send(ns3::Create<ns3::Packet>(reinterpret_cast<const std::uint8_t*>(&node.value), sizeof(Value)), device->GetBroadcast(), 0x800);
+            device->Send(ns3::Create<ns3::Packet>(reinterpret_cast<const std::uint8_t*>(&node.value), sizeof(Value)),
+                         device->GetBroadcast(), 0x800);
         }
         for (std::size_t link = 0; link < kDegree && node.devices.empty(); ++link) {
-            ns3::Simulator::Schedule(delays_.next(1'000'000), &Gossip::receive, this, node.neighbours[link], node.value);
+            ns3::Simulator::Schedule(delays_.next(1'000'000), &Gossip::receive, this, node.neighbours[link],
+                                     node.value);
         }
     }
 
     // NOLINTNEXTLINE(performance-unnecessary-value-param): ns-3 fixes the signature
-    bool receive_packet(ns3::Ptr<ns3::NetDevice> device, ns3::Ptr<const ns3::Packet> packet, std::uint16_t /*protocol*/, const ns3::Address& /*from*/) {
+    bool receive_packet(ns3::Ptr<ns3::NetDevice> device, ns3::Ptr<const ns3::Packet> packet, std::uint16_t /*protocol*/,
+                        const ns3::Address& /*from*/) {
         Value value{};
         packet->CopyData(reinterpret_cast<std::uint8_t*>(&value), sizeof(Value));
         receive(device->GetNode()->GetId(), value);
@@ -148,6 +156,7 @@ int main(int argc, char** argv) {
     ns3::Simulator::Run();  // until the first run, ns-3 keeps a list of every Time
     const std::size_t size = std::stoull(argv[3]);
     const std::size_t count = std::stoull(argv[4]);
-    std::cout << (work == "hold" ? hold(size, count) : Gossip(size, count, work == "links").messages_per_second()) << std::endl;
+    std::cout << (work == "hold" ? hold(size, count) : Gossip(size, count, work == "links").messages_per_second())
+              << std::endl;
     std::_Exit(0);  // taking the network apart is not timed
 }

@@ -67,5 +67,7 @@ class Simulator:
 
     def seconds_per_round(self, scenario: Scenario, rounds: int, *options: object, threads: int = 1) -> float:
         """A long run less a one-round run, which leaves out set-up as the peers do."""
-        long, short = (self.run(scenario | {"stop": {"rounds": count}}, *options, threads=threads) for count in (rounds + 1, 1))
+        long, short = (
+            self.run(scenario | {"stop": {"rounds": count}}, *options, threads=threads) for count in (rounds + 1, 1)
+        )
         return (long.seconds - short.seconds) / rounds

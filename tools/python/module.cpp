@@ -8,12 +8,14 @@
 namespace hearsay {
 namespace {
 
-// The interpreter's lock is held throughout: built-in runs need none on their threads, and scripted ones use no threads.
+// The interpreter's lock is held throughout: built-in runs need none on their threads, and scripted ones use no
+// threads.
 
 void add_definitions(Registry& registry, const py::iterable& definitions) {
     for (const py::handle item : definitions) {
         const auto definition = py::reinterpret_borrow<py::object>(item);
-        definition.attr("form").cast<std::string>() == "objective" ? add_python_objective(registry, definition) : add_python_algorithm(registry, definition);
+        definition.attr("form").cast<std::string>() == "objective" ? add_python_objective(registry, definition)
+                                                                   : add_python_algorithm(registry, definition);
     }
 }
 
@@ -28,19 +30,26 @@ Scenario read_request(const py::object& request, Lab& lab) {
     add_definitions(lab.registry, request.attr("definitions"));
     lab.store.memory = request.attr("memory").cast<std::map<std::string, std::string>>();
     const ScenarioEdits edits{request.attr("sets").cast<Lines>()};
-    if (!request.attr("path").is_none()) return Scenario::load(request.attr("path").cast<std::string>(), edits, lab.registry);
-    return {parse_json(request.attr("text").cast<std::string>(), "scenario"), {"scenario", std::filesystem::current_path(), {}}, edits, lab.registry};
+    if (!request.attr("path").is_none())
+        return Scenario::load(request.attr("path").cast<std::string>(), edits, lab.registry);
+    return {parse_json(request.attr("text").cast<std::string>(), "scenario"),
+            {"scenario", std::filesystem::current_path(), {}},
+            edits,
+            lab.registry};
 }
 
 /// Returns the results as text, and the warnings.
-std::pair<std::string, Lines> run_request(const py::object& request, const std::string& out, unsigned threads, bool trace, bool force) {
+std::pair<std::string, Lines> run_request(const py::object& request, const std::string& out, unsigned threads,
+                                          bool trace, bool force) {
     Lab lab;
     const Scenario scenario = read_request(request, lab);
-    const StudyOutcome outcome = Study(scenario, lab, {out, threads, trace, force, {}, [](const Progress&) { poll_interpreter(); }}).run();
+    const StudyOutcome outcome =
+        Study(scenario, lab, {out, threads, trace, force, {}, [](const Progress&) { poll_interpreter(); }}).run();
     const Digest digest = gather(outcome.folder);
     write_report(digest);
     Lines warnings = tuning_warnings(digest.manifest.tuning);
-    for (const Lines& more : {scenario.warnings(), outcome.warnings}) warnings.insert(warnings.end(), more.begin(), more.end());
+    for (const Lines& more : {scenario.warnings(), outcome.warnings})
+        warnings.insert(warnings.end(), more.begin(), more.end());
     return {describe_results(digest), warnings};
 }
 
@@ -50,17 +59,29 @@ std::string analyze_request(const py::object& request) {
 }
 
 py::dict read_events(const std::string& path, std::uint64_t first, std::uint64_t last) {
-    constexpr std::array<const char*, 11> kColumns{"event", "parent", "time_ns", "kind", "node", "peer", "round", "phase", "detail", "bits", "digest"};
+    constexpr std::array<const char*, 11> kColumns{"event", "parent", "time_ns", "kind", "node",  "peer",
+                                                   "round", "phase",  "detail",  "bits", "digest"};
     TraceFile trace(path);
     if (const auto loss = trace.reader().loss()) py::module_::import("warnings").attr("warn")(*loss);
     std::array<std::vector<std::int64_t>, kColumns.size()> columns;
     trace.scan({.events = {first, last}}, [&](const EventRecord& event) {
-        const std::array<std::uint64_t, kColumns.size()> fields{event.number, event.parent, static_cast<std::uint64_t>(event.time.ns), static_cast<std::uint64_t>(event.kind), index(event.node),
-            event.peer == NodeId::none ? ~std::uint64_t{0} : index(event.peer), event.round, event.phase, event.detail, event.bits.count, event.digest};
+        const std::array<std::uint64_t, kColumns.size()> fields{
+            event.number,
+            event.parent,
+            static_cast<std::uint64_t>(event.time.ns),
+            static_cast<std::uint64_t>(event.kind),
+            index(event.node),
+            event.peer == NodeId::none ? ~std::uint64_t{0} : index(event.peer),
+            event.round,
+            event.phase,
+            event.detail,
+            event.bits.count,
+            event.digest};
         for (std::size_t at = 0; at < fields.size(); ++at) columns[at].push_back(static_cast<std::int64_t>(fields[at]));
     });
     py::dict table;
-    for (std::size_t at = 0; at < columns.size(); ++at) table[kColumns[at]] = py::array_t<std::int64_t>(std::ssize(columns[at]), columns[at].data());
+    for (std::size_t at = 0; at < columns.size(); ++at)
+        table[kColumns[at]] = py::array_t<std::int64_t>(std::ssize(columns[at]), columns[at].data());
     return table;
 }
 
@@ -84,7 +105,8 @@ std::string replay_trace(const std::string& path, const py::iterable& definition
 /// `load` imports a module and returns what that defined.
 int run_main(const Lines& arguments, const py::function& load) {
     Lab lab;
-    return run_command_line(arguments, {lab, [&](const std::string& module) { add_definitions(lab.registry, load(module)); }});
+    return run_command_line(arguments,
+                            {lab, [&](const std::string& module) { add_definitions(lab.registry, load(module)); }});
 }
 
 void bind_module(py::module_& module) {

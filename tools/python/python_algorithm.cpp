@@ -9,11 +9,15 @@ namespace {
 /// What the nodes of one run share.
 template <class Real, class Handle>
 struct Script {
-    Script(const py::object& definition, const Settings& settings, Setup& setup) : name(settings.type()), type(definition.attr("target")) {
-        for (const auto& [key, form, fallback] : definition.attr("parameters").cast<std::vector<std::tuple<std::string, std::string, std::string>>>()) {
+    Script(const py::object& definition, const Settings& settings, Setup& setup)
+        : name(settings.type()), type(definition.attr("target")) {
+        for (const auto& [key, form, fallback] :
+             definition.attr("parameters").cast<std::vector<std::tuple<std::string, std::string, std::string>>>()) {
             const Settings value = settings[key];
-            parameters[key.c_str()] = form == "schedule" ? py::cast(value.schedule()) : form == "compressor" ? py::cast(CompressorHandle{value.make(kCompressor<Real>, setup.dimension)})
-                                                                                                              : py::module_::import("json").attr("loads")(value.dump());
+            parameters[key.c_str()] = form == "schedule" ? py::cast(value.schedule())
+                                      : form == "compressor"
+                                          ? py::cast(CompressorHandle{value.make(kCompressor<Real>, setup.dimension)})
+                                          : py::module_::import("json").attr("loads")(value.dump());
         }
         parameters["nodes"] = setup.nodes;
         handle = argument.cast<Handle*>();
@@ -44,16 +48,23 @@ public:
 
     template <class View, class... Arguments>
     void call(const char* handler, View& step, Vector<Real>& x, Arguments... arguments) {
-        const auto fetch_model = [&] { read_array(object_.attr(script_->x_name), script_->handle->dimension, "self.x", x); };
+        const auto fetch_model = [&] {
+            read_array(object_.attr(script_->x_name), script_->handle->dimension, "self.x", x);
+        };
         const auto empty = [](StepHandle* handle) { handle->step = {}; };
         const std::unique_ptr<StepHandle, decltype(empty)> guard(script_->handle, empty);
         script_->handle->step = &step;
         script_->handle->fetch_model = std::ref(fetch_model);
-        call_noting([&] {
-            if (!object_) begin(step.node, x);
-            object_.attr(handler)(script_->argument, arguments...);
-            if (std::string_view(handler) != "send") fetch_model();
-        }, [&] { return fmt::format("in {}.{} at node {}, round {}, simulated time {}", script_->name, handler, step.node, step.t, format_time(step.now)); });
+        call_noting(
+            [&] {
+                if (!object_) begin(step.node, x);
+                object_.attr(handler)(script_->argument, arguments...);
+                if (std::string_view(handler) != "send") fetch_model();
+            },
+            [&] {
+                return fmt::format("in {}.{} at node {}, round {}, simulated time {}", script_->name, handler,
+                                   step.node, step.t, format_time(step.now));
+            });
     }
 
     void set_model(const Vector<Real>& x) {
@@ -64,7 +75,8 @@ public:
     [[nodiscard]] StateList<Real> state() const {
         StateList<Real> list;
         for (const auto& [key, value] : object_ ? object_.attr("_state")().template cast<py::dict>() : py::dict()) {
-            if (!script_->parameters.contains(key)) read_array(value, py::len(value), "the state", list.emplace_back(py::str(key), Vector<Real>()).second);
+            if (!script_->parameters.contains(key))
+                read_array(value, py::len(value), "the state", list.emplace_back(py::str(key), Vector<Real>()).second);
         }
         return list;
     }
@@ -83,16 +95,25 @@ private:
 
 template <class Real>
 struct PythonPeer final : Peer<Real> {
-    PythonPeer(const py::object& definition, const Settings& settings, Setup& setup) : PythonPeer(std::make_shared<Script<Real, RoundHandle>>(definition, settings, setup), settings, setup) {}
+    PythonPeer(const py::object& definition, const Settings& settings, Setup& setup)
+        : PythonPeer(std::make_shared<Script<Real, RoundHandle>>(definition, settings, setup), settings, setup) {}
 
-    PythonPeer(const std::shared_ptr<Script<Real, RoundHandle>>& script, const Settings& settings, Setup& setup) : instance(script) {
+    PythonPeer(const std::shared_ptr<Script<Real, RoundHandle>>& script, const Settings& settings, Setup& setup)
+        : instance(script) {
         if (!py::hasattr(script->type, "sensitivity")) return;
         const py::object sample = script->new_instance();
-        setup.privacy = PrivacyDesign{sample.attr("releases").cast<std::size_t>(), [sample](const Adjacency& adjacency) { return sample.attr("sensitivity")(adjacency).cast<Numbers>(); },
-                                      [sample](std::size_t step, std::size_t release) { return sample.attr("noise_shape")(step, release).cast<double>(); },
-                                      sample.attr("needs_smoothness").cast<bool>()};
+        setup.privacy = PrivacyDesign{
+            sample.attr("releases").cast<std::size_t>(),
+            [sample](const Adjacency& adjacency) { return sample.attr("sensitivity")(adjacency).cast<Numbers>(); },
+            [sample](std::size_t step, std::size_t release) {
+                return sample.attr("noise_shape")(step, release).cast<double>();
+            },
+            sample.attr("needs_smoothness").cast<bool>()};
         setup.analyze = [is_private = bool(settings["privacy"])](const Conditions&, Figures& analysis) {
-            if (is_private) analysis.note("Epsilon rests on the sensitivity that this algorithm declares, which is its author's to prove. `hearsay audit` tests it.");
+            if (is_private)
+                analysis.note(
+                    "Epsilon rests on the sensitivity that this algorithm declares, which is its author's to prove. "
+                    "`hearsay audit` tests it.");
         };
     }
 
@@ -107,15 +128,21 @@ template <class Real>
 struct PythonAsyncPeer final : AsyncPeer<Real> {
     using AsyncPeer<Real>::x;
 
-    PythonAsyncPeer(const py::object& definition, const Settings& settings, Setup& setup) : instance(std::make_shared<Script<Real, TurnHandle>>(definition, settings, setup)) {
-        for (const py::handle kind : definition.attr("target").attr("reliable_kinds")) setup.reliable_kinds |= 1U << (kind.cast<std::uint32_t>() & 31U);
+    PythonAsyncPeer(const py::object& definition, const Settings& settings, Setup& setup)
+        : instance(std::make_shared<Script<Real, TurnHandle>>(definition, settings, setup)) {
+        for (const py::handle kind : definition.attr("target").attr("reliable_kinds"))
+            setup.reliable_kinds |= 1U << (kind.cast<std::uint32_t>() & 31U);
     }
 
     void on_start(Turn<Real>& turn) override { instance.call("on_start", turn, x); }
-    void on_message(Turn<Real>& turn, std::uint32_t sender, std::uint32_t kind) override { instance.call("on_message", turn, x, sender, kind); }
+    void on_message(Turn<Real>& turn, std::uint32_t sender, std::uint32_t kind) override {
+        instance.call("on_message", turn, x, sender, kind);
+    }
     void on_timer(Turn<Real>& turn, std::uint32_t tag) override { instance.call("on_timer", turn, x, tag); }
     void on_computed(Turn<Real>& turn) override { instance.call("on_computed", turn, x); }
-    void on_lost(Turn<Real>& turn, std::uint32_t receiver, std::uint32_t kind) override { instance.call("on_lost", turn, x, receiver, kind); }
+    void on_lost(Turn<Real>& turn, std::uint32_t receiver, std::uint32_t kind) override {
+        instance.call("on_lost", turn, x, receiver, kind);
+    }
     void on_reset() override { instance.set_model(x); }
     [[nodiscard]] StateList<Real> state() const override { return instance.state(); }
 
@@ -123,10 +150,12 @@ struct PythonAsyncPeer final : AsyncPeer<Real> {
 };
 
 Parameters parameters_of(const py::object& definition) {
-    const std::map<std::string, Type> types{{"float", type::number()}, {"int", type::integer(-9e15, 9e15)}, {"bool", type::boolean()}, {"str", type::text()},
-                                            {"schedule", type::schedule()}, {"compressor", type::component("compressor")}};
+    const std::map<std::string, Type> types{
+        {"float", type::number()}, {"int", type::integer(-9e15, 9e15)}, {"bool", type::boolean()},
+        {"str", type::text()},     {"schedule", type::schedule()},      {"compressor", type::component("compressor")}};
     Parameters parameters;
-    for (const auto& [key, form, fallback] : definition.attr("parameters").cast<std::vector<std::tuple<std::string, std::string, std::string>>>()) {
+    for (const auto& [key, form, fallback] :
+         definition.attr("parameters").cast<std::vector<std::tuple<std::string, std::string, std::string>>>()) {
         parameters.emplace_back(key.c_str(), types.at(form), "A parameter of the Python class", fallback.c_str());
     }
     return parameters;
@@ -138,14 +167,20 @@ void add_python_algorithm(Registry& registry, const py::object& definition) {
     const auto name = definition.attr("name").cast<std::string>();
     const bool is_asynchronous = definition.attr("form").cast<std::string>() == "asynchronous";
     Parameters parameters = parameters_of(definition) + (is_asynchronous ? Parameters() : round_parameters());
-    if (!is_asynchronous && py::hasattr(definition.attr("target"), "sensitivity")) parameters.push_back(privacy_parameter());
+    if (!is_asynchronous && py::hasattr(definition.attr("target"), "sensitivity"))
+        parameters.push_back(privacy_parameter());
     const auto make = [definition, is_asynchronous]<class Real>(Real, const Settings& settings, RunContext& context) {
-        if (!is_asynchronous) return make_peer_world<Real>(settings, context, [&](Setup& setup) { return Prototype<Peer<Real>>::of(PythonPeer<Real>(definition, settings, setup)); });
+        if (!is_asynchronous)
+            return make_peer_world<Real>(settings, context, [&](Setup& setup) {
+                return Prototype<Peer<Real>>::of(PythonPeer<Real>(definition, settings, setup));
+            });
         return make_async_world<Real>(settings, context, [&](Setup& setup) {
-            return AsyncRoles<Real>{Prototype<AsyncPeer<Real>>::of(PythonAsyncPeer<Real>(definition, settings, setup)), {}};
+            return AsyncRoles<Real>{Prototype<AsyncPeer<Real>>::of(PythonAsyncPeer<Real>(definition, settings, setup)),
+                                    {}};
         });
     };
-    add_algorithm(registry, name.c_str(), definition.attr("description").cast<std::string>().c_str(), parameters, make).script_hash = definition.attr("source_hash").cast<std::string>();
+    add_algorithm(registry, name.c_str(), definition.attr("description").cast<std::string>().c_str(), parameters, make)
+        .script_hash = definition.attr("source_hash").cast<std::string>();
 }
 
 }  // namespace hearsay

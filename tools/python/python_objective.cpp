@@ -11,8 +11,12 @@ namespace {
 template <class Real>
 class PythonObjective final : public Problem<Real> {
 public:
-    PythonObjective(const py::object& definition, const Settings& settings, std::size_t nodes, const RunContext& context)
-        : name_(settings.type()), function_(definition.attr("target")), accuracy_(definition.attr("accuracy")), batches_(context.seed(), "batches") {
+    PythonObjective(const py::object& definition, const Settings& settings, std::size_t nodes,
+                    const RunContext& context)
+        : name_(settings.type()),
+          function_(definition.attr("target")),
+          accuracy_(definition.attr("accuracy")),
+          batches_(context.seed(), "batches") {
         this->starts = definition.attr("start").cast<std::vector<Real>>();
         this->dimension = this->starts.size();
         this->is_convex = this->clips = this->runs_on_any_thread = false;
@@ -20,13 +24,15 @@ public:
         read_common_parameters(settings, Numbers(nodes, 1), *this);
     }
 
-    void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g, ProblemScratch<Real>& /*scratch*/) const override {
+    void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
+                  ProblemScratch<Real>& /*scratch*/) const override {
         call(x, query.node, py::int_(batches_({query.node, 0, query.round, query.draw})()), g);
         const double norm = query.clip > 0 ? std::sqrt(squared_norm(g)) : 0;
         if (norm > query.clip) g *= static_cast<Real>(query.clip / norm);
     }
 
-    Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query, ProblemScratch<Real>& /*scratch*/) const override {
+    Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query,
+                        ProblemScratch<Real>& /*scratch*/) const override {
         Evaluation evaluation;
         if (query.accuracy) evaluation.accuracy = py::float_(accuracy_(to_array(x)));
         if (!query.loss && !query.gradient_norm) return evaluation;
@@ -44,12 +50,15 @@ public:
 private:
     double call(const Vector<Real>& x, std::uint32_t node, const py::object& seed, Vector<Real>& g) const {
         double loss = 0;
-        call_noting([&] {
-            const py::object result = function_(to_array(x), node, seed);
-            if (!py::isinstance<py::tuple>(result) || py::len(result) != 2) throw py::type_error(name_ + " must return the pair (loss, gradient)");
-            loss = py::float_(result[py::int_(0)]);
-            read_array(result[py::int_(1)], this->dimension, "the gradient", g);
-        }, [&] { return fmt::format("in the objective {} of node {}", name_, node); });
+        call_noting(
+            [&] {
+                const py::object result = function_(to_array(x), node, seed);
+                if (!py::isinstance<py::tuple>(result) || py::len(result) != 2)
+                    throw py::type_error(name_ + " must return the pair (loss, gradient)");
+                loss = py::float_(result[py::int_(0)]);
+                read_array(result[py::int_(1)], this->dimension, "the gradient", g);
+            },
+            [&] { return fmt::format("in the objective {} of node {}", name_, node); });
         return loss;
     }
 
@@ -62,11 +71,13 @@ private:
 }  // namespace
 
 void add_python_objective(Registry& registry, const py::object& definition) {
-    const auto make = [definition]<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) -> ProblemPtr<Real> {
+    const auto make = [definition]<class Real>(Real, const Settings& settings, std::size_t nodes,
+                                               RunContext& context) -> ProblemPtr<Real> {
         return std::make_unique<PythonObjective<Real>>(definition, settings, nodes, context);
     };
-    add_problem(registry, definition.attr("name").cast<std::string>().c_str(), definition.attr("description").cast<std::string>().c_str(), common_problem_parameters(), make).script_hash =
-        definition.attr("source_hash").cast<std::string>();
+    add_problem(registry, definition.attr("name").cast<std::string>().c_str(),
+                definition.attr("description").cast<std::string>().c_str(), common_problem_parameters(), make)
+        .script_hash = definition.attr("source_hash").cast<std::string>();
 }
 
 }  // namespace hearsay

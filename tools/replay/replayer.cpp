@@ -23,7 +23,8 @@ Replayer::Replayer(TraceFile& trace, Lab& lab, Wanted wanted) : trace_(trace), l
     try {
         restart();
     } catch (const InputError& error) {
-        const bool lacks_code = trace.header()["source"] != "" && std::string_view(error.what()).find("unknown") != std::string_view::npos;
+        const bool lacks_code =
+            trace.header()["source"] != "" && std::string_view(error.what()).find("unknown") != std::string_view::npos;
         throw InputError(fmt::format(
             "{}. {}", error.what(),
             lacks_code ? "The run used its author's own code: name it with --import, or use the program that holds it"
@@ -71,8 +72,7 @@ void Replayer::fail(const std::string& message) const {
         text += fmt::format("\nThe trace has behaviour version {} and this program {}, so they are known to differ.",
                             dump_json(header["behaviour"]), kBehaviourVersion);
     }
-    if (header["source"] != run_->source())
-        text += "\nThe user's code has changed since the trace was recorded.";
+    if (header["source"] != run_->source()) text += "\nThe user's code has changed since the trace was recorded.";
     throw Mismatch(text);
 }
 

@@ -60,7 +60,8 @@ Json Run::inputs() const {
 
 std::string Run::scripts() const {
     std::string hashes;
-    for (const char* kind : {"algorithm", "problem"}) hashes += lab_.registry.find(kind, context_.scenario[kind].type())->script_hash;
+    for (const char* kind : {"algorithm", "problem"})
+        hashes += lab_.registry.find(kind, context_.scenario[kind].type())->script_hash;
     return hashes;
 }
 

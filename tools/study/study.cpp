@@ -40,7 +40,7 @@ Study::Study(const Scenario& scenario, Lab& lab, StudyOptions options)
       references_(scenario),
       manifest_{scenario.study(), scenario.command(), list_trials(scenario)} {
     if (options_.threads == 0) options_.threads = usable_processors();
-    
+
     if (manifest_.trials.empty()) manifest_.points = scenario.points();
     build(manifest_.trials.empty() ? manifest_.points : manifest_.trials);
     references_.check_plots();

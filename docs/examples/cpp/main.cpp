@@ -8,7 +8,9 @@ struct Momentum final : hearsay::Peer<Real> {
     using hearsay::Peer<Real>::x;
 
     Momentum(const hearsay::Settings& settings, hearsay::Setup& setup)
-        : step(settings["step"].schedule()), decay(static_cast<Real>(settings["decay"].number())), velocity(setup.zeros<Real>()) {}
+        : step(settings["step"].schedule()),
+          decay(static_cast<Real>(settings["decay"].number())),
+          velocity(setup.zeros<Real>()) {}
 
     void send(hearsay::Round<Real>& round) override { round.send(x); }
 
@@ -36,9 +38,11 @@ struct EveryNth final : hearsay::Erasure {
 
 void add_components(hearsay::Registry& registry) {
     namespace type = hearsay::type;
-    hearsay::add_peer_algorithm<Momentum>(registry, "momentum", "Decentralized SGD with momentum",
-                                          {{"step", type::schedule(), "The step size"}, {"decay", type::probability(), "Of the velocity", "0.9"}});
-    registry.add(hearsay::kErasure, "every_nth", "Loses every n-th message of each link", {{"period", type::integer(2, 256), "n"}},
+    hearsay::add_peer_algorithm<Momentum>(
+        registry, "momentum", "Decentralized SGD with momentum",
+        {{"step", type::schedule(), "The step size"}, {"decay", type::probability(), "Of the velocity", "0.9"}});
+    registry.add(hearsay::kErasure, "every_nth", "Loses every n-th message of each link",
+                 {{"period", type::integer(2, 256), "n"}},
                  [](const hearsay::Settings& settings) { return std::make_shared<EveryNth>(settings); });
 }
 

@@ -7,6 +7,25 @@ from hearsay._results import Results, Run, load, read_trace, replay
 from hearsay._scenarios import analyze, run
 
 __all__ = [
-    "Adjacency", "AsyncPeer", "Compressor", "InputError", "Mismatch", "Peer", "Random", "Results", "Round", "Run",
-    "Schedule", "Timer", "Turn", "__version__", "algorithm", "analyze", "load", "objective", "read_trace", "replay", "run",
+    "Adjacency",
+    "AsyncPeer",
+    "Compressor",
+    "InputError",
+    "Mismatch",
+    "Peer",
+    "Random",
+    "Results",
+    "Round",
+    "Run",
+    "Schedule",
+    "Timer",
+    "Turn",
+    "__version__",
+    "algorithm",
+    "analyze",
+    "load",
+    "objective",
+    "read_trace",
+    "replay",
+    "run",
 ]

@@ -16,7 +16,12 @@ def _load(name: str) -> list[Definition]:
     is_file = name.endswith(".py")
     folder = Path(name).resolve().parent if is_file else Path.cwd()
     sys.path.insert(0, str(folder))
-    if is_file and Path(name).is_file() and (spec := importlib.util.spec_from_file_location(Path(name).stem, name)) and spec.loader:
+    if (
+        is_file
+        and Path(name).is_file()
+        and (spec := importlib.util.spec_from_file_location(Path(name).stem, name))
+        and spec.loader
+    ):
         module = importlib.util.module_from_spec(spec)
         sys.modules.setdefault(spec.name, module)
         spec.loader.exec_module(module)

@@ -31,7 +31,9 @@ class _Node:
         """Sets up other state, once x and the parameters are there."""
 
     def _state(self) -> dict[str, Vector]:
-        numbers = {key: value for key, value in vars(self).items() if isinstance(value, np.ndarray | np.number | float | int)}
+        numbers = {
+            key: value for key, value in vars(self).items() if isinstance(value, np.ndarray | np.number | float | int)
+        }
         return {key: np.ravel(value) for key, value in numbers.items() if key not in ("x", "node")}
 
 
@@ -91,7 +93,14 @@ class Definition:
 
 definitions: dict[tuple[str, str], Definition] = {}
 
-_FORMS = {float: "float", int: "int", bool: "bool", str: "str", _core.Schedule: "schedule", _core.Compressor: "compressor"}
+_FORMS = {
+    float: "float",
+    int: "int",
+    bool: "bool",
+    str: "str",
+    _core.Schedule: "schedule",
+    _core.Compressor: "compressor",
+}
 _RESERVED = {"type", "on_missing", "deadline", "privacy"}
 _NodeClass = TypeVar("_NodeClass", bound=type[_Node])
 
@@ -145,13 +154,17 @@ def algorithm(name: str) -> Callable[[_NodeClass], _NodeClass]:
         own = [member for base in cls.__mro__ if base.__module__ != __name__ for member in vars(base).values()]
         form = "rounds" if issubclass(cls, Peer) else "asynchronous"
         constants = repr([member for member in own if isinstance(member, float | int | tuple)]).encode()
-        _define("algorithm", Definition(name, form, cls, _describe(cls), _hash_source(own, constants), _parameters(cls)))
+        _define(
+            "algorithm", Definition(name, form, cls, _describe(cls), _hash_source(own, constants), _parameters(cls))
+        )
         return cls
 
     return register
 
 
-def objective(name: str, start: ArrayLike, accuracy: Callable[[Vector], float] | None = None) -> Callable[[Objective], Objective]:
+def objective(
+    name: str, start: ArrayLike, accuracy: Callable[[Vector], float] | None = None
+) -> Callable[[Objective], Objective]:
     """Lets scenarios name a function as their problem.
 
     function(x, node, seed) returns that node's loss and gradient: on the batch that `seed` picks, or on all its data if
@@ -163,7 +176,10 @@ def objective(name: str, start: ArrayLike, accuracy: Callable[[Vector], float] |
         if first.size == 0:
             raise ValueError("start must have at least one value")
         source_hash = _hash_source([function, type(function).__call__, accuracy], first.tobytes())
-        _define("problem", Definition(name, "objective", function, _describe(function), source_hash, [], first.tolist(), accuracy))
+        _define(
+            "problem",
+            Definition(name, "objective", function, _describe(function), source_hash, [], first.tolist(), accuracy),
+        )
         return function
 
     return register

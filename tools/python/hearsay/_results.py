@@ -75,11 +75,20 @@ class Results:
         tables = []
         for run in self.runs:
             rounds = run.curves["rounds"]
-            swept = {key: json.dumps(value) if isinstance(value, list | dict) else value for key, value in run.parameters.items()}
+            swept = {
+                key: json.dumps(value) if isinstance(value, list | dict) else value
+                for key, value in run.parameters.items()
+            }
             labels = {"run": run.id, "variant": run.variant, "seed": run.seed}
-            tables.append({key: np.full(len(rounds), value) for key, value in {**labels, "round": rounds, **swept}.items()} | run.curves)
+            tables.append(
+                {key: np.full(len(rounds), value) for key, value in {**labels, "round": rounds, **swept}.items()}
+                | run.curves
+            )
         names = dict.fromkeys(name for table in tables for name in table)
-        return {name: np.concatenate([table.get(name, np.full(len(table["run"]), np.nan)) for table in tables]) for name in names}
+        return {
+            name: np.concatenate([table.get(name, np.full(len(table["run"]), np.nan)) for table in tables])
+            for name in names
+        }
 
     def __repr__(self) -> str:
         return self._text

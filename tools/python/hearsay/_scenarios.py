@@ -39,21 +39,37 @@ class Request:
         name = key.rpartition(".")[2]
         is_array = hasattr(value, "__array__") and np.ndim(value) > 0
         if hasattr(value, "is_directed"):
-            numbers = {node: number for number, node in enumerate(sorted(value) if set(value) == set(range(len(value))) else value)}
+            numbers = {
+                node: number
+                for number, node in enumerate(sorted(value) if set(value) == set(range(len(value))) else value)
+            }
             edges = [[numbers[a], numbers[b]] for a, b in value.edges() if a != b]
             return {"type": "edges", "nodes": len(numbers), "edges": edges, "directed": value.is_directed()}
         if is_array and name == "topology":
             linked = (np.asarray(value) != 0) & ~np.eye(len(value), dtype=bool)
             directed = not np.array_equal(linked, linked.T)
-            return {"type": "edges", "nodes": len(linked), "edges": np.argwhere(linked if directed else np.triu(linked)).tolist(), "directed": directed}
+            return {
+                "type": "edges",
+                "nodes": len(linked),
+                "edges": np.argwhere(linked if directed else np.triu(linked)).tolist(),
+                "directed": directed,
+            }
         if is_array and name == "weights":
             return {"type": "matrix", "rows": np.asarray(value).tolist()}
         if is_array and name in ("features", "labels"):
             return self._keep(value)
-        if isinstance(value, tuple) and name in ("data", "test_data") and len(value) == 2 and hasattr(value[0], "__array__"):
+        if (
+            isinstance(value, tuple)
+            and name in ("data", "test_data")
+            and len(value) == 2
+            and hasattr(value[0], "__array__")
+        ):
             return {"type": "npy", "features": self._keep(value[0]), "labels": self._keep(value[1])}
         if isinstance(value, Mapping):
-            return {child: self._listed(item, child) if name in ("sweep", "grid") else self._plain(item, child) for child, item in value.items()}
+            return {
+                child: self._listed(item, child) if name in ("sweep", "grid") else self._plain(item, child)
+                for child, item in value.items()
+            }
         if isinstance(value, list | tuple | range):
             return [self._plain(item, "") for item in value]
         if hasattr(value, "__array__"):
@@ -61,10 +77,22 @@ class Request:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     def _listed(self, values: Any, key: str) -> Any:
-        return [self._plain(value, key) for value in values] if isinstance(values, list | tuple) else self._plain(values, "")
+        return (
+            [self._plain(value, key) for value in values]
+            if isinstance(values, list | tuple)
+            else self._plain(values, "")
+        )
 
 
-def run(scenario: Scenario, *, set: Mapping[str, Any] | None = None, out: PathLike | None = None, threads: int = 0, trace: bool = False, force: bool = False) -> Results:
+def run(
+    scenario: Scenario,
+    *,
+    set: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+    threads: int = 0,
+    trace: bool = False,
+    force: bool = False,
+) -> Results:
     """Simulates a scenario. `set` maps dotted keys to values. Without `out`, the files last as long as the result."""
     temporary = tempfile.TemporaryDirectory(prefix="hearsay-") if out is None else None
     folder = temporary.name if temporary else os.fspath(out or ".")

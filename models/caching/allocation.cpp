@@ -117,7 +117,7 @@ Allocation regroup(const Allocation& plain, const Matrix& ccdf, const Shares& sh
         for (const auto& [user, need] : needs) delivery.add_need(user, first, need);
     }
     const Numbers solution = delivery.solve();
-    if (solution[DeliveryProgram::kRate] == 0) return plain;
+    if (solution[DeliveryProgram::kRate] < 1e-9) return plain;  // 0 within the solver's tolerance
 
     std::map<std::pair<std::uint32_t, UserSet>, double> totals;
     for (const auto& [members, claims] : options) {

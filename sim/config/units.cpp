@@ -87,9 +87,16 @@ std::optional<Time> parse_time(std::string_view text) {
     if (trim(text) == "0") return Time{};
     const auto time = parse_quantity(text, kTimes);
     if (!time || time->count < 0 || time->count * time->unit > 9e18) return std::nullopt;
-    const double whole = std::floor(time->count);
+    // A double has too few digits for days in nanoseconds, so plain decimals are read in two halves.
+    double whole = std::floor(time->count);
+    double fraction = time->count - whole;
+    const std::string_view digits = trim(text).substr(0, trim(text).find_first_not_of("0123456789."));
+    if (const std::size_t point = digits.find('.'); point != digits.npos && parse_decimal(digits) == time->count) {
+        whole = parse_decimal(digits.substr(0, point)).value_or(0);
+        fraction = parse_decimal(digits.substr(point)).value_or(0);
+    }
     return Time{static_cast<std::int64_t>(whole) * static_cast<std::int64_t>(time->unit) +
-                std::llround((time->count - whole) * time->unit)};
+                std::llround(fraction * time->unit)};
 }
 
 std::optional<double> parse_rate(std::string_view text) { return parse_scaled(text, kRates); }

@@ -74,11 +74,11 @@ void Writer::observe(const EventRecord& record, const Payload* payload) {
         flags |= kDetailChanged;
         out = put_varint(put_varint(out, last.detail = record.detail), last.phase = record.phase);
     }
-    if (payload != nullptr && record.bits != last.bits) {
+    if (carries_message(record.kind) && record.bits != last.bits) {
         flags |= kBitsChanged;
         out = put_varint(out, (last.bits = record.bits).count);
     }
-    if (payload != nullptr && record.digest != last.digest) {
+    if (carries_message(record.kind) && record.digest != last.digest) {
         flags |= kDigestChanged;
         last.digest = record.digest;
         std::memcpy(out, &record.digest, 4);

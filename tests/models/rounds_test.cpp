@@ -93,9 +93,10 @@ TEST_CASE("a node that is away learns nothing, and returns as it left or afresh"
     Trial away = ring_of_four().with(
         {"network.link.erasure=1", R"(network.node.churn={"type": "file", "path": "memory:churn"})"});
     away.files = {{"memory:churn", "3, 0.0045, 1\n"}};
-    CHECK(simulate(away).states()[3][0] == near(6 * (1 - std::pow(0.9, 5))));
+    CHECK(simulate(away).states()[3][0] == near(6 * (1 - std::pow(0.9, 4))));
     away.files = {{"memory:churn", "3, 0.0045, 0.0155\n"}};
-    CHECK(simulate(away).states()[3][0] == near(6 * (1 - std::pow(0.9, 9))));
+    // It updates at 1 to 4 ms, and, the round from 15 ms having begun without it, at 17 to 20 ms.
+    CHECK(simulate(away).states()[3][0] == near(6 * (1 - std::pow(0.9, 8))));
     CHECK(simulate(away.with({"network.node.churn.returns=reset"})).states()[3][0] == near(6 * (1 - std::pow(0.9, 4))));
 }
 

@@ -42,10 +42,10 @@ def test_dimix_in_python_matches_the_built_in_one_bit_for_bit(desk, precision):
 
 
 def test_an_asynchronous_algorithm():
-    run = hearsay.run(SMALL | {"algorithm": {"type": "my_gossip", "step": 0.05}, "stop": {"rounds": 400}}).runs[0]
-    assert run.metrics["messages"] == 1600
-    assert run.metrics["seconds"] == pytest.approx(4, rel=0.2)
-    assert run.metrics["gap"] < 0.05 * run.curves["gap"][0]
+    run = hearsay.run(SMALL | {"algorithm": {"type": "my_gossip", "step": 0.05}, "stop": {"time": "4s"}}).runs[0]
+    # Four Poisson clocks of 100 a second. With a constant step the mean wanders near the optimum.
+    assert run.metrics["messages"] == pytest.approx(1600, abs=4 * 40)
+    assert run.curves["gap"][50:].mean() < 0.2 * run.curves["gap"][0]
 
 
 def test_arrays_and_graphs_as_inputs_and_embedded_in_traces(desk):

@@ -48,14 +48,18 @@ void Qsgd<Real>::quantize(const Vector<Real>& x, Random& random, CodecScratch<Re
         scratch.positions.resize(room);
         scratch.levels.resize(room);
     }
-    random.fill({scratch.words.data(), whole_random_groups(dimension)});
+    // Half a word for each coordinate, and one more word that they share.
+    const std::size_t shared = (dimension + 1) / 2;
+    random.fill({scratch.words.data(), whole_random_groups(shared + 1)});
+    const auto* halves = reinterpret_cast<const std::uint16_t*>(scratch.words.data());
     std::size_t kept = 0;
     for (std::size_t start = 0; start < dimension; start += block_) {
         const std::size_t size = std::min(block_, dimension - start);
         const Real norm = std::sqrt(kernels<Real>().dot(&x[start], &x[start], size));
         if (!std::isfinite(norm)) throw NotFinite();
         Rounding<Real> rounding{&x[start],
-                                &scratch.words[start],
+                                halves + start,
+                                static_cast<Real>(scratch.words[shared] >> 8U) * Real{0x1p-24},
                                 size,
                                 norm > 0 ? levels_ / norm : 0,
                                 top_,

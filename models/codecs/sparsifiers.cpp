@@ -20,7 +20,7 @@ public:
     Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
                         CodecScratch<Real>& scratch) const final {
         const double squared = checked_squared_norm(x);
-        scratch.positions.resize(std::max(scratch.positions.size(), span_of(x).size() + 1));
+        scratch.positions.resize(std::max(scratch.positions.size(), span_of(x).size() + 16));
         choose(x, random, scratch);
         payload.append(Element::position, std::span<const std::uint32_t>(scratch.positions.data(), k_));
         const std::span<Real> values = payload.append<Real>(element_of<Real>, k_);
@@ -31,7 +31,7 @@ public:
 
     void encode(const Vector<Real>& x, Random& random, BitStream& stream) const final {
         CodecScratch<Real> scratch;
-        scratch.positions.resize(span_of(x).size() + 1);
+        scratch.positions.resize(span_of(x).size() + 16);
         choose(x, random, scratch);
         for (std::size_t at = 0; at < k_; ++at) {
             stream.write(scratch.positions[at], position_bits_);

@@ -19,15 +19,15 @@ BroadcastChannel fading(const Settings& settings) {
         if (settings["pmf"]) {
             for (std::size_t level = row.size() - 1; level > 0; --level) row[level - 1] += row[level];
             if (std::abs(row[0] - 1) > 1e-6)
-                key.fail(fmt::format("row {} sums to {:.6g}: make it sum to 1", user, row[0]));
+                key.items()[user].fail(fmt::format("the row sums to {:.6g}: make it sum to 1", row[0]));
             row.erase(row.begin());
             for (double& chance : row) chance = std::min(chance, 1.0);
         }
         for (std::size_t level = 1; level < row.size(); ++level) {
             if (row[level] <= row[level - 1]) continue;
-            key.fail(
-                fmt::format("row {} rises from {} to {} at level {}, but a CCDF never rises: correct it, or give a pmf",
-                            user, row[level - 1], row[level], level));
+            key.items()[user].fail(fmt::format(
+                "the row rises from {} to {} at level {}, but a CCDF never rises: correct it, or give a pmf",
+                row[level - 1], row[level], level));
         }
     }
     return with_timing(settings, rows);

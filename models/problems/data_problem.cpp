@@ -216,12 +216,18 @@ private:
             rows = {drawn.data(), batch_};
         }
         const Dataset<Real>& data = *data_.train;
-        for (const std::uint32_t row : rows.first(std::min<std::size_t>(rows.size(), 128))) {
-            for (std::size_t at = 0; at < data.features() && !data.pixels.empty(); at += 64)
+        // The kernels fetch later rows of pixels themselves, while they compute.
+        for (const std::uint32_t row : rows.first(data.pixels.empty() ? 0 : std::min<std::size_t>(rows.size(), 4))) {
+            for (std::size_t at = 0; at < data.features(); at += 64)
                 __builtin_prefetch(&data.pixels[row * data.features() + at]);
+        }
+        for (const std::uint32_t row : rows.first(std::min<std::size_t>(rows.size(), 128))) {
+            __builtin_prefetch(&targets_[row]);
             if (!data.is_sparse()) continue;
-            __builtin_prefetch(data.columns.data() + data.row_starts[row]);
-            __builtin_prefetch(data.values.data() + data.row_starts[row]);
+            for (const std::size_t end : {data.row_starts[row], data.row_starts[row + 1]}) {
+                __builtin_prefetch(data.columns.data() + end);
+                __builtin_prefetch(data.values.data() + end);
+            }
         }
         return rows;
     }

@@ -20,6 +20,13 @@ void rectify(Real* output, const Real* input, std::size_t count) {
 }
 
 template <class Real>
+void copy_strided(Real* target, std::size_t target_step, const Real* source, std::size_t source_step,
+                  std::size_t count) {
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < count; ++at) target[at * target_step] = source[at * source_step];
+}
+
+template <class Real>
 class DenseLayer final : public Layer<Real> {
 public:
     DenseLayer(const LayerPlan& plan, const ImageShape& input) : units_(plan.outputs), inputs_(input.size()) {
@@ -29,8 +36,8 @@ public:
     }
 
     void forward(const LayerPass<Real>& pass) const override {
-        kernels<Real>().dots(pass.output, point_to_rows(pass.scratch, pass.input, pass.samples, inputs_), pass.samples,
-                             pass.weights, units_, inputs_);
+        kernels<Real>().dots({pass.output, point_to_rows(pass.scratch, pass.input, pass.samples, inputs_), pass.samples,
+                              pass.weights, inputs_, units_, inputs_});
         for (std::size_t sample = 0; sample < pass.samples; ++sample) {
             kernels<Real>().add_scaled(pass.output + sample * units_, 1, pass.weights + units_ * inputs_, units_);
         }
@@ -161,19 +168,23 @@ public:
         Real* image = pass.scratch.buffer(pass.free_slot, padded_.size());
         Real* image_slopes = pass.scratch.buffer(pass.free_slot + 1, padded_.size());
         Real* slopes = pass.scratch.buffer(pass.free_slot + 2, plane);
+        pass.scratch.offsets.resize(plane + 16);
+        std::uint32_t* offsets = pass.scratch.offsets.data();
+        const Real floor = plan_.then_relu ? 0 : -std::numeric_limits<Real>::infinity();
         std::fill_n(image, padded_.size(), 0);
         std::fill_n(pass.gradient, this->parameters(), 0);
         for (std::size_t sample = 0; sample < pass.samples; ++sample) {
             const std::size_t base = sample * input_.size();
             for_each_line([&](std::size_t channel, std::size_t from, std::size_t to, std::size_t count) {
-                for (std::size_t at = 0; at < count; ++at)
-                    image[(to + at) * channels + channel] = pass.input[base + from + at];
+                copy_strided(image + to * channels + channel, channels, pass.input + base + from, 1, count);
             });
             if (pass.input_slopes != nullptr) std::fill_n(image_slopes, padded_.size(), 0);
             for (std::size_t filter = 0; filter < out.channels; ++filter) {
                 const std::size_t first = sample * out.size() + filter * plane;
-                std::uint32_t* offsets = &pass.winners[first];
-                const std::size_t count = keep_sloped(pass.output + first, pass.output_slopes + first, offsets, slopes);
+                const std::size_t count =
+                    kernels<Real>().keep_above(offsets, slopes,
+                                               {pass.output + first, pass.output_slopes + first, &pass.winners[first],
+                                                plane, floor, static_cast<std::uint32_t>(channels)});
                 const Patches<Real> patches{
                     offsets, slopes, count, plan_.size, plan_.size * channels, padded_.width * channels};
                 kernels<Real>().gather_patches(pass.gradient + filter * this->fan_in, image, patches);
@@ -183,8 +194,8 @@ public:
             }
             if (pass.input_slopes == nullptr) continue;
             for_each_line([&](std::size_t channel, std::size_t from, std::size_t to, std::size_t count) {
-                for (std::size_t at = 0; at < count; ++at)
-                    pass.input_slopes[base + from + at] = image_slopes[(to + at) * channels + channel];
+                copy_strided(pass.input_slopes + base + from, 1, image_slopes + to * channels + channel, channels,
+                             count);
             });
         }
     }
@@ -213,19 +224,6 @@ private:
                 *output++ = wide[place];
             }
         }
-    }
-
-    /// Turns one plane's winners into the offsets of the windows that have a slope.
-    std::size_t keep_sloped(const Real* output, const Real* output_slopes, std::uint32_t* offsets, Real* slopes) const {
-        const auto channels = static_cast<std::uint32_t>(input_.channels);
-        const Real floor = plan_.then_relu ? 0 : -std::numeric_limits<Real>::infinity();
-        std::size_t count = 0;
-        for (std::size_t at = 0, plane = this->shape.height * this->shape.width; at < plane; ++at) {
-            offsets[count] = offsets[at] * channels;
-            slopes[count] = output_slopes[at];
-            count += static_cast<std::size_t>(output[at] > floor);
-        }
-        return count;
     }
 
     LayerPlan plan_;

@@ -25,16 +25,15 @@ public:
     void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
         const std::size_t count = pass.rows.size();
         Real* predictions = scratch.buffer(this->kFirstSlot, 2 * count * outputs_);
-        std::array<const Real*, kMostRows> rows;
+        RowPointers rows;
         if (pass.data.is_sparse()) {
             predict_sparse(pass, predictions);
         } else {
-            gather(pass, rows, scratch);
-            kernels<Real>().dots(predictions, rows.data(), count, pass.x, outputs_, width_);
+            predict_dense(pass, rows, predictions);
         }
         Real shrinkage = 0;
         if (unit_norm_ || pass.clip > 0) {
-            shrinkage = differentiate_with_norms(pass, rows, predictions);
+            shrinkage = differentiate_with_norms(pass, predictions);
         } else {
             differentiate_loss(loss_, pass, predictions, outputs_);
             for (std::size_t at = 0; at < count * outputs_; ++at) predictions[at] *= pass.weight;
@@ -43,8 +42,7 @@ public:
         if (pass.data.is_sparse()) {
             sum_sparse(pass, predictions);
         } else {
-            kernels<Real>().product(
-                {pass.gradient, width_, predictions, 1, outputs_, rows.data(), outputs_, width_, count, nullptr});
+            sum_dense(pass, rows, predictions);
         }
         if (shrinkage != 0) kernels<Real>().add_scaled(pass.gradient, shrinkage, pass.x, this->dimension);
     }
@@ -53,33 +51,53 @@ public:
     [[nodiscard]] Smoothness smoothness(const Data<Real>& data) const override {
         const double factor = loss_ == Loss::squared ? 1 : loss_ == Loss::logistic ? 0.25 : 0.5;
         if (unit_norm_) return {factor, factor};
-        std::vector<Real> row(data.train->is_sparse() ? 0 : width_, 1);
         double largest = 0;
-        for (std::uint32_t number = 0; number < data.rows; ++number) {
-            if (!row.empty()) load_row(*data.train, number, 0, std::span(row.data(), features_));
-            largest = std::max<double>(largest, squared_row_norm(*data.train, number, row.data()));
-        }
+        for (std::uint32_t row = 0; row < data.rows; ++row)
+            largest = std::max<double>(largest, squared_row_norm(*data.train, row));
         const auto bound = static_cast<double>(width_);
         return data.train->pixels.empty() ? Smoothness{std::nullopt, factor * largest}
                                           : Smoothness{factor * bound, factor * std::min(largest, bound)};
     }
 
 private:
-    static constexpr std::size_t kMostRows = 50;
-    using RowPointers = std::array<const Real*, kMostRows>;
+    static constexpr std::size_t kMostRows = 100;
+    static constexpr Real kPerPixel = Real{1} / 255;
 
-    void gather(const Pass<Real>& pass, RowPointers& rows, ProblemScratch<Real>& scratch) const {
+    struct RowPointers {
+        std::array<const Real*, kMostRows> values;
+        std::array<const std::uint8_t*, kMostRows> pixels;
+    };
+
+    void predict_dense(const Pass<Real>& pass, RowPointers& rows, Real* predictions) const {
         const std::size_t count = pass.rows.size();
-        if (pass.data.pixels.empty() && width_ == features_) {
-            for (std::size_t at = 0; at < count; ++at) rows[at] = &pass.data.values[pass.rows[at] * features_];
-            return;
+        if (pass.data.pixels.empty()) {
+            for (std::size_t at = 0; at < count; ++at) rows.values[at] = &pass.data.values[pass.rows[at] * features_];
+            kernels<Real>().dots({predictions, rows.values.data(), count, pass.x, width_, outputs_, features_});
+        } else {
+            for (std::size_t at = 0; at < count; ++at) rows.pixels[at] = &pass.data.pixels[pass.rows[at] * features_];
+            kernels<Real>().byte_dots({predictions, rows.pixels.data(), count, pass.x, width_, outputs_, features_});
+            kernels<Real>().scale(predictions, kPerPixel, predictions, count * outputs_);
         }
-        const std::size_t stride = (width_ + 15) / 16 * 16;
-        Real* row = scratch.buffer(this->kFirstSlot + 1, count * stride);
-        for (std::size_t at = 0; at < count; ++at, row += stride) {
-            load_row(pass.data, pass.rows[at], 0, std::span(row, features_));
-            if (width_ > features_) row[features_] = 1;
-            rows[at] = row;
+        for (std::size_t output = 0; output < outputs_ && width_ > features_; ++output) {
+            const Real bias = pass.x[output * width_ + features_];
+            for (std::size_t at = 0; at < count; ++at) predictions[at * outputs_ + output] += bias;
+        }
+    }
+
+    void sum_dense(const Pass<Real>& pass, const RowPointers& rows, Real* slopes) const {
+        const std::size_t count = pass.rows.size();
+        for (std::size_t output = 0; output < outputs_ && width_ > features_; ++output) {
+            Real sum = 0;
+            for (std::size_t at = 0; at < count; ++at) sum += slopes[at * outputs_ + output];
+            pass.gradient[output * width_ + features_] = sum;
+        }
+        if (pass.data.pixels.empty()) {
+            kernels<Real>().product(
+                {pass.gradient, width_, slopes, 1, outputs_, rows.values.data(), outputs_, features_, count, nullptr});
+        } else {
+            kernels<Real>().scale(slopes, kPerPixel, slopes, count * outputs_);
+            kernels<Real>().byte_product(
+                {pass.gradient, width_, slopes, 1, outputs_, rows.pixels.data(), outputs_, features_, count, nullptr});
         }
     }
 
@@ -88,8 +106,11 @@ private:
     void for_each_entry(const Dataset<Real>& data, std::uint32_t row, Visit visit) const {
         const std::uint32_t* columns = data.columns.data();
         const Real* values = data.values.data();
+        const std::uint32_t first_column = first_column_;
+        const std::size_t features = features_;
         for (std::size_t at = data.row_starts[row], end = data.row_starts[row + 1]; at < end; ++at) {
-            if (const std::uint32_t column = columns[at] - first_column_; column < features_) visit(column, values[at]);
+            if (const std::uint32_t column = columns[at] - first_column; column < features) [[likely]]
+                visit(column, values[at]);
         }
         if (width_ > features_) visit(features_, Real{1});
     }
@@ -115,21 +136,25 @@ private:
         }
     }
 
-    Real squared_row_norm(const Dataset<Real>& data, std::uint32_t row, const Real* dense) const {
-        if (!data.is_sparse()) return kernels<Real>().dot(dense, dense, width_);
+    [[nodiscard]] Real squared_row_norm(const Dataset<Real>& data, std::uint32_t row) const {
+        const auto bias = static_cast<Real>(width_ - features_);
+        const std::size_t first = row * features_;
+        if (!data.pixels.empty())
+            return static_cast<Real>(kernels().sum_of_squares(&data.pixels[first], features_)) / (255 * 255) + bias;
+        if (!data.is_sparse()) return kernels<Real>().dot(&data.values[first], &data.values[first], features_) + bias;
         Real sum = 0;
         for_each_entry(data, row, [&](std::size_t /*column*/, Real value) { sum += value * value; });
         return sum;
     }
 
     /// A row's gradient is c ⊗ a + λx, whose squared norm is ‖c‖²‖a‖² + 2λ c·z + λ²‖x‖². Returns the factor of x.
-    Real differentiate_with_norms(const Pass<Real>& pass, const RowPointers& rows, Real* slopes) const {
+    Real differentiate_with_norms(const Pass<Real>& pass, Real* slopes) const {
         const std::size_t count = pass.rows.size();
         Real* predictions = slopes + count * outputs_;
         std::array<Real, kMostRows> squared{};
         std::array<Real, kMostRows> scales{};
         for (std::size_t at = 0; at < count; ++at) {
-            squared[at] = squared_row_norm(pass.data, pass.rows[at], pass.data.is_sparse() ? nullptr : rows[at]);
+            squared[at] = squared_row_norm(pass.data, pass.rows[at]);
             scales[at] = unit_norm_ && squared[at] > 0 ? 1 / std::sqrt(squared[at]) : 1;
             for (std::size_t k = at * outputs_; k < (at + 1) * outputs_; ++k) predictions[k] = slopes[k] *= scales[at];
         }

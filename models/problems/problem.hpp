@@ -58,6 +58,7 @@ struct ProblemScratch {
 
     std::vector<std::vector<Real>> buffers;
     std::vector<std::vector<std::uint32_t>> indices;
+    std::vector<std::uint32_t> offsets;
     std::vector<const Real*> pointers;
     std::vector<std::uint32_t> batch;
 };

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
 #include <memory>
-
 #include "sim/core/message.hpp"
 
 namespace hearsay {
@@ -16,15 +14,16 @@ public:
         std::uint32_t round;
     };
 
-    void reserve(std::uint32_t capacity) {
-        auto larger = std::make_unique<Entry[]>(capacity);  // NOLINT(modernize-avoid-c-arrays)
-        std::copy_n(entries_.get(), size_, larger.get());
-        entries_ = std::move(larger);
+    /// Outgrown entries stay in the arena; all of them together are at most twice the last.
+    void reserve(std::uint32_t capacity, Arena& arena) {
+        auto* larger = static_cast<Entry*>(arena.allocate(capacity * sizeof(Entry), alignof(Entry)));
+        std::uninitialized_copy_n(entries_, size_, larger);
+        entries_ = larger;
         capacity_ = capacity;
     }
 
-    void add(const Entry& entry) {
-        if (size_ == capacity_) reserve(size_ + size_ / 2 + 2);
+    void add(const Entry& entry, Arena& arena) {
+        if (size_ == capacity_) reserve(size_ + size_ / 2 + 2, arena);
         entries_[size_++] = entry;
     }
 
@@ -45,10 +44,10 @@ public:
         return next;
     }
 
-    [[nodiscard]] std::span<const Entry> entries() const { return {entries_.get(), size_}; }
+    [[nodiscard]] std::span<const Entry> entries() const { return {entries_, size_}; }
 
 private:
-    std::unique_ptr<Entry[]> entries_;  // NOLINT(modernize-avoid-c-arrays)
+    Entry* entries_ = nullptr;
     std::uint32_t size_ = 0;
     std::uint32_t capacity_ = 0;
 };

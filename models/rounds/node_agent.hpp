@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <memory_resource>
-
 #include "models/rounds/step.hpp"
 #include "sim/core/agent.hpp"
 #include "sim/core/message.hpp"
@@ -34,8 +32,9 @@ public:
     }
 
     /// A second call starts afresh in the same memory.
-    void copy(const Prototype<Base>& prototype, std::pmr::memory_resource& arena) {
-        void* memory = object_ != nullptr ? dynamic_cast<void*>(object_) : arena.allocate(prototype.size);
+    void copy(const Prototype<Base>& prototype, Arena& arena) {
+        void* memory = object_ != nullptr ? dynamic_cast<void*>(object_)
+                                          : arena.allocate(prototype.size, alignof(std::max_align_t));
         if (object_ != nullptr) std::exchange(object_, nullptr)->~Base();
         object_ = prototype.copy_to(memory);
     }

@@ -8,6 +8,8 @@ Vector<Real>& Round<Real>::sum(const Vector<Real>& own, double weight, std::size
     Vector<Real>& total = this->temporary();
     if (own.size() == 1) {
         total[0] = static_cast<Real>(weight) * own[0];
+    } else if (this->sum_at_once(total, own, static_cast<Real>(weight), heard, part)) {
+        return total;
     } else {
         kernels<Real>().scale(total.data(), static_cast<Real>(weight), own.data(), span_of(own).size());
     }

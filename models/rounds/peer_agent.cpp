@@ -52,11 +52,14 @@ public:
     PeerAgent(PeerWorld<Real>& world, std::uint32_t id) : world_(world) {
         this->node = id;
         reset();
+        // With room for a few early messages.
+        const std::uint32_t degree = world.topology.graph.degree(id);
+        inbox_.reserve(degree + degree / 2, world.kernel.arena());
     }
 
     void start() override {
         mixing_ = &world_.mixing->acquire(1);
-        inbox_.reserve(mixing_->in->degree(this->node));
+
         missing_ = mixing_->in->degree(this->node);
         begin_round(nullptr, 1);
     }
@@ -145,7 +148,8 @@ private:
                              limits::kRoundsAhead, this->node),
                  NodeId{this->node}});
         }
-        inbox_.add({message != nullptr ? MessagePool::hold(message) : nullptr, sender, of_round});
+        inbox_.add({message != nullptr ? MessagePool::hold(message) : nullptr, sender, of_round},
+                   world_.kernel.arena());
         if (of_round == round() && missing_ > 0 && --missing_ == 0) finish_round_if_ready();
     }
 

@@ -146,6 +146,28 @@ void Step<Real>::add_received(Vector<Real>& sum, Real weight, const Heard& heard
 }
 
 template <class Real>
+bool Step<Real>::sum_at_once(Vector<Real>& sum, const Vector<Real>& own, Real weight, std::span<const Heard> heard,
+                             std::size_t part) {
+    constexpr std::size_t kMostTerms = 16;
+    if (heard.size() >= kMostTerms || session_.transport.is_noisy()) return false;
+    std::array<const Real*, kMostTerms> terms;
+    std::array<Real, kMostTerms> weights;
+    terms[0] = own.data();
+    weights[0] = weight;
+    std::size_t count = 1;
+    for (const Heard& term : heard) {
+        if (term.message == nullptr) continue;
+        const Part* values = find_part(term.message->payload, part, false);
+        if (values->element == Element::position) return false;
+        terms[count] = values->values<Real>().data();
+        weights[count++] = static_cast<Real>(term.weight);
+    }
+    kernels<Real>().product(
+        {sum.data(), 0, weights.data(), 0, 1, terms.data(), 1, span_of(own).size(), count, nullptr});
+    return true;
+}
+
+template <class Real>
 Vector<Real>& Step<Real>::read_vector(const Heard& heard, std::size_t part) {
     Vector<Real>& values = temporary();
     values.setZero();

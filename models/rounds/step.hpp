@@ -70,6 +70,9 @@ protected:
     Vector<Real>& temporary();
     /// Adds weight × a part of a received message, with its link's noise.
     void add_received(Vector<Real>& sum, Real weight, const Heard& heard, std::size_t part);
+    /// The whole weighted sum in one pass over memory. False unless the terms are few, dense and free of noise.
+    bool sum_at_once(Vector<Real>& sum, const Vector<Real>& own, Real weight, std::span<const Heard> heard,
+                     std::size_t part);
     Vector<Real>& read_vector(const Heard& heard, std::size_t part);
     static double read_scalar(const Heard& heard, std::size_t part);
     void require_dimension(const Vector<Real>& values) const;

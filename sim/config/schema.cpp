@@ -24,19 +24,13 @@ Json number_schema(const Type& type) {
     return any_of(Json::array({number, text_matching("")}));
 }
 
+// No key is marked as required, since a variant, a sweep or --set may be what supplies it.
 Json object_schema(const Parameters& fields) {
-    Json schema{{"type", "object"},
-                {"additionalProperties", false},
-                {"properties", Json::object()},
-                {"required", Json::array()}};
+    Json schema{{"type", "object"}, {"additionalProperties", false}, {"properties", Json::object()}};
     for (const Parameter& field : fields) {
         Json property = schema_of(field.type);
-        property["description"] = field.description;
-        if (field.fallback.empty()) {
-            schema["required"].push_back(field.name);
-        } else if (field.fallback != kOptional) {
-            property["default"] = Json::parse(field.fallback);
-        }
+        property["description"] = field.description + (field.fallback.empty() ? " (required)" : "");
+        if (!field.fallback.empty() && field.fallback != kOptional) property["default"] = Json::parse(field.fallback);
         schema["properties"][field.name] = std::move(property);
     }
     return schema;
@@ -89,7 +83,7 @@ Json json_schema(const Type& type, const Registry& registry) {
         Json& alternatives = schema["$defs"][component.kind]["anyOf"];
         const Json name{{"const", component.name}, {"description", component.description}};
         Json object = object_schema(component.parameters);
-        if (object["required"].empty()) alternatives.push_back(name);
+        alternatives.push_back(name);
         object["properties"]["type"] = name;
         object["required"].push_back("type");
         alternatives.push_back(std::move(object));

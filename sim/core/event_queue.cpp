@@ -16,10 +16,7 @@ void prefetch_lines(const void* start, std::size_t bytes) {
 }  // namespace
 
 void EventQueue::add_chunk(Bucket& bucket, Time time) {
-    if (spare_ == nullptr) {
-        slabs_.push_back(std::make_unique<std::array<Chunk, 32>>());
-        for (Chunk& chunk : *slabs_.back()) recycle(&chunk);
-    }
+    if (spare_ == nullptr) recycle(new (arena_.allocate(sizeof(Chunk), alignof(Chunk))) Chunk);
     Chunk* chunk = spare_;
     spare_ = chunk->next;
     chunk->next = nullptr;
@@ -71,13 +68,18 @@ void EventQueue::refill() {
     occupied_[level] &= occupied_[level] - 1;
 
     horizon_ = bucket.earliest;
-    if (bucket.one_time) {
+    if (bucket.one_time && ready_.head == nullptr) {
         ready_ = bucket;
     } else if (bucket.head == bucket.tail) {
         sort_into_ready(bucket);
     } else {
         spread(bucket);
     }
+}
+
+// Far buckets stay: a horizon that leapt ahead would send the pushes before it to the slow heap.
+void EventQueue::extend_ready() {
+    while (ready_.head == ready_.tail && (occupied_[0] | occupied_[1] | occupied_[2]) != 0) refill();
 }
 
 // Counts each event's rank. That is quadratic in a chunk, but has no branch to mispredict.
@@ -104,9 +106,10 @@ void EventQueue::sort_into_ready(const Bucket& bucket) {
     } else {
         count_ranks(std::integral_constant<std::size_t, kChunkEvents + 1>{});
     }
-    add_chunk(ready_, horizon_);
-    for (std::uint32_t i = 0; i < count; ++i) ready_.head->events[static_cast<std::size_t>(ranks[i])] = events[i];
-    ready_.fill = count;
+    std::array<std::uint8_t, kChunkEvents + 1> by_rank{};
+    for (std::uint32_t i = 0; i < count; ++i)
+        by_rank[static_cast<std::size_t>(ranks[i])] = static_cast<std::uint8_t>(i);
+    for (std::uint32_t i = 0; i < count; ++i) append(ready_, events[by_rank[i]]);
     horizon_.ns += span;
     recycle(bucket.head);
 }

@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 #include <functional>
-#include <memory>
+
 #include <vector>
 
 #include "sim/core/event.hpp"
@@ -44,6 +44,11 @@ public:
         const Event event = ready_.head->events[read_];
         if (++read_ == (ready_.head == ready_.tail ? ready_.fill : kChunkEvents)) drop_ready_chunk();
         return event;
+    }
+
+    /// Sorts a chunk's worth of the next events, if they are near, so that `upcoming` sees them.
+    void look_ahead() {
+        if (ready_.head == ready_.tail) extend_ready();
     }
 
     /// An event about `distance` pops away, for prefetching; null if none is at hand.
@@ -108,6 +113,7 @@ private:
     void push_early(const Event& event);
     Event pop_early();
     void refill();
+    void extend_ready();
     void sort_into_ready(const Bucket& bucket);
     void spread(const Bucket& bucket);
 
@@ -120,7 +126,7 @@ private:
     Chunk* spare_ = nullptr;
     std::array<std::uint64_t, kLevels> occupied_{};
     std::array<Bucket, kLevels * 64> buckets_{};
-    std::vector<std::unique_ptr<std::array<Chunk, 32>>> slabs_;
+    Arena arena_;
 };
 
 }  // namespace hearsay

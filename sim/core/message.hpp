@@ -1,8 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <vector>
 
+#include "sim/core/arena.hpp"
 #include "sim/core/payload.hpp"
 #include "sim/core/types.hpp"
 
@@ -22,6 +22,13 @@ struct alignas(64) Message {
 /// Recycles messages, so that a steady run allocates nothing. Addresses are stable.
 class MessagePool {
 public:
+    MessagePool() = default;
+    MessagePool(const MessagePool&) = delete;
+    MessagePool& operator=(const MessagePool&) = delete;
+    ~MessagePool() {
+        for (Block* block : blocks_) block->~Block();
+    }
+
     /// An empty message with one holder: the caller.
     Message& acquire(std::uint32_t round, std::uint32_t phase) {
         if (free_.empty()) add_block();
@@ -46,12 +53,15 @@ public:
     }
 
 private:
+    using Block = std::array<Message, 256>;
+
     void add_block() {
-        auto& block = blocks_.emplace_back();
+        Block& block = *blocks_.emplace_back(new (arena_.allocate(sizeof(Block), alignof(Block))) Block);
         for (auto message = block.rbegin(); message != block.rend(); ++message) free_.push_back(&*message);
     }
 
-    std::deque<std::array<Message, 256>> blocks_;
+    Arena arena_;
+    std::vector<Block*> blocks_;
     std::vector<Message*> free_;
 };
 

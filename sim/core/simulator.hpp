@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory_resource>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,7 +44,7 @@ public:
         return *agent;
     }
     /// Memory that lasts as long as the agents, next to the one spawned last.
-    std::pmr::memory_resource& arena() { return arena_; }
+    Arena& arena() { return arena_; }
     /// Gives every event of one kind to a model instead of the node's agent.
     void route(EventKind kind, Agent& model) { routes_[static_cast<std::size_t>(kind)] = &model; }
     void watch(Observer& observer) { observers_.push_back(&observer); }
@@ -92,7 +91,7 @@ private:
         return {at, node, peer, {}, events_ << 24U | std::uint64_t{detail} << 4U | static_cast<std::uint64_t>(kind)};
     }
     bool claim_timer(std::uint32_t slot);
-    void prefetch() const;
+    void prefetch();
     void dispatch(const Event& event);
 
     struct TimerSlot {
@@ -109,7 +108,7 @@ private:
     std::array<std::uint64_t, kEventKindNames.size()> happened_{};
     std::vector<TimerSlot> timers_{1};
     std::vector<std::uint32_t> free_timers_;
-    std::pmr::monotonic_buffer_resource arena_;
+    Arena arena_;
     MessagePool messages_;
     Fingerprint fingerprint_;
     EventQueue queue_;

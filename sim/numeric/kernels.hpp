@@ -9,25 +9,38 @@
 namespace hearsay {
 
 /// c[i][j] = offset[i] + Σ_k a[i·a_row + k·a_inner] · b[k][j]
-template <class Real>
+template <class Real, class Entry = Real>
 struct Product {
     Real* c;
     std::size_t c_row;
     const Real* a;
     std::size_t a_row;
     std::size_t a_inner;
-    const Real* const* b;
+    const Entry* const* b;
     std::size_t rows;
     std::size_t columns;
     std::size_t inner;
     const Real* offset;  ///< may be null
 };
 
+/// c[i·columns + j] = a[i] · (b + j·b_row), over n values.
+template <class Real, class Entry = Real>
+struct Dots {
+    Real* c;
+    const Entry* const* a;
+    std::size_t rows;
+    const Real* b;
+    std::size_t b_row;
+    std::size_t columns;
+    std::size_t n;
+};
+
 /// Stochastic rounding of |x|·scale to whole levels, at most `top`.
 template <class Real>
 struct Rounding {
     const Real* x;
-    const std::uint32_t* random;  ///< a word per coordinate, readable 16 past the end
+    const std::uint16_t* random;  ///< a draw's high bits, for each coordinate; readable 16 past the end
+    Real low_bits;                ///< in [0, 1): the rest of every draw, which keeps each one uniform
     std::size_t count;
     Real scale;
     Real top;
@@ -47,13 +60,26 @@ struct Patches {
     std::size_t image_row;
 };
 
+/// One plane of a convolution's outputs, on the way back.
+template <class Real>
+struct Outputs {
+    const Real* values;
+    const Real* slopes;
+    const std::uint32_t* places;  ///< readable 16 past the end
+    std::size_t count;
+    Real floor;
+    std::uint32_t factor;
+};
+
 template <class Real>
 struct RealKernels {
     Real (*dot)(const Real* a, const Real* b, std::size_t n);
     Real (*sum)(const Real* x, std::size_t n);
-    /// c[i·columns + j] = a[i] · (b + j·n)
-    void (*dots)(Real* c, const Real* const* a, std::size_t rows, const Real* b, std::size_t columns, std::size_t n);
+    void (*dots)(const Dots<Real>& dots);
     void (*product)(const Product<Real>& product);
+    /// The same on rows of bytes, which are never widened in memory.
+    void (*byte_dots)(const Dots<Real, std::uint8_t>& dots);
+    void (*byte_product)(const Product<Real, std::uint8_t>& product);
     /// y = a·x
     void (*scale)(Real* y, Real a, const Real* x, std::size_t n);
     /// y += a·x
@@ -64,8 +90,10 @@ struct RealKernels {
     void (*exp)(Real* x, std::size_t n);
     /// Returns how many levels are not zero.
     std::size_t (*round_randomly)(Rounding<Real>& rounding);
-    /// Where the k largest magnitudes are, ascending; ties go to the lower index. Writes one past the end.
+    /// Where the k largest magnitudes are, ascending; ties go to the lower index. Writes 16 past the end.
     void (*largest)(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t k);
+    /// Lists the places, times `factor`, and the slopes of the outputs above `floor`. Writes 16 past the end.
+    std::size_t (*keep_above)(std::uint32_t* kept_places, Real* kept_slopes, const Outputs<Real>& outputs);
     /// filter += Σ weight · window
     void (*gather_patches)(Real* filter, const Real* image, const Patches<Real>& patches);
     /// window += weight · filter, for each window in turn
@@ -87,6 +115,7 @@ struct Kernels {
     void (*laplace)(float* values, const std::uint32_t* words, std::size_t n);
     /// Σ 2⌊log2 v⌋ + 1 over the gaps between positions and the levels' magnitudes. Reads 16 past the end.
     std::uint64_t (*elias_length)(const std::uint32_t* positions, const std::int32_t* levels, std::size_t n);
+    std::uint64_t (*sum_of_squares)(const std::uint8_t* bytes, std::size_t n);
     std::uint64_t (*hash)(const void* bytes, std::size_t n);
 };
 

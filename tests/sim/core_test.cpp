@@ -25,6 +25,9 @@ TEST_CASE("the queue pops as an ordered multimap does, ties in the order pushed"
                 queue.push({at, {}, {}, {}, step});
                 expected.emplace(at.ns, step);
             } else if (random.chance(0.2)) {
+                queue.look_ahead();
+                if (const Event* later = queue.upcoming(random.below(21))) REQUIRE(later->time >= now);
+            } else if (random.chance(0.2)) {
                 REQUIRE(queue.next_time().ns == expected.begin()->first);
             } else {
                 const Event event = queue.pop();

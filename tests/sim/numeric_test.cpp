@@ -75,6 +75,42 @@ TEST_CASE_TEMPLATE("every instruction set gives the same bits, close to plain su
     }
 }
 
+TEST_CASE_TEMPLATE("products on bytes are exact where the sums are whole numbers", Real, float, double) {
+    Random random = Streams(1, "bytes")();
+    for (std::size_t size = 1; size < 200; size += 1 + size / 3) {
+        const std::size_t rows = 1 + random.below(13);
+        const std::size_t columns = 1 + random.below(13);
+        std::vector<std::vector<std::uint8_t>> bytes(rows, std::vector<std::uint8_t>(size));
+        std::vector<const std::uint8_t*> starts;
+        for (auto& row : bytes) {
+            std::ranges::generate(row, [&] { return random.below(256); });
+            starts.push_back(row.data());
+        }
+        std::vector<Real> weights(columns * std::max(size, rows));
+        std::ranges::generate(weights, [&] { return static_cast<Real>(random.below(9)) - 4; });
+
+        std::vector<Real> dots(rows * columns);
+        std::vector<Real> product(columns * size);
+        for (std::size_t row = 0; row < rows; ++row) {
+            for (std::size_t at = 0; at < columns * size; ++at) {
+                dots[row * columns + at / size] += bytes[row][at % size] * weights[at];
+                product[at] += bytes[row][at % size] * weights[row * columns + at / size];
+            }
+        }
+        for (const Kernels* set : available_kernels()) {
+            std::vector<Real> found(dots.size());
+            kernels<Real>(*set).byte_dots({found.data(), starts.data(), rows, weights.data(), size, columns, size});
+            CHECK(found == dots);
+            found.resize(product.size());
+            kernels<Real>(*set).byte_product(
+                {found.data(), size, weights.data(), 1, columns, starts.data(), columns, size, rows, nullptr});
+            CHECK(found == product);
+            CHECK(set->sum_of_squares(starts[0], size) ==
+                  std::inner_product(starts[0], starts[0] + size, starts[0], 0U));
+        }
+    }
+}
+
 }  // namespace
 
 }  // namespace hearsay

@@ -8,6 +8,32 @@
 // Pooling, and the backward pass of a convolution, which visits only the outputs whose gradient is not zero.
 namespace hearsay::HEARSAY_ISA {
 
+template <class Real>
+std::size_t keep_above(std::uint32_t* kept_places, Real* kept_slopes, const Outputs<Real>& outputs) {
+    const Outputs<Real> o = outputs;
+    std::size_t kept = 0;
+#if defined(__AVX512F__)
+    if constexpr (sizeof(Real) == 4) {
+        for_each_vector<Real>(
+            o.count, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
+                const auto present = static_cast<__mmask16>((1U << count) - 1);
+                const __mmask16 mask =
+                    _mm512_mask_cmp_ps_mask(present, load_first(o.values + at, count), splat(o.floor), _CMP_GT_OQ);
+                store(kept_places + kept, _mm512_maskz_compress_epi32(mask, __m512i(load(o.places + at) * o.factor)));
+                store(kept_slopes + kept, _mm512_maskz_compress_ps(mask, load_first(o.slopes + at, count)));
+                kept += static_cast<std::size_t>(__builtin_popcount(mask));
+            });
+        return kept;
+    }
+#endif
+    for (std::size_t at = 0; at < o.count; ++at) {
+        kept_places[kept] = o.places[at] * o.factor;
+        kept_slopes[kept] = o.slopes[at];
+        kept += static_cast<std::size_t>(o.values[at] > o.floor);
+    }
+    return kept;
+}
+
 template <class Real, std::size_t Rows>
 void gather_rows(Real* filter, const Real* image, const Patches<Real>& p) {
     for_each_vector<Real>(
@@ -34,18 +60,19 @@ void gather_patches(Real* filter, const Real* image, const Patches<Real>& p) {
     for (; row < p.rows; ++row) gather_rows<Real, 1>(filter + row * p.width, image + row * p.image_row, p);
 }
 
+// Windows overlap, so they are the outer loop: the order of each pixel's sum is then the same for any vector width.
 template <class Real>
 void scatter_patches(Real* image, const Real* filter, const Patches<Real>& patches) {
     const Patches<Real> p = patches;
     for (std::size_t window = 0; window < p.count; ++window) {
         const Real weight = p.weights[window];
+        Real* const corner = image + p.offsets[window];
         for_each_vector<Real>(
             p.width, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
+#pragma GCC unroll 5
                 for (std::size_t row = 0; row < p.rows; ++row) {
-                    Real* target = image + p.offsets[window] + row * p.image_row + at;
-                    store_first(target,
-                                load_first(target, count) + weight * load_first(filter + row * p.width + at, count),
-                                count);
+                    Real* target = corner + row * p.image_row + at;
+                    store(target, load(target) + weight * load_first(filter + row * p.width + at, count));
                 }
             });
     }

@@ -35,12 +35,25 @@ void exp(Real* x, std::size_t n) {
 inline std::uint64_t hash(const void* bytes, std::size_t n) { return XXH3_64bits(bytes, n); }
 
 template <class Real>
-constexpr RealKernels<Real> kReal{
-    dot<Real>,       sum<Real>, dots<Real>,           product<Real>, scale<Real>,          add_scaled<Real>,
-    widen<Real>,     exp<Real>, round_randomly<Real>, largest<Real>, gather_patches<Real>, scatter_patches<Real>,
-    pool_pairs<Real>};
+constexpr RealKernels<Real> kReal{dot<Real>,
+                                  sum<Real>,
+                                  dots<Real, Real>,
+                                  product<Real, Real>,
+                                  dots<Real, std::uint8_t>,
+                                  product<Real, std::uint8_t>,
+                                  scale<Real>,
+                                  add_scaled<Real>,
+                                  widen<Real>,
+                                  exp<Real>,
+                                  round_randomly<Real>,
+                                  largest<Real>,
+                                  keep_above<Real>,
+                                  gather_patches<Real>,
+                                  scatter_patches<Real>,
+                                  pool_pairs<Real>};
 
-constexpr Kernels kAll{HEARSAY_ISA_NAME, kReal<float>, kReal<double>, philox, normal, laplace, elias_length, hash};
+constexpr Kernels kAll{HEARSAY_ISA_NAME, kReal<float>, kReal<double>,  philox, normal,
+                       laplace,          elias_length, sum_of_squares, hash};
 
 }  // namespace hearsay::HEARSAY_ISA
 

@@ -89,6 +89,37 @@ Vec<Real> load_first(const Real* source, std::size_t count) {
 #endif
 }
 
+/// Bytes or 16-bit words, one for each lane of Real. GCC would widen them in several shuffles.
+template <class Real, class Narrow>
+Like<std::int32_t, Real> load_widened(const Narrow* source) {
+    using Wide = Like<std::int32_t, Real>;
+    [[maybe_unused]] constexpr bool kBytes = sizeof(Narrow) == 1;
+#if defined(__AVX512F__)
+    if constexpr (sizeof(Wide) == 64 && kBytes) return Wide(_mm512_cvtepu8_epi32(load_as<__m128i>(source)));
+    if constexpr (sizeof(Wide) == 64 && !kBytes) return Wide(_mm512_cvtepu16_epi32(load_as<__m256i>(source)));
+#endif
+#if defined(__AVX2__)
+    if constexpr (sizeof(Wide) == 32 && kBytes) return Wide(_mm256_cvtepu8_epi32(_mm_loadu_si64(source)));
+    if constexpr (sizeof(Wide) == 32 && !kBytes) return Wide(_mm256_cvtepu16_epi32(load_as<__m128i>(source)));
+#endif
+#if defined(__SSE2__)
+    if constexpr (sizeof(Wide) == 16) {
+        const __m128i words =
+            kBytes ? _mm_unpacklo_epi8(_mm_cvtsi32_si128(load_as<int>(source)), __m128i{}) : _mm_loadu_si64(source);
+        return Wide(_mm_unpacklo_epi16(words, __m128i{}));
+    }
+#endif
+    return __builtin_convertvector(load_as<Like<Narrow, Real>>(source), Wide);
+}
+
+template <class Real>
+Vec<Real> load_first(const std::uint8_t* source, std::size_t count) {
+    if (count >= kLanes<Real>) return __builtin_convertvector(load_widened<Real>(source), Vec<Real>);
+    Vec<Real> value{};
+    for (std::size_t lane = 0; lane < count; ++lane) value[lane] = source[lane];
+    return value;
+}
+
 template <class Real>
 void store_first(Real* target, Vec<Real> value, std::size_t count) {
     if (count >= kLanes<Real>) return store(target, value);

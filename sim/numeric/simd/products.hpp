@@ -8,51 +8,73 @@ namespace hearsay::HEARSAY_ISA {
 
 constexpr bool kManyRegisters = kVectorBytes == 64;
 
-template <class Real, std::size_t Rows, std::size_t Columns>
-void dots_tile(Real* c, std::size_t c_row, const Real* const* a, const Real* b, std::size_t n) {
+template <class Real, std::size_t Rows, std::size_t Columns, class Entry>
+void dots_tile(const Dots<Real, Entry>& d, std::size_t row, std::size_t column) {
+    const Entry* const* a = d.a + row;
+    const Entry* const* next = row + 2 * Rows <= d.rows ? a + Rows : a;
+    const Real* b = d.b + column * d.b_row;
     LaneSum<Real> sums[Rows][Columns];
     for_each_part<Real>(
-        n, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
+        d.n, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
+            // Rows of bytes come from main memory: the next tile's are fetched meanwhile, in turn.
+            if constexpr (sizeof(Entry) == 1) __builtin_prefetch(next[at / 16 % Rows] + at);
             Vec<Real> left[Rows];
 #pragma GCC unroll 8
-            for (std::size_t i = 0; i < Rows; ++i) left[i] = load_first(a[i] + at, count);
+            for (std::size_t i = 0; i < Rows; ++i) left[i] = load_first<Real>(a[i] + at, count);
 #pragma GCC unroll 8
             for (std::size_t j = 0; j < Columns; ++j) {
-                const Vec<Real> right = load_first(b + j * n + at, count);
+                const Vec<Real> right = load_first(b + j * d.b_row + at, count);
 #pragma GCC unroll 8
                 for (std::size_t i = 0; i < Rows; ++i) sums[i][j].parts[part] += left[i] * right;
             }
         });
+    Real* c = d.c + row * d.columns + column;
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < Rows; ++i) {
 #pragma GCC unroll 8
-        for (std::size_t j = 0; j < Columns; ++j) c[i * c_row + j] = sums[i][j].total();
+        for (std::size_t j = 0; j < Columns; ++j) c[i * d.columns + j] = sums[i][j].total();
     }
 }
 
-template <class Real, std::size_t Columns>
-void dots_strip(Real* c, std::size_t c_row, const Real* const* a, std::size_t rows, const Real* b, std::size_t n) {
+template <class Real, std::size_t Columns, class Entry>
+void dots_strip(const Dots<Real, Entry>& d, std::size_t column) {
     constexpr std::size_t kParts = LaneSum<Real>::kParts;
-    constexpr std::size_t kRows = kManyRegisters ? 5 / kParts : (Columns == 1 && kParts <= 4 ? 2 : 1);
-    std::size_t i = 0;
-    for (; i + kRows <= rows; i += kRows) dots_tile<Real, kRows, Columns>(c + i * c_row, c_row, a + i, b, n);
-    for (; i < rows; ++i) dots_tile<Real, 1, Columns>(c + i * c_row, c_row, a + i, b, n);
+    constexpr std::size_t kRows =
+        kManyRegisters ? (Columns == 5 ? 4 : 5) / kParts : (Columns == 1 && kParts <= 4 ? 2 : 1);
+    std::size_t row = 0;
+    for (; row + kRows <= d.rows; row += kRows) dots_tile<Real, kRows, Columns>(d, row, column);
+    for (; row < d.rows; ++row) dots_tile<Real, 1, Columns>(d, row, column);
 }
 
-template <class Real>
-void dots(Real* c, const Real* const* a, std::size_t rows, const Real* b, std::size_t columns, std::size_t n) {
-    constexpr std::size_t kWide = LaneSum<Real>::kParts <= 2 ? 4 : 2;
-    std::size_t j = 0;
-    for (; j + kWide <= columns; j += kWide) dots_strip<Real, kWide>(c + j, columns, a, rows, b + j * n, n);
-    for (; j + 2 <= columns; j += 2) dots_strip<Real, 2>(c + j, columns, a, rows, b + j * n, n);
-    if (j < columns) dots_strip<Real, 1>(c + j, columns, a, rows, b + j * n, n);
+template <class Real, class Entry>
+void dots(const Dots<Real, Entry>& d) {
+    constexpr std::size_t kWide = LaneSum<Real>::kParts > 2 ? 2 : sizeof(Entry) == 1 ? 5 : 4;
+    std::size_t column = 0;
+    for (; column + kWide <= d.columns; column += kWide) dots_strip<Real, kWide>(d, column);
+    for (; column + 2 <= d.columns; column += 2) dots_strip<Real, 2>(d, column);
+    if (column < d.columns) dots_strip<Real, 1>(d, column);
 }
 
 template <class Real>
 Real dot(const Real* a, const Real* b, std::size_t n) {
-    Real sum;
-    dots_tile<Real, 1, 1>(&sum, 1, &a, b, n);
-    return sum;
+    LaneSum<Real> total;
+    for_each_part<Real>(
+        n, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
+            total.parts[part] += load_first(a + at, count) * load_first(b + at, count);
+        });
+    return total.total();
+}
+
+inline std::uint64_t sum_of_squares(const std::uint8_t* bytes, std::size_t n) {
+    constexpr std::size_t kFits = 32768;  // squares in a 32-bit sum
+    std::uint64_t total = 0;
+    for (std::size_t first = 0; first < n; first += kFits) {
+        std::int32_t part = 0;
+        for (std::size_t at = first, end = n < first + kFits ? n : first + kFits; at < end; ++at)
+            part += bytes[at] * bytes[at];
+        total += static_cast<std::uint64_t>(part);
+    }
+    return total;
 }
 
 template <class Real>
@@ -65,8 +87,8 @@ Real sum(const Real* x, std::size_t n) {
 }
 
 /// `Rows` rows from `row` and `Vectors` vectors from `column`. If `Short`, the last vector holds `last` values.
-template <class Real, std::size_t Rows, std::size_t Vectors, bool Short>
-void product_tile(const Product<Real>& p, std::size_t row, std::size_t column, std::size_t last) {
+template <class Real, std::size_t Rows, std::size_t Vectors, bool Short, class Entry>
+void product_tile(const Product<Real, Entry>& p, std::size_t row, std::size_t column, std::size_t last) {
     const auto width = [&](std::size_t v) { return Short && v + 1 == Vectors ? last : kLanes<Real>; };
     Vec<Real> sums[Rows][Vectors];
 #pragma GCC unroll 8
@@ -78,7 +100,8 @@ void product_tile(const Product<Real>& p, std::size_t row, std::size_t column, s
     for (std::size_t k = 0; k < p.inner; ++k, a += p.a_inner) {
         Vec<Real> right[Vectors];
 #pragma GCC unroll 8
-        for (std::size_t v = 0; v < Vectors; ++v) right[v] = load_first(p.b[k] + column + v * kLanes<Real>, width(v));
+        for (std::size_t v = 0; v < Vectors; ++v)
+            right[v] = load_first<Real>(p.b[k] + column + v * kLanes<Real>, width(v));
 #pragma GCC unroll 8
         for (std::size_t i = 0; i < Rows; ++i) {
             const Vec<Real> left = splat(a[i * p.a_row]);
@@ -95,9 +118,13 @@ void product_tile(const Product<Real>& p, std::size_t row, std::size_t column, s
     }
 }
 
-template <class Real, std::size_t Vectors, bool Short>
-void product_strip(const Product<Real>& p, std::size_t column, std::size_t last) {
+template <class Real, std::size_t Vectors, bool Short, class Entry>
+void product_strip(const Product<Real, Entry>& p, std::size_t column, std::size_t last) {
     std::size_t row = 0;
+    if constexpr (kManyRegisters && sizeof(Entry) > 1) {
+        for (; p.rows - row >= 6 && (p.rows - row) % 5 != 0; row += 6)
+            product_tile<Real, 6, Vectors, Short>(p, row, column, last);
+    }
     if constexpr (kManyRegisters || Vectors <= 2) {
         for (; p.rows - row >= 5 && (p.rows - row) % 3 != 0; row += 5) {
             product_tile<Real, 5, Vectors, Short>(p, row, column, last);
@@ -107,8 +134,8 @@ void product_strip(const Product<Real>& p, std::size_t column, std::size_t last)
     for (; row < p.rows; ++row) product_tile<Real, 1, Vectors, Short>(p, row, column, last);
 }
 
-template <class Real>
-void product(const Product<Real>& p) {
+template <class Real, class Entry>
+void product(const Product<Real, Entry>& p) {
     constexpr std::size_t kWidth = kLanes<Real>;
     constexpr std::size_t kVectors = kManyRegisters ? 4 : 2;
     std::size_t column = 0;
@@ -141,16 +168,10 @@ void add_scaled(Real* y, Real a, const Real* x, std::size_t n) {
 }
 
 template <class Real>
-void widen(Real* __restrict y, Real a, const std::uint8_t* __restrict x, Real b, std::size_t n) {
-    std::size_t k = 0;
-#if defined(__AVX512F__)
-    // The compiler widens through 16 bits in several shuffles; this is one instruction.
-    for (; sizeof(Real) == 4 && k + 16 <= n; k += 16) {
-        const auto whole = __builtin_bit_cast(Vec<std::int32_t>, _mm512_cvtepu8_epi32(load_as<__m128i>(x + k)));
-        store(y + k, static_cast<float>(a) * __builtin_convertvector(whole, Vec<float>) + static_cast<float>(b));
-    }
-#endif
-    for (; k < n; ++k) y[k] = a * static_cast<Real>(x[k]) + b;
+void widen(Real* y, Real a, const std::uint8_t* x, Real b, std::size_t n) {
+    for_each_vector<Real>(n, [=](std::size_t at, std::size_t count) {
+        store_first(y + at, a * load_first<Real>(x + at, count) + b, count);
+    });
 }
 
 }  // namespace hearsay::HEARSAY_ISA

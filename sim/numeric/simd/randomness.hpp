@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <utility>
 
 #include "sim/numeric/kernels.hpp"
@@ -154,23 +155,29 @@ std::size_t keep_nonzero(std::uint32_t* positions, std::int32_t* kept, V levels,
 }
 
 template <class Real>
+Vec<Whole<Real>> magnitude_bits(Vec<Real> x) {
+    return Vec<Whole<Real>>(x) & std::numeric_limits<Whole<Real>>::max();
+}
+
+template <class Real>
 std::size_t round_randomly(Rounding<Real>& rounding) {
     using Levels = Like<std::int32_t, Real>;
+    using Bits = Vec<Whole<Real>>;
     const Rounding<Real> r = rounding;
     LaneSum<Real> variance;
     std::size_t kept = 0;
     for_each_part<Real>(
         r.count, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
             const Vec<Real> x = load_first(r.x + at, count);
-            Vec<Real> y = (x < 0 ? -x : x) * r.scale;
+            Vec<Real> y = Vec<Real>(magnitude_bits<Real>(x)) * r.scale;
             y = y < r.top ? y : splat(r.top);
             const Vec<Real> floor = __builtin_convertvector(__builtin_convertvector(y, Levels), Vec<Real>);
             const Vec<Real> p = y - floor;
-            const auto draw = Levels(load_as<Like<std::uint32_t, Real>>(r.random + at) >> 8U);
-            const Vec<Real> level = __builtin_convertvector(draw, Vec<Real>) * Real{0x1p-24} < p ? floor + 1 : floor;
+            const Vec<Real> draw = __builtin_convertvector(load_widened<Real>(r.random + at), Vec<Real>);
+            const Vec<Real> level = draw < p * 65536 - r.low_bits ? floor + 1 : floor;
             variance.parts[part] += p * (1 - p);
-            kept += keep_nonzero(r.positions + kept, r.levels + kept,
-                                 __builtin_convertvector(x < 0 ? -level : level, Levels), at);
+            const auto with_sign = Vec<Real>(Bits(level) | (Bits(x) & std::numeric_limits<Whole<Real>>::min()));
+            kept += keep_nonzero(r.positions + kept, r.levels + kept, __builtin_convertvector(with_sign, Levels), at);
         });
     rounding.variance = variance.total();
     return kept;

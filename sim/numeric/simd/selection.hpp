@@ -10,7 +10,7 @@ namespace hearsay::HEARSAY_ISA {
 
 template <class Real>
 Vec<Whole<Real>> magnitude_bits(const Real* x, std::size_t count) {
-    return Vec<Whole<Real>>(load_first(x, count)) & std::numeric_limits<Whole<Real>>::max();
+    return magnitude_bits<Real>(load_first(x, count));
 }
 
 /// `threshold` must be positive, so that the zeros after the end do not count.
@@ -44,8 +44,17 @@ void largest(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t
         threshold |= count >= k ? bit : 0;
         reached = count >= k ? count : reached;
     }
-    std::size_t ties = reached == k ? k : k - count_at_least(x, n, threshold + 1);
     std::size_t kept = 0;
+    if (reached == k && threshold > 0) {
+        std::int32_t unused[kLanes<Real>];
+        return for_each_vector<Real>(
+            n, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
+                const auto chosen =
+                    __builtin_convertvector(magnitude_bits(x + at, count) >= threshold, Like<std::int32_t, Real>);
+                kept += keep_nonzero(positions + kept, unused, chosen, at);
+            });
+    }
+    std::size_t ties = k - count_at_least(x, n, threshold + 1);
     for (std::size_t at = 0; at < n; ++at) {
         const Bits magnitude = __builtin_bit_cast(Bits, x[at]) & std::numeric_limits<Bits>::max();
         const bool takes_tie = (magnitude == threshold) & (ties > 0);

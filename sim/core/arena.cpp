@@ -1,0 +1,28 @@
+#include "sim/core/arena.hpp"
+
+#include <sys/mman.h>
+
+#include <new>
+
+namespace hearsay {
+namespace {
+
+constexpr std::size_t kLargePage = std::size_t{2} << 20U;
+
+std::align_val_t alignment_for(std::size_t bytes, std::size_t least) {
+    return std::align_val_t{bytes >= kLargePage ? kLargePage : least};
+}
+
+}  // namespace
+
+void* LargePages::do_allocate(std::size_t bytes, std::size_t alignment) {
+    void* block = ::operator new(bytes, alignment_for(bytes, alignment));
+    if (bytes >= kLargePage) madvise(block, bytes / kLargePage * kLargePage, MADV_HUGEPAGE);  // only a hint
+    return block;
+}
+
+void LargePages::do_deallocate(void* block, std::size_t bytes, std::size_t alignment) {
+    ::operator delete(block, alignment_for(bytes, alignment));
+}
+
+}  // namespace hearsay

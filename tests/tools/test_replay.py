@@ -96,7 +96,8 @@ def test_replay_stops_and_prints_state(desk):
 def test_the_debugger_steps_both_ways_and_breaks(desk):
     trace = desk.trace()
     loss = events(desk, trace, "--kind", "erasure", "--round", "5..")[0]
-    script = f"break kind erasure round {loss['round']}\ncontinue\nprint 0 x\nstep 40\nprint 0 x\nback 40\nprint 0 x\ndelete\nbreak messages > 200\ncontinue\nmetrics\nwhy\npayload\n"
+    script = f"break kind erasure round {loss['round']}\ncontinue\nprint 0 x\nstep 40\nprint 0 x\nback 40\nprint 0 x\n"
+    script += "delete\nbreak messages > 200\ncontinue\nmetrics\nwhy\npayload\n"
     text = desk("replay", trace, "--interactive", input=script).stdout
     states = re.findall(r"node 0 x = (.*)", text)
     assert f"#{loss['event']} " in text and states[0] == states[2] != states[1]
@@ -106,7 +107,8 @@ def test_the_debugger_steps_both_ways_and_breaks(desk):
 
 def test_update_keeps_comments_and_a_failure_names_the_window_and_the_event(desk):
     text = (desk / desk.scenario(stop={"rounds": 3000})).read_text()[:-1]
-    text = f'// mine\r\n{text},\r\n  "expect": [\r\n    {{"metric": "rounds", "between": [1, 9999]}} // why ]\r\n  ] /* }} */\r\n}}\r\n'
+    expect = '"expect": [\r\n    {"metric": "rounds", "between": [1, 9999]} // why ]\r\n  ] /* } */'
+    text = f"// mine\r\n{text},\r\n  {expect}\r\n}}\r\n"
     (desk / "s.json").write_bytes(text.encode())
     desk("check", "s.json", "--update", "--trace")
     updated = (desk / "s.json").read_bytes().decode()
@@ -145,8 +147,10 @@ def test_the_timeline_draws_zooms_and_follows_causes(desk, changes):
         choose(target);
         const shown = byId("details").textContent.includes("erasure");
         byId("cause").click();
-        const painted = (id) => byId(id).getContext("2d").getImageData(0, 0, byId(id).width, byId(id).height).data.some((byte) => byte);
-        return [events.length, Math.round(span / (view[1] - view[0])), shown, chosen.number === target.parent, painted("lanes"), painted("graph"), painted("levels")];"""
+        const painted = (id) =>
+            byId(id).getContext("2d").getImageData(0, 0, byId(id).width, byId(id).height).data.some((byte) => byte);
+        return [events.length, Math.round(span / (view[1] - view[0])), shown, chosen.number === target.parent,
+            painted("lanes"), painted("graph"), painted("levels")];"""
     assert desk.in_browser(desk / "page.html", probe) == [[100, 2, True, True, True, True, bool(changes)], []]
 
 

@@ -17,8 +17,10 @@ def test_names_stay_text_everywhere(desk):
     for picture in (desk / "out/plots").glob("1-*.svg"):
         assert set(NAMES) <= set(ElementTree.parse(picture).getroot().itertext())
 
-    probe = """return [[...document.querySelector("tbody").rows].map((row) => row.cells[0].textContent), document.scripts.length,
-        document.querySelectorAll("svg").length, document.querySelectorAll("[src], link, b").length, document.documentElement.scrollWidth <= innerWidth];"""
+    probe = """return [[...document.querySelector("tbody").rows].map((row) => row.cells[0].textContent),
+        document.scripts.length,
+        document.querySelectorAll("svg").length, document.querySelectorAll("[src], link, b").length,
+        document.documentElement.scrollWidth <= innerWidth];"""
     assert desk.in_browser(desk / "out/report.html", probe) == [[NAMES, 2, 5, 0, True], []]
 
 

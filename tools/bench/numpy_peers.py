@@ -29,7 +29,7 @@ def fashion() -> tuple[Array, Array]:
 def neighbour_weights(nodes: int, degree: int) -> Array:
     """W without its diagonal."""
     shifts = [shift for shift in range(-degree // 2, degree // 2 + 1) if shift]
-    return np.sum([np.roll(np.eye(nodes), shift, 1) for shift in shifts], 0).astype(np.float32) / np.float32(degree + 1)
+    return np.asarray(sum(np.roll(np.eye(nodes), shift, 1) for shift in shifts) / (degree + 1), np.float32)
 
 
 def softmax_slopes(rows: Array, models: Array, labels: Array) -> Array:

@@ -137,8 +137,8 @@ def _parameters(cls: type[_Node]) -> list[tuple[str, str, str]]:
             continue
         if hint not in _FORMS or name in _RESERVED:
             raise TypeError(
-                f"{cls.__name__}.{name} cannot be a parameter. Those are float, int, bool, str, Schedule or Compressor, "
-                f"and not named {', '.join(sorted(_RESERVED))}. Set other state in start()."
+                f"{cls.__name__}.{name} cannot be a parameter. Those are float, int, bool, str, Schedule or "
+                f"Compressor, and not named {', '.join(sorted(_RESERVED))}. Set other state in start()."
             )
         default = getattr(cls, name, "none" if hint is _core.Compressor else None)
         parameters.append((name, _FORMS[hint], "" if default is None else json.dumps(default)))

@@ -64,9 +64,7 @@ private:
         Time sent;
         Time arrival;
 
-        [[nodiscard]] DrawKey key() const {
-            return {from, to, message->round, message->phase + (message->serial << 8U), attempt};
-        }
+        [[nodiscard]] DrawKey key() const { return {from, to, message->round, message->draw_phase(), attempt}; }
     };
 
     [[nodiscard]] Time latency(std::uint32_t link, const DrawKey& key) const;

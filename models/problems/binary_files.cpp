@@ -7,6 +7,7 @@
 
 #include "models/problems/data_files.hpp"
 #include "sim/config/units.hpp"
+#include "sim/core/arena.hpp"
 
 namespace hearsay {
 namespace {
@@ -43,7 +44,11 @@ void read_elements(std::string_view body, const ElementFormat& format, const std
                       "the header promises {:.0f} bytes but there are {}: the file is cut off or damaged; get it again",
                       expected, body.size()));
     }
-    if (format.kind == 'u' && format.size == 1) return array.bytes.assign(body.begin(), body.end());
+    if (format.kind == 'u' && format.size == 1) {
+        array.bytes.reserve(body.size());
+        prefer_large_pages(array.bytes.data(), body.size());
+        return array.bytes.assign(body.begin(), body.end());
+    }
     array.numbers.resize(body.size() / format.size);
     for (std::size_t at = 0; at < array.numbers.size(); ++at) {
         array.numbers[at] = read_element(&body[at * format.size], format);

@@ -99,8 +99,8 @@ public:
             session_.kernel.messages().release(&offer);
             state.has_offered = true;
         } else {
-            state.offers[{event.round(), event.message->serial}] = {scalar_at(*event.message, 0),
-                                                                    scalar_at(*event.message, 1)};
+            state.offers[{event.round(), std::uint32_t{event.message->serial}}] = {scalar_at(*event.message, 0),
+                                                                                   scalar_at(*event.message, 1)};
         }
         if (state.has_offered) try_to_equalize(node);
     }

@@ -52,9 +52,9 @@ public:
     PeerAgent(PeerWorld<Real>& world, std::uint32_t id) : world_(world) {
         this->node = id;
         reset();
-        // With room for a few early messages.
-        const std::uint32_t degree = world.topology.graph.degree(id);
-        inbox_.reserve(degree + degree / 2, world.kernel.arena());
+        // On an undirected graph, a neighbour is at most one round ahead.
+        inbox_.reserve(2 * world.topology.graph.degree(id) - (world.topology.graph.degree(id) > 0 ? 1 : 0),
+                       world.kernel.arena());
     }
 
     void start() override {
@@ -95,7 +95,7 @@ public:
             if (missing_ > 1) return;
             __builtin_prefetch(peer_.operator->());
             __builtin_prefetch(mixing_->weights.data() + mixing_->in->first_link(this->node));
-            for (const Inbox::Entry& entry : inbox_.entries()) __builtin_prefetch(entry.message);
+            for (const Inbox::Entry& entry : inbox_.entries()) __builtin_prefetch(entry.message());
         }
     }
 
@@ -115,7 +115,7 @@ public:
         for (const std::uint32_t sender :
              has_sent_ ? mixing_->in->receivers(this->node) : std::span<const std::uint32_t>()) {
             const auto is_in = [&](const Inbox::Entry& entry) {
-                return entry.sender == sender && entry.round == round();
+                return entry.sender() == sender && entry.round() == round();
             };
             if (std::ranges::none_of(inbox_.entries(), is_in)) awaited.push_back(sender);
         }
@@ -148,7 +148,7 @@ private:
                              limits::kRoundsAhead, this->node),
                  NodeId{this->node}});
         }
-        inbox_.add({message != nullptr ? MessagePool::hold(message) : nullptr, sender, of_round},
+        inbox_.add(message != nullptr ? Inbox::Entry(MessagePool::hold(message)) : Inbox::Entry(sender, of_round),
                    world_.kernel.arena());
         if (of_round == round() && missing_ > 0 && --missing_ == 0) finish_round_if_ready();
     }
@@ -168,13 +168,14 @@ private:
         terms.resize(senders.size());
         for (std::size_t at = 0; at < senders.size(); ++at) terms[at] = {nullptr, weights[at], senders[at]};
         const std::uint32_t early = inbox_.take_round(round(), [&](const Inbox::Entry& entry) {
+            const std::uint32_t from = entry.sender();
             std::size_t at = 0;
             if (senders.size() > 16) {
-                at = std::ranges::lower_bound(senders, entry.sender) - senders.begin();
+                at = std::ranges::lower_bound(senders, from) - senders.begin();
             } else {
-                for (const std::uint32_t sender : senders) at += sender < entry.sender ? 1 : 0;
+                for (const std::uint32_t sender : senders) at += sender < from ? 1 : 0;
             }
-            terms[at].message = entry.message;
+            terms[at].message = entry.message();
         });
         for (std::size_t at = 0; at < terms.size() && !world_.last_received.empty(); ++at) {
             Message*& last = world_.last_received[world_.topology.graph.link(senders[at], this->node).value()];
@@ -208,7 +209,10 @@ private:
         if (is_away || has_forgotten || outgoing_was_skipped_) terms = nullptr;
         outgoing_was_skipped_ = is_away;
         has_sent_ = false;
-        if (!is_last && !is_away) outgoing_ = &world_.kernel.messages().acquire(round(), 0);
+        if (!is_last && !is_away) {
+            outgoing_ = &world_.kernel.messages().acquire(round(), 0);
+            outgoing_->sender = this->node;
+        }
         const Time now = world_.kernel.now();
         world_.start_task(this->node, [this, terms, own_weight, now](unsigned thread) {
             if (terms != nullptr) update(thread, now, *terms, own_weight);

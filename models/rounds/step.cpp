@@ -140,8 +140,7 @@ void Step<Real>::add_received(Vector<Real>& sum, Real weight, const Heard& heard
     add_vector(sum, weight, find_part(message.payload, part, false));
     if (!session_.transport.is_noisy()) return;
     const double deviation = session_.transport.noise(heard.sender, node);
-    const DrawKey key{heard.sender, node, message.round, message.phase + (message.serial << 8U),
-                      static_cast<std::uint32_t>(part)};
+    const DrawKey key{heard.sender, node, message.round, message.draw_phase(), static_cast<std::uint32_t>(part)};
     if (deviation > 0) session_.noise_streams(key).add_normal(span_of(sum), weight * deviation);
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <memory>
 #include <new>
 
 namespace hearsay {
@@ -15,9 +16,15 @@ std::align_val_t alignment_for(std::size_t bytes, std::size_t least) {
 
 }  // namespace
 
+void prefer_large_pages(void* block, std::size_t bytes) {
+    // Only a hint.
+    if (std::align(kLargePage, kLargePage, block, bytes))
+        madvise(block, bytes / kLargePage * kLargePage, MADV_HUGEPAGE);
+}
+
 void* LargePages::do_allocate(std::size_t bytes, std::size_t alignment) {
     void* block = ::operator new(bytes, alignment_for(bytes, alignment));
-    if (bytes >= kLargePage) madvise(block, bytes / kLargePage * kLargePage, MADV_HUGEPAGE);  // only a hint
+    prefer_large_pages(block, bytes);
     return block;
 }
 

@@ -4,8 +4,11 @@
 
 namespace hearsay {
 
-/// Asks the system for 2 MiB pages under large blocks. Random access to a million agents otherwise misses the address
-/// cache every time.
+/// Asks the system for 2 MiB pages under a block that has not been written yet. Random access to a million agents, or
+/// to the rows of a data set, otherwise misses the address cache every time.
+void prefer_large_pages(void* block, std::size_t bytes);
+
+/// Aligns large blocks to such pages.
 class LargePages final : public std::pmr::memory_resource {
     void* do_allocate(std::size_t bytes, std::size_t alignment) override;
     void do_deallocate(void* block, std::size_t bytes, std::size_t alignment) override;

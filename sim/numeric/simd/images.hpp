@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "sim/numeric/kernels.hpp"
-#include "sim/numeric/simd/lanes.hpp"
+#include "sim/numeric/simd/packing.hpp"
 
 // Pooling, and the backward pass of a convolution, which visits only the outputs whose gradient is not zero.
 namespace hearsay::HEARSAY_ISA {
@@ -12,20 +12,15 @@ template <class Real>
 std::size_t keep_above(std::uint32_t* kept_places, Real* kept_slopes, const Outputs<Real>& outputs) {
     const Outputs<Real> o = outputs;
     std::size_t kept = 0;
-#if defined(__AVX512F__)
-    if constexpr (sizeof(Real) == 4) {
+    if constexpr (sizeof(Real) == 4 && kVectorBytes > 16) {
         for_each_vector<Real>(
             o.count, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
-                const auto present = static_cast<__mmask16>((1U << count) - 1);
-                const __mmask16 mask =
-                    _mm512_mask_cmp_ps_mask(present, load_first(o.values + at, count), splat(o.floor), _CMP_GT_OQ);
-                store(kept_places + kept, _mm512_maskz_compress_epi32(mask, __m512i(load(o.places + at) * o.factor)));
-                store(kept_slopes + kept, _mm512_maskz_compress_ps(mask, load_first(o.slopes + at, count)));
-                kept += static_cast<std::size_t>(__builtin_popcount(mask));
+                const unsigned chosen = nonzero_lanes(load_first(o.values + at, count) > o.floor) & ((1U << count) - 1);
+                pack(kept_places + kept, load(o.places + at) * o.factor, chosen);
+                kept += pack(kept_slopes + kept, load_first(o.slopes + at, count), chosen);
             });
         return kept;
     }
-#endif
     for (std::size_t at = 0; at < o.count; ++at) {
         kept_places[kept] = o.places[at] * o.factor;
         kept_slopes[kept] = o.slopes[at];

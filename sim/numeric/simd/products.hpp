@@ -8,14 +8,17 @@ namespace hearsay::HEARSAY_ISA {
 
 constexpr bool kManyRegisters = kVectorBytes == 64;
 
+/// One part of each LaneSum at a time, so that a tile has as many sums as there are registers.
 template <class Real, std::size_t Rows, std::size_t Columns, class Entry>
 void dots_tile(const Dots<Real, Entry>& d, std::size_t row, std::size_t column) {
     const Entry* const* a = d.a + row;
     const Entry* const* next = row + 2 * Rows <= d.rows ? a + Rows : a;
     const Real* b = d.b + column * d.b_row;
-    LaneSum<Real> sums[Rows][Columns];
-    for_each_part<Real>(
-        d.n, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
+    LaneSum<Real> totals[Rows][Columns];
+#pragma GCC unroll 2
+    for (std::size_t part = 0; part < LaneSum<Real>::kParts; ++part) {
+        Vec<Real> sums[Rows][Columns] = {};
+        const auto step = [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
             // Rows of bytes come from main memory: the next tile's are fetched meanwhile, in turn.
             if constexpr (sizeof(Entry) == 1) __builtin_prefetch(next[at / 16 % Rows] + at);
             Vec<Real> left[Rows];
@@ -25,22 +28,29 @@ void dots_tile(const Dots<Real, Entry>& d, std::size_t row, std::size_t column) 
             for (std::size_t j = 0; j < Columns; ++j) {
                 const Vec<Real> right = load_first(b + j * d.b_row + at, count);
 #pragma GCC unroll 8
-                for (std::size_t i = 0; i < Rows; ++i) sums[i][j].parts[part] += left[i] * right;
+                for (std::size_t i = 0; i < Rows; ++i) sums[i][j] += left[i] * right;
             }
-        });
+        };
+        std::size_t at = part * kLanes<Real>;
+        for (; at + kLanes<Real> <= d.n; at += 16) step(at, kLanes<Real>);
+        if (at < d.n) step(at, d.n - at);
+#pragma GCC unroll 8
+        for (std::size_t i = 0; i < Rows; ++i) {
+#pragma GCC unroll 8
+            for (std::size_t j = 0; j < Columns; ++j) totals[i][j].parts[part] = sums[i][j];
+        }
+    }
     Real* c = d.c + row * d.columns + column;
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < Rows; ++i) {
 #pragma GCC unroll 8
-        for (std::size_t j = 0; j < Columns; ++j) c[i * d.columns + j] = sums[i][j].total();
+        for (std::size_t j = 0; j < Columns; ++j) c[i * d.columns + j] = totals[i][j].total();
     }
 }
 
 template <class Real, std::size_t Columns, class Entry>
 void dots_strip(const Dots<Real, Entry>& d, std::size_t column) {
-    constexpr std::size_t kParts = LaneSum<Real>::kParts;
-    constexpr std::size_t kRows =
-        kManyRegisters ? (Columns == 5 ? 4 : 5) / kParts : (Columns == 1 && kParts <= 4 ? 2 : 1);
+    constexpr std::size_t kRows = kManyRegisters ? (Columns == 5 ? 4 : 5) : (Columns <= 2 ? 5 : 2);
     std::size_t row = 0;
     for (; row + kRows <= d.rows; row += kRows) dots_tile<Real, kRows, Columns>(d, row, column);
     for (; row < d.rows; ++row) dots_tile<Real, 1, Columns>(d, row, column);
@@ -48,7 +58,7 @@ void dots_strip(const Dots<Real, Entry>& d, std::size_t column) {
 
 template <class Real, class Entry>
 void dots(const Dots<Real, Entry>& d) {
-    constexpr std::size_t kWide = LaneSum<Real>::kParts > 2 ? 2 : sizeof(Entry) == 1 ? 5 : 4;
+    constexpr std::size_t kWide = sizeof(Entry) == 1 || !kManyRegisters ? 5 : 4;
     std::size_t column = 0;
     for (; column + kWide <= d.columns; column += kWide) dots_strip<Real, kWide>(d, column);
     for (; column + 2 <= d.columns; column += 2) dots_strip<Real, 2>(d, column);
@@ -70,8 +80,17 @@ inline std::uint64_t sum_of_squares(const std::uint8_t* bytes, std::size_t n) {
     std::uint64_t total = 0;
     for (std::size_t first = 0; first < n; first += kFits) {
         std::int32_t part = 0;
-        for (std::size_t at = first, end = n < first + kFits ? n : first + kFits; at < end; ++at)
-            part += bytes[at] * bytes[at];
+        const std::size_t end = n < first + kFits ? n : first + kFits;
+        std::size_t at = first;
+#if defined(__AVX2__)
+        VectorOf<std::int32_t, 8>::Type sums{};
+        for (; at + 16 <= end; at += 16) {
+            const __m256i words = _mm256_cvtepu8_epi16(load_as<__m128i>(bytes + at));
+            sums += decltype(sums)(_mm256_madd_epi16(words, words));
+        }
+        part = fold<std::int32_t, 8>(sums);
+#endif
+        for (; at < end; ++at) part += bytes[at] * bytes[at];
         total += static_cast<std::uint64_t>(part);
     }
     return total;
@@ -121,14 +140,12 @@ void product_tile(const Product<Real, Entry>& p, std::size_t row, std::size_t co
 template <class Real, std::size_t Vectors, bool Short, class Entry>
 void product_strip(const Product<Real, Entry>& p, std::size_t column, std::size_t last) {
     std::size_t row = 0;
-    if constexpr (kManyRegisters && sizeof(Entry) > 1) {
+    if constexpr (sizeof(Entry) > 1) {
         for (; p.rows - row >= 6 && (p.rows - row) % 5 != 0; row += 6)
             product_tile<Real, 6, Vectors, Short>(p, row, column, last);
     }
-    if constexpr (kManyRegisters || Vectors <= 2) {
-        for (; p.rows - row >= 5 && (p.rows - row) % 3 != 0; row += 5) {
-            product_tile<Real, 5, Vectors, Short>(p, row, column, last);
-        }
+    for (; p.rows - row >= 5 && (p.rows - row) % 3 != 0; row += 5) {
+        product_tile<Real, 5, Vectors, Short>(p, row, column, last);
     }
     for (; row + 3 <= p.rows; row += 3) product_tile<Real, 3, Vectors, Short>(p, row, column, last);
     for (; row < p.rows; ++row) product_tile<Real, 1, Vectors, Short>(p, row, column, last);
@@ -139,6 +156,10 @@ void product(const Product<Real, Entry>& p) {
     constexpr std::size_t kWidth = kLanes<Real>;
     constexpr std::size_t kVectors = kManyRegisters ? 4 : 2;
     std::size_t column = 0;
+    // A single row needs more sums side by side to hide the time that an addition takes.
+    for (; p.rows == 1 && column + 6 * kWidth <= p.columns; column += 6 * kWidth) {
+        product_tile<Real, 1, 6, false>(p, 0, column, kWidth);
+    }
     for (; column + kVectors * kWidth <= p.columns; column += kVectors * kWidth) {
         product_strip<Real, kVectors, false>(p, column, kWidth);
     }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "sim/numeric/kernels.hpp"
-#include "sim/numeric/simd/lanes.hpp"
+#include "sim/numeric/simd/packing.hpp"
 
 // Random words, and what is made of them: noise and stochastic rounding.
 namespace hearsay::HEARSAY_ISA {
@@ -117,41 +117,6 @@ inline void normal(float* values, const std::uint32_t* words, std::size_t n) {
             store(values + at + 16, radius * (sine * angle));
         }
     }
-}
-
-/// A bit for each lane that is not zero.
-template <class V>
-unsigned nonzero_lanes(V levels) {
-#if defined(__AVX2__)
-    if constexpr (sizeof(V) == 32) return static_cast<unsigned>(_mm256_movemask_ps(__m256(levels != 0)));
-#endif
-#if defined(__SSE2__)
-    if constexpr (sizeof(V) == 16) return static_cast<unsigned>(_mm_movemask_ps(__m128(levels != 0)));
-#endif
-    unsigned lanes = 0;
-    for (unsigned lane = 0; lane < sizeof(V) / 4; ++lane) lanes |= (levels[lane] != 0 ? 1U : 0U) << lane;
-    return lanes;
-}
-
-/// Appends the lanes that are not zero, and returns how many.
-template <class V>
-std::size_t keep_nonzero(std::uint32_t* positions, std::int32_t* kept, V levels, std::size_t at) {
-#if defined(__AVX512F__)
-    if constexpr (sizeof(V) == 64) {
-        const __mmask16 mask = _mm512_test_epi32_mask(__m512i(levels), __m512i(levels));
-        const Words places = lane_numbers<std::uint32_t>() + static_cast<std::uint32_t>(at);
-        store(positions, _mm512_maskz_compress_epi32(mask, __m512i(places)));
-        store(kept, _mm512_maskz_compress_epi32(mask, __m512i(levels)));
-        return static_cast<std::size_t>(__builtin_popcount(mask));
-    }
-#endif
-    std::size_t count = 0;
-    for (unsigned lanes = nonzero_lanes(levels); lanes != 0; lanes &= lanes - 1, ++count) {
-        const int lane = __builtin_ctz(lanes);
-        positions[count] = static_cast<std::uint32_t>(at) + static_cast<std::uint32_t>(lane);
-        kept[count] = levels[lane];
-    }
-    return count;
 }
 
 template <class Real>

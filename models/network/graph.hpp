@@ -34,6 +34,11 @@ public:
     }
     [[nodiscard]] std::optional<std::uint32_t> link(std::uint32_t from, std::uint32_t to) const;
     [[nodiscard]] Edge ends(std::uint32_t link) const;
+    /// Fetches into cache what `receivers` reads, given the node's first link.
+    void prefetch(std::uint32_t node, std::uint32_t link) const {
+        __builtin_prefetch(starts_.data() + node);
+        __builtin_prefetch(targets_.data() + link);
+    }
 
     /// Calls visit(link, from, to).
     template <class Visit>

@@ -216,11 +216,6 @@ private:
             rows = {drawn.data(), batch_};
         }
         const Dataset<Real>& data = *data_.train;
-        // The kernels fetch later rows of pixels themselves, while they compute.
-        for (const std::uint32_t row : rows.first(data.pixels.empty() ? 0 : std::min<std::size_t>(rows.size(), 4))) {
-            for (std::size_t at = 0; at < data.features(); at += 64)
-                __builtin_prefetch(&data.pixels[row * data.features() + at]);
-        }
         for (const std::uint32_t row : rows.first(std::min<std::size_t>(rows.size(), 128))) {
             __builtin_prefetch(&targets_[row]);
             if (!data.is_sparse()) continue;
@@ -228,6 +223,11 @@ private:
                 __builtin_prefetch(data.columns.data() + end);
                 __builtin_prefetch(data.values.data() + end);
             }
+        }
+        // The kernels fetch later rows of pixels themselves, while they compute.
+        for (const std::uint32_t row : rows.first(data.pixels.empty() ? 0 : std::min<std::size_t>(rows.size(), 4))) {
+            for (std::size_t at = 0; at < data.features(); at += 64)
+                __builtin_prefetch(&data.pixels[row * data.features() + at]);
         }
         return rows;
     }

@@ -58,9 +58,7 @@ public:
     }
 
     void start() override {
-        mixing_ = &world_.mixing->acquire(1);
-
-        missing_ = mixing_->in->degree(this->node);
+        acquire_mixing(0);
         begin_round(nullptr, 1);
     }
 
@@ -88,13 +86,16 @@ public:
     void prepare(const Event& event) const override {
         if (event.kind() == EventKind::compute) {
             __builtin_prefetch(outgoing_);
-            world_.transport.prefetch(mixing_->out->first_link(this->node));
-            __builtin_prefetch(mixing_->out->receivers(this->node).data());
+            world_.transport.prefetch(first_out_link_);
+            mixing_->out->prefetch(this->node, first_out_link_);
+            __builtin_prefetch(&mixing_->own[this->node]);
         } else if (event.kind() == EventKind::delivery) {
             __builtin_prefetch(inbox_.entries().data() + inbox_.entries().size());
             if (missing_ > 1) return;
             __builtin_prefetch(peer_.operator->());
-            __builtin_prefetch(mixing_->weights.data() + mixing_->in->first_link(this->node));
+            __builtin_prefetch(mixing_->weights.data() + first_in_link_);
+            __builtin_prefetch(&mixing_->own[this->node]);
+            mixing_->in->prefetch(this->node, first_in_link_);
             for (const Inbox::Entry& entry : inbox_.entries()) __builtin_prefetch(entry.message());
         }
     }
@@ -136,6 +137,13 @@ private:
         peer_->x = world_.problem->start(this->node);
     }
 
+    void acquire_mixing(std::uint32_t early) {
+        mixing_ = &world_.mixing->acquire(round());
+        missing_ = mixing_->in->degree(this->node) - early;
+        first_in_link_ = mixing_->in->first_link(this->node);
+        first_out_link_ = mixing_->out->first_link(this->node);
+    }
+
     void receive(std::uint32_t sender, std::uint32_t of_round, Message* message) {
         if (of_round < round()) {
             world_.late += message != nullptr ? 1 : 0;
@@ -164,7 +172,7 @@ private:
     /// Lists the round's senders in order, each with its message if that came. Returns the next round's arrivals.
     std::uint32_t gather(std::vector<Heard>& terms) {
         const std::span<const std::uint32_t> senders = mixing_->in->receivers(this->node);
-        const double* weights = mixing_->weights.data() + mixing_->in->first_link(this->node);
+        const double* weights = mixing_->weights.data() + first_in_link_;
         terms.resize(senders.size());
         for (std::size_t at = 0; at < senders.size(); ++at) terms[at] = {nullptr, weights[at], senders[at]};
         const std::uint32_t early = inbox_.take_round(round(), [&](const Inbox::Entry& entry) {
@@ -193,10 +201,7 @@ private:
         const double own_weight = mixing_->own[this->node];
         world_.mixing->release(round());
         this->updated_at = world_.kernel.now();
-        if (++this->updates < world_.agenda.rounds) {
-            mixing_ = &world_.mixing->acquire(round());
-            missing_ = mixing_->in->degree(this->node) - early;
-        }
+        if (++this->updates < world_.agenda.rounds) acquire_mixing(early);
         begin_round(&terms, own_weight);
     }
 
@@ -271,7 +276,7 @@ private:
     void transmit() {
         const Graph& out = *mixing_->out;
         const bool is_silent = outgoing_ == nullptr || world_.transport.away_until(this->node);
-        std::uint32_t link = out.first_link(this->node);
+        std::uint32_t link = first_out_link_;
         for (const std::uint32_t receiver : out.receivers(this->node)) {
             if (is_silent) {
                 world_.transport.send_silence(this->node, receiver, round(), 0);
@@ -297,6 +302,8 @@ private:
     const Mixing* mixing_ = nullptr;
     Resident<Peer<Real>> peer_;
     Message* outgoing_ = nullptr;
+    std::uint32_t first_in_link_ = 0;
+    std::uint32_t first_out_link_ = 0;
     Cost cost_;
     DrawCounts draws_;
 };

@@ -79,7 +79,7 @@ void EventQueue::refill() {
 
 // Far buckets stay: a horizon that leapt ahead would send the pushes before it to the slow heap.
 void EventQueue::extend_ready() {
-    while (ready_.head == ready_.tail && (occupied_[0] | occupied_[1] | occupied_[2]) != 0) refill();
+    while (is_ready_short() && (occupied_[0] | occupied_[1] | occupied_[2]) != 0) refill();
 }
 
 // Counts each event's rank. That is quadratic in a chunk, but has no branch to mispredict.

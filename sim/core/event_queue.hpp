@@ -48,7 +48,7 @@ public:
 
     /// Sorts a chunk's worth of the next events, if they are near, so that `upcoming` sees them.
     void look_ahead() {
-        if (ready_.head == ready_.tail) extend_ready();
+        if (is_ready_short()) extend_ready();
     }
 
     /// An event about `distance` pops away, for prefetching; null if none is at hand.
@@ -100,6 +100,10 @@ private:
         bucket.one_time &= event.time == bucket.earliest;
         bucket.earliest.ns = event.time.ns < bucket.earliest.ns ? event.time.ns : bucket.earliest.ns;
         occupied_[level] |= std::uint64_t{1} << digit;
+    }
+
+    [[nodiscard]] bool is_ready_short() const {
+        return ready_.head == ready_.tail || (ready_.head->next == ready_.tail && ready_.fill < read_);
     }
 
     [[nodiscard]] bool early_is_next() const {

@@ -53,16 +53,17 @@ void Simulator::run(Time until, std::uint64_t event_limit) {
 // A pipeline of three stages, each reading what the one before has fetched.
 void Simulator::prefetch() {
     queue_.look_ahead();
-    if (const Event* far = queue_.upcoming(20)) {
+    if (const Event* far = queue_.upcoming(28)) {
         __builtin_prefetch(&agents_[index(far->node)]);
         if (carries_message(far->kind())) __builtin_prefetch(far->message);
     }
-    if (const Event* soon = queue_.upcoming(12)) {
+    if (const Event* soon = queue_.upcoming(16)) {
         const auto* agent = reinterpret_cast<const char*>(agents_[index(soon->node)]);
         __builtin_prefetch(agent);
         __builtin_prefetch(agent + 64);
+        __builtin_prefetch(agent + 128);
     }
-    if (const Event* next = queue_.upcoming(4)) agents_[index(next->node)]->prepare(*next);
+    if (const Event* next = queue_.upcoming(6)) agents_[index(next->node)]->prepare(*next);
 }
 
 void Simulator::dispatch(const Event& event) {

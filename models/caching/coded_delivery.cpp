@@ -19,7 +19,12 @@ constexpr std::uint32_t kMostUses = 4'000'000'000U;
 BroadcastChannel read_channel(const Settings& scenario) {
     const Settings network = scenario["network"];
     if (scenario["problem"].type() != "caching") scenario["problem"].fail("coded_delivery needs the problem caching");
-    if (network["topology"]) network["topology"].fail("does not apply to caching: give network.channel alone");
+    for (const char* key :
+         {"topology", "link", "node", "faults", "overrides", "latency_matrix", "weights", "activation"}) {
+        const std::set<std::string> defaults{"{}", "[]", R"({"type":"metropolis"})", R"({"type":"static"})"};
+        if (network[key] && !defaults.contains(network[key].dump()))
+            network[key].fail("does not apply to caching: give network.channel alone");
+    }
     if (!network["channel"])
         network["channel"].fail(R"(missing: add one, such as {"type": "erasure_broadcast", "erasure": [0.1, 0.3]})");
     for (const char* key : {"rounds", "metric"}) {
@@ -69,14 +74,16 @@ public:
     [[nodiscard]] Figures analyze() override {
         Figures analysis = theory_->analysis;
         const bool repeats = std::set(demands_.begin(), demands_.end()).size() < demands_.size();
-        analysis.set("bound_applies", repeats ? 0.0 : 1.0);
+        const bool lengths_differ =
+            std::ranges::any_of(demands_, [&](std::uint32_t file) { return symbols_of(file) != longest_file(); });
+        analysis.set("bound_applies", repeats || lengths_differ ? 0.0 : 1.0);
         if (repeats)
             analysis.note(
                 "Some users demand the same file. The upper bound is for distinct demands, so it does not apply.");
-        if (std::ranges::any_of(demands_, [&](std::uint32_t file) { return symbols_of(file) != longest_file(); })) {
+        if (lengths_differ) {
             analysis.note(
                 "The files differ in length. Rates count the longest demanded file, and the theory takes all to be "
-                "that long.");
+                "that long, so the simulated rate can exceed its rates and its bound.");
         }
         return analysis;
     }

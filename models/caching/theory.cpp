@@ -52,7 +52,7 @@ CachingTheory analyze_delivery(const Settings& choice, const Matrix& ccdf, const
     analysis.set("levels", static_cast<double>(ccdf[0].size()));
     analysis.set("achievable_rate", achievable);
     analysis.set("upper_bound", bound.rate);
-    analysis.set("gap", std::abs(bound.rate - achievable) < 1e-9 * bound.rate ? 0 : bound.rate - achievable);
+    analysis.set("bound_gap", std::abs(bound.rate - achievable) < 1e-9 * bound.rate ? 0 : bound.rate - achievable);
     analysis.set("unicast_rate", unicast);
     analysis.set("worst_user_rate", worst_user);
     if (!bound.by_order.empty()) analysis.set("order_bounds", bound.by_order);

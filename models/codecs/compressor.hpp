@@ -41,6 +41,8 @@ public:
                                 CodecScratch<Real>& scratch) const = 0;
     virtual void encode(const Vector<Real>& x, Random& random, BitStream& stream) const = 0;
     virtual Vector<Real> decode(BitStream& stream, std::size_t dimension) const = 0;
+    /// Whether E C(x) = x.
+    [[nodiscard]] virtual bool is_unbiased() const { return true; }
 };
 
 template <class Real>

@@ -31,6 +31,7 @@ public:
 template <class Real>
 class ScaledSign final : public Compressor<Real> {
 public:
+    [[nodiscard]] bool is_unbiased() const override { return false; }
     ScaledSign(const Settings& /*settings*/, std::size_t /*dimension*/) {}
 
     Compressed compress(const Vector<Real>& x, Random& /*random*/, Payload& payload,

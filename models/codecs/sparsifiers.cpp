@@ -12,6 +12,7 @@ namespace {
 template <class Real>
 class Sparsifier : public Compressor<Real> {
 public:
+    [[nodiscard]] bool is_unbiased() const override { return gain_ != 1; }
     Sparsifier(const Settings& settings, std::size_t dimension)
         : k_(settings["k"].count()), position_bits_(std::bit_width(dimension - 1)) {
         if (k_ > dimension) settings["k"].fail(fmt::format("must be at most the problem's dimension, {}", dimension));
@@ -105,7 +106,7 @@ void add_sparsifiers(Registry& registry) {
     add_compressor<TopK>(registry, "top_k", "The k largest coordinates; ties go to the lower index", {k});
     add_compressor<RandK>(
         registry, "rand_k", "k random coordinates",
-        {k, {"unbiased", type::boolean(), "Multiplies by d/k, which choco_sgd and ef21 must not have", "false"}});
+        {k, {"unbiased", type::boolean(), "Multiplies by d/k, under which choco_sgd and ef21 may blow up", "false"}});
 }
 
 }  // namespace hearsay

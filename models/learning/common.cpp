@@ -13,7 +13,8 @@ Parameter compressor_parameter() {
 }
 
 Parameter local_steps_parameter() {
-    return {"local_steps", type::integer(1, 1e6), "Gradient steps in each round", "1"};
+    return {"local_steps", type::integer(1, 1e6),
+            "Gradient steps in each round; network.node.compute is the time for all of them", "1"};
 }
 
 Parameter client_sampling_parameter() {
@@ -60,7 +61,7 @@ std::function<void(const Conditions&, Figures&)> note_fragility(const std::strin
         if (run.loses_messages) {
             analysis.note(
                 fmt::format("This method is unsound when messages are lost: {}. Setting on_missing to retransmit, with "
-                            "no deadline, avoids it.",
+                            "no deadline and no churn, avoids it.",
                             consequence));
         }
         if (needs_static_weights && !run.mixing.is_static)

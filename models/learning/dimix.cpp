@@ -18,6 +18,7 @@ struct Dimix final : Peer<Real> {
           compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
           deviation(settings["estimate_noise"] ? settings["estimate_noise"].make(kNoise) : 0),
           compresses_own_term(settings["own_term"].text() == "compressed") {
+        steps.is_unbiased = compressor->is_unbiased();
         setup.analyze = std::bind_front(describe_dimix, steps);
     }
 

@@ -32,7 +32,8 @@ struct Misses {
 Misses shared_conditions(const DimixSteps& steps, const Conditions& run) {
     Misses misses;
     misses.require(run.mixing.rows_sum_to_one && run.mixing.shares_stationary, "a row-stochastic W with r stationary");
-    misses.require(run.mixing.window.has_value(), "a B-connected graph sequence");
+    misses.require(run.mixing.window.has_value(), "a graph sequence known to be B-connected");
+    misses.require(steps.is_unbiased, "an unbiased compressor");
     misses.require(steps.alpha.ratio == 1 && steps.beta.ratio == 1, "steps that are powers of t");
     return misses;
 }
@@ -65,7 +66,7 @@ void describe_dimix(const DimixSteps& steps, const Conditions& run, Figures& ana
     const double mu = steps.beta.power;
     const double nu = steps.alpha.power;
     Misses shared = shared_conditions(steps, run);
-    shared.require(run.is_smooth, "a smooth problem");
+    shared.require(run.is_smooth, "a problem known to be smooth");
     shared.require(nu > 0 && mu > nu && mu < 1, "0 < nu < mu < 1, where these are the powers of alpha and beta");
 
     Misses convex = shared;

@@ -15,14 +15,17 @@ struct Dpdo final : Peer<Real> {
           gamma(read_mixing_step(settings["gamma"], 0)),
           uses_released(settings["variant"].text() == "released") {
         setup.first_round = 0;
-        const auto sensitivity = [step = step, gamma = gamma,
-                                  uses_released = uses_released](const Adjacency& adjacency) {
+        Numbers steps;  // the accountant reads these once for each block of a shard
+        Numbers kept;
+        for (std::size_t t = 0; t < (settings["privacy"] ? setup.rounds : 0); ++t) {
+            steps.push_back(step(static_cast<double>(t)));
+            kept.push_back(std::abs(1 - gamma(static_cast<double>(t))));
+        }
+        const auto sensitivity = [steps, kept, uses_released = uses_released](const Adjacency& adjacency) {
             Numbers bounds;
             double distance = 0;
             for (std::size_t t = 0; t < adjacency.swap.size(); ++t) {
-                const auto now = static_cast<double>(t);
-                distance = std::abs(1 - gamma(now)) * distance +
-                           step(now) * adjacency.gradient_gap(t, uses_released ? 0 : distance);
+                distance = kept[t] * distance + steps[t] * adjacency.gradient_gap(t, uses_released ? 0 : distance);
                 bounds.push_back(distance);
             }
             return bounds;

@@ -80,10 +80,11 @@ void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& i
 
 void slow_down(const Settings& stragglers, std::uint32_t workers, const RunContext& context,
                ProfileTable<NodeProfile>& table, std::size_t size) {
+    const double share = stragglers["fraction"].number();
     std::vector<std::uint32_t> slow(workers);
     std::iota(slow.begin(), slow.end(), 0);
     Streams(context.seed(stragglers), "stragglers")().shuffle(std::span(slow));
-    slow.resize(static_cast<std::size_t>(std::llround(stragglers["fraction"].number() * workers)));
+    slow.resize(static_cast<std::size_t>(share > 0 ? std::max(std::llround(share * workers), 1LL) : 0));
     change_profiles(table, size, slow, [factor = stragglers["slowdown"].number()](NodeProfile& profile) {
         profile.compute.distribution = [usual = profile.compute, factor](Random& random) {
             return Time::from_seconds(factor *
@@ -139,12 +140,13 @@ Parameters link_parameters() {
     const Parameters node{{"compute", duration_type(), "Of one round's work; 1ms by default", kOptional},
                           {"uplink", capacity_type(), "Shared by all that the node sends", kOptional},
                           {"downlink", capacity_type(), "Shared by all that it receives", kOptional}};
-    const Parameters population{{"churn", type::component("churn"), "Nodes leave and return", kOptional},
-                                {"stragglers",
-                                 type::object({{"fraction", type::probability(), "Of the nodes, chosen at random"},
-                                               {"slowdown", type::between(1, 1e6), "Multiplies their compute time"},
-                                               own_seed()}),
-                                 "Some nodes are always slow", kOptional}};
+    const Parameters population{
+        {"churn", type::component("churn"), "Nodes leave and return", kOptional},
+        {"stragglers",
+         type::object({{"fraction", type::probability(), "Of the nodes, chosen at random; at least one unless it is 0"},
+                       {"slowdown", type::between(1, 1e6), "Multiplies their compute time"},
+                       own_seed()}),
+         "Some nodes are always slow", kOptional}};
     return {
         {"link", link, "What every link is like", "{}"},
         {"node", type::object(node + population), "What every node is like", "{}"},

@@ -165,8 +165,9 @@ void Transport::handle(const Event& event) {
     }
 }
 
-void Transport::send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t phase) {
-    const Time delay = latency(topology_.graph.link(from, to).value(), {from, to, round, phase});
+void Transport::send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t phase,
+                             Time wait) {
+    const Time delay = wait + latency(topology_.graph.link(from, to).value(), {from, to, round, phase});
     simulator_.signal(simulator_.now() + delay, EventKind::silence, NodeId{to}, round, phase, NodeId{from});
 }
 

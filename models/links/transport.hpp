@@ -27,8 +27,8 @@ public:
     void send(std::uint32_t from, std::uint32_t to, Message& message) {
         send(from, to, topology_.graph.link(from, to).value(), message);
     }
-    /// Tells a receiver, one latency later and at no cost, that nothing comes in this round and phase.
-    void send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t phase);
+    /// Tells a receiver, after `wait` and one latency and at no cost, that nothing comes in this round and phase.
+    void send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t phase, Time wait = {});
     /// An idealised message: instant, certain and not counted.
     void send_free(std::uint32_t from, std::uint32_t to, Message& message);
     /// Fetches into cache what sending from `link` on will need.
@@ -46,6 +46,7 @@ public:
     [[nodiscard]] double noise(std::uint32_t from, std::uint32_t to) const;
     [[nodiscard]] bool is_noisy() const { return is_noisy_; }
     [[nodiscard]] bool is_lossy() const;
+    [[nodiscard]] bool has_churn() const { return churn_.has_value(); }
     /// Whether a round can pass without the clock moving.
     [[nodiscard]] bool computes_in_no_time() const;
 

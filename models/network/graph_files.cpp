@@ -148,9 +148,10 @@ void add_gml_item(GraphBuilder& builder, bool is_edge, std::map<std::string, std
     fields.clear();
 }
 
-bool is_edge_list_header(const std::vector<std::string>& cells, bool numbers_follow, bool has_number) {
-    const std::set<std::string> usual{"source", "from", "src", "node1", "fromnodeid"};
-    return !has_number && (numbers_follow || usual.contains(lower_case(cells[0])));
+/// Words in every cell are a header only if numbers follow, since nodes may have names.
+bool is_edge_list_header(const TextTable& row, bool numbers_follow) {
+    const std::set<std::string> usual{"source", "from", "src", "sender", "node1", "fromnodeid"};
+    return usual.contains(lower_case(row.cells()[0])) || (numbers_follow && !row.has_number());
 }
 
 }  // namespace
@@ -211,21 +212,21 @@ GraphFile parse_edge_list(std::string_view text, const std::string& file) {
     GraphBuilder builder(file);
     TextTable table(text, file);
     std::vector<std::string> columns;
+    bool has_zero_diagonal = true;
     while (table.next()) {
         const std::vector<std::string>& cells = table.cells();
         if (builder.edges() == 0) {
             TextTable ahead = table;
-            const bool numbers_follow = ahead.next() && ahead.has_number();
-            const bool header_follows =
-                !ahead.cells().empty() && is_edge_list_header(ahead.cells(), false, numbers_follow);
-            if (table.is_title() || (header_follows && !table.has_number())) continue;
-            if (is_edge_list_header(cells, numbers_follow, table.try_number(0).has_value())) {
+            const bool has_next = ahead.next();
+            if (table.is_title() || (has_next && is_edge_list_header(ahead, false) && !table.has_number())) continue;
+            if (is_edge_list_header(table, has_next && ahead.has_number())) {
                 columns = cells;
                 continue;
             }
         }
         if (cells.size() < 2 || cells[0].empty() || cells[1].empty())
             table.fail("expected two nodes: correct or remove the line");
+        has_zero_diagonal = has_zero_diagonal && table.try_number(builder.edges()) == 0;
         builder.add_node(cells[0]);
         builder.add_node(cells[1]);
         builder.add_edge(cells[0], cells[1]);
@@ -235,6 +236,11 @@ GraphFile parse_edge_list(std::string_view text, const std::string& file) {
         }
     }
     table.check_decimal_marks();
+    if (table.width() > 2 && builder.edges() == table.width() && (has_zero_diagonal || table.width() > 10)) {
+        builder.fail(
+            "this looks like a square matrix: list the edges, one on each line; or, if it holds latencies, "
+            "give it as network.latency_matrix");
+    }
     builder.sort_numeric_names();
     return builder.finish();
 }

@@ -6,8 +6,8 @@
 namespace hearsay {
 namespace {
 
-bool near_all(const Numbers& values, const Numbers& targets) {
-    return std::ranges::equal(values, targets, [](double a, double b) { return std::abs(a - b) <= 1e-6 * b; });
+bool near_all(const Numbers& values, const Numbers& targets, double within = 1e-6) {
+    return std::ranges::equal(values, targets, [=](double a, double b) { return std::abs(a - b) <= within * b; });
 }
 
 void examine_round(const Mixing& mixing, const Numbers& shares, MixingFacts& facts) {
@@ -23,6 +23,7 @@ void examine_round(const Mixing& mixing, const Numbers& shares, MixingFacts& fac
     facts.rows_sum_to_one &= near_all(rows, ones);
     facts.columns_sum_to_one &= near_all(columns, ones);
     facts.shares_stationary &= near_all(moved, shares);
+    facts.shares_nearly_stationary &= near_all(moved, shares, 0.01);
 }
 
 /// The least B such that any B rounds in a row join all nodes; for a large sequence, a B that does.

@@ -9,7 +9,8 @@ struct MixingFacts {
     bool rows_sum_to_one = true;
     bool columns_sum_to_one = true;
 
-    bool shares_stationary = true;  ///< rᵀW = rᵀ
+    bool shares_stationary = true;         ///< rᵀW = rᵀ
+    bool shares_nearly_stationary = true;  ///< as when shards differ by a row
     bool is_static = true;
     std::size_t rounds_examined = 0;
     std::optional<std::size_t> window{};  ///< B: every B rounds in a row join all nodes

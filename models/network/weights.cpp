@@ -104,9 +104,11 @@ void add_weight_rules(Registry& registry) {
     const Parameter slack{"slack", type::non_negative(), "Added to the largest degree", "1"};
     registry.add(kWeights, "metropolis", "1 / (1 + max(deg i, deg j))", {}, metropolis);
     registry.add(kWeights, "laplacian", "1 / (dmax + slack)", {slack}, laplacian);
-    registry.add(
-        kWeights, "share_laplacian", "Laplacian weights rescaled so that the shares r are stationary (thesis 4.3.1)",
-        {slack, {"strength", type::fraction(), "The largest weight that a node gives away", "0.95"}}, share_laplacian);
+    registry.add(kWeights, "share_laplacian",
+                 "Laplacian weights rescaled so that the shares r are stationary (thesis 4.3.1)",
+                 {{"slack", type::non_negative(), "In the thesis's formula; it cancels, so it has no effect", "1"},
+                  {"strength", type::fraction(), "The largest weight that a node gives away", "0.95"}},
+                 share_laplacian);
     registry.add(kWeights, "share_pairwise", "r_j / ((r_i + r_j) dmax), the thesis's (4.11) and (4.12)", {},
                  share_pairwise);
     registry.add(kWeights, "push", "Each sender splits evenly among itself and its receivers; columns sum to 1", {},

@@ -10,12 +10,12 @@ namespace hearsay {
 /// What adjacent data sets can do to one node's gradients.
 struct Adjacency {
     double clip;        ///< C
-    double smoothness;  ///< K
+    double smoothness;  ///< K; infinite unless the design needs it
     Numbers swap;       ///< a(t): 2C/B if step t's batch holds the replaced sample, else 0
 
     /// How far apart two batch gradients can be, when taken at points this far apart.
     [[nodiscard]] double gradient_gap(std::size_t t, double distance = 0) const {
-        const double gap = swap[t] + smoothness * distance;
+        const double gap = swap[t] + (distance > 0 ? smoothness * distance : 0);
         return gap < 2 * clip ? gap : 2 * clip;
     }
 };

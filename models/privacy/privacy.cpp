@@ -142,10 +142,10 @@ void Privacy::describe(Figures& analysis) const {
     analysis.set("adjacency", "replace one sample");
     analysis.set("accountant", accountant);
     if (design_.needs_smoothness) analysis.set("smoothness", smoothness_);
-    analysis.note(
-        fmt::format("Epsilon holds at delta = {} when one sample of one node is replaced{}. Accountant: {}, for "
-                    "fixed cyclic batches in a public order and public shards.",
-                    delta_, assumption_, accountant));
+    analysis.note(fmt::format(
+        "Epsilon holds at delta = {} when one sample of one node is replaced{}, and all others stay at their "
+        "nodes. Accountant: {}, for fixed cyclic batches in a public order.",
+        delta_, assumption_, accountant));
     analysis.note(
         "Epsilon covers all messages, lost ones too, and functions of them. It does not cover un-noised states, "
         "the metrics computed from them, or tuning on the same data. Seeded simulation noise is not for deployment.");

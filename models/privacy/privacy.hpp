@@ -61,7 +61,7 @@ private:
     bool is_gaussian_;
     double clip_;
     double delta_;
-    double smoothness_ = 0;
+    double smoothness_ = std::numeric_limits<double>::infinity();
     std::size_t rounds_;
     double root_dimension_;
     std::optional<double> level_;

@@ -29,6 +29,7 @@ Dataset<Real> parse_libsvm(std::string_view text, const std::string& file);
 using ColumnChoice = std::variant<std::string, long>;
 
 template <class Real>
-Dataset<Real> parse_csv(std::string_view text, const std::string& file, const ColumnChoice& label);
+Dataset<Real> parse_csv(std::string_view text, const std::string& file, const ColumnChoice& label,
+                        const std::vector<ColumnChoice>& ignored = {});
 
 }  // namespace hearsay

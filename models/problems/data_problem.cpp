@@ -86,9 +86,13 @@ public:
             // With shares that follow the shards, f is the mean over all rows, whatever the partition.
             if (!settings_["shares"]) exact.merge_shards();
             ProblemScratch<double> scratch;
-            return minimize(this->dimension, [&](const Vector<double>& x, Vector<double>& g) {
+            Optimum found = minimize(this->dimension, [&](const Vector<double>& x, Vector<double>& g) {
                 return exact.score_shards(x, 0, &g, scratch).loss;
             });
+            if (loss_ != Loss::squared && l2_ == 0)
+                found.caveat =
+                    "Without l2, a classifier may have no minimiser, or many; gap holds, but error may mean nothing.";
+            return found;
         };
         if (settings_["shares"] || settings_["data"].type() == "synthetic_regression") return solve();
         const std::string name = fmt::format("optimum {} {} {} {} {}", settings_.type(), settings_["data"].dump(), l2_,
@@ -158,6 +162,13 @@ private:
             settings_["test_data"].fail(fmt::format("has {} features but the training data has {}: make them agree",
                                                     data_.test->features(), data_.train->features()));
         }
+        const Lines& columns = data_.train->feature_names;
+        if (!columns.empty() && !data_.test->feature_names.empty() && data_.test->feature_names != columns) {
+            const auto [own, other] = std::ranges::mismatch(columns, data_.test->feature_names);
+            settings_["test_data"].fail(fmt::format(
+                R"(has the column "{:.40}" where the training data has "{:.40}": give both the same columns, in one order)",
+                *other, *own));
+        }
         if (data_.test->label_names != data_.train->label_names &&
             !std::ranges::includes(data_.train->label_names, data_.test->label_names)) {
             settings_["test_data"].fail("has a label that the training data lacks: correct its spelling");
@@ -185,9 +196,12 @@ private:
             if (classes.size() < 2 || classes.size() > (loss_ == Loss::logistic ? 2 : kMostClasses) ||
                 (!are_whole && classes.size() > 2)) {
                 settings_["data"].fail(fmt::format(
-                    "has {} different labels, test data included: logistic needs 2, softmax and neural_net 2 to {} "
-                    "whole ones; least_squares takes any",
-                    classes.size(), kMostClasses));
+                    "has {} different labels, from {} to {}, test data included: logistic needs 2, softmax and "
+                    "neural_net 2 "
+                    "to {} whole ones; least_squares takes any{}",
+                    classes.size(), classes.front(), classes.back(), kMostClasses,
+                    settings_["data"]["label"] ? ". If they are in another column than the last, name it as label"
+                                               : ""));
             }
         } else if (!names.empty()) {
             settings_["data"].fail(

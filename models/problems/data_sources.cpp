@@ -73,7 +73,7 @@ std::string find_named_file(const Settings& settings, const NamedSet& set, const
         for (const std::string& folder : set.folders) {
             for (const char* extension : {"", ".gz"}) {
                 std::error_code ignored;
-                const std::string path =
+                std::string path =
                     std::filesystem::absolute(std::filesystem::path(root) / folder / (name + extension), ignored);
                 if (std::filesystem::is_regular_file(inputs.locate(path), ignored)) return path;
             }
@@ -157,21 +157,24 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
                                                return context.inputs.parse(settings["path"], parse_libsvm<Real>);
                                            })});
                });
+    const Type column = type::either({type::integer(-1e9), type::text()});
     add_source(registry, "csv", "A table with a row for each sample; labels may be words",
                {path,
-                {"label", type::either({type::integer(-1e9), type::text()}),
-                 "The label column's name or number; −1 is the last", "-1"},
+                {"label", column, "The label column's name or number; −1 is the last", "-1"},
+                {"ignore", type::list(column), "Columns that are not features, such as names or notes", kOptional},
                 samples},
                []<class Real>(Real, const Settings& settings, RunContext& context) {
-                   const Settings key = settings["label"];
-                   const ColumnChoice label =
-                       key.is_text() ? ColumnChoice(key.text()) : ColumnChoice(static_cast<long>(key.number()));
+                   const auto choose = [](const Settings& key) {
+                       return key.is_text() ? ColumnChoice(key.text()) : ColumnChoice(static_cast<long>(key.number()));
+                   };
+                   std::vector<ColumnChoice> ignored;
+                   for (const Settings& key : settings["ignore"].items()) ignored.push_back(choose(key));
                    return first_rows<Real>(
-                       settings, {load_once<Real>(context, key.dump() + settings["path"].text(), [&] {
-                           return context.inputs.parse(settings["path"],
-                                                       [&](std::string_view text, const std::string& file) {
-                                                           return parse_csv<Real>(text, file, label);
-                                                       });
+                       settings, {load_once<Real>(context, settings.dump(), [&] {
+                           return context.inputs.parse(
+                               settings["path"], [&](std::string_view text, const std::string& file) {
+                                   return parse_csv<Real>(text, file, choose(settings["label"]), ignored);
+                               });
                        })});
                });
     add_source(registry, "cifar", "Batch files in CIFAR-10's binary format",

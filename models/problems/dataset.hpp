@@ -28,7 +28,8 @@ struct Dataset {
     std::vector<std::uint32_t> columns{};   ///< as the file numbers them
     std::uint32_t first_column = 0;
     Numbers labels{};
-    Lines label_names{};  ///< if the file's labels are words: sorted, and `labels` index them
+    Lines feature_names{};  ///< from a table's header, in lower case
+    Lines label_names{};    ///< if the file's labels are words: sorted, and `labels` index them
 
     [[nodiscard]] std::size_t rows() const { return labels.size(); }
     [[nodiscard]] std::size_t features() const { return shape.size(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "models/problems/data_files.hpp"
 #include "sim/config/limits.hpp"
@@ -26,6 +27,12 @@ bool fits(double value) {
     return std::abs(value) <= std::numeric_limits<Real>::max();
 }
 
+std::string plain(const std::string& name) {
+    std::string letters = lower_case(trim(name));
+    std::ranges::replace(letters, ' ', '_');
+    return letters;
+}
+
 std::size_t find_column(const ColumnChoice& choice, const Lines& header, const TextTable& table) {
     const auto width = static_cast<long>(table.width());
     if (const long* number = std::get_if<long>(&choice)) {
@@ -36,11 +43,7 @@ std::size_t find_column(const ColumnChoice& choice, const Lines& header, const T
     const auto& name = std::get<std::string>(choice);
     if (header.empty())
         table.fail(fmt::format("no header names the column \"{}\": add one, or give the column's number", name));
-    const auto plain = [](const std::string& text) {
-        std::string letters = lower_case(trim(text));
-        std::ranges::replace(letters, ' ', '_');
-        return letters;
-    };
+
     const bool is_exact = std::ranges::count(header, name) > 0;
     const auto matches = [&](const std::string& cell) { return is_exact ? cell == name : plain(cell) == plain(name); };
     const auto found = std::ranges::count_if(header, matches);
@@ -49,22 +52,43 @@ std::size_t find_column(const ColumnChoice& choice, const Lines& header, const T
     return static_cast<std::size_t>(std::ranges::find_if(header, matches) - header.begin());
 }
 
+std::vector<std::size_t> feature_columns(std::size_t label, const std::vector<ColumnChoice>& ignored,
+                                         const Lines& header, const TextTable& table) {
+    std::set<std::size_t> others{label};
+    if (!header.empty() && header[0].empty()) others.insert(0);  // an unnamed row index
+    for (const ColumnChoice& choice : ignored) others.insert(find_column(choice, header, table));
+    std::vector<std::size_t> columns;
+    for (std::size_t column = 0; column < table.width(); ++column) {
+        if (!others.contains(column)) columns.push_back(column);
+    }
+    if (columns.empty())
+        table.fail("expected a label and at least one feature: separate them by commas, semicolons or tabs");
+    return columns;
+}
+
+/// The header that pandas writes for columns without names.
+bool counts_columns(const TextTable& table) {
+    for (std::size_t column = 0; column < table.cells().size(); ++column) {
+        if (table.cells()[column] != std::to_string(column)) return false;
+    }
+    return table.cells().size() > 3;
+}
+
 /// Moves to the first row of data, and returns the header above it if there is one.
 Lines skip_to_data(TextTable& table) {
     Lines header;
     while (table.next()) {
         if (table.is_title()) continue;
-        std::size_t words = 0;
-        for (std::size_t column = 0; column < table.cells().size(); ++column) words += table.try_number(column) ? 0 : 1;
-        // One word is a row's label, unless the next row has none.
+        if (header.empty() && counts_columns(table))
+            table.fail("0, 1, 2, ... may be a header or a sample: remove it, or put a row of names above the samples");
+        // A row with numbers is a header only if it has a word where the next row has a number.
         TextTable ahead = table;
-        bool is_header = words > 1 && header.empty();
-        if (words == 1 && header.empty() && ahead.next()) {
-            is_header = true;
-            for (std::size_t column = 0; column < ahead.cells().size(); ++column)
-                is_header = is_header && ahead.try_number(column);
+        bool is_header = !table.has_number();
+        for (std::size_t column = 0; column < table.cells().size() && header.empty(); ++column) {
+            if (column == 0 && !ahead.next()) break;
+            is_header = is_header || (!table.try_number(column) && ahead.try_number(column));
         }
-        if (!is_header && table.has_number()) return header;
+        if (!is_header) return header;
         header = table.cells();
     }
     table.fail("no rows of numbers found: check the file");
@@ -112,15 +136,15 @@ Dataset<Real> parse_libsvm(std::string_view text, const std::string& file) {
 }
 
 template <class Real>
-Dataset<Real> parse_csv(std::string_view text, const std::string& file, const ColumnChoice& label) {
+Dataset<Real> parse_csv(std::string_view text, const std::string& file, const ColumnChoice& label,
+                        const std::vector<ColumnChoice>& ignored) {
     TextTable table(text, file);
     const Lines header = skip_to_data(table);
     const std::size_t label_column = find_column(label, header, table);
-    const std::size_t first =
-        !header.empty() && header[0].empty() && label_column != 0 ? 1 : 0;  // an unnamed row index
-    if (table.width() < first + 2)
-        table.fail("expected a label and at least one feature: separate them by commas, semicolons or tabs");
-    Dataset<Real> data{{1, 1, table.width() - 1 - first}};
+    const std::vector<std::size_t> features = feature_columns(label_column, ignored, header, table);
+    Dataset<Real> data{{1, 1, features.size()}};
+    for (const std::size_t column : header.size() == table.width() ? features : std::vector<std::size_t>())
+        data.feature_names.push_back(plain(header[column]));
     const bool has_names = !table.try_number(label_column);
     std::map<std::string, double> names;
     do {
@@ -128,8 +152,13 @@ Dataset<Real> parse_csv(std::string_view text, const std::string& file, const Co
         if (cells.size() != table.width())
             table.fail(
                 fmt::format("expected {} cells, found {}: complete or remove the row", table.width(), cells.size()));
-        for (std::size_t column = first; column < cells.size(); ++column) {
-            if (column == label_column) continue;
+        for (const std::size_t column : features) {
+            if (data.labels.empty() && !table.try_number(column)) {
+                table.fail(
+                    fmt::format("column {} (from 0) starts with \"{:.40}\", which is not a number: correct it, or "
+                                "list the column under \"ignore\"",
+                                column, cells[column]));
+            }
             const double value = table.number(column);
             if (!fits<Real>(value)) table.fail("a value is too large for float32: scale it, or use float64");
             data.values.push_back(static_cast<Real>(value));
@@ -151,7 +180,9 @@ Dataset<Real> parse_csv(std::string_view text, const std::string& file, const Co
 
 template Dataset<float> parse_libsvm(std::string_view, const std::string&);
 template Dataset<double> parse_libsvm(std::string_view, const std::string&);
-template Dataset<float> parse_csv(std::string_view, const std::string&, const ColumnChoice&);
-template Dataset<double> parse_csv(std::string_view, const std::string&, const ColumnChoice&);
+template Dataset<float> parse_csv(std::string_view, const std::string&, const ColumnChoice&,
+                                  const std::vector<ColumnChoice>&);
+template Dataset<double> parse_csv(std::string_view, const std::string&, const ColumnChoice&,
+                                   const std::vector<ColumnChoice>&);
 
 }  // namespace hearsay

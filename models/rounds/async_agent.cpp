@@ -59,6 +59,7 @@ private:
 
     void postpone(const Event& event, Time back) {
         if (back == Time::never()) return;
+        if (event.kind() == EventKind::timer) return session_.kernel.postpone_timer(event, back);
         if (carries_message(event.kind())) {
             session_.kernel.post(back, event.kind(), event.node, event.peer, *event.message, event.detail());
         } else {

@@ -1,5 +1,7 @@
 #include "models/rounds/network_notes.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "sim/numeric/elementary.hpp"
@@ -31,15 +33,22 @@ void describe_mixing(const MixingFacts& facts, bool optimizes, Figures& analysis
         analysis.note(facts.window
                           ? fmt::format("The graph sequence is B-connected with B = {}, over the {} rounds examined.",
                                         *facts.window, facts.rounds_examined)
-                          : fmt::format("The graph sequence is not B-connected within the {} rounds examined.",
+                          : fmt::format("The {} rounds of the graph sequence that were examined do not join all nodes.",
                                         facts.rounds_examined));
     }
-    if (facts.rows_sum_to_one && !facts.shares_stationary) {
+    if (facts.rows_sum_to_one && !facts.shares_nearly_stationary) {
         analysis.note(fmt::format(
             "The shares r are not stationary under W, so the nodes {} {}, while the metrics weigh by r. "
             "The weights share_laplacian and share_pairwise keep r stationary.",
             optimizes ? "minimise" : "reach", facts.columns_sum_to_one ? "the plain mean" : "another weighted mean"));
     }
+}
+
+void describe_unmixed(const Settings& scenario, const Topology& topology, const Numbers& shares, Figures& analysis) {
+    if (scenario["network"]["weights"].type() != "metropolis")
+        analysis.note(fmt::format("{} does not use network.weights.", scenario["algorithm"].type()));
+    if (!topology.has_server && std::ranges::max(shares) > 1.05 * std::ranges::min(shares))
+        analysis.note("The shares r are unequal. Asynchronous peers do not weigh by them, while the metrics do.");
 }
 
 void describe_gossip(const Graph& graph, Figures& analysis) {

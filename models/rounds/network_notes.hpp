@@ -12,4 +12,7 @@ void describe_mixing(const MixingFacts& facts, bool optimizes, Figures& analysis
 /// Theorem 3.2's bounds on the number of pairwise exchanges that cut the relative error to 0.1 and to 0.01.
 void describe_gossip(const Graph& graph, Figures& analysis);
 
+/// For algorithms that have no matrix W.
+void describe_unmixed(const Settings& scenario, const Topology& topology, const Numbers& shares, Figures& analysis);
+
 }  // namespace hearsay

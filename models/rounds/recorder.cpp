@@ -18,6 +18,24 @@ void require_metric(const Settings& name, const Lines& names) {
     name.fail(fmt::format("this run has no metric \"{:.80}\". {}", name.text(), suggest(name.text(), names)));
 }
 
+void check_stop(const Settings& stop, const Lines& names) {
+    require_metric(stop["metric"], names);
+    const std::string& metric = stop["metric"].text();
+    if (metric == "model" || metric == "states" || metric == "bit_allocation")
+        stop["metric"].fail("is a list: name a metric that is one number");
+    if (metric.ends_with("accuracy") && stop["above"] && stop["above"].number() >= 1)
+        stop["above"].fail("accuracy runs from 0 to 1: write 90% as 0.9");
+}
+
+Lines closing_notes(const Figures& first, const Figures& last, const std::string& missed_target) {
+    Lines notes;
+    if (!missed_target.empty())
+        notes.push_back(fmt::format("The run ended before {} reached the value in `stop`.", missed_target));
+    if (first.find("loss") != nullptr && first.number("loss") > 0 && last.number("loss") > 1e6 * first.number("loss"))
+        notes.emplace_back("The loss is finite, but has grown more than a millionfold: try a smaller step.");
+    return notes;
+}
+
 }  // namespace
 
 template <class Real>
@@ -29,7 +47,7 @@ Recorder<Real>::Recorder(Session<Real>& session)
     const Settings& scenario = session.context.scenario;
     const Settings record = scenario["record"];
     for (const Settings& name : record["metrics"].items()) require_metric(name, names());
-    if (scenario["stop"]["metric"]) require_metric(scenario["stop"]["metric"], names());
+    if (scenario["stop"]["metric"]) check_stop(scenario["stop"], names());
     const Lines listed = record["metrics"] ? texts_of(record["metrics"]) : Lines{"loss", "gradient_norm", "accuracy"};
     wanted_.insert(listed.begin(), listed.end());
     wanted_.insert(session.context.wanted_metrics.begin(), session.context.wanted_metrics.end());
@@ -45,7 +63,8 @@ Recorder<Real>::Recorder(Session<Real>& session)
         agenda_.rounds == kNoRound
             ? 0
             : static_cast<double>(session.problem->rows_per_gradient * session.setup.nodes) * agenda_.rounds;
-    samples_ = wants("gap") ? 0 : static_cast<std::size_t>(std::clamp(rows / 1000, 1000.0, 1e9));
+    const double cheap_rows = 5e6 / std::max(session.problem->work_per_row, 1.0);  // a millisecond or two
+    samples_ = wants("gap") ? 0 : static_cast<std::size_t>(std::clamp(std::max(rows / 1000, cheap_rows), 1000.0, 1e9));
     if (record["samples"]) samples_ = record["samples"].is_number() ? record["samples"].count() : 0;
 }
 
@@ -239,10 +258,9 @@ Measurements Recorder<Real>::finish(Time time) {
     if (!reached_) session_.transport.count_fates(last);
     last.set("late", static_cast<double>(session_.late));
     if (session_.setup.bit_budget > 0) last.set("bit_allocation", session_.bit_allocation);
-    return {std::move(rows_),
-            std::move(last),
-            {},
-            optimum_ && !optimum_->caveat.empty() ? Lines{optimum_->caveat} : Lines()};
+    Lines notes = closing_notes(rows_.front(), last, reached_ ? "" : agenda_.metric);
+    if (optimum_ && !optimum_->caveat.empty()) notes.push_back(optimum_->caveat);
+    return {std::move(rows_), std::move(last), {}, std::move(notes)};
 }
 
 template class Recorder<float>;

@@ -169,7 +169,8 @@ public:
     void handle(const Event& event) override {
         if (event.kind() == EventKind::compute) return commit();
         if (event.kind() != EventKind::delivery) {
-            if (!session_.transport.resends(*event.message)) keep_silent(*event.message);
+            // As long as an answer would take, or rounds in an outage would pass with the clock standing still.
+            if (!session_.transport.resends(*event.message)) keep_silent(*event.message, compute_time(*event.message));
         } else if (event.round() < round_) {
             ++session_.late;
         } else if (question_ == nullptr) {
@@ -186,8 +187,11 @@ public:
 
 private:
     [[nodiscard]] std::uint32_t server() const { return static_cast<std::uint32_t>(session_.setup.nodes); }
-    void keep_silent(const Message& question) {
-        session_.transport.send_silence(node_, server(), question.round, question.phase);
+    [[nodiscard]] Time compute_time(const Message& question) const {
+        return question.phase == 0 ? session_.transport.compute_time(node_, question.round) : Time{};
+    }
+    void keep_silent(const Message& question, Time wait = {}) {
+        session_.transport.send_silence(node_, server(), question.round, question.phase, wait);
     }
 
     void answer(Message& question) {
@@ -212,8 +216,7 @@ private:
                 has_diverged_ = true;
             }
         });
-        const Time compute = question.phase == 0 ? session_.transport.compute_time(node_, round_) : Time{};
-        session_.kernel.signal(now + compute, EventKind::compute, NodeId{node_}, round_, question.phase);
+        session_.kernel.signal(now + compute_time(question), EventKind::compute, NodeId{node_}, round_, question.phase);
     }
 
     void commit() {

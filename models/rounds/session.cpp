@@ -98,7 +98,8 @@ void Session<Real>::settle_privacy() {
     }
     if (context.scenario["network"]["node"]["churn"])
         facts.obstacle = "the proof assumes that no node skips a round; remove network.node.churn";
-    if (!agenda.metric.empty()) facts.obstacle = "the time of stopping depends on un-noised states; remove stop.metric";
+    if (!std::set<std::string>{"", "epsilon", "rounds", "seconds", "messages", "bits"}.contains(agenda.metric))
+        facts.obstacle = "the time of stopping depends on un-noised states; remove stop.metric";
     if (!problem->clips) facts.obstacle = "this problem does not clip each sample's gradient; use a built-in one";
     privacy.emplace(algorithm["privacy"], *setup.privacy, facts);
 }
@@ -120,8 +121,9 @@ Figures Session<Real>::analyze() {
     Figures analysis;
     describe_topology(topology, context.scenario["network"]["topology"], analysis);
     analysis.set("dimension", static_cast<double>(setup.dimension));
-    const bool is_smooth = context.scenario["problem"].type() != "l1";
-    const bool loses_messages = (transport.is_lossy() && on_missing != OnMissing::retransmit) || deadline;
+    const bool is_smooth = problem->is_convex && context.scenario["problem"].type() != "l1";  // ReLU nets are not
+    const bool loses_messages =
+        (transport.is_lossy() && on_missing != OnMissing::retransmit) || deadline || transport.has_churn();
     Conditions conditions{topology.graph, {}, loses_messages, problem->is_convex, is_smooth, [this] {
                               const double least = problem->strong_convexity;
                               return std::pair(least, least > 0 ? problem->smoothness().for_this_data.value_or(0) : 0);
@@ -134,6 +136,7 @@ Figures Session<Real>::analyze() {
                 "The rows of W do not sum to 1, so mixing scales the models. Use other weights, or push_sum.");
         }
     }
+    if (!mixing) describe_unmixed(context.scenario, topology, problem->shares, analysis);
     if (setup.analyze) setup.analyze(conditions, analysis);
     if (privacy) privacy->describe(analysis);
     return analysis;

@@ -62,9 +62,12 @@ std::string read_file(const std::string& path, std::size_t limit) {
 
 std::string Inputs::locate(const std::string& path) const {
     std::error_code ignored;
-    const auto moved = store_.other_folder / std::filesystem::path(path).filename();
-    const bool has_moved = !store_.other_folder.empty() && std::filesystem::exists(moved, ignored);
-    return has_moved ? moved.string() : path;
+    const std::filesystem::path given(path);
+    for (const auto& tail : {given.parent_path().filename() / given.filename(), given.filename()}) {
+        const auto moved = store_.other_folder / tail;
+        if (!store_.other_folder.empty() && std::filesystem::exists(moved, ignored)) return moved;
+    }
+    return path;
 }
 
 std::string Inputs::read_raw(const Settings& key, const std::string& path) {

@@ -41,7 +41,7 @@ class Inputs {
 public:
     explicit Inputs(InputStore& store) : store_(store) {}
 
-    /// Where a file is: at its path or, failing that, in the store's other folder.
+    /// Where a file is: in the store's other folder, if it is there, and otherwise at its path.
     [[nodiscard]] std::string locate(const std::string& path) const;
     /// A file's bytes as they are. Errors blame `key`.
     std::string read_raw(const Settings& key, const std::string& path);

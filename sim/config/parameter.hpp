@@ -9,7 +9,8 @@ namespace hearsay {
 struct Parameter;
 
 /// What a scenario value may be. Checking, error messages, `list`, the schema and the reference all read this.
-struct Type {
+template <class Field>  // so that Parameter, which holds a Type, may still be incomplete here
+struct TypeOf {
     enum class Form {
         number,
         integer,
@@ -35,9 +36,10 @@ struct Type {
     bool excludes_low = false;
     bool excludes_high = false;
     std::vector<std::string> choices{};
-    std::vector<Type> parts{};  ///< the element type of a list or map, or the alternatives
-    std::vector<Parameter> fields{};
+    std::vector<TypeOf> parts{};  ///< the element type of a list or map, or the alternatives
+    std::vector<Field> fields{};
 };
+using Type = TypeOf<Parameter>;
 
 /// In place of a default: the key may be left out, and then has no value.
 constexpr const char* kOptional = "null";

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/tokenizer.hpp>
 #include <map>
 
@@ -22,6 +23,13 @@ void split(std::string_view line, char separator, std::vector<std::string>& cell
         if (separator != ' ' || !text.empty()) cells.emplace_back(text);
     }
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
+}
+
+/// A row that starts with a spreadsheet's error, such as #N/A, is bad data and no comment.
+bool is_comment(std::string_view line) {
+    const auto starts = [&](const char* error) { return line.starts_with(error); };
+    return (line[0] == '#' || line[0] == '%') &&
+           std::ranges::none_of(std::array{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}, starts);
 }
 
 bool may_separate_thousands(std::string_view cell) {
@@ -47,7 +55,7 @@ std::optional<std::string_view> TextLines::next() {
         rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest_.size()));
         ++number_;
         const std::string_view content = trim(line);
-        if (!content.empty() && content[0] != '#' && content[0] != '%') return line;
+        if (!content.empty() && !is_comment(content)) return line;
     }
     return std::nullopt;
 }

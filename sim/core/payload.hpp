@@ -82,10 +82,10 @@ private:
 
     void grow(std::size_t words);
 
+    alignas(8) std::array<Part, kLocalWords> local_;
     Part* data_ = local_.data();
     std::uint32_t size_ = 0;
     std::uint32_t capacity_ = kLocalWords;
-    alignas(8) std::array<Part, kLocalWords> local_;
 };
 
 }  // namespace hearsay

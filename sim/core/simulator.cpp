@@ -26,6 +26,14 @@ void Simulator::cancel(TimerId timer) {
     if (timers_.at(timer.slot).generation == timer.generation) timers_[timer.slot].armed = false;
 }
 
+void Simulator::postpone_timer(const Event& timer, Time until) {
+    const std::uint32_t slot = timer.signal.slot;
+    ensure(!free_timers_.empty() && free_timers_.back() == slot, "only the timer in hand can be postponed");
+    free_timers_.pop_back();
+    timers_[slot] = {timers_[slot].generation - 1, true};
+    signal(until, EventKind::timer, timer.node, timer.round(), timer.detail(), NodeId::none, slot);
+}
+
 bool Simulator::claim_timer(std::uint32_t slot) {
     const bool armed = timers_[slot].armed;
     timers_[slot] = {timers_[slot].generation + 1, false};

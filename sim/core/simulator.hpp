@@ -65,6 +65,8 @@ public:
     TimerId set_timer(Time delay, NodeId node, std::uint32_t round, std::uint32_t tag);
     /// A cancelled timer leaves no mark on the run. Cancelling one that has fired does nothing.
     void cancel(TimerId timer);
+    /// Moves the timer in hand to a later time, under the same id. It must be its handler's first act.
+    void postpone_timer(const Event& timer, Time until);
 
     /// Starts every agent, in node order.
     void start();

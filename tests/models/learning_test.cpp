@@ -42,6 +42,20 @@ TEST_CASE("the analysis says which theorem covers DIMIX's steps") {
               "drift apart"));
 }
 
+TEST_CASE("no theorem is claimed under a biased compressor, and churn counts as loss") {
+    const Trial dimix = ring_of_four().with(
+        {R"(algorithm={"type": "dimix", "alpha": {"scale": 0.5, "power": 0.2}, "beta": {"scale": 0.5, "power": 0.6}})"});
+    for (const char* unbiased : {"none", "natural", R"({"type": "rand_k", "k": 1, "unbiased": true})"})
+        CHECK(has(notes_of(theory(dimix.with({fmt::format("algorithm.compressor={}", unbiased)}))), "4.1 applies"));
+    for (const char* biased : {"sign", R"({"type": "top_k", "k": 1})", R"({"type": "rand_k", "k": 1})"})
+        CHECK(has(notes_of(theory(dimix.with({fmt::format("algorithm.compressor={}", biased)}))),
+                  "an unbiased compressor"));
+    CHECK(has(
+        notes_of(theory(ring_of_four().with({"algorithm.type=gradient_tracking", "algorithm.on_missing=retransmit",
+                                             R"(network.node.churn={"type": "random", "up": "5ms", "down": "1ms"})"}))),
+        "unsound"));
+}
+
 TEST_CASE("Algorithm 1 pays for its extra exchange, and gains what Theorem 3.1 says") {
     // The weights r² ‖g‖² are (1, 2, 4, 8) in dimension 1, so B = 8 gives (0.5, 1.5, 2.5, 3.5).
     const Trial uniform =

@@ -89,6 +89,14 @@ TEST_CASE("spectral gaps and connectivity match closed forms") {
     CHECK(exact["variance"] < 1e-30);
 }
 
+TEST_CASE("an adjacency matrix is not taken for an edge list") {
+    Trial trial = averaging(R"({"type": "file", "path": "memory:a.csv"})");
+    trial.files = {{"memory:a.csv", "0,1,0,1\n1,0,1,0\n0,1,0,1\n1,0,1,0\n"}};
+    CHECK(has(refusal(trial), "square matrix"));
+    trial.files = {{"memory:a.csv", "0,1,5\n1,2,5\n2,0,5\n"}};
+    CHECK(theory(trial).number("edges") == 3);
+}
+
 TEST_CASE("graph files keep their meaning through parallel edges, loops, gaps and components") {
     const std::map<std::string, std::string> files{
         {"memory:a.gml",
@@ -99,6 +107,8 @@ TEST_CASE("graph files keep their meaning through parallel edges, loops, gaps an
                                 <node id="b"/><node id="c"/><node id="z"/><edge source="a" target="b"/><edge source="b" target="a"/><edge source="b" target="b"/>
                                 <edge source="b" target="c"/></graph></graphml>)"},
         {"memory:a.txt", "# a comment\n0 1\n1 0\n1 1\n1 2\n3 3\n"},
+        {"memory:named.txt", "a b 5\nb a 5\nb b 1\nb c 2\nd d 1\n"},
+        {"memory:named.csv", "Links\nstart,end,ms\na,b,5\nb,a,5\nb,b,1\nb,c,2\nd,d,1\n"},
         {"memory:a.csv", "\xef\xbb\xbfMy network\r\n\r\nSource; Target\r\n0;1\r\n1;0\r\n;\r\n1;1\r\n1;2\r\n3;3\r\n"}};
     for (const auto& [path, text] : files) {
         INFO(text);

@@ -177,6 +177,14 @@ TEST_CASE("where no proof covers a run there is no figure") {
     }
 }
 
+TEST_CASE("a run may stop when its budget is spent") {
+    const double whole = simulate(private_run({}))["epsilon"];
+    const Result early =
+        simulate(private_run({"stop.metric=epsilon", "stop.every=1", fmt::format("stop.above={}", whole / 100)}));
+    CHECK(early["rounds"] == 1);
+    CHECK(early["epsilon"] < whole);
+}
+
 TEST_CASE("the audited distance is within the bound, for every variant") {
     Random random = Streams(1, "audits")();
     for (int round = 0; round < 6; ++round) {

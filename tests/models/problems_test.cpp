@@ -105,6 +105,17 @@ TEST_CASE("a CSV as people save it gives the clean file's run") {
         CHECK(simulate(run(text)).fingerprint == clean);
     }
     CHECK(has(refusal(run("area,price,age\n1.5,2.25,1\n0.5,,2\n")), "line 3"));
+    CHECK(has(refusal(run("area,price,age\n1.5,2.25,1\n#DIV/0!,1,2\n2,3.5,0\n")), "line 3"));
+    const Trial named = run("town,area,price,age\nAyr,1.5,2.25,1\nEly,0.5,1,2\nRye,2,3.5,0\n");
+    CHECK(has(refusal(named), "ignore"));
+    CHECK(simulate(named.with({R"(problem.data.ignore=["Town"])"})).fingerprint == clean);
+    const Trial bare = run("Ayr,x,1.5,2.25,1\nEly,y,0.5,1,2\nRye,z,2,3.5,0\n");
+    CHECK(simulate(bare.with({"problem.data.ignore=[0, 1]", "problem.data.label=3"})).fingerprint == clean);
+    CHECK(has(refusal(run("0,1,2,3\n1,1,2,0\n")), "may be a header"));
+    Trial tested = run("area,price,age\n1.5,2.25,1\n0.5,1,2\n2,3.5,0\n");
+    tested.files["memory:test"] = "age,price,area\n1,2.25,1.5\n";
+    CHECK(has(refusal(tested.with({R"(problem.test_data={"type": "csv", "path": "memory:test", "label": "price"})"})),
+              "one order"));
     CHECK(has(refusal(run("area,cost,age\n1.5,2.25,1\n0.5,1,2\n")), "cost"));
 }
 

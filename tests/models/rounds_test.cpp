@@ -68,6 +68,20 @@ TEST_CASE("if all uploads are lost the server keeps its model") {
     }
 }
 
+TEST_CASE("the clock runs on while a server is cut off") {
+    const Result result = simulate(
+        four_clients().with({R"(network.faults=[{"type": "outage", "nodes": [4], "start": "5ms", "end": "10ms"}])"}));
+    CHECK(result["seconds"] == near(0.02));
+    CHECK(result.numbers("model")[0] == near(3 * (1 - std::pow(0.9, 14))));  // it hears nothing in rounds 5 to 10
+}
+
+TEST_CASE("a stop that cannot come is refused, and one that did not come is named") {
+    CHECK(has(refusal(ring_of_four().with({"stop.metric=states", "stop.below=1"})), "one number"));
+    CHECK(has(simulate(ring_of_four().with({"stop.metric=error", "stop.below=1e-9"})).measured.notes.at(0),
+              "ended before error"));
+    CHECK(has(simulate(ring_of_four().with({"algorithm.step=5"})).measured.notes.at(0), "millionfold"));
+}
+
 TEST_CASE("the three rules for a missing message") {
     const Trial pair = ring_of_four().with(
         {"network.topology.nodes=2", R"(problem={"type": "average", "values": [[0], [8]]})", "algorithm=consensus",

@@ -60,6 +60,21 @@ TEST_CASE("a cancelled timer leaves no mark, and one that does nothing moves no 
     CHECK(run(true, false) != run(false, false));
 }
 
+TEST_CASE("a postponed timer can still be cancelled") {
+    Simulator kernel;
+    TimerId first;
+    std::vector<std::uint32_t> fired;
+    kernel.spawn<Scripted>([&](const Event& event) {
+        if (event.detail() == 1 && event.time == Time{1}) return kernel.postpone_timer(event, Time{9});
+        fired.push_back(event.detail());
+        kernel.cancel(first);
+    });
+    first = kernel.set_timer(Time{1}, NodeId{0}, 0, 1);
+    kernel.set_timer(Time{5}, NodeId{0}, 0, 2);
+    kernel.run();
+    CHECK(fired == std::vector<std::uint32_t>{2});
+}
+
 TEST_CASE("negative delays and overflowing times are errors") {
     Simulator kernel;
     CHECK_THROWS_AS(kernel.set_timer({-1}, NodeId{0}, 0, 0), InputError);

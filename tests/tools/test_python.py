@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import types
 
 import my_dimix  # noqa: F401
 import my_gossip  # noqa: F401
@@ -160,3 +161,45 @@ def test_the_audit_passes_a_sound_algorithm_and_catches_unsound_ones(desk):
         (desk / "mine.py").write_text(text)
         done = command(desk, "audit", "s.json", "--import", "mine.py")
         assert verdict in done.stdout and done.returncode == (text != source)
+
+
+def test_a_changed_variable_is_another_study_and_force_runs_again(desk):
+    center = np.zeros(1)
+    hidden = types.SimpleNamespace(offset=0.0)
+
+    @hearsay.objective("pulled", start=[0.0])
+    def pulled(x, node, seed):
+        return float((x - center)[0] ** 2) + hidden.offset, 2 * (x - center)
+
+    def loss(**options):
+        scenario = SMALL | {"problem": "pulled", "algorithm": {"type": "dsgd", "step": 0}}
+        return hearsay.run(scenario, out=desk / "out", **options).runs[0].metrics["loss"]
+
+    assert loss() == 0
+    center += 3
+    with pytest.raises(hearsay.InputError, match="force"):
+        loss()
+    assert loss(force=True) == 9
+    hidden.offset = 1.0
+    with pytest.warns(UserWarning, match="reused"):
+        assert loss() == 9
+    assert loss(force=True) == 10
+
+
+def test_a_distance_without_smoothness_is_charged_in_full():
+    gaps = []
+
+    @hearsay.algorithm("forgetful")
+    class Forgetful(hearsay.Peer):
+        def update(self, round):
+            return self.x
+
+        def sensitivity(self, adjacency):
+            gaps.append((adjacency.gradient_gap(0), adjacency.gradient_gap(0, 1e-9)))
+            return [1.0] * adjacency.rounds
+
+    problem = {"type": "least_squares", "data": (np.ones((40, 2)), np.ones(40))}
+    scenario = SMALL | {"problem": problem, "algorithm": {"type": "forgetful", "privacy": {"clip": 1, "scale": 1}}}
+    with pytest.raises(TypeError, match="assign the new model"):
+        hearsay.run(scenario)
+    assert gaps[0] == (0.2, 2)

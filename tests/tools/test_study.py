@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -233,3 +234,43 @@ def test_printed_epsilon_rounds_up_and_the_audit_passes(desk):
     releases = json.loads(desk("audit", scenario, "--set", "stop.rounds=3", "--json").stdout)["runs"][0]["releases"]
     assert releases[0]["bound"] == pytest.approx(10 * 2 * 0.1 / 100)
     assert 0 < releases[0]["distance"] <= releases[0]["bound"]
+
+
+def test_a_tuned_study_and_a_folder_without_runs_are_not_overwritten(desk):
+    tune = {"minimize": "loss", "grid": {"algorithm.step": [0.1, 0.2]}, "set": {"stop.rounds": 5}}
+    desk("run", desk.scenario(tune=tune), "--out", "out")
+    assert "--force" in desk("run", "s.json", "--out", "out", "--set", "stop.rounds=7", status=2).stderr
+    assert "swept too" in desk("run", "s.json", "--set", "sweep.algorithm.step=[1]", status=2).stderr
+    shutil.rmtree(desk / "out/runs")
+    before = desk.files("out")
+    desk("report", "out", status=2)
+    desk("run", desk.scenario(), "--out", "out", status=2)
+    assert desk.files("out") == before
+
+
+def test_force_removes_the_old_plots_and_no_file_of_the_users(desk):
+    desk("run", desk.scenario(plots=[{"y": "error"}]), "--out", "out")
+    (desk / "out/plots/1-mine.svg").write_text("mine")
+    desk("run", desk.scenario(plots=[{"y": "loss"}], seed=2), "--out", "out", "--force")
+    assert sorted(file.name for file in (desk / "out/plots").glob("*.svg")) == ["1-loss-rounds.svg", "1-mine.svg"]
+
+
+def test_check_finds_a_scenario_called_study_and_passes_over_results(desk):
+    (desk / "all/a").mkdir(parents=True)
+    desk.scenario("all/a/study.json", expect=[{"metric": "rounds", "between": [0, 1]}])
+    desk("run", "all/a/study.json", "--out", "all/results")
+    assert "0 passed, 1 failed" in desk("check", "all", status=1).stdout
+
+
+def test_memory_is_flat_over_rounds_among_many_clients(desk):
+    def peak(rounds):
+        network = {"topology": {"type": "server", "clients": 100_000}}
+        algorithm = {"type": "fedavg", "step": 0.1, "clients_per_round": 10}
+        problem = {"type": "quadratic", "dimension": 50}
+        file = desk.scenario(network=network, algorithm=algorithm, problem=problem, stop={"rounds": rounds})
+        with subprocess.Popen([desk.program, "run", file], cwd=desk.folder, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss
+
+    assert peak(20_000) < 1.1 * peak(200)

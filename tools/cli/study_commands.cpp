@@ -91,6 +91,8 @@ int run_command(const StudyArguments& given, Shell& shell) {
     warn(outcome.warnings);
     if (outcome.reused > 0)
         fmt::print(stderr, "Ran {} and reused {} finished runs.\n", outcome.simulated, outcome.reused);
+    if (given.shard.empty() && shard.count > 1 && outcome.simulated + outcome.reused == 0)
+        warn({"the launcher made this process a shard with no run; if it has a study of its own, add --shard 0/1"});
     if (outcome.awaited == 0) return report_folder(outcome.folder, given.json);
     fmt::print(stderr, "Shard {}/{} is done; {} {} of other shards are missing. {}\n", shard.index, shard.count,
                outcome.awaited, outcome.awaits_tuning ? "trials" : "runs",
@@ -119,7 +121,8 @@ Lines scenario_files(const Lines& paths) {
         for (auto entry = found.empty() ? std::filesystem::recursive_directory_iterator(path)
                                         : std::filesystem::recursive_directory_iterator();
              entry != end(entry); ++entry) {
-            if (entry->is_directory() && std::filesystem::exists(entry->path() / "study.json"))
+            if (std::filesystem::exists(entry->path() / "study.json") &&
+                std::filesystem::exists(entry->path() / "runs"))
                 entry.disable_recursion_pending();
             if (entry->path().extension() == ".json") found.push_back(entry->path());
         }

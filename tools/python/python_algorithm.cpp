@@ -58,7 +58,8 @@ public:
         call_noting(
             [&] {
                 if (!object_) begin(step.node, x);
-                object_.attr(handler)(script_->argument, arguments...);
+                if (!object_.attr(handler)(script_->argument, arguments...).is_none())
+                    throw py::type_error("a handler returns nothing: assign the new model to self.x");
                 if (std::string_view(handler) != "send") fetch_model();
             },
             [&] {
@@ -67,8 +68,10 @@ public:
             });
     }
 
-    void set_model(const Vector<Real>& x) {
-        if (object_) object_.attr(script_->x_name) = to_array(x);
+    void reset(const Vector<Real>& x) {
+        if (!object_) return;
+        object_.attr(script_->x_name) = to_array(x);
+        object_.attr("on_reset")();
     }
 
     /// Every attribute that is a number or an array of floats.
@@ -85,7 +88,7 @@ private:
     void begin(std::uint32_t node, const Vector<Real>& x) {
         object_ = script_->new_instance();
         object_.attr("node") = node;
-        set_model(x);
+        object_.attr(script_->x_name) = to_array(x);
         object_.attr("start")();
     }
 
@@ -143,7 +146,7 @@ struct PythonAsyncPeer final : AsyncPeer<Real> {
     void on_lost(Turn<Real>& turn, std::uint32_t receiver, std::uint32_t kind) override {
         instance.call("on_lost", turn, x, receiver, kind);
     }
-    void on_reset() override { instance.set_model(x); }
+    void on_reset() override { instance.reset(x); }
     [[nodiscard]] StateList<Real> state() const override { return instance.state(); }
 
     Instance<Real, TurnHandle> instance;

@@ -199,11 +199,14 @@ void bind_steps(py::module_& module) {
              [](Random& random, std::uint32_t bound) {
                  return bound > 0 ? random.below(bound) : throw py::value_error("the bound must be positive");
              })
-        .def("normal", [](Random& random, std::uint32_t size) {
-            Vector<double> values = Vector<double>::Zero(size);
-            random.add_normal(span_of(values), 1);
-            return to_array(values);
-        });
+        .def(
+            "normal",
+            [](Random& random, std::uint32_t size) {
+                Vector<double> values = Vector<double>::Zero(size);
+                random.add_normal(span_of(values), 1);
+                return to_array(values);
+            },
+            py::arg("size"));
     bind_common(module);
     bind_round(module);
     bind_turn(module);

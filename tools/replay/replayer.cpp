@@ -23,8 +23,8 @@ Replayer::Replayer(TraceFile& trace, Lab& lab, Wanted wanted) : trace_(trace), l
     try {
         restart();
     } catch (const InputError& error) {
-        const bool lacks_code =
-            trace.header()["source"] != "" && std::string_view(error.what()).find("unknown") != std::string_view::npos;
+        const bool lacks_code = !trace.header()["source"].get<std::string>().empty() &&
+                                std::string_view(error.what()).find("unknown") != std::string_view::npos;
         throw InputError(fmt::format(
             "{}. {}", error.what(),
             lacks_code ? "The run used its author's own code: name it with --import, or use the program that holds it"

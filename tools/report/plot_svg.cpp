@@ -182,8 +182,10 @@ std::string Plot::as_svg() const {
             for (const Series::Sample& sample :
                  (line.role == Series::Role::failed) == is_failed ? line.samples : std::vector<Series::Sample>()) {
                 x.include(sample.x);
-                for (const double side : scales_y ? Numbers{-1, 0, 1} : Numbers())
-                    y.include(sample.y + side * sample.margin);
+                // On a logarithmic axis, a band that nears 0 would take all the room.
+                const double below = log_y ? std::min(sample.margin, sample.y / 2) : sample.margin;
+                for (const double offset : scales_y ? Numbers{-below, 0, sample.margin} : Numbers())
+                    y.include(sample.y + offset);
             }
         }
     }

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t kMostSeries = 24;
 constexpr std::size_t kMostSamples = 400;
+constexpr std::size_t kMostFits = 4;
 
 std::string plain_name(const std::string& metric) {
     return metric.starts_with("analysis.") ? metric.substr(metric.find('.') + 1) : metric;
@@ -48,8 +49,8 @@ Series trace_curve(Series series, const Plot& plot, const Curves& curves, const 
     return series;
 }
 
-/// The theorem's slope through the curve's end, named with the slope fitted over the last decade.
-Series slope_line(const Series& curve, double slope) {
+/// A line through the curve's end, with the theorem's slope or else the one fitted over the last decade.
+Series slope_line(const Series& curve, std::optional<double> theory) {
     const Series::Sample end = curve.samples.back();
     Average x;
     Average y;
@@ -62,7 +63,9 @@ Series slope_line(const Series& curve, double slope) {
     }
     const double fitted = (product.mean - x.mean * y.mean) * static_cast<double>(x.count) / x.squares;
     const double start = std::max(curve.samples.front().x, end.x / 100);
-    return {fmt::format("slope {:.3g} in theory, {:.3g} fitted", slope, fitted),
+    const double slope = theory.value_or(fitted);
+    return {theory ? fmt::format("slope {:.3g} in theory, {:.3g} fitted", slope, fitted)
+                   : fmt::format("slope {:.3g} fitted", fitted),
             curve.style,
             Series::Role::theory,
             {{start, end.y * std::pow(start / end.x, slope)}, {end.x, end.y}}};
@@ -77,9 +80,11 @@ void add_curves_of(Plot& plot, const Digest& digest, std::size_t point, const Li
         const Series curve = trace_curve({name, style}, plot, runs.curves, plot.x_label, metric);
         plot.series.push_back(curve);
         const auto* bounded = std::get_if<std::string>(runs.analysis.find("theory_metric"));
-        if (bounded != nullptr && *bounded == metric && plot.log_x && plot.log_y && plot.x_label == "rounds" &&
+        const bool has_theory = bounded != nullptr && *bounded == metric;
+        if ((has_theory || digest.points.size() <= kMostFits) && plot.log_x && plot.log_y && plot.x_label == "rounds" &&
             curve.samples.size() > 3) {
-            plot.series.push_back(slope_line(curve, runs.analysis.number("theory_slope")));
+            plot.series.push_back(
+                slope_line(curve, has_theory ? std::optional(runs.analysis.number("theory_slope")) : std::nullopt));
         }
         for (const Curves& failed : runs.failed_curves)
             plot.series.push_back(trace_curve({name + " (a failed run)", style, Series::Role::failed}, plot, failed,

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/config/limits.hpp"
 #include "tools/report/graph_drawing.hpp"
 #include "tools/report/plots.hpp"
 #include "tools/report/report_css.hpp"
@@ -67,10 +68,10 @@ std::string cost_sections(const Digest& digest, const Json& choices) {
                           has_targets ? std::optional(choice["target"].get<double>()) : std::nullopt);
         if (!table) continue;
         table->name = fmt::format("{}-{}", at + 1, table->name);
-        html += table_section(
-            digest, *table,
-            has_targets ? "At the first recorded point of the mean curve."
-                        : "At the first recorded point of the mean curve. The target is the worst final value.");
+        html += table_section(digest, *table,
+                              fmt::format("At the first recorded point of the mean curve.{} On large data the curve is "
+                                          "measured on a sample; see record.samples.",
+                                          has_targets ? "" : " The target is the worst final value."));
     }
     return html;
 }
@@ -114,6 +115,17 @@ std::string expectations_section(const Digest& digest) {
     return section("Expectations", html_list(failed, "trouble") + html_list(passed, "notes"));
 }
 
+/// Removes the plots of an earlier report that this one does not have, and no file of the user's.
+void remove_stale_plots(const std::filesystem::path& folder, const std::string& html) {
+    if (!std::filesystem::exists(folder / "report.html")) return;
+    const std::string earlier = read_file(folder / "report.html", limits::kFileBytes);
+    for (const auto& file : std::filesystem::directory_iterator(folder / "plots")) {
+        const std::string link = fmt::format("href=\"plots/{}\"", file.path().filename().string());
+        if (earlier.find(link) != std::string::npos && html.find(link) == std::string::npos)
+            std::filesystem::remove(file.path());
+    }
+}
+
 }  // namespace
 
 void write_report(const Digest& digest) {
@@ -136,12 +148,13 @@ void write_report(const Digest& digest) {
     html += plots_section(digest, choices);
     html += table_section(digest, final_values(digest, kMostItems),
                           "Means over the runs that ended well; ± and the plots' bands are 95% confidence intervals of "
-                          "the mean. Epsilon is the greatest, rounded up.");
+                          "the mean. Any epsilon is the greatest, rounded up.");
     html += cost_sections(digest, choices);
     if (!digest.manifest.tuning.empty())
         html += table_section(digest, tuning_table(digest), "Trials use seeds of their own.");
     html += expectations_section(digest) + analysis_section(digest) + topology_section(digest);
     html += section("Reproduce", "<pre>" + html_text(digest.manifest.command) + "</pre>\n");
+    remove_stale_plots(digest.folder, html);
     write_file(digest.folder / "report.html", html + "</body></html>\n");
 }
 

@@ -28,7 +28,10 @@ Lines shown_metrics(const Digest& digest) {
                                 "analysis.upper_bound"});
     Lines metrics{"rounds", "seconds", "bits"};
     if (has_metric(digest, "allocation_ratio")) metrics.insert(metrics.end(), {"nominal_bits", "allocation_ratio"});
-    metrics.insert(metrics.end(), {"loss", "accuracy", "error", "variance", "staleness", "epsilon"});
+    metrics.insert(metrics.end(), {"loss", "test_loss", "accuracy", "mean_node_accuracy", "worst_node_accuracy", "gap",
+                                   "error", "variance", "staleness", "epsilon"});
+    if (std::ranges::any_of(digest.points, [](const PointDigest& point) { return point.final("late").mean > 0; }))
+        metrics.emplace_back("late");
     return present(digest, metrics);
 }
 

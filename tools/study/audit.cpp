@@ -55,8 +55,8 @@ Audit audit(const Json& resolved, const std::string& origin, Lab& lab, std::uint
             squares += difference * difference;
             size += release.clean[k] * release.clean[k];
         }
-        result.rows.push_back({release.round, release.part, std::sqrt(squares), bounds.at(before->first), release.scale,
-                               precision * std::sqrt(size)});
+        result.rows.push_back({release.round + 1, release.part, std::sqrt(squares), bounds.at(before->first),
+                               release.scale, precision * std::sqrt(size)});
         release.noisy = before->second.noisy;
     });
     adjacent.simulate([&](double part) { poll((1 + part) / 2); });

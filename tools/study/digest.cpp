@@ -145,6 +145,9 @@ Digest gather(const ResultFolder& folder) {
     std::optional<Manifest> manifest = folder.read_manifest();
     if (!manifest)
         throw InputError(folder.path().string() + ": has no study.json: give a folder that `hearsay run` wrote");
+    if (std::filesystem::exists(folder.path() / "summary.json") && !std::filesystem::exists(folder.path() / "runs"))
+        throw InputError(folder.path().string() +
+                         ": has no runs folder to gather, so it is left as it is: run the scenario again");
     Digest digest{folder.path(), std::move(*manifest)};
     const std::vector<Point>& points = digest.manifest.points;
     if (points.empty()) {

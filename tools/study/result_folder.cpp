@@ -105,7 +105,9 @@ bool ResultFolder::holds_other_results(const Manifest& manifest) const {
                    !read_manifest();  // another shard may have been quick
         });
     }
-    if (std::error_code ignored; !std::filesystem::exists(path_ / "runs", ignored)) return false;
+    if (std::error_code ignored;
+        !std::filesystem::exists(path_ / "runs", ignored) && !std::filesystem::exists(path_ / "summary.json", ignored))
+        return false;
     if (!old->trials.empty() && !manifest.trials.empty()) return !are_all_among(old->trials, manifest.trials);
     return !are_all_among(old->points, manifest.points);
 }

@@ -149,7 +149,14 @@ void Scenario::warn_of_overridden_sets() {
         }
     };
     check(study_["sweep"], "sweep");
-    for (const auto& [name, overrides] : study_["variants"].items()) check(overrides, "variants." + name);
+    for (const auto& [name, overrides] : study_["variants"].items()) {
+        check(overrides, "variants." + name);
+        for (const auto& [key, value] : overrides.items()) {
+            if (study_["sweep"].contains(key) || (study_.contains("tune") && study_["tune"]["grid"].contains(key)))
+                warnings_.push_back(
+                    fmt::format("variants.{}.{} is overridden by the sweep or the tuning grid", name, key));
+        }
+    }
     if (study_.contains("tune")) check(study_["tune"]["grid"], "tune.grid");
 }
 

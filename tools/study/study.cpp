@@ -55,9 +55,13 @@ void Study::build(std::vector<Point>& points) {
         auto run = std::make_unique<Run>(scenario_.resolve(point), scenario_.origin_of(point), lab_,
                                          options_of(point, 0, is_only_run ? options_.threads : 1));
         references_.check_point(point, run->world());
-        if (!run->scripts().empty()) options_.threads = 1;  // an interpreter runs one thread at a time
+        has_scripts_ |= !run->scripts().empty();
+        if (has_scripts_) options_.threads = 1;  // an interpreter runs one thread at a time
         std::string depends_on = fmt::format("{} {} {}", program_version(), kBehaviourVersion, run->source());
         for (const InputFile& file : run->context().inputs.used()) depends_on += hex(file.hash);
+        if (point.is_trial) {  // tune.set must not hide that this is another study
+            depends_on += scenario_.identity(scenario_.resolve({point.variant, point.parameters, point.tuned}));
+        }
         point.key = hex(hash_text(depends_on));
         only_run_ = is_only_run ? std::move(run) : nullptr;
         options_.poll({0, 0, point.is_trial});
@@ -87,7 +91,7 @@ RunOptions Study::options_of(const Point& point, std::size_t repeat, unsigned th
 
 bool Study::is_stored(const Point& point, std::size_t repeat) const {
     const std::optional<StoredRun> run = folder_->read(point, repeat);
-    if (!run) return false;
+    if (!run || (options_.force && has_scripts_)) return false;
     const RunOptions options = options_of(point, repeat, 1);
     const Json& trace = run->entry()["trace"];
     if ((options.trace || scenario_.resolve(point)["record"]["trace"] != false) && !trace.is_string()) return false;
@@ -157,6 +161,11 @@ StudyOutcome Study::run() {
     }
     folder_->write(manifest_);
     run_missing(manifest_.points, outcome);
+    if (has_scripts_ && outcome.reused > 0) {
+        outcome.warnings.emplace_back(
+            "finished runs were reused; if your code reads objects or files that have changed, use force to run them "
+            "again");
+    }
     return outcome;
 }
 

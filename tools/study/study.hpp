@@ -63,6 +63,7 @@ private:
     Manifest manifest_;
     std::unique_ptr<Run> only_run_;  ///< a study of one run does not build it twice
     std::optional<ResultFolder> folder_;
+    bool has_scripts_ = false;  ///< whose inputs a key cannot cover in full
 };
 
 /// Gives a point its seed and its stem. Returns its resolved scenario.

@@ -67,7 +67,12 @@ std::vector<Point> list_trials(const Scenario& scenario) {
             tune["variants"][name].fail("there is no such variant. " + suggest(name, variants));
     }
     for (const Point& point : scenario.points()) {
-        for (const Json& values : expand_grid(grid_of(scenario, point), tune)) {
+        const Json grid = grid_of(scenario, point);
+        for (const auto& [key, values] : grid.items()) {
+            if (point.parameters.contains(key))
+                tune.fail(fmt::format("{:.200} is swept too: keep it in one place", key));
+        }
+        for (const Json& values : expand_grid(grid, tune)) {
             trials.push_back({point.variant, point.parameters, values, true, tune["repeats"].count()});
         }
         if (trials.size() * tune["repeats"].count() > limits::kRuns)

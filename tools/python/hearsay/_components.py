@@ -1,19 +1,16 @@
 """Algorithms and objectives that users write."""
 
-import hashlib
-import inspect
 import json
-import types
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hearsay import _core
+from hearsay._hashing import hash_code
 
 Vector = NDArray[Any]
 Objective = Callable[[Vector, int, int | None], tuple[float, ArrayLike]]
@@ -76,6 +73,9 @@ class AsyncPeer(_Node):
     def on_lost(self, turn: _core.Turn, receiver: int, kind: int) -> None:
         """A message of this node's was lost, and its kind is not among `reliable_kinds`."""
 
+    def on_reset(self) -> None:
+        """The node is back from an absence, with x set to its start. Forget other state here."""
+
 
 @dataclass
 class Definition:
@@ -85,10 +85,15 @@ class Definition:
     form: str
     target: Any
     description: str
-    source_hash: str
+    members: list[Any]
     parameters: list[tuple[str, str, str]] = field(default_factory=list)
     start: list[float] = field(default_factory=list)
     accuracy: Callable[[Vector], float] | None = None
+
+    @property
+    def source_hash(self) -> str:
+        """Taken as a study starts, since a notebook's variables change between studies."""
+        return hash_code([*self.members, self.start])
 
 
 definitions: dict[tuple[str, str], Definition] = {}
@@ -103,21 +108,6 @@ _FORMS = {
 }
 _RESERVED = {"type", "on_missing", "deadline", "privacy"}
 _NodeClass = TypeVar("_NodeClass", bound=type[_Node])
-
-
-def _code_bytes(code: types.CodeType) -> Iterator[bytes]:
-    yield code.co_code + repr(code.co_names).encode()
-    for constant in code.co_consts:
-        yield from _code_bytes(constant) if isinstance(constant, types.CodeType) else [repr(constant).encode()]
-
-
-def _hash_source(members: list[Any], extra: bytes = b"") -> str:
-    """Of the files that define these functions; in a notebook, which has none, of their code."""
-    digest = hashlib.sha256(extra)
-    for function in filter(inspect.isfunction, members):
-        file = Path(function.__code__.co_filename)
-        digest.update(file.read_bytes() if file.is_file() else b"".join(_code_bytes(function.__code__)))
-    return digest.hexdigest()[:16]
 
 
 def _define(kind: str, definition: Definition) -> None:
@@ -151,12 +141,10 @@ def algorithm(name: str) -> Callable[[_NodeClass], _NodeClass]:
     def register(cls: _NodeClass) -> _NodeClass:
         if not issubclass(cls, Peer | AsyncPeer):
             raise TypeError(f"{cls.__name__} must derive from hearsay.Peer or hearsay.AsyncPeer")
-        own = [member for base in cls.__mro__ if base.__module__ != __name__ for member in vars(base).values()]
+        bases = [base for base in cls.__mro__ if base.__module__ != __name__]
+        own = [member for base in bases for key, member in vars(base).items() if key != "__module__"]
         form = "rounds" if issubclass(cls, Peer) else "asynchronous"
-        constants = repr([member for member in own if isinstance(member, float | int | tuple)]).encode()
-        _define(
-            "algorithm", Definition(name, form, cls, _describe(cls), _hash_source(own, constants), _parameters(cls))
-        )
+        _define("algorithm", Definition(name, form, cls, _describe(cls), own, _parameters(cls)))
         return cls
 
     return register
@@ -175,10 +163,10 @@ def objective(
         first = np.ravel(start).astype(float)
         if first.size == 0:
             raise ValueError("start must have at least one value")
-        source_hash = _hash_source([function, type(function).__call__, accuracy], first.tobytes())
+        members = [function, type(function).__call__, accuracy]
         _define(
             "problem",
-            Definition(name, "objective", function, _describe(function), source_hash, [], first.tolist(), accuracy),
+            Definition(name, "objective", function, _describe(function), members, [], first.tolist(), accuracy),
         )
         return function
 

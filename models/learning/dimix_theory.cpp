@@ -66,7 +66,7 @@ void describe_dimix(const DimixSteps& steps, const Conditions& run, Figures& ana
     const double mu = steps.beta.power;
     const double nu = steps.alpha.power;
     Misses shared = shared_conditions(steps, run);
-    shared.require(run.is_smooth, "a problem known to be smooth");
+    shared.require(run.is_smooth, "a smooth problem");
     shared.require(nu > 0 && mu > nu && mu < 1, "0 < nu < mu < 1, where these are the powers of alpha and beta");
 
     Misses convex = shared;
@@ -89,10 +89,13 @@ void describe_dimix(const DimixSteps& steps, const Conditions& run, Figures& ana
     smooth.require(mu + nu < 1 && !same_exponent(mu + nu, 1), "mu + nu < 1");
     smooth.require(steps.alpha.scale < 1 && steps.beta.scale < 1, "alpha0 and beta0 below 1");
     const bool has_logarithm = same_exponent(mu, 0.5) || same_exponent(3 * nu + mu, 1);
-    if (smooth.report("Theorem 4.2",
-                      fmt::format("the running mean of the squared gradient norm falls as T^-{:.4g}{}", smooth_rate,
-                                  has_logarithm ? ", up to a factor ln T" : ""),
-                      analysis)) {
+    if (smooth.report(
+            "Theorem 4.2",
+            fmt::format(
+                "the running mean of the squared gradient norm falls as T^-{:.4g}{}{}", smooth_rate,
+                has_logarithm ? ", up to a factor ln T" : "",
+                run.is_convex ? "" : ". That takes the loss to be smooth, which a ReLU net's is only piecewise"),
+            analysis)) {
         set_slope("gradient_norm", -smooth_rate / 2, analysis);
     }
 }

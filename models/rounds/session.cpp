@@ -121,7 +121,7 @@ Figures Session<Real>::analyze() {
     Figures analysis;
     describe_topology(topology, context.scenario["network"]["topology"], analysis);
     analysis.set("dimension", static_cast<double>(setup.dimension));
-    const bool is_smooth = problem->is_convex && context.scenario["problem"].type() != "l1";  // ReLU nets are not
+    const bool is_smooth = context.scenario["problem"].type() != "l1";
     const bool loses_messages =
         (transport.is_lossy() && on_missing != OnMissing::retransmit) || deadline || transport.has_churn();
     Conditions conditions{topology.graph, {}, loses_messages, problem->is_convex, is_smooth, [this] {

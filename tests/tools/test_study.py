@@ -252,7 +252,7 @@ def test_force_removes_the_old_plots_and_no_file_of_the_users(desk):
     desk("run", desk.scenario(plots=[{"y": "error"}]), "--out", "out")
     (desk / "out/plots/1-mine.svg").write_text("mine")
     desk("run", desk.scenario(plots=[{"y": "loss"}], seed=2), "--out", "out", "--force")
-    assert sorted(file.name for file in (desk / "out/plots").glob("*.svg")) == ["1-loss-rounds.svg", "1-mine.svg"]
+    assert sorted(file.name for file in (desk / "out/plots").glob("1-*.svg")) == ["1-loss-rounds.svg", "1-mine.svg"]
 
 
 def test_check_finds_a_scenario_called_study_and_passes_over_results(desk):

@@ -148,10 +148,15 @@ void add_gml_item(GraphBuilder& builder, bool is_edge, std::map<std::string, std
     fields.clear();
 }
 
-/// Words in every cell are a header only if numbers follow, since nodes may have names.
-bool is_edge_list_header(const TextTable& row, bool numbers_follow) {
-    const std::set<std::string> usual{"source", "from", "src", "sender", "node1", "fromnodeid"};
-    return usual.contains(lower_case(row.cells()[0])) || (numbers_follow && !row.has_number());
+/// The columns of an edge's two ends, if the row names them.
+std::optional<std::array<std::size_t, 2>> named_ends(const std::vector<std::string>& cells) {
+    const auto column = [&](const std::set<std::string>& names) {
+        const auto is_named = [&](const std::string& cell) { return names.contains(lower_case(cell)); };
+        return static_cast<std::size_t>(std::ranges::find_if(cells, is_named) - cells.begin());
+    };
+    const std::array ends{column({"source", "from", "src", "sender", "node1", "fromnodeid"}),
+                          column({"target", "to", "dst", "dest", "destination", "receiver", "node2", "tonodeid"})};
+    return std::max(ends[0], ends[1]) < cells.size() ? std::optional(ends) : std::nullopt;
 }
 
 }  // namespace
@@ -212,25 +217,30 @@ GraphFile parse_edge_list(std::string_view text, const std::string& file) {
     GraphBuilder builder(file);
     TextTable table(text, file);
     std::vector<std::string> columns;
+    std::array<std::size_t, 2> ends{0, 1};
     bool has_zero_diagonal = true;
     while (table.next()) {
         const std::vector<std::string>& cells = table.cells();
-        if (builder.edges() == 0) {
+        if (builder.edges() == 0 && columns.empty()) {
             TextTable ahead = table;
             const bool has_next = ahead.next();
-            if (table.is_title() || (has_next && is_edge_list_header(ahead, false) && !table.has_number())) continue;
-            if (is_edge_list_header(table, has_next && ahead.has_number())) {
+            const auto named = named_ends(cells);
+            if (!named && (table.is_title() || (has_next && named_ends(ahead.cells())))) continue;
+            // Nodes may have names, so other words are a header only if numbers follow.
+            if (named || (!table.has_number() && has_next && ahead.has_number())) {
                 columns = cells;
+                ends = named.value_or(ends);
                 continue;
             }
         }
-        if (cells.size() < 2 || cells[0].empty() || cells[1].empty())
+        if (cells.size() <= std::max(ends[0], ends[1]) || cells[ends[0]].empty() || cells[ends[1]].empty())
             table.fail("expected two nodes: correct or remove the line");
         has_zero_diagonal = has_zero_diagonal && table.try_number(builder.edges()) == 0;
-        builder.add_node(cells[0]);
-        builder.add_node(cells[1]);
-        builder.add_edge(cells[0], cells[1]);
-        for (std::size_t column = 2; column < cells.size(); ++column) {
+        builder.add_node(cells[ends[0]]);
+        builder.add_node(cells[ends[1]]);
+        builder.add_edge(cells[ends[0]], cells[ends[1]]);
+        for (std::size_t column = 0; column < cells.size(); ++column) {
+            if (column == ends[0] || column == ends[1]) continue;
             builder.note(true, builder.edges() - 1, column < columns.size() ? columns[column] : std::to_string(column),
                          table.try_number(column));
         }

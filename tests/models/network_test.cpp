@@ -109,6 +109,7 @@ TEST_CASE("graph files keep their meaning through parallel edges, loops, gaps an
         {"memory:a.txt", "# a comment\n0 1\n1 0\n1 1\n1 2\n3 3\n"},
         {"memory:named.txt", "a b 5\nb a 5\nb b 1\nb c 2\nd d 1\n"},
         {"memory:named.csv", "Links\nstart,end,ms\na,b,5\nb,a,5\nb,b,1\nb,c,2\nd,d,1\n"},
+        {"memory:ends.csv", "ms,Target,Source\nn/a,b,a\n5,a,b\n1,b,b\n2,c,b\n1,d,d\n"},
         {"memory:a.csv", "\xef\xbb\xbfMy network\r\n\r\nSource; Target\r\n0;1\r\n1;0\r\n;\r\n1;1\r\n1;2\r\n3;3\r\n"}};
     for (const auto& [path, text] : files) {
         INFO(text);

@@ -62,7 +62,7 @@ Series slope_line(const Series& curve, std::optional<double> theory) {
         product.add(std::log(sample.x) * std::log(sample.y));
     }
     const double fitted = (product.mean - x.mean * y.mean) * static_cast<double>(x.count) / x.squares;
-    const double start = std::max(curve.samples.front().x, end.x / 100);
+    const double start = std::max(curve.samples.front().x, end.x / (theory ? 100 : 10));
     const double slope = theory.value_or(fitted);
     return {theory ? fmt::format("slope {:.3g} in theory, {:.3g} fitted", slope, fitted)
                    : fmt::format("slope {:.3g} fitted", fitted),

@@ -194,7 +194,8 @@ void allocate_as_given(Allocation& allocation, const Settings& messages, const M
             message["shares"].fail(fmt::format("expected one for each of the {} levels", sums.size()));
         for (std::size_t level = 0; level < sums.size(); ++level) {
             allocation[members].levels[level] += given[level];
-            if ((sums[level] += given[level]) > 1 + 1e-9)
+            sums[level] += given[level];
+            if (sums[level] > 1 + 1e-9)
                 message["shares"].fail(fmt::format("the shares of level {} add up to more than 1: lower them", level));
         }
     }

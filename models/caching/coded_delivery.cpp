@@ -14,6 +14,7 @@
 namespace hearsay {
 namespace {
 
+constexpr std::size_t kQuickSymbols = 3'000'000;
 constexpr std::uint32_t kMostUses = 4'000'000'000U;
 
 BroadcastChannel read_channel(const Settings& scenario) {
@@ -80,6 +81,8 @@ public:
         if (repeats)
             analysis.note(
                 "Some users demand the same file. The upper bound is for distinct demands, so it does not apply.");
+        if (longest_file() > kQuickSymbols)
+            analysis.note("Decoding this many symbols is slow. A larger symbol_size makes them fewer.");
         if (lengths_differ) {
             analysis.note(
                 "The files differ in length. Rates count the longest demanded file, and the theory takes all to be "

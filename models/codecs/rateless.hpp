@@ -8,7 +8,7 @@
 namespace hearsay {
 
 /// A rateless erasure code over GF(2) with banded rows: any k coded symbols and a few more give back k source symbols,
-/// in time linear in k.
+/// in time linear in k while √k, by which the losses in a stretch vary, is below the window.
 ///
 /// A coded symbol is the XOR of 32 or 33 source symbols from a window of 1024; even weights alone never reach full
 /// rank. Window centres follow the golden ratio, so every run of ids covers the source evenly.

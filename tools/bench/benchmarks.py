@@ -236,7 +236,7 @@ def tracing(hearsay: Simulator, scale: int) -> None:
 def large_trace(hearsay: Simulator, scale: int) -> None:
     scenario = gossip_scenario(10**4, True)
     probe = json.loads(hearsay.run(scenario | {"stop": {"rounds": 20}}, "--trace", tries=1).output)["runs"][0]
-    rounds = int(20 * 1.05e9 / (hearsay.out / probe["trace"]).stat().st_size)
+    rounds = int(20 * 1.4e9 / (hearsay.out / probe["trace"]).stat().st_size)
     traces = []
     for name, extra in (("a", 0), ("b", 1)):
         run = json.loads(hearsay.run(scenario | {"stop": {"rounds": rounds + extra}}, "--trace", tries=1).output)[

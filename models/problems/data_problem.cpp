@@ -89,7 +89,7 @@ public:
             Optimum found = minimize(this->dimension, [&](const Vector<double>& x, Vector<double>& g) {
                 return exact.score_shards(x, 0, &g, scratch).loss;
             });
-            if (loss_ != Loss::squared && l2_ == 0)
+            if (loss_ != Loss::squared && l2_ == 0 && found.caveat.empty())
                 found.caveat =
                     "Without l2, a classifier may have no minimiser, or many; gap holds, but error may mean nothing.";
             return found;
@@ -197,8 +197,7 @@ private:
                 (!are_whole && classes.size() > 2)) {
                 settings_["data"].fail(fmt::format(
                     "has {} different labels, from {} to {}, test data included: logistic needs 2, softmax and "
-                    "neural_net 2 "
-                    "to {} whole ones; least_squares takes any{}",
+                    "neural_net 2 to {} whole ones; least_squares takes any{}",
                     classes.size(), classes.front(), classes.back(), kMostClasses,
                     settings_["data"]["label"] ? ". If they are in another column than the last, name it as label"
                                                : ""));

@@ -168,9 +168,13 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
                        return key.is_text() ? ColumnChoice(key.text()) : ColumnChoice(static_cast<long>(key.number()));
                    };
                    std::vector<ColumnChoice> ignored;
-                   for (const Settings& key : settings["ignore"].items()) ignored.push_back(choose(key));
+                   std::string table = settings["label"].dump();
+                   for (const Settings& key : settings["ignore"].items()) {
+                       ignored.push_back(choose(key));
+                       table += " " + key.dump();
+                   }
                    return first_rows<Real>(
-                       settings, {load_once<Real>(context, settings.dump(), [&] {
+                       settings, {load_once<Real>(context, table + settings["path"].dump(), [&] {
                            return context.inputs.parse(
                                settings["path"], [&](std::string_view text, const std::string& file) {
                                    return parse_csv<Real>(text, file, choose(settings["label"]), ignored);

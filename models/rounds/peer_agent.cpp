@@ -53,8 +53,8 @@ public:
         this->node = id;
         reset();
         // On an undirected graph, a neighbour is at most one round ahead.
-        inbox_.reserve(2 * world.topology.graph.degree(id) - (world.topology.graph.degree(id) > 0 ? 1 : 0),
-                       world.kernel.arena());
+        const std::uint32_t degree = world.topology.graph.degree(id);
+        if (degree > 0) inbox_.reserve(2 * degree - 1, world.kernel.arena());
     }
 
     void start() override {

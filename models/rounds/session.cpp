@@ -44,6 +44,9 @@ Session<Real>::Session(const Settings& algorithm, RunContext& context)
                                                    : OnMissing::last_received;
     }
     if (algorithm["deadline"]) deadline = algorithm["deadline"].time();
+    // Before a private algorithm tabulates its steps.
+    if (const Settings key = algorithm["privacy"])
+        key.require_memory(64 * static_cast<double>(setup.rounds), "accounting for this many rounds");
 }
 
 template <class Real>

@@ -5,6 +5,7 @@
 #include "models/privacy/accountant.hpp"
 #include "models/privacy/audit.hpp"
 #include "models/problems/problem.hpp"
+#include "sim/config/limits.hpp"
 #include "tests/support.hpp"
 #include "tools/study/audit.hpp"
 #include "tools/study/scenario.hpp"
@@ -175,6 +176,13 @@ TEST_CASE("where no proof covers a run there is no figure") {
         CHECK(std::isnan(result["epsilon"]));
         CHECK(has(notes_of(result.analysis), "no proof covers this run"));
     }
+}
+
+TEST_CASE("too many private rounds are refused before any table is made") {
+    const Trial endless =
+        private_run({R"(algorithm={"type": "dpdo", "step": 1, "gamma": 0.5, "privacy": {"clip": 1, "scale": 2}})",
+                     "stop.rounds=2e9"});
+    if (limits::memory() < 64 * 2e9) CHECK(has(refusal(endless), "accounting for this many rounds"));
 }
 
 TEST_CASE("a run may stop when its budget is spent") {

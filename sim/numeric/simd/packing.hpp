@@ -57,14 +57,10 @@ std::size_t pack(T* target, V values, unsigned chosen) {
     return count;
 }
 
-/// Appends the lanes that are not zero and their positions, counted from `at`. Returns how many.
-template <class V>
-std::size_t keep_nonzero(std::uint32_t* positions, std::int32_t* kept, V levels, std::size_t at) {
-    const unsigned chosen = nonzero_lanes(levels);
-    V places{};
-    for (std::size_t lane = 0; lane < sizeof(V) / 4; ++lane) places[lane] = static_cast<std::int32_t>(lane);
-    pack(positions, places + static_cast<std::int32_t>(at), chosen);
-    return pack(kept, levels, chosen);
+/// The position of each lane of a vector that starts at `at`.
+template <class Real>
+Like<std::int32_t, Real> places_from(std::size_t at) {
+    return lane_numbers<std::int32_t, Real>() + static_cast<std::int32_t>(at);
 }
 
 }  // namespace hearsay::HEARSAY_ISA

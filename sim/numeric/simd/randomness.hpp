@@ -142,7 +142,10 @@ std::size_t round_randomly(Rounding<Real>& rounding) {
             const Vec<Real> level = draw < p * 65536 - r.low_bits ? floor + 1 : floor;
             variance.parts[part] += p * (1 - p);
             const auto with_sign = Vec<Real>(Bits(level) | (Bits(x) & std::numeric_limits<Whole<Real>>::min()));
-            kept += keep_nonzero(r.positions + kept, r.levels + kept, __builtin_convertvector(with_sign, Levels), at);
+            const Levels levels = __builtin_convertvector(with_sign, Levels);
+            const unsigned chosen = nonzero_lanes(levels);
+            pack(r.positions + kept, places_from<Real>(at), chosen);
+            kept += pack(r.levels + kept, levels, chosen);
         });
     rounding.variance = variance.total();
     return kept;

@@ -46,12 +46,11 @@ void largest(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t
     }
     std::size_t kept = 0;
     if (reached == k && threshold > 0) {
-        std::int32_t unused[kLanes<Real>];
         return for_each_vector<Real>(
             n, [&](std::size_t at, std::size_t count) __attribute__((always_inline)) {
                 const auto chosen =
                     __builtin_convertvector(magnitude_bits(x + at, count) >= threshold, Like<std::int32_t, Real>);
-                kept += keep_nonzero(positions + kept, unused, chosen, at);
+                kept += pack(positions + kept, places_from<Real>(at), nonzero_lanes(chosen));
             });
     }
     std::size_t ties = k - count_at_least(x, n, threshold + 1);

@@ -46,5 +46,5 @@ def hash_code(members: list[Any]) -> str:
     """Covers these functions, their files, and the functions, numbers, text and arrays that they name."""
     digest = hashlib.sha256()
     for part in _value_bytes(members, set(), None):
-        digest.update(part)
+        digest.update(len(part).to_bytes(8) + part)  # or [1, 23] and [12, 3] would be the same
     return digest.hexdigest()[:16]

@@ -6,6 +6,7 @@ set_source_files_properties(network/spectral_gap.cpp PROPERTIES SKIP_UNITY_BUILD
                             COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1>;$<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>")
 hearsay_folder(links hearsay_network)
 hearsay_folder(codecs hearsay_config)
+hearsay_folder(media hearsay_links hearsay_codecs)
 hearsay_folder(privacy hearsay_config)
 hearsay_folder(problems hearsay_privacy)
 hearsay_folder(rounds hearsay_links hearsay_codecs hearsay_privacy hearsay_problems)

@@ -56,7 +56,9 @@ Result simulate(const Trial& trial) {
         kernel.watch(log);
         if (trial.prepare) trial.prepare(run.world());
         Measurements measured = run.simulate([](double) {});
-        return Result{std::move(measured), run.world().analyze(), kernel.outcome().value(),
+        Figures analysis = run.world().analyze();
+        analysis.merge(measured.revised);
+        return Result{std::move(measured), std::move(analysis), kernel.outcome().value(),
                       kernel.fingerprint().current(), std::move(log.events)};
     });
 }

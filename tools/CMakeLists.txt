@@ -1,5 +1,5 @@
 # Each folder may use those above it.
-hearsay_folder(study hearsay_trace hearsay_learning hearsay_caching)
+hearsay_folder(study hearsay_trace hearsay_media hearsay_learning hearsay_caching)
 target_compile_definitions(hearsay_study PRIVATE HEARSAY_VERSION="${PROJECT_VERSION}")
 # Runs are keyed by every source that can change their results.
 file(GLOB_RECURSE hashed CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}

@@ -7,7 +7,6 @@ void add_caching_metrics(Registry& registry) {
     constexpr MetricTraits kHigher{.better = MetricTraits::Better::higher};
     constexpr MetricTraits kRate{"file symbols a channel use", MetricTraits::Better::higher};
     constexpr MetricTraits kLoad{"files", MetricTraits::Better::lower};
-    add_metric(registry, "channel_uses", "Until the last user decodes", {.is_cost = true});
     add_metric(registry, "rate", "The longest file over the channel uses", kRate);
     add_metric(registry, "efficiency", "That rate over analysis.achievable_rate", kHigher);
     add_metric(registry, "decoded", "Users whose file is exact", kHigher);

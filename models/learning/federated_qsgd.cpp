@@ -22,6 +22,7 @@ struct QsgdServer final : Server<Real> {
         if (allocation.type() == "gossip")
             allocation.fail("gossip needs peers: use uniform or water_filling, or the algorithm quantized_dsgd");
         setup.exchanges = allocation.type() == "uniform" ? 1 : 2;
+        if (setup.exchanges > 1) setup.reads_single_answers = "it allots bits by each client's norm";
         half_log = allocation["half_log"] && allocation["half_log"].flag();
     }
 

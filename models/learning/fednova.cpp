@@ -8,7 +8,9 @@ template <class Real>
 struct FedNovaServer final : ModelServer<Real> {
     using Server<Real>::x;
 
-    FedNovaServer(const Settings& settings, Setup& setup) : ModelServer<Real>(settings, setup) {}
+    FedNovaServer(const Settings& settings, Setup& setup) : ModelServer<Real>(settings, setup) {
+        setup.reads_single_answers = "it reads each client's number of steps";
+    }
 
     void update(ServerRound<Real>& round) override {
         double shares = 0;

@@ -34,6 +34,7 @@ struct SignSgdServer final : Server<Real> {
 
     SignSgdServer(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
         setup.uses_weights = false;
+        setup.reads_single_answers = "its vote takes the signs of each";
         setup.analyze = note_fragility("a client that misses a vote keeps another model than the server's");
     }
 

@@ -14,21 +14,17 @@ BroadcastChannel with_timing(const Settings& settings, Matrix ccdf) {
 BroadcastChannel fading(const Settings& settings) {
     const Settings key = settings[settings.one_of({"ccdf", "pmf"})];
     Matrix rows = key.matrix();
+    const std::vector<Settings> row_keys = key.items();
     for (std::size_t user = 0; user < rows.size(); ++user) {
         Numbers& row = rows[user];
         if (settings["pmf"]) {
             for (std::size_t level = row.size() - 1; level > 0; --level) row[level - 1] += row[level];
             if (std::abs(row[0] - 1) > 1e-6)
-                key.items()[user].fail(fmt::format("the row sums to {:.6g}: make it sum to 1", row[0]));
+                row_keys[user].fail(fmt::format("the row sums to {:.6g}: make it sum to 1", row[0]));
             row.erase(row.begin());
             for (double& chance : row) chance = std::min(chance, 1.0);
         }
-        for (std::size_t level = 1; level < row.size(); ++level) {
-            if (row[level] <= row[level - 1]) continue;
-            key.items()[user].fail(fmt::format(
-                "the row rises from {} to {} at level {}, but a CCDF never rises: correct it, or give a pmf",
-                row[level - 1], row[level], level));
-        }
+        require_ccdf(row, row_keys[user]);
     }
     return with_timing(settings, rows);
 }
@@ -41,22 +37,39 @@ BroadcastChannel single_level(const Settings& settings) {
 
 BroadcastChannel rayleigh(const Settings& settings) {
     Matrix ccdf;
-    for (const double decibels : settings["snr_db"].numbers()) {
-        Numbers& row = ccdf.emplace_back();
-        for (std::size_t level = 1; level <= settings["levels"].count(); ++level) {
-            row.push_back(
-                portable::exp(-(portable::exp2(static_cast<double>(level)) - 1) / portable::pow(10, decibels / 10)));
-        }
-    }
+    for (const double decibels : settings["snr_db"].numbers())
+        ccdf.push_back(rayleigh_ccdf(from_decibels(decibels), settings["levels"].count()));
     return with_timing(settings, ccdf);
 }
 
 }  // namespace
 
+Numbers rayleigh_ccdf(double snr, std::size_t levels) {
+    Numbers row;
+    for (std::size_t level = 1; level <= levels; ++level)
+        row.push_back(portable::exp(-(portable::exp2(static_cast<double>(level)) - 1) / snr));
+    return row;
+}
+
+double from_decibels(double decibels) { return portable::pow(10, decibels / 10); }
+
+void require_ccdf(const Numbers& row, const Settings& key) {
+    for (std::size_t level = 1; level < row.size(); ++level) {
+        if (row[level] <= row[level - 1]) continue;
+        key.fail(
+            fmt::format("the row rises from {} to {} at level {}, but a CCDF never rises: give the chance of hearing "
+                        "at least each level",
+                        row[level - 1], row[level], level));
+    }
+}
+
+Parameter coherence_parameter() {
+    return {"coherence", type::integer(1), "Channel uses for which a receiver's state holds", "1"};
+}
+
 void add_channels(Registry& registry) {
     constexpr double kMostUsers = 1000;
-    constexpr double kMostLevels = 64;
-    const Parameters timing{{"coherence", type::integer(1), "Channel uses for which a user's state holds", "1"},
+    const Parameters timing{coherence_parameter(),
                             {"duration", type::positive_time(), "Of one channel use", R"("1us")"}};
     const auto table = [&](double least) {
         return type::list(type::list(type::probability(), least, kMostLevels + least - 1), 1, kMostUsers);

@@ -5,6 +5,22 @@
 
 namespace hearsay {
 
+constexpr double kMostLevels = 64;
+
+/// How many leading levels a receiver hears. `fade` is uniform on [0, 1), and ccdf[l] = P(it hears level l).
+inline std::uint32_t levels_heard(std::span<const double> ccdf, double fade) {
+    std::uint32_t heard = 0;
+    for (const double chance : ccdf) heard += fade < chance ? 1 : 0;
+    return heard;
+}
+
+/// F(l) = exp(−(2^l − 1) / SNR) for l = 1, ..., levels.
+Numbers rayleigh_ccdf(double snr, std::size_t levels);
+double from_decibels(double decibels);
+/// Blames `key` if the row rises.
+void require_ccdf(const Numbers& row, const Settings& key);
+Parameter coherence_parameter();
+
 /// A layered broadcast channel. In each use, user k hears the first L_k levels, and only that user knows L_k.
 struct BroadcastChannel {
     Matrix ccdf;  ///< ccdf[k][l] = P(user k hears level l)
@@ -16,10 +32,7 @@ struct BroadcastChannel {
     [[nodiscard]] std::size_t levels() const { return ccdf[0].size(); }
     /// L_k in a use, which counts from 1.
     [[nodiscard]] std::uint32_t draw(const Streams& streams, std::uint32_t user, std::uint32_t use) const {
-        const double fade = streams({0, user, (use - 1) / coherence}).uniform();
-        std::uint32_t heard = 0;
-        for (const double chance : ccdf[user]) heard += fade < chance ? 1 : 0;
-        return heard;
+        return levels_heard(ccdf[user], streams({0, user, (use - 1) / coherence}).uniform());
     }
 };
 

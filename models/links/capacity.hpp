@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "models/links/rate_trace.hpp"
 #include "sim/config/run_context.hpp"
 
 namespace hearsay {
@@ -25,24 +26,20 @@ struct Passage {
     Instant last;
 };
 
-/// The times at which a link can deliver 1500 bytes, ascending. They repeat, the last being the period.
-using BandwidthTrace = std::shared_ptr<const std::vector<Time>>;
-
-constexpr Kind<BandwidthTrace(const Settings&, Inputs&)> kBandwidthTrace{"bandwidth"};
-
 /// How fast a first-in first-out, cut-through queue drains.
 struct Capacity {
-    double rate = 0;  ///< in bits a second; 0 is no limit
-    BandwidthTrace trace{};
+    double rate = 0;  ///< in bits a second; 0 is no limit, unless there is a trace
+    std::shared_ptr<const RateTrace> trace{};
+    /// Of a trace that counts packets: the times at which 1500 bytes can pass. They repeat, the last being the period.
+    std::shared_ptr<const std::vector<Time>> packets{};
 
     [[nodiscard]] bool is_limited() const { return rate > 0 || trace; }
-    /// `queue` is when the queue is next free; under a trace, its remainder counts the bits of the trace used up.
-    void carry(Passage& passage, Bits bits, Instant& queue) const {
-        if (trace) {
-            carry_by_trace(passage, bits, queue);
-        } else if (rate > 0) {
-            carry_at(rate, passage, bits, queue);
-        }
+    /// `queue` is when the queue is next free; with `packets`, its remainder counts the bits of the trace used up.
+    /// Returns false if the message never passes, since the trace ends at a rate of 0.
+    [[nodiscard]] bool carry(Passage& passage, Bits bits, Instant& queue) const {
+        if (trace) return packets ? carry_in_packets(passage, bits, queue) : carry_by_trace(passage, bits, queue);
+        if (rate > 0) carry_at(rate, passage, bits, queue);
+        return true;
     }
 
     static void carry_at(double rate, Passage& passage, Bits bits, Instant& queue) {
@@ -59,8 +56,11 @@ struct Capacity {
     }
 
 private:
-    void carry_by_trace(Passage& passage, Bits bits, Instant& queue) const;
+    bool carry_in_packets(Passage& passage, Bits bits, Instant& queue) const;
+    bool carry_by_trace(Passage& passage, Bits bits, Instant& queue) const;
 };
+
+constexpr Kind<Capacity(const Settings&, Inputs&)> kBandwidthTrace{"bandwidth"};
 
 Type capacity_type();
 Capacity read_capacity(const Settings& settings, Inputs& inputs);

@@ -11,7 +11,9 @@ Courier::Courier(const Settings& network, Topology& topology, RunContext& contex
       profiles_(network, topology, context),
       presence_(network, topology, profiles_.nodes, context, kernel) {
     for (const Settings& fault : network["faults"].items()) faults_.push_back(fault.make(kFault, topology.graph));
-    const MediumContext ground{kernel, topology, profiles_, *this, context.seed()};
+    if (profiles_.nodes.any([](const NodeProfile& node) { return node.power.has_value(); }))
+        energy_ = std::make_unique<EnergyMeter>(profiles_.nodes, topology.graph.nodes());
+    const MediumContext ground{kernel, topology, profiles_, *this, context, context.seed()};
     medium_ = network["medium"] ? network["medium"].make(kMedium, ground) : make_links(ground);
     is_noisy_ = medium_->is_noisy();
     may_drop_ = presence_.has_churn() || !faults_.empty();
@@ -21,6 +23,18 @@ Courier::Courier(const Settings& network, Topology& topology, RunContext& contex
 void Courier::start() {
     medium_->start();
     kernel_.route(EventKind::nack, *this);
+    kernel_.route(EventKind::channel_use, *this);
+}
+
+void Courier::meter(std::uint32_t node, Effort effort, Time from, Time until) {
+    energy_->begin(node, effort, from);
+    energy_->end(node, effort, until);
+    energy_->advance(kernel_.now());
+}
+
+void Courier::close() {
+    if (energy_) energy_->close(kernel_.now());
+    if (!medium_->drains()) kernel_.end({});
 }
 
 void Courier::send(std::uint32_t from, std::uint32_t to, Message& message, std::uint32_t attempt) {
@@ -32,6 +46,7 @@ void Courier::send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t r
                            ? least_delay_
                            : medium_->notice_delay(topology_.graph.link(from, to).value(), {from, to, round, detail});
     kernel_.signal(at + delay, EventKind::silence, NodeId{to}, round, detail, NodeId{from});
+    medium_->note_silence(from, round, detail & ~kThisExchangeOnly);
 }
 
 void Courier::send_free(std::uint32_t from, std::uint32_t to, Message& message) {
@@ -47,8 +62,8 @@ bool Courier::finds_nobody(Flight& flight) {
     return true;
 }
 
-void Courier::judge(const Flight& flight, Passing passing) {
-    std::optional<Time> blocked_until = presence_.away_until(flight.to, flight.arrival);
+void Courier::judge(const Flight& flight, Passing passing, std::optional<Time> blocked_until) {
+    blocked_until = std::max(blocked_until, presence_.away_until(flight.to, flight.arrival));
     for (const Fault& fault : faults_) blocked_until = std::max(blocked_until, fault(flight.key(), flight.sent));
     if (blocked_until) return lose(flight, EventKind::drop, *blocked_until);
     if (passing == Passing::intact) return post(flight, EventKind::delivery);
@@ -74,6 +89,10 @@ void Courier::lose(const Flight& flight, EventKind notice, Time retry) {
 }
 
 void Courier::handle(const Event& event) {
+    if (event.kind() == EventKind::channel_use) {
+        ledger_.of_round(event.round()).channel_uses += event.signal.slot;
+        return medium_->handle(event);
+    }
     is_reliable(*event.message) ? resend(event) : kernel_.agents()[index(event.node)]->handle(event);
 }
 
@@ -104,6 +123,7 @@ Fates Courier::count_fates() const {
 
 void Courier::visit(StateVisit& state) {
     state.keep(free_messages_, presence_);
+    if (energy_) energy_->visit(state);
     medium_->visit(state);
 }
 

@@ -19,7 +19,7 @@ struct Fates {
 };
 
 /// Stands between the agents and the medium, and does what is the same on every medium: counting, scripted faults,
-/// absent receivers and resending. Each message ends as a delivery, or as a notice of its loss.
+/// absent receivers, resending and energy. Each message ends as a delivery, or as a notice of its loss.
 class Courier final : public Agent {
 public:
     Courier(const Settings& network, Topology& topology, RunContext& context, Simulator& kernel, Ledger& ledger);
@@ -53,9 +53,22 @@ public:
         post(flight, EventKind::delivery);
     }
 
+    /// The same, in full. `blocked_until` is for a fault that only the medium knows of.
+    void judge(const Flight& flight, Passing passing, std::optional<Time> blocked_until = {});
+
+    /// Null unless some node has a `power`.
+    EnergyMeter* energy() { return energy_.get(); }
+    void spend(std::uint32_t node, Effort effort, Time from, Time until) {
+        if (energy_ && until > from) [[unlikely]]
+            meter(node, effort, from, until);
+    }
+    /// Every node has made its last update.
+    void close();
+
     Presence& presence() { return presence_; }
     [[nodiscard]] const Presence& presence() const { return presence_; }
     [[nodiscard]] const Medium& medium() const { return *medium_; }
+    Medium& medium() { return *medium_; }
     [[nodiscard]] bool is_noisy() const { return is_noisy_; }
     [[nodiscard]] bool is_lossy() const { return may_drop_ || medium_->is_lossy(); }
     /// Whether this node's messages to or from different nodes wait for one another.
@@ -65,7 +78,7 @@ public:
     /// Counted from the events themselves.
     [[nodiscard]] Fates count_fates() const;
 
-    /// A sender learns of a loss.
+    /// A sender learns of a loss, or a channel use ends.
     void handle(const Event& event) override;
     void visit(StateVisit& state) override;
 
@@ -78,7 +91,7 @@ private:
     }
     bool is_resent(const Message& message, std::uint32_t receiver, Time arrival);
     bool finds_nobody(Flight& flight);
-    void judge(const Flight& flight, Passing passing);
+    void meter(std::uint32_t node, Effort effort, Time from, Time until);
     void lose(const Flight& flight, EventKind notice, Time retry);
     void resend(const Event& nack);
 
@@ -88,6 +101,7 @@ private:
     Profiles profiles_;
     Presence presence_;
     std::vector<Fault> faults_;
+    std::unique_ptr<EnergyMeter> energy_;
     std::unique_ptr<Medium> medium_;
     Time least_delay_;
     bool is_noisy_ = false;

@@ -38,6 +38,7 @@ struct Traffic {
     WideSum nominal_bits{};
     WideSum quantization_variance{};
     std::array<WideSum, 2> tallies{};  ///< for an algorithm's own metrics
+    std::uint64_t channel_uses = 0;
 
     Traffic& operator+=(const Traffic& other) {
         messages += other.messages;
@@ -46,7 +47,13 @@ struct Traffic {
         nominal_bits += other.nominal_bits;
         quantization_variance += other.quantization_variance;
         for (std::size_t at = 0; at < tallies.size(); ++at) tallies[at] += other.tallies[at];
+        channel_uses += other.channel_uses;
         return *this;
+    }
+
+    void visit(StateVisit& state) {
+        state.keep(messages, bits, broadcast_bits, nominal_bits, quantization_variance, tallies);
+        if (state.version() >= 2) state.keep(channel_uses);
     }
 };
 

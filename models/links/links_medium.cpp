@@ -2,20 +2,21 @@
 #include <cmath>
 
 #include "models/links/courier.hpp"
+#include "models/links/link_losses.hpp"
 
 namespace hearsay {
 namespace {
 
 /// A message passes the sender's uplink, its own link and the receiver's downlink, each a queue, and one latency.
-class Links final : public Medium {
+class Links final : public ImpairedMedium {
 public:
     explicit Links(const MediumContext& context)
-        : kernel_(context.kernel),
+        : ImpairedMedium(context),
+          kernel_(context.kernel),
           topology_(context.topology),
           profiles_(context.profiles),
           courier_(context.courier),
-          latency_streams_(context.seed, "latency"),
-          erasure_streams_(context.seed, "erasure") {}
+          latency_streams_(context.seed, "latency") {}
 
     /// Allocates the queues that the profiles call for.
     void start() override {
@@ -32,7 +33,6 @@ public:
             last_arrivals_.resize(links);
             if (!downlinks_.empty()) last_first_bits_.resize(links);
         }
-        if (is_lossy()) erasure_states_.resize(links);
         kernel_.route(EventKind::downlink, *this);
     }
 
@@ -59,8 +59,10 @@ public:
         Instant& queue = downlinks_[node];
         // A first bit's time was rounded up: a queue that fell free within that tick has not stood idle.
         if (queue.whole + Time{1} == event.time && !profiles_.nodes[node].downlink.trace) passage.first = queue;
-        profiles_.nodes[node].downlink.carry(passage, flight.bits, queue);
+        if (!profiles_.nodes[node].downlink.carry(passage, flight.bits, queue))
+            return strand(flight, "its receiver's downlink");
         flight.arrival = std::max(passage.last.rounded_up(), event.time);
+        courier_.spend(node, Effort::receive, std::max(passage.first.rounded_up(), event.time), flight.arrival);
         land(flight);
         kernel_.messages().release(flight.message);
     }
@@ -74,8 +76,8 @@ public:
         std::vector<bool> is_seen(profiles_.links.profiles.size());
         for (std::uint32_t link = 0; link < topology_.graph.link_count(); ++link) {
             const std::size_t profile = &profiles_.links[link] - profiles_.links.profiles.data();
-            if (has_measured_latency(link)) {
-                least = std::min(least, latency(link, {}));
+            if (const std::optional<Time> measured = measured_latency(topology_, profiles_.links[link], link)) {
+                least = std::min(least, *measured);
             } else if (!is_seen[profile]) {
                 least = std::min(least, profiles_.links[link].latency.least(latency_streams_));
                 is_seen[profile] = true;
@@ -84,16 +86,8 @@ public:
         return least;
     }
 
-    [[nodiscard]] bool is_lossy() const override {
-        return profiles_.links.any([](const LinkProfile& link) { return link.erasure != nullptr; });
-    }
-    [[nodiscard]] bool is_noisy() const override {
-        return profiles_.links.any([](const LinkProfile& link) { return link.noise > 0; });
-    }
-    [[nodiscard]] double noise(std::uint32_t from, std::uint32_t to) const override {
-        return profiles_.links[profiles_.links.chosen.empty() ? 0 : topology_.graph.link(from, to).value()].noise;
-    }
-    [[nodiscard]] std::size_t held() const override { return approaching_.size() - free_slots_.size(); }
+    [[nodiscard]] bool drains() const override { return true; }
+    [[nodiscard]] std::size_t held() const override { return approaching_.size() - free_slots_.size() + stranded_; }
 
     void prefetch(std::uint32_t link) const override {
         if (!link_queues_.empty()) __builtin_prefetch(link_queues_.data() + link);
@@ -101,39 +95,61 @@ public:
     }
 
     void visit(StateVisit& state) override {
-        state.keep(link_queues_, uplinks_, downlinks_, last_arrivals_, last_first_bits_, erasure_states_, approaching_,
+        state.keep(link_queues_, uplinks_, downlinks_, last_arrivals_, last_first_bits_, losses_, approaching_,
                    free_slots_);
     }
 
 private:
-    [[nodiscard]] bool has_measured_latency(std::uint32_t link) const {
-        return !topology_.latency.empty() && !profiles_.links[link].latency_overridden &&
-               !std::isnan(topology_.latency[link]);
-    }
-
     [[nodiscard]] Time latency(std::uint32_t link, const DrawKey& key) const {
-        if (!has_measured_latency(link)) return profiles_.links[link].latency(latency_streams_, key);
-        const double seconds = topology_.latency[link];
-        return std::max(Time::from_seconds(seconds), Time{seconds > 0 ? 1 : 0});
+        const LinkProfile& profile = profiles_.links[link];
+        const std::optional<Time> measured = measured_latency(topology_, profile, link);
+        return measured ? *measured : profile.latency(latency_streams_, key);
     }
 
-    /// Returns whether the arrival is known. If not, the flight has gone on to a shared downlink.
+    [[gnu::cold]] void strand(const Flight& flight, const char* queue) {
+        ++stranded_;
+        context_.give_up(flight, std::string("the bandwidth trace of ") + queue + " ends at a rate of 0");
+    }
+
+    /// Returns the queue that the flight never leaves; null if it passes both.
+    const char* pass_queues(const Flight& flight, const LinkProfile& profile, Passage& passage) {
+        const std::uint32_t link = flight.link;
+        if (!uplinks_.empty() &&
+            !profiles_.nodes[flight.from].uplink.carry(passage, flight.bits, uplinks_[flight.from]))
+            return "its sender's uplink";
+        if (link_queues_.empty()) return nullptr;
+        if (const std::optional<double> measured = measured_bandwidth(topology_, profile, link)) {
+            Capacity::carry_at(*measured, passage, flight.bits, link_queues_[link]);
+            return nullptr;
+        }
+        return profile.bandwidth.carry(passage, flight.bits, link_queues_[link]) ? nullptr : "its link";
+    }
+
+    /// Returns whether the arrival is known. If not, the flight has gone on to a shared downlink, or is stranded.
     bool cross_link(Flight& flight, const LinkProfile& profile) {
         const std::uint32_t link = flight.link;
         Passage passage{{flight.sent}, {flight.sent}};
-        if (!uplinks_.empty()) profiles_.nodes[flight.from].uplink.carry(passage, flight.bits, uplinks_[flight.from]);
-        if (!topology_.bandwidth.empty() && !profile.bandwidth_overridden && !std::isnan(topology_.bandwidth[link])) {
-            Capacity::carry_at(topology_.bandwidth[link], passage, flight.bits, link_queues_[link]);
-        } else if (!link_queues_.empty()) {
-            profile.bandwidth.carry(passage, flight.bits, link_queues_[link]);
+        if (const char* queue = pass_queues(flight, profile, passage)) {
+            strand(flight, queue);
+            return false;
         }
         const Time delay = latency(link, flight.key());
         flight.arrival = passage.last.rounded_up() + delay;
         if (!last_arrivals_.empty() && !profile.reorders)
             flight.arrival = last_arrivals_[link] = std::max(last_arrivals_[link], flight.arrival);
-        if (downlinks_.empty() || !profiles_.nodes[flight.to].downlink.is_limited()) return true;
+        const bool has_downlink = !downlinks_.empty() && profiles_.nodes[flight.to].downlink.is_limited();
+        if (courier_.energy() != nullptr) [[unlikely]]
+            spend_on(flight, passage, has_downlink);
+        if (!has_downlink) return true;
         queue_for_downlink(flight, passage.first.rounded_up() + delay);
         return false;
+    }
+
+    void spend_on(const Flight& flight, const Passage& passage, bool has_downlink) {
+        const Time first = std::max(passage.first.rounded_up(), flight.sent);
+        const Time last = passage.last.rounded_up();
+        courier_.spend(flight.from, Effort::send, first, last);
+        if (!has_downlink) courier_.spend(flight.to, Effort::receive, flight.arrival - (last - first), flight.arrival);
     }
 
     void queue_for_downlink(const Flight& flight, Time first_bit) {
@@ -151,25 +167,13 @@ private:
                        NodeId{flight.from}, slot);
     }
 
-    void land(const Flight& flight) {
-        courier_.land(flight, erasure_states_.empty() ? Passing::intact : erase(flight));
-    }
-
-    // The erasure model steps for every message, so a fault does not move its draws.
-    Passing erase(const Flight& flight) {
-        const Erasure* erasure = profiles_.links[flight.link].erasure.get();
-        std::uint8_t& state = erasure_states_[flight.link];
-        Random random = erasure_streams_(flight.key());
-        if (erasure == nullptr || !erasure->erases(state, random)) return Passing::intact;
-        return erasure->is_dead(state) ? Passing::erased_for_good : Passing::erased;
-    }
+    void land(const Flight& flight) { courier_.land(flight, passing_of(flight)); }
 
     Simulator& kernel_;
     const Topology& topology_;
     const Profiles& profiles_;
     Courier& courier_;
     Streams latency_streams_;
-    Streams erasure_streams_;
 
     // Each is empty unless some profile needs it.
     std::vector<Instant> link_queues_;
@@ -177,17 +181,17 @@ private:
     std::vector<Instant> downlinks_;
     std::vector<Time> last_arrivals_;
     std::vector<Time> last_first_bits_;
-    std::vector<std::uint8_t> erasure_states_;
 
     std::vector<Flight> approaching_;  ///< on their way to a shared downlink
     std::vector<std::uint32_t> free_slots_;
+    std::size_t stranded_ = 0;  ///< the first ends the run
 };
 
 }  // namespace
 
 std::unique_ptr<Medium> make_links(const MediumContext& context) { return std::make_unique<Links>(context); }
 
-void add_media(Registry& registry) {
+void add_links_medium(Registry& registry) {
     registry.add(kMedium, "links", "Each link is a queue of its own, as network.link describes it", {},
                  [](const Settings& /*settings*/, const MediumContext& context) { return make_links(context); });
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "models/links/energy.hpp"
 #include "models/links/profiles.hpp"
 #include "sim/core/simulator.hpp"
 
@@ -35,18 +36,40 @@ struct Flight {
     void visit(StateVisit& state) { state.keep(message, from, to, link, attempt, bits, sent, arrival); }
 };
 
+/// A flight whose arrival was not known when it was sent.
+struct KeptFlight : Flight {
+    std::uint64_t cause;  ///< the event that sent it
+
+    void visit(StateVisit& state) {
+        Flight::visit(state);
+        state.keep(cause);
+    }
+};
+
 /// What a medium's own losses have done to a flight.
 enum class Passing : std::uint8_t { intact, erased, erased_for_good };
 
-/// Turns a send into arrival events. A medium that needs events of its own routes their kind to itself in `start`.
+/// Turns a send into arrival events. `handle` gets the channel uses that it has scheduled.
 class Medium : public Agent {
 public:
-    /// Returns the bits that it puts on the air or the wires.
+    /// Returns what the metric `bits` is to count.
     virtual Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) = 0;
     /// How long word of a loss or a silence takes over a link. Such notices are free, and never lost.
     [[nodiscard]] virtual Time notice_delay(std::uint32_t /*link*/, const DrawKey& /*key*/) const { return {}; }
     /// The least such delay of any link.
     [[nodiscard]] virtual Time least_delay() const { return {}; }
+
+    /// Learns that a sender has nothing for a receiver in this round and exchange.
+    virtual void note_silence(std::uint32_t /*from*/, std::uint32_t /*round*/, std::uint32_t /*exchange*/) {}
+
+    /// Whether the run has the metric `channel_uses`.
+    [[nodiscard]] virtual bool counts_channel_uses() const { return false; }
+    /// Whether what is still on its way when the last node halts is left to arrive. If not, the run ends there.
+    [[nodiscard]] virtual bool drains() const { return false; }
+    /// Adds its figures and notes to the analysis.
+    virtual void describe(Figures& /*analysis*/) const {}
+    /// The same for what it knows once the run has ended.
+    virtual void sum_up(Time /*end*/, Figures& /*analysis*/) const {}
 
     [[nodiscard]] virtual bool is_lossy() const { return false; }
     [[nodiscard]] virtual bool is_noisy() const { return false; }
@@ -61,12 +84,38 @@ public:
 
 class Courier;
 
-/// What a medium is built on.
+/// What a medium is built on, and what it can do. It may be copied.
 struct MediumContext {
+    [[nodiscard]] Time now() const { return kernel.now(); }
+    [[nodiscard]] std::uint32_t nodes() const { return topology.graph.nodes(); }
+    /// The flight to the recipient at this place, sent now, with its link's header. Its arrival is yet to be set.
+    [[nodiscard]] Flight flight(std::uint32_t from, const Recipients& to, std::size_t place, Message& message,
+                                std::uint32_t attempt) const;
+    /// Draws that depend on the seed, the purpose and the flight alone, and so are the same in every variant.
+    [[nodiscard]] Random random(std::string_view purpose, const Flight& flight) const {
+        return Streams(seed, purpose)(flight.key());
+    }
+
+    /// Ends a flight at its `arrival`. Every flight is landed once.
+    void land(const Flight& flight, Passing passing = Passing::intact) const;
+    /// Lets a flight outlast the call of `send`.
+    [[nodiscard]] KeptFlight keep(const Flight& flight) const;
+    void land(const KeptFlight& flight, Passing passing = Passing::intact) const;
+    /// The same for one that a fault of the medium's own has cut. A resend may pass from `healed` on.
+    void drop(const KeptFlight& flight, Time healed) const;
+    /// Ends the run as stalled, since this flight can never arrive.
+    void give_up(const Flight& flight, std::string_view cause) const;
+
+    /// Schedules the end of some slots in which `node` transmits. They are counted, and `handle` gets the event.
+    void use_channel(Time end, std::uint32_t node, std::uint32_t round, std::uint32_t slots = 1) const;
+    /// For the metric `joules`. The span is not in the past.
+    void spend(std::uint32_t node, Effort effort, Time from, Time until) const;
+
     Simulator& kernel;
     const Topology& topology;
     const Profiles& profiles;
-    Courier& courier;  ///< takes each flight once its arrival is known
+    Courier& courier;
+    RunContext& run;
     std::uint64_t seed;
 };
 
@@ -74,6 +123,6 @@ constexpr Kind<std::unique_ptr<Medium>(const Settings&, const MediumContext&)> k
 
 /// The medium of a scenario that names none.
 std::unique_ptr<Medium> make_links(const MediumContext& context);
-void add_media(Registry& registry);
+void add_links_medium(Registry& registry);
 
 }  // namespace hearsay

@@ -27,6 +27,14 @@ void apply(const Settings& node, Inputs& inputs, NodeProfile& profile) {
     if (node["gradient_time"]) profile.gradient = read_duration(node["gradient_time"]);
     if (node["uplink"]) profile.uplink = read_capacity(node["uplink"], inputs);
     if (node["downlink"]) profile.downlink = read_capacity(node["downlink"], inputs);
+    if (const Settings watts = node["power"]) {
+        Power power = profile.power.value_or(Power());
+        if (watts["compute"]) power.compute = watts["compute"].number();
+        if (watts["send"]) power.send = watts["send"].number();
+        if (watts["receive"]) power.receive = watts["receive"].number();
+        if (watts["idle"]) power.idle = watts["idle"].number();
+        profile.power = power;
+    }
 }
 
 /// Gives the items a changed copy of their profile; items that shared one share the copy.
@@ -62,54 +70,69 @@ void slow_down(const Settings& stragglers, std::uint32_t workers, const RunConte
 
 }  // namespace
 
+ProfileTable<LinkProfile> read_link_profiles(const Settings& network, const Graph& graph, Inputs& inputs) {
+    ProfileTable<LinkProfile> links{{LinkProfile{}}};
+    apply(network["link"], inputs, links.profiles[0]);
+    for (const Settings& entry : network["overrides"].items()) {
+        if (!entry["link"] && !entry["node"]) entry.fail("changes nothing: add link or node");
+        const auto is_chosen = read_link_choice(entry, graph);
+        const Settings link = entry["link"];
+        if (!link) continue;
+        std::vector<std::uint32_t> chosen;
+        graph.for_each_link([&](std::uint32_t number, std::uint32_t from, std::uint32_t to) {
+            if (is_chosen(from, to)) chosen.push_back(number);
+        });
+        change_profiles(links, graph.link_count(), chosen, [&](LinkProfile& profile) {
+            apply(link, inputs, profile);
+            profile.latency_overridden |= bool(link["latency"]);
+            profile.bandwidth_overridden |= bool(link["bandwidth"]);
+        });
+    }
+    return links;
+}
+
 Profiles::Profiles(const Settings& network, Topology& topology, RunContext& context)
-    : links{{LinkProfile{}}}, nodes{{NodeProfile{}}} {
+    : links(read_link_profiles(network, topology.graph, context.inputs)), nodes{{NodeProfile{}}} {
     const Graph& graph = topology.graph;
-    apply(network["link"], context.inputs, links.profiles[0]);
     apply(network["node"], context.inputs, nodes.profiles[0]);
     if (network["latency_matrix"]) read_latency_matrix(network["latency_matrix"], topology, context.inputs);
     if (network["node_table"]) read_node_table(network["node_table"], graph.nodes(), context.inputs, nodes);
     for (const Settings& entry : network["overrides"].items()) {
-        if (!entry["link"] && !entry["node"]) entry.fail("changes nothing: add link or node");
-        const auto is_chosen = read_link_choice(entry, graph);
-        std::vector<std::uint32_t> items;
-        if (const Settings link = entry["link"]) {
-            graph.for_each_link([&](std::uint32_t number, std::uint32_t from, std::uint32_t to) {
-                if (is_chosen(from, to)) items.push_back(number);
-            });
-            change_profiles(links, graph.link_count(), items, [&](LinkProfile& profile) {
-                apply(link, context.inputs, profile);
-                profile.latency_overridden |= bool(link["latency"]);
-                profile.bandwidth_overridden |= bool(link["bandwidth"]);
-            });
-        }
-        if (entry["node"]) {
-            const Numbers listed = entry["nodes"].numbers();
-            items.assign(listed.begin(), listed.end());
-            change_profiles(nodes, graph.nodes(), items,
-                            [&](NodeProfile& profile) { apply(entry["node"], context.inputs, profile); });
-        }
+        if (!entry["node"]) continue;
+        const Numbers listed = entry["nodes"].numbers();
+        change_profiles(nodes, graph.nodes(), {listed.begin(), listed.end()},
+                        [&](NodeProfile& profile) { apply(entry["node"], context.inputs, profile); });
     }
     if (const Settings stragglers = network["node"]["stragglers"]) {
         slow_down(stragglers, graph.nodes() - (topology.has_server ? 1 : 0), context, nodes, graph.nodes());
     }
 }
 
+Parameters wire_parameters() {
+    return {{"latency", duration_type(), "From the first bit sent to the first received; 0 by default", kOptional},
+            {"bandwidth", capacity_type(), "Of each direction; unlimited by default", kOptional},
+            {"erasure", type::either({type::probability(), type::component("erasure")}),
+             "A probability of loss, or a model", kOptional}};
+}
+
 Parameters link_parameters() {
+    const Type watts = type::between(0, 1e9);
+    const Type power = type::object({{"compute", watts, "While it computes", kOptional},
+                                     {"send", watts, "While it sends, on one link or several", kOptional},
+                                     {"receive", watts, "While it receives", kOptional},
+                                     {"idle", watts, "While it does none of these", kOptional}});
     const Type link = type::object(
-        {{"latency", duration_type(), "From the first bit sent to the first received; 0 by default", kOptional},
-         {"bandwidth", capacity_type(), "Of each direction; unlimited by default", kOptional},
-         {"erasure", type::either({type::probability(), type::component("erasure")}),
-          "A probability of loss, or a model", kOptional},
-         {"noise", type::component("noise"), "Added at the receiver to every coordinate of a message's vectors",
-          kOptional},
-         {"header_bits", type::integer(0), "Added to each message; 0 by default", kOptional},
-         {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}});
+        wire_parameters() +
+        Parameters{{"noise", type::component("noise"),
+                    "Added at the receiver to every coordinate of a message's vectors", kOptional},
+                   {"header_bits", type::integer(0), "Added to each message; 0 by default", kOptional},
+                   {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}});
     const Parameters node{{"compute", duration_type(), "The fixed cost of a round; 1ms by default", kOptional},
                           {"gradient_time", duration_type(),
                            "Added for each gradient or loss that the node takes; 0 by default", kOptional},
                           {"uplink", capacity_type(), "Shared by all that the node sends", kOptional},
-                          {"downlink", capacity_type(), "Shared by all that it receives", kOptional}};
+                          {"downlink", capacity_type(), "Shared by all that it receives", kOptional},
+                          {"power", power, "In watts, each 0 by default. It gives the metric joules", kOptional}};
     const Parameters population{
         {"churn", type::component("churn"), "Nodes leave and return", kOptional},
         {"stragglers",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "models/links/capacity.hpp"
 #include "models/links/duration.hpp"
 #include "models/links/impairments.hpp"
@@ -18,11 +20,20 @@ struct LinkProfile {
     bool bandwidth_overridden = false;
 };
 
+/// In watts.
+struct Power {
+    double compute = 0;
+    double send = 0;
+    double receive = 0;
+    double idle = 0;
+};
+
 struct NodeProfile {
     Duration compute{Time{1'000'000}};
     Duration gradient{};
     Capacity uplink{};
     Capacity downlink{};
+    std::optional<Power> power{};
 };
 
 /// Profiles that many links or nodes share.
@@ -46,6 +57,23 @@ struct Profiles {
     ProfileTable<NodeProfile> nodes;
 };
 
+/// The profiles of `link` and `overrides`, which a network and an underlay both have.
+ProfileTable<LinkProfile> read_link_profiles(const Settings& network, const Graph& graph, Inputs& inputs);
+/// The latency that a file gives the link, unless there is none or an override has replaced it.
+inline std::optional<Time> measured_latency(const Topology& topology, const LinkProfile& profile, std::uint32_t link) {
+    if (topology.latency.empty() || profile.latency_overridden || std::isnan(topology.latency[link])) return {};
+    const double seconds = topology.latency[link];
+    return std::max(Time::from_seconds(seconds), Time{seconds > 0 ? 1 : 0});
+}
+/// Likewise, in bits a second.
+inline std::optional<double> measured_bandwidth(const Topology& topology, const LinkProfile& profile,
+                                                std::uint32_t link) {
+    if (topology.bandwidth.empty() || profile.bandwidth_overridden || std::isnan(topology.bandwidth[link])) return {};
+    return topology.bandwidth[link];
+}
+
+/// The keys `latency`, `bandwidth` and `erasure`.
+Parameters wire_parameters();
 /// The keys of a scenario's `network` that describe links, nodes and faults.
 Parameters link_parameters();
 

@@ -138,6 +138,7 @@ void keep_largest_component(GraphFile& file, const Components& parts) {
         if (parts.of_node[node] != largest) continue;
         for (auto& [name, column] : file.of_nodes) column.values[file.nodes] = column.values[node];
         if (!file.names.empty()) file.names[file.nodes] = file.names[node];
+        if (!file.labels.empty()) file.labels[file.nodes] = file.labels[node];
         number[node] = static_cast<std::uint32_t>(file.nodes++);
     }
     for (Edge& edge : file.edges) {
@@ -150,6 +151,7 @@ Topology load_topology(const Settings& settings, Inputs& inputs) {
     GraphFile file = read_graph_file(settings, inputs);
     if (settings["directed"]) file.directed = settings["directed"].flag();
     require_graph_size(settings, static_cast<double>(file.nodes), 2 * static_cast<double>(file.edges.size()));
+    if (!file.labels.empty()) file.labels.resize(file.nodes);
     const std::vector<Edge> edges = with_reverses(file);
     Topology topology{Graph(file.nodes, edges, file.directed)};
     inputs.report(settings["path"].text(),
@@ -173,6 +175,8 @@ Topology load_topology(const Settings& settings, Inputs& inputs) {
     topology.bandwidth = link_values(settings["bandwidth"], file, false, topology);
     file.names.resize(std::min(file.names.size(), file.nodes));
     if (!file.names.empty()) topology.names = std::make_shared<Lines>(std::move(file.names));
+    file.labels.resize(std::min(file.labels.size(), file.nodes));
+    if (!file.labels.empty()) topology.labels = std::make_shared<Lines>(std::move(file.labels));
     return topology;
 }
 

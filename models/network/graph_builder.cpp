@@ -16,6 +16,10 @@ void GraphBuilder::note(Owner owner, std::string_view name, std::string_view tex
     constexpr std::size_t kMostAttributes = 256;
     GraphFile::Attributes& attributes = owner == Owner::edge ? graph_.of_edges : graph_.of_nodes;
     const std::string key = lower_case(name);
+    if (owner == Owner::node && key == "label") {
+        graph_.labels.resize(nodes());
+        graph_.labels.back() = text;
+    }
     if (is_missing(text) || text == "None") return;
     if (attributes.size() == kMostAttributes && !attributes.contains(key)) return;
     GraphFile::Attribute& attribute = attributes[key];

@@ -22,8 +22,9 @@ struct GraphFile {
     std::size_t nodes = 0;
     std::vector<Edge> edges;
     bool directed = false;
-    std::vector<bool> is_two_way;    ///< by edge, where a directed graph has undirected edges too; else empty
-    std::vector<std::string> names;  ///< by node; empty if the file only numbers them
+    std::vector<bool> is_two_way;     ///< by edge, where a directed graph has undirected edges too; else empty
+    std::vector<std::string> names;   ///< by node; empty if the file only numbers them
+    std::vector<std::string> labels;  ///< by node, from its attribute `label`; it may be short
     std::string remark;
     Attributes of_nodes;
     Attributes of_edges;

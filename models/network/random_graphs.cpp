@@ -110,9 +110,10 @@ Topology random_regular(const Settings& settings, RunContext& context) {
 Topology geometric(const Settings& settings, RunContext& context) {
     const double radius = settings["radius"].number();
     const double degree = std::min(1.0, std::numbers::pi * radius * radius) * settings["nodes"].number();
-    return connected_draw(settings, context, degree, "raise the radius", [&](std::uint32_t nodes, Random& random) {
+    std::vector<std::array<double, 2>> points;
+    const auto draw = [&](std::uint32_t nodes, Random& random) {
         const auto side = static_cast<int>(std::clamp(1 / radius, 1.0, std::sqrt(static_cast<double>(nodes))));
-        std::vector<std::array<double, 2>> points(nodes);
+        points.resize(nodes);
         std::vector<std::vector<std::uint32_t>> cells(static_cast<std::size_t>(side) * side);
         Edges edges;
         for (std::uint32_t node = 0; node < nodes; ++node) {
@@ -131,7 +132,11 @@ Topology geometric(const Settings& settings, RunContext& context) {
             cells[row * side + column].push_back(node);
         }
         return edges;
-    });
+    };
+    Topology topology = connected_draw(settings, context, degree, "raise the radius", draw);
+    for (auto& point : points) point = {point[0] / radius, point[1] / radius};
+    topology.positions = std::move(points);
+    return topology;
 }
 
 Topology small_world(const Settings& settings, RunContext& context) {

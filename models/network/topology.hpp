@@ -12,7 +12,9 @@ struct Topology {
     Numbers latency{};
     Numbers bandwidth{};
     Lines notes{};
-    std::shared_ptr<const Lines> names{};  ///< of the nodes, if a file gives them
+    std::shared_ptr<const Lines> names{};            ///< of the nodes, if a file gives them
+    std::shared_ptr<const Lines> labels{};           ///< likewise: what people call them. Some may be empty or the same
+    std::vector<std::array<double, 2>> positions{};  ///< of a geometric graph's nodes, in units of its radius
 };
 
 constexpr Kind<Topology(const Settings&, RunContext&)> kTopology{"topology"};

@@ -38,7 +38,9 @@ Time Cadence::time_after(Time time) const { return by_time ? Time{from(time.ns +
 Agenda::Agenda(const RunContext& context) : wanted_rounds(context.wanted_rounds.begin(), context.wanted_rounds.end()) {
     const Settings stop = context.scenario["stop"];
     const Settings record = context.scenario["record"];
-    if (stop["channel_uses"]) stop["channel_uses"].fail("applies to caching alone: use rounds, time or events");
+    if (stop["channel_uses"])
+        stop["channel_uses"].fail(
+            R"(applies to caching alone: on a wireless medium use "metric": "channel_uses" and "above")");
     if (record["files"].flag()) record["files"].fail("applies to caching alone: remove it, or use states");
     if (!stop["rounds"] && !stop["time"] && !stop["events"] && !stop["metric"])
         stop.fail("missing: add rounds, time, events or metric");

@@ -135,14 +135,16 @@ template <class Real>
 void Turn<Real>::compute() {
     if (agent_.has_halted()) return;
     const Time span = this->session_.presence().compute_time(this->node, ++agent_.computations_) + take_debt();
+    this->session_.courier.spend(this->node, Effort::compute, this->now, this->now + span);
     this->session_.kernel.signal(this->now + span, EventKind::compute, NodeId{this->node}, this->round_);
 }
 
 template <class Real>
 TimerId Turn<Real>::set_timer(Time delay, std::uint32_t tag) {
-    return agent_.has_halted() ? TimerId{}
-                               : this->session_.kernel.set_timer(delay < Time{} ? delay : delay + take_debt(),
-                                                                 NodeId{this->node}, this->round_, tag);
+    if (agent_.has_halted()) return {};
+    const Time debt = delay < Time{} ? Time{} : take_debt();
+    this->session_.courier.spend(this->node, Effort::compute, this->now, this->now + debt);
+    return this->session_.kernel.set_timer(delay + debt, NodeId{this->node}, this->round_, tag);
 }
 
 template <class Real>
@@ -160,8 +162,8 @@ bool Turn<Real>::count_update() {
     agent_.posted_ = 0;
     this->t = this->round_ = ++agent_.updates + 1;
     if (!agent_.is_measured_) return true;
-    this->session_.recorder->count(agent_, agent_.updates);
     this->session_.recorder->note_update(agent_.updates);
+    this->session_.recorder->count(agent_, agent_.updates);
     if (!agent_.has_halted()) return true;
     this->session_.recorder->halt();
     if (this->session_.topology.has_server) this->session_.kernel.end({});

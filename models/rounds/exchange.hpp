@@ -67,7 +67,11 @@ public:
     void open(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number, std::uint32_t senders);
     /// Starts the round's deadline, if there is one.
     void start_deadline(Exchanges& all, std::uint32_t node) {
-        if (all.deadline_) all.timers_[node] = all.kernel_.set_deadline(*all.deadline_, NodeId{node}, round_);
+        if (all.deadline_) extend_deadline(all, node, *all.deadline_);
+    }
+    /// In place of taking the deadline's timer: sets it again.
+    void extend_deadline(Exchanges& all, std::uint32_t node, Time delay) const {
+        all.timers_[node] = all.kernel_.set_deadline(delay, NodeId{node}, round_);
     }
     /// Lets nothing but the deadline complete the exchange. It awaits one more word, which never comes.
     void wait_for_deadline() { ++missing_; }

@@ -13,6 +13,7 @@ LearningWorld<Real>::LearningWorld(const Settings& algorithm, RunContext& contex
     : session(algorithm, context, kernel_) {
     Setup& setup = session.setup;
     setup.dimension = session.problem->dimension;
+    if (session.summing != nullptr) session.summing->dimension = setup.dimension;
     setup.batches_in_pass =
         std::max<std::size_t>(session.problem->rows / setup.nodes / session.problem->rows_per_gradient, 1);
     setup.start = [this]() -> Vector<double> { return session.problem->start(0).template cast<double>(); };
@@ -35,6 +36,7 @@ void LearningWorld<Real>::settle() {
     require_fit(session, session.problem->has_gradient);
     if (setup.is_asynchronous && session.buffers.are_sent())
         session.context.scenario["problem"]["buffers"].fail(R"(can be sent in rounds only: use "local")");
+    if (session.summing != nullptr) require_sums_to_suffice(session, session.buffers.are_sent());
     if (session.byzantine.exist()) settle_attack();
     settle_privacy(session, *session.problem);
     session.recorder.emplace(session);
@@ -113,6 +115,7 @@ Figures LearningWorld<Real>::analyze() {
     Figures analysis;
     for (const std::string& reading : session.context.inputs.readings()) analysis.note(reading);
     describe_topology(session.topology, scenario["network"]["topology"], analysis);
+    session.courier.medium().describe(analysis);
     analysis.set("dimension", static_cast<double>(session.setup.dimension));
     const bool resends = session.exchanges->on_missing() == OnMissing::retransmit;
     const bool loses_messages =

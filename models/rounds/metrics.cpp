@@ -55,6 +55,14 @@ void add_traffic_metrics(Registry& registry) {
                         {[](Moment& at) { return at.traffic.nominal_bits.value(); }});
     add_measured_metric(registry, "quantization_variance", "The weighted variance of all quantizing so far", {},
                         {[](Moment& at) { return at.traffic.quantization_variance.value(); }});
+    add_measured_metric(registry, "channel_uses",
+                        "On a wireless medium, the slots of each transmitter. In caching, until the last user decodes",
+                        kCount,
+                        {[](Moment& at) { return static_cast<double>(at.traffic.channel_uses); }, 0, When::always,
+                         std::mem_fn(&Offer::has_channel)});
+    add_measured_metric(registry, "joules", "The energy of all nodes up to that moment, with network.node.power",
+                        kCount,
+                        {[](Moment& at) { return at.joules; }, 0, When::always, std::mem_fn(&Offer::has_power)});
 }
 
 void add_fate_metrics(Registry& registry) {

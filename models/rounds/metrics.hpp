@@ -58,6 +58,7 @@ struct Moment {
     double late = 0;
     double staleness = 0;
     double epsilon = NAN;
+    double joules = 0;
     std::variant<const Problem<float>*, const Problem<double>*> problem{};
 };
 
@@ -69,6 +70,8 @@ struct Offer {
     bool has_test_data;
     bool is_convex;
     bool has_buffers;
+    bool has_power;
+    bool has_channel;
 };
 
 /// How a learning run measures a metric.

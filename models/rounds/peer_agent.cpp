@@ -203,7 +203,7 @@ private:
     }
 
     void signal_computed(Time span) {
-        session().kernel.signal(session().presence().end_of_work(node, span), EventKind::compute, NodeId{node}, round(),
+        session().kernel.signal(session().work_for(node, span), EventKind::compute, NodeId{node}, round(),
                                 exchange_.number());
     }
 

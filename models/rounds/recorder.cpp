@@ -13,10 +13,16 @@ namespace hearsay {
 namespace {
 
 template <class Real>
-Offer offer_of(const Session<Real>& session) {
+Offer offer_of(Session<Real>& session) {
     const Problem<Real>& problem = *session.problem;
-    return {session.setup,         problem.has_gradient, problem.classifies,
-            problem.has_test_data, problem.is_convex,    session.buffers.exist()};
+    return {session.setup,
+            problem.has_gradient,
+            problem.classifies,
+            problem.has_test_data,
+            problem.is_convex,
+            session.buffers.exist(),
+            session.courier.energy() != nullptr,
+            session.courier.medium().counts_channel_uses()};
 }
 
 }  // namespace
@@ -25,6 +31,7 @@ template <class Real>
 Recorder<Real>::Recorder(Session<Real>& session)
     : session_(session),
       agenda_(session.agenda),
+      energy_(session.courier.energy()),
       metrics_(session.context, offer_of(session), session.problem->knows_optimum, session.exchanges->has_deadline()),
       checks_rounds_(agenda_.checks.step > 0 && !agenda_.checks.by_time),
       next_check_(agenda_.checks.time_after({})),
@@ -131,7 +138,14 @@ void Recorder<Real>::count_toward_pause(std::uint32_t round) {
 // After the last halt nothing is measured or tested, so the run loop must ask for `next_time` again.
 template <class Real>
 void Recorder<Real>::halt() {
-    if (++halted_ == agents_.size()) session_.kernel.pause();
+    if (++halted_ < agents_.size()) return;
+    session_.kernel.pause();
+    session_.courier.close();
+}
+
+template <class Real>
+void Recorder<Real>::mark_energy(std::uint32_t round) {
+    if (agenda_.gathered_from(round) == round) energy_->mark(round, session_.kernel.now());
 }
 
 template <class Real>
@@ -183,6 +197,7 @@ void Recorder<Real>::gather(const NodeAgent<Real>& agent, std::uint32_t round) {
     Moment moment{static_cast<double>(round), point.time, std::move(point.census)};
     open_.erase(round);
     moment.traffic = session_.ledger.close(round);
+    if (energy_ != nullptr) moment.joules = energy_->take_mark(round);
     if (wants_epsilon(metrics)) moment.epsilon = epsilon_spent(round);
     Figures row = read(moment, metrics);
     if (round <= agenda_.watched_until) test_targets(row, round);
@@ -287,6 +302,7 @@ template <class Real>
 Figures Recorder<Real>::measure_now(Time time, const MetricSet& metrics) {
     if (needs::has(metrics.needs, needs::kModels)) session_.tasks.join_all();
     Moment moment{.time = time, .traffic = session_.ledger.total()};
+    if (energy_ != nullptr) moment.joules = energy_->joules(time);
     std::uint32_t least = kNoRound;
     for (const NodeAgent<Real>* agent : agents_) {
         add(moment.census, *agent, metrics.needs);
@@ -325,6 +341,7 @@ Measurements Recorder<Real>::finish(Time time) {
                           .last = std::move(last),
                           .watches = std::move(watches_),
                           .snapshots = std::move(snapshots_)};
+    session_.courier.medium().sum_up(time, measured.revised);
     const auto [slowest, fastest] = std::ranges::minmax(agents_, {}, &NodeAgent<Real>::updates);
     add_remarks(session_, {samples_, session_.problem->rows, fastest->updates - slowest->updates}, measured);
     if (optimum_ && !optimum_->caveat.empty()) measured.notes.push_back(optimum_->caveat);

@@ -31,6 +31,7 @@ public:
 
     /// At the moment at which a node ends a round. It pauses the kernel if something is then due.
     void note_update(std::uint32_t round) {
+        if (energy_ != nullptr) mark_energy(round);
         if (round + 1 >= agenda_.rounds || checks_rounds_ || watches_moments_) count_toward_pause(round);
     }
     /// After that, once the node's model is the one that this round left.
@@ -70,6 +71,7 @@ private:
     /// Now, or else when every node had ended that round.
     double epsilon_spent(std::optional<std::uint32_t> round = {});
     void plan_by_cost();
+    void mark_energy(std::uint32_t round);
     void count_toward_pause(std::uint32_t round);
     void gather(const NodeAgent<Real>& agent, std::uint32_t round);
     void add(Census& census, const NodeAgent<Real>& agent, unsigned needs);
@@ -82,6 +84,7 @@ private:
 
     Session<Real>& session_;
     Agenda& agenda_;
+    EnergyMeter* energy_;
     MetricChoice metrics_;
     std::vector<NodeAgent<Real>*> agents_;
     std::optional<Optimum> optimum_;

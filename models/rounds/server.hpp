@@ -20,7 +20,10 @@ public:
     void set_exchanges(std::int64_t count);
 
     /// The latest answers, by client.
-    std::vector<Letter<Real>> inbox() { return this->letters(heard); }
+    std::vector<Letter<Real>> inbox() {
+        require_single_answers();
+        return this->letters(heard);
+    }
     /// Σ r_i v_i over a part of the answers that came.
     const Vector<Real>& sum(std::size_t part = 0) { return scaled_sum(1, part); }
     /// The same with r renormalised over them; zero if there are none.
@@ -28,6 +31,7 @@ public:
     /// The same answers and weights, combined by an aggregator.
     const Vector<Real>& aggregate(const Aggregator<Real>& aggregator, std::size_t part = 0);
     [[nodiscard]] double scalar(const Heard& answer, std::size_t part = 0) const {
+        require_single_answers();
         return this->read_scalar(answer, part);
     }
 
@@ -38,6 +42,8 @@ private:
     [[nodiscard]] std::span<const Heard> company() const override { return heard; }
     [[nodiscard]] double shares_heard() const;
     const Vector<Real>& scaled_sum(double divisor, std::size_t part);
+    void add_channel_noise(Vector<Real>& total, double divisor, std::size_t part);
+    void require_single_answers() const;
 
     std::span<const std::uint32_t> clients_;
     std::uint32_t* exchanges_;

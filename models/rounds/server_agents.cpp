@@ -29,6 +29,7 @@ public:
         try {
             if (event.kind() == EventKind::activation) return begin_round();
             if (event.kind() == EventKind::halt) return session_.recorder->halt();
+            if (event.kind() == EventKind::timer && waits_for_sum()) return;
             if (exchange_.take(exchanges_, event)) close_exchange();
         } catch (const NotFinite&) {
             session_.diverge(node, round());
@@ -56,6 +57,14 @@ private:
 
     /// Or else who takes part would move the later rounds in time, and so change who is late or away in them.
     [[nodiscard]] bool lasts_to_deadline() const { return session_.setup.hides_clients && exchanges_.has_deadline(); }
+
+    /// A sum whose slots have begun by the deadline is heard to its end.
+    bool waits_for_sum() {
+        if (session_.summing == nullptr) return false;
+        const Time left = session_.summing->start_by_deadline() - session_.kernel.now();
+        if (left > Time{}) exchange_.extend_deadline(exchanges_, node, left);
+        return left > Time{};
+    }
 
     void invite_clients() {
         if (session_.setup.hides_clients) {
@@ -210,7 +219,8 @@ private:
         Presence& presence = session_.presence();
         if (question.draw_phase() != 0) return session_.kernel.now();
         const Time gradients = presence.gradient_time(node_, question.round, 0, is_imagined ? 1 : 0);
-        return presence.end_of_work(node_, presence.compute_time(node_, question.round) + gradients);
+        const Time span = presence.compute_time(node_, question.round) + gradients;
+        return is_imagined ? presence.end_of_work(node_, span) : session_.work_for(node_, span);
     }
 
     void begin_round(Message& question) {
@@ -250,8 +260,8 @@ private:
         const std::uint32_t exchange = question_->draw_phase();
         const bool is_away = session_.presence().is_away(node_);
         if (const Time work = session_.take_work(node_, round_, draws_); work > Time{} && !is_away)
-            return session_.kernel.signal(session_.presence().end_of_work(node_, work), EventKind::compute,
-                                          NodeId{node_}, round_, exchange);
+            return session_.kernel.signal(session_.work_for(node_, work), EventKind::compute, NodeId{node_}, round_,
+                                          exchange);
 
         const Recipients to_server{session_.topology.graph.receivers(node_), session_.topology.graph.first_link(node_)};
         if (std::exchange(has_diverged_, false) || is_away) {

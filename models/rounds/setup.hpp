@@ -71,6 +71,8 @@ struct Setup {
     bool needs_server = false;         ///< for an asynchronous algorithm
     bool is_asynchronous = false;
     bool needs_replies = false;  ///< every link must have its reverse
+    /// Why the server must read single answers, if it must, as in "its vote counts each client's signs".
+    const char* reads_single_answers = nullptr;
 
     /// How to measure registered metrics that only this algorithm has.
     std::vector<std::pair<std::string, std::function<Figure(const Traffic&)>>> own_metrics;

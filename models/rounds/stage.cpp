@@ -25,11 +25,16 @@ Stage::Stage(const Settings& algorithm, RunContext& context, Simulator& kernel)
       byzantine(topology.graph.nodes() - (topology.has_server ? 1 : 0), context),
       ledger([this](std::uint32_t round) { return agenda.gathered_from(round); }),
       courier(context.scenario["network"], topology, context, kernel, ledger),
+      summing(dynamic_cast<SummingMedium*>(&courier.medium())),
       privacy_streams(context.seed(), "privacy") {
     setup.nodes = topology.graph.nodes() - (topology.has_server ? 1 : 0);
     setup.is_private = context.is_private();
     setup.rounds = agenda.rounds == kNoRound ? 0 : agenda.rounds;
     if (algorithm["local_steps"].is_number()) setup.local_steps = algorithm["local_steps"].count();
+}
+
+void Stage::charge_analog(const Message& message, const Cost& cost, double weight) {
+    ledger.of_round(message.round).quantization_variance += weight * weight * cost.variance;
 }
 
 void Stage::diverge(std::uint32_t node, std::uint32_t round) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/links/summing_medium.hpp"
 #include "models/network/mixing.hpp"
 #include "models/privacy/mechanism.hpp"
 #include "models/rounds/agenda.hpp"
@@ -15,11 +16,14 @@ struct Stage {
 
     /// Counts a message that at least one link carries. `weight` is that of its sender's quantization error.
     void charge(const Message& message, const Cost& cost, double weight) {
+        if (summing != nullptr && message.sender < setup.nodes) [[unlikely]]
+            return charge_analog(message, cost, weight);
         Traffic& traffic = ledger.of_round(message.round);
         traffic.broadcast_bits += message.bits.count;
         traffic.nominal_bits += cost.nominal_bits;
         if (cost.variance != 0) traffic.quantization_variance += weight * weight * cost.variance;
     }
+    void charge_analog(const Message& message, const Cost& cost, double weight);
     void diverge(std::uint32_t node, std::uint32_t round);
     [[nodiscard]] bool is_audited() const { return !release_listeners.empty(); }
     /// Of this node's protected unit.
@@ -27,6 +31,13 @@ struct Stage {
         return node == probe.node ? probe.attendance : Attendance::drawn;
     }
     Presence& presence() { return courier.presence(); }
+    /// Begins work of this length now. Returns when it is over, or is cut short since the node leaves.
+    Time work_for(std::uint32_t node, Time span) {
+        const Time end = presence().end_of_work(node, span);
+        if (courier.energy() != nullptr && !presence().is_away(node))
+            courier.spend(node, Effort::compute, kernel.now(), end);
+        return end;
+    }
     /// The time of the gradients that the node has taken in this round since it was last asked.
     Time take_work(std::uint32_t node, std::uint32_t round, DrawCounts& draws) {
         if (!presence().times_gradients()) return {};
@@ -42,6 +53,7 @@ struct Stage {
     Setup setup;
     Ledger ledger;
     Courier courier;
+    SummingMedium* summing;  ///< the medium, if it is one
     std::optional<Exchanges> exchanges;
     std::optional<MixingSequence> mixing;  ///< among peers in rounds
     std::unique_ptr<Mechanism> privacy;

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/codecs/message_parts.hpp"
 #include "models/problems/clipping.hpp"
 #include "models/rounds/private_run.hpp"
 #include "models/rounds/session.hpp"
@@ -12,33 +13,6 @@
 
 namespace hearsay {
 namespace {
-
-// A sparse vector is its positions and then its values. If it is not as long as the model, four bytes with its length
-// follow. All that counts as one part.
-
-const Part* length_note(const Part* sparse, const Payload& payload) {
-    const Part* after = sparse->next()->next();
-    return after != payload.end() && after->element == Element::byte ? after : nullptr;
-}
-
-const Part* find_part(const Payload& payload, std::size_t part, bool is_scalar) {
-    const Part* at = payload.begin();
-    for (std::size_t passed = 0; passed < part && at != payload.end(); ++passed) {
-        at = at->element == Element::position ? at->next()->next() : at->next();
-        if (at != payload.end() && at->element == Element::byte) at = at->next();
-    }
-    if (at == payload.end() || (at->element == Element::control) != is_scalar) [[unlikely]] {
-        throw InputError(fmt::format("the algorithm reads part {} of a message as a {}, but its sender put none there",
-                                     part, is_scalar ? "scalar" : "vector"));
-    }
-    return at;
-}
-
-std::size_t vector_length(const Part* part, const Payload& payload, std::size_t dimension) {
-    if (part->element != Element::position) return part->count;
-    const Part* note = length_note(part, payload);
-    return note != nullptr ? note->values<std::uint32_t>()[0] : dimension;
-}
 
 [[noreturn]] void fail_lengths(std::size_t own, std::size_t other) {
     throw InputError(fmt::format("the algorithm adds a received vector of {} values to one of {}", other, own));

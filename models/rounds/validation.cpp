@@ -28,6 +28,25 @@ void require_fit(const Stage& stage, bool has_gradient) {
         network["node"]["compute"].fail("is 0, so the clock may never reach stop.time: raise it, or add stop.rounds");
 }
 
+void require_sums_to_suffice(const Stage& stage, bool sends_buffers) {
+    const Settings& scenario = stage.context.scenario;
+    const Settings medium = scenario["network"]["medium"];
+    const std::string only_sums = medium.type() + " gives the server only the sum of the answers";
+    const char* reason =
+        stage.setup.is_asynchronous ? "it takes each answer when that comes" : stage.setup.reads_single_answers;
+    if (reason != nullptr) {
+        medium.fail(fmt::format("{}, and {} needs single messages, since {}: use broadcast, or a method such as fedavg",
+                                only_sums, stage.algorithm.type(), reason));
+    }
+    if (const Settings aggregator = stage.algorithm["aggregator"]; aggregator && aggregator.type() != "mean")
+        aggregator.fail(fmt::format("needs single messages, and {}: remove it", only_sums));
+    if (stage.exchanges->on_missing() != OnMissing::keep_own)
+        stage.algorithm["on_missing"].fail(fmt::format("needs single messages, and {}: use keep_own", only_sums));
+    if (sends_buffers)
+        scenario["problem"]["buffers"].fail(
+            fmt::format(R"(travel as single messages, and {}: use "local")", only_sums));
+}
+
 void require_memory(const Stage& stage, std::size_t value_bytes, std::size_t columns) {
     const Settings& scenario = stage.context.scenario;
     const Setup& setup = stage.setup;

@@ -18,6 +18,7 @@ constexpr std::size_t kRows = 1'000'000;  ///< of metrics, in one run
 constexpr std::size_t kRoundsAhead = 1'000'000;
 constexpr std::size_t kBytesAhead = std::size_t{1} << 30U;  ///< of one sender, beyond its first 10,000 rounds
 constexpr std::size_t kExchanges = 65'535;                  ///< in a round
+constexpr double kSlotsPerMessage = 1e9;                    ///< that it is expected to need on a broadcast channel
 
 /// The bytes that this process may use: the least of the machine's memory, its control group's and its own limit.
 double memory();

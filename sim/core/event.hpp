@@ -19,15 +19,18 @@ enum class EventKind : std::uint8_t {
     halt,         ///< a node has made its last update
     timer,        ///< the detail is the timer's tag
     downlink,     ///< a message's first bit reaches a shared downlink
-    channel_use,  ///< one use of a broadcast channel
+    channel_use,  ///< one use of a broadcast channel begins; or, with a detail, that many slots of a learning run end
+    flow_end,     ///< the last bit of a routed message leaves its sender
+    reshare,      ///< flows have started or a capacity has changed, so the links are shared anew
 };
 
-constexpr std::array<std::string_view, 11> kEventKindNames{"delivery", "erasure",    "drop",       "nack",
-                                                           "silence",  "activation", "compute",    "halt",
-                                                           "timer",    "downlink",   "channel_use"};
+constexpr std::array<std::string_view, 13> kEventKindNames{"delivery",    "erasure",  "drop",   "nack",  "silence",
+                                                           "activation",  "compute",  "halt",   "timer", "downlink",
+                                                           "channel_use", "flow_end", "reshare"};
 
 constexpr std::string_view name(EventKind kind) { return kEventKindNames[static_cast<std::size_t>(kind)]; }
 constexpr bool carries_message(EventKind kind) { return kind <= EventKind::nack; }
+constexpr bool can_be_cancelled(EventKind kind) { return kind == EventKind::timer || kind >= EventKind::flow_end; }
 
 constexpr std::uint32_t kMaxDetail = (1U << 20U) - 1;
 
@@ -49,7 +52,7 @@ struct Event {
 
     [[nodiscard]] EventKind kind() const { return static_cast<EventKind>(stamp & 15U); }
     [[nodiscard]] std::uint32_t detail() const { return static_cast<std::uint32_t>(stamp >> 4U) & kMaxDetail; }
-    /// The number of the event whose handler scheduled this one; 0 for the set-up.
+    /// The number of the event that caused this one, which is usually the one that scheduled it; 0 for the set-up.
     [[nodiscard]] std::uint64_t parent() const { return stamp >> 24U; }
     [[nodiscard]] std::uint32_t round() const { return carries_message(kind()) ? message->round : signal.round; }
 };

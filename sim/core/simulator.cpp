@@ -13,6 +13,11 @@ Simulator::~Simulator() {
 TimerId Simulator::set_timer(Time delay, NodeId node, std::uint32_t round, std::uint32_t tag) {
     if (delay < Time{}) throw InputError("a timer's delay must not be negative");
     if (tag > kMaxDetail) throw InputError(fmt::format("a timer's tag must be at most {}", kMaxDetail));
+    return set_alarm(now_ + delay, EventKind::timer, node, round, tag);
+}
+
+TimerId Simulator::set_alarm(Time at, EventKind kind, NodeId node, std::uint32_t round, std::uint32_t detail,
+                             NodeId peer) {
     if (free_timers_.empty()) {
         free_timers_.push_back(static_cast<std::uint32_t>(timers_.size()));
         timers_.emplace_back();
@@ -20,7 +25,7 @@ TimerId Simulator::set_timer(Time delay, NodeId node, std::uint32_t round, std::
     const std::uint32_t slot = free_timers_.back();
     free_timers_.pop_back();
     timers_[slot].armed = true;
-    signal(now_ + delay, EventKind::timer, node, round, tag, NodeId::none, slot);
+    signal(at, kind, node, round, detail, peer, slot);
     return {slot, timers_[slot].generation};
 }
 
@@ -72,7 +77,7 @@ void Simulator::run(Time until, std::uint64_t event_limit) {
         if (until != Time::never() && queue_.next_time() > until) return;
         const Event event = queue_.pop();
         if (agents_miss_cache) prefetch();
-        const bool may_be_cancelled = event.kind() == EventKind::timer && event.signal.slot != 0;
+        const bool may_be_cancelled = can_be_cancelled(event.kind()) && event.signal.slot != 0;
         may_be_cancelled ? meet_timer(event) : dispatch(event);
     }
 }
@@ -96,8 +101,11 @@ bool Simulator::fire_waiting_deadline() {
 }
 
 void Simulator::visit(StateVisit& state) {
-    state.keep(now_, events_, happened_, fingerprint_, timers_, free_timers_, cancelled_timers_, fired_deadlines_,
-               waiting_deadlines_);
+    constexpr std::size_t kKindsInVersion1 = 11;
+    state.keep(now_, events_);
+    for (std::uint64_t& count : std::span(happened_).first(state.version() == 1 ? kKindsInVersion1 : happened_.size()))
+        state.keep(count);
+    state.keep(fingerprint_, timers_, free_timers_, cancelled_timers_, fired_deadlines_, waiting_deadlines_);
     std::vector<Event> pending = queue_.in_order();
     std::size_t count = pending.size();
     state.keep(count);
@@ -130,8 +138,8 @@ void Simulator::dispatch(const Event& event) {
     const EventKind kind = event.kind();
     Message* message = carries_message(kind) ? event.message : nullptr;
     now_ = event.time;
-    EventRecord record{++events_, event.parent(), event.time, event.node, event.peer, 0,
-                       0,         event.detail(), kind,       {},         0};
+    cause_ = ++events_;
+    EventRecord record{events_, event.parent(), event.time, event.node, event.peer, 0, 0, event.detail(), kind, {}, 0};
     if (message != nullptr) {
         record.round = message->round;
         record.phase = message->phase;

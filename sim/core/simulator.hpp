@@ -65,10 +65,16 @@ public:
     TimerId set_timer(Time delay, NodeId node, std::uint32_t round, std::uint32_t tag);
     /// A timer that fires after all else that happens at its time, so that what arrives just then is in time.
     TimerId set_deadline(Time delay, NodeId node, std::uint32_t round);
+    /// Like `signal`, for a kind that can be cancelled.
+    TimerId set_alarm(Time at, EventKind kind, NodeId node, std::uint32_t round, std::uint32_t detail = 0,
+                      NodeId peer = NodeId::none);
     /// A cancelled timer leaves no mark on the run. Cancelling one that has fired does nothing.
     void cancel(TimerId timer);
     /// Moves the timer in hand to a later time, under the same id. It must be its handler's first act.
     void postpone_timer(const Event& timer, Time until);
+
+    /// Names an earlier event as the cause of what this handler schedules from now on. Returns the one named so far.
+    std::uint64_t attribute_to(std::uint64_t event) { return std::exchange(cause_, event); }
 
     /// Starts every agent, in node order.
     void start();
@@ -100,7 +106,7 @@ public:
 private:
     [[nodiscard]] Event make_event(Time at, EventKind kind, NodeId node, NodeId peer, std::uint32_t detail) const {
         ensure(at >= now_, "an event cannot be scheduled in the past");
-        return {at, node, peer, {}, events_ << 24U | std::uint64_t{detail} << 4U | static_cast<std::uint64_t>(kind)};
+        return {at, node, peer, {}, cause_ << 24U | std::uint64_t{detail} << 4U | static_cast<std::uint64_t>(kind)};
     }
     bool claim_timer(std::uint32_t slot);
     void meet_timer(const Event& timer);
@@ -116,6 +122,7 @@ private:
 
     Time now_;
     std::uint64_t events_ = 0;
+    std::uint64_t cause_ = 0;
     std::uint64_t event_limit_ = 0;
     bool is_paused_ = false;
     std::size_t cancelled_timers_ = 0;  ///< that are still in the queue

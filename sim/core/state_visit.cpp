@@ -13,9 +13,10 @@ constexpr const char* kMisfit = "it does not fit this run's state";
 
 }  // namespace
 
-StateVisit StateVisit::loading(std::string_view bytes, MessagePool& pool) {
+StateVisit StateVisit::loading(std::string_view bytes, int version, MessagePool& pool) {
     StateVisit state(Purpose::load);
     state.unread_ = bytes;
+    state.version_ = version;
     state.pool_ = &pool;
     return state;
 }

@@ -17,6 +17,9 @@ namespace hearsay {
 struct Message;
 class MessagePool;
 
+/// Raise it whenever a `visit` changes what it lists, and let that `visit` load the earlier versions too.
+constexpr int kCheckpointVersion = 2;
+
 /// One pass over an object's state, which saves it, loads it or shows it. A class lists its members once:
 ///
 ///     void visit(StateVisit& state) override { state("velocity", velocity); }
@@ -31,7 +34,7 @@ public:
 
     static StateVisit saving() { return StateVisit(Purpose::save); }
     static StateVisit showing() { return StateVisit(Purpose::show); }
-    static StateVisit loading(std::string_view bytes, MessagePool& pool);
+    static StateVisit loading(std::string_view bytes, int version, MessagePool& pool);
 
     /// A member that the debugger shows by this name, if it is numbers.
     template <class T>
@@ -65,6 +68,7 @@ public:
     }
 
     [[nodiscard]] bool loads() const { return purpose_ == Purpose::load; }
+    [[nodiscard]] int version() const { return version_; }
     [[nodiscard]] bool shows() const { return purpose_ == Purpose::show; }
     [[nodiscard]] const Figures& shown() const { return shown_; }
     /// What was saved.
@@ -135,6 +139,7 @@ private:
     }
 
     Purpose purpose_;
+    int version_ = kCheckpointVersion;
     std::string saved_;
     std::string_view unread_;
     Figures shown_;

@@ -15,9 +15,9 @@ std::string World::save() {
     return state.take_bytes();
 }
 
-void World::restore(std::string_view bytes) {
+void World::restore(std::string_view bytes, int version) {
     populate();
-    StateVisit state = StateVisit::loading(bytes, kernel_.messages());
+    StateVisit state = StateVisit::loading(bytes, version, kernel_.messages());
     visit(state);
     state.require_end();
 }

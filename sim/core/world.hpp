@@ -42,7 +42,7 @@ struct Measurements {
     std::string shortfall{};           ///< "missed the target" or "did not decode"; empty if the run did its job
     Lines cautions{};                  ///< phrases that go beside any mean over this run
     std::vector<Watch> watches{};      ///< by target, if the world tests them
-    Figures revised{};                 ///< figures of the analysis that the run has shown to be otherwise
+    Figures revised{};                 ///< figures of the analysis that only the run could give
     std::map<std::uint32_t, Figures> snapshots{};  ///< the metrics that are lists, after the rounds that were asked for
 };
 
@@ -66,7 +66,7 @@ public:
     /// The whole state, between two events. Throws StateVisit::Unlisted if a component does not list its own.
     std::string save();
     /// In place of `start`.
-    void restore(std::string_view bytes);
+    void restore(std::string_view bytes, int version);
     /// Whether the state may already depend on where the run is to stop.
     [[nodiscard]] bool is_past_last_open_state() const { return has_offered_last_state_; }
     /// For a state that was saved after that point.

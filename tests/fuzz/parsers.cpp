@@ -6,6 +6,7 @@
 #include "models/codecs/compressor.hpp"
 #include "models/links/capacity.hpp"
 #include "models/links/latency_matrix.hpp"
+#include "models/links/rate_trace.hpp"
 #include "models/network/graph_files.hpp"
 #include "models/problems/data_files.hpp"
 #include "sim/config/archives.hpp"
@@ -86,6 +87,8 @@ void parse(char choice, std::string_view bytes) {
             return void(parse_square_table(bytes, "file"));
         case 'p':
             return void(is_packed(bytes) && unpack(bytes, "file").empty());
+        case 'q':
+            return void(parse_throughput(bytes, "file", 1e6));
         default:
             return;
     }

@@ -4,7 +4,7 @@
 namespace hearsay {
 namespace {
 
-/// The example of docs/architecture.md: one wire for all, on which a broadcast takes one slot.
+/// One wire for all, on which a broadcast takes one slot.
 class Bus final : public Medium {
 public:
     Bus(const Settings& settings, const MediumContext& context) : context_(context), slot_(settings["slot"].time()) {}

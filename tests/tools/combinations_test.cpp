@@ -115,6 +115,40 @@ struct Finished {
         CHECK(final("dropped") == count(EventKind::drop));
     }
 
+    void check_that_channel_uses_are_events() const {
+        if (result.metrics.find("channel_uses") == nullptr) return;
+        double slots = 0;
+        for (const EventRecord& event : events) slots += event.kind == EventKind::channel_use ? event.detail : 0;
+        CHECK(final("channel_uses") == slots);
+    }
+
+    void check_that_no_link_carries_more_than_it_can() const {
+        const Figure* uses = result.analysis.find("busiest_use");
+        if (uses != nullptr) CHECK(std::ranges::max(std::get<Numbers>(*uses)) <= 1 + 1e-5);
+    }
+
+    /// Measuring energy moves no event, and twice the watts are twice the joules.
+    void check_that_joules_follow_power() const {
+        if (!scenario.contains(Json::json_pointer("/network/node/power"))) return;
+        Json doubled = scenario;
+        const Json leaves = scenario["network"].flatten();
+        for (const auto& [key, watts] : leaves.items()) {
+            if (has(key, "/power/") && watts.is_number())
+                doubled["network"][Json::json_pointer(key)] = 2 * watts.get<double>();
+        }
+        const Figures then = run_instead(doubled).last;
+        CHECK(then.number("joules") == near(2 * final("joules")));
+        CHECK(then.number("seconds") == final("seconds"));
+        CHECK(std::ranges::is_sorted(column_of("joules")));
+    }
+
+    [[nodiscard]] Numbers column_of(const char* metric) const {
+        Numbers column;
+        for (std::size_t row = 0; row < result.curves.size(); ++row)
+            column.push_back(result.curves[row].number(metric));
+        return column;
+    }
+
     void check_that_the_curve_ends_in_the_table() const {
         for (const auto& [name, figure] : result.curves.back())
             CHECK(to_json(figure) == to_json(*result.metrics.find(name)));
@@ -210,6 +244,7 @@ TEST_CASE(
     lab.store.memory = small_images();
     lab.store.memory["memory:nodes"] = "node,compute,uplink\n0,3ms,\n1,0.0005,1Mbit/s\n";
     lab.store.memory["memory:bandwidth"] = "1\n1\n2\n4\n";
+    lab.store.memory["memory:throughput"] = "seconds,rate\n0,0.1\n0.002,0\n0.004,2\n";
     for (int row = 0; row < 30; ++row)
         lab.store.memory["memory:sparse"] += fmt::format("{} {}:1 9:0.{}\n", row % 2, 1 + row % 7, row);
     const Lines algorithms = lab.registry.names("algorithm");
@@ -250,6 +285,10 @@ TEST_CASE(
             continue;
         }
         finished.check_that_every_message_has_one_fate();
+        finished.check_that_channel_uses_are_events();
+        finished.check_that_no_link_carries_more_than_it_can();
+        finished.check_that_joules_follow_power();
+        ++endings[resolved.value(Json::json_pointer("/network/medium/type"), "links")];
         finished.check_that_final_figures_are_of_one_moment();
         finished.check_that_epsilon_covers_the_trace();
         finished.check_that_epsilon_covers_the_releases();
@@ -258,6 +297,7 @@ TEST_CASE(
     }
     MESSAGE(fmt::format("{}", endings));
     CHECK(algorithms_run.size() == algorithms.size());
+    for (const std::string& medium : lab.registry.names("medium")) CHECK(endings[medium] > count / 200);
     CHECK(endings["ok"] > count / 2);
     CHECK(endings["followed on"] > count / 3);
     CHECK(endings["on threads"] > count / 200);

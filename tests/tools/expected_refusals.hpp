@@ -87,8 +87,15 @@ inline Lines expected_refusals(const Json& scenario) {
     expect_if(hides_clients && !at("/algorithm/aggregator").is_null(), "more than the clip");
     expect_if(hides_clients && at("/algorithm/on_missing") == "last_received", "was not invited");
     expect_if(hides_clients && at("/algorithm/on_missing") == "retransmit", "could hold up the run");
+    expect_if(hides_clients && !at("/network/medium").is_null(), "reach the server on its own");
     expect_if(hides_clients && at("/stop/metric") == "bits", "the traffic tells");
     expect_if(hides_clients, at("/algorithm/deadline").is_null() ? "depends on the clock" : "can make others late");
+
+    const bool reads_single_answers =
+        is_asynchronous || is_among("/algorithm/type", {"sign_sgd", "fednova", "federated_qsgd"}) ||
+        !at("/algorithm/aggregator").is_null() || at("/algorithm/on_missing") != "keep_own";
+    const bool is_summed = at("/network/medium/type") == "over_the_air";
+    expect_if(is_summed && (reads_single_answers || at("/network/topology/type") != "server"), "single messages");
 
     const bool negotiates = is_among("/algorithm/allocation/type", {"gossip", "water_filling"});
     expect_if(

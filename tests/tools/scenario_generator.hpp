@@ -30,6 +30,8 @@ public:
         scenario["network"] =
             value("network", std::ranges::find(scenario_type().fields, "network", &Parameter::name)->type);
         scenario["network"]["topology"] = component("topology", has_server ? "server" : "");
+        if (random_.chance(0.3)) scenario["network"]["medium"] = component("medium");
+        if (scenario["network"].contains("medium")) fit_the_medium(scenario["network"], has_server);
         if (has_server || algorithm == "ad_psgd" || algorithm == "pairwise_gossip")
             scenario["network"].erase("activation");
         scenario["problem"] = component("problem");
@@ -81,6 +83,22 @@ private:
         scenario["algorithm"]["deadline"] = pick({"1ms", "2ms", "6ms"});
         scenario["network"]["node"]["stragglers"] = {{"fraction", 0.3}, {"slowdown", pick({2, 20})}};
         if (takes(scenario["algorithm"]["type"], "catch_up")) scenario["algorithm"]["catch_up"] = random_.chance(0.4);
+    }
+
+    void fit_the_medium(Json& network, bool has_server) {
+        Json& medium = network["medium"];
+        if (medium["type"] == "over_the_air" && !has_server && random_.chance(0.9))
+            medium = component("medium", "routed");
+        if (medium["type"] == "routed") {
+            medium["underlay"] = {{"type", pick({"ring", "star", "complete"})}, {"nodes", nodes_}};
+            medium["hosts"] = "in_turn";
+            medium["link"]["bandwidth"] = pick({"1Mbit/s", component("bandwidth")});
+        }
+        if (medium["type"] != "broadcast") return;
+        for (const char* key : {"ccdf", "snr_db", "levels", "path_loss"}) medium.erase(key);
+        medium["level_bits"] = pick({64, 4096});
+        medium.update(pick({{{"ccdf", {0.9, 0.4}}}, {{"snr_db", 5}, {"levels", 3}}}));
+        if (medium.contains("snr_db") && network["topology"]["type"] == "geometric") medium["path_loss"] = 3;
     }
 
     void make_nodes_faulty(Json& scenario) {
@@ -149,7 +167,7 @@ private:
                                              "curvatures", "shares",     "start",          "test_data",  "pmf",
                                              "between",    "links",      "demands",        "level",      "scale",
                                              "ratio",      "smoothness", "gradient_step",  "first_step", "one_way",
-                                             "catch_up",   "byzantine",  "node_table",     "privacy"};
+                                             "catch_up",   "byzantine",  "node_table",     "privacy",    "hosts"};
         const std::set<std::string> kept{"dimension", "nodes", "alpha",     "alpha0",
                                          "epsilon",   "ccdf",  "file_size", "link"};
         const std::string owner = owner_;
@@ -179,7 +197,8 @@ private:
             return random_.chance(0.4) ? unequal_caches() : pick({0, 0.1, 0.3, 0.6, 1});
         if (key == "caches") return std::vector<Matrix>(nodes_, {{0.3 * random_.uniform(), 0.5}});
         if (key == "allocation" && owner_ == "coded_delivery") return value("", type.parts[0]);
-        if (key == "path") return "memory:bandwidth";
+        if (key == "path") return owner_ == "throughput" ? "memory:throughput" : "memory:bandwidth";
+        if (key == "unit" && owner_ == "throughput") return "Mbit/s";
         if (key == "layers")
             return pick(
                 {Json::parse(R"([{"type": "convolution", "filters": 2, "size": 3}, "max_pool", "relu"])"),

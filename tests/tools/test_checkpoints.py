@@ -102,6 +102,15 @@ def test_a_stored_checkpoint_and_folder_open(desk):
     assert results(desk, "old") == results(desk, "whole")
 
 
+def test_stored_checkpoints_of_every_medium_go_on(desk):
+    stored = desk.root / "tests/formats/3"
+    shutil.copytree(stored / "results", desk / "old")
+    later = (stored / "scenario.json", "--set", "stop.rounds=40")
+    assert "Continued 3 of 3" in desk("run", *later, "--out", "old", "--continue").stderr
+    desk("run", *later, "--out", "whole")
+    assert results(desk, "old") == results(desk, "whole")
+
+
 @hearsay.algorithm("remembering")
 class Remembering(hearsay.Peer):
     step: hearsay.Schedule

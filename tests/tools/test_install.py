@@ -10,6 +10,7 @@ def test_an_outside_project_builds_against_the_installed_package(desk):
         ["cmake", "-S", "mine", "-B", "built", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={desk / 'prefix'}"],
         ["cmake", "--build", "built"],
         ["built/my_hearsay", "check", "mine/momentum.json"],
+        ["built/my_hearsay", "check", "mine/bus.json"],
         ["built/my_hearsay", "check", "--short", "prefix/share/hearsay/scenarios/dimix/fashion-mnist.json"],
     ):
         done = subprocess.run(command, cwd=desk.folder, capture_output=True, text=True)

@@ -6,6 +6,7 @@ ORDER = [
     "models/network",
     "models/links",
     "models/codecs",
+    "models/media",
     "models/privacy",
     "models/problems",
     "models/rounds",

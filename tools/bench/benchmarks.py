@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy_peers
+from backbones import Backbone
 from python_benchmarks import python, python_model, python_rows, python_sweep
 from table import compare_rates, compare_steps, limit, row
 from timing import Cost, Scenario, Simulator, best_rate, measure, seconds_per_round
@@ -182,6 +183,17 @@ def gossip(hearsay: Simulator, scale: int) -> None:
         )
 
 
+def routed(hearsay: Simulator, scale: int) -> None:
+    backbone, rounds = Backbone(routers=200, hosts=1000 * scale, seed=1), 3
+    simulated, peer = backbone.in_simgrid(Path("build/simgrid_peer"), rounds)
+    cost = hearsay.run(backbone.scenario(hearsay.folder, rounds))
+    messages = rounds * len(backbone.pairs)
+    work = f"A routed message, {1000 * scale:,} hosts on 200 routers"
+    compare_steps(work, cost.seconds / messages, "SimGrid", peer / messages, 5)
+    own = json.loads(cost.output)["runs"][0]["metrics"]["seconds"]
+    limit("The relative difference of their simulated times", 1e6 * abs(own / simulated - 1), 100, "ppm")
+
+
 def million(hearsay: Simulator, scale: int) -> None:
     nodes = 10**6 * scale
     cost = hearsay.run(gossip_scenario(nodes, True) | {"stop": {"rounds": 3}, "record": {}}, tries=1)
@@ -307,6 +319,7 @@ BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
         python_model,
         python_sweep,
         gossip,
+        routed,
         million,
         tracing,
         large_trace,

@@ -4,6 +4,7 @@
 
 #include "models/links/duration.hpp"
 #include "models/links/impairments.hpp"
+#include "models/links/medium.hpp"
 #include "models/rounds/async_peer.hpp"
 #include "models/rounds/peer.hpp"
 #include "models/rounds/server.hpp"

@@ -30,14 +30,16 @@ Numbers values_of(const Part& part) {
 
 std::string short_digest(const EventRecord& event) { return fmt::format("{:08x}", event.digest & trace::kDigestMask); }
 
+const char* preposition_of_peer(EventKind kind) {
+    if (kind == EventKind::flow_end) return "to";
+    return kind == EventKind::activation || kind == EventKind::nack ? "with" : "from";
+}
+
 }  // namespace
 
 std::string describe_event(const EventRecord& event) {
     std::string what;
-    if (event.peer != NodeId::none)
-        what += fmt::format("{} {}, ",
-                            event.kind == EventKind::activation || event.kind == EventKind::nack ? "with" : "from",
-                            index(event.peer));
+    if (event.peer != NodeId::none) what += fmt::format("{} {}, ", preposition_of_peer(event.kind), index(event.peer));
     if (carries_message(event.kind))
         what += fmt::format("{} bits, payload {}, ", event.bits.count, short_digest(event));
     if (event.phase != 0) what += fmt::format("phase {}, ", event.phase);

@@ -40,7 +40,7 @@ void Replayer::restart(const Saved* saved) {
                                  path, lab_,
                                  RunOptions{.wanted = wanted_, .pins = figures_from_json(trace_.header()["pins"])});
     world().simulator().watch(*this);
-    saved != nullptr ? world().restore(saved->state) : world().start();
+    saved != nullptr ? world().restore(saved->state, kCheckpointVersion) : world().start();
     last_ = saved != nullptr ? saved->last : EventRecord();
     is_finished_ = false;
 }

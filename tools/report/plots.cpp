@@ -208,7 +208,7 @@ Json learning_plots(const Digest& digest, const std::string& swept) {
     add(first, "rounds", has_slope && first == "error" ? "xy" : "y");
     add("accuracy", "rounds", "none");
     for (const std::string& metric : digest.manifest.own_metrics()) add(metric, "rounds", "none");
-    for (const char* cost : {"bits", "seconds", "epsilon"}) add(first, cost, "y");
+    for (const char* cost : {"bits", "seconds", "joules", "epsilon"}) add(first, cost, "y");
     if (first != "variance" &&
         std::ranges::any_of(digest.points, [](const PointDigest& point) { return point.final("variance").mean > 0; }))
         add("variance", "rounds", "y");

@@ -62,7 +62,8 @@ std::string analysis_section(const Digest& digest) {
     for (std::size_t at = 0; at < std::min(digest.points.size(), kPointsInDetail); ++at) {
         Table table{"", "", {"first run", ""}};
         for (const auto& [name, figure] : digest.points[at].analysis) {
-            if (name != "notes") table.rows.push_back({name, figure_text(figure, name)});
+            if (name != "notes" && !name.starts_with("busiest_"))
+                table.rows.push_back({name, figure_text(figure, name)});
         }
         html += fmt::format("<details><summary>{}</summary>{}</details>\n", html_text(label_of(digest, at)),
                             table.as_html());
@@ -144,6 +145,8 @@ void write_report(const Digest& digest) {
         html += table_section(digest, table, "Found for each run, and then averaged.");
     if (!digest.manifest.tuning.empty())
         html += table_section(digest, tuning_table(digest), "Trials use seeds of their own.");
+    if (const Table links = busiest_links(digest); !links.rows.empty())
+        html += table_section(digest, links, "In each first run, over its whole length.");
     html += expectations_section(digest) + analysis_section(digest) + topology_section(digest);
     html += section("Reproduce", "<pre>" + html_text(digest.manifest.command) + "</pre>\n");
     remove_stale_plots(digest.folder, html);

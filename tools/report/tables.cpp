@@ -43,7 +43,7 @@ Lines shown_metrics(const Digest& digest) {
         if (std::ranges::any_of(digest.points, shows_outage)) metrics.insert(metrics.begin() + 2, "failed");
         return present(digest, metrics);
     }
-    Lines metrics{"rounds", "seconds", "bits"};
+    Lines metrics{"rounds", "seconds", "bits", "channel_uses", "joules"};
     if (has_metric(digest, "allocation_ratio")) metrics.insert(metrics.end(), {"nominal_bits", "allocation_ratio"});
     metrics.insert(metrics.end(), {"loss", "test_loss", "accuracy", "mean_node_accuracy", "worst_node_accuracy", "gap",
                                    "error", "variance", "staleness", "epsilon"});
@@ -62,8 +62,8 @@ void add_remarks(Table& table, const Lines& remarks) {
 
 /// The plot's own cost comes first.
 Lines shown_costs(const Digest& digest, const Target& target) {
-    Lines costs =
-        is_caching(digest) ? Lines{"channel_uses", "seconds", "bits"} : Lines{"rounds", "seconds", "bits", "epsilon"};
+    Lines costs = is_caching(digest) ? Lines{"channel_uses", "seconds", "bits"}
+                                     : Lines{"rounds", "seconds", "bits", "channel_uses", "joules", "epsilon"};
     std::erase(costs, target.cost);
     costs.insert(costs.begin(), target.cost);
     return present(digest, costs);
@@ -139,7 +139,7 @@ std::string name_among(const std::string& metric, const Lines& metrics) {
     return std::ranges::count(metrics, plain) > 0 ? metric : plain;
 }
 
-bool is_caching(const Digest& digest) { return has_metric(digest, "channel_uses"); }
+bool is_caching(const Digest& digest) { return has_metric(digest, "decoded"); }
 
 Table final_values(const Digest& digest, std::size_t limit) {
     const Lines metrics = shown_metrics(digest);
@@ -217,6 +217,22 @@ Table tuning_table(const Digest& digest) {
         remarks.push_back(fmt::format("{}", fmt::join(parts, "; ")));
     }
     add_remarks(table, remarks);
+    return table;
+}
+
+Table busiest_links(const Digest& digest) {
+    const std::size_t shown = digest.points.size() == 1 ? 10 : 3;
+    Table table{"busiest-links", "Busiest links", {"", "link", "bits", "share of its capacity"}};
+    for (std::size_t at = 0; at < digest.points.size(); ++at) {
+        const Figures& analysis = digest.points[at].analysis;
+        const auto* names = std::get_if<Lines>(analysis.find("busiest_links"));
+        for (std::size_t rank = 0; names != nullptr && rank < std::min(names->size(), shown); ++rank) {
+            table.rows.push_back(
+                {label_of(digest, at), (*names)[rank],
+                 number_text(std::get<Numbers>(*analysis.find("busiest_bits"))[rank], "bits"),
+                 fmt::format("{:.1f}%", 100 * std::get<Numbers>(*analysis.find("busiest_use"))[rank])});
+        }
+    }
     return table;
 }
 

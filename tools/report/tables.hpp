@@ -16,6 +16,9 @@ std::vector<Table> cost_tables(const Digest& digest, const Json& plots);
 
 Table tuning_table(const Digest& digest);
 
+/// The most used links of each point's first run. It has no rows unless the medium names some.
+Table busiest_links(const Digest& digest);
+
 /// The analyses' sentences, each once, with the points and runs that it is about unless that is all of them.
 Lines gather_notes(const Digest& digest);
 

@@ -13,7 +13,7 @@ Checkpointer::~Checkpointer() { run_.world().on_last_open_state = nullptr; }
 
 void Checkpointer::restore(const SavedRun& saved) {
     try {
-        run_.restore(saved.state);
+        run_.restore(saved.state, saved.version);
     } catch (const InputError& error) {
         throw InputError(fmt::format("{}: {}", files_.path(saved.is_closing).string(), error.what()));
     }

@@ -38,9 +38,9 @@ const Figures& Run::analysis() {
     return *analysis_;
 }
 
-void Run::restore(std::string_view state) {
+void Run::restore(std::string_view state, int version) {
     analysis();
-    world_->restore(state);
+    world_->restore(state, version);
     is_restored_ = true;
 }
 

@@ -33,7 +33,7 @@ public:
     ~Run();
 
     /// Makes `simulate` go on from a state of World::save.
-    void restore(std::string_view state);
+    void restore(std::string_view state, int version = kCheckpointVersion);
     /// Simulates to the end. `poll` is given the progress several times a second, and may throw.
     Measurements simulate(const std::function<void(double)>& poll);
 

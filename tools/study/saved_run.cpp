@@ -1,5 +1,6 @@
 #include "tools/study/saved_run.hpp"
 
+#include <charconv>
 #include <limits>
 
 #include <fmt/format.h>
@@ -19,9 +20,8 @@ namespace {
 // The file is two lines and the state's bytes: "hearsay checkpoint VERSION CHECKSUM", then a JSON object.
 constexpr std::string_view kCheckpointTitle = "hearsay checkpoint ";
 
-std::string first_line(std::string_view header, std::string_view state) {
-    return fmt::format("{}{} {}{}\n", kCheckpointTitle, kCheckpointVersion, hex(hash_text(header)),
-                       hex(hash_text(state)));
+std::string first_line(int version, std::string_view header, std::string_view state) {
+    return fmt::format("{}{} {}{}\n", kCheckpointTitle, version, hex(hash_text(header)), hex(hash_text(state)));
 }
 
 [[noreturn]] void refuse_checkpoint(const std::filesystem::path& path, const std::string& cause) {
@@ -34,17 +34,20 @@ SavedRun read_checkpoint(const std::filesystem::path& path) {
     const std::size_t header_start = text.find('\n') + 1;
     const std::size_t state_start = text.find('\n', header_start) + 1;
     if (!text.starts_with(kCheckpointTitle) || state_start == 0) refuse_checkpoint(path, "the checkpoint is damaged");
-    if (!text.substr(kCheckpointTitle.size()).starts_with(fmt::format("{} ", kCheckpointVersion)))
+    int version = 0;
+    std::from_chars(text.data() + kCheckpointTitle.size(), text.data() + text.size(), version);
+    if (version < 1 || version > kCheckpointVersion)
         refuse_checkpoint(path, "the checkpoint is damaged, or is from a newer hearsay");
     const std::string_view header_text = text.substr(header_start, state_start - header_start);
-    if (!text.starts_with(first_line(header_text, text.substr(state_start))))
+    if (!text.starts_with(first_line(version, header_text, text.substr(state_start))))
         refuse_checkpoint(path, "the checkpoint is damaged");
     const Json header = Json::parse(header_text);
     if (header.at("behaviour") != kBehaviourVersion)
         refuse_checkpoint(path, "the checkpoint is of another behaviour version, whose events differ");
     bytes.erase(0, state_start);
-    return {header.at("stop"), figures_from_json(header.at("pins")), header.at("events"), header.at("is_closing"),
-            std::move(bytes)};
+    return {header.at("stop"),   figures_from_json(header.at("pins")),
+            header.at("events"), header.at("is_closing"),
+            std::move(bytes),    version};
 }
 
 /// How far one key of a stop lets a run go.
@@ -82,7 +85,7 @@ void CheckpointFiles::write(const SavedRun& saved) const {
     const std::string header = dump_json(fields) + "\n";
     make_folder(open_.parent_path());
     AtomicFile file(path(saved.is_closing));
-    file.write(first_line(header, saved.state));
+    file.write(first_line(kCheckpointVersion, header, saved.state));
     file.write(header);
     file.write(saved.state);
     file.commit();

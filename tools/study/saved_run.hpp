@@ -4,11 +4,9 @@
 #include <optional>
 
 #include "sim/config/json.hpp"
+#include "sim/core/state_visit.hpp"
 
 namespace hearsay {
-
-/// Raise it whenever a `visit` changes what it lists.
-constexpr int kCheckpointVersion = 1;
 
 /// The contents of a checkpoint file.
 struct SavedRun {
@@ -17,6 +15,7 @@ struct SavedRun {
     std::uint64_t events = 0;
     bool is_closing = false;  ///< the run has begun to end, so this serves the same stop alone
     std::string state;        ///< of World::save
+    int version = kCheckpointVersion;
 };
 
 /// One run's checkpoints: the latest from which it can go on to any later stop, and maybe one after that.

@@ -38,6 +38,32 @@ struct EveryNth final : hearsay::Erasure {
     std::size_t period;
 };
 
+/// One wire for all nodes, on which a broadcast takes one slot.
+struct Bus final : hearsay::Medium {
+    Bus(const hearsay::Settings& settings, const hearsay::MediumContext& context)
+        : context(context), slot(settings["slot"].time()) {}
+
+    hearsay::Bits send(std::uint32_t from, const hearsay::Recipients& to, hearsay::Message& message,
+                       std::uint32_t attempt) override {
+        free_at = std::max(free_at, context.now()) + slot;
+        context.use_channel(free_at, from, message.round);
+        context.spend(from, hearsay::Effort::send, free_at - slot, free_at);
+        for (std::size_t place = 0; place < to.nodes.size(); ++place) {
+            hearsay::Flight flight = context.flight(from, to, place, message, attempt);
+            flight.arrival = free_at;
+            context.land(flight);
+        }
+        return message.bits;  // what the metric `bits` counts
+    }
+
+    [[nodiscard]] bool counts_channel_uses() const override { return true; }
+    void visit(hearsay::StateVisit& state) override { state("free_at", free_at); }
+
+    hearsay::MediumContext context;
+    hearsay::Time slot;
+    hearsay::Time free_at;
+};
+
 void add_components(hearsay::Registry& registry) {
     namespace type = hearsay::type;
     hearsay::add_peer_algorithm<Momentum>(
@@ -46,6 +72,10 @@ void add_components(hearsay::Registry& registry) {
     registry.add(hearsay::kErasure, "every_nth", "Loses every n-th message of each link",
                  {{"period", type::integer(2, 256), "n"}},
                  [](const hearsay::Settings& settings) { return std::make_shared<EveryNth>(settings); });
+    registry.add(hearsay::kMedium, "bus", "One wire for all", {{"slot", type::positive_time(), "Of one broadcast"}},
+                 [](const hearsay::Settings& settings, const hearsay::MediumContext& context) {
+                     return std::make_unique<Bus>(settings, context);
+                 });
 }
 
 }  // namespace

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/core/figures.hpp"
+#include "sim/core/types.hpp"
+
+namespace hearsay {
+
+/// A rate that changes in steps. Each holds from its start until the next, and the first starts at 0.
+struct RateTrace {
+    /// Appends a step, unless the rate stays as it is.
+    void add(Time start, double rate);
+
+    [[nodiscard]] double rate_at(Time time) const;
+    /// The first change after `time`, or never.
+    [[nodiscard]] Time next_change(Time time) const;
+    /// How many bits could have passed by then.
+    [[nodiscard]] double bits_until(Time time) const;
+
+    std::vector<Time> starts;
+    Numbers rates;                ///< in bits a second
+    Time period = Time::never();  ///< after which it repeats
+};
+
+/// From rows of seconds and a rate, which is in `unit` bits a second.
+RateTrace parse_throughput(std::string_view text, const std::string& file, double unit);
+
+}  // namespace hearsay

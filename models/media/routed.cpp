@@ -1,0 +1,267 @@
+#include <algorithm>
+#include <cmath>
+#include <list>
+
+#include <fmt/format.h>
+
+#include "models/links/courier.hpp"
+#include "models/media/earliest.hpp"
+#include "models/media/fair_shares.hpp"
+#include "models/media/media.hpp"
+#include "models/media/underlay.hpp"
+
+namespace hearsay {
+namespace {
+
+/// The messages of one ordered pair, which share a route. The first is in transit.
+struct Flow {
+    void visit(StateVisit& state) {
+        std::vector<KeptFlight> flights(queue.begin(), queue.end());
+        state.keep(flights, latency);
+        queue.assign(flights.begin(), flights.end());
+    }
+
+    std::list<KeptFlight> queue;
+    Time latency;  ///< of the first
+};
+
+/// How far a flow's first message has come.
+struct Progress {
+    [[nodiscard]] double bits_left_at(Time time) const {
+        return std::max(bits_left - rate * static_cast<double>((time - since).ns), 0.0);
+    }
+    /// Rounded up to a tick. A thousandth of one is rounding error.
+    [[nodiscard]] Time end() const {
+        if (bits_left == 0) return since;
+        if (rate == 0) return Time::never();
+        const double ticks = bits_left / rate + 0.999;
+        if (ticks > 9e18) fail_time_overflow();
+        return since + Time{static_cast<std::int64_t>(ticks)};
+    }
+
+    double bits_left = 0;
+    double rate = 0;  ///< in bits a tick
+    Time since;
+};
+
+Numbers rates_at_start(const std::vector<Capacity>& capacities) {
+    Numbers rates;
+    rates.reserve(capacities.size());
+    for (const Capacity& capacity : capacities) rates.push_back(capacity.rate);
+    return rates;
+}
+
+/// Messages are flows over the links of an underlay, at max-min fair rates. One alarm stands for whatever comes next:
+/// the end of a flow, or the sharing of the links after flows have started or a traced capacity has changed.
+class Routed final : public ImpairedMedium {
+public:
+    Routed(const Settings& settings, const MediumContext& context)
+        : ImpairedMedium(context),
+          underlay_(settings, context),
+          shares_(rates_at_start(underlay_.capacities())),
+          flow_of_link_(context.topology.graph.link_count(), kNoFlow),
+          last_arrivals_(context.topology.graph.link_count()),
+          carried_(underlay_.capacities().size()) {}
+
+    void start() override {
+        context_.kernel.route(EventKind::flow_end, *this);
+        context_.kernel.route(EventKind::reshare, *this);
+    }
+
+    Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
+        Bits total;
+        for (std::size_t place = 0; place < recipients.nodes.size(); ++place) {
+            Flight flight = context_.flight(from, recipients, place, message, attempt);
+            total += flight.bits;
+            context_.courier.is_futile(flight) ? context_.land(flight, passing_of(flight)) : enqueue(flight);
+        }
+        return total;
+    }
+
+    void handle(const Event& event) override {
+        alarm_ = {};
+        if (event.kind() == EventKind::flow_end) end_message(ends_.item());
+        // Flows that end together are shared out once.
+        if (ends_.time() > context_.now()) reshare();
+        set_alarm();
+    }
+
+    [[nodiscard]] Time notice_delay(std::uint32_t link, const DrawKey& key) const override {
+        return underlay_.latency(link, key);
+    }
+    [[nodiscard]] Time least_delay() const override { return underlay_.least_latency(); }
+    [[nodiscard]] bool is_lossy() const override { return ImpairedMedium::is_lossy() || underlay_.is_lossy(); }
+    [[nodiscard]] std::size_t held() const override { return held_; }
+
+    void describe(Figures& analysis) const override {
+        underlay_.describe(analysis);
+        note_unused_keys(context_, Unused::link_speeds, analysis);
+    }
+
+    void sum_up(Time end, Figures& analysis) const override {
+        Numbers carried = carried_;
+        std::vector<std::uint32_t> resources;
+        for (std::size_t flow = 0; flow < flows_.size(); ++flow) {
+            if (flows_[flow].queue.empty()) continue;
+            const Flight& flight = flows_[flow].queue.front();
+            underlay_.find_resources(flight, resources);
+            const double sent = static_cast<double>(flight.bits.count) - progress_[flow].bits_left_at(end);
+            for (const std::uint32_t resource : resources) carried[resource] += sent;
+        }
+        underlay_.name_busiest(carried, end, analysis);
+    }
+
+    void visit(StateVisit& state) override {
+        state.keep(underlay_, losses_, shares_, flows_, progress_, free_flows_, flow_of_link_, last_arrivals_, ends_,
+                   trace_changes_, carried_, held_, alarm_, is_reshare_due_);
+    }
+
+private:
+    static constexpr std::uint32_t kNoFlow = ~0U;
+
+    void enqueue(const Flight& flight) {
+        ++held_;
+        if (const std::optional<std::string> obstacle = underlay_.obstacle(flight))
+            return context_.give_up(flight, *obstacle);
+        const KeptFlight kept = context_.keep(flight);
+        if (flow_of_link_[flight.link] != kNoFlow) return flows_[flow_of_link_[flight.link]].queue.push_back(kept);
+        underlay_.find_resources(flight, resources_);
+        if (resources_.empty()) return arrive(kept, underlay_.latency(flight.link, flight.key()));
+
+        const std::uint32_t flow = flow_of_link_[flight.link] = take_flow();
+        flows_[flow].queue.push_back(kept);
+        progress_[flow] = {};
+        shares_.add(flow, resources_);
+        for (const std::uint32_t resource : resources_) {
+            if (underlay_.capacities()[resource].trace) follow_trace(resource);
+        }
+        begin_message(flow);
+        if (std::exchange(is_reshare_due_, true)) return;
+        // The alarm comes after the other events of this instant, so flows that start together are shared out once.
+        context_.kernel.cancel(alarm_);
+        alarm_ =
+            context_.kernel.set_alarm(context_.now(), EventKind::reshare, NodeId{flight.from}, flight.message->round);
+    }
+
+    std::uint32_t take_flow() {
+        if (free_flows_.empty()) {
+            free_flows_.push_back(static_cast<std::uint32_t>(flows_.size()));
+            flows_.emplace_back();
+            progress_.emplace_back();
+        }
+        const std::uint32_t flow = free_flows_.back();
+        free_flows_.pop_back();
+        return flow;
+    }
+
+    void begin_message(std::uint32_t flow) {
+        const Flight& flight = flows_[flow].queue.front();
+        const Time now = context_.now();
+        flows_[flow].latency = underlay_.latency(flight.link, flight.key());
+        progress_[flow].bits_left = static_cast<double>(flight.bits.count);
+        progress_[flow].since = now;
+        ends_.set(flow, progress_[flow].end());
+        if (EnergyMeter* energy = context_.courier.energy()) {
+            energy->begin(flight.from, Effort::send, now);
+            energy->begin(flight.to, Effort::receive, now + flows_[flow].latency);
+        }
+    }
+
+    void end_message(std::uint32_t number) {
+        Flow& flow = flows_[number];
+        const KeptFlight flight = flow.queue.front();
+        flow.queue.pop_front();
+        underlay_.find_resources(flight, resources_);
+        for (const std::uint32_t resource : resources_) carried_[resource] += static_cast<double>(flight.bits.count);
+        if (EnergyMeter* energy = context_.courier.energy()) {
+            energy->end(flight.from, Effort::send, context_.now());
+            energy->end(flight.to, Effort::receive, context_.now() + flow.latency);
+            energy->advance(context_.now());
+        }
+        arrive(flight, flow.latency);
+        if (!flow.queue.empty()) return begin_message(number);
+        shares_.remove(number);
+        ends_.set(number, Time::never());
+        flow_of_link_[flight.link] = kNoFlow;
+        free_flows_.push_back(number);
+    }
+
+    /// The last bit has just left. Jitter lets no message of a pair overtake another, unless its link `reorders`.
+    void arrive(KeptFlight flight, Time latency) {
+        --held_;
+        flight.arrival = context_.now() + latency;
+        if (!context_.profiles.links[flight.link].reorders)
+            flight.arrival = last_arrivals_[flight.link] = std::max(last_arrivals_[flight.link], flight.arrival);
+        const Passing on_underlay = underlay_.pass(flight);
+        const Passing passing = std::max(on_underlay, passing_of(flight));
+        const std::optional<Time> healed = underlay_.cut_until(flight);
+        healed ? context_.drop(flight, *healed) : context_.land(flight, passing);
+    }
+
+    /// A trace is followed only while a flow crosses its link.
+    void follow_trace(std::uint32_t resource) {
+        const std::optional<std::uint32_t> flow = shares_.any_flow_on(resource);
+        const RateTrace& trace = *underlay_.capacities()[resource].trace;
+        const Time change = flow ? trace.next_change(context_.now()) : Time::never();
+        trace_changes_.set(resource, change);
+        if (!flow) return;
+        const double rate = trace.rate_at(context_.now());
+        shares_.set_capacity(resource, rate);
+        if (rate > 0 || change != Time::never()) return;
+        context_.give_up(flows_[*flow].queue.front(),
+                         fmt::format("the bandwidth trace of the {} ends at a rate of 0", underlay_.name_of(resource)));
+    }
+
+    void reshare() {
+        const Time now = context_.now();
+        is_reshare_due_ = false;
+        while (trace_changes_.time() <= now) follow_trace(trace_changes_.item());
+        for (const std::uint32_t flow : shares_.settle()) {
+            Progress& progress = progress_[flow];
+            const double rate = shares_.rate(flow) * 1e-9;
+            if (rate == progress.rate) continue;
+            progress = {progress.bits_left_at(now), rate, now};
+            ends_.set(flow, progress.end());
+        }
+    }
+
+    void set_alarm() {
+        Simulator& kernel = context_.kernel;
+        if (ends_.time() != Time::never() && ends_.time() <= std::max(trace_changes_.time(), context_.now())) {
+            const KeptFlight& flight = flows_[ends_.item()].queue.front();
+            kernel.attribute_to(flight.cause);
+            alarm_ = kernel.set_alarm(ends_.time(), EventKind::flow_end, NodeId{flight.from}, flight.message->round,
+                                      flight.attempt, NodeId{flight.to});
+        } else if (trace_changes_.time() != Time::never() && held_ > 0) {
+            alarm_ = kernel.set_alarm(trace_changes_.time(), EventKind::reshare, NodeId{0}, 0);
+        }
+    }
+
+    Underlay underlay_;
+    FairShares shares_;
+    std::vector<Flow> flows_;
+    std::vector<Progress> progress_;  ///< by flow
+    std::vector<std::uint32_t> free_flows_;
+    std::vector<std::uint32_t> flow_of_link_;  ///< by the overlay's links
+    std::vector<Time> last_arrivals_;          ///< likewise
+    Earliest ends_;                            ///< by flow
+    Earliest trace_changes_;                   ///< by resource
+    Numbers carried_;                          ///< by resource: the bits of the messages that have ended
+    std::size_t held_ = 0;
+    TimerId alarm_;
+    bool is_reshare_due_ = false;
+    std::vector<std::uint32_t> resources_;  ///< room to work in
+};
+
+}  // namespace
+
+void add_routed(Registry& registry) {
+    registry.add(kMedium, "routed",
+                 "The topology is an overlay. Messages follow shortest paths on an underlay, and share its links at "
+                 "max-min fair rates",
+                 underlay_parameters(), [](const Settings& settings, const MediumContext& context) {
+                     return std::make_unique<Routed>(settings, context);
+                 });
+}
+
+}  // namespace hearsay

@@ -233,7 +233,7 @@ void Underlay::name_busiest(const Numbers& carried_bits, Time end, Figures& anal
 
 Parameters underlay_parameters() {
     const Type link = type::object(wire_parameters());
-    const Type router = type::either({type::integer(0), type::text()}, "a router's number or name");
+    const Type router = type::either({type::text(), type::integer(0)}, "a router's number or name");
     return {
         {"underlay", type::component("topology"),
          "The routers and their links. A file may bring latencies and bandwidths"},

@@ -13,24 +13,13 @@ add_custom_command(OUTPUT sources_hash.cpp DEPENDS ${hashed} ${CMAKE_CURRENT_BIN
 target_sources(hearsay_study PRIVATE sources_hash.cpp)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/sources_hash.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-hearsay_folder(report hearsay_study)
+include(cmake/embed.cmake)
+
+hearsay_folder(report hearsay_study hearsay::haru)
 hearsay_folder(replay hearsay_report)
 hearsay_folder(cli hearsay_replay)
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 target_include_directories(hearsay_cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
-
-# hearsay_embed(TARGET FILE NAME): the file's text as the constant NAME, in the header tools/DIR/STEM_EXTENSION.hpp.
-function(hearsay_embed target file name)
-  file(READ ${file} text)
-  string(REPLACE "." "_" header ${file})
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/tools/${header}.hpp @ONLY
-       CONTENT "#pragma once\nconstexpr const char* @name@ = R\"embedded(@text@)embedded\";\n")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
-endfunction()
-hearsay_embed(hearsay_report report/report.css kReportCss)
-hearsay_embed(hearsay_replay replay/timeline.html kTimelineHtml)
-hearsay_embed(hearsay_replay replay/timeline.js kTimelineJs)
 
 # The front ends are seldom in a hot loop, and build in half the time so.
 foreach(target hearsay_study hearsay_report hearsay_replay hearsay_cli)

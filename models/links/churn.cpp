@@ -40,6 +40,18 @@ Time Churn::next_away(std::uint32_t node, Time now, Time from) {
     return std::max(from, next_absence(node, now, from).leaves);
 }
 
+std::vector<Absence> Churn::list(std::uint32_t node, Time from, Time until) const {
+    std::vector<Absence> found;
+    if (node >= cursors_.size()) return found;
+    Cursor cursor{absences_(node, 0, {})};
+    for (advance(cursor, node, from); cursor.absence.leaves <= until; advance(cursor, node, found.back().returns)) {
+        const Time earliest = found.empty() ? Time{} : found.back().returns;
+        found.push_back({std::max(cursor.absence.leaves, earliest), cursor.absence.returns});
+        if (cursor.absence.returns == Time::never()) break;
+    }
+    return found;
+}
+
 bool Churn::has_forgotten(std::uint32_t node, Time now) {
     if (!resets_ || node >= cursors_.size()) return false;
     Cursor& cursor = cursors_[node];

@@ -30,6 +30,8 @@ public:
     Time next_away(std::uint32_t node, Time now, Time from);
     /// Whether the node has come back, with its memory wiped, since this was last asked.
     bool has_forgotten(std::uint32_t node, Time now);
+    /// Those that overlap this span, in order and apart. It changes nothing.
+    [[nodiscard]] std::vector<Absence> list(std::uint32_t node, Time from, Time until) const;
     void visit(StateVisit& state) { state.keep(cursors_); }
 
 private:

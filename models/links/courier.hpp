@@ -67,6 +67,7 @@ public:
 
     Presence& presence() { return presence_; }
     [[nodiscard]] const Presence& presence() const { return presence_; }
+    [[nodiscard]] const std::vector<Fault>& faults() const { return faults_; }
     [[nodiscard]] const Medium& medium() const { return *medium_; }
     Medium& medium() { return *medium_; }
     [[nodiscard]] bool is_noisy() const { return is_noisy_; }
@@ -109,6 +110,13 @@ private:
     bool is_asynchronous_ = false;
     std::uint32_t resent_phases_ = 0;
     std::uint64_t free_messages_ = 0;
+};
+
+/// A world whose messages pass a courier, which can tell a trace's reader why one was lost.
+class HasCourier {
+public:
+    virtual ~HasCourier() = default;
+    [[nodiscard]] virtual const Courier& courier() const = 0;
 };
 
 }  // namespace hearsay

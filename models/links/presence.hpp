@@ -12,6 +12,7 @@ public:
              RunContext& context, const Simulator& kernel);
 
     [[nodiscard]] bool has_churn() const { return churn_.has_value(); }
+    [[nodiscard]] const std::optional<Churn>& churn() const { return churn_; }
     /// If the node is away at `at`, which is not in the past: when it returns.
     std::optional<Time> away_until(std::uint32_t node, Time at) {
         return churn_ ? churn_->away_until(node, kernel_.now(), at) : std::nullopt;

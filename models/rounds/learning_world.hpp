@@ -6,7 +6,7 @@ namespace hearsay {
 
 /// A learning run, as its front ends see it. Each kind of agent derives a world from it.
 template <class Real>
-class LearningWorld : public World, public Auditable {
+class LearningWorld : public World, public Auditable, public HasCourier {
 public:
     LearningWorld(const Settings& algorithm, RunContext& context);
 
@@ -16,6 +16,8 @@ public:
     [[nodiscard]] Figures measure() override { return session.recorder->measure(kernel_.now()); }
     [[nodiscard]] double progress() const override;
     [[nodiscard]] Matrix links(std::size_t limit) const override;
+
+    [[nodiscard]] const Courier& courier() const override { return session.courier; }
 
     void listen(std::function<void(Release&)> listener) override {
         session.release_listeners.push_back(std::move(listener));

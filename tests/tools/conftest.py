@@ -2,10 +2,10 @@ import json
 import os
 import subprocess
 import sys
-import urllib.parse
 from pathlib import Path
 
 import pytest
+from browser import Browser
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("HEARSAY_PROGRAM", str(ROOT / "build/hearsay"))
@@ -15,6 +15,12 @@ SMALL = {
     "algorithm": {"type": "dsgd", "step": 0.1},
     "stop": {"rounds": 30},
 }
+
+
+def text_of(file):
+    if file.suffix != ".pdf":
+        return file.read_text()
+    return " ".join(subprocess.check_output(["pdftotext", "-layout", file, "-"], text=True).split())
 
 
 class Desk:
@@ -74,39 +80,20 @@ class Desk:
             str(path.relative_to(self / name)): path.read_bytes() for path in (self / name).rglob("*") if path.is_file()
         }
 
-    def in_browser(self, page, probe):
-        """What the JavaScript function body `probe` returns on the page in headless Chromium, and the page's errors."""
-        catcher = "<script>const errors = []; onerror = (text) => errors.push(text);</script>"
-        reporter = (
-            f"<script>document.title = encodeURIComponent(JSON.stringify([(() => {{ {probe} }})(), errors]));</script>"
-        )
-        (self / "probe.html").write_text(
-            page.read_text().replace("<head>", "<head>" + catcher).replace("</body>", reporter + "</body>")
-        )
-        flags = [
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-        ]
-        flags += ["--no-sandbox"] * (os.geteuid() == 0) + [
-            f"--user-data-dir={self / 'profile'}",
-            "--window-size=1300,900",
-            "--dump-dom",
-        ]
-        dom = subprocess.run(
-            ["chromium", *flags, (self / "probe.html").as_uri()],
-            capture_output=True,
-            text=True,
-            check=True,
-            timeout=120,
-        ).stdout
-        return json.loads(urllib.parse.unquote(dom.partition("<title>")[2].partition("</title>")[0]))
-
 
 @pytest.fixture
 def desk(tmp_path):
     return Desk(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    browser = Browser(tmp_path_factory.mktemp("browser"))
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    yield chromium
+    assert chromium.errors() == []

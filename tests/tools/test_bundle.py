@@ -128,7 +128,10 @@ def test_named_data_goes_by_its_hashes_and_caching_keeps_its_choices(desk):
         "--out",
         "named",
     )
-    assert "train-images" in desk("bundle", "named").stdout and (desk / "named.zip").stat().st_size < 1e5
+    assert "train-images" in desk("bundle", "named").stdout
+    entries = zipfile.ZipFile(desk / "named.zip").infolist()
+    # The PDFs, which the page holds too, each carry a font.
+    assert sum(entry.compress_size for entry in entries if not entry.filename.endswith((".pdf", ".html"))) < 1e5
     assert "1 of 1 runs are the same" in desk("repeat", unpack(desk, "named")).stdout
     desk("run", desk.root / "scenarios/caching/example-2-1.json", "--set", "problem.file_size=3kB", "--out", "caching")
     desk("bundle", "caching")

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 
 import pytest
+from conftest import text_of
 
 RANDOM_GRAPHS = {
     "network": {"topology": {"type": "erdos_renyi", "nodes": 8, "probability": 0.4}},
@@ -106,8 +107,8 @@ def test_failed_runs_show_beside_every_mean(desk, changes, metric, mishap, statu
         desk / "out/report.html",
         *(file for file in (desk / "out/plots").iterdir() if "topology" not in file.name),
     ]
-    assert len(files) == 9
-    for text in [console, *(file.read_text() for file in files)]:
+    assert len(files) == 11
+    for text in [console, *map(text_of, files)]:
         assert f"{failed} of 10 {mishap}" in text
 
 
@@ -131,7 +132,7 @@ def test_what_is_left_out_is_named(desk):
     assert "30 more rows" in done.stdout and "1 of their runs are not ok" in done.stdout
     picture = (desk / "out/plots/1-error-rounds.svg").read_text()
     assert "first 64 points" in picture and "first 24 curves" in picture
-    assert (desk / "out/plots/1-cost-error.tex").read_text().count("algorithm.step") == 70
+    assert len(set(re.findall(r"algorithm.step=\S+", (desk / "out/plots/1-cost-error.tex").read_text()))) == 70
 
 
 def test_the_readmes_curve_ends_where_its_table_does(desk):

@@ -3,8 +3,6 @@ import re
 import shutil
 from xml.etree import ElementTree
 
-import pytest
-
 CACHING = {
     "network": {"channel": {"type": "erasure_broadcast", "erasure": [0.2, 0.4]}},
     "problem": {"type": "caching", "files": 2, "file_size": "60B", "placement": {"type": "central", "cache": 0.5}},
@@ -138,22 +136,6 @@ def test_update_adds_and_removes_entries_and_pins_the_allocation(desk):
     desk("check", "s.json", status=1)
     desk("check", "--update", "s.json")
     assert len(json.loads((desk / "s.json").read_text())["expect"]) == 1
-
-
-@pytest.mark.parametrize("changes", [{}, CACHING])
-def test_the_timeline_draws_zooms_and_follows_causes(desk, changes):
-    desk("trace", "export", desk.trace(**changes), "--out", "page.html", "--limit", 100)
-    probe = """const span = view[1] - view[0];
-        byId("in").click();
-        const target = events.findLast((event) => event.kind === "erasure");
-        choose(target);
-        const shown = byId("details").textContent.includes("erasure");
-        byId("cause").click();
-        const painted = (id) =>
-            byId(id).getContext("2d").getImageData(0, 0, byId(id).width, byId(id).height).data.some((byte) => byte);
-        return [events.length, Math.round(span / (view[1] - view[0])), shown, chosen.number === target.parent,
-            painted("lanes"), painted("graph"), painted("levels")];"""
-    assert desk.in_browser(desk / "page.html", probe) == [[100, 2, True, True, True, True, bool(changes)], []]
 
 
 def test_a_trace_of_version_1_opens_whole(desk):

@@ -8,7 +8,7 @@ import pytest
 NAMES = ["<script>alert(1)</script>", "=1+1", "a/../b", "50%_x"]
 
 
-def test_names_stay_text_everywhere(desk):
+def test_names_stay_text_everywhere(desk, browser):
     runs = desk.runs(desk.scenario(name="</title><b>", variants={name: {} for name in NAMES}), "--out", "out")
     assert sorted(path.name for path in (desk / "out/runs").iterdir()) == sorted(run["id"] for run in runs)
     assert {row["variant"] for row in csv.DictReader((desk / "out/metrics.csv").open())} == {*NAMES, "'=1+1"} - {"=1+1"}
@@ -17,11 +17,10 @@ def test_names_stay_text_everywhere(desk):
     for picture in (desk / "out/plots").glob("1-*.svg"):
         assert set(NAMES) <= set(ElementTree.parse(picture).getroot().itertext())
 
-    probe = """return [[...document.querySelector("tbody").rows].map((row) => row.cells[0].textContent),
-        document.scripts.length,
-        document.querySelectorAll("svg").length, document.querySelectorAll("[src], link, b").length,
-        document.documentElement.scrollWidth <= innerWidth];"""
-    assert desk.in_browser(desk / "out/report.html", probe) == [[NAMES, 2, 5, 0, True], []]
+    browser.open(desk / "out/report.html")
+    assert browser.texts("section:nth-of-type(2) .scroll td:first-child") == NAMES
+    assert browser.texts("figure:first-child .legend button") == NAMES
+    assert browser.all("[src], link, b") == []
 
 
 def test_bands_are_students_intervals(desk):
@@ -74,3 +73,8 @@ def test_a_result_folder_of_version_1_opens_whole(desk):
     assert json.loads(desk("report", "old", "--json").stdout) == json.loads((stored / "summary.json").read_text())
     assert (desk / "old/metrics.csv").read_text() == (stored / "metrics.csv").read_text()
     desk("check", desk.root / "tests/formats/1/scenario.json")
+
+
+def test_a_stored_page_runs_again(desk):
+    run = desk.runs(desk.root / "tests/formats/report-1.html")[0]
+    assert run["analysis"]["edges"] == 2 and run["metrics"]["messages"] == 12

@@ -9,6 +9,7 @@
 
 #include "tools/study/catalog.hpp"
 #include "tools/study/study.hpp"
+#include "tools/study/text.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
 class App;
@@ -24,6 +25,10 @@ constexpr int kInterrupted = 130;
 template <class... Arguments>
 void tell(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     std::fputs(fmt::format(format, std::forward<Arguments>(arguments)...).c_str(), stderr);
+}
+
+inline void warn(const Lines& warnings) {
+    for (const std::string& warning : warnings) tell("warning: {}\n", terminal_text(warning));
 }
 
 /// What the commands share. Each command's callback sets `status`.

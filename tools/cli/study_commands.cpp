@@ -10,6 +10,7 @@
 #include "tools/replay/regression.hpp"
 #include "tools/report/report.hpp"
 #include "tools/study/atomic_file.hpp"
+#include "tools/study/page_scenario.hpp"
 #include "tools/study/text.hpp"
 #include "tools/study/tuning.hpp"
 
@@ -34,12 +35,18 @@ struct StudyArguments {
     bool update = false;
 };
 
-void warn(const Lines& warnings) {
-    for (const std::string& warning : warnings) tell("warning: {}\n", terminal_text(warning));
+Scenario load_from_page(const StudyArguments& given, Lab& lab) {
+    const PageScenario page = PageScenario::read(given.path);
+    for (const auto& [name, bytes] : page.files) lab.store.memory[std::string(kMemoryPrefix) + name] = bytes;
+    return {page.runnable(),
+            {given.path, std::filesystem::absolute(given.path).parent_path(), {}},
+            given.edits,
+            lab.registry};
 }
 
 Scenario load_scenario(const StudyArguments& given, const Shell& shell) {
-    Scenario scenario = Scenario::load(given.path, given.edits, shell.lab.registry);
+    Scenario scenario = PageScenario::is_page(given.path) ? load_from_page(given, shell.lab)
+                                                          : Scenario::load(given.path, given.edits, shell.lab.registry);
     warn(scenario.warnings());
     return scenario;
 }

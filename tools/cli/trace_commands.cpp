@@ -87,6 +87,7 @@ int show_command(const TraceArguments& given, Shell& shell) {
     for (const EventRecord& cause : causes) print(cause);
     if (causes.empty())
         given.payloads ? scan_with_payloads(trace, shell.lab, filter, print) : trace.scan(filter, print);
+    warn(trace.warnings_about(filter));
     return 0;
 }
 
@@ -118,9 +119,11 @@ int export_command(const TraceArguments& given, Shell& shell) {
     std::optional<AtomicFile> file;
     if (!given.out.empty()) file.emplace(given.out);
     const TextSink write = [&](std::string_view text) { file ? file->write(text) : fmt::print("{}", text); };
-    if (format == "jsonl") export_lines(trace, shell.lab, filter_of(given), given.payloads, write);
-    if (format == "perfetto") export_perfetto(trace, filter_of(given), write);
-    if (format == "html") export_timeline(trace, shell.lab, filter_of(given), write);
+    const EventFilter filter = format == "perfetto" ? trace.overlapping(filter_of(given)) : filter_of(given);
+    if (format == "jsonl") export_lines(trace, shell.lab, filter, given.payloads, write);
+    if (format == "perfetto") export_perfetto(trace, shell.lab, filter, given.payloads, write);
+    warn(format == "html" ? export_timeline(trace, shell.lab, filter, given.payloads, write)
+                          : trace.warnings_about(filter));
     if (file) file->commit();
     return 0;
 }
@@ -193,7 +196,7 @@ void add_trace_commands(CLI::App& app, Shell& shell) {
         command->add_option("--kind", given->kinds, "Only these kinds, as in erasure,drop")
             ->delimiter(',')
             ->allow_extra_args(false);
-        command->add_option("--limit", given->limit, "At most this many events");
+        command->add_option("--limit", given->limit, "At most this many events; a million by default on a page");
         command->add_flag("--payloads", given->payloads,
                           "With the values in messages; unless they were recorded, the run is executed again");
         return command;

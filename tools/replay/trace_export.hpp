@@ -14,10 +14,9 @@ using TextSink = std::function<void(std::string_view)>;
 void export_lines(TraceFile& trace, Lab& lab, const EventFilter& filter, bool with_payloads, const TextSink& write);
 
 /// The Trace Event format that Perfetto opens: a track for each node, and an arrow for each message.
-void export_perfetto(TraceFile& trace, const EventFilter& filter, const TextSink& write);
+void export_perfetto(TraceFile& trace, Lab& lab, const EventFilter& filter, bool with_payloads, const TextSink& write);
 
-/// A self-contained page. It holds the first kTimelineEvents that the filter accepts, unless that has a limit.
-void export_timeline(TraceFile& trace, Lab& lab, EventFilter filter, const TextSink& write);
-constexpr std::uint64_t kTimelineEvents = 20'000;
+/// A self-contained page, with all that overlaps the filter's times. Returns the warnings, which the page shows too.
+Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& filter, bool with_payloads, const TextSink& write);
 
 }  // namespace hearsay

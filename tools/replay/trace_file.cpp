@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "sim/config/units.hpp"
+
 namespace hearsay {
 
 bool EventFilter::accepts(const EventRecord& event) const {
@@ -11,7 +13,7 @@ bool EventFilter::accepts(const EventRecord& event) const {
     return event.number >= events.first && event.number <= events.second && event.time >= times.first &&
            event.time <= times.second && event.round >= rounds.first && event.round <= rounds.second &&
            (nodes.empty() || std::ranges::any_of(nodes, is_an_end)) &&
-           (kinds.empty() || std::ranges::count(kinds, event.kind) > 0);
+           (kinds.empty() || std::ranges::count(kinds, event.kind) > 0) && (!further_test || further_test(event));
 }
 
 bool EventFilter::may_accept(const trace::BlockInfo& block) const {
@@ -53,9 +55,39 @@ std::vector<EventRecord> TraceFile::causes(std::uint64_t number, std::size_t dep
     return chain;
 }
 
-EventRecord TraceFile::sending_of(const EventRecord& arrival) {
-    const EventRecord parent = arrival.parent == 0 ? EventRecord() : event(arrival.parent);
-    return parent.kind == EventKind::downlink ? sending_of(parent) : parent;
+Time TraceFile::start_of(const EventRecord& ending) {
+    if (!is_arrival(ending.kind) && ending.kind != EventKind::compute) return ending.time;
+    EventRecord cause = ending;
+    do {
+        cause = cause.parent == 0 ? EventRecord() : event(cause.parent);
+    } while (cause.kind == EventKind::downlink);
+    return cause.time;
+}
+
+EventFilter TraceFile::overlapping(EventFilter filter) {
+    const Time end = std::exchange(filter.times.second, Time::never());
+    filter.further_test = [this, end](const EventRecord& event) { return event.time <= end || start_of(event) < end; };
+    return filter;
+}
+
+Lines TraceFile::warnings_about(const EventFilter& filter) {
+    const auto accepts_any = [&](EventFilter probe) {
+        probe.limit = 0;
+        return scan(probe, [](const EventRecord& /*event*/) {});
+    };
+    Lines warnings;
+    for (const std::uint32_t node : filter.nodes) {
+        if (!accepts_any({.nodes = {node}}))
+            warnings.push_back(fmt::format("Node {} is in no event of this trace. Nodes count from 0.", node));
+    }
+    if (reader_.events() == 0 || accepts_any(filter)) return warnings;
+    std::uint64_t rounds = 0;
+    for (const trace::BlockInfo& block : reader_.blocks())
+        rounds = std::max<std::uint64_t>(rounds, block.greatest_round);
+    warnings.push_back(
+        fmt::format("No event matches. The trace has {} events, up to {} and round {}; a range runs from low to high.",
+                    reader_.events(), format_time(reader_.blocks().back().last_time), rounds));
+    return warnings;
 }
 
 bool TraceFile::scan(const EventFilter& filter, const std::function<void(const EventRecord&)>& visit) {

@@ -9,6 +9,8 @@
 
 namespace hearsay {
 
+constexpr bool is_arrival(EventKind kind) { return kind <= EventKind::drop; }
+
 /// Ranges include both ends.
 struct EventFilter {
     [[nodiscard]] bool accepts(const EventRecord& event) const;
@@ -20,6 +22,7 @@ struct EventFilter {
     std::vector<std::uint32_t> nodes{};  ///< at either end of the event
     std::vector<EventKind> kinds{};
     std::uint64_t limit = ~std::uint64_t{0};
+    std::function<bool(const EventRecord&)> further_test{};
 };
 
 /// A trace with its header read, and a few blocks kept for looking back.
@@ -36,8 +39,12 @@ public:
     EventRecord event(std::uint64_t number);
     /// The event and its causes, back to the start or to `depth` events.
     std::vector<EventRecord> causes(std::uint64_t number, std::size_t depth);
-    /// The event in which a message was sent.
-    EventRecord sending_of(const EventRecord& arrival);
+    /// When a message was sent, or a computation began. Any other event takes no time.
+    Time start_of(const EventRecord& event);
+    /// The filter, with all that is under way during its times, whenever it ends.
+    EventFilter overlapping(EventFilter filter);
+    /// Says which of the filter's nodes, if any, are in no event, or that it accepts nothing.
+    Lines warnings_about(const EventFilter& filter);
 
     /// Visits the accepted events in order. Returns whether the filter's limit cut them short.
     bool scan(const EventFilter& filter, const std::function<void(const EventRecord&)>& visit);

@@ -1,12 +1,30 @@
 #pragma once
 
 #include <array>
-#include <string>
-#include <vector>
 
-#include "sim/core/figures.hpp"
+#include "sim/config/json.hpp"
+#include "tools/report/axis.hpp"
+#include "tools/report/picture.hpp"
 
 namespace hearsay {
+
+/// Okabe and Ito's colours for colour-blind readers, then six of Tol's, and black for what belongs to no variant.
+constexpr std::array<const char*, 13> kColours{"0072B2", "D55E00", "009E73", "CC79A7", "E69F00", "56B4E9", "332288",
+                                               "999933", "882255", "44AA99", "888888", "AA4499", "000000"};
+constexpr std::size_t kNeutralColour = kColours.size() - 1;
+constexpr std::size_t kMarkers = 5;
+
+/// Markers and dashes let a plot read in grey too.
+struct Style {
+    /// Lengths on and off, in line widths; none for a solid line.
+    [[nodiscard]] Numbers dashes() const;
+
+    static constexpr std::size_t kDotted = 4;  ///< for failed runs alone
+
+    std::size_t colour = 0;
+    std::size_t marker = 0;
+    std::size_t dash = 0;
+};
 
 struct Series {
     enum class Role : std::uint8_t { mean, theory, failed };
@@ -15,36 +33,37 @@ struct Series {
         double y;
         double low = y;  ///< of the 95% band
         double high = y;
-        std::string remark{};  ///< if the mean is not of all runs, or some of them failed
+        std::string remark{};                 ///< if the mean is not of all runs, or some of them failed
+        std::optional<std::size_t> colour{};  ///< if it is not the series' own
+        bool has_blown_up = false;            ///< so it must not stretch the axis
     };
 
-    std::string name;
-    std::size_t style;  ///< picks the colour and the marker, so that the plot reads in grey too
+    std::string name;   ///< in full
+    std::string label;  ///< in the legend
+    Style style;
     Role role = Role::mean;
     std::vector<Sample> samples{};
-    bool marks_remarks = false;  ///< a sample with a remark gets a star
 };
 
-/// Okabe and Ito's colours for colour-blind readers, without the yellow.
-constexpr std::array<const char*, 7> kColours{"0072B2", "D55E00", "009E73", "CC79A7", "E69F00", "56B4E9", "000000"};
-
 struct Plot {
-    [[nodiscard]] std::string as_svg() const;
+    /// `width` is in units of the text's size.
+    [[nodiscard]] Picture draw(double width) const;
+    /// Without their samples. The failed runs of a point share one entry.
+    [[nodiscard]] std::vector<Series> legend_entries() const;
     [[nodiscard]] std::string as_csv() const;
     [[nodiscard]] std::string as_pgfplots() const;
+    /// For the page's script.
+    [[nodiscard]] Json as_json() const;
 
     std::string name;  ///< of its files
     std::string title;
-    std::string x_label;
-    std::string y_label;
-    bool log_x = false;
-    bool log_y = false;
-    Lines categories{};  ///< if x is not a number: what 0, 1, ... stand for
+    Axis x;
+    Axis y;
+    bool shows_final_values = false;  ///< so each sample gets a marker, and a star if it has a remark
+    std::optional<double> target{};
     std::vector<Series> series{};
-    Lines remarks{};  ///< on runs that failed, and on whatever is not drawn
+    std::string legend_title{};  ///< what the shortened names have in common
+    Lines remarks{};             ///< on runs that failed, and on whatever is not drawn
 };
-
-/// The marker of a style; with the colours it repeats only after 35 styles.
-constexpr std::size_t marker_of(std::size_t style) { return style % 5; }
 
 }  // namespace hearsay

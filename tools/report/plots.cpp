@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
-#include "sim/config/units.hpp"
+#include "tools/report/legend.hpp"
+#include "tools/report/quantities.hpp"
 #include "tools/report/tables.hpp"
-#include "tools/study/catalog.hpp"
 #include "tools/study/crossings.hpp"
 #include "tools/study/text.hpp"
 
@@ -18,55 +17,7 @@ namespace {
 constexpr std::size_t kMostSeries = 24;
 constexpr std::size_t kMostSamples = 400;
 constexpr std::size_t kMostFits = 4;
-
-std::string plain_name(const std::string& metric) {
-    return metric.starts_with("analysis.") ? metric.substr(metric.find('.') + 1) : metric;
-}
-
-/// A swept value as a number: itself, a fraction, or a quantity in seconds, bits a second or bytes.
-std::optional<double> amount_of(const Json& value) {
-    if (!value.is_string()) return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
-    const std::string text = value;
-    if (const auto time = parse_time(text)) return time->seconds();
-    for (const auto parse : {parse_number, parse_rate, parse_size}) {
-        if (const auto amount = parse(text)) return amount;
-    }
-    return std::nullopt;
-}
-
-void add_remark(Plot& plot, const std::string& remark) {
-    constexpr std::size_t kMostRemarks = 12;
-    if (std::ranges::count(plot.remarks, remark) > 0) return;
-    if (plot.remarks.size() < kMostRemarks) return plot.remarks.push_back(remark);
-    plot.remarks.resize(kMostRemarks);
-    plot.remarks.emplace_back("More runs failed or are not drawn: see the table of final values.");
-}
-
-void add_sample(Series& series, Plot& plot, double x, const Average& y, const std::string& metric, std::string remark) {
-    const double value = y.value(metric);
-    if (!std::isfinite(x) || !std::isfinite(value)) return;
-    if (plot.log_y && value <= 0 && x > 0)
-        add_remark(plot, "Values of 0 or less cannot be drawn on the logarithmic axis.");
-    if ((plot.log_x && x <= 0) || (plot.log_y && value <= 0)) return;
-    const auto [low, high] = y.interval(metric);
-    series.samples.push_back({x, value, low, high, std::move(remark)});
-}
-
-Series trace_curve(Series series, Plot& plot, const Curves& curves, const std::string& metric,
-                   const std::string& remark) {
-    const std::span<const Average> x = curves[plot.x_label];
-    const std::span<const Average> y = curves[metric];
-    const std::size_t rows = std::min(x.size(), y.size());
-    const std::size_t stride = rows / kMostSamples + 1;
-    if (stride > 1 && series.role == Series::Role::mean)
-        add_remark(plot, fmt::format("At most {} points of a curve are drawn; metrics.csv has all.", kMostSamples));
-    for (std::size_t row = 0; row < rows; ++row) {
-        const bool is_drawn = row % stride == 0 || row + 1 == rows || (plot.log_x && row < stride);
-        if (is_drawn && y[row].count == curves.runs())
-            add_sample(series, plot, x[row].value(plot.x_label), y[row], metric, remark);
-    }
-    return series;
-}
+constexpr std::size_t kMostPanels = 12;
 
 /// A line through the curve's end, with the theorem's slope or else the one fitted over the last decade.
 Series slope_line(const Series& curve, std::optional<double> theory) {
@@ -83,57 +34,13 @@ Series slope_line(const Series& curve, std::optional<double> theory) {
     const double fitted = (product.mean - x.mean * y.mean) * static_cast<double>(x.count) / x.squares;
     const double start = std::max(curve.samples.front().x, end.x / (theory ? 100 : 10));
     const double slope = theory.value_or(fitted);
-    return {theory ? fmt::format("slope {:.3g} in theory, {:.3g} fitted", slope, fitted)
-                   : fmt::format("slope {:.3g} fitted", fitted),
-            curve.style,
+    const std::string name = theory ? fmt::format("slope {:.3g} in theory, {:.3g} fitted", slope, fitted)
+                                    : fmt::format("slope {:.3g} fitted", fitted);
+    return {name,
+            name,
+            {curve.style.colour, 0, 1},
             Series::Role::theory,
             {{start, end.y * std::pow(start / end.x, slope)}, {end.x, end.y}}};
-}
-
-void add_curves_of(Plot& plot, const Digest& digest, std::size_t point, const Lines& metrics) {
-    const PointDigest& runs = digest.points[point];
-    const std::string label = label_of(digest, point);
-    const std::string remark = runs.remark();
-    if (!remark.empty()) add_remark(plot, fmt::format("{}: {}.", label, remark));
-    if (runs.curves.are_cut_short())
-        add_remark(plot, label + ": the mean curve ends where the first of its runs does.");
-    if (runs.present - runs.finished > runs.failed_curves.size())
-        add_remark(plot, fmt::format("{}: only {} of the failed runs are drawn.", label, runs.failed_curves.size()));
-    const std::string mark = runs.ok < runs.repeats ? fmt::format(" ({} of {} ok)", runs.ok, runs.repeats) : "";
-    for (std::size_t at = 0; at < metrics.size(); ++at) {
-        const std::string& metric = metrics[at];
-        const std::string name = label + (metrics.size() > 1 ? ": " + plain_name(metric) : "");
-        const std::size_t style = point * metrics.size() + at;
-        const Series curve = trace_curve({name + mark, style}, plot, runs.curves, metric, remark);
-        if (curve.samples.empty() && runs.finished > 0)
-            add_remark(plot, fmt::format("{} has no {} to draw against {}.", label, metric, plot.x_label));
-        plot.series.push_back(curve);
-        const auto* bounded = std::get_if<std::string>(runs.analysis.find("theory_metric"));
-        const bool has_theory = bounded != nullptr && *bounded == metric;
-        if ((has_theory || digest.points.size() <= kMostFits) && plot.log_x && plot.log_y && plot.x_label == "rounds" &&
-            curve.samples.size() > 3) {
-            plot.series.push_back(
-                slope_line(curve, has_theory ? std::optional(runs.analysis.number("theory_slope")) : std::nullopt));
-        }
-        for (const Curves& failed : runs.failed_curves)
-            plot.series.push_back(trace_curve({name + " (a failed run)", style, Series::Role::failed}, plot, failed,
-                                              metric, "a failed run"));
-    }
-}
-
-/// A point's place on the x axis, and the label of the series that it belongs to.
-std::pair<double, std::string> place_point(Plot& plot, const Digest& digest, std::size_t at, bool is_numeric) {
-    Point rest = digest.manifest.points[at];
-    const std::string& x = plot.x_label;
-    if (x != "variant" && !rest.parameters.contains(x)) return {digest.points[at].final(x).value(x), rest.variant};
-    const Json value = x == "variant" ? Json(rest.variant.empty() ? digest.manifest.study["name"].get<std::string>()
-                                                                  : std::exchange(rest.variant, ""))
-                                      : rest.parameters[x];
-    rest.parameters.erase(x);
-    if (is_numeric) return {amount_of(value).value_or(NAN), rest.label()};
-    const auto category = std::ranges::find(plot.categories, value_text(value)) - plot.categories.begin();
-    if (category == std::ssize(plot.categories)) plot.categories.push_back(value_text(value));
-    return {static_cast<double>(category), rest.label()};
 }
 
 bool have_same_samples(const Series& a, const Series& b) {
@@ -142,136 +49,303 @@ bool have_same_samples(const Series& a, const Series& b) {
     });
 }
 
-void add_final_value(Series& line, Plot& plot, const Digest& digest, std::size_t point, double x,
-                     const std::string& metric) {
-    const PointDigest& runs = digest.points[point];
-    const Average value = runs.final(metric);
-    const bool is_theory = metric.starts_with("analysis.");
-    std::string remark = is_theory ? "" : runs.remark();
-    if (!is_theory && value.count < runs.finished)
-        remark += fmt::format("{}{} of {} have a {}", remark.empty() ? "" : "; ", value.count, runs.repeats, metric);
-    const std::size_t drawn = line.samples.size();
-    line.marks_remarks = true;
-    if (runs.finished > 0 || is_theory) add_sample(line, plot, x, value, metric, remark);
-    if (line.samples.size() == drawn)
-        remark += fmt::format("{}its {} is not drawn", remark.empty() ? "" : "; ", plain_name(metric));
-    if (!remark.empty()) add_remark(plot, fmt::format("* {}: {}.", label_of(digest, point), remark));
+Json value_at(const Point& point, const std::string& key) {
+    return key == "variant" ? Json(point.variant) : point.parameters.value(key, Json());
 }
 
-void add_final_values(Plot& plot, const Digest& digest, const std::vector<std::size_t>& points, const Lines& metrics) {
-    const Json values = digest.manifest.study["sweep"].value(plot.x_label, Json::array());
-    const bool is_numeric =
-        plot.x_label != "variant" &&
-        std::all_of(values.begin(), values.end(), [](const Json& value) { return amount_of(value).has_value(); });
-    plot.log_x &= is_numeric;
-    for (const std::string& metric : metrics) {
-        const bool is_theory = metric.starts_with("analysis.") && metrics.size() > 1;
+/// Fills one plot with the curves or the final values of some of a study's points.
+class PlotMaker {
+public:
+    PlotMaker(const Digest& digest, const Json& choice, const Legend& legend)
+        : digest_(digest), legend_(legend), metrics_(plotted_metrics(choice)) {
+        const std::string log = choice["log"];
+        plot_.x = make_axis(choice, "x", choice["x"], log.starts_with('x'));
+        plot_.y = make_axis(choice, "y", name_among(metrics_[0], {}), log.ends_with('y'));
+        plot_.title = choice.value("title", fmt::format("{} against {}", plot_.y.label, plot_.x.label));
+        plot_.shows_final_values = shows_final_values(choice, digest.manifest.study["sweep"]);
+        plot_.legend_title = legend.title();
+        if (choice.contains("target")) plot_.target = choice["target"].get<double>();
+    }
+
+    Plot make(std::vector<std::size_t> points) {
+        std::size_t without_curves = 0;
+        if (plot_.shows_final_values) {
+            choose_scale_of_x();
+            for (const std::string& metric : metrics_) add_final_values(points, metric);
+        } else {
+            without_curves = std::erase_if(points, [](std::size_t point) { return point >= kPointsInDetail; });
+            for (const std::size_t point : points) add_curves_of(point);
+        }
+        std::erase_if(plot_.series, [](const Series& series) { return series.samples.empty(); });
+        if (without_curves > 0) {
+            plot_.remarks.push_back(
+                fmt::format("Curves are kept for a study's first {} points, so {} of this plot's are left out; "
+                            "metrics.csv has all.",
+                            kPointsInDetail, without_curves));
+        }
+        if (plot_.series.size() > kMostSeries) {
+            plot_.remarks.push_back(
+                fmt::format("Only the first {} curves are drawn; metrics.csv has all.", kMostSeries));
+            plot_.series.resize(kMostSeries);
+        }
+        return std::move(plot_);
+    }
+
+private:
+    [[nodiscard]] Axis make_axis(const Json& choice, const std::string& letter, const std::string& name,
+                                 bool is_log) const {
+        Axis axis{name, choice.value(letter + "_label", legend_.key_label(name)), unit_of(name), is_log};
+        if (choice.contains(letter + "_limits")) axis.limits = choice[letter + "_limits"].get<Numbers>();
+        return axis;
+    }
+
+    void add_remark(const std::string& remark) {
+        constexpr std::size_t kMostRemarks = 12;
+        if (std::ranges::count(plot_.remarks, remark) > 0) return;
+        if (plot_.remarks.size() < kMostRemarks) return plot_.remarks.push_back(remark);
+        plot_.remarks.resize(kMostRemarks);
+        plot_.remarks.emplace_back("More runs failed or are not drawn: see the table of final values.");
+    }
+
+    /// Returns whether it can be drawn.
+    bool add_sample(Series& series, double x, const Average& y, const std::string& metric, const std::string& remark) {
+        const double value = y.value(metric);
+        if (!std::isfinite(x) || !std::isfinite(value)) return false;
+        if (plot_.y.is_log && value <= 0 && x > 0)
+            add_remark("Values of 0 or less cannot be drawn on the logarithmic axis.");
+        if ((plot_.x.is_log && x <= 0) || (plot_.y.is_log && value <= 0)) return false;
+        const auto [low, high] = y.interval(metric);
+        const bool has_band = std::isfinite(low) && std::isfinite(high);
+        series.samples.push_back({x, value, has_band ? low : value, has_band ? high : value, remark});
+        return true;
+    }
+
+    [[nodiscard]] Series series_of(std::size_t point, const std::string& metric) const {
+        const Point& which = digest_.manifest.points[point];
+        return {legend_.name(which, metric), legend_.label(which, metric), legend_.style(which, metric)};
+    }
+
+    static Series with_suffix(Series series, const std::string& suffix) {
+        series.name += suffix;
+        series.label += suffix;
+        return series;
+    }
+
+    Series trace_curve(Series series, const Curves& curves, const std::string& metric, const std::string& remark) {
+        const std::span<const Average> x = curves[plot_.x.name];
+        const std::span<const Average> y = curves[metric];
+        const std::size_t rows = std::min(x.size(), y.size());
+        const std::size_t stride = rows / kMostSamples + 1;
+        if (stride > 1 && series.role == Series::Role::mean)
+            add_remark(fmt::format("At most {} points of a curve are drawn; metrics.csv has all.", kMostSamples));
+        for (std::size_t row = 0; row < rows; ++row) {
+            const bool is_drawn = row % stride == 0 || row + 1 == rows || (plot_.x.is_log && row < stride);
+            if (is_drawn && y[row].count == curves.runs())
+                add_sample(series, x[row].value(plot_.x.name), y[row], metric, remark);
+        }
+        return series;
+    }
+
+    void add_slope(const Series& curve, const PointDigest& runs, const std::string& metric) {
+        const auto* bounded = std::get_if<std::string>(runs.analysis.find("theory_metric"));
+        const bool has_theory = bounded != nullptr && *bounded == metric;
+        const bool shows_slopes = plot_.x.is_log && plot_.y.is_log && plot_.x.name == "rounds";
+        if (!shows_slopes || curve.samples.size() <= 3 || (!has_theory && digest_.points.size() > kMostFits)) return;
+        Series line =
+            slope_line(curve, has_theory ? std::optional(runs.analysis.number("theory_slope")) : std::nullopt);
+        if (std::isfinite(line.samples[0].y) && line.samples[0].y > 0) plot_.series.push_back(std::move(line));
+    }
+
+    void add_curves_of(std::size_t point) {
+        const PointDigest& runs = digest_.points[point];
+        const std::string label = label_of(digest_, point);
+        const std::string remark = runs.remark();
+        if (!remark.empty()) add_remark(fmt::format("{}: {}.", label, remark));
+        if (runs.curves.are_cut_short()) add_remark(label + ": the mean curve ends where the first of its runs does.");
+        if (runs.present - runs.finished > runs.failed_curves.size())
+            add_remark(fmt::format("{}: only {} of the failed runs are drawn.", label, runs.failed_curves.size()));
+        const std::string mark = runs.ok < runs.repeats ? fmt::format(" ({} of {} ok)", runs.ok, runs.repeats) : "";
+        for (const std::string& metric : metrics_) {
+            Series series = series_of(point, metric);
+            if (digest_.manifest.points[point].label().empty() && metrics_.size() == 1)
+                series.name = series.label = label;
+            Series curve = trace_curve(with_suffix(series, mark), runs.curves, metric, remark);
+            for (Series::Sample& sample : curve.samples) sample.has_blown_up = runs.mishaps.contains("blew up");
+            if (curve.samples.empty() && runs.finished > 0)
+                add_remark(fmt::format("{} has no {} to draw against {}.", label, metric, plot_.x.name));
+            plot_.series.push_back(curve);
+            if (!runs.mishaps.contains("blew up")) add_slope(curve, runs, metric);
+
+            series.role = Series::Role::failed;
+            series.style.dash = Style::kDotted;
+            for (const Curves& failed : runs.failed_curves) {
+                plot_.series.push_back(
+                    trace_curve(with_suffix(series, " (a failed run)"), failed, metric, "a failed run"));
+                for (Series::Sample& sample : plot_.series.back().samples) sample.has_blown_up = true;
+            }
+        }
+    }
+
+    /// Swept values lie on a scale if all are numbers or quantities. Otherwise they are categories.
+    void choose_scale_of_x() {
+        has_categories_ = plot_.x.name == "variant";
+        for (const Json& value : digest_.manifest.study["sweep"].value(plot_.x.name, Json::array())) {
+            const std::optional<Quantity> quantity = quantity_of(value);
+            has_categories_ |= !quantity;
+            if (quantity && !quantity->unit.empty()) plot_.x.unit = quantity->unit;
+        }
+        plot_.x.is_log &= !has_categories_;
+    }
+
+    double place_of(std::size_t point) {
+        Axis& x = plot_.x;
+        const Json value = value_at(digest_.manifest.points[point], x.name);
+        if (!has_categories_)
+            return value.is_null() ? digest_.points[point].final(x.name).value(x.name) : quantity_of(value)->amount;
+        const std::string text = value == "" ? legend_.variant_label("") : value_text(value);
+        const auto category = std::ranges::find(x.categories, text) - x.categories.begin();
+        if (category == std::ssize(x.categories)) {
+            x.categories.push_back(text);
+            x.category_labels.push_back(x.name == "variant" ? legend_.variant_label(value) : text);
+        }
+        return static_cast<double>(category);
+    }
+
+    void add_final_value(Series& line, std::size_t point, const std::string& metric) {
+        const PointDigest& runs = digest_.points[point];
+        const Average value = runs.final(metric);
+        const bool is_theory = metric.starts_with("analysis.");
+        std::string remark = is_theory ? "" : runs.remark();
+        const auto add_to_remark = [&](const std::string& words) { remark += (remark.empty() ? "" : "; ") + words; };
+        if (!is_theory && value.count < runs.finished)
+            add_to_remark(fmt::format("{} of {} have a {}", value.count, runs.repeats, metric));
+        const double x = place_of(point);
+        if ((runs.finished > 0 || is_theory) && add_sample(line, x, value, metric, remark)) {
+            line.samples.back().colour = legend_.colour_on_axis(digest_.manifest.points[point]);
+            line.samples.back().has_blown_up = !is_theory && runs.mishaps.contains("blew up");
+        } else {
+            add_to_remark(fmt::format("its {} is not drawn", name_among(metric, {})));
+        }
+        if (!remark.empty()) add_remark(fmt::format("* {}: {}.", label_of(digest_, point), remark));
+    }
+
+    void add_final_values(const std::vector<std::size_t>& points, const std::string& metric) {
+        const bool is_theory = metric.starts_with("analysis.") && metrics_.size() > 1;
+        const bool x_is_metric = value_at(digest_.manifest.points[0], plot_.x.name).is_null();
         std::vector<Series> lines;
         for (const std::size_t point : points) {
-            const auto [x, label] = place_point(plot, digest, point, is_numeric);
-            const std::string name = label.empty()        ? name_among(metric, metrics)
-                                     : metrics.size() > 1 ? label + ": " + name_among(metric, metrics)
-                                                          : label;
-            const auto found = std::ranges::find(lines, name, &Series::name);
-            if (found == lines.end() && lines.size() > kMostSeries) continue;  // make_plot says so
-            Series& line = found != lines.end()
-                               ? *found
-                               : lines.emplace_back(
-                                     Series{name, lines.size(), is_theory ? Series::Role::theory : Series::Role::mean});
-            add_final_value(line, plot, digest, point, x, metric);
+            Point owner = digest_.manifest.points[point];
+            if (x_is_metric) owner.parameters = Json::object();  // a variant's whole sweep is one line
+            const std::string name = legend_.name(owner, metric);
+            auto line = std::ranges::find(lines, name, &Series::name);
+            if (line == lines.end() && lines.size() > kMostSeries) continue;  // `make` says so
+            if (line == lines.end()) {
+                line = lines.insert(line, {name, legend_.label(owner, metric), legend_.style(owner, metric),
+                                           is_theory ? Series::Role::theory : Series::Role::mean});
+            }
+            add_final_value(*line, point, metric);
         }
         // A bound that is the same for all variants is drawn once.
         if (is_theory && lines.size() > 1 && std::ranges::all_of(lines, std::bind_front(have_same_samples, lines[0]))) {
             lines.resize(1);
-            lines[0].name = name_among(metric, metrics);
+            lines[0].name = name_among(metric, metrics_);
+            lines[0].label = legend_.key_label(metric);
+            lines[0].style.colour = kNeutralColour;
         }
         for (Series& line : lines) {
             std::ranges::stable_sort(line.samples, {}, &Series::Sample::x);
-            if (!is_theory || lines.size() == 1)
-                line.style = is_theory && metric == metrics.back() ? kColours.size() - 1 : plot.series.size();
-            plot.series.push_back(std::move(line));
+            plot_.series.push_back(std::move(line));
         }
+    }
+
+    const Digest& digest_;
+    const Legend& legend_;
+    Lines metrics_;
+    Plot plot_;
+    bool has_categories_ = false;
+};
+
+/// A run that blows up must not flatten the others, so it counts only when it is alone.
+void fit_axes(std::vector<Plot>& panels) {
+    Numbers xs;
+    Numbers ys;
+    Numbers blown_up;
+    for (const Plot& plot : panels) {
+        for (const Series& series : plot.series) {
+            for (const Series::Sample& sample : series.samples) {
+                xs.push_back(sample.x);
+                if (plot.x.limits && (sample.x < plot.x.limits->front() || sample.x > plot.x.limits->back())) continue;
+                // On a logarithmic axis, a band that nears 0 would take all the room.
+                const double low = plot.y.is_log ? std::max(sample.low, sample.y / 2) : sample.low;
+                for (const double value : {low, sample.high}) (sample.has_blown_up ? blown_up : ys).push_back(value);
+            }
+        }
+    }
+    if (ys.empty()) ys = blown_up;
+    for (Plot& plot : panels) {
+        if (plot.target && (*plot.target > 0 || !plot.y.is_log)) ys.push_back(*plot.target);
+        plot.x.fit(xs);
+        plot.y.fit(ys);
     }
 }
 
-Json learning_plots(const Digest& digest, const std::string& swept) {
-    Json plots = Json::array();
-    const auto add = [&](const std::string& y, const std::string& x, const char* log) {
-        if (has_metric(digest, y) && (x == swept || has_metric(digest, x)))
-            plots.push_back({{"y", y}, {"x", x}, {"log", log}});
+void remark_on_what_is_outside(Plot& plot) {
+    const auto is_outside = [&](const Series::Sample& sample) {
+        return sample.x < plot.x.low || sample.x > plot.x.high || sample.y < plot.y.low || sample.y > plot.y.high;
     };
-    const std::string first = has_metric(digest, "error") ? "error" : has_metric(digest, "loss") ? "loss" : "variance";
-    if (!swept.empty()) add(first, swept, "none");
-    if (digest.points.size() > kPointsInDetail) return plots;
-    const bool has_slope = std::ranges::any_of(
-        digest.points, [](const PointDigest& point) { return point.analysis.find("theory_slope") != nullptr; });
-    add(first, "rounds", has_slope && first == "error" ? "xy" : "y");
-    add("accuracy", "rounds", "none");
-    for (const std::string& metric : digest.manifest.own_metrics()) add(metric, "rounds", "none");
-    for (const char* cost : {"bits", "seconds", "joules", "epsilon"}) add(first, cost, "y");
-    if (first != "variance" &&
-        std::ranges::any_of(digest.points, [](const PointDigest& point) { return point.final("variance").mean > 0; }))
-        add("variance", "rounds", "y");
-    return plots;
+    for (const Series& series : plot.series) {
+        const bool is_lost = plot.shows_final_values ? std::ranges::any_of(series.samples, is_outside)
+                                                     : std::ranges::all_of(series.samples, is_outside);
+        if (is_lost) plot.remarks.push_back(series.label + ": some values lie outside the axes.");
+    }
 }
 
 }  // namespace
 
-Json chosen_plots(const Digest& digest) {
-    const Json& study = digest.manifest.study;
-    if (study.contains("plots")) return study["plots"];
-    const std::string swept = study["sweep"].empty() ? "" : study["sweep"].begin().key();
-    if (!is_caching(digest)) return learning_plots(digest, swept);
-    if (!has_metric(digest, "rate")) {
-        return Json::array({{{"y", {"load", "analysis.load", "analysis.cut_set_load"}},
-                             {"x", swept.empty() ? "variant" : swept},
-                             {"log", "none"},
-                             {"title", "Load, in files"}}});
+std::vector<Plot> make_plots(const Digest& digest, const Json& choice, std::size_t number) {
+    const std::string key = choice.value("panels", "");
+    std::vector<Json> values;
+    std::vector<std::vector<std::size_t>> points;
+    for (std::size_t at = 0; at < digest.points.size(); ++at) {
+        if (!is_plotted(choice, digest.manifest.points[at])) continue;
+        const Json value = value_at(digest.manifest.points[at], key);
+        const std::size_t panel = std::ranges::find(values, value) - values.begin();
+        if (panel == values.size() && panel <= kMostPanels) {
+            values.push_back(value);
+            points.emplace_back();
+        }
+        if (panel < points.size()) points[panel].push_back(at);
     }
-    Lines rates{"rate", "analysis.achievable_rate"};
-    if (has_metric(digest, "analysis.upper_bound")) rates.emplace_back("analysis.upper_bound");
-    return Json::array({{{"y", rates},
-                         {"x", swept.empty() ? "variant" : swept},
-                         {"log", "none"},
-                         {"title", "File symbols per channel use"}},
-                        {{"y", "progress"}, {"x", "channel_uses"}, {"log", "none"}}});
+
+    const Legend legend(digest, choice);
+    std::vector<Plot> panels;
+    for (std::size_t panel = 0; panel < std::min(values.size(), kMostPanels); ++panel) {
+        Plot& plot = panels.emplace_back(PlotMaker(digest, choice, legend).make(points[panel]));
+        plot.name = fmt::format("{}-{}-{}", number, slug(plot.y.name), slug(plot.x.name));
+        if (key.empty()) continue;
+        plot.name += fmt::format("-{}", panel + 1);
+        plot.title += ": " + (key == "variant" ? legend.variant_label(values[panel])
+                                               : legend.key_label(key) + " = " + value_text(values[panel]));
+        if (values.size() > kMostPanels)
+            plot.remarks.push_back(fmt::format("Only the first {} panels are drawn.", kMostPanels));
+    }
+    fit_axes(panels);
+    std::ranges::for_each(panels, remark_on_what_is_outside);
+    return panels;
 }
 
-Plot make_plot(const Digest& digest, const Json& choice, std::size_t number) {
-    const Lines metrics = plotted_metrics(choice);
-    const std::string x = choice["x"];
-    const std::string y = plain_name(metrics[0]);
-    const std::string log = choice["log"];
-    Plot plot{fmt::format("{}-{}-{}", number, slug(y), slug(x)),
-              choice.value("title", fmt::format("{} against {}", y, x)),
-              x,
-              y,
-              log.starts_with('x'),
-              log.ends_with('y')};
-
-    std::vector<std::size_t> points;
-    for (std::size_t at = 0; at < digest.points.size(); ++at) {
-        if (is_plotted(choice, digest.manifest.points[at])) points.push_back(at);
+std::vector<Json> against_other_costs(const Digest& digest, const Json& choice) {
+    std::vector<Json> others;
+    if (shows_final_values(choice, digest.manifest.study["sweep"])) return others;
+    for (const std::string cost : {"rounds", "bits", "seconds", "epsilon", "joules", "channel_uses"}) {
+        const auto has_curve = [&](const PointDigest& point) { return !point.curves[cost].empty(); };
+        if (cost == "rounds" && is_caching(digest)) continue;  // they are its channel uses
+        if (cost == choice["x"] || cost == choice["y"] || std::ranges::none_of(digest.points, has_curve)) continue;
+        Json& other = others.emplace_back(choice);
+        other["x"] = cost;
+        for (const char* key : {"x_label", "x_limits", "title"}) other.erase(key);
     }
-    std::size_t without_curves = 0;
-    if (shows_final_values(choice, digest.manifest.study["sweep"])) {
-        add_final_values(plot, digest, points, metrics);
-    } else {
-        without_curves = std::erase_if(points, [](std::size_t point) { return point >= kPointsInDetail; });
-        for (const std::size_t point : points) add_curves_of(plot, digest, point, metrics);
-    }
-    std::erase_if(plot.series, [](const Series& series) { return series.samples.empty(); });
-    if (without_curves > 0) {
-        plot.remarks.push_back(
-            fmt::format("Curves are kept for a study's first {} points, so {} of this plot's are left "
-                        "out; metrics.csv has all.",
-                        kPointsInDetail, without_curves));
-    }
-    if (plot.series.size() > kMostSeries) {
-        plot.remarks.push_back(fmt::format("Only the first {} curves are drawn; metrics.csv has all.", kMostSeries));
-        plot.series.resize(kMostSeries);
-    }
-    return plot;
+    return others;
 }
 
 }  // namespace hearsay

@@ -1,15 +1,18 @@
 #include "tools/report/report.hpp"
 
 #include <algorithm>
+#include <sstream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "sim/config/limits.hpp"
 #include "tools/report/graph_drawing.hpp"
 #include "tools/report/plots.hpp"
-#include "tools/report/report_css.hpp"
 #include "tools/report/tables.hpp"
 #include "tools/study/atomic_file.hpp"
+#include "tools/study/embedded.hpp"
+#include "tools/study/page_scenario.hpp"
 #include "tools/study/text.hpp"
 #include "tools/study/tuning.hpp"
 
@@ -32,35 +35,112 @@ std::string section(const std::string& title, const std::string& body) {
     return body.empty() ? "" : fmt::format("<section><h2>{}</h2>\n{}</section>\n", html_text(title), body);
 }
 
-/// Saves the table as LaTeX too: `whole`, if the page shows only a part.
+/// A link that holds its file, so that it works wherever the page is.
+std::string download(const std::string& file, std::string_view bytes, const std::string& label) {
+    return fmt::format(R"(<a download="{}" href="data:application/octet-stream;base64,{}">{}</a> )", html_text(file),
+                       to_base64(bytes), html_text(label));
+}
+
+/// The same for a file that goes to plots/ too.
+std::string save(const Digest& digest, const std::string& file, std::string_view bytes, const std::string& label) {
+    write_file(digest.folder / "plots" / file, bytes);
+    return download(file, bytes, label);
+}
+
+/// The page shows the table's first rows, and the LaTeX has all: `whole`, if that is given.
+std::string table_html(const Digest& digest, Table table, const std::string& remark,
+                       const std::optional<Table>& whole = {}) {
+    const std::string link = save(digest, table.name + ".tex", (whole ? *whole : table).as_latex(), "LaTeX");
+    if (table.rows.size() > kMostItems) {
+        table.remarks.push_back(fmt::format("{} more rows are in the LaTeX.", table.rows.size() - kMostItems));
+        table.rows.resize(kMostItems);
+    }
+    return table.as_html() + fmt::format("<p class=\"small\">{} {}</p>\n", remark, link);
+}
+
 std::string table_section(const Digest& digest, const Table& table, const std::string& remark,
                           const std::optional<Table>& whole = {}) {
-    write_file(digest.folder / "plots" / (table.name + ".tex"), (whole ? *whole : table).as_latex());
-    return section(table.title,
-                   table.as_html() + fmt::format("<p class=\"small\">{} <a href=\"plots/{}.tex\">LaTeX</a></p>\n",
-                                                 remark, table.name));
+    return section(table.title, table_html(digest, table, remark, whole));
+}
+
+/// The script replaces the picture by one that answers to the pointer. `views` has the plot against each cost.
+std::string figure_of(const Digest& digest, const Plot& plot, const Json& views) {
+    const std::string svg = plot.draw(kScreenWidth).as_svg();
+    const std::string links = save(digest, plot.name + ".pdf", plot.draw(kColumnWidth).as_pdf(), "PDF") +
+                              save(digest, plot.name + ".svg", svg, "SVG") +
+                              save(digest, plot.name + ".csv", plot.as_csv(), "CSV") +
+                              save(digest, plot.name + ".tex", plot.as_pgfplots(), "pgfplots");
+    return fmt::format(
+        "<figure><div class=\"plot\">{}</div><script type=\"application/json\">{}</script>\n"
+        "<figcaption class=\"on-screen\">Against {}: {}</figcaption></figure>\n",
+        svg, script_text(views), html_text(plot.x.label), links);
 }
 
 std::string plots_section(const Digest& digest, const Json& choices) {
     std::string html;
     for (std::size_t at = 0; at < choices.size(); ++at) {
-        const Plot plot = make_plot(digest, choices[at], at + 1);
-        const std::string svg = plot.as_svg();
-        write_file(digest.folder / "plots" / (plot.name + ".svg"), svg);
-        write_file(digest.folder / "plots" / (plot.name + ".csv"), plot.as_csv());
-        write_file(digest.folder / "plots" / (plot.name + ".tex"), plot.as_pgfplots());
-        html += fmt::format(
-            "<figure>{0}<figcaption><a href=\"plots/{1}.svg\">SVG</a> <a href=\"plots/{1}.csv\">CSV</a> <a "
-            "href=\"plots/{1}.tex\">pgfplots</a></figcaption></figure>\n",
-            svg, plot.name);
+        const std::vector<Plot> panels = make_plots(digest, choices[at], at + 1);
+        std::vector<Json> views;
+        views.reserve(panels.size());
+        for (const Plot& panel : panels) views.push_back(Json::array({panel.as_json()}));
+        for (const Json& other : against_other_costs(digest, choices[at])) {
+            auto view = views.begin();
+            for (const Plot& panel : make_plots(digest, other, at + 1)) (view++)->push_back(panel.as_json());
+        }
+        for (std::size_t panel = 0; panel < panels.size(); ++panel)
+            html += figure_of(digest, panels[panel], views[panel]);
     }
-    return html.empty() ? "" : "<section class=\"plots\">\n" + html + "</section>\n";
+    if (html.empty()) return "";
+    return "<p class=\"small on-screen\">Point at a curve for its values. Drag to zoom, and double-click to go back. "
+           "Click a "
+           "name to see that curve alone, and further names to add theirs.</p>\n<section class=\"plots\">\n" +
+           html + "</section>\n";
+}
+
+std::string tuning_section(const Digest& digest) {
+    if (digest.manifest.tuning.empty()) return "";
+    return section("Tuning", table_html(digest, tuning_table(digest), "Trials use seeds of their own.") +
+                                 "<h3>Every trial</h3>\n" + table_html(digest, trials_table(digest), ""));
+}
+
+std::string reproduce_section(const Digest& digest) {
+    const Json& recipe = digest.manifest.recipe;
+    if (recipe.is_null()) return section("Reproduce", "<pre>" + html_text(digest.manifest.command) + "</pre>\n");
+    PageScenario page = PageScenario::of_folder(digest.folder, recipe);
+    std::string command = "hearsay run report.html";
+    std::set<std::string> modules;
+    for (const Json& component : recipe["components"]) modules.insert(value_text(component["module"]));
+    const Lines code = recipe["code"];
+    page.needed.insert(page.needed.end(), code.begin(), code.end());
+    for (const std::string& module : modules) {
+        const bool is_file = std::ranges::count(code, module + ".py") > 0;
+        if (!module.empty()) command += " --import " + shell_word(is_file ? module + ".py" : module);
+    }
+
+    std::string html = "<pre>" + html_text(command) + "</pre>\n";
+    html += fmt::format("<p>This page holds its scenario. hearsay {} made the results, with <code>{}</code>.</p>\n",
+                        html_text(value_text(recipe["program"])), html_text(digest.manifest.command));
+    if (!page.needed.empty()) {
+        html += fmt::format(
+            "<p>These files are not in the page, and must lie beside it: {}. <code>hearsay bundle</code> packs a "
+            "study with all its files.</p>\n",
+            html_text(fmt::format("{}", fmt::join(page.needed, ", "))));
+    }
+    if (recipe["is_own_program"] == true)
+        html += "<p>The study needs its author's own C++ program in place of hearsay.</p>\n";
+    const std::string text = dump_json(page.scenario, 2) + "\n";
+    html += "<p class=\"small on-screen\">" + download("scenario.json", text, "scenario.json");
+    for (const auto& [name, bytes] : page.files) html += download(name, bytes, name);
+    html += "</p>\n<details><summary>The scenario</summary><pre>";
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) html += html_text(line) + "\n";
+    return section("Reproduce", html + "</pre></details>\n" + page.as_html());
 }
 
 std::string analysis_section(const Digest& digest) {
     std::string html = html_list(gather_notes(digest), "notes");
     for (std::size_t at = 0; at < std::min(digest.points.size(), kPointsInDetail); ++at) {
-        Table table{"", "", {"first run", ""}};
+        Table table{"", "", {fmt::format("seed {}", digest.manifest.points[at].seed), ""}};
         for (const auto& [name, figure] : digest.points[at].analysis) {
             if (name != "notes" && !name.starts_with("busiest_"))
                 table.rows.push_back({name, figure_text(figure, name)});
@@ -106,9 +186,12 @@ void remove_stale_plots(const std::filesystem::path& folder, const std::string& 
     if (!std::filesystem::exists(folder / "report.html")) return;
     const std::string earlier = read_file(folder / "report.html", limits::kFileBytes);
     for (const auto& file : std::filesystem::directory_iterator(folder / "plots")) {
-        const std::string link = fmt::format("href=\"plots/{}\"", file.path().filename().string());
-        if (earlier.find(link) != std::string::npos && html.find(link) == std::string::npos)
-            std::filesystem::remove(file.path());
+        const std::string name = file.path().filename();
+        const auto links_to_it = [&](const std::string& page) {
+            return page.find("download=\"" + name + '"') != std::string::npos ||
+                   page.find("href=\"plots/" + name + '"') != std::string::npos;
+        };
+        if (links_to_it(earlier) && !links_to_it(html)) std::filesystem::remove(file.path());
     }
 }
 
@@ -129,7 +212,7 @@ void write_report(const Digest& digest) {
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" "
         "content=\"width=device-width, initial-scale=1\">\n"
         "<title>{0}</title><style>\n{1}</style></head><body>\n<header><h1>{0}</h1><p>{2}</p></header>\n",
-        name, kReportCss, html_text(digest.manifest.study.value("description", "")));
+        name, embedded_file("tools/pages/report.css"), html_text(digest.manifest.study.value("description", "")));
     for (std::size_t at = 0; at < digest.points.size(); ++at) {
         const PointDigest& point = digest.points[at];
         if (point.ok < point.finished) troubles.push_back(fmt::format("{}: {}.", label_of(digest, at), point.remark()));
@@ -143,12 +226,13 @@ void write_report(const Digest& digest) {
         final_values(digest, digest.points.size()));
     for (const Table& table : cost_tables(digest, choices))
         html += table_section(digest, table, "Found for each run, and then averaged.");
-    if (!digest.manifest.tuning.empty())
-        html += table_section(digest, tuning_table(digest), "Trials use seeds of their own.");
+    html += tuning_section(digest);
     if (const Table links = busiest_links(digest); !links.rows.empty())
         html += table_section(digest, links, "In each first run, over its whole length.");
     html += expectations_section(digest) + analysis_section(digest) + topology_section(digest);
-    html += section("Reproduce", "<pre>" + html_text(digest.manifest.command) + "</pre>\n");
+    html += reproduce_section(digest);
+    html += fmt::format("<script>\n{}{}</script>\n", embedded_file("tools/pages/report_axes.js"),
+                        embedded_file("tools/pages/report.js"));
     remove_stale_plots(digest.folder, html);
     write_file(digest.folder / "report.html", html + "</body></html>\n");
 }

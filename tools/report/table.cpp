@@ -1,27 +1,57 @@
 #include "tools/report/table.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
-#include <boost/algorithm/string/replace.hpp>
+#include <fmt/ranges.h>
 
+#include "tools/report/latex_text.hpp"
 #include "tools/study/text.hpp"
 
 namespace hearsay {
 namespace {
 
-std::size_t characters(const std::string& text) {
-    return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
-}
+constexpr std::size_t kLongestCell = 30;  // a longer one wraps
 
-std::string latex_cell(const std::string& text) {
-    return boost::replace_all_copy(boost::replace_all_copy(latex_text(text), "±", "$\\pm$"), "≤", "$\\le$");
+std::size_t width_of_column(const Table& table, std::size_t column) {
+    std::size_t width = characters(table.header[column]);
+    for (const Lines& row : table.rows) width = std::max(width, characters(row[column]));
+    return width;
 }
 
 std::string latex_row(const Lines& cells) {
-    std::string row;
-    for (const std::string& cell : cells) row += (&cell == cells.data() ? "" : " & ") + latex_cell(cell);
-    return row + " \\\\\n";
+    Lines parts;
+    for (const std::string& cell : cells) {
+        Lines lines = wrapped(cell, kLongestCell);
+        for (std::string& line : lines) line = latex_text(line);
+        parts.push_back(lines.size() <= 1 ? latex_text(cell)
+                                          : fmt::format("\\begin{{tabular}}[t]{{@{{}}l@{{}}}}{}\\end{{tabular}}",
+                                                        fmt::join(lines, "\\\\{}")));
+    }
+    return fmt::format("{{}}{} \\\\\n", fmt::join(parts, " & "));
+}
+
+/// It shrinks if it is still wider than the line.
+std::string latex_block(const Lines& header, const std::string& rows) {
+    return fmt::format(
+        "\\sbox0{{\\begin{{tabular}}{{l{}}}\n\\toprule\n{}\\midrule\n{}\\bottomrule\n\\end{{tabular}}}}%\n"
+        "\\noindent\\ifdim\\wd0>\\linewidth\\resizebox{{\\linewidth}}{{!}}{{\\usebox0}}"
+        "\\else\\usebox0\\fi\\par\\medskip\n",
+        std::string(header.size() - 1, 'r'), latex_row(header), rows);
+}
+
+std::string html_cells(const Table& table, const char* style) {
+    std::string html = fmt::format(R"(<div class="{}"><table><thead><tr>)", style);
+    for (const std::string& cell : table.header) html += "<th>" + html_text(cell) + "</th>";
+    html += "</tr></thead><tbody>\n";
+    for (const Lines& row : table.rows) {
+        html += "<tr>";
+        for (const std::string& cell : row)
+            html += (characters(cell) > kLongestCell ? R"(<td class="long">)" : "<td>") + html_text(cell) + "</td>";
+        html += "</tr>\n";
+    }
+    return html + "</tbody></table></div>\n";
 }
 
 }  // namespace
@@ -46,30 +76,54 @@ std::string Table::as_text() const {
     return text;
 }
 
-std::string Table::as_html() const {
-    std::string html = "<div class=\"scroll\"><table><thead><tr>";
-    for (const std::string& cell : header) html += "<th>" + html_text(cell) + "</th>";
-    html += "</tr></thead><tbody>\n";
-    for (const Lines& row : rows) {
-        html += "<tr>";
-        for (const std::string& cell : row) html += "<td>" + html_text(cell) + "</td>";
-        html += "</tr>\n";
+std::vector<Table> Table::split(std::size_t characters_in_line) const {
+    const auto room_for = [&](std::size_t column) {
+        return std::min(width_of_column(*this, column), kLongestCell) + 2;
+    };
+    std::vector<Table> parts;
+    std::size_t used = 0;
+    const auto add_column = [&](std::size_t column) {
+        used += room_for(column);
+        parts.back().header.push_back(header[column]);
+        for (std::size_t row = 0; row < rows.size(); ++row) parts.back().rows[row].push_back(rows[row][column]);
+    };
+    for (std::size_t column = leading_columns; column < header.size(); ++column) {
+        if (parts.empty() || used + room_for(column) > characters_in_line) {
+            parts.push_back({name, title, {}, std::vector<Lines>(rows.size())});
+            used = 0;
+            for (std::size_t leading = 0; leading < leading_columns; ++leading) add_column(leading);
+        }
+        add_column(column);
     }
-    html += "</tbody></table></div>\n";
+    return parts.empty() ? std::vector{*this} : parts;
+}
+
+std::string Table::as_html() const {
+    constexpr std::size_t kCharactersOnPaper = 100;
+    const std::vector<Table> parts = split(kCharactersOnPaper);
+    std::string html = html_cells(*this, parts.size() > 1 ? "scroll on-screen" : "scroll");
+    for (std::size_t at = 0; parts.size() > 1 && at < parts.size(); ++at) html += html_cells(parts[at], "on-paper");
     for (const std::string& remark : remarks) html += "<p class=\"small\">" + html_text(remark) + "</p>\n";
     return html;
 }
 
 std::string Table::as_latex() const {
-    std::string latex =
-        fmt::format("% Needs \\usepackage{{booktabs}}.\n\\begin{{tabular}}{{l{}}}\n\\toprule\n{}\\midrule\n",
-                    std::string(header.size() - 1, 'r'), latex_row(header));
-    for (const Lines& row : rows) latex += "{}" + latex_row(row);
-    latex += "\\bottomrule\n";
-    for (const std::string& remark : remarks)
-        latex += fmt::format("\\multicolumn{{{}}}{{p{{10cm}}}}{{\\footnotesize {}}} \\\\\n", header.size(),
-                             latex_cell(remark));
-    return latex + "\\end{tabular}\n";
+    constexpr std::size_t kCharactersInLine = 84;
+    constexpr std::size_t kLinesOnPage = 40;
+    std::string latex = "% Needs \\usepackage{booktabs,graphicx}.\n{\\footnotesize\\setlength{\\tabcolsep}{4pt}%\n";
+    for (const Table& part : split(kCharactersInLine)) {
+        std::string block;
+        std::size_t lines = 0;
+        for (const Lines& row : part.rows) {
+            block += latex_row(row);
+            lines += wrapped(std::ranges::max(row, {}, characters), kLongestCell).size();
+            if (lines < kLinesOnPage && &row != &part.rows.back()) continue;
+            latex += latex_block(part.header, std::exchange(block, ""));
+            lines = 0;
+        }
+    }
+    for (const std::string& remark : remarks) latex += "{\\raggedright " + latex_text(remark) + "\\par}\n";
+    return latex + "}\n";
 }
 
 }  // namespace hearsay

@@ -13,11 +13,15 @@ struct Table {
     [[nodiscard]] std::string as_html() const;
     [[nodiscard]] std::string as_latex() const;
 
+    /// Parts that each fit the width of a page.
+    [[nodiscard]] std::vector<Table> split(std::size_t characters_in_line) const;
+
     std::string name;  ///< of its file
     std::string title;
     Lines header;
     std::vector<Lines> rows{};
-    Lines remarks{};  ///< that stand under it in every form
+    Lines remarks{};                  ///< that stand under it in every form
+    std::size_t leading_columns = 1;  ///< that every part repeats
 };
 
 }  // namespace hearsay

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "tools/report/quantities.hpp"
 #include "tools/study/catalog.hpp"
 #include "tools/study/crossings.hpp"
 #include "tools/study/text.hpp"
@@ -13,21 +14,12 @@
 namespace hearsay {
 namespace {
 
-std::string with_margin(const Average& average, const std::string& name) {
-    std::string value = number_text(average.value(name), name);
-    const auto [low, high] = average.interval(name);
-    if (!(high - low > 2e-9 * std::abs(average.mean))) return value;
-    const bool is_even = std::abs(low + high - 2 * average.mean) < 1e-6 * (high - low) && !traits_of(name).is_event;
-    return is_even ? fmt::format("{} ± {:.2g}", value, (high - low) / 2)
-                   : fmt::format("{} [{:.3g}, {:.3g}]", value, low, high);
-}
-
 Lines present(const Digest& digest, Lines metrics) {
     std::erase_if(metrics, [&](const std::string& metric) { return !has_metric(digest, metric); });
     return metrics;
 }
 
-Lines shown_metrics(const Digest& digest) {
+Lines usual_metrics(const Digest& digest) {
     if (is_caching(digest)) {
         Lines metrics{"channel_uses",
                       "decoded",
@@ -51,6 +43,19 @@ Lines shown_metrics(const Digest& digest) {
     if (std::ranges::any_of(digest.points, [](const PointDigest& point) { return point.final("late").mean > 0; }))
         metrics.emplace_back("late");
     return present(digest, metrics);
+}
+
+/// The scenario's `table.columns`, or else the usual ones and whatever is plotted.
+Lines shown_metrics(const Digest& digest) {
+    const Json& study = digest.manifest.study;
+    if (study.contains("table")) return study["table"]["columns"];
+    Lines metrics = usual_metrics(digest);
+    for (const Json& plot : study.value("plots", Json::array())) {
+        for (const std::string& metric : present(digest, plotted_metrics(plot))) {
+            if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
+        }
+    }
+    return metrics;
 }
 
 /// Adds the column "remarks" if any row has one. Rows and remarks are in one order.
@@ -144,9 +149,12 @@ bool is_caching(const Digest& digest) { return has_metric(digest, "decoded"); }
 Table final_values(const Digest& digest, std::size_t limit) {
     const Lines metrics = shown_metrics(digest);
     Table table{"final-values", "Final values", {"", "ok"}};
+    table.leading_columns = 2;  // no mean stands without the count of its runs
     Lines measurable = metrics;
     measurable.emplace_back("load");  // so that its formula never passes for a measurement that is missing
-    for (const std::string& metric : metrics) table.header.push_back(name_among(metric, measurable));
+    const Json headings = digest.manifest.study.value(Json::json_pointer("/table/headings"), Json::object());
+    for (const std::string& metric : metrics)
+        table.header.push_back(headings.value(metric, name_among(metric, measurable)));
     Lines remarks;
     std::size_t unshown_failures = 0;
     for (std::size_t at = 0; at < digest.points.size(); ++at) {
@@ -220,6 +228,21 @@ Table tuning_table(const Digest& digest) {
     return table;
 }
 
+Table trials_table(const Digest& digest) {
+    Table table{"tuning-trials", "Every trial", {"", "values", "score", ""}};
+    for (const Json& search : digest.manifest.tuning) {
+        const std::string metric = table.header[2] = search["metric"];
+        for (const Json& trial : search["trials"]) {
+            const bool has_score = trial["score"].is_number();
+            table.rows.push_back(
+                {search["label"], Point{"", trial["values"]}.label(),
+                 has_score ? number_text(trial["score"].get<double>(), metric) : trial.value("failure", "failed"),
+                 has_score && trial["values"] == search["chosen"] ? "chosen" : ""});
+        }
+    }
+    return table;
+}
+
 Table busiest_links(const Digest& digest) {
     const std::size_t shown = digest.points.size() == 1 ? 10 : 3;
     Table table{"busiest-links", "Busiest links", {"", "link", "bits", "share of its capacity"}};
@@ -229,7 +252,7 @@ Table busiest_links(const Digest& digest) {
         for (std::size_t rank = 0; names != nullptr && rank < std::min(names->size(), shown); ++rank) {
             table.rows.push_back(
                 {label_of(digest, at), (*names)[rank],
-                 number_text(std::get<Numbers>(*analysis.find("busiest_bits"))[rank], "bits"),
+                 quantity_text(std::get<Numbers>(*analysis.find("busiest_bits"))[rank], "bit"),
                  fmt::format("{:.1f}%", 100 * std::get<Numbers>(*analysis.find("busiest_use"))[rank])});
         }
     }
@@ -249,7 +272,10 @@ Lines gather_notes(const Digest& digest) {
         }
         if (!owners.empty() && note.points.size() > kNamed)
             owners.back() = fmt::format("and {} more", note.points.size() - kNamed + 1);
-        if (note.runs < runs) owners.push_back(fmt::format("{} of {} runs", note.runs, runs));
+        if (note.runs < runs) {
+            owners.push_back(fmt::format("{} of {} runs, with seed {}{}", note.runs, runs, fmt::join(note.seeds, ", "),
+                                         note.has_more_seeds ? " and others" : ""));
+        }
         notes.push_back(owners.empty() ? note.sentence
                                        : fmt::format("[{}] {}", fmt::join(owners, "; "), note.sentence));
     }

@@ -15,6 +15,8 @@ Table final_values(const Digest& digest, std::size_t limit);
 std::vector<Table> cost_tables(const Digest& digest, const Json& plots);
 
 Table tuning_table(const Digest& digest);
+/// The whole grid, with the losing scores.
+Table trials_table(const Digest& digest);
 
 /// The most used links of each point's first run. It has no rows unless the medium names some.
 Table busiest_links(const Digest& digest);

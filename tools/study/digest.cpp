@@ -111,6 +111,7 @@ void add_run(const RunResult& run, bool in_detail, PointDigest& digest) {
 
 void add_notes(const RunResult& run, std::size_t point, Digest& digest) {
     constexpr std::size_t kMostNotes = 200;
+    constexpr std::size_t kNamedSeeds = 5;
     for (const std::string& sentence : run.notes()) {
         const auto found = std::ranges::find(digest.notes, sentence, &Note::sentence);
         if (found == digest.notes.end() && digest.notes.size() == kMostNotes) {
@@ -120,6 +121,9 @@ void add_notes(const RunResult& run, std::size_t point, Digest& digest) {
         Note& note = found != digest.notes.end() ? *found : digest.notes.emplace_back(Note{sentence});
         note.points.insert(point);
         ++note.runs;
+        const auto seed = run.name["seed"].get<std::uint64_t>();
+        if (note.seeds.size() < kNamedSeeds) note.seeds.insert(seed);
+        note.has_more_seeds |= !note.seeds.contains(seed);
     }
 }
 
@@ -151,6 +155,11 @@ void digest_point(const ResultFolder& folder, std::size_t at, Digest& digest,
     if (point.repeats == 0)
         digest.troubles.push_back(
             {point.label().empty() ? "The study" : point.label(), "has no winner", "every trial failed", false});
+}
+
+std::string name_of_run(const Point& point, const RunResult& run) {
+    const std::string label = point.label();
+    return fmt::format("{}{}seed {} ({})", label, label.empty() ? "" : ", ", dump_json(run.name["seed"]), run.id);
 }
 
 Json closing_keys(const Digest& digest) {
@@ -221,7 +230,7 @@ Digest gather(const ResultFolder& folder) {
             table.add(run);
             expectations.note(at, run);
             if (!run.is_ok())
-                digest.troubles.push_back({run.id, run.ending.status, run.ending.reason,
+                digest.troubles.push_back({name_of_run(points[at], run), run.ending.status, run.ending.reason,
                                            expectations.expects(points[at], run.ending.status)});
         });
     }

@@ -9,7 +9,7 @@ namespace hearsay {
 
 /// A run that diverged or stalled, or a point that tuning has left without runs.
 struct Trouble {
-    std::string id;
+    std::string id;  ///< its variant, swept values, seed and folder
     std::string status;
     std::string reason;
     bool is_expected;
@@ -52,6 +52,8 @@ struct Note {
     std::string sentence;
     std::set<std::size_t> points{};
     std::size_t runs = 0;
+    std::set<std::uint64_t> seeds{};  ///< the first few
+    bool has_more_seeds = false;
 };
 
 /// A whole result folder, small enough to draw.

@@ -34,6 +34,35 @@ void check_form(const Settings& expectation) {
     }
 }
 
+void check_limits(const Settings& plot, const std::string& axis) {
+    const Settings limits = plot[axis + "_limits"];
+    if (!limits) return;
+    if (limits.numbers()[0] >= limits.numbers()[1]) limits.fail("expected [least, greatest]");
+    if (limits.numbers()[0] <= 0 && plot["log"].text().find(axis) != std::string::npos)
+        limits.fail("a logarithmic axis has no 0: start above it");
+}
+
+/// The keys that change how a plot looks.
+void check_looks(const Settings& plot, const Json& study) {
+    check_limits(plot, "x");
+    check_limits(plot, "y");
+    const Json choice = Json::parse(plot.dump());
+    Lines names{"variant"};
+    for (const auto& [key, values] : study["sweep"].items()) names.push_back(key);
+    if (const Settings panels = plot["panels"]) {
+        if (std::ranges::count(names, panels.text()) == 0)
+            panels.fail("this key is not swept. " + suggest(panels.text(), names));
+        if (panels.text() == plot["x"].text()) panels.fail("this key is the plot's x already: choose another");
+    }
+    for (const auto& [name, overrides] : study["variants"].items()) names.push_back(name);
+    for (const std::string& metric : plotted_metrics(choice)) names.push_back(metric);
+    const Json legend = choice.value("legend", Json::object());
+    for (const auto& [name, text] : legend.items()) {
+        if (std::ranges::count(names, name) == 0)
+            plot["legend"][name].fail("this is no variant, swept key or metric of the plot. " + suggest(name, names));
+    }
+}
+
 }  // namespace
 
 References::References(const Scenario& scenario)
@@ -50,7 +79,15 @@ References::References(const Scenario& scenario)
                 choice["parameters"].fail("no point of the sweep has these values: copy them from `sweep`");
         }
     }
+    for (const Settings& column : settings_["table"]["columns"].items()) plotted_.push_back(column);
+    const Json headings = study.value(Json::json_pointer("/table/headings"), Json::object());
+    for (const auto& [name, text] : headings.items()) {
+        const Lines columns = study["table"]["columns"];
+        if (std::ranges::count(columns, name) == 0)
+            settings_["table"]["headings"][name].fail("this is no column of the table. " + suggest(name, columns));
+    }
     for (const Settings& plot : settings_["plots"].items()) {
+        check_looks(plot, study);
         for (const Settings& variant : plot["variants"].items()) require_variant(variant, study["variants"]);
         for (const Settings& y : plot["y"].is_list() ? plot["y"].items() : std::vector{plot["y"]})
             plotted_.push_back(y);

@@ -5,11 +5,15 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <boost/beast/core/detail/base64.hpp>
+#include <boost/locale/encoding_utf.hpp>
 
 #include "tools/study/catalog.hpp"
 
 namespace hearsay {
 namespace {
+
+namespace base64 = boost::beast::detail::base64;
 
 bool is_plain(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9'); }
 
@@ -62,24 +66,6 @@ std::string html_text(std::string_view text) {
                               {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}, {'\'', "&#39;"}});
 }
 
-std::string latex_text(std::string_view text) {
-    return replace_characters(terminal_text(text), {{'\\', "\\textbackslash{}"},
-                                                    {'&', "\\&"},
-                                                    {'%', "\\%"},
-                                                    {'$', "\\$"},
-                                                    {'#', "\\#"},
-                                                    {'_', "\\_"},
-                                                    {'{', "\\{"},
-                                                    {'}', "\\}"},
-                                                    {'~', "\\textasciitilde{}"},
-                                                    {'^', "\\textasciicircum{}"},
-                                                    {'<', "\\textless{}"},
-                                                    {'>', "\\textgreater{}"},
-                                                    {'|', "\\textbar{}"},
-                                                    {'[', "{[}"},
-                                                    {']', "{]}"}});
-}
-
 std::string shell_word(std::string_view text) {
     const auto is_safe = [](char c) {
         return is_plain(c) || std::string_view("_-./=:,+").find(c) != std::string_view::npos;
@@ -93,6 +79,37 @@ std::string terminal_text(std::string_view text) {
     std::ranges::replace_if(
         result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
     return result;
+}
+
+std::string script_text(const Json& value) { return replace_characters(dump_json(value), {{'<', "\\u003c"}}); }
+
+std::size_t characters(std::string_view text) {
+    return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
+}
+
+Lines wrapped(const std::string& text, std::size_t characters_in_line) {
+    const std::u32string letters = boost::locale::conv::utf_to_utf<char32_t>(text);
+    Lines lines;
+    for (std::u32string_view rest = letters; !rest.empty();) {
+        const bool fits = rest.size() <= characters_in_line;
+        const std::size_t length =
+            fits ? rest.size() : std::min(rest.rfind(U' ', characters_in_line), characters_in_line);
+        lines.push_back(boost::locale::conv::utf_to_utf<char>(rest.data(), rest.data() + length));
+        rest.remove_prefix(length < rest.size() && rest[length] == U' ' ? length + 1 : length);
+    }
+    return lines;
+}
+
+std::string to_base64(std::string_view bytes) {
+    std::string text(base64::encoded_size(bytes.size()), '\0');
+    base64::encode(text.data(), bytes.data(), bytes.size());
+    return text;
+}
+
+std::string from_base64(std::string_view text) {
+    std::string bytes(text.size(), '\0');
+    bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
+    return bytes;
 }
 
 std::string value_text(const Json& value) { return value.is_string() ? value.get<std::string>() : dump_json(value); }

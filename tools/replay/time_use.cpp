@@ -1,0 +1,116 @@
+#include "tools/replay/time_use.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "sim/core/interruption.hpp"
+
+namespace hearsay {
+namespace {
+
+/// A union of spans of time, which are added in the order of their ends.
+class Spans {
+public:
+    void add(Time start, Time end) {
+        if (start >= end) return;
+        for (; !spans_.empty() && spans_.back().second >= start; spans_.pop_back())
+            start = std::min(start, spans_.back().first);
+        spans_.emplace_back(start, end);
+    }
+
+    template <class Measure>
+    [[nodiscard]] Time sum(Measure measure) const {
+        Time total;
+        for (const auto& [start, end] : spans_) total = total + measure(start, end);
+        return total;
+    }
+
+private:
+    std::vector<std::pair<Time, Time>> spans_;
+};
+
+struct NodeSpans {
+    Spans computing;
+    Spans computing_or_sending;
+    Time last_seen;
+};
+
+/// Messages that arrive after the last update hold nothing up.
+EventRecord last_step(TraceFile& trace) {
+    for (std::uint64_t number = trace.reader().events(); number > 0; --number) {
+        const EventRecord event = trace.event(number);
+        if (event.kind >= EventKind::activation && event.kind <= EventKind::halt) return event;
+    }
+    return trace.event(trace.reader().events());
+}
+
+void charge_step(const EventRecord& event, Time start, Mishaps& mishaps, TimeUses& uses) {
+    const Time span = event.time - start;
+    if (is_arrival(event.kind) || event.kind == EventKind::downlink) {
+        TimeUse& sender = uses.by_node[index(event.peer)];
+        sender.sending = sender.sending + span;
+        LinkUse& link = uses.by_link[{index(event.peer), index(event.node)}];
+        link.busy = link.busy + span;
+        return;
+    }
+    TimeUse& node = uses.by_node[index(event.node)];
+    const Time away = mishaps.time_away(index(event.node), start, event.time);
+    Time& rest = event.kind == EventKind::compute       ? node.computing
+                 : event.kind == EventKind::channel_use ? node.sending
+                                                        : node.waiting;
+    node.away = node.away + away;
+    rest = rest + (span - away);
+}
+
+}  // namespace
+
+CriticalPath find_critical_path(TraceFile& trace, Mishaps& mishaps, std::pair<std::uint64_t, std::uint64_t> numbers) {
+    CriticalPath path;
+    if (trace.reader().events() == 0) return path;
+    for (EventRecord event = last_step(trace); event.number != 0;) {
+        heed_interruption();
+        if (event.number >= numbers.first && event.number <= numbers.second) path.events.push_back(event.number);
+        const bool has_cause = event.parent != 0 && event.parent < event.number;
+        const EventRecord cause = has_cause ? trace.event(event.parent) : EventRecord();
+        if (event.time > cause.time) charge_step(event, cause.time, mishaps, path.uses);
+        event = cause;
+    }
+    return path;
+}
+
+TimeUses account_for_time(TraceFile& trace, Mishaps& mishaps, std::pair<Time, Time> window,
+                          const std::vector<std::uint32_t>& nodes) {
+    TimeUses uses;
+    std::unordered_map<std::uint32_t, NodeSpans> of_nodes;
+    std::map<Link, Spans> of_links;
+    trace.scan({.times = {window.first, Time::never()}, .nodes = nodes}, [&](const EventRecord& event) {
+        const Time start = std::max(trace.start_of(event), window.first);
+        const Time end = std::min(event.time, window.second);
+        NodeSpans& node = of_nodes[index(is_arrival(event.kind) ? event.peer : event.node)];
+        node.last_seen = end;
+        node.computing_or_sending.add(start, end);
+        if (event.kind == EventKind::compute) node.computing.add(start, end);
+        if (!is_arrival(event.kind) || start > end) return;
+        const Link ends{index(event.peer), index(event.node)};
+        of_links[ends].add(start, end);
+        ++uses.by_link[ends].messages;
+        uses.by_link[ends].lost += event.kind == EventKind::delivery ? 0 : 1;
+        of_nodes[ends.second].last_seen = end;
+    });
+    for (const auto& [ends, spans] : of_links)
+        uses.by_link[ends].busy = spans.sum([](Time start, Time end) { return end - start; });
+    for (const auto& [number, spans] : of_nodes) {
+        const std::uint32_t node = number;
+        if (!nodes.empty() && std::ranges::count(nodes, node) == 0) continue;
+        const auto time_present = [&](Time start, Time end) {
+            return end - start - mishaps.time_away(node, start, end);
+        };
+        const Time computing = spans.computing.sum(time_present);
+        const Time busy = spans.computing_or_sending.sum(time_present);
+        uses.by_node[node] = {computing, busy - computing, time_present(window.first, spans.last_seen) - busy,
+                              mishaps.time_away(node, window.first, spans.last_seen)};
+    }
+    return uses;
+}
+
+}  // namespace hearsay

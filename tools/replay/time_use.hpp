@@ -1,0 +1,42 @@
+#pragma once
+
+#include "tools/replay/mishaps.hpp"
+
+namespace hearsay {
+
+/// Where some time went. Each moment counts once, under the first of `away`, `computing` and `sending` that applies.
+struct TimeUse {
+    Time computing{};
+    Time sending{};  ///< a message was under way: queued, being sent or in flight
+    Time waiting{};
+    Time away{};
+};
+
+struct LinkUse {
+    Time busy{};  ///< with a message under way
+    std::uint64_t messages = 0;
+    std::uint64_t lost = 0;
+};
+
+using Link = std::pair<std::uint32_t, std::uint32_t>;  ///< sender and receiver
+
+struct TimeUses {
+    std::map<std::uint32_t, TimeUse> by_node{};
+    std::map<Link, LinkUse> by_link{};
+};
+
+/// The chain of causes that ends in a run's last step. Had any part of it been shorter, only another chain could have
+/// kept the run as long.
+struct CriticalPath {
+    TimeUses uses{};
+    std::vector<std::uint64_t> events{};  ///< those among the numbers that were asked for, descending
+};
+
+CriticalPath find_critical_path(TraceFile& trace, Mishaps& mishaps, std::pair<std::uint64_t, std::uint64_t> numbers);
+
+/// Of these nodes, or of all, between two times. A node's account ends at its last event, since work that the run's
+/// stop cut short is in none.
+TimeUses account_for_time(TraceFile& trace, Mishaps& mishaps, std::pair<Time, Time> window,
+                          const std::vector<std::uint32_t>& nodes);
+
+}  // namespace hearsay

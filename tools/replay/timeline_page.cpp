@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include "sim/config/units.hpp"
+#include "tools/replay/event_text.hpp"
+#include "tools/replay/time_use.hpp"
+#include "tools/replay/trace_export.hpp"
+#include "tools/report/graph_drawing.hpp"
+#include "tools/study/embedded.hpp"
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr std::uint64_t kTimelineEvents = 1'000'000;
+constexpr std::uint64_t kTimelineEventsWithPayloads = 100'000;
+constexpr std::size_t kMostLinksListed = 200;
+
+/// For each level of a channel use, the users of the message on it.
+Json level_users(const Payload& payload) {
+    Json levels = Json::array();
+    if (payload.begin()->element != Element::byte) return levels;
+    const std::span<const double> labels = payload.begin()->next()->values<double>();
+    for (std::size_t at = 0; at + 3 < labels.size(); at += 4) {
+        Json& users = levels.emplace_back(Json::array());
+        for (unsigned user = 0; user < 64 && labels[at] >= 0; ++user) {
+            if ((static_cast<std::uint64_t>(labels[at + (user < 32 ? 3 : 2)]) >> (user % 32) & 1U) != 0)
+                users.push_back(user);
+        }
+    }
+    return levels;
+}
+
+/// The page's events, field by field. Each field is 64-bit integers, deflated, in base 64.
+class EventColumns {
+public:
+    void add(const EventRecord& event, Time start, const std::string& reason, const std::string& payload,
+             const std::string& levels) {
+        const std::int64_t peer = event.peer == NodeId::none ? -1 : std::int64_t{index(event.peer)};
+        const auto number = static_cast<std::int64_t>(event.number);
+        const std::array<std::int64_t, kNames.size()> row{number - static_cast<std::int64_t>(last.number),
+                                                          number - static_cast<std::int64_t>(event.parent),
+                                                          (event.time - last.time).ns,
+                                                          (event.time - start).ns,
+                                                          static_cast<std::int64_t>(event.kind),
+                                                          index(event.node),
+                                                          peer,
+                                                          event.round,
+                                                          event.phase,
+                                                          event.detail,
+                                                          static_cast<std::int64_t>(event.bits.count),
+                                                          number_of(reason),
+                                                          number_of(payload),
+                                                          number_of(levels)};
+        for (std::size_t field = 0; field < row.size(); ++field) columns_.at(field).push_back(row.at(field));
+        if (count++ == 0) first = event;
+        last = event;
+        earliest_start = std::min(earliest_start, start);
+        nodes.insert(index(event.node));
+        if (peer >= 0) nodes.insert(index(event.peer));
+    }
+
+    static std::string pack(const std::vector<std::int64_t>& column) {
+        const uLong length = column.size() * sizeof(std::int64_t);
+        uLongf size = compressBound(length);
+        std::string packed(size, '\0');
+        compress2(reinterpret_cast<Bytef*>(packed.data()), &size, reinterpret_cast<const Bytef*>(column.data()), length,
+                  2);
+        return to_base64({packed.data(), size});
+    }
+
+    void write_to(Json& page) const {
+        for (std::size_t field = 0; field < kNames.size(); ++field)
+            page["columns"][kNames.at(field)] = pack(columns_.at(field));
+        page["texts"] = texts_;
+    }
+
+    std::uint64_t count = 0;
+    EventRecord first;
+    EventRecord last;
+    Time earliest_start = Time::never();
+    std::set<std::uint32_t> nodes;
+
+private:
+    static constexpr std::array<const char*, 14> kNames{"numberStep", "parentGap", "timeStep", "duration", "kind",
+                                                        "node",       "peer",      "round",    "phase",    "detail",
+                                                        "bits",       "reason",    "payload",  "levels"};
+
+    std::int64_t number_of(const std::string& text) {
+        if (text.empty()) return 0;
+        const auto [entry, is_new] = text_numbers_.try_emplace(text, texts_.size());
+        if (is_new) texts_.push_back(text);
+        return entry->second;
+    }
+
+    std::array<std::vector<std::int64_t>, kNames.size()> columns_;
+    Lines texts_{""};
+    std::unordered_map<std::string, std::int64_t> text_numbers_;
+};
+
+/// Rows of the node, then its nanoseconds of computing, sending, waiting and absence; and of the busiest links.
+Json uses_json(const TimeUses& uses) {
+    Json nodes = Json::array();
+    for (const auto& [node, use] : uses.by_node)
+        nodes.push_back({node, use.computing.ns, use.sending.ns, use.waiting.ns, use.away.ns});
+    std::vector<std::pair<Link, LinkUse>> by_use(uses.by_link.begin(), uses.by_link.end());
+    std::ranges::stable_sort(by_use, std::greater(), [](const auto& link) { return link.second.busy; });
+    by_use.resize(std::min(by_use.size(), kMostLinksListed));
+    Json links = Json::array();
+    for (const auto& [ends, use] : by_use)
+        links.push_back({ends.first, ends.second, use.busy.ns, use.messages, use.lost});
+    return {{"nodes", nodes}, {"links", links}, {"linkCount", uses.by_link.size()}};
+}
+
+/// Node, start and end of each absence, one after the other, cut to the times that are drawn.
+std::vector<std::int64_t> absences_among(const EventColumns& events, Mishaps& mishaps) {
+    std::vector<std::int64_t> numbers;
+    for (const std::uint32_t node : events.nodes) {
+        for (const Absence& absence : mishaps.absences(node)) {
+            const Time leaves = std::max(absence.leaves, events.earliest_start);
+            const Time returns = std::min(absence.returns, events.last.time);
+            if (leaves < returns) numbers.insert(numbers.end(), {node, leaves.ns, returns.ns});
+        }
+    }
+    return numbers;
+}
+
+/// The server or the transmitter, which is the last node; -1 among peers.
+std::int64_t hub_of(const Json& header) {
+    const Json& network = header["scenario"]["network"];
+    if (network.contains("channel")) return std::ssize(header["links"]);
+    return network.value(Json::json_pointer("/topology/clients"), std::int64_t{-1});
+}
+
+}  // namespace
+
+Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool with_payloads, const TextSink& write) {
+    EventFilter filter = trace.overlapping(asked);
+    if (filter.limit == EventFilter().limit)
+        filter.limit = with_payloads ? kTimelineEventsWithPayloads : kTimelineEvents;
+    const Json& header = trace.header();
+    const bool is_caching = header["scenario"].contains(Json::json_pointer("/network/channel"));
+    Mishaps mishaps(trace, lab);
+    EventColumns events;
+    const auto add = [&](const EventRecord& event, const Payload* payload = nullptr) {
+        const Time start = trace.start_of(event);
+        const bool has_levels = is_caching && payload != nullptr && event.round > 0;
+        events.add(event, start, event.kind == EventKind::drop ? mishaps.reason_for(event, start) : "",
+                   with_payloads && payload != nullptr ? describe_payload(*payload) : "",
+                   has_levels ? dump_json(level_users(*payload)) : "");
+    };
+    const bool is_cut =
+        is_caching || with_payloads ? scan_with_payloads(trace, lab, filter, add) : trace.scan(filter, add);
+
+    Lines warnings = trace.warnings_about(filter);
+    if (is_cut) {
+        warnings.push_back(
+            fmt::format("The page is cut off after {} events, at {}, and lacks what was under way then. Choose a "
+                        "window with --time, "
+                        "--round or --event, or raise --limit.",
+                        events.count, format_time(events.last.time)));
+    }
+    if (!mishaps.obstacle().empty()) warnings.push_back(mishaps.obstacle());
+    const Time start = std::max(asked.times.first, events.count > 0 ? events.earliest_start : Time{});
+    const Time end = std::max(start, std::min(asked.times.second, events.last.time));
+
+    Json page{{"id", header["id"]},
+              {"total", trace.reader().events()},
+              {"warnings", warnings},
+              {"kinds", kEventKindNames},
+              {"window", {start.ns, end.ns}},
+              {"isCaching", is_caching},
+              {"hub", hub_of(header)},
+              {"askedNodes", asked.nodes},
+              {"nodes", events.nodes},
+              {"links", header["links"]},
+              {"places", place_nodes(header["links"].get<Matrix>())},
+              {"absences", EventColumns::pack(absences_among(events, mishaps))}};
+    if (const auto loss = trace.reader().loss()) page["warnings"].push_back(*loss);
+    events.write_to(page);
+    if (mishaps.knows_absences()) {
+        const CriticalPath path = find_critical_path(trace, mishaps, {events.first.number, events.last.number});
+        page["path"] = uses_json(path.uses);
+        page["path"]["events"] = path.events;
+        page["uses"] = uses_json(account_for_time(trace, mishaps, {start, end}, asked.nodes));
+    }
+
+    write(embedded_file("tools/pages/timeline.html"));
+    write(fmt::format("<script type=\"application/json\" id=\"trace\">{}</script>\n<script>\n", script_text(page)));
+    for (const char* part : {"_events", "_lanes", "_panels", "_details", ""})
+        write(embedded_file(fmt::format("tools/pages/timeline{}.js", part)));
+    write("</script></body></html>\n");
+    return warnings;
+}
+
+}  // namespace hearsay

@@ -1,0 +1,98 @@
+#include "tools/report/axis.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "tools/report/quantities.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr double kReach = 5;
+
+double warp(const Axis& axis, double value) { return axis.is_log ? std::log10(std::max(value, 1e-320)) : value; }
+double unwarp(const Axis& axis, double place) {
+    return std::clamp(axis.is_log ? std::pow(10, place) : place, axis.is_log ? 1e-320 : -8e307, 8e307);
+}
+
+Numbers even_ticks(double low, double high, std::size_t most) {
+    const double least_step = (high - low) / static_cast<double>(most);
+    const double power = std::pow(10, std::floor(std::log10(least_step)));
+    const double step = power * (least_step <= 2 * power ? 2 : least_step <= 5 * power ? 5 : 10);
+    Numbers ticks;
+    for (double multiple = std::ceil(low / step); multiple * step <= high && ticks.size() <= most; ++multiple)
+        ticks.push_back(multiple * step);
+    return ticks;
+}
+
+/// The fewest digits in each decade that give enough ticks.
+Numbers logarithmic_ticks(double low, double high, std::size_t most) {
+    constexpr std::size_t kEnough = 3;
+    const double decades = std::log10(high) - std::log10(low);
+    const int stride = std::max(static_cast<int>(std::ceil(decades / static_cast<double>(most))), 1);
+    const int first = static_cast<int>(std::floor(std::log10(low) / stride)) * stride;
+    for (const Numbers& digits : {Numbers{1}, Numbers{1, 2, 5}, Numbers{1, 2, 3, 5, 7}}) {
+        Numbers ticks;
+        for (int power = first; power <= std::log10(high); power += stride) {
+            for (const double digit : digits) {
+                const double tick = digit * std::pow(10, power);
+                if (tick >= low && tick <= high) ticks.push_back(tick);
+            }
+        }
+        if (ticks.size() >= kEnough || stride > 1) return ticks;
+    }
+    return even_ticks(low, high, most);
+}
+
+std::string tick_text(double value, const std::string& unit) {
+    if (value == 0) return "0";
+    if (!unit.empty()) return quantity_text(value, unit);
+    if (std::abs(value) < 1e5 && std::abs(value) >= 1e-3) return fmt::format("{:.9g}", value);
+    const double power = std::floor(std::log10(std::abs(value)) + 1e-9);
+    return fmt::format("{:.9g}e{:.0f}", value / std::pow(10, power), power);
+}
+
+}  // namespace
+
+void Axis::fit(const Numbers& values) {
+    if (!categories.empty()) {
+        std::tie(low, high) = std::pair(-0.5, static_cast<double>(categories.size()) - 0.5);
+        return;
+    }
+    if (limits) {
+        std::tie(low, high) = std::pair(limits->front(), limits->back());
+        return;
+    }
+    const double least = values.empty() ? 0 : warp(*this, std::ranges::min(values));
+    const double greatest = values.empty() ? 0 : warp(*this, std::ranges::max(values));
+    const bool is_flat = greatest - least <= 1e-7 * std::max(std::abs(greatest), is_log ? 1.0 : 0.0);
+    const double room_around_one_value = is_log || greatest == 0 ? 0.5 : 0.05 * std::abs(greatest);
+    const double room = is_flat ? room_around_one_value : 0.03 * greatest - 0.03 * least;
+    low = unwarp(*this, least - room);
+    high = unwarp(*this, greatest + room);
+}
+
+double Axis::place(double value) const {
+    const double start = warp(*this, low);
+    return std::clamp((warp(*this, value) - start) / (warp(*this, high) - start), -kReach, 1 + kReach);
+}
+
+double Axis::within_reach(double value) const {
+    const double at = place(value);
+    if (at > -kReach && at < 1 + kReach) return value;
+    return unwarp(*this, warp(*this, low) + at * (warp(*this, high) - warp(*this, low)));
+}
+
+std::vector<Axis::Tick> Axis::ticks(std::size_t most) const {
+    std::vector<Tick> ticks;
+    ticks.reserve(category_labels.size());
+    for (const std::string& category : category_labels) ticks.push_back({static_cast<double>(ticks.size()), category});
+    if (!ticks.empty()) return ticks;
+    for (const double value : is_log ? logarithmic_ticks(low, high, most) : even_ticks(low, high, most))
+        ticks.push_back({value, tick_text(value, unit)});
+    return ticks;
+}
+
+}  // namespace hearsay

@@ -1,0 +1,51 @@
+#include "tools/report/latex_text.hpp"
+
+#include <fmt/format.h>
+#include <boost/locale/encoding_utf.hpp>
+
+#include "tools/study/text.hpp"
+
+namespace hearsay {
+namespace {
+
+/// Each entry is a space, a character and its form in mathematics.
+constexpr std::u32string_view kSymbols =
+    UR"( α\alpha β\beta γ\gamma δ\delta ε\varepsilon ζ\zeta η\eta θ\theta ι\iota κ\kappa λ\lambda μ\mu ν\nu)"
+    UR"( ξ\xi οo π\pi ρ\rho ς\varsigma σ\sigma τ\tau υ\upsilon φ\varphi χ\chi ψ\psi ω\omega Γ\Gamma Δ\Delta)"
+    UR"( Θ\Theta Λ\Lambda Ξ\Xi Π\Pi Σ\Sigma Φ\Phi Ψ\Psi Ω\Omega µ\mu ϵ\epsilon ϕ\phi ℓ\ell ±\pm ≤\le ≥\ge)"
+    UR"( ≈\approx ≠\ne ×\times ·\cdot −- →\to ←\gets ∞\infty √\surd ∇\nabla ‖\| ⊕\oplus °^\circ ⁻^- << >> ||)"
+    UR"( ⁰^0 ₀_0 ¹^1 ₁_1 ²^2 ₂_2 ³^3 ₃_3 ⁴^4 ₄_4 ⁵^5 ₅_5 ⁶^6 ₆_6 ⁷^7 ₇_7 ⁸^8 ₈_8 ⁹^9 ₉_9)"
+    U" ";
+
+/// What LaTeX reads from UTF-8 in its default font encoding.
+constexpr std::u32string_view kKnownLetters =
+    U"ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ"
+    U"ĀāĂăĆćČčĎďĒēĖėĚěĞğİıŁłŃńŇňŌōŐőŒœŘřŚśŞşŠšŢţŤťŪūŮůŰűŹźŻżŽž–—‘’“”…";
+
+std::u32string latex_character(char32_t character) {
+    const auto is_among = [&](std::u32string_view list) { return list.find(character) != std::u32string_view::npos; };
+    std::u32string itself(1, character);
+    if (is_among(U"&%$#_{}")) return U"\\" + itself;
+    if (is_among(U"[]")) return U"{" + itself + U"}";
+    if (character == U'\\') return U"\\textbackslash{}";
+    if (character == U'~') return U"\\textasciitilde{}";
+    if (character == U'^') return U"\\textasciicircum{}";
+    if (const std::size_t entry = kSymbols.find(U" " + itself); entry != std::u32string_view::npos) {
+        const std::u32string_view rest = kSymbols.substr(entry + 2);
+        return U"$" + std::u32string(rest.substr(0, rest.find(U' '))) + U"$";
+    }
+    if (character < 0x80 || is_among(kKnownLetters)) return itself;
+    const std::string number = fmt::format("{{[}}U+{:04X}{{]}}", static_cast<std::uint32_t>(character));
+    return {number.begin(), number.end()};
+}
+
+}  // namespace
+
+std::string latex_text(std::string_view text) {
+    std::u32string latex;
+    for (const char32_t character : boost::locale::conv::utf_to_utf<char32_t>(terminal_text(text)))
+        latex += latex_character(character);
+    return boost::locale::conv::utf_to_utf<char>(latex);
+}
+
+}  // namespace hearsay

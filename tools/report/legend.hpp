@@ -1,0 +1,48 @@
+#pragma once
+
+#include "tools/report/plot.hpp"
+#include "tools/study/digest.hpp"
+
+namespace hearsay {
+
+struct ShortNames {
+    Lines names;
+    std::string common{};  ///< what was left out, with … where they differ
+};
+
+/// Long names without the words that all of them share.
+ShortNames shorten_names(const Lines& names);
+
+/// What a plot calls its curves and how they look. A variant has the same colour in every plot of a study.
+class Legend {
+public:
+    Legend(const Digest& digest, const Json& choice);
+
+    /// The point without what the plot's x axis and panel already say.
+    [[nodiscard]] Point rest_of(Point point) const;
+    [[nodiscard]] std::string name(const Point& point, const std::string& metric) const;
+    [[nodiscard]] std::string label(const Point& point, const std::string& metric) const;
+    [[nodiscard]] Style style(const Point& point, const std::string& metric) const;
+
+    [[nodiscard]] std::string variant_label(const std::string& variant) const;
+    /// Set if the variants lie along x, and nothing else needs the colours.
+    [[nodiscard]] std::optional<std::size_t> colour_on_axis(const Point& point) const;
+    /// A swept key by its last words, and a metric without "analysis."; or what the scenario calls them.
+    [[nodiscard]] std::string key_label(const std::string& key) const;
+    [[nodiscard]] const std::string& title() const { return short_names_.common; }
+
+private:
+    [[nodiscard]] std::size_t number_of(const std::string& variant) const;
+    [[nodiscard]] std::string with_metric(const std::string& point, const std::string& metric) const;
+
+    std::string study_name_;
+    Json sweep_;
+    Json renamed_;
+    Lines metrics_;
+    Lines said_elsewhere_;  ///< the keys of the x axis and of the panels
+    Lines variants_;
+    ShortNames short_names_;
+    std::size_t combinations_ = 1;  ///< of the other swept keys
+};
+
+}  // namespace hearsay

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/core/figures.hpp"
+
+namespace hearsay {
+
+/// Shapes and text, measured from the top left in units of the text's size. Colours are as in "0072B2".
+struct Picture {
+    struct Place {
+        double x;
+        double y;
+    };
+    struct Shape {
+        std::vector<Place> points;
+        std::string stroke;
+        double width = 0.07;
+        Numbers dashes{};
+        std::string fill{};  ///< a filled shape is closed
+        double opacity = 1;
+        bool is_clipped = false;  ///< to the frame
+    };
+    struct Text {
+        Place at;  ///< on its baseline
+        std::string words;
+        double anchor = 0;  ///< the share of it that stands before that place
+        double size = 1;
+        double degrees = 0;  ///< against the clock
+        std::string colour = "222222";
+    };
+
+    [[nodiscard]] std::string as_svg() const;
+    /// With 7-point text, and its font embedded.
+    [[nodiscard]] std::string as_pdf() const;
+
+    std::string title;
+    Place size;
+    Place frame_start{};
+    Place frame_size{};
+    std::vector<Shape> shapes{};
+    std::vector<Text> texts{};
+};
+
+/// As a PDF, a picture of this width fills a column of 3.4 inches.
+constexpr double kColumnWidth = 35;
+constexpr double kScreenWidth = 54;
+
+}  // namespace hearsay

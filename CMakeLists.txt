@@ -25,10 +25,15 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
   unset(CMAKE_CXX_COMPILER_LAUNCHER CACHE)
 endif()
 
+# In a conda environment, its libraries come before the system's.
+if(DEFINED ENV{CONDA_PREFIX} AND EXISTS $ENV{CONDA_PREFIX}/include/hpdf.h)
+  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+endif()
+
 include(GNUInstallDirs)
 include(tools/cmake/dependencies.cmake)
 find_package(Boost 1.74 REQUIRED)
-find_path(SPECTRA_INCLUDE_DIR Spectra/GenEigsSolver.h REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Fused multiply-adds would make results depend on the processor, so users' targets inherit the flag.
 add_library(hearsay_options INTERFACE)

@@ -1,7 +1,6 @@
 # Each folder may use those above it.
 hearsay_folder(network hearsay_config EXPAT::EXPAT)
-target_include_directories(hearsay_network SYSTEM PRIVATE ${SPECTRA_INCLUDE_DIR})
-# Spectra takes long to compile, so it stands apart; GCC 12 misreads Eigen's resizing inside it.
+# Eigen's solvers take long to optimize and serve only the analysis. GCC 12 misreads their resizing.
 set_source_files_properties(network/spectral_gap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1>;$<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>")
 hearsay_folder(links hearsay_network)

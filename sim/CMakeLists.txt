@@ -8,6 +8,7 @@ hearsay_folder(trace hearsay_config PkgConfig::HEARSAY_ZSTD)
 function(hearsay_kernels isa table)
   add_library(hearsay_${isa} OBJECT numeric/simd/kernels.cpp)
   target_link_libraries(hearsay_${isa} PRIVATE hearsay_options)
+  target_include_directories(hearsay_${isa} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
   target_compile_definitions(hearsay_${isa} PRIVATE HEARSAY_ISA=${isa} HEARSAY_ISA_NAME="${isa}" HEARSAY_KERNELS=${table})
   target_compile_options(hearsay_${isa} PRIVATE $<$<CONFIG:Release>:-O3> -Wno-psabi ${ARGN})
   # GCC 12 warns about its own AVX-512 headers.

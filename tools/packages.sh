@@ -34,3 +34,34 @@ need_conda() {
     micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
     touch "$folder/complete"
 }
+
+can_use_apt() {
+    grep -qs '^ID=debian' /etc/os-release && command -v apt-get >/dev/null || return
+    ((EUID == 0)) || sudo -n true 2>/dev/null || id -nG | grep -qw sudo || dpkg-query -W libhpdf-dev >/dev/null 2>&1
+}
+
+# Runs the calling script again inside the environment of environment.yml, which it makes first, in build-env.
+enter_conda() {
+    [[ -n ${HEARSAY_IN_CONDA:-} ]] && return
+    local conda folder=$PWD/build-env
+    conda=$(type -P micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}" | head -1) || true
+    if [[ -z $conda ]]; then
+        echo "Without apt, hearsay gets its libraries from conda-forge. Put micromamba, mamba or conda on the PATH." >&2
+        exit 2
+    fi
+    if ! cmp --silent environment.yml "$folder/complete"; then
+        echo "Installing the packages of environment.yml into $folder" >&2
+        rm -rf "$folder"
+        CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$conda" env create --quiet --prefix "$folder" --file environment.yml >&2
+        cp environment.yml "$folder/complete"
+    fi
+    [[ $conda == */conda ]] && set -- --no-capture-output "$@"
+    HEARSAY_IN_CONDA=1 exec "$conda" run --prefix "$folder" "$@"
+}
+
+# Whether the libraries come from conda-forge. HEARSAY_PACKAGES=conda or apt settles it, and so does an earlier build.
+uses_conda() {
+    [[ -n ${HEARSAY_PACKAGES:-} ]] && { [[ $HEARSAY_PACKAGES == conda ]]; return; }
+    [[ -e build/CMakeCache.txt ]] && { grep -q "$PWD/build-env" build/CMakeCache.txt; return; }
+    ! can_use_apt
+}

@@ -1,6 +1,6 @@
 #include "models/links/broadcast_channel.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "models/links/churn.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "models/links/profiles.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -1,6 +1,6 @@
 #include "models/network/activation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

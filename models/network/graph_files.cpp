@@ -1,7 +1,7 @@
 #include "models/network/graph_files.hpp"
 
 #include <expat.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "models/privacy/state_noise.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

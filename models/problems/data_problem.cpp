@@ -1,6 +1,6 @@
 #include "models/problems/data_problem.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "models/problems/data_files.hpp"
+#include "models/problems/data_folders.hpp"
 #include "sim/config/archives.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/table_head.hpp"
@@ -190,16 +191,13 @@ struct NamedSet {
     const char* name;
     const char* description;
     Lines folders;
-    const char* source;
     double mean;
     double deviation;
 };
 
 std::string find_named_file(const Settings& settings, const NamedSet& set, const std::string& name,
                             const Inputs& inputs) {
-    const char* own = std::getenv("HEARSAY_DATA");
-    Lines roots{"/usr/local/share/datasets", "/usr/share/datasets"};
-    if (own != nullptr) roots.insert(roots.begin(), own);
+    const Lines roots = data_folders();
     for (const std::string& root : roots) {
         for (const std::string& folder : set.folders) {
             for (const char* extension : {"", ".gz"}) {
@@ -210,9 +208,10 @@ std::string find_named_file(const Settings& settings, const NamedSet& set, const
             }
         }
     }
-    settings.fail(fmt::format(
-        "{} is not installed: there is no {} under {}. {}, put the files in DIR/{}/, and set HEARSAY_DATA=DIR",
-        set.name, name, fmt::join(roots, " or "), set.source, set.folders[0]));
+    settings.fail(
+        fmt::format("{0} is not installed: there is no {1} under {2}. Run `hearsay fetch {0}`; or put its files in "
+                    "DIR/{0}/, and set HEARSAY_DATA=DIR",
+                    set.name, name, fmt::join(roots, " or ")));
 }
 
 template <class Real>
@@ -344,23 +343,16 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
 void add_data_sources(Registry& registry) {
     const Parameter samples{"samples", type::integer(1), "Keeps only this many leading training rows", kOptional};
     for (const NamedSet& set :
-         {NamedSet{
-              "fashion_mnist",
-              "Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), with its test split",
-              {"fashion_mnist", "fashion-mnist", "FashionMNIST/raw"},
-              "Install Debian's dataset-fashion-mnist; or get it from https://github.com/zalandoresearch/fashion-mnist",
-              0.2860,
-              0.3530},
-          NamedSet{"mnist",
-                   "MNIST (LeCun, Cortes and Burges), with its test split",
-                   {"mnist", "MNIST/raw"},
-                   "Get the four IDX files from https://github.com/cvdfoundation/mnist",
-                   0.1307,
-                   0.3081},
+         {NamedSet{"fashion_mnist",
+                   "Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), with its test split",
+                   {"fashion_mnist", "fashion-mnist", "FashionMNIST/raw"},
+                   0.2860,
+                   0.3530},
+          NamedSet{
+              "mnist", "MNIST (LeCun, Cortes and Burges), with its test split", {"mnist", "MNIST/raw"}, 0.1307, 0.3081},
           NamedSet{"cifar10",
                    "CIFAR-10 (Krizhevsky, 2009), with its test split",
                    {"cifar10", "cifar-10-batches-bin", "cifar10/cifar-10-batches-bin"},
-                   "Get the binary version from https://www.cs.toronto.edu/~kriz/cifar.html",
                    0.4734,
                    0.2516}}) {
         add_source(registry, set.name, set.description, {samples},

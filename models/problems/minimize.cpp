@@ -1,6 +1,6 @@
 #include "models/problems/minimize.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/problems/clipping.hpp"
 #include "models/problems/layers.hpp"

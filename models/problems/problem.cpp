@@ -1,6 +1,6 @@
 #include "models/problems/problem.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

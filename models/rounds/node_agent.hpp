@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "models/rounds/step.hpp"

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "models/links/summing_medium.hpp"
 #include "models/network/mixing.hpp"
 #include "models/privacy/mechanism.hpp"

@@ -1,6 +1,7 @@
 #include "sim/config/parameter.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -28,7 +28,7 @@ Json number_schema(const Type& type) {
 Json object_schema(const Parameters& fields) {
     Json schema{{"type", "object"}, {"additionalProperties", false}, {"properties", Json::object()}};
     for (const Parameter& field : fields) {
-        Json property = schema_of(field.type);
+        Json property = any_of(Json::array({schema_of(field.type), {{"type", "null"}}}));  // null leaves a key out
         property["description"] = field.description + (field.fallback.empty() ? " (required)" : "");
         if (!field.fallback.empty() && field.fallback != kOptional) property["default"] = Json::parse(field.fallback);
         schema["properties"][field.name] = std::move(property);
@@ -48,9 +48,13 @@ Json schema_of(const Type& type) {
         case Type::Form::path:
             return {{"type", "string"}};
         case Type::Form::choice:
-            return {{"enum", type.choices}};
+            schema["enum"] = type.choices;
+            for (const std::string& choice : type.choices) schema["enum"].push_back({{"type", choice}});
+            break;
         case Type::Form::time:
-            return any_of(Json::array({text_matching(kTimeUnits), {{"const", 0}}}));
+            return any_of(Json::array({text_matching(std::string(kTimeUnits) + "|µs"),
+                                       {{"const", 0}},
+                                       {{"type", "string"}, {"pattern", R"(^\s*0\s*$)"}}}));
         case Type::Form::rate:
             return text_matching(kRateUnits);
         case Type::Form::size:

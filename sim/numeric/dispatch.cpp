@@ -1,6 +1,6 @@
 #include "sim/numeric/dispatch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <string_view>

@@ -1,6 +1,6 @@
 #include "sim/trace/writer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zstd.h>
 
 #include "sim/core/error.hpp"

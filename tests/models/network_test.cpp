@@ -1,4 +1,5 @@
 #include <cmath>
+#include <complex>
 #include <numbers>
 
 #include <fmt/format.h>
@@ -87,6 +88,22 @@ TEST_CASE("spectral gaps and connectivity match closed forms") {
     const Result exact = simulate(averaging(R"({"type": "exponential", "nodes": 8})")
                                       .with({"network.activation=one_peer_exponential", "stop.rounds=3"}));
     CHECK(exact["variance"] < 1e-30);
+}
+
+TEST_CASE("the gap of a large directed graph is that of its circulant matrix") {
+    for (const int nodes : {64, 700, 1024}) {
+        // Each node takes the plain mean of itself and of those 1, 2, 4, ... places away.
+        double second_largest = 0;
+        for (int mode = 1; mode < nodes; ++mode) {
+            std::complex<double> sum = 1;
+            double terms = 1;
+            for (int step = 1; step < nodes; step *= 2, ++terms)
+                sum += std::polar(1.0, 2 * std::numbers::pi * mode * step / nodes);
+            second_largest = std::max(second_largest, std::abs(sum) / terms);
+        }
+        const Trial trial = averaging(fmt::format(R"({{"type": "exponential", "nodes": {}}})", nodes));
+        CHECK(theory(trial.with({"network.weights=uniform"})).number("spectral_gap") == near(1 - second_largest, 1e-8));
+    }
 }
 
 TEST_CASE("an adjacency matrix is not taken for an edge list") {

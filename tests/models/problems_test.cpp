@@ -48,11 +48,15 @@ TEST_CASE("gradients match finite differences") {
     }
 }
 
-TEST_CASE("the presets have their published sizes on Fashion-MNIST") {
-    const auto dimension = [](const char* layers) {
-        return theory(
-                   on_files(fmt::format(R"({{"type": "neural_net", "layers": "{}", "data": "fashion_mnist"}})", layers),
-                            {}))
+TEST_CASE("the presets have their published sizes on ten classes of 28 × 28 pixels") {
+    using namespace std::string_literals;
+    const std::map<std::string, std::string> files{
+        {"memory:images", "\0\0\x08\x03\0\0\0\x0a\0\0\0\x1c\0\0\0\x1c"s + std::string(7840, 'x')},
+        {"memory:labels", "\0\0\x08\x01\0\0\0\x0a\0\1\2\3\4\5\6\7\10\11"s}};
+    const auto dimension = [&](const char* layers) {
+        const char* data = R"({"type": "idx", "images": "memory:images", "labels": "memory:labels"})";
+        return theory(on_files(fmt::format(R"({{"type": "neural_net", "layers": "{}", "data": {}}})", layers, data),
+                               files))
             .number("dimension");
     };
     CHECK(dimension("small_cnn") == 21'840);

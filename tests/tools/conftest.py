@@ -1,11 +1,12 @@
+import importlib.util
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from browser import Browser
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("HEARSAY_PROGRAM", str(ROOT / "build/hearsay"))
@@ -17,9 +18,35 @@ SMALL = {
 }
 
 
+FASHION_FOLDER = Path("/usr/share/datasets/fashion-mnist")
+NO_DATA = "is not installed: there is no"
+
+
+def need(is_there, what):
+    """On Debian tools/test installs everything, so nothing may be skipped there."""
+    if is_there:
+        return
+    if os.environ.get("HEARSAY_SKIP_NOTHING"):
+        pytest.fail(f"this needs {what}")
+    pytest.skip(f"this needs {what}", allow_module_level=True)
+
+
+def need_module(name):
+    need(importlib.util.find_spec(name), f"the Python package {name}")
+    return importlib.import_module(name)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(call):
+    report = (yield).get_result()
+    if report.failed and NO_DATA in str(call.excinfo.value) and not os.environ.get("HEARSAY_SKIP_NOTHING"):
+        report.outcome, report.longrepr = "skipped", (*report.location[:2], "this needs `hearsay fetch fashion_mnist`")
+
+
 def text_of(file):
     if file.suffix != ".pdf":
         return file.read_text()
+    need(shutil.which("pdftotext"), "pdftotext")
     return " ".join(subprocess.check_output(["pdftotext", "-layout", file, "-"], text=True).split())
 
 
@@ -88,7 +115,9 @@ def desk(tmp_path):
 
 @pytest.fixture(scope="session")
 def chromium(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("browser"))
+    need(shutil.which("chromium") and shutil.which("chromedriver"), "Chromium with its driver")
+    need_module("selenium")
+    browser = need_module("browser").Browser(tmp_path_factory.mktemp("browser"))
     yield browser
     browser.driver.quit()
 

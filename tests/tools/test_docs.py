@@ -4,9 +4,8 @@ import re
 import subprocess
 import sys
 
-import nbclient
-import nbformat
 import pytest
+from conftest import need_module
 
 
 def blocks(page, language):
@@ -39,6 +38,8 @@ def test_the_commands_of_a_page_run(checkout, name):
 
 @pytest.mark.parametrize("name", ["python", "python-parts", "python-models", "caching"])
 def test_the_code_of_a_python_page_runs(checkout, name):
+    if name == "python-models":
+        need_module("torch")
     (checkout / "page.py").write_text("\n".join(blocks(checkout.root / f"docs/{name}.md", "python")))
     assert "ok" in checkout.python("page.py").stdout
 
@@ -48,6 +49,7 @@ def test_the_python_page_shows_the_real_example(desk):
 
 
 def test_the_notebook_runs(desk, monkeypatch):
+    nbclient, nbformat = need_module("nbclient"), need_module("nbformat")
     monkeypatch.setenv("PYTHONPATH", str(desk.root / "build/python"))
     for name in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
         monkeypatch.setenv(name, str(desk / "jupyter"))

@@ -223,3 +223,13 @@ def test_categories_match_by_value_and_a_new_one_is_named(desk):
     source = {"type": "csv", "path": "t.csv", "categorical": ["c"]}
     run = learn(desk, source, test_data=source | {"path": "u.csv"})
     assert run["metrics"]["accuracy"] >= 0.75 and '"7" is no category' in run["analysis"]["notes"][1]
+
+
+def test_the_gap_of_a_random_directed_graph_is_numpys(desk):
+    random = np.random.default_rng(5)
+    heard = (random.random((800, 800)) < 0.004) | np.eye(800, dtype=bool) | np.roll(np.eye(800, dtype=bool), 1, axis=0)
+    edges = [[int(sender), int(receiver)] for receiver, sender in np.argwhere(heard) if sender != receiver]
+    network = {"topology": {"type": "edges", "nodes": 800, "edges": edges, "directed": True}, "weights": "uniform"}
+    gap = desk.runs(desk.scenario(network=network, stop={"rounds": 1}))[0]["analysis"]["spectral_gap"]
+    moduli = np.sort(abs(np.linalg.eigvals(heard / heard.sum(axis=1, keepdims=True))))
+    assert gap == pytest.approx(1 - moduli[-2], rel=1e-7)

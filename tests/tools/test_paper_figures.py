@@ -1,9 +1,10 @@
 import re
+import shutil
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from conftest import text_of
+from conftest import need, text_of
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -77,6 +78,7 @@ def test_a_rate_and_its_bound_look_different(desk):
 
 @pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
 def test_the_latex_compiles_and_fits_the_page(desk, columns):
+    need(shutil.which("pdflatex"), "pdflatex")
     variants = {
         f"α = {at}, D² & Ünï 中 [50%] with a name that goes on and on": {"algorithm.step": at / 50} for at in range(13)
     }

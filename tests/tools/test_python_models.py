@@ -4,11 +4,13 @@ import os
 import my_rows  # noqa: F401
 import numpy as np
 import pytest
-import torch
+from conftest import need_module
 from test_python_rows import draw_scenario
 from torch import nn
 
 import hearsay
+
+torch = need_module("torch")
 
 rng = np.random.default_rng(0)
 FEATURES = rng.normal(size=(60, 4)) + np.arange(60)[:, None] // 20

@@ -1,10 +1,14 @@
+import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from backbones import Backbone
+from conftest import need
 
 
 def test_routed_flows_take_as_long_as_in_simgrid(desk):
+    need(Path("/usr/include/simgrid").is_dir() and "CONDA_PREFIX" not in os.environ, "Debian's SimGrid and compiler")
     peer = desk / "simgrid_peer"
     subprocess.run(
         ["g++", "-std=c++17", desk.root / "tools/bench/simgrid_peer.cpp", "-o", peer, "-lsimgrid"], check=True

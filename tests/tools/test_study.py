@@ -10,6 +10,7 @@ import time
 
 import jsonschema
 import pytest
+from conftest import need
 
 SWEEP = {
     "variants": {"a": {}, "b": {"algorithm.type": "extra"}},
@@ -118,6 +119,7 @@ def test_shards_equal_the_whole_byte_for_byte(desk):
 
 
 def test_a_tuned_study_under_open_mpi(desk):
+    need(shutil.which("mpirun"), "Open MPI")
     desk(
         "run",
         desk.scenario(**TUNED, tune={"minimize": "error", "grid": {"algorithm.step": [0.5, 0.9, 1.6]}}),
@@ -216,6 +218,45 @@ def test_the_schema_accepts_every_shipped_scenario_and_refuses_a_typo(desk):
     for file in [*desk.root.glob("scenarios/*/*.json"), *desk.root.glob("tests/cases/*.json")]:
         validator.validate(json.loads("".join(line for line in file.open() if not line.strip().startswith("//"))))
     assert not validator.is_valid(json.loads((desk / desk.scenario(stop={"rouns": 1})).read_text()))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"seed": None, "repeats": "4/2", "precision": {"type": "float64"}},
+        {"algorithm": {"type": "dsgd", "step": " 1e-1", "deadline": None, "on_missing": {"type": "retransmit"}}},
+        {
+            "network": {
+                "topology": {"type": "ring", "nodes": 4.0},
+                "link": {"latency": "250 µs", "bandwidth": "1/3MB/s"},
+            }
+        },
+        {"network": {"topology": {"type": "ring", "nodes": "4"}, "link": {"latency": "0"}, "node": {"compute": 0}}},
+    ],
+)
+def test_the_schema_accepts_the_spellings_that_the_program_does(desk, changes):
+    desk("run", desk.scenario(**changes), "--dry-run")
+    jsonschema.Draft7Validator(json.loads(desk("schema").stdout)).validate(json.loads((desk / "s.json").read_text()))
+
+
+@pytest.mark.parametrize(
+    ("variables", "options"),
+    [
+        ({"SGE_TASK_ID": "15", "SGE_TASK_FIRST": "5", "SGE_TASK_LAST": "29", "SGE_TASK_STEPSIZE": "10"}, []),
+        ({"LSB_JOBINDEX": "2", "LSB_JOBINDEX_END": "3", "LSB_JOBINDEX_STEP": "1"}, []),
+        ({"PBS_ARRAY_INDEX": "4"}, ["--shard", "array/3"]),
+        ({"PBS_ARRAYID": "1"}, ["--shard", "array/3"]),
+    ],
+)
+def test_other_schedulers_arrays_shard(desk, variables, options):
+    assert "Shard 1/3" in desk("run", desk.scenario(**SWEEP), *options, env=variables).stderr
+
+
+def test_a_job_that_is_no_array_runs_the_whole_study(desk):
+    plain = {"SGE_TASK_ID": "undefined", "LSB_JOBINDEX": "0", "LSB_JOBINDEX_END": "0"}
+    assert "Shard" not in desk("run", desk.scenario(**SWEEP), env=plain).stderr
+    assert "--shard array/N" in desk("run", "s.json", env={"PBS_ARRAY_INDEX": "2"}).stderr
+    assert "no task of an array" in desk("run", "s.json", "--shard", "array/3", status=2).stderr
 
 
 def test_list_and_completion(desk):

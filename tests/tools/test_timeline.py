@@ -2,7 +2,10 @@ import json
 import re
 
 import pytest
-from selenium.webdriver import Keys
+from conftest import need_module
+
+need_module("selenium")
+Keys = need_module("selenium.webdriver").Keys
 
 MS = 10**6
 CACHING = {

@@ -74,6 +74,8 @@ int run_command_line(Lines arguments, Shell shell) {
     add_bundle_commands(app, shell);
     add_trace_commands(app, shell);
     add_catalog_commands(app, shell);
+    add_example_command(app);
+    add_fetch_command(app);
     try {
         if (arguments.empty()) return complain("expected a command.\n" + app.help(), kBadInput);
         require_command(app, arguments[0]);

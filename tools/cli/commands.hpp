@@ -43,6 +43,8 @@ void add_study_commands(CLI::App& app, Shell& shell);
 void add_bundle_commands(CLI::App& app, Shell& shell);
 void add_trace_commands(CLI::App& app, Shell& shell);
 void add_catalog_commands(CLI::App& app, Shell& shell);
+void add_example_command(CLI::App& app);
+void add_fetch_command(CLI::App& app);
 
 /// Loads a file or a module, from a bundle's `folder` if that is given. Fails if the program has no Python.
 void import_module(const Shell& shell, const std::string& module, const std::string& folder = "");

@@ -87,6 +87,10 @@ void list_runs(const Study& study, bool as_json) {
 int run_command(const StudyArguments& given, Shell& shell) {
     const Scenario scenario = load_scenario(given, shell);
     const Shard shard = given.shard.empty() ? Shard::from_launcher() : Shard::parse(given.shard);
+    if (given.shard.empty() && Shard::is_in_array_of_unknown_size())
+        warn(
+            {"PBS does not say how large its array is, so this task runs the whole study: add --shard array/N to share "
+             "it"});
     std::optional<ProgressBar> bar(std::in_place, given.checkpoints.saves || given.checkpoints.continues);
     Study study(scenario, shell.lab,
                 {given.out, given.threads, given.trace, given.force, shard, std::ref(*bar), given.checkpoints});
@@ -211,7 +215,8 @@ void add_study_commands(CLI::App& app, Shell& shell) {
     run->add_flag("--trace", given->trace, "Write each run's event log");
     run->add_flag("--dry-run", given->dry_run, "List the runs, and run none");
     run->add_option("--shard", given->shard,
-                    "K/N runs every N-th run from K on; by default it comes from mpirun or Slurm");
+                    "K/N runs every N-th run from K on. It comes by itself from mpirun, Slurm, SGE and LSF; under PBS "
+                    "give array/N");
     run->add_flag("--force", given->force, "Replace other results in the folder");
     run->add_flag("--checkpoint", given->checkpoints.saves,
                   "Save each run's state at intervals, when interrupted and at its end");

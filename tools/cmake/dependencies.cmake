@@ -1,6 +1,9 @@
 # What the libraries link against. The installed package reads this file too.
 find_package(Threads REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(Eigen3 REQUIRED NO_MODULE)
+if(Eigen3_VERSION VERSION_LESS 3.4)
+  message(FATAL_ERROR "hearsay needs Eigen 3.4 or later, and found ${Eigen3_VERSION}")
+endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(TBB REQUIRED)

@@ -1,8 +1,8 @@
-# Builds the pages' styles and scripts, and the font of the PDFs, into hearsay_study: see tools/study/embedded.hpp.
+# Builds the pages' styles and scripts, the shipped scenarios and the font of the PDFs, into hearsay_study: see tools/study/embedded.hpp.
 find_file(HEARSAY_FONT NAMES DejaVuSans.ttf Ubuntu-R.ttf PATHS ${CMAKE_PREFIX_PATH} $ENV{CONDA_PREFIX} /usr/share
           PATH_SUFFIXES fonts fonts/truetype/dejavu fonts/dejavu fonts/dejavu-sans-fonts fonts/TTF REQUIRED
           DOC "A TrueType font with Greek letters")
-file(GLOB names CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} pages/*)
+file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} pages/* ${PROJECT_SOURCE_DIR}/scenarios/*)
 list(TRANSFORM names PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE files)
 list(APPEND names font.ttf)
 list(APPEND files ${HEARSAY_FONT})

@@ -24,7 +24,7 @@ std::optional<std::size_t> variable(const char* name) {
     return text != nullptr ? whole_number(text) : std::nullopt;
 }
 
-Shard array_task() {
+std::optional<Shard> slurm_task() {
     const std::optional<std::size_t> id = variable("SLURM_ARRAY_TASK_ID");
     const std::size_t count = variable("SLURM_ARRAY_TASK_COUNT").value_or(0);
     if (!id || count == 0) return {};
@@ -36,7 +36,39 @@ Shard array_task() {
             "the Slurm array's task numbers are not evenly spaced: use a range such as --array=0-9, or give --shard "
             "K/N");
     }
-    return {(*id - first) / step, count};
+    return Shard{(*id - first) / step, count};
+}
+
+/// Of the tasks first, first + step, ... up to last.
+std::optional<Shard> task_in_range(const char* id_name, std::size_t first, const char* last_name,
+                                   const char* step_name) {
+    const std::optional<std::size_t> id = variable(id_name);
+    const std::size_t last = variable(last_name).value_or(0);
+    const std::size_t step = std::max<std::size_t>(variable(step_name).value_or(1), 1);
+    if (!id || *id < first || *id > last) return std::nullopt;
+    return Shard{(*id - first) / step, (last - first) / step + 1};
+}
+
+/// LSF does not say where its array starts, and gives a job that is no array the index 0.
+Shard array_task() {
+    if (const auto task = slurm_task()) return *task;
+    const std::size_t first_in_sge = variable("SGE_TASK_FIRST").value_or(1);
+    if (const auto task = task_in_range("SGE_TASK_ID", first_in_sge, "SGE_TASK_LAST", "SGE_TASK_STEPSIZE"))
+        return *task;
+    return task_in_range("LSB_JOBINDEX", 1, "LSB_JOBINDEX_END", "LSB_JOBINDEX_STEP").value_or(Shard());
+}
+
+std::optional<std::size_t> pbs_task_number() {
+    const std::optional<std::size_t> in_pbs_pro = variable("PBS_ARRAY_INDEX");
+    return in_pbs_pro ? in_pbs_pro : variable("PBS_ARRAYID");
+}
+
+std::size_t task_number() {
+    for (const std::optional<std::size_t> number :
+         {pbs_task_number(), variable("SLURM_ARRAY_TASK_ID"), variable("SGE_TASK_ID"), variable("LSB_JOBINDEX")}) {
+        if (number) return *number;
+    }
+    throw InputError("--shard array/N: this process is no task of an array of Slurm, PBS, SGE or LSF: give K/N");
 }
 
 /// `srun --pty bash` gives its shell the variables of a task, though no other task will run what is typed there.
@@ -46,20 +78,8 @@ bool is_in_slurm_shell() {
     return std::getenv("SLURM_PTY_PORT") != nullptr && parent != "slurmstepd";
 }
 
-}  // namespace
-
-Shard Shard::parse(const std::string& text) {
-    const std::size_t slash = text.find('/');
-    const std::optional<std::size_t> index = whole_number(std::string_view(text).substr(0, slash));
-    const std::optional<std::size_t> count =
-        slash == std::string::npos ? std::nullopt : whole_number(std::string_view(text).substr(slash + 1));
-    if (!index || !count || *index >= *count)
-        throw InputError(fmt::format("--shard {}: expected K/N with K from 0 to N − 1, such as 0/4", text));
-    return {*index, *count};
-}
-
-Shard Shard::from_launcher() {
-    const Shard task = array_task();
+/// This process's part of a task that mpirun or srun may have split further.
+Shard within(Shard task) {
     // SLURM_NTASKS is also set in a batch script, which is one process; SLURM_STEP_NUM_TASKS only under srun.
     for (const auto& [rank, size] :
          {std::pair("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), std::pair("PMI_RANK", "PMI_SIZE"),
@@ -72,5 +92,22 @@ Shard Shard::from_launcher() {
     }
     return task;
 }
+
+}  // namespace
+
+Shard Shard::parse(const std::string& text) {
+    const std::size_t slash = text.find('/');
+    const std::optional<std::size_t> index = whole_number(std::string_view(text).substr(0, slash));
+    const std::size_t count =
+        slash == std::string::npos ? 0 : whole_number(std::string_view(text).substr(slash + 1)).value_or(0);
+    if (text.starts_with("array/") && count > 0) return within({task_number() % count, count});
+    if (!index || *index >= count)
+        throw InputError(fmt::format("--shard {}: expected K/N with K from 0 to N − 1, such as 0/4, or array/N", text));
+    return {*index, count};
+}
+
+Shard Shard::from_launcher() { return within(array_task()); }
+
+bool Shard::is_in_array_of_unknown_size() { return pbs_task_number().has_value(); }
 
 }  // namespace hearsay

@@ -7,10 +7,13 @@ namespace hearsay {
 
 /// Takes every `count`-th run, from number `index` on.
 struct Shard {
-    /// From "K/N".
+    /// From "K/N", or from "array/N" for N tasks with consecutive numbers.
     static Shard parse(const std::string& text);
-    /// From the variables that mpirun, srun and Slurm arrays set; the whole study if there are none.
+    /// From the variables that mpirun, srun and the arrays of Slurm, SGE and LSF set; the whole study if there are
+    /// none.
     static Shard from_launcher();
+    /// PBS tells a task its number, but not how many there are.
+    static bool is_in_array_of_unknown_size();
 
     [[nodiscard]] bool owns(std::size_t run) const { return run % count == index; }
 

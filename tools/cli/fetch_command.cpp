@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <cstring>
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <CLI/CLI.hpp>
+
+#include "models/problems/data_folders.hpp"
+#include "sim/config/limits.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/study/atomic_file.hpp"
+
+namespace hearsay {
+namespace {
+
+struct PublishedSet {
+    std::string address;
+    /// By name, the SHA-256 of a .tar.gz as it is, and of any other file once it is decompressed.
+    std::map<std::string, std::string> files;
+};
+
+const std::map<std::string, PublishedSet>& published_sets() {
+    static const std::map<std::string, PublishedSet> sets{
+        {"fashion_mnist",
+         {"https://github.com/zalandoresearch/fashion-mnist/raw/master/data/fashion",
+          {{"train-images-idx3-ubyte.gz", "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888"},
+           {"train-labels-idx1-ubyte.gz", "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9"},
+           {"t10k-images-idx3-ubyte.gz", "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b"},
+           {"t10k-labels-idx1-ubyte.gz", "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34"}}}},
+        {"mnist",
+         {"https://storage.googleapis.com/cvdf-datasets/mnist",
+          {{"train-images-idx3-ubyte.gz", "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db"},
+           {"train-labels-idx1-ubyte.gz", "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5"},
+           {"t10k-images-idx3-ubyte.gz", "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7"},
+           {"t10k-labels-idx1-ubyte.gz", "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2"}}}},
+        {"cifar10",
+         {"https://www.cs.toronto.edu/~kriz",
+          {{"cifar-10-binary.tar.gz", "c4a38c50a1bc5f3a1c5537f2155ab9d68f9f25eb1ed8d9ddda3db29a59bca1dd"}}}}};
+    return sets;
+}
+
+struct FetchArguments {
+    Lines names;
+    std::string mirror;
+};
+
+/// With no shell, and with its standard streams on files. Returns whether it succeeded.
+bool call(Lines words, const std::filesystem::path& input, const std::filesystem::path& output) {
+    std::vector<char*> arguments;
+    arguments.reserve(words.size() + 1);
+    for (std::string& word : words) arguments.push_back(word.data());
+    arguments.push_back(nullptr);
+    posix_spawn_file_actions_t streams;
+    posix_spawn_file_actions_init(&streams);
+    posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, input.c_str(), O_RDONLY, 0);
+    posix_spawn_file_actions_addopen(&streams, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    pid_t child = 0;
+    const int error = posix_spawnp(&child, arguments[0], &streams, nullptr, arguments.data(), environ);
+    posix_spawn_file_actions_destroy(&streams);
+    if (error != 0)
+        throw InputError(fmt::format("fetch needs the program {} ({}): install it", words[0], std::strerror(error)));
+    int status = 1;
+    waitpid(child, &status, 0);
+    return status == 0;
+}
+
+bool is_archive(const std::filesystem::path& file) { return file.string().ends_with(".tar.gz"); }
+
+bool has_hash(const std::filesystem::path& file, const std::string& hash) {
+    const TemporaryFolder work;
+    const std::filesystem::path hashed = is_archive(file) ? file : work.path() / "contents";
+    try {
+        if (!is_archive(file)) write_file(hashed, read_decompressed(file));
+    } catch (const InputError&) {
+        return false;
+    }
+    return call({"sha256sum"}, hashed, work.path() / "sum") &&
+           read_file(work.path() / "sum", limits::kFileBytes).starts_with(hash);
+}
+
+void download(const std::string& address, const std::filesystem::path& target, const std::string& hash) {
+    const TemporaryFolder work;
+    const std::filesystem::path file = work.path() / target.filename();
+    tell("Fetching {}\n", terminal_text(address));
+    if (!call({"curl", "--fail", "--silent", "--show-error", "--location", "--globoff", "--connect-timeout", "30",
+               "--max-filesize", "500M", "--url", address},
+              "/dev/null", file))
+        throw InputError(address + ": cannot be fetched: try again, or name a mirror with --from");
+    if (!has_hash(file, hash))
+        throw InputError(
+            address +
+            ": its SHA-256 is not that of the published file, so it is not kept: name another mirror with --from");
+    write_file(target, read_file(file, limits::kFileBytes));
+}
+
+void fetch(const std::string& name, const std::string& mirror) {
+    const PublishedSet& set = published_sets().at(name);
+    const std::filesystem::path folder = own_data_folder() / name;
+    make_folder(folder);
+    for (const auto& [file, hash] : set.files) {
+        const std::filesystem::path target = folder / file;
+        if (!std::filesystem::exists(target)) {
+            const std::string& address = mirror.empty() ? set.address : mirror;
+            download(address + (address.ends_with('/') ? "" : "/") + file, target, hash);
+        } else if (!has_hash(target, hash)) {
+            throw InputError(target.string() +
+                             ": its SHA-256 is not that of the published file: move it away, and fetch again");
+        }
+        if (is_archive(target) && !call({"tar", "-xzf", "-", "-C", folder}, target, "/dev/null"))
+            throw InputError(target.string() + ": cannot be unpacked: make room in its folder");
+    }
+    fmt::print("{} is in {}, and its hashes are right.\n", name, folder.string());
+}
+
+}  // namespace
+
+void add_fetch_command(CLI::App& app) {
+    const auto given = std::make_shared<FetchArguments>();
+    CLI::App* command = app.add_subcommand("fetch", "Download named data sets, and check their hashes");
+    command->add_option("NAME", given->names, "The data sets")
+        ->required()
+        ->check(CLI::IsMember({"fashion_mnist", "mnist", "cifar10"}));
+    command->add_option("--from", given->mirror,
+                        "The URL of a folder with the same files, in place of the publisher's");
+    command->footer("They go to $HEARSAY_DATA, or else to ~/.local/share/hearsay/data.");
+    command->callback([given] {
+        for (const std::string& name : given->names) fetch(name, given->mirror);
+    });
+}
+
+}  // namespace hearsay

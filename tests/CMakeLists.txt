@@ -41,6 +41,6 @@ endif()
 
 if(HEARSAY_FUZZ)
   add_executable(fuzz_parsers fuzz/parsers.cpp)
-  target_link_libraries(fuzz_parsers PRIVATE hearsay_trace hearsay_links hearsay_codecs hearsay_problems)
+  target_link_libraries(fuzz_parsers PRIVATE hearsay_study)
   target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
 endif()

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "models/caching/listed_placements.hpp"
 #include "models/codecs/compressor.hpp"
 #include "models/links/capacity.hpp"
 #include "models/links/latency_matrix.hpp"
@@ -15,15 +16,31 @@
 #include "sim/config/settings.hpp"
 #include "sim/config/units.hpp"
 #include "sim/trace/reader.hpp"
+#include "tools/study/page_scenario.hpp"
+#include "tools/study/run.hpp"
+#include "tools/study/scenario.hpp"
 
 namespace hearsay {
 namespace {
 
-void read_trace(std::string_view bytes) {
-    static const int file = memfd_create("trace", 0);
+std::string file_with(std::string_view bytes) {
+    static const int file = memfd_create("scratch", 0);
     ensure(ftruncate(file, 0) == 0 && pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes),
            "the scratch file takes the bytes");
-    trace::Reader reader("/proc/self/fd/" + std::to_string(file));
+    return "/proc/self/fd/" + std::to_string(file);
+}
+
+/// For a reader that only a scenario reaches.
+void set_up_run(const char* assignment, std::string_view bytes) {
+    static Lab lab;
+    lab.store.memory["memory:file"] = bytes;
+    const Json scenario = Json::parse(R"({"network": {"topology": {"type": "ring", "nodes": 3}}, "stop": {"rounds": 1},
+        "problem": {"type": "average", "dimension": 1}, "algorithm": "consensus"})");
+    const Run run(Scenario(scenario, {"fuzz", ".", {}}, {{assignment}}, lab.registry).resolve({}), "fuzz", lab, {});
+}
+
+void read_trace(std::string_view bytes) {
+    trace::Reader reader(file_with(bytes));
     reader.inputs();
     for (std::size_t number = 0; number < reader.blocks().size(); ++number) {
         Payload payload;
@@ -52,6 +69,7 @@ void decode_bits(std::string_view bytes) {
 
 void parse(char choice, std::string_view bytes) {
     Dataset<float> images;
+    std::map<std::string, std::uint32_t> users;
     switch (choice) {
         case 'a':
             return read_trace(bytes);
@@ -89,6 +107,16 @@ void parse(char choice, std::string_view bytes) {
             return void(is_packed(bytes) && unpack(bytes, "file").empty());
         case 'q':
             return void(parse_throughput(bytes, "file", 1e6));
+        case 'r':
+            return append_leaf(bytes, "file", users, images);
+        case 's':
+            return void(parse_array(bytes, "file", {}, 3));
+        case 't':
+            return void(PageScenario::read(file_with(bytes)).runnable());
+        case 'u':
+            return set_up_run(R"(network.node_table={"path": "memory:file"})", bytes);
+        case 'v':
+            return set_up_run(R"(network.node.churn={"type": "file", "path": "memory:file"})", bytes);
         default:
             return;
     }

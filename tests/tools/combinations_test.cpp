@@ -234,12 +234,17 @@ struct Finished {
     std::vector<EventRecord> events;
 };
 
-// HEARSAY_COMBINATIONS sets how many scenarios are drawn.
+std::size_t number_from_environment(const char* name, std::size_t fallback) {
+    const char* text = std::getenv(name);
+    return text != nullptr ? std::stoul(text) : fallback;
+}
+
+// HEARSAY_COMBINATIONS sets how many scenarios are drawn, and HEARSAY_FIRST_SEED which.
 TEST_CASE(
     "every combination is refused for an expected reason, or runs, repeats, replays, resumes and keeps its "
     "invariants") {
-    const char* asked = std::getenv("HEARSAY_COMBINATIONS");
-    const std::size_t count = asked != nullptr ? std::stoul(asked) : 2500;
+    const std::size_t count = number_from_environment("HEARSAY_COMBINATIONS", 2500);
+    const std::size_t first_seed = number_from_environment("HEARSAY_FIRST_SEED", 0);
     Lab lab;
     lab.store.memory = small_images();
     lab.store.memory["memory:nodes"] = "node,compute,uplink\n0,3ms,\n1,0.0005,1Mbit/s\n";
@@ -253,10 +258,10 @@ TEST_CASE(
     const TemporaryFolder folder;
     std::map<std::string, std::size_t> endings;
     std::set<std::string> algorithms_run;
-    for (std::size_t seed = 0; seed < count; ++seed) {
+    for (std::size_t seed = first_seed; seed < first_seed + count; ++seed) {
         const std::string& algorithm = turns[seed % turns.size()];
         const Json drawn = Generator(lab.registry, seed).scenario(algorithm);
-        INFO(dump_json(drawn));
+        INFO("seed ", seed, ": ", dump_json(drawn));
         const Json resolved = Scenario(drawn, {"drawn", ".", {}}, {}, lab.registry).resolve({});
         std::optional<Run> run;
         try {

@@ -32,7 +32,7 @@ endif()
 
 include(GNUInstallDirs)
 include(tools/cmake/dependencies.cmake)
-find_package(Boost 1.74 REQUIRED)
+find_path(BOOST_INCLUDE_DIR boost/version.hpp REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Fused multiply-adds would make results depend on the processor, so users' targets inherit the flag.
@@ -40,8 +40,8 @@ add_library(hearsay_options INTERFACE)
 target_compile_features(hearsay_options INTERFACE cxx_std_20)
 target_compile_options(hearsay_options INTERFACE -ffp-contract=off -fno-math-errno "$<BUILD_INTERFACE:-Wall;-Wextra>")
 target_include_directories(hearsay_options INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
-target_link_libraries(hearsay_options INTERFACE Eigen3::Eigen nlohmann_json::nlohmann_json
-                      $<BUILD_INTERFACE:Boost::headers> fmt::fmt Threads::Threads)
+target_include_directories(hearsay_options SYSTEM INTERFACE $<BUILD_INTERFACE:${BOOST_INCLUDE_DIR}>)
+target_link_libraries(hearsay_options INTERFACE Eigen3::Eigen nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
 
 # hearsay_folder(FOLDER LIBRARIES...): the sources of a folder as the target hearsay_FOLDER.
 function(hearsay_folder folder)

@@ -8,7 +8,7 @@ dependencies:
   - cxx-compiler
   - cmake>=3.25
   - ninja
-  - pkg-config
+  - pkgconf
   - libboost-headers
   - eigen
   - fmt

@@ -11,3 +11,5 @@ hearsay_folder(problems hearsay_privacy)
 hearsay_folder(rounds hearsay_links hearsay_codecs hearsay_privacy hearsay_problems)
 hearsay_folder(learning hearsay_rounds)
 hearsay_folder(caching hearsay_links hearsay_codecs PkgConfig::HEARSAY_CLP)
+# Its hot loops are in codecs.
+target_compile_options(hearsay_caching PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -21,9 +21,9 @@ hearsay_folder(cli hearsay_replay)
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 target_include_directories(hearsay_cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 
-# The front ends are seldom in a hot loop, and build in half the time so.
+# The front ends are seldom in a hot loop, and so take the least optimization.
 foreach(target hearsay_study hearsay_report hearsay_replay hearsay_cli)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
 endforeach()
 
 add_executable(hearsay cli/main.cpp)

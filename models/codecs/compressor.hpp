@@ -67,7 +67,7 @@ void add_compressor(Registry& registry, const char* name, const char* descriptio
 
 template <class Real>
 bool is_finite(const Vector<Real>& x) {
-    return x.size() < 8 ? x.allFinite() : std::isfinite(squared_norm(x)) || x.allFinite();
+    return x.size() == 1 ? std::isfinite(x[0]) : kernels<Real>().are_finite(x.data(), span_of(x).size());
 }
 
 /// ‖x‖², which must be finite.

@@ -20,15 +20,15 @@ struct ChocoSgd final : Peer<Real> {
     }
 
     void send(Round<Real>& round) override {
-        half = x - round.at(step) * round.gradient(x);
-        change = half - estimate;
+        set_to_sum(half, {{1, x}, {-round.at(step), round.gradient(x)}});
+        set_to_sum(change, {{1, half}, {-1, estimate}});
         round.send(change, *compressor);
         change = round.sent();
     }
 
     void update(Round<Real>& round) override {
-        estimate += change;
-        mixed += round.mix(change);
+        add_scaled(estimate, 1, change);
+        add_scaled(mixed, 1, round.mix(change));
         x = half + round.at(gamma) * (mixed - estimate);
     }
 

@@ -29,7 +29,7 @@ struct Dimix final : Peer<Real> {
         const Real step = round.at(steps.alpha) * (steps.is_subgradient_form ? 1 : beta);
         Vector<Real>& estimate = round.mix(compresses_own_term ? round.sent() : x);
         if (deviation > 0) round.random().add_normal(span_of(estimate), deviation);
-        x = (1 - beta) * x + beta * estimate - step * round.gradient(x);
+        set_to_sum(x, {{1 - beta, x}, {beta, estimate}, {-step, round.gradient(x)}});
     }
 
     void visit(StateVisit& /*state*/) override {}

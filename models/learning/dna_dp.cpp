@@ -14,7 +14,7 @@ enum class DnaVariant : std::uint8_t { published, released, gradient };
 /// The step sizes, and what follows from them for privacy.
 struct DnaSteps {
     DnaSteps(const Settings& settings, const Setup& setup) : nu(settings["nu"].schedule(0)) {
-        const std::string& name = settings["variant"].text();
+        const std::string name = settings["variant"].text();
         variant = name == "published"  ? DnaVariant::published
                   : name == "released" ? DnaVariant::released
                                        : DnaVariant::gradient;
@@ -94,21 +94,26 @@ struct DnaDp final : Peer<Real> {
     }
 
     void update(Round<Real>& round) override {
-        const auto lazy_mix = [&](const Vector<Real>& own, std::size_t part) {
-            return (1 - gamma) * own + gamma * round.mix(own, part);
+        // target = M own + weight · term
+        const auto mix_and_add = [&](Vector<Real>& target, const Vector<Real>& own, std::size_t part,
+                                     const ScaledVector<Real>& term) {
+            set_to_sum(target, {{1 - gamma, own}, {gamma, round.mix(own, part)}, term});
         };
         const auto a = static_cast<Real>(alpha);
         alpha = steps.next_alpha(alpha, round.t);
         const auto a_next = static_cast<Real>(alpha);
 
         s = steps.variant == DnaVariant::published ? g : g_hat;
-        g_hat = g =
-            lazy_mix(g_hat, 0) + round.at(steps.nu) * round.gradient(steps.variant == DnaVariant::released ? y_hat : y);
+        const Vector<Real>& gradient = round.gradient(steps.variant == DnaVariant::released ? y_hat : y);
+        mix_and_add(g, g_hat, 0, {round.at(steps.nu), gradient});
+        g_hat = g;
         round.privatize(g_hat, 0);
-        s = (steps.variant == DnaVariant::gradient ? g_hat : g) - s;
-        x = lazy_mix(y_hat, 1) - s;
-        v_hat = lazy_mix(v_hat, 2) - s / a;
-        y_hat = y = (1 - a_next) * x + a_next * v_hat;
+        set_to_sum(s, {{1, steps.variant == DnaVariant::gradient ? g_hat : g}, {-1, s}});
+        mix_and_add(x, y_hat, 1, {-1, s});
+        s /= a;
+        mix_and_add(v_hat, v_hat, 2, {-1, s});
+        set_to_sum(y, {{1 - a_next, x}, {a_next, v_hat}});
+        y_hat = y;
         if (steps.variant == DnaVariant::gradient) return;
         round.privatize(y_hat, 1);
         round.privatize(v_hat, 2);

@@ -30,7 +30,7 @@ RateTrace spread_packets(const std::vector<Time>& packets) {
 }
 
 Capacity read_mahimahi(const Settings& settings, Inputs& inputs) {
-    const std::string& path = settings["path"].text();
+    const std::string path = settings["path"].text();
     Capacity capacity;
     capacity.packets = inputs.shared<std::vector<Time>>("mahimahi " + path,
                                                         [&] { return inputs.parse(settings["path"], parse_mahimahi); });

@@ -15,6 +15,12 @@ struct Instant {
 
     /// A millionth of a tick is rounding error, and does not round up.
     [[nodiscard]] Time rounded_up() const { return remainder > 1e-6 ? whole + Time{1} : whole; }
+    [[nodiscard]] Instant after(double ticks) const {
+        const double total = remainder + ticks;
+        if (total > 9e18) fail_time_overflow();
+        const auto whole_ticks = static_cast<std::int64_t>(total);
+        return {whole + Time{whole_ticks}, total - static_cast<double>(whole_ticks)};
+    }
     friend bool operator<(const Instant& a, const Instant& b) {
         return a.whole < b.whole || (a.whole == b.whole && a.remainder < b.remainder);
     }
@@ -42,12 +48,11 @@ struct Capacity {
         return true;
     }
 
+    static double ticks_for(Bits bits, double rate) { return static_cast<double>(bits.count) * 1e9 / rate; }
+
     static void carry_at(double rate, Passage& passage, Bits bits, Instant& queue) {
         if (passage.first < queue) passage.first = queue;
-        const double ticks = passage.first.remainder + static_cast<double>(bits.count) * 1e9 / rate;
-        if (ticks > 9e18) fail_time_overflow();
-        const auto whole = static_cast<std::int64_t>(ticks);
-        const Instant end{passage.first.whole + Time{whole}, ticks - static_cast<double>(whole)};
+        const Instant end = passage.first.after(ticks_for(bits, rate));
         queue = end;
         // Field by field: copying it whole would wait for the two stores above.
         const bool ends_later = passage.last < end;

@@ -26,8 +26,29 @@ void Churn::advance(Cursor& cursor, std::uint32_t node, Time to) const {
 Absence Churn::next_absence(std::uint32_t node, Time now, Time at) {
     if (node >= cursors_.size()) return {};
     advance(cursors_[node], node, now);
-    Cursor ahead = cursors_[node];
-    advance(ahead, node, at);
+    return cursors_[node].absence.returns > at ? cursors_[node].absence : look_ahead(node, at);
+}
+
+// A long queue asks about the same far future for each of its messages.
+Absence Churn::look_ahead(std::uint32_t node, Time at) {
+    constexpr std::uint32_t kSpacing = 32;
+    Milestone place{{}, cursors_[node]};
+    std::uint32_t last_marked = place.cursor.count;
+    if (const auto found = milestones_.find(node); found != milestones_.end()) {
+        std::deque<Milestone>& known = found->second;
+        while (!known.empty() && known.front().cursor.count <= place.cursor.count) known.pop_front();
+        const auto too_late = std::ranges::upper_bound(known, at, {}, &Milestone::latest_return);
+        if (too_late != known.begin()) place = *std::prev(too_late);
+        if (!known.empty()) last_marked = known.back().cursor.count;
+    }
+    Cursor& ahead = place.cursor;
+    while (ahead.absence.returns <= at && ahead.absence.returns != Time::never()) {
+        place.latest_return = std::max(place.latest_return, ahead.absence.returns);
+        ahead.absence = absences_(node, ++ahead.count, ahead.absence.returns);
+        if (ahead.count != last_marked + kSpacing) continue;
+        milestones_[node].push_back(place);
+        last_marked = ahead.count;
+    }
     return ahead.absence;
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -41,12 +43,20 @@ private:
         std::uint32_t count_when_asked = 0;
     };
 
+    /// A place in a node's future, from which to look further.
+    struct Milestone {
+        Time latest_return;  ///< of the absences before it
+        Cursor cursor;
+    };
+
     Absence next_absence(std::uint32_t node, Time now, Time at);
+    Absence look_ahead(std::uint32_t node, Time at);
     void advance(Cursor& cursor, std::uint32_t node, Time to) const;
 
     Absences absences_;
     bool resets_;
     std::vector<Cursor> cursors_;
+    std::map<std::uint32_t, std::deque<Milestone>> milestones_;  ///< by node; they only save time
 };
 
 void add_churn(Registry& registry);

@@ -63,7 +63,7 @@ SquareTable parse_square_table(std::string_view text, const std::string& file) {
 }
 
 void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& inputs) {
-    const std::string& path = settings["path"].text();
+    const std::string path = settings["path"].text();
     const auto table = inputs.shared<SquareTable>("matrix " + path,
                                                   [&] { return inputs.parse(settings["path"], parse_square_table); });
     const Matrix* rows = &table->rows;

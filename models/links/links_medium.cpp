@@ -34,9 +34,15 @@ public:
             if (!downlinks_.empty()) last_first_bits_.resize(links);
         }
         kernel_.route(EventKind::downlink, *this);
+
+        const bool are_alike = of_links.chosen.empty() && topology_.latency.empty() && topology_.bandwidth.empty();
+        const bool share_queues = !uplinks_.empty() || !downlinks_.empty();
+        are_plain_ = are_alike && !of_links[0].bandwidth.trace && !share_queues && !courier_.is_lossy() &&
+                     courier_.energy() == nullptr;
     }
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
+        if (are_plain_) return send_over_plain_links(from, recipients, message, attempt);
         Bits total;
         for (std::size_t at = 0; at < recipients.nodes.size(); ++at) {
             const std::uint32_t link = recipients.link(at);
@@ -76,8 +82,8 @@ public:
         std::vector<bool> is_seen(profiles_.links.profiles.size());
         for (std::uint32_t link = 0; link < topology_.graph.link_count(); ++link) {
             const std::size_t profile = &profiles_.links[link] - profiles_.links.profiles.data();
-            if (const std::optional<Time> measured = measured_latency(topology_, profiles_.links[link], link)) {
-                least = std::min(least, *measured);
+            if (has_measured_latency(topology_, profiles_.links[link], link)) {
+                least = std::min(least, measured_latency(topology_, link));
             } else if (!is_seen[profile]) {
                 least = std::min(least, profiles_.links[link].latency.least(latency_streams_));
                 is_seen[profile] = true;
@@ -100,10 +106,35 @@ public:
     }
 
 private:
+    /// What `cross_link` and `land` come to on plain links, with all that is common to the receivers done once.
+    Bits send_over_plain_links(std::uint32_t from, const Recipients& recipients, Message& message,
+                               std::uint32_t attempt) {
+        const LinkProfile& profile = profiles_.links[0];
+        const Bits bits = message.bits + profile.header;
+        const Time now = kernel_.now();
+        const double rate = profile.bandwidth.rate;
+        const double ticks = rate > 0 ? Capacity::ticks_for(bits, rate) : 0;
+        for (std::size_t at = 0; at < recipients.nodes.size(); ++at) {
+            const std::uint32_t link = recipients.link(at);
+            const std::uint32_t to = recipients.nodes[at];
+            Time arrival = now;
+            if (rate > 0) {
+                Instant& queue = link_queues_[link];
+                queue = (queue.whole < now ? Instant{now} : queue).after(ticks);
+                arrival = queue.rounded_up();
+            }
+            arrival =
+                arrival + profile.latency(latency_streams_, {from, to, message.round, message.draw_phase(), attempt});
+            if (!last_arrivals_.empty()) arrival = last_arrivals_[link] = std::max(last_arrivals_[link], arrival);
+            kernel_.post(arrival, EventKind::delivery, NodeId{to}, NodeId{from}, message, attempt);
+        }
+        return {bits.count * recipients.nodes.size()};
+    }
+
     [[nodiscard]] Time latency(std::uint32_t link, const DrawKey& key) const {
         const LinkProfile& profile = profiles_.links[link];
-        const std::optional<Time> measured = measured_latency(topology_, profile, link);
-        return measured ? *measured : profile.latency(latency_streams_, key);
+        if (has_measured_latency(topology_, profile, link)) return measured_latency(topology_, link);
+        return profile.latency(latency_streams_, key);
     }
 
     [[gnu::cold]] void strand(const Flight& flight, const char* queue) {
@@ -118,8 +149,8 @@ private:
             !profiles_.nodes[flight.from].uplink.carry(passage, flight.bits, uplinks_[flight.from]))
             return "its sender's uplink";
         if (link_queues_.empty()) return nullptr;
-        if (const std::optional<double> measured = measured_bandwidth(topology_, profile, link)) {
-            Capacity::carry_at(*measured, passage, flight.bits, link_queues_[link]);
+        if (has_measured_bandwidth(topology_, profile, link)) {
+            Capacity::carry_at(topology_.bandwidth[link], passage, flight.bits, link_queues_[link]);
             return nullptr;
         }
         return profile.bandwidth.carry(passage, flight.bits, link_queues_[link]) ? nullptr : "its link";
@@ -174,6 +205,8 @@ private:
     const Profiles& profiles_;
     Courier& courier_;
     Streams latency_streams_;
+    /// All links are alike and lose nothing, and a message meets no queue but its link's, at a fixed rate.
+    bool are_plain_ = false;
 
     // Each is empty unless some profile needs it.
     std::vector<Instant> link_queues_;

@@ -59,17 +59,16 @@ struct Profiles {
 
 /// The profiles of `link` and `overrides`, which a network and an underlay both have.
 ProfileTable<LinkProfile> read_link_profiles(const Settings& network, const Graph& graph, Inputs& inputs);
-/// The latency that a file gives the link, unless there is none or an override has replaced it.
-inline std::optional<Time> measured_latency(const Topology& topology, const LinkProfile& profile, std::uint32_t link) {
-    if (topology.latency.empty() || profile.latency_overridden || std::isnan(topology.latency[link])) return {};
+/// Whether a file gives the link a latency, which no override has replaced.
+inline bool has_measured_latency(const Topology& topology, const LinkProfile& profile, std::uint32_t link) {
+    return !topology.latency.empty() && !profile.latency_overridden && !std::isnan(topology.latency[link]);
+}
+inline Time measured_latency(const Topology& topology, std::uint32_t link) {
     const double seconds = topology.latency[link];
     return std::max(Time::from_seconds(seconds), Time{seconds > 0 ? 1 : 0});
 }
-/// Likewise, in bits a second.
-inline std::optional<double> measured_bandwidth(const Topology& topology, const LinkProfile& profile,
-                                                std::uint32_t link) {
-    if (topology.bandwidth.empty() || profile.bandwidth_overridden || std::isnan(topology.bandwidth[link])) return {};
-    return topology.bandwidth[link];
+inline bool has_measured_bandwidth(const Topology& topology, const LinkProfile& profile, std::uint32_t link) {
+    return !topology.bandwidth.empty() && !profile.bandwidth_overridden && !std::isnan(topology.bandwidth[link]);
 }
 
 /// The keys `latency`, `bandwidth` and `erasure`.

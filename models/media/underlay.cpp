@@ -95,8 +95,8 @@ Underlay::Underlay(const Settings& medium, const MediumContext& context)
       latency_streams_(context.seed, "underlay latency") {
     for (const Settings& fault : medium["faults"].items()) faults_.push_back(fault.make(kFault, topology_.graph));
     for (std::uint32_t link = 0; link < topology_.graph.link_count(); ++link) {
-        const std::optional<double> measured = measured_bandwidth(topology_, profiles_[link], link);
-        capacities_.push_back(measured ? Capacity{*measured} : profiles_[link].bandwidth);
+        const bool is_measured = has_measured_bandwidth(topology_, profiles_[link], link);
+        capacities_.push_back(is_measured ? Capacity{topology_.bandwidth[link]} : profiles_[link].bandwidth);
     }
     for (const auto side : {&NodeProfile::uplink, &NodeProfile::downlink}) {
         for (std::uint32_t node = 0; node < overlay_.nodes(); ++node)
@@ -111,8 +111,9 @@ std::vector<Time> Underlay::typical_latencies() const {
     std::vector<Time> latencies(topology_.graph.link_count());
     for (std::uint32_t link = 0; link < latencies.size(); ++link) {
         const LinkProfile& profile = profiles_[link];
-        latencies[link] =
-            measured_latency(topology_, profile, link).value_or(of_profile[&profile - profiles_.profiles.data()]);
+        latencies[link] = has_measured_latency(topology_, profile, link)
+                              ? measured_latency(topology_, link)
+                              : of_profile[&profile - profiles_.profiles.data()];
     }
     return latencies;
 }
@@ -151,7 +152,7 @@ Time Underlay::latency(std::uint32_t link, const DrawKey& key) const {
     Time sum;
     for (const std::uint32_t hop : routes_[link]) {
         const LinkProfile& profile = profiles_[hop];
-        const bool is_drawn = profile.latency.distribution && !measured_latency(topology_, profile, hop);
+        const bool is_drawn = profile.latency.distribution && !has_measured_latency(topology_, profile, hop);
         sum = sum + (is_drawn ? profile.latency(latency_streams_, on_link(key, hop)) : latencies_[hop]);
     }
     return sum;

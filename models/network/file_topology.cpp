@@ -14,7 +14,7 @@ namespace hearsay {
 namespace {
 
 GraphFile read_graph_file(const Settings& settings, Inputs& inputs) {
-    const std::string& path = settings["path"].text();
+    const std::string path = settings["path"].text();
 
     std::string format = settings["format"].text();
     if (format == "auto") {

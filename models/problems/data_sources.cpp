@@ -79,7 +79,7 @@ std::string choose_array(const Settings& key, const std::map<std::string, std::s
 
 template <class Real>
 Data<Real> from_npz(const Settings& settings, RunContext& context) {
-    const std::string& path = settings["path"].text();
+    const std::string path = settings["path"].text();
     const auto load = [&] {
         const std::string bytes = context.inputs.read_raw(settings["path"], path);
         if (!bytes.starts_with("PK")) settings["path"].fail(path + ": not a NumPy .npz file: save it with numpy.savez");
@@ -98,7 +98,7 @@ Data<Real> from_npz(const Settings& settings, RunContext& context) {
 
 template <class Real>
 Data<Real> from_libsvm(const Settings& settings, RunContext& context) {
-    const std::string& path = settings["path"].text();
+    const std::string path = settings["path"].text();
     const Settings declared = settings["features"];
     const auto load = [&] {
         Dataset<Real> rows = context.inputs.parse(settings["path"], parse_libsvm<Real>);

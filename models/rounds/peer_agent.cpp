@@ -103,7 +103,8 @@ public:
             __builtin_prefetch(&mixing_->own[node]);
         } else if (event.kind() == EventKind::delivery) {
             __builtin_prefetch(exchange_.words().data() + exchange_.words().size());
-            if (exchange_.missing() > 1) return;
+            // The mixing of a node that has halted may be gone.
+            if (exchange_.missing() > 1 || has_halted()) return;
             __builtin_prefetch(&*peer_);
             __builtin_prefetch(mixing_->weights.data() + first_in_link_);
             __builtin_prefetch(&mixing_->own[node]);

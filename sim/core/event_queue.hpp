@@ -90,7 +90,13 @@ private:
 
     void append(Bucket& bucket, const Event& event) {
         if (bucket.fill == kChunkEvents) add_chunk(bucket, event.time);
-        bucket.tail->events[bucket.fill++] = event;
+        // Field by field: a new event is still in registers, and copying it whole would wait for its stores.
+        Event& stored = bucket.tail->events[bucket.fill++];
+        stored.time = event.time;
+        stored.node = event.node;
+        stored.peer = event.peer;
+        stored.message = event.message;
+        stored.stamp = event.stamp;
     }
 
     void push_later(const Event& event) {

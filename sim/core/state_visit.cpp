@@ -71,7 +71,7 @@ void StateVisit::pass(Figures& figures) {
     for (auto& [name, figure] : entries) {
         std::size_t form = figure.index();
         keep(name, form);
-        const std::array<Figure, 5> kForms{0.0, Numbers(), Matrix(), std::string(), Lines()};
+        static const std::array<Figure, 5> kForms{0.0, Numbers(), Matrix(), std::string(), Lines()};
         if (form >= kForms.size()) fail(kMisfit);
         if (loads()) figure = kForms[form];
         std::visit([this](auto& value) { pass(value); }, figure);

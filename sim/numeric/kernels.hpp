@@ -84,6 +84,9 @@ struct RealKernels {
     void (*scale)(Real* y, Real a, const Real* x, std::size_t n);
     /// y += a·x
     void (*add_scaled)(Real* y, Real a, const Real* x, std::size_t n);
+    /// y = Σ weights[k]·terms[k], from the left, over two or three terms. y may be one of them.
+    void (*weighted_sum)(Real* y, const Real* weights, const Real* const* terms, std::size_t count, std::size_t n);
+    bool (*are_finite)(const Real* x, std::size_t n);
     /// y = a·x + b
     void (*widen)(Real* y, Real a, const std::uint8_t* x, Real b, std::size_t n);
     /// x = exp(x), for x ≤ 0

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <array>
 #include <cmath>
 #include <span>
 
@@ -26,6 +27,26 @@ std::span<const Real> span_of(const Vector<Real>& x) {
 template <class Real>
 void add_scaled(Vector<Real>& y, std::type_identity_t<Real> a, const Vector<Real>& x) {
     kernels<Real>().add_scaled(y.data(), a, x.data(), span_of(y).size());
+}
+
+template <class Real>
+struct ScaledVector {
+    Real weight;
+    const Vector<Real>& vector;
+};
+
+/// y = the sum of two or three terms, likewise. y may be among them.
+template <class Real, std::size_t Count>
+requires(Count == 2 || Count == 3) void set_to_sum(Vector<Real>& y,
+                                                   const ScaledVector<std::type_identity_t<Real>> (&terms)[Count]) {
+    std::array<Real, Count> weights;
+    std::array<const Real*, Count> vectors;
+    y.resize(terms[0].vector.size());
+    for (std::size_t k = 0; k < Count; ++k) {
+        weights[k] = terms[k].weight;
+        vectors[k] = terms[k].vector.data();
+    }
+    kernels<Real>().weighted_sum(y.data(), weights.data(), vectors.data(), Count, span_of(y).size());
 }
 
 template <class Real>

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "models/links/capacity.hpp"
+#include "models/links/churn.hpp"
 #include "tests/support.hpp"
 
 namespace hearsay {
@@ -24,6 +25,46 @@ TEST_CASE("transfers take their size over the bandwidth, plus the latency") {
     Passage passage;
     Capacity::carry_at(1e9, passage, {4'800'000'000}, queue);
     CHECK(passage.last.rounded_up() == Time{4'800'000'000});
+}
+
+TEST_CASE("messages that queue far ahead meet the right absences, and each absence is drawn a few times") {
+    // Node 1 is away from 5 to 10 ms of every 10. A message leaves each millisecond, and takes 1,003 to send.
+    std::size_t draws = 0;
+    Trial trial = one_link(1003, {"network.link.bandwidth=8kbit/s", "network.node.compute=1ms", "stop.rounds=200",
+                                  "network.node.churn=by_turns"});
+    trial.extend = [&](Registry& registry) {
+        const Absences by_turns = [&](std::uint32_t node, std::uint32_t /*count*/, Time since) {
+            ++draws;
+            return node == 0 ? Absence{} : Absence{since + Time{5'000'000}, since + Time{10'000'000}};
+        };
+        registry.add(kChurn, "by_turns", "", {{"returns", type::text(), "", R"("keep")"}},
+                     [=](const Settings&, std::size_t, RunContext&) { return by_turns; });
+    };
+    const Result result = simulate(trial);
+    for (const EventRecord& event : result.of_kind(EventKind::delivery)) CHECK(event.time.ns % 10'000'000 < 5'000'000);
+    for (const EventRecord& event : result.of_kind(EventKind::drop)) CHECK(event.time.ns % 10'000'000 >= 5'000'000);
+    CHECK(result["delivered"] + result["dropped"] == 200);
+    CHECK(result["delivered"] > 20);
+    CHECK(static_cast<double>(draws) < 3 * 100 * result["seconds"]);
+}
+
+TEST_CASE("plain links give the events of the general ones") {
+    for (const char* link : {R"({"latency": "1ms", "bandwidth": "7kbit/s", "header_bits": 13})",
+                             R"({"latency": {"type": "exponential", "mean": "3ms"}, "bandwidth": "1Mbit/s"})",
+                             R"({"latency": {"type": "exponential", "mean": "3ms"}, "reorder": true})"}) {
+        const Trial plain{R"({"network": {"topology": {"type": "ring", "nodes": 5}}, "stop": {"rounds": 30},
+                              "problem": {"type": "average", "dimension": 3},
+                              "algorithm": {"type": "consensus", "deadline": "4ms"}})",
+                          {std::string("network.link=") + link}};
+        const auto arrivals = [](const Trial& trial) {
+            std::vector<std::tuple<std::int64_t, NodeId, NodeId>> all;
+            for (const EventRecord& event : simulate(trial).of_kind(EventKind::delivery))
+                all.emplace_back(event.time.ns, event.node, event.peer);
+            return all;
+        };
+        // Metering energy takes the general way, and moves no event.
+        CHECK((arrivals(plain) == arrivals(plain.with({R"(network.node.power={"send": 1})"}))));
+    }
 }
 
 TEST_CASE("a million 8-byte sends at 400 Gbit/s add up to 160 µs") {

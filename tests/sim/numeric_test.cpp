@@ -75,6 +75,55 @@ TEST_CASE_TEMPLATE("every instruction set gives the same bits, close to plain su
     }
 }
 
+TEST_CASE_TEMPLATE("fused sums and the test for finite values agree with plain loops", Real, float, double) {
+    Random random = Streams(1, "fused")();
+    for (std::size_t size = 1; size < 70; ++size) {
+        std::vector<Real> values(3 * size);
+        random.add_normal(std::span(values), 1);
+        const std::array<const Real*, 3> terms{values.data(), &values[size], &values[2 * size]};
+        const std::array<Real, 3> weights{Real{0.3F}, -1, Real{1.7F}};
+        const std::size_t count = 2 + size % 2;
+        std::vector<Real> expected(size);
+        for (std::size_t at = 0; at < size; ++at) {
+            for (std::size_t k = 0; k < count; ++k) expected[at] += weights[k] * terms[k][at];
+        }
+        for (const Kernels* set : available_kernels()) {
+            std::vector<Real> sum(size);
+            kernels<Real>(*set).weighted_sum(sum.data(), weights.data(), terms.data(), count, size);
+            CHECK(sum == expected);
+            sum[0] = std::numeric_limits<Real>::max();
+            CHECK(kernels<Real>(*set).are_finite(sum.data(), size));
+            sum[random.below(size)] = size % 3 == 0 ? NAN : -INFINITY;
+            CHECK_FALSE(kernels<Real>(*set).are_finite(sum.data(), size));
+        }
+    }
+}
+
+TEST_CASE_TEMPLATE("rounding keeps the levels of a plain loop, be they few or many", Real, float, double) {
+    Random random = Streams(1, "rounding")();
+    for (const std::size_t size : {5, 100, 1024, 3001, 20'011}) {
+        std::vector<Real> x(size);
+        random.add_normal(std::span(x), 1 / std::sqrt(size));
+        x[size - 1] = -1;
+        std::vector<std::uint16_t> draws(size + 16);
+        for (std::uint16_t& draw : draws) draw = static_cast<std::uint16_t>(random());
+        std::vector<std::pair<std::uint32_t, std::int32_t>> expected;
+        for (std::uint32_t at = 0; at < size; ++at) {
+            const Real scaled = std::min<Real>(2 * std::abs(x[at]), 2);
+            const auto level = static_cast<int>(scaled) + (draws[at] < (scaled - std::floor(scaled)) * 65536 ? 1 : 0);
+            if (level > 0) expected.emplace_back(at, x[at] < 0 ? -level : level);
+        }
+        for (const Kernels* set : available_kernels()) {
+            std::vector<std::uint32_t> positions(size + 16);
+            std::vector<std::int32_t> levels(size + 16);
+            Rounding<Real> rounding{x.data(), draws.data(), 0, size, 2, 2, positions.data(), levels.data(), 0};
+            std::vector<std::pair<std::uint32_t, std::int32_t>> found(kernels<Real>(*set).round_randomly(rounding));
+            for (std::size_t k = 0; k < found.size(); ++k) found[k] = {positions[k], levels[k]};
+            CHECK(found == expected);
+        }
+    }
+}
+
 TEST_CASE_TEMPLATE("products on bytes are exact where the sums are whole numbers", Real, float, double) {
     Random random = Streams(1, "bytes")();
     for (std::size_t size = 1; size < 200; size += 1 + size / 3) {

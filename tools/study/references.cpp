@@ -91,7 +91,7 @@ References::References(const Scenario& scenario)
         for (const Settings& variant : plot["variants"].items()) require_variant(variant, study["variants"]);
         for (const Settings& y : plot["y"].is_list() ? plot["y"].items() : std::vector{plot["y"]})
             plotted_.push_back(y);
-        const std::string& x = plot["x"].text();
+        const std::string x = plot["x"].text();
         if (x == "variant" || study["sweep"].contains(x)) continue;
         if (x.find('.') != std::string::npos && !is_analysis(x))
             plot["x"].fail("this key is not swept: add it to `sweep`");

@@ -189,6 +189,34 @@ void add_scaled(Real* y, Real a, const Real* x, std::size_t n) {
 }
 
 template <class Real>
+void weighted_sum(Real* y, const Real* weights, const Real* const* terms, std::size_t count, std::size_t n) {
+    const auto term = [=](std::size_t k) {
+        return [weight = weights[k], x = terms[k]](std::size_t at, std::size_t lanes) {
+            return weight * load_first(x + at, lanes);
+        };
+    };
+    const auto add_up = [=](auto... each) {
+        for_each_vector<Real>(
+            n, [=](std::size_t at, std::size_t lanes)
+                   __attribute__((always_inline)) { store_first(y + at, (... + each(at, lanes)), lanes); });
+    };
+    count == 2 ? add_up(term(0), term(1)) : add_up(term(0), term(1), term(2));
+}
+
+/// x − x is +0, whose bits are all clear, unless x is infinite or undefined.
+template <class Real>
+bool are_finite(const Real* x, std::size_t n) {
+    using Bits = Vec<Whole<Real>>;
+    Bits seen{};
+    for_each_part<Real>(
+        n, [&](std::size_t /*part*/, std::size_t at, std::size_t count) __attribute__((always_inline)) {
+            const Vec<Real> values = load_first(x + at, count);
+            seen |= Bits(values - values);  // NOLINT(misc-redundant-expression)
+        });
+    return fold<Whole<Real>, kLanes<Real>>(seen != 0) == 0;
+}
+
+template <class Real>
 void widen(Real* y, Real a, const std::uint8_t* x, Real b, std::size_t n) {
     for_each_vector<Real>(n, [=](std::size_t at, std::size_t count) {
         store_first(y + at, a * load_first<Real>(x + at, count) + b, count);

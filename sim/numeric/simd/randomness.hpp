@@ -124,29 +124,86 @@ Vec<Whole<Real>> magnitude_bits(Vec<Real> x) {
     return Vec<Whole<Real>>(x) & std::numeric_limits<Whole<Real>>::max();
 }
 
+/// One vector of coordinates, rounded.
+template <class Real>
+struct RoundedLanes {
+    using Levels = Like<std::int32_t, Real>;
+
+    __attribute__((always_inline)) RoundedLanes(const Rounding<Real>& r, std::size_t at, std::size_t count)
+        : x(load_first(r.x + at, count)) {
+        Vec<Real> y = Vec<Real>(magnitude_bits<Real>(x)) * r.scale;
+        y = y < r.top ? y : splat(r.top);
+        floor = __builtin_convertvector(__builtin_convertvector(y, Levels), Vec<Real>);
+        p = y - floor;
+        const Vec<Real> draw = __builtin_convertvector(load_widened<Real>(r.random + at), Vec<Real>);
+        goes_up = draw < p * 65536 - r.low_bits;
+    }
+
+    [[nodiscard]] bool are_all_zero() const {
+        return nonzero_lanes(__builtin_convertvector(goes_up | (floor > 0), Levels)) == 0;
+    }
+
+    /// Writes the levels that are not zero, and their positions, after the `kept` ones. Returns how many.
+    [[nodiscard]] std::size_t append(const Rounding<Real>& r, std::size_t at, std::size_t kept) const {
+        using Bits = Vec<Whole<Real>>;
+        const Vec<Real> level = goes_up ? floor + 1 : floor;
+        const auto with_sign = Vec<Real>(Bits(level) | (Bits(x) & std::numeric_limits<Whole<Real>>::min()));
+        const Levels levels = __builtin_convertvector(with_sign, Levels);
+        const unsigned chosen = nonzero_lanes(levels);
+        pack(r.positions + kept, places_from<Real>(at), chosen);
+        return pack(r.levels + kept, levels, chosen);
+    }
+
+    Vec<Real> x;
+    Vec<Real> floor;
+    Vec<Real> p;
+    Vec<Whole<Real>> goes_up;
+};
+
+/// Where most vectors round to nothing, a first pass lists the others, and a second one packs those alone.
+template <class Real>
+std::size_t round_sparsely(const Rounding<Real>& r, LaneSum<Real>& variance) {
+    constexpr std::size_t kStretch = 1024;
+    std::size_t kept = 0;
+    for (std::size_t first = 0; first < r.count; first += kStretch) {
+        std::uint32_t listed[kStretch / kLanes<Real>];
+        std::size_t listed_count = 0;
+        for_each_part<Real>(
+            r.count - first < kStretch ? r.count - first : kStretch, [&](std::size_t part, std::size_t at,
+                                                                         std::size_t count)
+                                                                         __attribute__((always_inline)) {
+                                                                             const RoundedLanes<Real> lanes(
+                                                                                 r, first + at, count);
+                                                                             variance.parts[part] +=
+                                                                                 lanes.p * (1 - lanes.p);
+                                                                             listed[listed_count] =
+                                                                                 static_cast<std::uint32_t>(first + at);
+                                                                             listed_count +=
+                                                                                 lanes.are_all_zero() ? 0 : 1;
+                                                                         });
+        for (std::size_t k = 0; k < listed_count; ++k)
+            kept += RoundedLanes<Real>(r, listed[k], r.count - listed[k]).append(r, listed[k], kept);
+    }
+    return kept;
+}
+
 template <class Real>
 std::size_t round_randomly(Rounding<Real>& rounding) {
-    using Levels = Like<std::int32_t, Real>;
-    using Bits = Vec<Whole<Real>>;
     const Rounding<Real> r = rounding;
     LaneSum<Real> variance;
     std::size_t kept = 0;
-    for_each_part<Real>(
-        r.count, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
-            const Vec<Real> x = load_first(r.x + at, count);
-            Vec<Real> y = Vec<Real>(magnitude_bits<Real>(x)) * r.scale;
-            y = y < r.top ? y : splat(r.top);
-            const Vec<Real> floor = __builtin_convertvector(__builtin_convertvector(y, Levels), Vec<Real>);
-            const Vec<Real> p = y - floor;
-            const Vec<Real> draw = __builtin_convertvector(load_widened<Real>(r.random + at), Vec<Real>);
-            const Vec<Real> level = draw < p * 65536 - r.low_bits ? floor + 1 : floor;
-            variance.parts[part] += p * (1 - p);
-            const auto with_sign = Vec<Real>(Bits(level) | (Bits(x) & std::numeric_limits<Whole<Real>>::min()));
-            const Levels levels = __builtin_convertvector(with_sign, Levels);
-            const unsigned chosen = nonzero_lanes(levels);
-            pack(r.positions + kept, places_from<Real>(at), chosen);
-            kept += pack(r.levels + kept, levels, chosen);
-        });
+    // With s levels, at most about s/√count of the coordinates are kept.
+    const Real kept_in_a_vector = kLanes<Real> * r.top / __builtin_sqrtf(static_cast<float>(r.count));
+    if (kept_in_a_vector < Real{0.4}) {
+        kept = round_sparsely(r, variance);
+    } else {
+        for_each_part<Real>(
+            r.count, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
+                const RoundedLanes<Real> lanes(r, at, count);
+                variance.parts[part] += lanes.p * (1 - lanes.p);
+                kept += lanes.append(r, at, kept);
+            });
+    }
     rounding.variance = variance.total();
     return kept;
 }

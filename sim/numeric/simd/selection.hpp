@@ -34,15 +34,46 @@ std::size_t count_at_least(const Real* x, std::size_t n, Whole<Real> threshold) 
     return static_cast<std::size_t>(fold<Whole<Real>, kLanes<Real>>(counts));
 }
 
+/// The k-th largest magnitude is at least `low` and less than `high`.
+template <class Real>
+struct Bracket {
+    Whole<Real> low;
+    Whole<Real> high;
+};
+
+/// Of the maxima of 16 interleaved groups, the least is reached at least 16 times.
+template <class Real>
+Bracket<Real> first_bracket(const Real* x, std::size_t n, std::size_t k) {
+    Vec<Whole<Real>> maxima[LaneSum<Real>::kParts] = {};
+    for_each_part<Real>(
+        n, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
+            const auto magnitudes = magnitude_bits(x + at, count);
+            maxima[part] = magnitudes > maxima[part] ? magnitudes : maxima[part];
+        });
+    Whole<Real> least = maxima[0][0];
+    Whole<Real> greatest = 0;
+    for (std::size_t group = 0; group < 16; ++group) {
+        const Whole<Real> maximum = maxima[group / kLanes<Real>][group % kLanes<Real>];
+        least = maximum < least ? maximum : least;
+        greatest = maximum > greatest ? maximum : greatest;
+    }
+    return {k <= 16 ? least : 0, greatest + 1};
+}
+
+/// The values must be finite.
 template <class Real>
 void largest(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t k) {
     using Bits = Whole<Real>;
-    Bits threshold = 0;
-    std::size_t reached = n;
-    for (Bits bit = Bits{1} << (8 * sizeof(Real) - 2); bit != 0 && reached != k; bit >>= 1) {
-        const std::size_t count = count_at_least(x, n, threshold | bit);
-        threshold |= count >= k ? bit : 0;
-        reached = count >= k ? count : reached;
+    const Bracket<Real> bracket = first_bracket(x, n, k);
+    Bits threshold = bracket.low;
+    Bits too_high = bracket.high;
+    std::size_t reached = 0;
+    while (reached != k && too_high - threshold > 1) {
+        const Bits middle = threshold + (too_high - threshold) / 2;
+        reached = count_at_least(x, n, middle);
+        const Bits is_low_enough = -static_cast<Bits>(reached >= k);  // as a mask
+        threshold += (middle - threshold) & is_low_enough;
+        too_high += (middle - too_high) & ~is_low_enough;
     }
     std::size_t kept = 0;
     if (reached == k && threshold > 0) {

@@ -82,3 +82,27 @@ def test_links_lead_somewhere(desk):
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
                 assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_the_first_examples_of_the_pages_run(desk):
+    def first(name, number=0):
+        block = blocks(desk.root / f"docs/{name}.md", "json")[number]
+        return json.loads(block if block.startswith("{") else "{" + block + "}")
+
+    (desk / "cities.txt").write_text((desk.root / "scenarios/tutorial/cities.txt").read_text())
+    (desk / "survey.csv").write_text("height,species\n" + "".join(f"{row % 3},tree {row % 3}\n" for row in range(60)))
+    base, learning = first("scenarios"), first("scenarios") | first("data")
+    clients = {"network": {"topology": {"type": "server", "clients": 60}}}
+    for scenario in (
+        base | first("scenarios", 1) | first("scenarios", 2),
+        learning | first("metrics", 1),
+        learning | first("privacy") | {"problem": learning["problem"] | {"batch": 2}},
+        learning | clients | first("privacy", 1),
+        base | first("methods"),
+        base | first("methods", 1),
+        first("caching"),
+    ):
+        (desk / "page.json").write_text(json.dumps(scenario))
+        runs = desk.runs("page.json")
+        assert {run["status"] for run in runs} == {"ok"}
+    assert runs[0]["metrics"]["load"] == 1

@@ -340,7 +340,7 @@ std::vector<Json> against_other_costs(const Digest& digest, const Json& choice) 
     for (const std::string cost : {"rounds", "bits", "seconds", "epsilon", "joules", "channel_uses"}) {
         const auto has_curve = [&](const PointDigest& point) { return !point.curves[cost].empty(); };
         if (cost == "rounds" && is_caching(digest)) continue;  // they are its channel uses
-        if (cost == choice["x"] || cost == choice["y"] || std::ranges::none_of(digest.points, has_curve)) continue;
+        if (choice["x"] == cost || choice["y"] == cost || std::ranges::none_of(digest.points, has_curve)) continue;
         Json& other = others.emplace_back(choice);
         other["x"] = cost;
         for (const char* key : {"x_label", "x_limits", "title"}) other.erase(key);

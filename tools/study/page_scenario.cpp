@@ -27,7 +27,7 @@ std::optional<std::string> read_if_unchanged(const std::filesystem::path& file, 
     std::error_code missing;
     if (std::filesystem::file_size(file, missing) > kMostCarriedBytes) return std::nullopt;
     std::string bytes = read_decompressed(file);
-    return hex(hash_text(bytes)) == hash ? std::optional(std::move(bytes)) : std::nullopt;
+    return hash == hex(hash_text(bytes)) ? std::optional(std::move(bytes)) : std::nullopt;
 }
 
 }  // namespace

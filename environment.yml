@@ -5,15 +5,15 @@ channels:
   - nodefaults
 dependencies:
   - c-compiler
-  - cxx-compiler
+  - cxx-compiler<3
   - cmake>=3.25
   - ninja
   - pkgconf
   - libboost-headers
-  - eigen
-  - fmt
-  - nlohmann_json
-  - cli11
+  - eigen>=3.4,<6
+  - fmt>=9,<13
+  - nlohmann_json>=3.11,<4
+  - cli11<3
   - coin-or-clp
   - zstd
   - xxhash
@@ -26,7 +26,7 @@ dependencies:
   # The Python package
   - python=3.11
   - numpy
-  - pybind11
+  - pybind11>=2.12,<4
   - scikit-build-core
   - pip
   - wheel

@@ -47,12 +47,17 @@ enter_conda() {
     conda=$(type -P micromamba mamba conda "${MAMBA_EXE:-}" "${CONDA_EXE:-}" | head -1) || true
     if [[ -z $conda ]]; then
         echo "Without apt, hearsay gets its libraries from conda-forge. Put micromamba, mamba or conda on the PATH." >&2
+        echo "To use the system's libraries instead, as on Ubuntu, set HEARSAY_PACKAGES=apt." >&2
         exit 2
     fi
     if ! cmp --silent environment.yml "$folder/complete"; then
         echo "Installing the packages of environment.yml into $folder" >&2
         rm -rf "$folder"
-        CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$conda" env create --quiet --prefix "$folder" --file environment.yml >&2
+        # As for an old system, so that what is built here runs on older clusters too.
+        local glibc
+        glibc=$(printf '%s\n' 2.28 "$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)" | sort -V | head -1)
+        CONDA_OVERRIDE_GLIBC=$glibc CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
+            "$conda" env create --quiet --prefix "$folder" --file environment.yml >&2
         cp environment.yml "$folder/complete"
     fi
     [[ $conda == */conda ]] && set -- --no-capture-output "$@"
@@ -62,6 +67,6 @@ enter_conda() {
 # Whether the libraries come from conda-forge. HEARSAY_PACKAGES=conda or apt settles it, and so does an earlier build.
 uses_conda() {
     [[ -n ${HEARSAY_PACKAGES:-} ]] && { [[ $HEARSAY_PACKAGES == conda ]]; return; }
-    [[ -e build/CMakeCache.txt ]] && { grep -q "$PWD/build-env" build/CMakeCache.txt; return; }
+    [[ -e build/CMakeCache.txt ]] && { grep -q /build-env/ build/CMakeCache.txt; return; }
     ! can_use_apt
 }

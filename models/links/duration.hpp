@@ -31,6 +31,13 @@ struct Duration {
             least = std::min(least, (*this)(streams, {.attempt = draw}));
         return least;
     }
+    /// The time, or the mean of a hundred draws.
+    [[nodiscard]] Time mean(const Streams& streams) const {
+        if (!distribution) return fixed;
+        double seconds = 0;
+        for (std::uint32_t draw = 0; draw < 100; ++draw) seconds += (*this)(streams, {.attempt = draw}).seconds();
+        return Time::from_seconds(seconds / 100);
+    }
 };
 
 Type duration_type();

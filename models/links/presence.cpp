@@ -13,11 +13,14 @@ Presence::Presence(const Settings& network, const Topology& topology, const Prof
       times_gradients_(profiles.any([](const NodeProfile& node) { return node.gradient.is_given(); })) {
     const Settings churn = network["node"]["churn"];
     if (!churn) return;
-    churn_.emplace(churn, topology.graph.nodes() - (topology.has_server ? 1 : 0), context);
-    pace_ = Time::never();
+    leavers_ = topology.graph.nodes() - (topology.has_server ? 1 : 0);
+    churn_.emplace(churn, leavers_, context);
+    least_pace_ = mean_pace_ = Time::never();
     for (const NodeProfile& node : profiles.profiles) {
-        const Time compute = node.compute.least(compute_streams_);
-        pace_ = std::min(pace_, compute > Time{} ? compute : node.gradient.least(gradient_streams_));
+        const Time least = node.compute.least(compute_streams_);
+        const Time mean = node.compute.mean(compute_streams_);
+        least_pace_ = std::min(least_pace_, least > Time{} ? least : node.gradient.least(gradient_streams_));
+        mean_pace_ = std::min(mean_pace_, mean > Time{} ? mean : node.gradient.mean(gradient_streams_));
     }
 }
 
@@ -28,10 +31,26 @@ Time Presence::gradient_time(std::uint32_t node, std::uint32_t round, std::uint3
     return sum;
 }
 
+bool Presence::is_everyone_away() {
+    if (kernel_.now() < deserted_until_) return true;
+    Time first_return = Time::never();
+    for (std::uint32_t asked = 0; asked < leavers_; ++asked, witness_ = (witness_ + 1) % leavers_) {
+        const std::optional<Time> back = away_until(witness_, kernel_.now());
+        if (!back) return false;
+        first_return = std::min(first_return, *back);
+    }
+    deserted_until_ = first_return;
+    return true;
+}
+
+// An absent node must slow nobody, so its work takes the least time that any can. The nodes that are there hold it
+// back. If there are none, it would race through its rounds, and so takes the quickest node's mean time.
 Time Presence::end_or_leaving(std::uint32_t node, Time span) {
     const Time now = kernel_.now();
-    if (span == Time{} || is_away(node)) return now + std::min(span, pace_);
-    return std::min(now + span, churn_->next_away(node, now, now + std::min(span, pace_)));
+    if (span == Time{}) return now;
+    if (!is_away(node)) return std::min(now + span, churn_->next_away(node, now, now + std::min(span, least_pace_)));
+    const bool would_race = least_pace_ < mean_pace_ && is_everyone_away();
+    return now + (would_race ? mean_pace_ : std::min(span, least_pace_));
 }
 
 bool Presence::computes_in_no_time(bool takes_gradients) const {

@@ -39,6 +39,7 @@ public:
     void visit(StateVisit& state);
 
 private:
+    bool is_everyone_away();
     Time end_or_leaving(std::uint32_t node, Time span);
 
     const ProfileTable<NodeProfile>& profiles_;
@@ -47,7 +48,13 @@ private:
     Streams compute_streams_;
     Streams gradient_streams_;
     bool times_gradients_;
-    Time pace_;  ///< of an absent node's rounds: the quickest node's, so that it slows nobody and the clock still moves
+    std::uint32_t leavers_ = 0;  ///< all nodes but a server
+    // Of the quickest node's rounds.
+    Time least_pace_;
+    Time mean_pace_;
+    // These only save time.
+    std::uint32_t witness_ = 0;  ///< a node that was there when last asked
+    Time deserted_until_;
 };
 
 }  // namespace hearsay

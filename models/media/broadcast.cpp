@@ -54,13 +54,7 @@ public:
           radios_(context.nodes()) {}
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
-        Bits total;
-        for (std::size_t place = 0; place < recipients.nodes.size(); ++place) {
-            Flight flight = context_.flight(from, recipients, place, message, attempt);
-            total += flight.bits;
-            context_.courier.is_futile(flight) ? context_.land(flight, passing_of(flight)) : enqueue(flight);
-        }
-        return total;
+        return enqueue_each(from, recipients, message, attempt, [this](const Flight& flight) { enqueue(flight); });
     }
 
     void handle(const Event& event) override {

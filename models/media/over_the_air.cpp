@@ -99,6 +99,9 @@ public:
         analysis.note(
             "The clients' answers are analog. They cost channel_uses, and bits counts the server's messages "
             "alone, so compare with a digital medium by seconds or joules.");
+        analysis.note(
+            "The links' settings apply to the server's messages alone. The answers meet no latency, bandwidth, uplink, "
+            "erasure, noise or header of theirs.");
         if (fades_ && cutoff_ == 0)
             analysis.note(
                 "With Rayleigh fading and no cutoff, the sum's noise has no finite variance: one deep fade "

@@ -69,13 +69,7 @@ public:
     }
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
-        Bits total;
-        for (std::size_t place = 0; place < recipients.nodes.size(); ++place) {
-            Flight flight = context_.flight(from, recipients, place, message, attempt);
-            total += flight.bits;
-            context_.courier.is_futile(flight) ? context_.land(flight, passing_of(flight)) : enqueue(flight);
-        }
-        return total;
+        return enqueue_each(from, recipients, message, attempt, [this](const Flight& flight) { enqueue(flight); });
     }
 
     void handle(const Event& event) override {
@@ -194,8 +188,8 @@ private:
             flight.arrival = last_arrivals_[flight.link] = std::max(last_arrivals_[flight.link], flight.arrival);
         const Passing on_underlay = underlay_.pass(flight);
         const Passing passing = std::max(on_underlay, passing_of(flight));
-        const std::optional<Time> healed = underlay_.cut_until(flight);
-        healed ? context_.drop(flight, *healed) : context_.land(flight, passing);
+        if (const std::optional<Time> healed = underlay_.cut_until(flight)) return context_.drop(flight, *healed);
+        context_.land(flight, passing);
     }
 
     /// A trace is followed only while a flow crosses its link.

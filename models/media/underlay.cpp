@@ -66,16 +66,6 @@ std::vector<std::uint32_t> read_hosts(const Settings& key, const Topology& overl
     return hosts;
 }
 
-/// The same in every run, so that routes do not depend on the seed.
-Time mean_of(const Duration& duration) {
-    constexpr std::uint32_t kDraws = 100;
-    if (!duration.distribution) return duration.fixed;
-    double seconds = 0;
-    for (std::uint32_t draw = 0; draw < kDraws; ++draw)
-        seconds += duration({0, "routing"}, {.attempt = draw}).seconds();
-    return Time::from_seconds(seconds / kDraws);
-}
-
 /// Tells the draws of one flight on different links apart. A route holds each link once.
 DrawKey on_link(DrawKey key, std::uint32_t link) {
     key.attempt ^= link * 0x9e3779b1U;
@@ -104,10 +94,11 @@ Underlay::Underlay(const Settings& medium, const MediumContext& context)
     }
 }
 
+// The same in every run, so that routes do not depend on the seed.
 std::vector<Time> Underlay::typical_latencies() const {
     std::vector<Time> of_profile;
     of_profile.reserve(profiles_.profiles.size());
-    for (const LinkProfile& profile : profiles_.profiles) of_profile.push_back(mean_of(profile.latency));
+    for (const LinkProfile& profile : profiles_.profiles) of_profile.push_back(profile.latency.mean({0, "routing"}));
     std::vector<Time> latencies(topology_.graph.link_count());
     for (std::uint32_t link = 0; link < latencies.size(); ++link) {
         const LinkProfile& profile = profiles_[link];

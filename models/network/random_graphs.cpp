@@ -22,7 +22,7 @@ Topology connected_draw(const Settings& settings, const RunContext& context, dou
                         Draw draw) {
     const auto nodes = static_cast<std::uint32_t>(settings["nodes"].count());
     require_graph_size(settings, nodes, nodes * degree);
-    const Streams streams(context.seed(settings), "topology");
+    const Streams streams = topology_streams(settings, context);
     const auto tries = static_cast<std::uint32_t>(std::clamp(2e6 / (nodes * (degree + 1)), 3.0, 10'000.0));
     for (std::uint32_t attempt = 0; attempt < tries; ++attempt) {
         heed_interruption();

@@ -2,6 +2,7 @@
 
 #include "models/network/graph.hpp"
 #include "sim/config/run_context.hpp"
+#include "sim/numeric/random.hpp"
 
 namespace hearsay {
 
@@ -18,6 +19,12 @@ struct Topology {
 };
 
 constexpr Kind<Topology(const Settings&, RunContext&)> kTopology{"topology"};
+
+/// For a random graph. They are named after its key, so an underlay and its overlay are drawn independently.
+inline Streams topology_streams(const Settings& settings, const RunContext& context) {
+    const std::string_view path = settings.path();
+    return {context.seed(settings), path.substr(path.rfind('.') + 1)};
+}
 
 Parameter node_count();
 /// A list of [a, b].

@@ -44,11 +44,12 @@ std::string read_decompressed(const std::string& path) {
         bytes.resize(size + kStep);
         count = gzread(file.get(), &bytes[size], kStep);
         bytes.resize(size + static_cast<std::size_t>(std::max(count, 0)));
+        // After every read, since zlib 1.3.2 forgets a sudden end at the next one.
+        int error = Z_OK;
+        gzerror(file.get(), &error);
+        if (error != Z_OK)
+            throw InputError(fmt::format("{}: the gzip data is cut off or damaged: download it again", path));
     }
-    int error = Z_OK;
-    gzerror(file.get(), &error);
-    if (error != Z_OK)
-        throw InputError(fmt::format("{}: the gzip data is cut off or damaged: download it again", path));
     return is_packed(bytes) ? unpack_one(bytes, path) : std::move(bytes);
 }
 

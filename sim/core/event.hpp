@@ -30,7 +30,9 @@ constexpr std::array<std::string_view, 13> kEventKindNames{"delivery",    "erasu
 
 constexpr std::string_view name(EventKind kind) { return kEventKindNames[static_cast<std::size_t>(kind)]; }
 constexpr bool carries_message(EventKind kind) { return kind <= EventKind::nack; }
-constexpr bool can_be_cancelled(EventKind kind) { return kind == EventKind::timer || kind >= EventKind::flow_end; }
+constexpr bool can_be_cancelled(EventKind kind) {
+    return kind == EventKind::timer || kind == EventKind::flow_end || kind == EventKind::reshare;
+}
 
 constexpr std::uint32_t kMaxDetail = (1U << 20U) - 1;
 

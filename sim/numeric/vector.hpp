@@ -35,7 +35,7 @@ struct ScaledVector {
     const Vector<Real>& vector;
 };
 
-/// y = the sum of two or three terms, likewise. y may be among them.
+/// y = the sum of two or three terms of one length, likewise. y may be among them.
 template <class Real, std::size_t Count>
 requires(Count == 2 || Count == 3) void set_to_sum(Vector<Real>& y,
                                                    const ScaledVector<std::type_identity_t<Real>> (&terms)[Count]) {

@@ -112,6 +112,19 @@ TEST_CASE("a node that is away learns nothing, and returns as it left or afresh"
     // It updates at 1 to 4 ms, and, the round from 15 ms having begun without it, at 17 to 20 ms.
     CHECK(simulate(away).states()[3][0] == near(6 * (1 - std::pow(0.9, 8))));
     CHECK(simulate(away.with({"network.node.churn.returns=reset"})).states()[3][0] == near(6 * (1 - std::pow(0.9, 4))));
+    away.files = {{"memory:churn", "Returns,why,node,leaves\n0.0155,flat battery,3,0.0045\n"}};
+    CHECK(simulate(away).states()[3][0] == near(6 * (1 - std::pow(0.9, 8))));
+}
+
+TEST_CASE("while every node is away, rounds pass at the usual pace, also if compute times are random") {
+    Trial trial =
+        ring_of_four().with({R"(network.node.compute={"type": "exponential", "mean": "1ms"})",
+                             R"(network.node.churn={"type": "file", "path": "memory:churn"})", "stop.rounds=1000"});
+    trial.files = {{"memory:churn", "0 0.01 0.11\n1 0.01 0.11\n2 0.01 0.11\n3 0.01 0.11\n"}};
+    // About 100 rounds pass in their absence, and each of the others takes at least a mean compute time.
+    const Result result = simulate(trial);
+    CHECK(result["messages"] == near(8 * 900, 0.04));
+    CHECK(result["seconds"] > 1);
 }
 
 TEST_CASE("a run that cannot go on says who waits for whom") {

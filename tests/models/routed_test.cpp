@@ -165,6 +165,15 @@ TEST_CASE("a message without a route stalls the run, and hosts must fit the unde
     CHECK(has(refusal(across_a_square().with({"network.medium.hosts=[0]"})), "one for each of the 2 nodes"));
 }
 
+TEST_CASE("a random underlay is not its overlay over again") {
+    const std::string graph = R"({"type": "random_regular", "nodes": 40, "degree": 4})";
+    const Trial trial{R"({"network": {"medium": {"type": "routed"}}, "problem": {"type": "average", "dimension": 1},
+                          "algorithm": "consensus", "stop": {"rounds": 1}})",
+                      {"network.topology=" + graph, "network.medium.underlay=" + graph}};
+    // Of the 39 other routers, 4 are one hop away and at most 12 are two.
+    CHECK(theory(trial).number("mean_hops") > 2);
+}
+
 TEST_CASE("routers go by the labels of a file") {
     Trial trial = across_a_square().with({R"(network.medium.underlay={"type": "file", "path": "memory:net.gml"})"});
     trial.files["memory:net.gml"] =

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from conftest import need_module
 from test_python_rows import draw_scenario
-from torch import nn
 
 import hearsay
 
 torch = need_module("torch")
+nn = torch.nn
 
 rng = np.random.default_rng(0)
 FEATURES = rng.normal(size=(60, 4)) + np.arange(60)[:, None] // 20

@@ -75,6 +75,14 @@ def test_a_result_folder_of_version_1_opens_whole(desk):
     desk("check", desk.root / "tests/formats/1/scenario.json")
 
 
+def test_a_page_holds_no_training_data_whatever_a_variant_is_called(desk):
+    (desk / "secret.csv").write_text("1,0\n2,1\n3,0\n4,1\n")
+    problem = {"type": "logistic", "data": {"type": "csv", "path": "secret.csv"}}
+    desk("run", desk.scenario(variants={"network": {"problem": problem}}), "--out", "out")
+    carried = (desk / "out/report.html").read_text().partition('id="scenario">')[2].partition("<")[0]
+    assert json.loads(carried)["files"] == {}
+
+
 def test_a_stored_page_runs_again(desk):
     run = desk.runs(desk.root / "tests/formats/report-1.html")[0]
     assert run["analysis"]["edges"] == 2 and run["metrics"]["messages"] == 12

@@ -180,7 +180,8 @@ def test_a_diverged_run_exits_1_and_is_written(desk):
 def test_web_pages_and_cut_off_downloads_are_refused_by_name(desk):
     desk.scenario(problem={"type": "logistic", "data": {"type": "libsvm", "path": "rows.gz"}})
     packed = gzip.compress("".join(f"{row % 2} 1:{row}\n" for row in range(2000)).encode())
-    for content, cause in ((b"<!DOCTYPE html><p>Not found", "web page"), (packed[:900], "cut off")):
+    cut_off = [(packed[:length], "cut off") for length in (12, 900, -9, -4, -1)]
+    for content, cause in ((b"<!DOCTYPE html><p>Not found", "web page"), *cut_off):
         (desk / "rows.gz").write_bytes(content)
         message = desk("run", "s.json", status=2).stderr
         assert "rows.gz" in message and cause in message

@@ -96,6 +96,19 @@ void download(const std::string& address, const std::filesystem::path& target, c
     write_file(target, read_file(file, limits::kFileBytes));
 }
 
+/// Its contents appear whole or not at all.
+void unpack_beside(const std::filesystem::path& archive) {
+    const std::filesystem::path partial = archive.string() + ".partial";
+    make_folder(partial);
+    if (!call({"tar", "-xzf", "-", "-C", partial}, archive, "/dev/null"))
+        throw InputError(archive.string() + ": cannot be unpacked: make room in its folder");
+    for (const auto& entry : std::filesystem::directory_iterator(partial)) {
+        const std::filesystem::path target = archive.parent_path() / entry.path().filename();
+        if (!std::filesystem::exists(target)) std::filesystem::rename(entry, target);
+    }
+    std::filesystem::remove_all(partial);
+}
+
 void fetch(const std::string& name, const std::string& mirror) {
     const PublishedSet& set = published_sets().at(name);
     const std::filesystem::path folder = own_data_folder() / name;
@@ -109,8 +122,7 @@ void fetch(const std::string& name, const std::string& mirror) {
             throw InputError(target.string() +
                              ": its SHA-256 is not that of the published file: move it away, and fetch again");
         }
-        if (is_archive(target) && !call({"tar", "-xzf", "-", "-C", folder}, target, "/dev/null"))
-            throw InputError(target.string() + ": cannot be unpacked: make room in its folder");
+        if (is_archive(target)) unpack_beside(target);
     }
     fmt::print("{} is in {}, and its hashes are right.\n", name, folder.string());
 }
@@ -120,9 +132,7 @@ void fetch(const std::string& name, const std::string& mirror) {
 void add_fetch_command(CLI::App& app) {
     const auto given = std::make_shared<FetchArguments>();
     CLI::App* command = app.add_subcommand("fetch", "Download named data sets, and check their hashes");
-    command->add_option("NAME", given->names, "The data sets")
-        ->required()
-        ->check(CLI::IsMember({"fashion_mnist", "mnist", "cifar10"}));
+    command->add_option("NAME", given->names, "The data sets")->required()->check(CLI::IsMember(published_sets()));
     command->add_option("--from", given->mirror,
                         "The URL of a folder with the same files, in place of the publisher's");
     command->footer("They go to $HEARSAY_DATA, or else to ~/.local/share/hearsay/data.");

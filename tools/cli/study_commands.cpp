@@ -216,7 +216,7 @@ void add_study_commands(CLI::App& app, Shell& shell) {
     run->add_flag("--dry-run", given->dry_run, "List the runs, and run none");
     run->add_option("--shard", given->shard,
                     "K/N runs every N-th run from K on. It comes by itself from mpirun, Slurm, SGE and LSF; under PBS "
-                    "give array/N");
+                    "give array/N, for N consecutive tasks");
     run->add_flag("--force", given->force, "Replace other results in the folder");
     run->add_flag("--checkpoint", given->checkpoints.saves,
                   "Save each run's state at intervals, when interrupted and at its end");

@@ -79,9 +79,12 @@ def make_wheel(wheel: Path, work: Path, out: Path) -> None:
 
 
 def make_archive(installed: Path, name: str, work: Path, out: Path) -> None:
-    for part in ("bin", "share"):
-        shutil.copytree(installed / part, work / name / part)
-    glibc = make_self_contained(work / name / "bin/hearsay", work / name / "lib", "/../lib")
+    top = work / name
+    shutil.copytree(installed / "share", top / "share")
+    shutil.copytree(installed / "bin", top / "libexec")
+    (top / "bin").mkdir()
+    shutil.copy(Path(__file__).with_name("launcher"), top / "bin/hearsay")
+    glibc = make_self_contained(top / "libexec/hearsay", top / "lib", "/../lib")
     archive = out / f"{name}-glibc_{glibc}-{platform.machine()}"
     print("Wrote", shutil.make_archive(str(archive), "gztar", work, name))
 

@@ -128,8 +128,8 @@ Component& add_python_erasure(Registry& registry, const Definition& definition) 
 
 Component& add_python_topology(Registry& registry, const Definition& definition) {
     const auto make = [definition](const Settings& settings, RunContext& context) {
-        const py::tuple graph = call_at_key(
-            settings, [&] { return definition.bind(settings)(Streams(context.seed(settings), "topology")()); });
+        const py::tuple graph =
+            call_at_key(settings, [&] { return definition.bind(settings)(topology_streams(settings, context)()); });
         const auto nodes = graph[0].cast<std::size_t>();
         const Array<std::uint32_t> ends = py::object(graph[1]);
         require_graph_size(settings, static_cast<double>(nodes), static_cast<double>(ends.size()));

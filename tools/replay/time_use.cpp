@@ -39,7 +39,9 @@ struct NodeSpans {
 EventRecord last_step(TraceFile& trace) {
     for (std::uint64_t number = trace.reader().events(); number > 0; --number) {
         const EventRecord event = trace.event(number);
-        if (event.kind >= EventKind::activation && event.kind <= EventKind::halt) return event;
+        const bool is_own_step =
+            event.kind == EventKind::activation || event.kind == EventKind::compute || event.kind == EventKind::halt;
+        if (is_own_step) return event;
     }
     return trace.event(trace.reader().events());
 }

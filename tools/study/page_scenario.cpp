@@ -15,13 +15,23 @@ constexpr std::string_view kScenarioElement = R"(<script type="application/json"
 constexpr std::uintmax_t kMostCarriedBytes = 1U << 20U;
 constexpr std::size_t kMostPageBytes = std::size_t{1} << 30U;
 
-/// The strings under `network`, in the scenario and in any change to it.
-void collect_network_strings(const Json& value, bool is_in_network, std::set<std::string>& strings) {
-    if (value.is_string() && is_in_network) strings.insert(value.get<std::string>());
-    if (!value.is_structured()) return;
-    for (const auto& [key, child] : value.items())
-        collect_network_strings(child, is_in_network || key == "network" || key.starts_with("network."), strings);
-}
+/// The strings of a scenario and of every change to it, by whether they stand under `network`.
+struct Mentions {
+    void collect(const Json& value, bool is_in_network, bool keys_are_names = false) {
+        if (value.is_string()) (is_in_network ? in_network : elsewhere).insert(value.get<std::string>());
+        if (!value.is_structured()) return;
+        for (const auto& [key, child] : value.items()) {
+            const bool opens_network = !keys_are_names && (key == "network" || key.starts_with("network."));
+            collect(child, is_in_network || opens_network, !keys_are_names && key == "variants");
+        }
+    }
+    [[nodiscard]] bool is_only_in_network(const std::string& text) const {
+        return in_network.contains(text) && !elsewhere.contains(text);
+    }
+
+    std::set<std::string> in_network;
+    std::set<std::string> elsewhere;
+};
 
 std::optional<std::string> read_if_unchanged(const std::filesystem::path& file, const Json& hash) {
     std::error_code missing;
@@ -34,16 +44,20 @@ std::optional<std::string> read_if_unchanged(const std::filesystem::path& file, 
 
 PageScenario PageScenario::of_folder(const std::filesystem::path& folder, const Json& recipe) {
     PageScenario page{recipe["scenario"]};
-    std::set<std::string> of_network;
-    collect_network_strings(page.scenario, false, of_network);
+    Mentions mentions;
+    mentions.collect(page.scenario, false);
     std::map<std::string, std::string> names;
     for (const auto& [path, hash] : recipe["files"].items()) {
         std::string name = std::filesystem::path(path).filename();
         if (page.files.contains(name) || std::ranges::count(page.needed, name) > 0)
             name = fmt::format("{}-{}", names.size(), name);
         names[path] = name;
-        const auto bytes = of_network.contains(path) ? read_if_unchanged(folder / path, hash) : std::nullopt;
-        bytes ? void(page.files[name] = *bytes) : page.needed.push_back(name);
+        const auto bytes = mentions.is_only_in_network(path) ? read_if_unchanged(folder / path, hash) : std::nullopt;
+        if (bytes) {
+            page.files[name] = *bytes;
+        } else {
+            page.needed.push_back(name);
+        }
     }
     change_strings(page.scenario, [&](std::string& text) {
         if (names.contains(text)) text = names[text];

@@ -87,7 +87,8 @@ Shard within(Shard task) {
         const std::optional<std::size_t> index = variable(rank);
         const std::size_t count = variable(size).value_or(0);
         const bool is_open_mpi = std::string_view(rank).starts_with("OMPI");
-        if (!is_open_mpi && count == variable("SLURM_STEP_NUM_TASKS") && is_in_slurm_shell()) continue;
+        const bool is_set_by_srun = !is_open_mpi && count == variable("SLURM_STEP_NUM_TASKS");
+        if (is_set_by_srun && is_in_slurm_shell()) continue;
         if (index && *index < count) return {task.index * count + *index, task.count * count};
     }
     return task;

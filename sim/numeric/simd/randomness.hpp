@@ -162,25 +162,19 @@ struct RoundedLanes {
 
 /// Where most vectors round to nothing, a first pass lists the others, and a second one packs those alone.
 template <class Real>
-std::size_t round_sparsely(const Rounding<Real>& r, LaneSum<Real>& variance) {
+[[gnu::flatten]] std::size_t round_sparsely(const Rounding<Real>& r, LaneSum<Real>& variance) {
     constexpr std::size_t kStretch = 1024;
     std::size_t kept = 0;
     for (std::size_t first = 0; first < r.count; first += kStretch) {
         std::uint32_t listed[kStretch / kLanes<Real>];
         std::size_t listed_count = 0;
-        for_each_part<Real>(
-            r.count - first < kStretch ? r.count - first : kStretch, [&](std::size_t part, std::size_t at,
-                                                                         std::size_t count)
-                                                                         __attribute__((always_inline)) {
-                                                                             const RoundedLanes<Real> lanes(
-                                                                                 r, first + at, count);
-                                                                             variance.parts[part] +=
-                                                                                 lanes.p * (1 - lanes.p);
-                                                                             listed[listed_count] =
-                                                                                 static_cast<std::uint32_t>(first + at);
-                                                                             listed_count +=
-                                                                                 lanes.are_all_zero() ? 0 : 1;
-                                                                         });
+        const auto list_if_needed = [&](std::size_t part, std::size_t at, std::size_t count) {
+            const RoundedLanes<Real> lanes(r, first + at, count);
+            variance.parts[part] += lanes.p * (1 - lanes.p);
+            listed[listed_count] = static_cast<std::uint32_t>(first + at);
+            listed_count += lanes.are_all_zero() ? 0 : 1;
+        };
+        for_each_part<Real>(r.count - first < kStretch ? r.count - first : kStretch, list_if_needed);
         for (std::size_t k = 0; k < listed_count; ++k)
             kept += RoundedLanes<Real>(r, listed[k], r.count - listed[k]).append(r, listed[k], kept);
     }

@@ -126,7 +126,8 @@ double GradientNoise::spent() const {
 }
 
 double GradientNoise::spent_in(std::size_t rounds) const {
-    if (charges_cap() && (!facts_.is_built_in || !has_cap())) return spent();
+    const bool has_released = std::ranges::any_of(accounts_, &GradientAccount::taken);
+    if (charges_cap() && (!facts_.is_built_in || !has_cap() || !has_released)) return spent();
     GradientCounts counts(accounts_.size());
     for (std::size_t node = 0; node < counts.size(); ++node) {
         counts[node] = accounts_[node].taken_in(rounds);

@@ -80,7 +80,9 @@ std::pair<double, double> DominatingPair::span(double tail) const {
 LossDistribution::LossDistribution(const DominatingPair& pair, double tail, double interval) : interval(interval) {
     const auto [lowest, highest] = pair.span(tail);
     first = std::floor(pair.loss_at(lowest) / interval);
-    masses.resize(static_cast<std::size_t>(std::floor(pair.loss_at(highest) / interval) - first) + 2);
+    // Laplace's greatest loss is an atom. If it lies on the grid, rounding may put it past the last point.
+    const std::size_t spare = pair.is_gaussian ? 0 : 1;
+    masses.resize(static_cast<std::size_t>(std::floor(pair.loss_at(highest) / interval) - first) + 2 + spare);
     const double fall = 1 - portable::exp(-interval);
     auto [p_above, q_above] = pair.tails(pair.last_within(loss(0)));
     masses[0] = 1 - p_above;

@@ -25,10 +25,15 @@ std::optional<Dose> NodeNoise::begin_release(std::uint32_t node, std::uint32_t r
     return Dose{{node, 0, round}, scale_, 0, round - std::size_t{1}};
 }
 
-double NodeNoise::spent() const { return spent_in(has_diverged_ ? paid_rounds_ : std::ranges::max(latest_rounds_)); }
+double NodeNoise::spent() const { return spent_in(paid_rounds_); }
+
+double NodeNoise::spent_in(std::size_t rounds) const {
+    const std::size_t released = has_diverged_ ? paid_rounds_ : std::ranges::max(latest_rounds_);
+    return price(std::min(rounds, released));
+}
 
 // An accountant's grid could otherwise put a part of the run a hair above the whole.
-double NodeNoise::spent_in(std::size_t rounds) const {
+double NodeNoise::price(std::size_t rounds) const {
     return std::min(design_.epsilon(multiplier_, rounds), design_.epsilon(multiplier_, paid_rounds_));
 }
 
@@ -38,7 +43,7 @@ std::size_t NodeNoise::limit_to(double budget) {
 }
 
 void NodeNoise::describe(Figures& analysis) const {
-    analysis.set("epsilon", spent_in(paid_rounds_));
+    analysis.set("epsilon", price(paid_rounds_));
     analysis.set("releases", static_cast<double>(paid_rounds_));
     analysis.set("multiplier", multiplier_);
     analysis.set("noise_scale", scale_);

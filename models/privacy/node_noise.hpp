@@ -36,6 +36,8 @@ public:
     [[nodiscard]] Claim claim(std::uint32_t node) const override;
 
 private:
+    [[nodiscard]] double price(std::size_t rounds) const;
+
     NodeDesign design_;
     std::size_t rounds_;
     std::size_t paid_rounds_;

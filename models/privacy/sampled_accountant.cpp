@@ -132,6 +132,7 @@ double pair_epsilon(const DominatingPair& pair, std::size_t count, double delta,
         return (releases * step.log_moment(order) - portable::log(left * (1 + order))) / order +
                portable::log(order / (1 + order));
     });
+    if (std::isnan(renyi.value)) return INFINITY;  // as where the tails have used up delta
     if (renyi.value <= at_least) return at_least;
     return std::max(at_least, std::min(renyi.value, composed_epsilon(step, grid.second, count, left, renyi.order / 2)));
 }
@@ -182,7 +183,7 @@ double sampled_epsilon(const SampledNoise& noise, const Releases& releases) {
     // The grid is too coarse for the tiniest losses, and then the closed form without sampling is clearly less.
     const double on_grid = price(noise, releases);
     const double unsampled = unsampled_epsilon(noise, static_cast<double>(releases.count));
-    const double epsilon = unsampled < 0.99 * on_grid ? unsampled : on_grid;
+    const double epsilon = std::isnan(on_grid) || unsampled < 0.99 * on_grid ? unsampled : on_grid;
     const std::lock_guard lock(mutex);
     if (remembered.size() == kMostRemembered) remembered.clear();
     return remembered[{noise, releases}] = epsilon;

@@ -18,6 +18,20 @@ struct ReferenceRow {
 };
 
 // From Google's dp_accounting, commit b5b0286, at an interval of 1e-4.
+TEST_CASE("Laplace's epsilon is right where its greatest loss falls on the grid") {
+    for (const double multiplier : {0.5, 1.0, 2.0, 4.0, 5.0, 8.0, 10.0, 20.0, 25.0}) {
+        for (const double rate : {0.5, 1.0}) {
+            const SampledNoise noise{.is_gaussian = false, .multiplier = multiplier, .replaces = true};
+            // At either rate the greatest loss is 2 rate/z. It has a chance above 1/4, so delta saves next to nothing.
+            for (const std::size_t count : {1, 3}) {
+                const double pure = static_cast<double>(count) * 2 * rate / multiplier;
+                INFO(multiplier, " ", rate, " ", count);
+                CHECK(std::abs(sampled_epsilon(noise, {rate, count}) - pure) < 2e-3);
+            }
+        }
+    }
+}
+
 TEST_CASE("the sampled accountant is never below the reference, and at most 0.1% above it") {
     for (const ReferenceRow& row : {ReferenceRow{1, {0.1, 100}, 1e-5, 7.04660, 10.51638},
                                     {1, {0.01, 1000}, 1e-5, 1.82824, 2.84345},

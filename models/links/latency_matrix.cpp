@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/config/node_names.hpp"
 #include "sim/config/table_head.hpp"
 #include "sim/config/units.hpp"
 
@@ -15,15 +16,8 @@ namespace {
 
 /// The table's row for each node: by name where the table has all the graph's names, and otherwise by number.
 std::vector<std::size_t> rows_of_nodes(const Settings& key, const Lines& labels, const Topology& topology) {
-    std::vector<std::size_t> rows;
-    for (const std::string& name : topology.names ? *topology.names : Lines()) {
-        const auto found = std::ranges::find(labels, name);
-        if (found != labels.end()) rows.push_back(static_cast<std::size_t>(found - labels.begin()));
-    }
-    if (rows.size() == topology.graph.nodes()) return rows;
-    if (!rows.empty() && !parse_decimal(labels[rows[0]]))
-        key.fail("its labels name some of the graph's nodes and not others: add the rest");
-    rows.resize(topology.graph.nodes());
+    if (auto by_name = find_nodes_among(labels, topology.names ? *topology.names : Lines(), key)) return *by_name;
+    std::vector<std::size_t> rows(topology.graph.nodes());
     std::iota(rows.begin(), rows.end(), 0);
     return rows;
 }

@@ -52,11 +52,32 @@ void read_node_row(const TextTable& table, const std::map<std::string, std::size
     }
 }
 
+std::multimap<std::string_view, std::size_t> nodes_by_name(const RunContext& context) {
+    std::multimap<std::string_view, std::size_t> named;
+    for (const auto& names : context.node_names) {
+        for (std::size_t node = 0; node < names->size(); ++node) named.emplace((*names)[node], node);
+    }
+    return named;
+}
+
+/// A number counts from 0, and a word is a name from the graph's file.
+double read_node(const TextTable& table, std::size_t column,
+                 const std::multimap<std::string_view, std::size_t>& named) {
+    if (named.empty() || !is_word(table, column)) return table.number(column);
+    const auto [first, end] = named.equal_range(table.cell(column));
+    if (first == end || first->second != std::prev(end)->second)
+        table.fail(fmt::format("the graph has no one node called \"{:.40}\": correct it, or give its number",
+                               table.cell(column)));
+    return static_cast<double>(first->second);
+}
+
 }  // namespace
 
-void read_node_table(const Settings& settings, std::uint32_t nodes, Inputs& inputs,
+void read_node_table(const Settings& settings, std::uint32_t nodes, RunContext& context,
                      ProfileTable<NodeProfile>& profiles) {
     profiles.chosen.resize(nodes);
+    Inputs& inputs = context.inputs;
+    const std::multimap<std::string_view, std::size_t> named = nodes_by_name(context);
     const std::size_t rows = inputs.parse(settings["path"], [&](std::string_view text, const std::string& file) {
         TextTable table(text, file);
         const auto columns = find_node_columns(read_head(table, true, "add a header"), table);
@@ -65,7 +86,7 @@ void read_node_table(const Settings& settings, std::uint32_t nodes, Inputs& inpu
             if (!table.is_whole())
                 table.fail(fmt::format("expected {} cells: complete or remove the row", table.width()));
             const double node =
-                columns.contains("node") ? table.number(columns.at("node")) : static_cast<double>(count);
+                columns.contains("node") ? read_node(table, columns.at("node"), named) : static_cast<double>(count);
             if (node < 0 || node >= nodes || node != std::trunc(node))
                 table.fail(fmt::format("expected a node from 0 to {}", nodes - 1));
             std::uint32_t& chosen = profiles.chosen[static_cast<std::size_t>(node)];

@@ -5,7 +5,7 @@
 namespace hearsay {
 
 /// Gives each node that the table lists a profile of its own. An empty cell keeps what `network.node` says.
-void read_node_table(const Settings& settings, std::uint32_t nodes, Inputs& inputs,
+void read_node_table(const Settings& settings, std::uint32_t nodes, RunContext& context,
                      ProfileTable<NodeProfile>& profiles);
 
 Parameter node_table_parameter();

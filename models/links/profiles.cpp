@@ -96,7 +96,7 @@ Profiles::Profiles(const Settings& network, Topology& topology, RunContext& cont
     const Graph& graph = topology.graph;
     apply(network["node"], context.inputs, nodes.profiles[0]);
     if (network["latency_matrix"]) read_latency_matrix(network["latency_matrix"], topology, context.inputs);
-    if (network["node_table"]) read_node_table(network["node_table"], graph.nodes(), context.inputs, nodes);
+    if (network["node_table"]) read_node_table(network["node_table"], graph.nodes(), context, nodes);
     for (const Settings& entry : network["overrides"].items()) {
         if (!entry["node"]) continue;
         const Numbers listed = entry["nodes"].numbers();

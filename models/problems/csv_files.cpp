@@ -184,7 +184,10 @@ private:
 
     void settle_owners() {
         std::uint32_t next = 0;
-        for (auto& [key, rank] : owner_ranks_) rank = next++;
+        for (auto& [key, rank] : owner_ranks_) {
+            rank = next++;
+            data_.owner_names.push_back(key.second.empty() ? fmt::format("{}", key.first) : key.second);
+        }
         for (const std::uint32_t* rank : row_owners_) data_.owners.push_back(*rank);
         if (owner_) data_.remarks.push_back(counted(next, "owner"));
     }

@@ -30,6 +30,7 @@ struct Dataset {
     std::uint32_t first_column = 0;
     Numbers labels{};
     std::vector<std::uint32_t> owners{};  ///< by row, if the file says whose each is
+    Lines owner_names{};                  ///< which those index
     Lines feature_names{};                ///< from a table's header, in lower case
     Lines label_names{};                  ///< if the file's labels are words: sorted, and `labels` index them
     /// The sorted words of each column that holds words; its values index them.

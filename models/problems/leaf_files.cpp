@@ -62,6 +62,7 @@ void append_leaf(std::string_view text, const std::string& file, std::map<std::s
         for (const nlohmann::json& user : document.at("users")) {
             const std::string name = user.is_string() ? user.get<std::string>() : user.dump();
             const std::uint32_t owner = users.emplace(name, users.size()).first->second;
+            if (owner == dataset.owner_names.size()) dataset.owner_names.push_back(name);
             append_user(document.at("user_data").at(name), owner, fmt::format("{}: user {:.40}", file, name), dataset);
         }
     } catch (const nlohmann::json::exception& error) {

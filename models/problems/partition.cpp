@@ -8,6 +8,8 @@
 
 #include "sim/numeric/random.hpp"
 
+#include "sim/config/node_names.hpp"
+
 namespace hearsay {
 namespace {
 
@@ -137,16 +139,28 @@ Shards label_shards(const Settings& settings, const RowsToDeal& data, std::size_
     return shards;
 }
 
-Shards by_owner(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& /*context*/) {
+/// Owners go to the nodes of their names, or else in their order.
+Shards by_owner(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
     if (data.owners.empty())
         settings.fail(settings.type() == "column" ? "needs data of the type csv"
                                                   : "needs data that names its users, as the type leaf does");
     Shards shards(std::ranges::max(data.owners) + std::size_t{1});
     for (std::uint32_t row = 0; row < data.owners.size(); ++row) shards[data.owners[row]].push_back(row);
+    Lines owners;
+    for (std::size_t owner = 0; owner < shards.size(); ++owner) {
+        if (!shards[owner].empty()) owners.push_back(data.owner_names[owner]);
+    }
     std::erase(shards, RowList());
     if (shards.size() != nodes)
         settings.fail(fmt::format("the rows have {0} owners, but there are {1} nodes with data: give the topology {0}",
                                   shards.size(), nodes));
+    for (const auto& names : context.node_names) {
+        const auto places = find_nodes_among(owners, *names, settings);
+        if (!places) continue;
+        Shards by_name;
+        for (const std::size_t place : *places) by_name.push_back(std::move(shards[place]));
+        return by_name;
+    }
     return shards;
 }
 

@@ -14,6 +14,7 @@ using Shards = std::vector<std::vector<std::uint32_t>>;
 struct RowsToDeal {
     std::span<const double> labels;
     std::span<const std::uint32_t> owners;  ///< from 0; empty unless the data says whose each row is
+    Lines owner_names{};
 };
 
 constexpr Kind<Shards(const Settings&, const RowsToDeal&, std::size_t nodes, const RunContext&)> kPartition{

@@ -31,6 +31,7 @@ public:
         Dataset<Real> wide{train_.categories.empty() ? train_.shape : ImageShape{1, 1, width_}};
         wide.labels = given.labels;
         wide.owners = given.owners;
+        wide.owner_names = given.owner_names;
         wide.label_names = given.label_names;
         wide.remarks = given.remarks;
         wide.values.resize(given.rows() * width_);

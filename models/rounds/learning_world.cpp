@@ -117,6 +117,8 @@ Figures LearningWorld<Real>::analyze() {
     describe_topology(session.topology, scenario["network"]["topology"], analysis);
     session.courier.medium().describe(analysis);
     analysis.set("dimension", static_cast<double>(session.setup.dimension));
+    if (problem.classifies && problem.rows > 0 && !problem.has_test_data)
+        analysis.note("There is no problem.test_data, so accuracy is on the training rows.");
     const bool resends = session.exchanges->on_missing() == OnMissing::retransmit;
     const bool loses_messages =
         (session.courier.is_lossy() && !resends) || session.exchanges->has_deadline() || session.presence().has_churn();

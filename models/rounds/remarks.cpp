@@ -11,11 +11,17 @@ namespace {
 
 void remark_on_growth(Measurements& measured) {
     const Figures first = measured.rows[0];
-    const auto has_exploded = [&](const char* metric, double start) {
-        return start > 0 && measured.last.number(metric) > 1e6 * start;
+    const auto has_grown = [&](const char* metric, double start, double factor) {
+        return start > 0 && measured.last.number(metric) > factor * start;
     };
     const double scale = std::fmax(std::fmax(first.number("variance"), first.number("loss")), 1);
-    if (!has_exploded("loss", first.number("loss")) && !has_exploded("variance", scale)) return;
+    if (!has_grown("loss", first.number("loss"), 1e6) && !has_grown("variance", scale, 1e6)) {
+        if (!has_grown("loss", first.number("loss"), 100)) return;
+        measured.notes.emplace_back(
+            "The loss has grown more than a hundredfold: try a smaller step, or scale the features.");
+        measured.cautions.emplace_back("had the loss grow a hundredfold");
+        return;
+    }
     measured.notes.emplace_back(
         "The loss or the nodes' spread is finite, but has grown more than a millionfold: try a smaller step.");
     measured.cautions.emplace_back("blew up");

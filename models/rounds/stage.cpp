@@ -11,7 +11,10 @@ Topology read_topology(RunContext& context) {
         context.scenario["algorithm"].fail("a caching problem needs coded_delivery or xor_delivery");
     if (network["channel"]) network["channel"].fail("applies to caching alone: give a topology instead");
     if (!network["topology"]) network["topology"].fail(R"(missing: add one, such as {"type": "ring", "nodes": 10})");
-    return network["topology"].make(kTopology, context);
+    Topology topology = network["topology"].make(kTopology, context);
+    context.node_names = {topology.names, topology.labels};
+    std::erase(context.node_names, nullptr);
+    return topology;
 }
 
 }  // namespace

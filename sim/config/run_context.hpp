@@ -22,6 +22,8 @@ struct RunContext {
     std::vector<std::uint32_t> wanted_rounds{};
     std::vector<Target> targets{};
     std::vector<std::uint32_t> faulty_nodes{};  ///< ascending; the problem leaves them out of f
+    /// What the graph's file calls its nodes: their ids, and then any labels. Other files may go by either.
+    std::vector<std::shared_ptr<const Lines>> node_names{};
 
     [[nodiscard]] bool is_private() const { return bool(scenario["algorithm"]["privacy"]); }
     [[nodiscard]] std::uint64_t seed() const { return scenario["seed"].count(); }

@@ -40,6 +40,7 @@ def test_the_commands_of_a_page_run(checkout, name):
 def test_the_code_of_a_python_page_runs(checkout, name):
     if name == "python-models":
         need_module("torch")
+    checkout("example", "first")
     (checkout / "page.py").write_text("\n".join(blocks(checkout.root / f"docs/{name}.md", "python")))
     assert "ok" in checkout.python("page.py").stdout
 

@@ -233,3 +233,23 @@ def test_the_gap_of_a_random_directed_graph_is_numpys(desk):
     gap = desk.runs(desk.scenario(network=network, stop={"rounds": 1}))[0]["analysis"]["spectral_gap"]
     moduli = np.sort(abs(np.linalg.eigvals(heard / heard.sum(axis=1, keepdims=True))))
     assert gap == pytest.approx(1 - moduli[-2], rel=1e-7)
+
+
+def test_owners_and_table_rows_go_to_the_nodes_of_their_names(desk):
+    (desk / "net.csv").write_text("Oslo,Bern\nOslo,Rome\n")
+    (desk / "rows.csv").write_text("site,x,y\nBern,1,10\nOslo,1,20\nRome,1,30\n")
+    (desk / "nodes.csv").write_text("node,compute\nBern,7ms\n")
+    network = {"topology": {"type": "file", "path": "net.csv"}, "node_table": {"path": "nodes.csv"}}
+    partition = {"type": "column", "column": "site"}
+    problem = {
+        "type": "least_squares",
+        "data": {"type": "csv", "path": "rows.csv"},
+        "bias": False,
+        "partition": partition,
+    }
+    desk.scenario(network=network, problem=problem, stop={"rounds": 1}, record={"states": True})
+    metrics = desk.runs("s.json")[0]["metrics"]
+    # One step of 0.1 from zero, at Oslo, Bern and Rome.
+    assert np.ravel(metrics["states"]) == pytest.approx([2, 1, 3]) and metrics["seconds"] == 0.007
+    (desk / "rows.csv").write_text("site,x,y\nBern,1,10\nOslo,1,20\nRoma,1,30\n")
+    assert '"Rome"' in desk("run", "s.json", status=2).stderr

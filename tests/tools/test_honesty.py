@@ -211,3 +211,39 @@ def test_streams_that_cannot_be_written(desk, tail, status):
     desk("run", desk.scenario())
     done = subprocess.run(["bash", "-c", f'"$0" run s.json {tail}', desk.program], cwd=desk.folder, env=os.environ)
     assert done.returncode == status
+
+
+def test_a_loss_that_has_grown_a_hundredfold_is_named_beside_its_mean(desk):
+    # Each step of 3 doubles the distance from the optimum.
+    problem = {"type": "quadratic", "centers": [[1]] * 4}
+    printed = desk(
+        "run", desk.scenario(problem=problem, algorithm={"type": "dsgd", "step": 3}, stop={"rounds": 5})
+    ).stdout
+    assert "hundredfold" in printed and "blew up" not in printed
+
+
+def test_accuracy_without_test_data_says_what_it_is_of(desk):
+    (desk / "rows.csv").write_text("1,0\n2,1\n3,0\n4,1\n")
+    problem = {"type": "logistic", "data": {"type": "csv", "path": "rows.csv"}}
+    assert "on the training rows" in desk("run", desk.scenario(problem=problem)).stdout
+    problem["test_data"] = problem["data"]
+    assert "on the training rows" not in desk("run", desk.scenario(problem=problem)).stdout
+
+
+def test_a_bound_that_does_not_apply_is_not_tabled(desk):
+    assert "upper_bound" not in desk("run", desk.root / "scenarios/caching/real-files.json").stdout
+
+
+def test_a_curve_shows_no_epsilon_before_anything_is_released(desk):
+    (desk / "away.txt").write_text("".join(f"{node} 0.0015\n" for node in range(4)))
+    privacy = {"clip": 1, "multiplier": 4, "unit": "node"}
+    away = {"topology": {"type": "ring", "nodes": 4}, "node": {"churn": {"type": "file", "path": "away.txt"}}}
+    unheard = {"topology": {"type": "server", "clients": 4}, "link": {"erasure": 1}}
+    quantized = {"server_compressor": {"type": "qsgd", "levels": 2}, "privacy": {"clip": 1, "multiplier": 4}}
+    for name, network, algorithm in (
+        ("away", away, {"type": "decor", "pair_deviation": 1, "privacy": privacy}),
+        ("unheard", unheard, {"type": "fedavg"} | quantized),
+    ):
+        desk("run", desk.scenario(network=network, algorithm=algorithm | {"step": 0.1}), "--out", name)
+        curve = [float(row["epsilon"]) for row in csv.DictReader((desk / name / "metrics.csv").open())]
+        assert curve == sorted(curve) and curve[-1] == curve[5]

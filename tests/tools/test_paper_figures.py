@@ -80,7 +80,8 @@ def test_a_rate_and_its_bound_look_different(desk):
 def test_the_latex_compiles_and_fits_the_page(desk, columns):
     need(shutil.which("pdflatex"), "pdflatex")
     variants = {
-        f"α = {at}, D² & Ünï 中 [50%] with a name that goes on and on": {"algorithm.step": at / 50} for at in range(13)
+        f"α = {at}, x̄ D² & Ünï 中 [50%] with a name that goes on and on": {"algorithm.step": at / 50}
+        for at in range(13)
     }
     variants |= {"wild": {"algorithm.step": 1e9}, "growing": {"algorithm.step": 12}}
     plots = [{"y": "error", "log": "y", "target": 3}, {"y": "loss", "x": "bits"}, {"y": "loss", "x": "variant"}]

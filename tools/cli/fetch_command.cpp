@@ -88,7 +88,8 @@ void download(const std::string& address, const std::filesystem::path& target, c
     if (!call({"curl", "--fail", "--silent", "--show-error", "--location", "--globoff", "--connect-timeout", "30",
                "--max-filesize", "500M", "--url", address},
               "/dev/null", file))
-        throw InputError(address + ": cannot be fetched: try again, or name a mirror with --from");
+        throw InputError(address +
+                         ": cannot be fetched: try again, or name a mirror with --from, as https://... or file:///...");
     if (!has_hash(file, hash))
         throw InputError(
             address +

@@ -82,6 +82,7 @@ def make_archive(installed: Path, name: str, work: Path, out: Path) -> None:
     top = work / name
     shutil.copytree(installed / "share", top / "share")
     shutil.copytree(installed / "bin", top / "libexec")
+    (top / "share/doc/hearsay/scenarios").symlink_to("../../hearsay/scenarios")  # the manual links to them
     (top / "bin").mkdir()
     shutil.copy(Path(__file__).with_name("launcher"), top / "bin/hearsay")
     glibc = make_self_contained(top / "libexec/hearsay", top / "lib", "/../lib")

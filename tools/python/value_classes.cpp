@@ -17,7 +17,13 @@ auto pickle_bytes() {
 }  // namespace
 
 void bind_values(py::module_& module) {
-    py::class_<Schedule>(module, "Schedule").def("__call__", &Schedule::operator());
+    const auto refuse_as_number = [](const Schedule&, const py::object&) {
+        throw py::type_error("a Schedule is no number: use round.at(schedule) for its value in this round");
+    };
+    py::class_<Schedule>(module, "Schedule")
+        .def("__call__", &Schedule::operator())
+        .def("__mul__", refuse_as_number)
+        .def("__rmul__", refuse_as_number);
     const py::class_<CompressorHandle> compressor(module, "Compressor");
     const py::class_<AggregatorHandle> aggregator(module, "Aggregator");
     py::class_<TimerId>(module, "Timer").def(pickle_bytes<TimerId>());

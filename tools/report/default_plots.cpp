@@ -41,7 +41,7 @@ Json chosen_plots(const Digest& digest) {
                              {"title", "Load, in files"}}});
     }
     Lines rates{"rate", "analysis.achievable_rate"};
-    if (has_metric(digest, "analysis.upper_bound")) rates.emplace_back("analysis.upper_bound");
+    if (has_upper_bound(digest)) rates.emplace_back("analysis.upper_bound");
     return Json::array({{{"y", rates},
                          {"x", swept.empty() ? "variant" : swept},
                          {"log", "none"},

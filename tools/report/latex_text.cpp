@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <boost/locale/encoding_utf.hpp>
+#include <map>
 
 #include "tools/study/text.hpp"
 
@@ -21,6 +22,10 @@ constexpr std::u32string_view kSymbols =
 constexpr std::u32string_view kKnownLetters =
     U"ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ"
     U"ĀāĂăĆćČčĎďĒēĖėĚěĞğİıŁłŃńŇňŌōŐőŒœŘřŚśŞşŠšŢţŤťŪūŮůŰűŹźŻżŽž–—‘’“”…";
+
+/// Marks that stand over the character before them, as in x̄.
+const std::map<char32_t, std::u32string> kAccents{
+    {0x302, U"\\hat"}, {0x303, U"\\tilde"}, {0x304, U"\\bar"}, {0x307, U"\\dot"}};
 
 std::u32string latex_character(char32_t character) {
     const auto is_among = [&](std::u32string_view list) { return list.find(character) != std::u32string_view::npos; };
@@ -43,8 +48,16 @@ std::u32string latex_character(char32_t character) {
 
 std::string latex_text(std::string_view text) {
     std::u32string latex;
-    for (const char32_t character : boost::locale::conv::utf_to_utf<char32_t>(terminal_text(text)))
+    std::size_t last_start = 0;
+    for (const char32_t character : boost::locale::conv::utf_to_utf<char32_t>(terminal_text(text))) {
+        if (const auto accent = kAccents.find(character); accent != kAccents.end()) {
+            latex.insert(last_start, U"$" + accent->second + U"{\\mbox{");
+            latex += U"}}$";
+            continue;
+        }
+        last_start = latex.size();
         latex += latex_character(character);
+    }
     return boost::locale::conv::utf_to_utf<char>(latex);
 }
 

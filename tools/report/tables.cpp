@@ -21,16 +21,9 @@ Lines present(const Digest& digest, Lines metrics) {
 
 Lines usual_metrics(const Digest& digest) {
     if (is_caching(digest)) {
-        Lines metrics{"channel_uses",
-                      "decoded",
-                      "load",
-                      "analysis.load",
-                      "analysis.mean_load",
-                      "analysis.cut_set_load",
-                      "rate",
-                      "efficiency",
-                      "analysis.achievable_rate",
-                      "analysis.upper_bound"};
+        Lines metrics{"channel_uses",          "decoded", "load",       "analysis.load",           "analysis.mean_load",
+                      "analysis.cut_set_load", "rate",    "efficiency", "analysis.achievable_rate"};
+        if (has_upper_bound(digest)) metrics.emplace_back("analysis.upper_bound");
         const auto shows_outage = [](const PointDigest& point) { return point.final("failed").mean > 0; };
         if (std::ranges::any_of(digest.points, shows_outage)) metrics.insert(metrics.begin() + 2, "failed");
         return present(digest, metrics);
@@ -106,7 +99,9 @@ Table cost_table(const Digest& digest, const Json& plot, const Target& target,
         table.remarks.emplace_back(
             "Each mean is of the runs that reached the target, so it flatters a row where some did not.");
     if (std::ranges::count(costs, "epsilon") > 0)
-        table.remarks.emplace_back("This epsilon is a cost and no guarantee, since the data chose the moment.");
+        table.remarks.emplace_back(
+            "An epsilon in this table is a cost and no guarantee, since the data chose the moment. Quote the whole "
+            "run's.");
     if (has_bounds)
         table.remarks.emplace_back(
             "≤ marks an upper bound: not every round was measured. With record.every 1 it is exact.");
@@ -142,6 +137,11 @@ bool has_metric(const Digest& digest, const std::string& metric) {
 std::string name_among(const std::string& metric, const Lines& metrics) {
     const std::string plain = metric.substr(metric.find('.') + 1);
     return std::ranges::count(metrics, plain) > 0 ? metric : plain;
+}
+
+bool has_upper_bound(const Digest& digest) {
+    const auto lacks_it = [](const PointDigest& point) { return point.final("analysis.bound_applies").mean < 1; };
+    return has_metric(digest, "analysis.upper_bound") && std::ranges::none_of(digest.points, lacks_it);
 }
 
 bool is_caching(const Digest& digest) { return has_metric(digest, "decoded"); }

@@ -32,5 +32,7 @@ std::string name_among(const std::string& metric, const Lines& metrics);
 bool is_caching(const Digest& digest);
 /// Whether any point has the metric.
 bool has_metric(const Digest& digest, const std::string& metric);
+/// Whether a caching study has one that applies to all its runs.
+bool has_upper_bound(const Digest& digest);
 
 }  // namespace hearsay

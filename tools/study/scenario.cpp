@@ -10,10 +10,24 @@
 #include "sim/config/units.hpp"
 #include "sim/core/error.hpp"
 #include "tools/study/catalog.hpp"
+#include "tools/study/embedded.hpp"
 #include "tools/study/text.hpp"
 
 namespace hearsay {
 namespace {
+
+/// Fails if the file is not there and a shipped scenario has its name.
+void point_to_example(const std::filesystem::path& file) {
+    std::error_code ignored;
+    if (std::filesystem::exists(file, ignored)) return;
+    const std::string name = file.stem();
+    for (const auto& [path, bytes] : embedded_files()) {
+        if (path.ends_with("/" + name + ".json"))
+            throw InputError(
+                fmt::format("{}: cannot be read: check the path, or get that example with `hearsay example {}`",
+                            file.string(), name));
+    }
+}
 
 constexpr int kScenarioVersion = 1;
 
@@ -120,6 +134,7 @@ Scenario::Scenario(Json document, Origin origin, const ScenarioEdits& edits, con
 }
 
 Scenario Scenario::load(const std::string& path, const ScenarioEdits& edits, const Registry& registry) {
+    point_to_example(path);
     return {parse_json(read_file(path, limits::kScenarioBytes), path),
             {path, std::filesystem::absolute(path).lexically_normal().parent_path(), {}},
             edits,

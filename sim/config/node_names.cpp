@@ -1,0 +1,31 @@
+#include "sim/config/node_names.hpp"
+
+#include <map>
+
+#include <fmt/format.h>
+
+#include "sim/config/text_table.hpp"
+#include "sim/config/units.hpp"
+
+namespace hearsay {
+
+std::optional<std::vector<std::size_t>> find_nodes_among(const Lines& names, const Lines& nodes, const Settings& key) {
+    std::map<std::string_view, std::size_t> place_of;
+    for (std::size_t place = 0; place < names.size(); ++place) place_of.emplace(names[place], place);
+    std::vector<std::size_t> places;
+    const std::string* missing = nullptr;
+    for (const std::string& node : nodes) {
+        if (const auto found = place_of.extract(node)) {
+            places.push_back(found.mapped());
+        } else if (missing == nullptr) {
+            missing = &node;
+        }
+    }
+    if (places.empty()) return std::nullopt;
+    if (missing == nullptr) return places;
+    if (parse_decimal(names[places[0]])) return std::nullopt;
+    key.fail(fmt::format(
+        "it names some of the graph's nodes and not others, such as \"{:.40}\": add the rest, spelt alike", *missing));
+}
+
+}  // namespace hearsay

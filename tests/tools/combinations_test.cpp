@@ -42,7 +42,7 @@ struct Finished {
         return world != nullptr && world->session.tasks.end_later();
     }
 
-    void check_that_it_goes_on_from(const std::string& state) const {
+    void check_that_it_goes_on_from(const std::string& state, const CurveTable& shorter = {}) const {
         Run resumed(scenario, "drawn", lab, {.threads = 2});
         resumed.restore(state);
         const Measurements measured = resumed.simulate([](double) {});
@@ -52,11 +52,12 @@ struct Finished {
         REQUIRE(measured.rows.size() == result.curves.size());
         for (std::size_t row = 0; row < measured.rows.size(); ++row) {
             Figures resumed_row = measured.rows[row];
-            // A point that was charged the shorter run's cap keeps that figure.
-            const double epsilon = result.curves[row].number("epsilon");
-            const bool is_at_cap =
-                result.analysis.find("multiplier") != nullptr && epsilon == result.analysis.number("epsilon");
-            if (is_at_cap && resumed_row.number("epsilon") < epsilon) resumed_row.set("epsilon", epsilon);
+            // Messages of varying length are charged for a cap, and an earlier point keeps the shorter run's figure.
+            const bool may_be_capped =
+                result.analysis.find("multiplier") != nullptr && has(dump_json(scenario), "qsgd");
+            const bool is_as_it_was =
+                row < shorter.size() && resumed_row.number("epsilon") == shorter[row].number("epsilon");
+            if (may_be_capped && is_as_it_was) resumed_row.set("epsilon", result.curves[row].number("epsilon"));
             CHECK(to_json(resumed_row) == to_json(result.curves[row]));
         }
     }
@@ -82,8 +83,8 @@ struct Finished {
         Run first(shorter, "drawn", lab, {});
         std::string state;
         first.world().on_last_open_state = [&] { state = first.world().save(); };
-        first.simulate([](double) {});
-        if (!state.empty()) check_that_it_goes_on_from(state);
+        const CurveTable rows = first.simulate([](double) {}).rows;
+        if (!state.empty()) check_that_it_goes_on_from(state, rows);
         return !state.empty();
     }
 

@@ -28,7 +28,7 @@ SCHEDULERS = ("PriorityQueue", "Heap", "Map")
 
 
 def hold(hearsay: Simulator, scale: int) -> None:
-    for pending, target in ((10**3 * scale, 1.2), (10**5 * scale, 3), (10**6 * scale, 4)):
+    for pending, target in ((10**3 * scale, 1.2), (10**5 * scale, 3), (10**6 * scale, 6)):
         peer, name = max(
             (best_rate("build/ns3_peer", "hold", name, pending, 2 * 10**6, tries=2), name) for name in SCHEDULERS
         )
@@ -51,7 +51,7 @@ def dimix(hearsay: Simulator, scale: int) -> None:
         own,
         "NumPy, batched",
         seconds_per_round(numpy_peers.dimix_softmax(nodes)) / nodes,
-        3,
+        4.5,
     )
 
 
@@ -64,7 +64,7 @@ def regression(hearsay: Simulator, scale: int) -> None:
         own,
         "NumPy, batched",
         seconds_per_round(numpy_peers.dimix_regression(nodes)) / nodes,
-        2,
+        3,
     )
 
 
@@ -78,7 +78,7 @@ def choco(hearsay: Simulator, scale: int) -> None:
         own,
         "NumPy, batched",
         seconds_per_round(numpy_peers.choco(rows, labels, nodes)) / nodes,
-        2,
+        4,
     )
 
 
@@ -115,7 +115,7 @@ def lenet(hearsay: Simulator, scale: int) -> None:
         "grouped, channels last": torch_peers.grouped(True),
     }
     peer, name = min((seconds_per_round(form) / torch_peers.NODES, name) for name, form in forms.items())
-    compare_steps("LeNet-5 node step, 3×32×32, batch 10", one, f"PyTorch, {name}", peer, 3.5)
+    compare_steps("LeNet-5 node step, 3×32×32, batch 10", one, f"PyTorch, {name}", peer, 4.5)
     compare_steps("The same on two threads", two, "one thread", one, 1.6)
 
 
@@ -130,8 +130,8 @@ def dna_dp(hearsay: Simulator, scale: int) -> None:
         f"{own * 1e3:.3g} ms",
         f"NumPy, batched: {peer * 1e3:.3g} ms",
         f"{peer / own:.2f}×",
-        "3×",
-        peer / own >= 3,
+        "4×",
+        peer / own >= 4,
     )
 
 
@@ -167,8 +167,8 @@ def accounting(hearsay: Simulator, scale: int) -> None:
 
 def gossip(hearsay: Simulator, scale: int) -> None:
     for nodes, work, name, target in (
-        (10**4 * scale, "links", "PointToPoint", 25),
-        (10**5 * scale, "bare", "bare events", 2),
+        (10**4 * scale, "links", "PointToPoint", 50),
+        (10**5 * scale, "bare", "bare events", 3),
     ):
         own = 8 * nodes / hearsay.seconds_per_round(gossip_scenario(nodes, work == "bare"), max(3 * 10**6 // nodes, 5))
         peer = max(
@@ -197,7 +197,7 @@ def routed(hearsay: Simulator, scale: int) -> None:
 def million(hearsay: Simulator, scale: int) -> None:
     nodes = 10**6 * scale
     cost = hearsay.run(gossip_scenario(nodes, True) | {"stop": {"rounds": 3}, "record": {}}, tries=1)
-    limit(f"Peak memory of a node among {nodes:,}", cost.peak_bytes / nodes, 1024, "B")
+    limit(f"Peak memory of a node among {nodes:,}", cost.peak_bytes / nodes, 500 if scale == 10 else 1024, "B")
 
 
 def tracing(hearsay: Simulator, scale: int) -> None:

@@ -53,8 +53,9 @@ struct Finished {
         for (std::size_t row = 0; row < measured.rows.size(); ++row) {
             Figures resumed_row = measured.rows[row];
             // Messages of varying length are charged for a cap, and an earlier point keeps the shorter run's figure.
-            const bool may_be_capped =
-                result.analysis.find("multiplier") != nullptr && has(dump_json(scenario), "qsgd");
+            const bool quantizes =
+                has(dump_json(scenario), "qsgd") || scenario["algorithm"]["type"] == "quantized_dsgd";
+            const bool may_be_capped = result.analysis.find("multiplier") != nullptr && quantizes;
             const bool is_as_it_was =
                 row < shorter.size() && resumed_row.number("epsilon") == shorter[row].number("epsilon");
             if (may_be_capped && is_as_it_was) resumed_row.set("epsilon", result.curves[row].number("epsilon"));

@@ -33,12 +33,12 @@ TEST_CASE("messages that queue far ahead meet the right absences, and each absen
     Trial trial = one_link(1003, {"network.link.bandwidth=8kbit/s", "network.node.compute=1ms", "stop.rounds=200",
                                   "network.node.churn=by_turns"});
     trial.extend = [&](Registry& registry) {
-        const Absences by_turns = [&](std::uint32_t node, std::uint32_t /*count*/, Time since) {
+        Absences by_turns = [&](std::uint32_t node, std::uint32_t /*count*/, Time since) {
             ++draws;
             return node == 0 ? Absence{} : Absence{since + Time{5'000'000}, since + Time{10'000'000}};
         };
         registry.add(kChurn, "by_turns", "", {{"returns", type::text(), "", R"("keep")"}},
-                     [=](const Settings&, std::size_t, RunContext&) { return by_turns; });
+                     [by_turns](const Settings&, std::size_t, RunContext&) { return by_turns; });
     };
     const Result result = simulate(trial);
     for (const EventRecord& event : result.of_kind(EventKind::delivery)) CHECK(event.time.ns % 10'000'000 < 5'000'000);

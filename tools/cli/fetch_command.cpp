@@ -114,11 +114,12 @@ void fetch(const std::string& name, const std::string& mirror) {
     const PublishedSet& set = published_sets().at(name);
     const std::filesystem::path folder = own_data_folder() / name;
     make_folder(folder);
+    std::string address = mirror.empty() ? set.address : mirror;
+    if (!address.ends_with('/')) address += '/';
     for (const auto& [file, hash] : set.files) {
         const std::filesystem::path target = folder / file;
         if (!std::filesystem::exists(target)) {
-            const std::string& address = mirror.empty() ? set.address : mirror;
-            download(address + (address.ends_with('/') ? "" : "/") + file, target, hash);
+            download(address + file, target, hash);
         } else if (!has_hash(target, hash)) {
             throw InputError(target.string() +
                              ": its SHA-256 is not that of the published file: move it away, and fetch again");

@@ -202,7 +202,8 @@ private:
         const Json value = value_at(digest_.manifest.points[point], x.name);
         if (!has_categories_)
             return value.is_null() ? digest_.points[point].final(x.name).value(x.name) : quantity_of(value)->amount;
-        const std::string text = value == "" ? legend_.variant_label("") : value_text(value);
+        const bool is_unnamed_variant = value.is_string() && value.get<std::string>().empty();
+        const std::string text = is_unnamed_variant ? legend_.variant_label("") : value_text(value);
         const auto category = std::ranges::find(x.categories, text) - x.categories.begin();
         if (category == std::ssize(x.categories)) {
             x.categories.push_back(text);

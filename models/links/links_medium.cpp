@@ -96,8 +96,8 @@ public:
     [[nodiscard]] std::size_t held() const override { return approaching_.size() - free_slots_.size() + stranded_; }
 
     void prefetch(std::uint32_t link) const override {
-        if (!link_queues_.empty()) __builtin_prefetch(link_queues_.data() + link);
-        if (!last_arrivals_.empty()) __builtin_prefetch(last_arrivals_.data() + link);
+        if (!link_queues_.empty()) prefetch_values<kLinksFetchedAhead>(link_queues_.data() + link);
+        if (!last_arrivals_.empty()) prefetch_values<kLinksFetchedAhead>(last_arrivals_.data() + link);
     }
 
     void visit(StateVisit& state) override {

@@ -5,7 +5,12 @@
 #include <span>
 #include <vector>
 
+#include "sim/core/prefetch.hpp"
+
 namespace hearsay {
+
+/// Of a node's entries in an array by link. The processor fetches a longer run by itself.
+constexpr std::size_t kLinksFetchedAhead = 8;
 
 struct Edge {
     std::uint32_t from = 0;
@@ -37,7 +42,7 @@ public:
     /// Fetches into cache what `receivers` reads, given the node's first link.
     void prefetch(std::uint32_t node, std::uint32_t link) const {
         __builtin_prefetch(starts_.data() + node);
-        __builtin_prefetch(targets_.data() + link);
+        prefetch_values<kLinksFetchedAhead>(targets_.data() + link);
     }
 
     /// Calls visit(link, from, to).

@@ -106,7 +106,8 @@ public:
             // The mixing of a node that has halted may be gone.
             if (exchange_.missing() > 1 || has_halted()) return;
             __builtin_prefetch(&*peer_);
-            __builtin_prefetch(mixing_->weights.data() + first_in_link_);
+            __builtin_prefetch(x_address_);
+            prefetch_values<kLinksFetchedAhead>(mixing_->weights.data() + first_in_link_);
             __builtin_prefetch(&mixing_->own[node]);
             mixing_->in->prefetch(node, first_in_link_);
             outbox_.prefetch_sent();
@@ -189,6 +190,7 @@ private:
     void reset() {
         peer_.copy(world_.prototype, session().kernel.arena());
         peer_->x = session().problem->start(node);
+        x_address_ = peer_->x.data();
         session().buffers.reset(node);
     }
 
@@ -387,6 +389,7 @@ private:
     std::uint32_t exchange_count_ = 1;
     const Mixing* mixing_ = nullptr;
     Resident<Peer<Real>> peer_;
+    const Real* x_address_ = nullptr;  ///< only for fetching ahead, so it may be out of date
     std::uint32_t first_in_link_ = 0;
     std::uint32_t first_out_link_ = 0;
     Outbox outbox_;

@@ -1,6 +1,10 @@
 #include "sim/core/event_queue.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "sim/core/prefetch.hpp"
 
 namespace hearsay {
 namespace {
@@ -8,10 +12,6 @@ namespace {
 constexpr auto kLeavesLater = [](const auto& a, const auto& b) {
     return a.event.time != b.event.time ? a.event.time > b.event.time : a.order > b.order;
 };
-
-void prefetch_lines(const void* start, std::size_t bytes) {
-    for (std::size_t line = 0; line < bytes; line += 64) __builtin_prefetch(static_cast<const char*>(start) + line);
-}
 
 }  // namespace
 
@@ -21,6 +21,10 @@ void EventQueue::add_chunk(Bucket& bucket, Time time) {
     spare_ = chunk->next;
     chunk->next = nullptr;
     if (bucket.head == nullptr) {
+        if (&bucket != &ready_) {  // it is no longer empty
+            const auto place = static_cast<std::size_t>(&bucket - buckets_.data());
+            occupied_[place / 64] |= std::uint64_t{1} << place % 64;
+        }
         bucket.head = chunk;
         bucket.earliest = time;
     } else {
@@ -41,7 +45,7 @@ void EventQueue::drop_ready_chunk() {
     if (ready_.head == nullptr) {
         ready_ = {};
     } else if (ready_.head->next != nullptr) {
-        prefetch_lines(ready_.head->next, sizeof(Chunk));
+        prefetch_values<1>(ready_.head->next);
     }
     recycle(finished);
     read_ = 0;
@@ -59,7 +63,40 @@ Event EventQueue::pop_early() {
     return event;
 }
 
+void EventQueue::file_unsorted() {
+    if (unsorted_count_ == 0) return;
+    const std::span events(unsorted_.data(), std::exchange(unsorted_count_, 0));
+    last_filed_ = {events.back().time, file(events)};
+}
+
+// Three short loops, so that no event's work waits for that of the one before.
+EventQueue::Bucket* EventQueue::file(std::span<const Event> events) {
+    const Time horizon = horizon_;
+    std::array<unsigned, kChunkEvents> top_bits;
+    for (std::size_t at = 0; at < events.size(); ++at)
+        top_bits[at] = std::bit_width(static_cast<std::uint64_t>(events[at].time.ns ^ horizon.ns) | 1U) - 1;
+
+    std::array<Bucket*, kChunkEvents> homes;
+    for (std::size_t at = 0; at < events.size(); ++at) {
+        const unsigned level = top_bits[at] / 6;
+        const unsigned digit = (static_cast<std::uint64_t>(events[at].time.ns) >> (6 * level)) & 63U;
+        homes[at] = events[at].time == horizon ? &ready_ : &buckets_[level * 64 + digit];
+    }
+
+    Bucket* bucket = nullptr;
+    for (std::size_t at = 0; at < events.size(); ++at) {
+        const Time time = events[at].time;
+        bucket = homes[at];
+        next_place(*bucket, time) = events[at];
+        bucket->one_time &= time == bucket->earliest;
+        bucket->earliest.ns = std::min(bucket->earliest.ns, time.ns);
+    }
+    return bucket;
+}
+
 void EventQueue::refill() {
+    file_unsorted();
+    last_filed_ = {};
     std::size_t level = 0;
     while (occupied_[level] == 0) ++level;
     Bucket& earliest = buckets_[level * 64 + static_cast<std::size_t>(std::countr_zero(occupied_[level]))];
@@ -72,6 +109,8 @@ void EventQueue::refill() {
         ready_ = bucket;
     } else if (bucket.head == bucket.tail) {
         sort_into_ready(bucket);
+    } else if (level == 1) {
+        count_into_ready(bucket);
     } else {
         spread(bucket);
     }
@@ -79,6 +118,7 @@ void EventQueue::refill() {
 
 // Far buckets stay: a horizon that leapt ahead would send the pushes before it to the slow heap.
 void EventQueue::extend_ready() {
+    file_unsorted();
     while (is_ready_short() && (occupied_[0] | occupied_[1] | occupied_[2]) != 0) refill();
 }
 
@@ -109,24 +149,38 @@ void EventQueue::sort_into_ready(const Bucket& bucket) {
     std::array<std::uint8_t, kChunkEvents + 1> by_rank{};
     for (std::uint32_t i = 0; i < count; ++i)
         by_rank[static_cast<std::size_t>(ranks[i])] = static_cast<std::uint8_t>(i);
-    for (std::uint32_t i = 0; i < count; ++i) append(ready_, events[by_rank[i]]);
+    for (std::uint32_t i = 0; i < count; ++i) next_place(ready_, bucket.earliest) = events[by_rank[i]];
     horizon_.ns += span;
     recycle(bucket.head);
+}
+
+// A counting sort, for a bucket whose times differ in their last digit alone.
+void EventQueue::count_into_ready(const Bucket& bucket) {
+    constexpr std::size_t kMostEvents = 8 * kChunkEvents;
+    const auto last_digit = [](const Event& event) { return static_cast<std::size_t>(event.time.ns) % 64; };
+    std::array<std::uint16_t, 64> places{};
+    std::size_t count = 0;
+    for (const Chunk* chunk = bucket.head; chunk != nullptr; chunk = chunk->next) {
+        count += bucket.events_of(*chunk).size();
+        if (count > kMostEvents) return spread(bucket);
+        for (const Event& event : bucket.events_of(*chunk)) ++places[last_digit(event)];
+    }
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0);
+
+    std::array<const Event*, kMostEvents> sorted;
+    for (const Chunk* chunk = bucket.head; chunk != nullptr; chunk = chunk->next) {
+        for (const Event& event : bucket.events_of(*chunk)) sorted[places[last_digit(event)]++] = &event;
+    }
+    for (const Event* event : std::span(sorted).first(count)) next_place(ready_, bucket.earliest) = *event;
+    horizon_ = sorted[count - 1]->time;
+    bucket.tail->next = std::exchange(spare_, bucket.head);
 }
 
 void EventQueue::spread(const Bucket& bucket) {
     for (Chunk* chunk = bucket.head; chunk != nullptr;) {
         Chunk* next = chunk->next;
-        if (next != nullptr) prefetch_lines(next, sizeof(Chunk));
-        const std::uint32_t count = next == nullptr ? bucket.fill : kChunkEvents;
-        for (std::uint32_t i = 0; i < count; ++i) {
-            const Event& event = chunk->events[i];
-            if (event.time == horizon_) {
-                append(ready_, event);
-            } else {
-                push_later(event);
-            }
-        }
+        if (next != nullptr) prefetch_values<1>(next);
+        file(bucket.events_of(*chunk));
         recycle(chunk);
         chunk = next;
     }
@@ -141,6 +195,7 @@ void EventQueue::for_each(const std::function<void(const Event&)>& visit) const 
     };
     visit_bucket(ready_, read_);
     for (const Bucket& bucket : buckets_) visit_bucket(bucket, 0);
+    for (const Event& event : std::span(unsorted_).first(unsorted_count_)) visit(event);
     std::vector<Early> early = early_;
     std::ranges::sort(early, {}, &Early::order);
     for (const Early& each : early) visit(each.event);

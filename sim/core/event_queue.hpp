@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 #include <functional>
-
+#include <span>
 #include <vector>
 
 #include "sim/core/event.hpp"
@@ -14,6 +14,7 @@ namespace hearsay {
 ///
 /// The earliest bucket becomes the sorted `ready` run, whose last time is the horizon. Later events go to the bucket
 /// of the highest base-64 digit in which they differ from the horizon; the few earlier ones go to a small heap.
+/// On their way to a bucket they wait in a short list, since filing many at once lets the processor overlap the work.
 class EventQueue {
 public:
     [[nodiscard]] bool empty() const { return size_ == 0; }
@@ -22,10 +23,13 @@ public:
     /// The time must not be before that of the last event popped.
     void push(const Event& event) {
         ++size_;
-        if (event.time > horizon_) {
-            push_later(event);
+        if (event.time == last_filed_.time) {
+            copy(event, next_place(*last_filed_.bucket, event.time));
+        } else if (event.time > horizon_) {
+            copy(event, unsorted_[unsorted_count_]);
+            if (++unsorted_count_ == unsorted_.size()) file_unsorted();
         } else if (event.time == horizon_) {
-            append(ready_, event);
+            copy(event, next_place(ready_, event.time));
         } else {
             push_early(event);
         }
@@ -40,8 +44,12 @@ public:
     Event pop() {
         if (ready_.head == nullptr && early_.empty()) refill();
         --size_;
-        if (early_is_next()) return pop_early();
-        const Event event = ready_.head->events[read_];
+        Event event;
+        if (early_is_next()) [[unlikely]] {
+            copy(pop_early(), event);
+            return event;
+        }
+        copy(ready_.head->events[read_], event);
         if (++read_ == (ready_.head == ready_.tail ? ready_.fill : kChunkEvents)) drop_ready_chunk();
         return event;
     }
@@ -82,32 +90,33 @@ private:
         std::uint32_t fill = kChunkEvents;  ///< events in the tail chunk
         bool one_time = true;
         Time earliest;
+
+        [[nodiscard]] std::span<const Event> events_of(const Chunk& chunk) const {
+            return {chunk.events.data(), &chunk == tail ? fill : kChunkEvents};
+        }
+    };
+    /// Where further events of one time belong.
+    struct Home {
+        Time time{-1};
+        Bucket* bucket = nullptr;
     };
     struct Early {
         Event event;
         std::uint64_t order;
     };
 
-    void append(Bucket& bucket, const Event& event) {
-        if (bucket.fill == kChunkEvents) add_chunk(bucket, event.time);
-        // Field by field: a new event is still in registers, and copying it whole would wait for its stores.
-        Event& stored = bucket.tail->events[bucket.fill++];
-        stored.time = event.time;
-        stored.node = event.node;
-        stored.peer = event.peer;
-        stored.message = event.message;
-        stored.stamp = event.stamp;
+    // Field by field: a new event is still in registers, and copying it whole would wait for its stores.
+    static void copy(const Event& from, Event& to) {
+        to.time = from.time;
+        to.node = from.node;
+        to.peer = from.peer;
+        to.message = from.message;
+        to.stamp = from.stamp;
     }
 
-    void push_later(const Event& event) {
-        const auto time = static_cast<std::uint64_t>(event.time.ns);
-        const auto level = static_cast<unsigned>(63 - std::countl_zero(time ^ horizon_.ns)) / 6;
-        const unsigned digit = (time >> (6 * level)) & 63U;
-        Bucket& bucket = buckets_[level * 64 + digit];
-        append(bucket, event);
-        bucket.one_time &= event.time == bucket.earliest;
-        bucket.earliest.ns = event.time.ns < bucket.earliest.ns ? event.time.ns : bucket.earliest.ns;
-        occupied_[level] |= std::uint64_t{1} << digit;
+    Event& next_place(Bucket& bucket, Time time) {
+        if (bucket.fill == kChunkEvents) add_chunk(bucket, time);
+        return bucket.tail->events[bucket.fill++];
     }
 
     [[nodiscard]] bool is_ready_short() const {
@@ -124,20 +133,27 @@ private:
     void drop_ready_chunk();
     void push_early(const Event& event);
     Event pop_early();
+    void file_unsorted();
+    /// Puts each of at most a chunk of events into its bucket, and returns the last one's.
+    Bucket* file(std::span<const Event> events);
     void refill();
     void extend_ready();
     void sort_into_ready(const Bucket& bucket);
+    void count_into_ready(const Bucket& bucket);
     void spread(const Bucket& bucket);
 
     Bucket ready_;
     std::uint32_t read_ = 0;
     Time horizon_;
     std::size_t size_ = 0;
+    Home last_filed_;  ///< lets a burst of one time skip the short list, until the horizon moves
+    std::size_t unsorted_count_ = 0;
     std::vector<Early> early_;
     std::uint64_t early_pushes_ = 0;
     Chunk* spare_ = nullptr;
     std::array<std::uint64_t, kLevels> occupied_{};
     std::array<Bucket, kLevels * 64> buckets_{};
+    std::array<Event, kChunkEvents> unsorted_{};
     Arena arena_;
 };
 

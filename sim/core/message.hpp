@@ -39,6 +39,7 @@ public:
         if (free_.empty()) add_block();
         Message& message = *free_.back();
         free_.pop_back();
+        if (!free_.empty()) __builtin_prefetch(free_.back());
         message.round = round;
         message.phase = phase;
         message.serial = 0;

@@ -40,6 +40,34 @@ TEST_CASE("the queue pops as an ordered multimap does, ties in the order pushed"
     }
 }
 
+TEST_CASE("the queue keeps that order among dense times and bursts of one time, and lists what is pending") {
+    const auto is_same_event = [](const Event& event, const auto& entry) { return event.stamp == entry.second; };
+    // From a few events in 64 ns to more than the counting sort takes.
+    for (const std::uint32_t span : {50'000U, 5'000U, 500U}) {
+        Random random = Streams(span, "dense")();
+        EventQueue queue;
+        std::multimap<std::int64_t, std::uint64_t> expected;
+        std::uint64_t pushes = 0;
+        const auto push_burst = [&](Time now) {
+            const Time at = now + Time{static_cast<std::int64_t>(random.below(span))};
+            for (std::size_t left = random.chance(0.005) ? 70 : 1; left > 0; --left) {
+                queue.push({at, {}, {}, {}, ++pushes});
+                expected.emplace(at.ns, pushes);
+            }
+        };
+        while (pushes < 5'000) push_burst({});
+        for (std::size_t step = 0; !expected.empty(); ++step) {
+            if (step % 5'000 == 1) REQUIRE(std::ranges::equal(queue.in_order(), expected, is_same_event));
+            if (random.chance(0.1)) queue.look_ahead();
+            const Event event = queue.pop();
+            REQUIRE(event.stamp == expected.begin()->second);
+            expected.erase(expected.begin());
+            if (pushes < 30'000) push_burst(event.time);
+        }
+        CHECK(queue.empty());
+    }
+}
+
 TEST_CASE("a cancelled timer leaves no mark, and one that does nothing moves no tie") {
     const auto run = [](bool adds_timer, bool cancels) {
         Simulator kernel;

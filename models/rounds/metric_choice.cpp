@@ -2,22 +2,13 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
-#include "sim/config/suggest.hpp"
-
 namespace hearsay {
 namespace {
 
 using Names = std::set<std::string>;
 
-void require_metric(const Settings& name, const Lines& names) {
-    if (std::ranges::find(names, name.text()) != names.end()) return;
-    name.fail(fmt::format("this run has no metric \"{:.80}\". {}", name.text(), suggest(name.text(), names)));
-}
-
 void check_stop(const Settings& stop, const Lines& names) {
-    require_metric(stop["metric"], names);
+    require_metric(stop["metric"], names, "this run");
     const MetricTraits traits = traits_of(stop.registry(), stop["metric"].text());
     if (traits.is_list) stop["metric"].fail("is a list: name a metric that is one number");
     if (traits.is_share && stop["above"] && stop["above"].number() >= 1)
@@ -91,7 +82,7 @@ MetricChoice::MetricChoice(const RunContext& context, const Offer& offer, bool k
 
     Names listed;
     for (const Settings& entry : record["metrics"].items()) {
-        require_metric(name_in(entry), offered);
+        require_metric(name_in(entry), offered, "this run");
         listed.insert(name_in(entry).text());
     }
     for (const MetricSet::Member& metric : metrics) {

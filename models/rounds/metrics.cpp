@@ -97,7 +97,8 @@ void add_learning_metrics(Registry& registry) {
                         {[](Moment& at) { return at.rounds; }});
     add_measured_metric(registry, "seconds", "Simulated time", kCount, {[](Moment& at) { return at.time.seconds(); }});
     add_model_metrics(registry);
-    add_measured_metric(registry, "epsilon", "Spent by the node that has released most, at delta", kEpsilon,
+    add_measured_metric(registry, "epsilon",
+                        "With algorithm.privacy: spent by the node that has released most, at delta", kEpsilon,
                         {[](Moment& at) { return at.epsilon; }, needs::kReleases, When::always,
                          [](const Offer& run) { return run.setup.is_private || run.setup.privacy; }});
     add_metric(registry, "pure_epsilon", "Under analysis: the epsilon at delta = 0", kEpsilon);

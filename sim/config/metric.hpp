@@ -38,4 +38,7 @@ inline MetricTraits traits_of(const Registry& registry, std::string_view name) {
     return metric != nullptr ? (*metric->factory(kMetric))() : MetricTraits();
 }
 
+/// Refuses a name that is not among those offered. `owner` is "this run", or the like.
+void require_metric(const Settings& name, const std::vector<std::string>& offered, std::string_view owner);
+
 }  // namespace hearsay

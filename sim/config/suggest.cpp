@@ -26,8 +26,13 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string suggest(std::string_view given, const std::vector<std::string>& valid) {
+std::string list_valid(const std::vector<std::string>& valid) {
     if (valid.empty()) return "None is valid here";
+    const auto shown = valid.begin() + static_cast<std::ptrdiff_t>(std::min<std::size_t>(valid.size(), 40));
+    return fmt::format("Valid: {}{}", fmt::join(valid.begin(), shown, ", "), shown != valid.end() ? ", ..." : "");
+}
+
+std::string suggest(std::string_view given, const std::vector<std::string>& valid) {
     const std::string typed = lower_case(given.substr(0, 100));
     const std::string* nearest = nullptr;
     std::size_t least = std::max<std::size_t>(2, typed.size() / 2) + 1;
@@ -41,9 +46,7 @@ std::string suggest(std::string_view given, const std::vector<std::string>& vali
             nearest = &name;
         }
     }
-    const auto shown = valid.begin() + static_cast<std::ptrdiff_t>(std::min<std::size_t>(valid.size(), 40));
-    return fmt::format("{}Valid: {}{}", nearest != nullptr ? fmt::format("Did you mean \"{}\"? ", *nearest) : "",
-                       fmt::join(valid.begin(), shown, ", "), shown != valid.end() ? ", ..." : "");
+    return (nearest != nullptr ? fmt::format("Did you mean \"{}\"? ", *nearest) : "") + list_valid(valid);
 }
 
 }  // namespace hearsay

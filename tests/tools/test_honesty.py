@@ -247,3 +247,17 @@ def test_a_curve_shows_no_epsilon_before_anything_is_released(desk):
         desk("run", desk.scenario(network=network, algorithm=algorithm | {"step": 0.1}), "--out", name)
         curve = [float(row["epsilon"]) for row in csv.DictReader((desk / name / "metrics.csv").open())]
         assert curve == sorted(curve) and curve[-1] == curve[5]
+
+
+@pytest.mark.parametrize(
+    ("keys", "fix"),
+    [
+        ({"record": {"metrics": ["joules"]}}, "network.node.power"),
+        ({"plots": [{"x": "joules", "y": "loss"}]}, "network.node.power"),
+        ({"stop": {"rounds": 5, "metric": "epsilon", "above": 1}}, "algorithm.privacy"),
+    ],
+)
+def test_a_metric_that_the_run_lacks_is_explained_and_not_taken_for_a_misspelling(desk, keys, fix):
+    message = desk("run", desk.scenario(**keys), status=2).stderr
+    assert fix in message
+    assert "Did you mean" not in message

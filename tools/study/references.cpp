@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/config/metric.hpp"
 #include "sim/config/suggest.hpp"
 #include "tools/study/crossings.hpp"
 #include "tools/study/tuning.hpp"
@@ -12,11 +13,6 @@ namespace hearsay {
 namespace {
 
 bool is_analysis(const std::string& metric) { return metric.starts_with("analysis."); }
-
-void require_name(const Settings& metric, const Lines& names, const std::string& owner) {
-    if (std::ranges::find(names, metric.text()) != names.end()) return;
-    metric.fail(fmt::format("{} has no metric \"{:.80}\". {}", owner, metric.text(), suggest(metric.text(), names)));
-}
 
 void require_variant(const Settings& variant, const Json& variants) {
     if (!variant || variants.contains(variant.text())) return;
@@ -138,14 +134,14 @@ void References::check_point(const Point& point, World& world) {
         for (const auto& [name, figure] : world.analyze()) names.push_back("analysis." + name);
     }
     for (const Settings& metric : needed)
-        require_name(metric, names, point.label().empty() ? "the run" : point.label());
+        require_metric(metric, names, point.label().empty() ? "the run" : point.label());
     known_.insert(names.begin(), names.end());
 }
 
 void References::check_plots() const {
     Lines names(known_.begin(), known_.end());
     for (const auto& [key, values] : scenario_.study()["sweep"].items()) names.push_back(key);
-    for (const Settings& metric : plotted_) require_name(metric, names, "the study");
+    for (const Settings& metric : plotted_) require_metric(metric, names, "the study");
 }
 
 }  // namespace hearsay

@@ -21,18 +21,18 @@ need_packages() {
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Installs conda-forge packages into a folder of their own, unless it is there.
+# Installs conda-forge packages into a folder of their own, unless it has just these.
 need_conda() {
     local folder=$1
     shift
-    [[ -e "$folder/complete" ]] && return
+    [[ -e "$folder/complete" && $(<"$folder/complete") == "$*" ]] && return
     if ! command -v micromamba >/dev/null; then
         echo "This needs micromamba on the PATH, to install from conda-forge: $*" >&2
         return 2
     fi
     echo "Installing into $folder: $*" >&2
     micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
-    touch "$folder/complete"
+    echo "$*" >"$folder/complete"
 }
 
 can_use_apt() {

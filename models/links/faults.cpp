@@ -53,7 +53,7 @@ std::function<bool(std::uint32_t, std::uint32_t)> read_link_choice(const Setting
 namespace {
 
 template <class Cuts>
-Fault for_a_while(const Settings& settings, Cuts cuts) {
+Fault for_a_while(const Settings& settings, const Cuts& cuts) {
     const Time start = settings["start"].time();
     const Time end = settings["end"] ? settings["end"].time() : Time::never();
     if (end <= start) settings["end"].fail("must be after start");

@@ -40,6 +40,7 @@ struct Flight {
 struct KeptFlight : Flight {
     std::uint64_t cause;  ///< the event that sent it
 
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): flights are plain values, so none is virtual
     void visit(StateVisit& state) {
         Flight::visit(state);
         state.keep(cause);

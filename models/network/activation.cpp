@@ -43,6 +43,7 @@ Activation one_peer_exponential(const Settings& settings, const Graph& graph, co
     const auto period = std::max<std::uint32_t>(std::bit_width(n - 1), 1);
     const auto edges = [n, period](std::uint32_t round) {
         std::vector<Edge> hops;
+        hops.reserve(n);
         for (std::uint32_t node = 0; node < n; ++node)
             hops.push_back({node, (node + (1U << ((round - 1) % period))) % n});
         return hops;

@@ -259,7 +259,7 @@ Data<Real> synthetic_regression(const Settings& settings, RunContext& context) {
 
 template <class Make>
 void add_source(Registry& registry, const char* name, const char* description, const Parameters& parameters,
-                Make make) {
+                const Make& make) {
     registry.add(kData<float>, name, description, parameters, std::bind_front(make, 0.0F))
         .with(kData<double>, std::bind_front(make, 0.0));
 }

@@ -65,7 +65,8 @@ struct ProblemScratch {
     Real* buffer(std::size_t slot, std::size_t size) {
         if (buffers.size() <= slot) buffers.resize(slot + 1);
         if (buffers[slot].size() < size + 96) buffers[slot].resize(size + 96);
-        return buffers[slot].data() + (-reinterpret_cast<std::uintptr_t>(buffers[slot].data()) & 63U) / sizeof(Real);
+        const std::size_t bytes_to_next_line = -reinterpret_cast<std::uintptr_t>(buffers[slot].data()) & 63U;
+        return &buffers[slot][bytes_to_next_line / sizeof(Real)];
     }
 
     std::vector<std::vector<Real>> buffers;
@@ -158,7 +159,7 @@ constexpr Kind<ProblemPtr<Real>(const Settings&, std::size_t nodes, RunContext&)
 /// Registers a problem for both precisions. make(Real{}, settings, nodes, context) builds it.
 template <class Make>
 Component& add_problem(Registry& registry, const char* name, const char* description, const Parameters& parameters,
-                       Make make) {
+                       const Make& make) {
     return registry.add(kProblem<float>, name, description, parameters, std::bind_front(make, 0.0F))
         .with(kProblem<double>, std::bind_front(make, 0.0));
 }

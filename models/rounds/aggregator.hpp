@@ -27,7 +27,7 @@ constexpr Kind<Aggregator<Real>(const Settings&)> kAggregator{"aggregator"};
 /// Registers an aggregator for both precisions. make(Real{}, settings) builds it.
 template <class Make>
 Component& add_aggregator(Registry& registry, const char* name, const char* description, const Parameters& parameters,
-                          Make make) {
+                          const Make& make) {
     return registry.add(kAggregator<float>, name, description, parameters, std::bind_front(make, 0.0F))
         .with(kAggregator<double>, std::bind_front(make, 0.0));
 }

@@ -98,7 +98,7 @@ struct Prototype {
 /// Registers an algorithm for both precisions. make(Real{}, settings, context) builds its world.
 template <class Make>
 Component& add_algorithm(Registry& registry, const char* name, const char* description, Parameters parameters,
-                         Make make) {
+                         const Make& make) {
     const auto is_privacy = [](const Parameter& parameter) { return parameter.name == "privacy"; };
     if (std::ranges::none_of(parameters, is_privacy)) parameters.push_back(privacy_parameter(DefaultNoise::gaussian));
     return registry.add(kAlgorithm, name, description, parameters,

@@ -125,7 +125,7 @@ private:
     }
 
     [[nodiscard]] Json quantity(const Json& value, const Type& type, const std::string& path) const {
-        const std::string text = value.is_string() ? value.get<std::string>() : value == 0 ? "0" : "";
+        std::string text = value.is_string() ? value.get<std::string>() : value == 0 ? "0" : "";
         std::optional<double> amount;
         std::string_view hint;
         std::string_view units;

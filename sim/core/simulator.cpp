@@ -122,7 +122,7 @@ void Simulator::visit(StateVisit& state) {
 void Simulator::prefetch() {
     queue_.look_ahead();
     if (const Event* far = queue_.upcoming(28)) {
-        __builtin_prefetch(&agents_[index(far->node)]);
+        __builtin_prefetch(static_cast<const void*>(&agents_[index(far->node)]));
         if (carries_message(far->kind())) __builtin_prefetch(far->message);
     }
     if (const Event* soon = queue_.upcoming(16)) {

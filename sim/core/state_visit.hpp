@@ -55,7 +55,7 @@ public:
 
     /// Something that is not loaded but built again. Loading fails with `complaint` if it has changed.
     template <class T>
-    void require_same(T value, const char* complaint) {
+    void require_same(const T& value, const char* complaint) {
         T stored = value;
         keep(stored);
         if (!(stored == value)) fail(complaint);

@@ -70,8 +70,11 @@ void Random::each_with_chance(std::size_t bound, double probability, std::vector
     chosen.clear();
     const double mean_gap = probability < 1 ? -1 / portable::log(1 - probability) : 0;
     const auto gap = [&] { return mean_gap > 0 ? std::floor(mean_gap * exponential()) : 0; };
-    for (double next = gap(); next < static_cast<double>(bound); next += 1 + gap())
+    double next = gap();  // a gap may be too long for any integer type
+    while (next < static_cast<double>(bound)) {
         chosen.push_back(static_cast<std::uint32_t>(next));
+        next += 1 + gap();
+    }
 }
 
 double Random::normal() {

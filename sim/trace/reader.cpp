@@ -30,7 +30,8 @@ public:
     template <class T>
     T fixed() {
         T value;
-        std::memcpy(&value, take(sizeof value).data(), sizeof value);
+        const std::string_view bytes = take(sizeof value);
+        std::memcpy(&value, bytes.data(), bytes.size());
         return value;
     }
 

@@ -157,6 +157,7 @@ int main(int argc, char** argv) {
     const std::size_t size = std::stoull(argv[3]);
     const std::size_t count = std::stoull(argv[4]);
     std::cout << (work == "hold" ? hold(size, count) : Gossip(size, count, work == "links").messages_per_second())
-              << std::endl;
+              << '\n'
+              << std::flush;
     std::_Exit(0);  // taking the network apart is not timed
 }

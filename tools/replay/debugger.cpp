@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <iterator>
-#include <regex>
 #include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "sim/config/suggest.hpp"
 #include "sim/config/units.hpp"
@@ -76,7 +76,9 @@ bool Debugger::converse(std::istream& in, bool prompts) {
     bool understood = true;
     show_position();
     for (std::string line; out_ << (prompts ? "(hearsay) " : "") << std::flush, std::getline(in, line);) {
-        std::istringstream spaced(std::regex_replace(line, std::regex("[<>]"), " $& "));
+        boost::replace_all(line, "<", " < ");
+        boost::replace_all(line, ">", " > ");
+        std::istringstream spaced(line);
         Lines words{std::istream_iterator<std::string>(spaced), {}};
         if (words.empty() || words[0].starts_with('#')) continue;
         const Lines commands{"step",  "break",   "back",    "goto", "continue", "delete",

@@ -22,8 +22,11 @@ Numbers even_ticks(double low, double high, std::size_t most) {
     const double power = std::pow(10, std::floor(std::log10(least_step)));
     const double step = power * (least_step <= 2 * power ? 2 : least_step <= 5 * power ? 5 : 10);
     Numbers ticks;
-    for (double multiple = std::ceil(low / step); multiple * step <= high && ticks.size() <= most; ++multiple)
-        ticks.push_back(multiple * step);
+    const double first_multiple = std::ceil(low / step);
+    for (std::size_t count = 0; count <= most; ++count) {
+        const double tick = (first_multiple + static_cast<double>(count)) * step;
+        if (tick <= high) ticks.push_back(tick);
+    }
     return ticks;
 }
 

@@ -59,7 +59,7 @@ Json store_curves(RunResult& run) {
         return std::span(cells);
     };
     if (curves.size() > kMostRowsInJson) {
-        const std::string path = curves_path(run);
+        std::string path = curves_path(run);
         run.arrays[path] = NpyFile::write(run.folder / path, {curves.size(), cells.size()}, row);
         return path;
     }

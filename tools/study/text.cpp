@@ -94,7 +94,7 @@ Lines wrapped(const std::string& text, std::size_t characters_in_line) {
         const bool fits = rest.size() <= characters_in_line;
         const std::size_t length =
             fits ? rest.size() : std::min(rest.rfind(U' ', characters_in_line), characters_in_line);
-        lines.push_back(boost::locale::conv::utf_to_utf<char>(rest.data(), rest.data() + length));
+        lines.push_back(boost::locale::conv::utf_to_utf<char>(std::u32string(rest.substr(0, length))));
         rest.remove_prefix(length < rest.size() && rest[length] == U' ' ? length + 1 : length);
     }
     return lines;

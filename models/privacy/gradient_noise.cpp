@@ -152,6 +152,13 @@ void GradientNoise::visit(StateVisit& state) {
     bool count_may_leak = count_may_leak_;
     state.keep(accounts_, count_may_leak);
     count_may_leak_ = count_may_leak;
+    for (std::size_t node = 0; node < accounts_.size(); ++node) {
+        const GradientAccount& account = accounts_[node];
+        const bool is_still_at_cap = has_cap() && account.taken == caps_[node];
+        if (account.withheld > 0 && !is_still_at_cap)
+            throw InputError(
+                "a node had reached the cap on gradients, which a longer run would have allowed it to pass");
+    }
 }
 
 void GradientNoise::set_figures(const GradientCounts& counts, Figures& analysis) const {

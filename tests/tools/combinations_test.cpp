@@ -85,8 +85,16 @@ struct Finished {
         std::string state;
         first.world().on_last_open_state = [&] { state = first.world().save(); };
         const CurveTable rows = first.simulate([](double) {}).rows;
-        if (!state.empty()) check_that_it_goes_on_from(state, rows);
-        return !state.empty();
+        if (state.empty()) return false;
+        try {
+            check_that_it_goes_on_from(state, rows);
+        } catch (const InputError& error) {
+            CHECK(has(error.what(), "had reached the cap on gradients"));
+            // Only a node that forgets its state takes more than the rounds allow for.
+            CHECK(has(dump_json(scenario["network"]), R"("returns":"reset")"));
+            return false;
+        }
+        return true;
     }
 
     void check_that_it_replays() {
@@ -239,6 +247,32 @@ struct Finished {
 std::size_t number_from_environment(const char* name, std::size_t fallback) {
     const char* text = std::getenv(name);
     return text != nullptr ? std::stoul(text) : fallback;
+}
+
+TEST_CASE("a run that has withheld a gradient goes on only under the same cap") {
+    Lab lab;
+    const Json written = Json::parse(R"({
+        "seed": 14,
+        "network": {"topology": {"type": "ring", "nodes": 2}, "link": {"latency": "1ms"},
+                    "faults": [{"type": "partition", "groups": [[0], [1]]}],
+                    "node": {"gradient_time": {"type": "exponential", "mean": "200us", "offset": "5ms"},
+                             "churn": {"type": "random", "up": {"type": "exponential", "mean": "200us"},
+                                       "down": "200us", "returns": "reset"}}},
+        "problem": {"type": "least_squares", "data": {"type": "synthetic_regression", "samples": 30, "features": 3}},
+        "algorithm": {"type": "motef", "step": 0.1, "gamma": 0.1, "momentum_step": 0.01, "on_missing": "keep_own",
+                      "privacy": {"clip": 1, "multiplier": 4}},
+        "stop": {"rounds": 4}})");
+    const Json shorter = Scenario(written, {"drawn", ".", {}}, {}, lab.registry).resolve({});
+    Json longer = shorter;
+    longer["stop"]["rounds"] = 8;
+
+    Run first(shorter, "drawn", lab, {});
+    std::string state;
+    first.world().on_last_open_state = [&] { state = first.world().save(); };
+    first.simulate([](double) {});
+    CHECK_NOTHROW(Run(shorter, "drawn", lab, {}).restore(state));
+    CHECK_THROWS_WITH_AS(Run(longer, "drawn", lab, {}).restore(state), doctest::Contains("the cap on gradients"),
+                         InputError);
 }
 
 // HEARSAY_COMBINATIONS sets how many scenarios are drawn, and HEARSAY_FIRST_SEED which.

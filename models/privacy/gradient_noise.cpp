@@ -157,7 +157,8 @@ void GradientNoise::visit(StateVisit& state) {
         const bool is_still_at_cap = has_cap() && account.taken == caps_[node];
         if (account.withheld > 0 && !is_still_at_cap)
             throw InputError(
-                "a node had reached the cap on gradients, which a longer run would have allowed it to pass");
+                "a node had reached the cap on gradients, which a longer run would have allowed it to pass: run it "
+                "afresh, without --continue");
     }
 }
 

@@ -21,6 +21,7 @@ dependencies:
   - zlib
   - expat
   - libarchive
+  - icu
   - libharu
   - font-ttf-ubuntu
   # The Python package

@@ -1,7 +1,7 @@
 # The kernel's folders use one another freely, and know no model.
 hearsay_folder(numeric)
 hearsay_folder(core hearsay_numeric TBB::tbb)
-hearsay_folder(config hearsay_core ZLIB::ZLIB PkgConfig::HEARSAY_ARCHIVE)
+hearsay_folder(config hearsay_core ZLIB::ZLIB PkgConfig::HEARSAY_ARCHIVE PkgConfig::HEARSAY_ICU)
 hearsay_folder(trace hearsay_config PkgConfig::HEARSAY_ZSTD)
 
 # One source, built for each instruction set and chosen at run time.

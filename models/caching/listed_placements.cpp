@@ -22,8 +22,8 @@ Packets equal_packets(std::size_t count) {
 
 DeliveryArray read_array(const Settings& settings, std::size_t users, Inputs& inputs) {
     if (settings.one_of({"rows", "path"}) == "path") {
-        DeliveryArray array = inputs.parse(settings["path"], [&](std::string_view text, const std::string& file) {
-            return parse_array(text, file, read_table_format(settings), users);
+        DeliveryArray array = inputs.parse_text(settings["path"], [&](std::string_view text, const std::string& file) {
+            return parse_array(text, file, read_table_format(settings["header"], settings["separator"]), users);
         });
         inputs.report(settings["path"].text(),
                       counted(array.size(), "packet") + " for " + counted(array[0].size(), "user"));

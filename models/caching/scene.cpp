@@ -17,7 +17,9 @@ BroadcastChannel read_channel(const Settings& scenario) {
         scenario["problem"].fail(scenario["algorithm"].type() + " needs the problem caching");
     for (const char* key : {"topology", "link", "node", "faults", "overrides", "latency_matrix", "node_table",
                             "byzantine", "weights", "activation", "medium"}) {
-        const std::set<std::string> defaults{"{}", "[]", R"({"type":"metropolis"})", R"({"type":"static"})"};
+        // Stored traces and runs hold the defaults of their day.
+        const std::set<std::string> defaults{"{}", "[]", R"({"type":"metropolis"})",
+                                             R"({"type":"metropolis_hastings"})", R"({"type":"static"})"};
         if (network[key] && !defaults.contains(network[key].dump()))
             network[key].fail("does not apply to caching: give network.channel alone");
     }

@@ -45,6 +45,9 @@ public:
     [[nodiscard]] virtual bool is_unbiased() const { return true; }
     /// Whether E‖C(x) − x‖² < ‖x‖² is known, which error feedback needs.
     [[nodiscard]] virtual bool is_contractive() const { return true; }
+    /// An unbiased compressor times 1/(1 + ω), where ω bounds its relative variance, is contractive. This returns that
+    /// form, or null if there is no need for one.
+    [[nodiscard]] virtual std::shared_ptr<const Compressor> scaled_to_contract() const { return nullptr; }
     /// Whether the number of bits is known to depend on the vector's length alone, and not on its values.
     [[nodiscard]] virtual bool has_fixed_length() const { return false; }
 };

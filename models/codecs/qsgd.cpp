@@ -176,11 +176,13 @@ Parameters qsgd_parameters() {
 }
 
 void add_quantizers(Registry& registry) {
-    add_compressor<Qsgd>(
-        registry, "qsgd", "Unbiased rounding to multiples of ‖x‖/s",
-        Parameters{{"levels", type::between(1e-3, 0x1p30), "s; it need not be whole"}} + qsgd_parameters() +
-            Parameters{{"contractive", type::boolean(),
-                        "Divides by 1 + min(d/s², √d/s), as choco_sgd and ef21 need; it is then biased", kOptional}});
+    add_compressor<Qsgd>(registry, "qsgd", "Unbiased rounding to multiples of ‖x‖/s",
+                         Parameters{{"levels", type::between(1e-3, 0x1p30), "s; it need not be whole"}} +
+                             qsgd_parameters() +
+                             Parameters{{"contractive", type::boolean(),
+                                         "Divides the output by 1 + min(d/s², √d/s), which makes it biased. By default "
+                                         "it is on in the methods that need a contractive compressor",
+                                         kOptional}});
 }
 
 }  // namespace hearsay

@@ -26,6 +26,12 @@ public:
         return shrinks_ || relative_variance(std::min(block_, dimension_)) < 1;
     }
 
+    [[nodiscard]] CompressorPtr<Real> scaled_to_contract() const override {
+        const auto scaled = std::make_shared<Qsgd>(*this);
+        scaled->shrinks_ = true;
+        return scaled;
+    }
+
 private:
     struct Block;
 

@@ -94,7 +94,16 @@ template <class Real>
 class RandK final : public Sparsifier<Real> {
 public:
     RandK(const Settings& settings, std::size_t dimension) : Sparsifier<Real>(settings, dimension) {
-        this->rescales_ = settings["unbiased"].flag();
+        const bool contracts = settings["contractive"] && settings["contractive"].flag();
+        this->rescales_ = settings["unbiased"].flag() && !contracts;
+    }
+
+    // With ω = d/k − 1, the scaling undoes the factor d/k.
+    [[nodiscard]] CompressorPtr<Real> scaled_to_contract() const override {
+        if (!this->rescales_) return nullptr;
+        const auto scaled = std::make_shared<RandK>(*this);
+        scaled->rescales_ = false;
+        return scaled;
     }
 
 private:
@@ -121,7 +130,10 @@ void add_sparsifiers(Registry& registry) {
     add_compressor<TopK>(registry, "top_k", "The k largest coordinates; ties go to the lower index", {k});
     add_compressor<RandK>(
         registry, "rand_k", "k random coordinates",
-        {k, {"unbiased", type::boolean(), "Multiplies by d/k, under which choco_sgd and ef21 may blow up", "false"}});
+        {k,
+         {"unbiased", type::boolean(), "Multiplies the output by d/k", "false"},
+         {"contractive", type::boolean(),
+          "Undoes that factor. By default it is on in the methods that need a contractive compressor", kOptional}});
 }
 
 }  // namespace hearsay

@@ -41,7 +41,7 @@ void add_ad_psgd(Registry& registry) {
     add_async_algorithm<AdPsgd>(
         registry, "ad_psgd",
         "Asynchronous decentralized SGD (Lian, Zhang, Zhang and Liu, 2018), without common rounds: node i takes g = "
-        "gᵢ(xᵢ); it and a random neighbour j both take (xᵢ + xⱼ)/2; xᵢ ← xᵢ − s g",
+        "gᵢ(xᵢ); it and a random neighbour j both take (rᵢxᵢ + rⱼxⱼ)/(rᵢ + rⱼ); xᵢ ← xᵢ − s g",
         {step_parameter()});
 }
 

@@ -15,6 +15,7 @@ struct Admm final : Peer<Real> {
           local_steps(settings["local_steps"].count()),
           penalty(static_cast<Real>(settings["penalty"].number())),
           relaxation(static_cast<Real>(settings["relaxation"].number())) {
+        setup.link_vectors = 3;
         setup.needs_replies = true;
         setup.uses_weights = false;
     }
@@ -24,8 +25,10 @@ struct Admm final : Peer<Real> {
         for (const std::uint32_t j : round.all_neighbours())
             pull += z.try_emplace(j, Vector<Real>::Zero(x.size())).first->second;
         const Real stiffness = penalty * static_cast<Real>(z.size());
+        const auto share = static_cast<Real>(round.relative_share(round.node));
         y = x;
-        take_steps(round, y, round.at(step), local_steps, [&](const auto& g) { return g + stiffness * y - pull; });
+        take_steps(round, y, round.at(step), local_steps,
+                   [&](const auto& g) { return share * g + stiffness * y - pull; });
         for (const std::uint32_t j : round.neighbours()) round.to(j).send(z[j] - 2 * penalty * y);
     }
 
@@ -53,7 +56,8 @@ struct Admm final : Peer<Real> {
 void add_admm(Registry& registry) {
     add_peer_algorithm<Admm>(
         registry, "admm",
-        "Relaxed ADMM (Bastianello, Carli, Schenato and Todescato, 2021): xᵢ ← K steps along gᵢ(y) + ρ degᵢ y − Σⱼ "
+        "Relaxed ADMM (Bastianello, Carli, Schenato and Todescato, 2021): xᵢ ← K steps along n rᵢ gᵢ(y) + ρ degᵢ y − "
+        "Σⱼ "
         "zᵢⱼ; "
         "i sends mᵢⱼ = zᵢⱼ − 2ρ xᵢ to j alone; zᵢⱼ ← (1 − α) zᵢⱼ − α mⱼᵢ, unchanged if that is lost",
         {step_parameter(),

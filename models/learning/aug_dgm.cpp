@@ -10,7 +10,7 @@ struct AugDgm final : Peer<Real> {
 
     AugDgm(const Settings& settings, Setup& setup) : step(settings["step"].schedule()), y(setup.zeros<Real>()) {
         setup.initial_gradients = 1;
-        setup.analyze = note_fragility("the trackers y no longer add up to the gradients");
+        setup.conserved_sum = "the trackers y no longer add up to the gradients";
     }
 
     void send(Round<Real>& round) override {

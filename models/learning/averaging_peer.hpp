@@ -9,7 +9,7 @@
 
 namespace hearsay {
 
-/// Averages x with a random neighbour's, conserving the sum.
+/// Averages x with a random neighbour's, weighted by their shares, which conserves Σ r_i x_i.
 ///
 /// A node that has made an offer keeps x fixed until the answer comes. Meanwhile it defers offers from lower nodes and
 /// refuses those from higher ones, so waits only point upward and cannot form a cycle. A lost offer changes nothing;
@@ -21,12 +21,13 @@ public:
 
     explicit AveragingPeer(Setup& setup) {
         setup.needs_replies = true;
+        setup.conserved_sum = "the weighted mean of the models changes";
         setup.reliable_kinds = 1U << kReply | 1U << kRefusal;
     }
 
     void on_message(Turn<Real>& turn, std::uint32_t sender, std::uint32_t kind) final {
         if (kind == kReply) {
-            x = Real{0.5} * (x + turn.received());
+            take_mean(turn, sender, turn.received());
             end_attempt(turn, true);
         } else if (kind == kRefusal) {
             end_attempt(turn, attempts_ == kMostAttempts);
@@ -67,6 +68,14 @@ private:
     static constexpr std::uint32_t kRefusal = 2;
     static constexpr std::uint32_t kMostAttempts = 3;
 
+    /// Both nodes get the same bits. In doubles, the two weights sum to 1 closely enough for any number of rounds.
+    void take_mean(const Turn<Real>& turn, std::uint32_t other, const Vector<Real>& theirs) {
+        const double own_share = turn.relative_share(turn.node);
+        const double their_share = turn.relative_share(other);
+        const double both = own_share + their_share;
+        x = narrowed<Real>(own_share / both * widened(x) + their_share / both * widened(theirs));
+    }
+
     void offer(Turn<Real>& turn) {
         ++attempts_;
         partner_ = turn.neighbours()[turn.random().below(turn.neighbours().size())];
@@ -77,7 +86,7 @@ private:
     void accept(Turn<Real>& turn, std::uint32_t sender, const Vector<Real>& theirs) {
         turn.send(x);
         turn.post(sender, kReply);
-        x = Real{0.5} * (theirs + x);
+        take_mean(turn, sender, theirs);
         ++accepted_offers_;
     }
 

@@ -1,10 +1,10 @@
 #include "models/learning/common.hpp"
+#include "models/learning/shared_estimate.hpp"
 #include "models/rounds/peer.hpp"
 
 namespace hearsay {
 namespace {
 
-/// A node keeps Σ_j W_ij x̂_j in place of a copy for each neighbour, as in the authors' memory-efficient form.
 template <class Real>
 struct ChocoSgd final : Peer<Real> {
     using Peer<Real>::x;
@@ -12,39 +12,33 @@ struct ChocoSgd final : Peer<Real> {
     ChocoSgd(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()),
           gamma(read_mixing_step(settings["gamma"])),
-          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
-          estimate(setup.zeros<Real>()),
-          mixed(estimate) {
-        setup.analyze = note_expansion(compressor->is_contractive(),
-                                       note_fragility("the copies of a neighbour's estimate drift apart", true));
+          compressor(read_contractive_compressor<Real>(settings, setup)),
+          estimate(setup) {
+        setup.scratch_vectors = 1;
     }
 
     void send(Round<Real>& round) override {
         set_to_sum(half, {{1, x}, {-round.at(step), round.gradient(x)}});
-        set_to_sum(change, {{1, half}, {-1, estimate}});
-        round.send(change, *compressor);
-        change = round.sent();
+        estimate.send_change(round, half, *compressor, change);
     }
 
     void update(Round<Real>& round) override {
-        add_scaled(estimate, 1, change);
-        add_scaled(mixed, 1, round.mix(change));
-        x = half + round.at(gamma) * (mixed - estimate);
+        estimate.follow(round, 0);
+        x = half;
+        add_narrowed(x, round.at(gamma), estimate.disagreement);
     }
 
     void visit(StateVisit& state) override {
-        state("estimate", estimate);
-        state("mixed", mixed);
-        state.keep(half, change);
+        state("estimate", estimate.value);
+        state.keep(estimate.disagreement, half);
     }
 
     Schedule step;
     Schedule gamma;
     CompressorPtr<Real> compressor;
-    Vector<Real> estimate;
-    Vector<Real> mixed;
+    SharedEstimate<Real> estimate;
     Vector<Real> half;
-    Vector<Real> change;
+    Vector<Real> change;  ///< scratch space
 };
 
 }  // namespace

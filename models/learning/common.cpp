@@ -45,41 +45,8 @@ Schedule read_mixing_step(const Settings& schedule, int first) {
     return step;
 }
 
-std::function<void(const Conditions&, Figures&)> note_fragility(const std::string& consequence,
-                                                                bool needs_static_weights) {
-    return [=](const Conditions& run, Figures& analysis) {
-        if (run.loses_messages) {
-            analysis.note(
-                fmt::format("This method is unsound when messages are lost: {}. Setting on_missing to retransmit, with "
-                            "no deadline and no churn, avoids it.",
-                            consequence));
-        }
-        if (needs_static_weights && !run.mixing.is_static)
-            analysis.note(fmt::format("This method is unsound when W changes: {}.", consequence));
-    };
-}
-
-std::function<void(const Conditions&, Figures&)> note_expansion(
-    bool is_contractive, std::function<void(const Conditions&, Figures&)> others) {
-    return [is_contractive, others = std::move(others)](const Conditions& run, Figures& analysis) {
-        others(run, analysis);
-        if (!is_contractive) {
-            analysis.note(
-                "This method needs a contractive compressor, and may blow up with this one. Set contractive "
-                "on qsgd or on a compressor of your own that is so, or leave unbiased off rand_k.");
-        }
-    };
-}
-
-std::function<void(const Conditions&, Figures&)> note_bias(bool is_unbiased,
-                                                           std::function<void(const Conditions&, Figures&)> others) {
-    return [is_unbiased, others = std::move(others)](const Conditions& run, Figures& analysis) {
-        if (others) others(run, analysis);
-        if (!is_unbiased)
-            analysis.note(
-                "This method is unsound with a biased compressor, and may stall or blow up. Those that are unbiased "
-                "include qsgd, natural, and rand_k with unbiased.");
-    };
+void note_proof_for_fixed_weights(const Conditions& run, Figures& analysis) {
+    if (!run.mixing.is_static) analysis.note("This method is proved for a fixed W only, and may be unstable here.");
 }
 
 }  // namespace hearsay

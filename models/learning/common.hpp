@@ -3,6 +3,8 @@
 #include <functional>
 #include <string>
 
+#include <fmt/format.h>
+
 #include "models/learning/algorithms.hpp"
 #include "models/rounds/step.hpp"
 
@@ -34,16 +36,35 @@ bool protects_nodes(const Settings& settings);
 /// Fails unless the schedule starts at or below 1.
 Schedule read_mixing_step(const Settings& schedule, int first = 1);
 
-/// For an algorithm whose nodes keep sums or copies that every message must reach.
-std::function<void(const Conditions&, Figures&)> note_fragility(const std::string& consequence,
-                                                                bool needs_static_weights = false);
+/// For `Setup::analyze`.
+void note_proof_for_fixed_weights(const Conditions& run, Figures& analysis);
 
-/// For a method whose proof needs E C(x) = x: `others`, and a note if that is not so.
-std::function<void(const Conditions&, Figures&)> note_bias(bool is_unbiased,
-                                                           std::function<void(const Conditions&, Figures&)> others);
+/// For a method whose proof needs E C(x) = x.
+template <class Real>
+void note_if_biased(const Compressor<Real>& compressor, Setup& setup) {
+    if (compressor.is_unbiased()) return;
+    setup.notes.emplace_back(
+        "This method is unsound with a biased compressor, and may stall or blow up. Those that are unbiased include "
+        "qsgd, natural, and rand_k with unbiased.");
+}
 
-/// For error feedback: `others`, and a note if the compressor may make the error grow.
-std::function<void(const Conditions&, Figures&)> note_expansion(
-    bool is_contractive, std::function<void(const Conditions&, Figures&)> others);
+/// Reads `compressor` for a method with error feedback. An unbiased one is scaled, unless it sets `contractive` itself.
+template <class Real>
+CompressorPtr<Real> read_contractive_compressor(const Settings& settings, Setup& setup) {
+    const Settings key = settings["compressor"];
+    CompressorPtr<Real> compressor = key.make(kCompressor<Real>, setup.dimension);
+    const bool is_left_to_method = !key["contractive"];
+    if (CompressorPtr<Real> scaled = is_left_to_method ? compressor->scaled_to_contract() : nullptr) {
+        setup.notes.push_back(
+            fmt::format("This method needs a contractive compressor, so the output of {} is scaled down.", key.type()));
+        return scaled;
+    }
+    if (!compressor->is_contractive()) {
+        setup.notes.emplace_back(
+            "This method needs a contractive compressor, and may blow up with this one. Remove the compressor's "
+            "`contractive`, or declare a compressor of your own as contractive or unbiased.");
+    }
+    return compressor;
+}
 
 }  // namespace hearsay

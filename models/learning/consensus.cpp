@@ -8,7 +8,10 @@ template <class Real>
 struct Consensus final : Peer<Real> {
     using Peer<Real>::x;
 
-    Consensus(const Settings& /*settings*/, Setup& setup) { setup.needs_gradient = false; }
+    Consensus(const Settings& /*settings*/, Setup& setup) {
+        setup.needs_gradient = false;
+        setup.conserved_sum = "the nodes agree on another value than the mean";
+    }
 
     void send(Round<Real>& round) override { round.send(x); }
     void update(Round<Real>& round) override { x = round.mix(x); }

@@ -17,7 +17,7 @@ NodeDesign design_decor(const Stage& stage, const PrivacyTerms& terms) {
     if (!terms.is_gaussian) terms.key["mechanism"].fail("decor's proof is for Gaussian noise: use gaussian");
     const auto noise =
         std::make_shared<PairNoise>(terms, stage.algorithm["pair_deviation"].number(), stage.topology.graph,
-                                    read_two_way_activation(stage), stage.setup.rounds);
+                                    stage.conserved_weights, read_two_way_activation(stage), stage.setup.rounds);
     Lines notes{"Each pair's noise must be known to that pair alone, and no two nodes may collude."};
     if (terms.asks_for_sampling("poisson"))
         notes.emplace_back("Sampling rows hides nothing of a whole node, so batches are drawn as without privacy.");
@@ -38,7 +38,8 @@ struct Decor final : Peer<Real> {
           mask(setup.zeros<Real>()) {
         setup.needs_replies = true;
         setup.design_node_privacy = design_decor;
-        setup.analyze = note_fragility("the pairs' noise no longer cancels");
+        setup.scratch_vectors = 2;
+        setup.conserved_sum = "the pairs' noise no longer cancels";
         if (setup.is_private && !protects_nodes(settings)) {
             setup.notes.emplace_back(
                 R"(With a sample as the unit, the pairs' noise adds nothing to the guarantee. Set privacy.unit to "node".)");
@@ -47,9 +48,12 @@ struct Decor final : Peer<Real> {
 
     void send(Round<Real>& round) override {
         mask.setZero();
-        for (const std::uint32_t neighbour : round.neighbours())
-            round.pair_random(neighbour).add_normal(span_of(mask),
-                                                    round.node < neighbour ? pair_deviation : -pair_deviation);
+        for (const std::uint32_t neighbour : round.neighbours()) {
+            // The pair's noise must cancel in the weighted sum that mixing conserves.
+            const double scale = std::sqrt(round.conserved_weight(neighbour) / round.conserved_weight(round.node));
+            const double sign = round.node < neighbour ? 1 : -1;
+            round.pair_random(neighbour).add_normal(span_of(mask), sign * scale * pair_deviation);
+        }
         round.gradient(x, g);
         round.privatize_and_mask(g, mask);
         round.send(x - round.at(step) * g);
@@ -71,7 +75,7 @@ void add_decor(Registry& registry) {
         registry, "decor",
         "DECOR (Allouah, Koloskova, El Firdoussi, Jaggi and Guerraoui, 2024): X ← W (X − s G̃), where g̃ᵢ is the "
         "gradient "
-        "with the noise of `privacy`, and with vᵢⱼ = −vⱼᵢ for each neighbour",
+        "with the noise of `privacy`, and with √(rⱼ/rᵢ) vᵢⱼ for each neighbour, where vᵢⱼ = −vⱼᵢ",
         {step_parameter(), {"pair_deviation", type::between(0, 1e12), "Of each coordinate of vᵢⱼ"}});
 }
 

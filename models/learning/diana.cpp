@@ -32,8 +32,8 @@ struct DianaClient final : Client<Real> {
         : alpha(static_cast<Real>(settings["alpha"].number())),
           compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
           h(setup.zeros<Real>()) {
-        setup.analyze =
-            note_bias(compressor->is_unbiased(), note_fragility("the server's h no longer equals Σ r_i h_i"));
+        setup.conserved_sum = "the server's h no longer equals Σ r_i h_i";
+        note_if_biased(*compressor, setup);
     }
 
     void answer(ClientRound<Real>& round) override {

@@ -83,6 +83,9 @@ struct DnaDp final : Peer<Real> {
           g(setup.zeros<Real>()),
           g_hat(g) {
         setup.first_round = 0;
+        setup.message_vectors = 3;
+        setup.scratch_vectors = 1;
+        setup.conserved_sum = "the trackers g no longer add up to the gradients";
         setup.privacy = steps.design(settings["privacy"] ? setup.rounds : 0);
     }
 

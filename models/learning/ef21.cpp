@@ -24,11 +24,10 @@ struct Ef21Server final : ModelServer<Real> {
 template <class Real>
 struct Ef21Client final : Client<Real> {
     Ef21Client(const Settings& settings, Setup& setup)
-        : compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
+        : compressor(read_contractive_compressor<Real>(settings, setup)),
           lambda(static_cast<Real>(settings["momentum_step"] ? settings["momentum_step"].number() : 1)),
           h(setup.zeros<Real>()) {
-        setup.analyze =
-            note_expansion(compressor->is_contractive(), note_fragility("the server's h no longer equals Σ r_i h_i"));
+        setup.conserved_sum = "the server's h no longer equals Σ r_i h_i";
     }
 
     void answer(ClientRound<Real>& round) override {

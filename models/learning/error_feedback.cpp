@@ -18,9 +18,9 @@ template <class Real>
 struct ErrorFeedbackClient final : Client<Real> {
     ErrorFeedbackClient(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()),
-          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
+          compressor(read_contractive_compressor<Real>(settings, setup)),
           error(setup.zeros<Real>()) {
-        setup.analyze = note_expansion(compressor->is_contractive(), note_fragility("a lost update is never fed back"));
+        setup.conserved_sum = "a lost update is never fed back";
     }
 
     void answer(ClientRound<Real>& round) override {

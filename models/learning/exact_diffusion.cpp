@@ -8,27 +8,32 @@ template <class Real>
 struct ExactDiffusion final : Peer<Real> {
     using Peer<Real>::x;
 
-    ExactDiffusion(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
-        setup.analyze = note_fragility("its correction terms no longer cancel", true);
+    ExactDiffusion(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()), dual(setup.zeros<double>()) {
+        setup.conserved_sum = "its correction terms no longer cancel";
+        setup.analyze = note_proof_for_fixed_weights;
     }
 
+    // The primal-dual form, with D = X − Ψ₋: Φ = X − s G(X) + D; X⁺ = Φ + (W − I) Φ/2; D⁺ = D + (W − I) Φ/2.
     void send(Round<Real>& round) override {
-        if (psi.size() == 0) psi = x;
-        const Vector<Real> next_psi = x - round.at(step) * round.gradient(x);
-        phi = next_psi + (x - psi);
-        psi = next_psi;
+        phi = x + (narrowed<Real>(dual) - round.at(step) * round.gradient(x));
         round.send(phi);
     }
 
-    void update(Round<Real>& round) override { x = Real{0.5} * (phi + round.mix(phi)); }
+    void update(Round<Real>& round) override {
+        const Vector<double>& disagreement = round.disagreement(phi);
+        x = phi;
+        add_narrowed(x, 0.5, disagreement);
+        add_scaled(dual, 0.5, disagreement);
+    }
 
     void visit(StateVisit& state) override {
-        state("psi", psi);
+        state("dual", dual);
         state.keep(phi);
     }
 
     Schedule step;
-    Vector<Real> psi;
+    Vector<double> dual;  ///< D
     Vector<Real> phi;
 };
 

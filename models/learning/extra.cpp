@@ -8,35 +8,24 @@ template <class Real>
 struct Extra final : Peer<Real> {
     using Peer<Real>::x;
 
-    Extra(const Settings& settings, Setup& setup)
-        : step(settings["step"].schedule()), correction(setup.zeros<Real>()), g(correction) {
-        setup.analyze = note_fragility("its correction terms no longer cancel", true);
+    Extra(const Settings& settings, Setup& setup) : step(settings["step"].schedule()), dual(setup.zeros<double>()) {
+        setup.conserved_sum = "its correction terms no longer cancel";
+        setup.analyze = note_proof_for_fixed_weights;
     }
 
     void send(Round<Real>& round) override { round.send(x); }
 
-    // X₊ = W X + [X − (I + W)/2 X₋] − (s G − s₋ G₋), where the bracket and G₋ start at 0.
+    // The primal-dual form: X⁺ = W X + D − s G(X) and D⁺ = D + (W − I) X/2, from D = 0.
     void update(Round<Real>& round) override {
-        const Vector<Real>& mixed = round.mix(x);
-        const Vector<Real>& fresh = round.gradient(x);
-        const Real s = round.at(step);
-        const Vector<Real> next = mixed + correction - (s * (fresh - g) + (s - last_step) * g);
-        last_step = s;
-        correction = next - Real{0.5} * (x + mixed);
-        g = fresh;
-        x = next;
+        const Vector<double>& disagreement = round.disagreement(x);
+        x += narrowed<Real>(disagreement + dual) - round.at(step) * round.gradient(x);
+        add_scaled(dual, 0.5, disagreement);
     }
 
-    void visit(StateVisit& state) override {
-        state("correction", correction);
-        state("g", g);
-        state.keep(last_step);
-    }
+    void visit(StateVisit& state) override { state("dual", dual); }
 
     Schedule step;
-    Real last_step = 0;
-    Vector<Real> correction;
-    Vector<Real> g;
+    Vector<double> dual;  ///< D
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -44,37 +45,63 @@ struct FedBuffClient final : AsyncPeer<Real> {
     Vector<Real> change;
 };
 
-/// A client trains from each version at most once.
+/// A client trains from each version at most once. While it is away, it holds no place in `concurrency`.
 template <class Real>
 struct FedBuffServer final : AsyncPeer<Real> {
     using AsyncPeer<Real>::x;
 
+    /// A client that has been sent the model, and has not answered.
+    struct Job {
+        TimerId watch;
+        std::uint32_t places = 0;  ///< that it holds: 0 or 1
+    };
+
     FedBuffServer(const Settings& settings, Setup& setup)
         : server_step(settings["server_step"].schedule()),
           buffer(settings["buffer"].count()),
-          free_places(settings["concurrency"] ? settings["concurrency"].count() : setup.nodes),
+          concurrency(settings["concurrency"] ? settings["concurrency"].count() : setup.nodes),
           sum(setup.zeros<Real>()),
           ready(setup.nodes) {
         std::iota(ready.begin(), ready.end(), 0U);
         setup.reliable_kinds = 1;
+        setup.clients_per_round = std::min(concurrency, setup.nodes);
     }
 
     void on_start(Turn<Real>& turn) override {
-        for (; free_places > 0 && !ready.empty(); --free_places) {
+        while (taken_places < concurrency && !ready.empty()) {
             std::swap(ready[turn.random().below(ready.size())], ready.back());
+            const std::uint32_t client = ready.back();
+            ready.pop_back();
+            const TimerId watch = turn.watch_presence(client);
+            if (turn.is_away(client)) continue;
             turn.send(x);
             turn.send(turn.t);
-            turn.post(ready.back());
-            ready.pop_back();
+            turn.post(client);
+            jobs[client] = {watch, 1};
+            ++taken_places;
         }
     }
 
+    void on_presence(Turn<Real>& turn, std::uint32_t client) override {
+        if (const auto found = jobs.find(client); found != jobs.end()) {
+            Job& job = found->second;
+            taken_places -= job.places;
+            job = {turn.watch_presence(client), turn.is_away(client) ? 0U : 1U};
+            taken_places += job.places;
+        } else {
+            ready.push_back(client);
+        }
+        on_start(turn);
+    }
+
     void on_message(Turn<Real>& turn, std::uint32_t sender, std::uint32_t /*kind*/) override {
+        const Job job = jobs.extract(sender).mapped();
+        turn.cancel(job.watch);
+        taken_places -= job.places;
         const double staleness = static_cast<Real>(turn.t) - turn.scalar(1);
         turn.count_staleness(staleness);
-        sum += static_cast<Real>(1 / std::sqrt(1 + staleness)) * turn.received(0);
+        sum += static_cast<Real>(turn.relative_share(sender) / std::sqrt(1 + staleness)) * turn.received(0);
         (staleness == 0 ? spent : ready).push_back(sender);
-        ++free_places;
         if (++held == buffer) {
             x += turn.at(server_step) / static_cast<Real>(buffer) * sum;
             sum.setZero();
@@ -95,14 +122,16 @@ struct FedBuffServer final : AsyncPeer<Real> {
 
     void visit(StateVisit& state) override {
         state("buffer", sum);
-        state.keep(free_places, held, ready, spent);
+        state.keep(taken_places, held, jobs, ready, spent);
     }
 
     Schedule server_step;
     std::size_t buffer;
-    std::size_t free_places;
+    std::size_t concurrency;
+    std::size_t taken_places = 0;
     std::size_t held = 0;
     Vector<Real> sum;
+    std::map<std::uint32_t, Job> jobs;  ///< by client
     std::vector<std::uint32_t> ready;
     std::vector<std::uint32_t> spent;
 };
@@ -113,12 +142,14 @@ void add_fedbuff(Registry& registry) {
     add_async_algorithm<FedBuffClient, FedBuffServer>(
         registry, "fedbuff",
         "Buffered asynchronous aggregation (Nguyen et al., 2022): a client makes K steps from the model that it last "
-        "fetched, and sends the change Δᵢ; after each `buffer` of them, x ← x + server_step · the mean of Δᵢ/√(1 + "
+        "fetched, and sends the change Δᵢ; after each `buffer` of them, x ← x + server_step · the mean of n rᵢ Δᵢ/√(1 "
+        "+ "
         "staleness)",
         {step_parameter(),
          local_steps_parameter(),
          {"buffer", type::integer(1), "Updates in each server step"},
-         {"concurrency", type::integer(1), "Clients that train at once; all by default", kOptional},
+         {"concurrency", type::integer(1),
+          "Clients that train at once, not counting those that are away; all by default", kOptional},
          {"server_step", type::schedule(), "Multiplies the mean of the buffer", "1"}});
 }
 

@@ -12,7 +12,7 @@ struct FedDynServer final : ModelServer<Real> {
         : ModelServer<Real>(settings, setup),
           penalty(static_cast<Real>(settings["penalty"].number())),
           h(setup.zeros<Real>()) {
-        setup.analyze = note_fragility("the server's h no longer equals Σ r_i h_i");
+        setup.conserved_sum = "the server's h no longer equals Σ r_i h_i";
     }
 
     void update(ServerRound<Real>& round) override {

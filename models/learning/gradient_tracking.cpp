@@ -10,7 +10,8 @@ struct GradientTracking final : Peer<Real> {
 
     GradientTracking(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()), y(setup.zeros<Real>()), g(y) {
-        setup.analyze = note_fragility("the trackers y no longer add up to the gradients");
+        setup.message_vectors = 2;
+        setup.conserved_sum = "the trackers y no longer add up to the gradients";
     }
 
     void send(Round<Real>& round) override {

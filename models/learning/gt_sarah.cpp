@@ -14,7 +14,8 @@ struct GtSarah final : Peer<Real> {
           y(setup.zeros<Real>()),
           v(y) {
         declare_gradient_pairs(setup);
-        setup.analyze = note_fragility("the trackers y no longer add up to the gradients");
+        setup.message_vectors = 2;
+        setup.conserved_sum = "the trackers y no longer add up to the gradients";
     }
 
     void send(Round<Real>& round) override {

@@ -13,7 +13,8 @@ struct KGt final : Peer<Real> {
           local_steps(settings["local_steps"].count()),
           global_step(static_cast<Real>(settings["global_step"].number())),
           drift(setup.zeros<Real>()) {
-        setup.analyze = note_fragility("the corrections D no longer add up to 0");
+        setup.message_vectors = 2;
+        setup.conserved_sum = "the corrections D no longer add up to 0";
     }
 
     void send(Round<Real>& round) override {

@@ -1,10 +1,10 @@
 #include "models/learning/common.hpp"
+#include "models/learning/shared_estimate.hpp"
 #include "models/rounds/peer.hpp"
 
 namespace hearsay {
 namespace {
 
-/// A node keeps (I − W) H in place of a copy of each neighbour's H.
 template <class Real>
 struct Lead final : Peer<Real> {
     using Peer<Real>::x;
@@ -12,42 +12,39 @@ struct Lead final : Peer<Real> {
     Lead(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()),
           gamma(settings["gamma"].schedule()),
-          alpha(static_cast<Real>(settings["alpha"].number())),
+          alpha(settings["alpha"].number()),
           compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
-          h(setup.zeros<Real>()),
-          h_excess(h),
-          dual(h) {
-        setup.analyze = note_bias(compressor->is_unbiased(),
-                                  note_fragility("the copies of a neighbour's estimate drift apart", true));
+          h(setup),
+          dual(setup.zeros<double>()) {
+        note_if_biased(*compressor, setup);
     }
 
     void send(Round<Real>& round) override {
         g = round.gradient(x);
-        round.send(x - round.at(step) * (g + dual) - h, *compressor);
+        round.send(x - round.at(step) * (g + narrowed<Real>(dual)) - narrowed<Real>(h.value), *compressor);
     }
 
+    // Ŷ = H + Q
     void update(Round<Real>& round) override {
-        const Vector<Real>& change = round.sent();
-        const Vector<Real> excess = change - round.mix(change);
-        dual += round.at(gamma) / (2 * round.at(step)) * (h_excess + excess);
-        h += alpha * change;
-        h_excess += alpha * excess;
-        x -= round.at(step) * (g + dual);
+        const double dual_step = round.at(gamma) / (2 * round.at(step));
+        add_scaled(dual, -dual_step, h.disagreement);
+        round.add_disagreement(dual, -dual_step, round.sent());
+        h.follow(round, 0, alpha);
+        x -= round.at(step) * (g + narrowed<Real>(dual));
     }
 
     void visit(StateVisit& state) override {
-        state("h", h);
+        state("h", h.value);
         state("dual", dual);
-        state.keep(h_excess, g);
+        state.keep(h.disagreement, g);
     }
 
     Schedule step;
     Schedule gamma;
-    Real alpha;
+    double alpha;
     CompressorPtr<Real> compressor;
-    Vector<Real> h;
-    Vector<Real> h_excess;
-    Vector<Real> dual;  ///< D
+    SharedEstimate<Real> h;
+    Vector<double> dual;  ///< D
     Vector<Real> g;
 };
 

@@ -13,21 +13,24 @@ struct Led final : Peer<Real> {
           local_steps(settings["local_steps"].count()),
           dual_step(static_cast<Real>(settings["dual_step"] ? settings["dual_step"].number()
                                                             : 1.0 / static_cast<double>(local_steps))),
-          drift(setup.zeros<Real>()) {
-        setup.analyze = note_fragility("the corrections D no longer add up to 0");
+          drift(setup.zeros<double>()) {
+        setup.conserved_sum = "the corrections D no longer add up to 0";
     }
 
     void send(Round<Real>& round) override {
         const Real s = round.at(step);
         Vector<Real> phi = x;
-        take_steps(round, phi, s, local_steps, [&](const auto& g) { return g + dual_step / s * drift; });
+        take_steps(round, phi, s, local_steps,
+                   [&](const auto& g) { return g + dual_step / s * narrowed<Real>(drift); });
         round.send(phi);
     }
 
     void update(Round<Real>& round) override {
         const Vector<Real>& phi = round.sent();
-        x = round.mix(phi);
-        drift += phi - x;
+        const Vector<double>& disagreement = round.disagreement(phi);
+        x = phi;
+        add_narrowed(x, 1, disagreement);
+        add_scaled(drift, -1, disagreement);
     }
 
     void visit(StateVisit& state) override { state("drift", drift); }
@@ -35,7 +38,7 @@ struct Led final : Peer<Real> {
     Schedule step;
     std::size_t local_steps;
     Real dual_step;
-    Vector<Real> drift;  ///< D
+    Vector<double> drift;  ///< D
 };
 
 }  // namespace

@@ -40,8 +40,8 @@ struct MarinaClient final : Client<Real> {
         : probability(settings["probability"].number()),
           compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)) {
         declare_gradient_pairs(setup);
-        setup.analyze =
-            note_bias(compressor->is_unbiased(), note_fragility("the server's g is off until the next full gradients"));
+        setup.conserved_sum = "the server's g is off until the next full gradients";
+        note_if_biased(*compressor, setup);
     }
 
     void answer(ClientRound<Real>& round) override {

@@ -1,10 +1,10 @@
 #include "models/learning/common.hpp"
+#include "models/learning/shared_estimate.hpp"
 #include "models/rounds/peer.hpp"
 
 namespace hearsay {
 namespace {
 
-/// A node keeps (W − I) H and (W − I) U in place of a copy of each neighbour's H and U.
 template <class Real>
 struct Motef final : Peer<Real> {
     using Peer<Real>::x;
@@ -13,60 +13,53 @@ struct Motef final : Peer<Real> {
         : step(settings["step"].schedule()),
           gamma(read_mixing_step(settings["gamma"])),
           lambda(static_cast<Real>(settings["momentum_step"] ? settings["momentum_step"].number() : 1)),
-          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
-          h(setup.zeros<Real>()),
-          u(h),
-          h_pull(h),
-          u_pull(h) {
+          compressor(read_contractive_compressor<Real>(settings, setup)),
+          h(setup),
+          u(setup) {
+        setup.message_vectors = 2;
+        setup.scratch_vectors = 1;
         setup.initial_gradients = 1;
-        setup.analyze = note_expansion(compressor->is_contractive(),
-                                       note_fragility("the copies of a neighbour's estimate drift apart", true));
     }
 
     void send(Round<Real>& round) override {
         if (m.size() == 0) v = m = round.gradient(x);
-        next = x + round.at(gamma) * h_pull - round.at(step) * v;
-        const Vector<Real>& g = round.gradient(next);
-        v += round.at(gamma) * u_pull + lambda * (g - m);
-        m = (1 - lambda) * m + lambda * g;
-        round.send(difference = next - h, *compressor);
-        round.send(difference = v - u, *compressor);
+        next = x;
+        add_narrowed(next, round.at(gamma), h.disagreement);
+        add_scaled(next, -round.at(step), v);
+        // V gets the change that M has after rounding, so that their sums stay equal.
+        set_to_sum(scratch, {{1 - lambda, m}, {lambda, round.gradient(next)}});
+        m.swap(scratch);
+        set_to_sum(scratch, {{1, m}, {-1, scratch}});
+        add_narrowed(scratch, round.at(gamma), u.disagreement);
+        add_scaled(v, 1, scratch);
+        h.send_change(round, next, *compressor, scratch);
+        u.send_change(round, v, *compressor, scratch);
     }
 
     void update(Round<Real>& round) override {
         x = next;
-        follow(round, 0, h, h_pull);
-        follow(round, 1, u, u_pull);
-    }
-
-    static void follow(Round<Real>& round, std::size_t part, Vector<Real>& estimate, Vector<Real>& pull) {
-        const Vector<Real>& change = round.sent(part);
-        Vector<Real>& mixed = round.mix(change, part);
-        add_scaled(estimate, 1, change);
-        add_scaled(mixed, -1, change);
-        add_scaled(pull, 1, mixed);
+        h.follow(round, 0);
+        u.follow(round, 1);
     }
 
     void visit(StateVisit& state) override {
         state("m", m);
         state("v", v);
-        state("h", h);
-        state("u", u);
-        state.keep(h_pull, u_pull, next);
+        state("h", h.value);
+        state("u", u.value);
+        state.keep(h.disagreement, u.disagreement, next);
     }
 
     Schedule step;
     Schedule gamma;
     Real lambda;
     CompressorPtr<Real> compressor;
-    Vector<Real> h;
-    Vector<Real> u;
-    Vector<Real> h_pull;
-    Vector<Real> u_pull;
+    SharedEstimate<Real> h;
+    SharedEstimate<Real> u;
     Vector<Real> m;
     Vector<Real> v;
     Vector<Real> next;
-    Vector<Real> difference;  ///< room to work in
+    Vector<Real> scratch;
 };
 
 }  // namespace

@@ -13,16 +13,18 @@ namespace {
 using Covariance = Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>>;
 
 /// A curious node knows the noise of its own pairs, so its edges count for nothing.
-void factor_covariance(std::uint32_t nodes, const std::vector<Edge>& edges, double own, double pair,
-                       std::optional<std::uint32_t> curious, Covariance& factors) {
+void factor_covariance(std::uint32_t nodes, const std::vector<Edge>& edges, const NodeWeights& weights, double own,
+                       double pair, std::optional<std::uint32_t> curious, Covariance& factors) {
     std::vector<Eigen::Triplet<double, std::uint32_t>> entries;
     entries.reserve(nodes + 4 * edges.size());
     for (std::uint32_t node = 0; node < nodes; ++node) entries.emplace_back(node, node, own * own);
     for (const auto& [from, to] : edges) {
         if (curious == from || curious == to) continue;
+        const double variance = pair * pair;
+        const double ratio = weights[to] / weights[from];
         entries.insert(
             entries.end(),
-            {{from, from, pair * pair}, {to, to, pair * pair}, {from, to, -pair * pair}, {to, from, -pair * pair}});
+            {{from, from, variance * ratio}, {to, to, variance / ratio}, {from, to, -variance}, {to, from, -variance}});
     }
     Eigen::SparseMatrix<double> covariance(nodes, nodes);
     covariance.setFromTriplets(entries.begin(), entries.end());
@@ -35,11 +37,12 @@ Eigen::VectorXd column_of_inverse(const Covariance& factors, std::uint32_t node)
 
 }  // namespace
 
-PairNoise::PairNoise(PrivacyTerms terms, double pair_deviation, const Graph& topology, Activation activation,
-                     std::size_t rounds)
+PairNoise::PairNoise(PrivacyTerms terms, double pair_deviation, const Graph& topology, NodeWeights weights,
+                     Activation activation, std::size_t rounds)
     : terms_(std::move(terms)),
       pair_deviation_(pair_deviation),
       topology_(topology),
+      weights_(std::move(weights)),
       activation_(std::move(activation)),
       period_(activation_.period > 0 ? std::min(activation_.period, rounds) : rounds) {}
 
@@ -74,7 +77,7 @@ void PairNoise::tabulate(double multiplier) {
         Numbers& sums = sums_.emplace_back(sums_.back());
         for (std::uint32_t deleted = 0; deleted < deletions; ++deleted) {
             const std::optional curious = is_curious ? std::optional(deleted) : std::nullopt;
-            factor_covariance(nodes, edges, own, pair, curious, factors);
+            factor_covariance(nodes, edges, weights_, own, pair, curious, factors);
             require_quick(static_cast<double>(factors.matrixL().nestedExpression().nonZeros()));
             for (std::uint32_t node = 0; node < nodes; ++node) {
                 heed_interruption();
@@ -99,7 +102,8 @@ double PairNoise::epsilon(double multiplier, std::size_t rounds) {
 
 Pooling PairNoise::pooling(double multiplier, std::uint32_t node, std::size_t round) const {
     Covariance factors;
-    factor_covariance(topology_.nodes(), edges_in(round), multiplier * terms_.clip, pair_deviation_, {}, factors);
+    factor_covariance(topology_.nodes(), edges_in(round), weights_, multiplier * terms_.clip, pair_deviation_, {},
+                      factors);
     const Eigen::VectorXd column = column_of_inverse(factors, node);
     const Eigen::VectorXd weights = column / column[node];
     return {{weights.begin(), weights.end()}, 1 / std::sqrt(column[node])};

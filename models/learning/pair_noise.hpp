@@ -2,17 +2,19 @@
 
 #include "models/network/activation.hpp"
 #include "models/privacy/terms.hpp"
+#include "models/rounds/node_weights.hpp"
 
 namespace hearsay {
 
 /// How well nodes are hidden by noise of their own, of deviation σ, and noise of deviation τ that each pair of
 /// neighbours adds with opposite signs. A round's noise has the covariance Σ = σ² I + τ² L, and a shift of node i by Δ
-/// costs μ² = Δ² (Σ⁻¹)ᵢᵢ (Allouah, Koloskova, El Firdoussi, Jaggi and Guerraoui, 2024).
+/// costs μ² = Δ² (Σ⁻¹)ᵢᵢ (Allouah, Koloskova, El Firdoussi, Jaggi and Guerraoui, 2024). With unequal weights c,
+/// node i scales its noise with j by √(c_j/c_i), so L has Σ_j c_j/c_i on its diagonal.
 class PairNoise {
 public:
     /// `topology` must outlive it.
-    PairNoise(PrivacyTerms terms, double pair_deviation, const Graph& topology, Activation activation,
-              std::size_t rounds);
+    PairNoise(PrivacyTerms terms, double pair_deviation, const Graph& topology, NodeWeights weights,
+              Activation activation, std::size_t rounds);
 
     /// Of the worst node, against the worst curious node if that is the observer.
     double epsilon(double multiplier, std::size_t rounds);
@@ -26,6 +28,7 @@ private:
     PrivacyTerms terms_;
     double pair_deviation_;
     const Graph& topology_;
+    NodeWeights weights_;
     Activation activation_;
     std::size_t period_;  ///< the rounds after which the graphs repeat, or the run ends
     double tabulated_multiplier_ = 0;

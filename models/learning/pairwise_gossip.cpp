@@ -31,7 +31,8 @@ struct PairwiseGossip final : AveragingPeer<Real> {
 
 void add_pairwise_gossip(Registry& registry) {
     add_async_algorithm<PairwiseGossip>(
-        registry, "pairwise_gossip", "At each tick of its Poisson clock, a node averages with a random neighbour",
+        registry, "pairwise_gossip",
+        "At each tick of its Poisson clock, a node averages with a random neighbour, weighted by their shares",
         {{"interval", type::positive_time(), "The mean time between a node's ticks", R"("1s")"}});
 }
 

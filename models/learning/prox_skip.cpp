@@ -9,19 +9,27 @@ struct ProxSkip final : Peer<Real> {
     using Peer<Real>::x;
 
     ProxSkip(const Settings& settings, Setup& setup)
-        : step(settings["step"].schedule()), probability(settings["probability"].number()), drift(setup.zeros<Real>()) {
-        setup.analyze = note_fragility("the corrections D no longer add up to 0");
+        : step(settings["step"].schedule()),
+          probability(settings["probability"].number()),
+          drift(setup.zeros<double>()) {
+        setup.conserved_sum = "the corrections D no longer add up to 0";
     }
 
     void send(Round<Real>& round) override {
-        z = x - round.at(step) * round.gradient(x) - drift;
-        communicates(round) ? round.send(z) : round.set_exchanges(0);
+        z = x - (round.at(step) * round.gradient(x) + narrowed<Real>(drift));
+        if (communicates(round)) {
+            round.send(z);
+        } else {
+            round.set_exchanges(0);
+        }
     }
 
     void update(Round<Real>& round) override {
         x = z;
-        if (communicates(round)) x = Real{0.5} * (z + round.mix(z));
-        drift += static_cast<Real>(probability) * (z - x);
+        if (!communicates(round)) return;
+        const Vector<double>& disagreement = round.disagreement(z);
+        add_narrowed(x, 0.5, disagreement);
+        add_scaled(drift, -probability / 2, disagreement);
     }
 
     bool communicates(Round<Real>& round) const { return round.shared_random().chance(probability); }
@@ -33,7 +41,7 @@ struct ProxSkip final : Peer<Real> {
 
     Schedule step;
     double probability;
-    Vector<Real> drift;  ///< D
+    Vector<double> drift;  ///< D
     Vector<Real> z;
 };
 

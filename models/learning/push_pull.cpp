@@ -10,12 +10,13 @@ struct PushPull final : Peer<Real> {
 
     PushPull(const Settings& settings, Setup& setup) : step(settings["step"].schedule()), y(setup.zeros<Real>()), g(y) {
         setup.uses_weights = false;
-        setup.analyze = note_fragility("the trackers y no longer add up to the gradients");
+        setup.message_vectors = 2;
+        setup.conserved_sum = "the trackers y no longer add up to the gradients";
     }
 
     void send(Round<Real>& round) override {
         const Vector<Real>& fresh = round.gradient(x);
-        y += fresh - g;
+        y += static_cast<Real>(round.relative_share(round.node)) * (fresh - g);
         g = fresh;
         round.send(x - round.at(step) * y);
         round.send(y / static_cast<Real>(1 + round.neighbours().size()));
@@ -45,11 +46,12 @@ struct PushPull final : Peer<Real> {
 }  // namespace
 
 void add_push_pull(Registry& registry) {
-    add_peer_algorithm<PushPull>(registry, "push_pull",
-                                 "Push-pull for directed graphs (Pu, Shi, Xu and Nedić, 2021): X⁺ = R (X − s Y); Y ← P "
-                                 "Y + G(X⁺) − G(X), where Y starts at G(X). R averages evenly over a node and those it "
-                                 "hears, and P splits evenly among a node and its receivers",
-                                 {step_parameter()});
+    add_peer_algorithm<PushPull>(
+        registry, "push_pull",
+        "Push-pull for directed graphs (Pu, Shi, Xu and Nedić, 2021): X⁺ = R (X − s Y); Y ← P "
+        "Y + G(X⁺) − G(X), where Y starts at G(X). R averages evenly over a node and those it "
+        "hears, and P splits evenly among a node and its receivers. Row i of G is weighted by n rᵢ",
+        {step_parameter()});
 }
 
 }  // namespace hearsay

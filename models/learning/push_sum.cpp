@@ -11,16 +11,22 @@ struct PushSum final : Peer<Real> {
     PushSum(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
         setup.needs_gradient = step.scale != 0;
         setup.corrects_imbalance = true;
+        setup.conserved_sum = "the weights w shrink, so the steps grow";
         setup.analyze = [](const Conditions& run, Figures& analysis) {
-            note_fragility("the weights w shrink, so the steps grow")(run, analysis);
-            if (!run.mixing.columns_sum_to_one)
+            const bool keeps_shares = run.mixing.rows_sum_to_one && run.mixing.shares_stationary;
+            if (!run.mixing.columns_sum_to_one && !keeps_shares)
                 analysis.note("Push-sum needs columns that sum to 1: set network.weights to push.");
         };
     }
 
     void send(Round<Real>& round) override {
-        if (u.size() == 0) u = x;
-        if (step.scale != 0) u -= round.at(step) * round.gradient(x);
+        // Unless W itself weights the nodes by their shares, their masses do.
+        const auto mass = static_cast<Real>(round.relative_share(round.node) / round.conserved_weight(round.node));
+        if (u.size() == 0) {
+            u = mass * x;
+            w = mass;
+        }
+        if (step.scale != 0) u -= mass * round.at(step) * round.gradient(x);
         round.send(u);
         round.send(w);
     }
@@ -46,7 +52,8 @@ struct PushSum final : Peer<Real> {
 void add_push_sum(Registry& registry) {
     add_peer_algorithm<PushSum>(
         registry, "push_sum",
-        "Gradient push for directed graphs (Nedić and Olshevsky, 2015): U ← P (U − s G(X)); w ← P w; X = U/w",
+        "Gradient push for directed graphs (Nedić and Olshevsky, 2015): U ← P (U − s G(X)); w ← P w; X = U/w. Where "
+        "the columns of P sum to 1, node i's start and gradients are weighted by n rᵢ",
         {{"step", type::schedule(), "The step size; 0 only averages", "0"}});
 }
 

@@ -33,9 +33,12 @@ struct SignSgdServer final : Server<Real> {
     using Server<Real>::x;
 
     SignSgdServer(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
-        setup.uses_weights = false;
+        setup.analyze = [](const Conditions& run, Figures& analysis) {
+            if (!run.has_equal_shares)
+                analysis.note("Each client has one vote, whatever its share, so the method need not minimise f.");
+        };
         setup.reads_single_answers = "its vote takes the signs of each";
-        setup.analyze = note_fragility("a client that misses a vote keeps another model than the server's");
+        setup.conserved_sum = "a client that misses a vote keeps another model than the server's";
     }
 
     // The question is the last round's vote. The first round has none, and signs cannot say that a round had none.

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/links/throughput_table.hpp"
 #include "sim/config/text_table.hpp"
 #include "sim/config/units.hpp"
 
@@ -32,8 +33,8 @@ RateTrace spread_packets(const std::vector<Time>& packets) {
 Capacity read_mahimahi(const Settings& settings, Inputs& inputs) {
     const std::string path = settings["path"].text();
     Capacity capacity;
-    capacity.packets = inputs.shared<std::vector<Time>>("mahimahi " + path,
-                                                        [&] { return inputs.parse(settings["path"], parse_mahimahi); });
+    capacity.packets = inputs.shared<std::vector<Time>>(
+        "mahimahi " + path, [&] { return inputs.parse_text(settings["path"], parse_mahimahi); });
     capacity.trace =
         inputs.shared<RateTrace>("mahimahi rates " + path, [&] { return spread_packets(*capacity.packets); });
     inputs.report(path, counted(capacity.packets->size(), "packet") + " in " + format_time(capacity.packets->back()));
@@ -41,17 +42,25 @@ Capacity read_mahimahi(const Settings& settings, Inputs& inputs) {
 }
 
 Capacity read_throughput(const Settings& settings, Inputs& inputs) {
-    const auto parse = [&](std::string_view text, const std::string& file) {
-        const std::string unit = settings["unit"].text();
-        return parse_throughput(text, file, parse_rate(unit).value_or(parse_rate("1" + unit).value_or(1)));
+    const std::string unit = settings["unit"].text();
+    const double bits_a_second = parse_rate(unit).value_or(parse_rate("1" + unit).value_or(1));
+    std::string column;
+    if (settings["column"])
+        column = settings["column"].is_text() ? settings["column"].text() : settings["column"].dump();
+    const auto load = [&] {
+        ThroughputTable table =
+            inputs.parse_text(settings["path"], [&](std::string_view text, const std::string& file) {
+                return parse_throughput(text, file, bits_a_second, column);
+            });
+        inputs.narrow_to(table.used_part);
+        const auto [least, greatest] = std::ranges::minmax(table.trace.rates);
+        inputs.report(settings["path"].text(),
+                      fmt::format("{} from {:.4g} to {:.4g} Mbit/s; the last holds from {} on{}",
+                                  counted(table.trace.rates.size(), "rate"), least / 1e6, greatest / 1e6,
+                                  format_time(table.trace.starts.back()), table.remark));
+        return std::move(table.trace);
     };
-    const auto trace = inputs.shared<RateTrace>("throughput " + settings.dump(),
-                                                [&] { return inputs.parse(settings["path"], parse); });
-    const auto [least, greatest] = std::ranges::minmax(trace->rates);
-    inputs.report(settings["path"].text(), fmt::format("{} from {:.4g} to {:.4g} Mbit/s; the last holds from {} on",
-                                                       counted(trace->rates.size(), "rate"), least / 1e6,
-                                                       greatest / 1e6, format_time(trace->starts.back())));
-    return {0, trace};
+    return {0, inputs.shared<RateTrace>("throughput " + settings.dump(), load)};
 }
 
 }  // namespace
@@ -129,7 +138,9 @@ void add_bandwidth_traces(Registry& registry) {
         {{"path", type::path(), "The file"},
          {"unit",
           type::either({type::rate(), type::choice({"bit/s", "kbit/s", "Mbit/s", "Gbit/s", "B/s", "kB/s", "MB/s"})}),
-          "What a rate of 1 stands for", R"("1bit/s")"}},
+          "What a rate of 1 stands for", R"("1bit/s")"},
+         {"column", type::either({type::integer(0), type::text()}),
+          "The name or number of the rates' column; needed only where in doubt", kOptional}},
         read_throughput);
 }
 

@@ -1,12 +1,10 @@
 #include "models/links/churn.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
+#include "models/links/churn_table.hpp"
 #include "models/links/duration.hpp"
-#include "sim/config/table_head.hpp"
-#include "sim/config/units.hpp"
+#include "models/links/node_column.hpp"
 
 namespace hearsay {
 
@@ -90,52 +88,11 @@ Absences random_absences(const Settings& settings, std::size_t /*nodes*/, RunCon
     };
 }
 
-struct AbsenceColumns {
-    std::size_t node;
-    std::size_t leaves;
-    std::size_t returns;
-    std::size_t count;
-};
-
-/// By name if the header has all three, and otherwise in this order.
-AbsenceColumns find_absence_columns(const TableHead& head) {
-    std::map<std::string, std::size_t> named;
-    for (std::size_t column = 0; column < head.names.size(); ++column)
-        named[lower_case(trim(head.names[column]))] = column;
-    if (named.contains("node") && named.contains("leaves") && named.contains("returns"))
-        return {named["node"], named["leaves"], named["returns"], head.names.size()};
-    const std::size_t first = head.has_index ? 1 : 0;
-    return {first, first + 1, first + 2, first + 3};
-}
-
 Absences listed_absences(const Settings& settings, std::size_t nodes, RunContext& context) {
-    std::size_t absences = 0;
-    auto lists = context.inputs.parse(settings["path"], [&](std::string_view text, const std::string& file) {
-        std::vector<std::vector<Absence>> by_node(nodes);
-        TextTable table(text, file);
-        const TableHead head = read_head(table, {}, "remove any header");
-        const AbsenceColumns columns = find_absence_columns(head);
-        for (bool has_row = head.has_rows; has_row; has_row = table.next()) {
-            const double node = table.number(columns.node);
-            const double leaves = table.number(columns.leaves);
-            const bool comes_back = !is_missing(table.cell(columns.returns));
-            const double returns = comes_back ? table.number(columns.returns) : 9e9;
-            if (node < 0 || node >= static_cast<double>(nodes) || node != std::trunc(node))
-                table.fail(fmt::format("expected a node from 0 to {}", nodes - 1));
-            if (leaves < 0 || returns <= leaves || returns > 9e9 || table.cells().size() > columns.count)
-                table.fail("expected a node, and the seconds at which it leaves and then, if it does, returns");
-            by_node[static_cast<std::size_t>(node)].push_back(
-                {Time::from_seconds(leaves), comes_back ? Time::from_seconds(returns) : Time::never()});
-            ++absences;
-        }
-        table.check_decimal_marks();
-        return by_node;
-    });
-    context.inputs.report(settings["path"].text(), counted(absences, "absence"));
-    for (auto& list : lists) std::ranges::stable_sort(list, {}, &Absence::leaves);
-    return [lists](std::uint32_t node, std::uint32_t count, Time /*since*/) {
-        return count < lists[node].size() ? lists[node][count] : Absence{};
-    };
+    return
+        [lists = read_churn_table(settings, nodes, context)](std::uint32_t node, std::uint32_t count, Time /*since*/) {
+            return count < lists[node].size() ? lists[node][count] : Absence{};
+        };
 }
 
 }  // namespace
@@ -151,8 +108,9 @@ void add_churn(Registry& registry) {
                   own_seed()},
                  random_absences);
     registry.add(kChurn, "file",
-                 "Absences from a table with the columns node, leaves and returns, in seconds; the last may be empty",
-                 {{"path", type::path(), "The file"}, returns}, listed_absences);
+                 "A table of absences with the columns node, leaves and returns, or of sessions with node, joins and "
+                 "leaves. Times are in seconds, and the last may be empty",
+                 {{"path", type::path(), "The file"}, returns, node_numbers_parameter()}, listed_absences);
 }
 
 }  // namespace hearsay

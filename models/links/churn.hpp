@@ -32,6 +32,8 @@ public:
     Time next_away(std::uint32_t node, Time now, Time from);
     /// Whether the node has come back, with its memory wiped, since this was last asked.
     bool has_forgotten(std::uint32_t node, Time now);
+    [[nodiscard]] bool resets() const { return resets_; }
+    [[nodiscard]] Time first_departure(std::uint32_t node) const { return absences_(node, 0, {}).leaves; }
     /// Those that overlap this span, in order and apart. It changes nothing.
     [[nodiscard]] std::vector<Absence> list(std::uint32_t node, Time from, Time until) const;
     void visit(StateVisit& state) { state.keep(cursors_); }

@@ -9,8 +9,8 @@ Courier::Courier(const Settings& network, Topology& topology, RunContext& contex
       kernel_(kernel),
       ledger_(ledger),
       profiles_(network, topology, context),
-      presence_(network, topology, profiles_.nodes, context, kernel) {
-    for (const Settings& fault : network["faults"].items()) faults_.push_back(fault.make(kFault, topology.graph));
+      presence_(network, topology, profiles_.nodes, context, kernel),
+      faults_(network["faults"], topology.graph) {
     if (profiles_.nodes.any([](const NodeProfile& node) { return node.power.has_value(); }))
         energy_ = std::make_unique<EnergyMeter>(profiles_.nodes, topology.graph.nodes());
     const MediumContext ground{kernel, topology, profiles_, *this, context, context.seed()};
@@ -27,14 +27,12 @@ void Courier::start() {
 }
 
 void Courier::meter(std::uint32_t node, Effort effort, Time from, Time until) {
+    if (effort == Effort::receive)
+        until = std::min(until, presence_.next_departure(node, std::max(from, kernel_.now())));
+    if (until <= from) return;
     energy_->begin(node, effort, from);
     energy_->end(node, effort, until);
     energy_->advance(kernel_.now());
-}
-
-void Courier::close() {
-    if (energy_) energy_->close(kernel_.now());
-    if (!medium_->drains()) kernel_.end({});
 }
 
 void Courier::send(std::uint32_t from, std::uint32_t to, Message& message, std::uint32_t attempt) {
@@ -59,12 +57,14 @@ bool Courier::finds_nobody(Flight& flight) {
     const std::optional<Time> back = presence_.away_until(flight.to, flight.sent);
     if (is_asynchronous_ || !back || *back <= flight.sent + least_delay_) return false;
     flight.arrival = flight.sent + least_delay_;
+    ++futile_flights_;
     return true;
 }
 
 void Courier::judge(const Flight& flight, Passing passing, std::optional<Time> blocked_until) {
     blocked_until = std::max(blocked_until, presence_.away_until(flight.to, flight.arrival));
-    for (const Fault& fault : faults_) blocked_until = std::max(blocked_until, fault(flight.key(), flight.sent));
+    if (const auto block = faults_.blocks(flight.key(), flight.sent))
+        blocked_until = std::max(blocked_until, std::optional(block->until));
     if (blocked_until) return lose(flight, EventKind::drop, *blocked_until);
     if (passing == Passing::intact) return post(flight, EventKind::delivery);
     lose(flight, EventKind::erasure, passing == Passing::erased_for_good ? Time::never() : Time{});

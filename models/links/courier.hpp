@@ -30,11 +30,14 @@ public:
     void serve_asynchronous_agents() { is_asynchronous_ = true; }
     void start() override;
 
-    void send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt = 0) {
+    /// Returns whether the message is transmitted. It is not if all its receivers are away.
+    bool send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt = 0) {
+        futile_flights_ = 0;
         const Bits bits = medium_->send(from, recipients, message, attempt);
         Traffic& traffic = ledger_.of_round(message.round);
         traffic.messages += recipients.nodes.size();
         traffic.bits += bits.count;
+        return futile_flights_ < recipients.nodes.size();
     }
     void send(std::uint32_t from, std::uint32_t to, Message& message, std::uint32_t attempt = 0);
     /// Tells a receiver, from time `at` and at no cost, that nothing comes in this round from this exchange on.
@@ -44,9 +47,13 @@ public:
     /// Whether this notice of a loss is the last word on its message.
     bool is_final(const Event& notice) { return !is_resent(*notice.message, index(notice.node), notice.time); }
 
-    /// For media: whether the receiver is away, so that the flight may be landed now and takes no capacity. It then
-    /// has its time of arrival.
+    /// For media: whether the receiver is away, so that the flight may be landed now and costs no bits, time or
+    /// energy. It then has its time of arrival.
     bool is_futile(Flight& flight) { return presence_.has_churn() && finds_nobody(flight); }
+    /// For media: whether a scripted fault cuts the flight. Its receiver then spends no energy on it.
+    [[nodiscard]] bool is_cut(const Flight& flight) const {
+        return faults_.blocks(flight.key(), flight.sent).has_value();
+    }
     /// For media: turns a flight into its delivery, or into the notice of its loss.
     void land(const Flight& flight, Passing passing) {
         if (passing != Passing::intact || may_drop_) return judge(flight, passing);
@@ -62,12 +69,10 @@ public:
         if (energy_ && until > from) [[unlikely]]
             meter(node, effort, from, until);
     }
-    /// Every node has made its last update.
-    void close();
 
     Presence& presence() { return presence_; }
     [[nodiscard]] const Presence& presence() const { return presence_; }
-    [[nodiscard]] const std::vector<Fault>& faults() const { return faults_; }
+    [[nodiscard]] const FaultSchedule& faults() const { return faults_; }
     [[nodiscard]] const Medium& medium() const { return *medium_; }
     Medium& medium() { return *medium_; }
     [[nodiscard]] bool is_noisy() const { return is_noisy_; }
@@ -101,7 +106,7 @@ private:
     Ledger& ledger_;
     Profiles profiles_;
     Presence presence_;
-    std::vector<Fault> faults_;
+    FaultSchedule faults_;
     std::unique_ptr<EnergyMeter> energy_;
     std::unique_ptr<Medium> medium_;
     Time least_delay_;
@@ -110,6 +115,7 @@ private:
     bool is_asynchronous_ = false;
     std::uint32_t resent_phases_ = 0;
     std::uint64_t free_messages_ = 0;
+    std::size_t futile_flights_ = 0;  ///< of the message that is being sent
 };
 
 /// A world whose messages pass a courier, which can tell a trace's reader why one was lost.

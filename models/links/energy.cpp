@@ -23,7 +23,7 @@ void EnergyMeter::add(Change change) {
 }
 
 void EnergyMeter::advance(Time now) {
-    while (!pending_.empty() && pending_[0].time <= std::min(now, closed_at_)) {
+    while (!pending_.empty() && pending_[0].time <= now) {
         std::ranges::pop_heap(pending_, is_later);
         const Change change = pending_.back();
         pending_.pop_back();
@@ -39,7 +39,7 @@ void EnergyMeter::advance(Time now) {
 double EnergyMeter::joules(Time now) {
     advance(now);
     WideSum total = joules_;
-    total += watts_.value() * (std::min(now, closed_at_) - last_change_).seconds();
+    total += watts_.value() * (now - last_change_).seconds();
     return total.value();
 }
 
@@ -50,7 +50,7 @@ double EnergyMeter::take_mark(std::uint32_t round) {
 }
 
 void EnergyMeter::visit(StateVisit& state) {
-    state.keep(efforts_, pending_, serial_, watts_, joules_, last_change_, closed_at_, marks_);
+    state.keep(efforts_, pending_, serial_, watts_, joules_, last_change_, marks_);
 }
 
 }  // namespace hearsay

@@ -25,8 +25,6 @@ public:
     void mark(std::uint32_t round, Time now) { marks_[round] = joules(now); }
     /// That reading. Those of earlier rounds are forgotten.
     double take_mark(std::uint32_t round);
-    /// Nothing later counts.
-    void close(Time now) { closed_at_ = now; }
 
     void visit(StateVisit& state);
 
@@ -54,7 +52,6 @@ private:
     WideSum watts_;
     WideSum joules_;  ///< up to the last change
     Time last_change_;
-    Time closed_at_ = Time::never();
     std::map<std::uint32_t, double> marks_;
 };
 

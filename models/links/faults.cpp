@@ -1,92 +1,95 @@
 #include "models/links/faults.hpp"
 
+#include <map>
+
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
-
-#include "models/network/topology.hpp"
-
 namespace hearsay {
-
-Type node_list_type() { return type::list(type::integer(0), 1); }
-
-std::vector<bool> read_node_set(const Settings& list, std::size_t nodes) {
-    std::vector<bool> members(nodes);
-    for (const double node : list.numbers()) {
-        if (node >= static_cast<double>(nodes))
-            list.fail(fmt::format("there is no node {}: nodes count from 0 to {}", node, nodes - 1));
-        members[static_cast<std::size_t>(node)] = true;
-    }
-    return members;
-}
-
-Parameters link_choice_parameters() {
-    return {{"nodes", node_list_type(), "These nodes, and every link that touches one", kOptional},
-            {"between", type::list(node_list_type(), 2, 2), "The links between two groups of nodes", kOptional},
-            {"links", edge_list_type(), "These edges", kOptional},
-            {"one_way", type::boolean(), "Only from the first node or group to the second", "false"}};
-}
-
-std::function<bool(std::uint32_t, std::uint32_t)> read_link_choice(const Settings& settings, const Graph& graph) {
-    const std::string key = settings.one_of({"nodes", "between", "links"});
-    const bool both_ways = !settings["one_way"].flag();
-    if (key == "links") {
-        std::set<Edge> chosen;
-        for (const Edge& edge : read_edges(settings[key], graph.nodes())) {
-            if (!graph.link(edge.from, edge.to))
-                settings[key].fail(
-                    fmt::format("the topology has no edge [{}, {}]: name one that it has", edge.from, edge.to));
-            chosen.insert(edge);
-            if (both_ways) chosen.insert({edge.to, edge.from});
-        }
-        return [chosen](std::uint32_t from, std::uint32_t to) { return chosen.contains({from, to}); };
-    }
-    const auto first = read_node_set(key == "nodes" ? settings[key] : settings[key].items()[0], graph.nodes());
-    const auto second = key == "nodes" ? std::vector<bool>(graph.nodes(), true)
-                                       : read_node_set(settings[key].items()[1], graph.nodes());
-    return [=](std::uint32_t from, std::uint32_t to) {
-        return (first[from] && second[to]) || (both_ways && first[to] && second[from]);
-    };
-}
-
 namespace {
 
-template <class Cuts>
-Fault for_a_while(const Settings& settings, const Cuts& cuts) {
-    const Time start = settings["start"].time();
-    const Time end = settings["end"] ? settings["end"].time() : Time::never();
-    if (end <= start) settings["end"].fail("must be after start");
-    return [=](const DrawKey& message, Time now) {
-        return now >= start && now < end && cuts(message.sender, message.receiver) ? std::optional(end) : std::nullopt;
-    };
+std::uint64_t key_of_link(std::uint32_t from, std::uint32_t to) { return std::uint64_t{from} << 32U | to; }
+
+// No link leads from a node to itself.
+std::uint64_t key_of_node(std::uint32_t node) { return key_of_link(node, node); }
+
+Fault on_chosen_links(const Settings& settings, const Graph& graph) {
+    const LinkChoice choice(settings, graph);
+    return {std::bind_front(&LinkChoice::contains, choice), choice.listed_links(), choice.nodes()};
+}
+
+Fault for_a_while(const Settings& settings, Fault fault) {
+    fault.start = settings["start"].time();
+    if (settings["end"]) fault.end = settings["end"].time();
+    if (fault.end <= fault.start) settings["end"].fail("must be after start");
+    return fault;
 }
 
 Fault partition(const Settings& settings, const Graph& graph) {
-    std::vector<std::uint32_t> side(graph.nodes());
-    std::uint32_t sides = 0;
+    std::map<std::uint32_t, std::uint32_t> sides;
+    std::uint32_t side = 0;
+    Fault fault;
     for (const Settings& group : settings["groups"].items()) {
-        read_node_set(group, graph.nodes());
-        ++sides;
-        for (const double node : group.numbers()) {
-            if (std::exchange(side[static_cast<std::size_t>(node)], sides) != 0)
-                group.fail(fmt::format("node {} is listed twice: keep one", node));
+        ++side;
+        for (const std::uint32_t node : read_node_set(group, graph.nodes())) {
+            if (!sides.emplace(node, side).second) group.fail(fmt::format("node {} is listed twice: keep one", node));
+            fault.nodes.push_back(node);
         }
     }
-    return for_a_while(settings, [side](std::uint32_t from, std::uint32_t to) { return side[from] != side[to]; });
+    fault.cuts = [sides](std::uint32_t from, std::uint32_t to) {
+        const auto side_of = [&](std::uint32_t node) { return sides.contains(node) ? sides.at(node) : 0; };
+        return side_of(from) != side_of(to);
+    };
+    return for_a_while(settings, fault);
 }
 
 Fault scripted_drop(const Settings& settings, const Graph& graph) {
-    Numbers rounds = settings["rounds"].numbers();
-    std::sort(rounds.begin(), rounds.end());
-    return [rounds, chosen = read_link_choice(settings, graph)](const DrawKey& message, Time now) {
-        const bool drops = message.attempt == 0 && std::binary_search(rounds.begin(), rounds.end(), message.round) &&
-                           chosen(message.sender, message.receiver);
-        return drops ? std::optional(now) : std::nullopt;
-    };
+    Fault fault = on_chosen_links(settings, graph);
+    const Numbers rounds = settings["rounds"].numbers();
+    fault.rounds.assign(rounds.begin(), rounds.end());
+    return fault;
 }
 
 }  // namespace
+
+FaultSchedule::FaultSchedule(const Settings& list, const Graph& graph) {
+    std::vector<IntervalIndex::Entry> spans_of_time;
+    std::vector<IntervalIndex::Entry> spans_of_rounds;
+    for (const Settings& item : list.items()) {
+        const std::size_t number = faults_.size();
+        Fault& fault = faults_.emplace_back(item.make(kFault, graph));
+        std::ranges::sort(fault.rounds);
+        const auto file_under = [&](std::uint64_t key) {
+            if (fault.rounds.empty()) {
+                spans_of_time.push_back({key, fault.start.ns, fault.end.ns, number});
+            } else {
+                spans_of_rounds.push_back({key, fault.rounds.front(), fault.rounds.back() + 1, number});
+            }
+        };
+        for (const Edge& link : fault.links) file_under(key_of_link(link.from, link.to));
+        for (const std::uint32_t node : fault.nodes) file_under(key_of_node(node));
+    }
+    by_time_ = IntervalIndex(std::move(spans_of_time));
+    by_round_ = IntervalIndex(std::move(spans_of_rounds));
+}
+
+std::optional<FaultSchedule::Block> FaultSchedule::blocks(const DrawKey& message, Time sent) const {
+    std::optional<Block> block;
+    if (faults_.empty()) return block;
+    const auto test = [&](std::size_t number) {
+        const Fault& fault = faults_[number];
+        const bool is_by_round = !fault.rounds.empty();
+        if (is_by_round && !std::ranges::binary_search(fault.rounds, message.round)) return;
+        if (!fault.cuts(message.sender, message.receiver)) return;
+        const Time until = is_by_round ? sent : fault.end;
+        block = block ? Block{std::max(block->until, until), std::min(block->fault, number)} : Block{until, number};
+    };
+    for (const std::uint64_t key :
+         {key_of_link(message.sender, message.receiver), key_of_node(message.sender), key_of_node(message.receiver)}) {
+        by_time_.for_each_at(key, sent.ns, test);
+        if (message.attempt == 0) by_round_.for_each_at(key, message.round, test);
+    }
+    return block;
+}
 
 void add_faults(Registry& registry) {
     const Parameters window{{"start", type::time(), "Messages sent from this time on are dropped", R"("0s")"},
@@ -96,7 +99,7 @@ void add_faults(Registry& registry) {
                  scripted_drop);
     registry.add(kFault, "outage", "The chosen links are down for a while", link_choice_parameters() + window,
                  [](const Settings& settings, const Graph& graph) {
-                     return for_a_while(settings, read_link_choice(settings, graph));
+                     return for_a_while(settings, on_chosen_links(settings, graph));
                  });
     registry.add(
         kFault, "partition", "Nothing passes between groups for a while",

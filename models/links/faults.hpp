@@ -1,28 +1,46 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <vector>
 
-#include "models/network/graph.hpp"
-#include "sim/config/settings.hpp"
+#include "models/links/interval_index.hpp"
+#include "models/links/link_choice.hpp"
 #include "sim/numeric/random.hpp"
 
 namespace hearsay {
 
-/// If it drops a message sent at `now`: the time from which a resend may pass.
-using Fault = std::function<std::optional<Time>(const DrawKey& message, Time now)>;
+/// A scripted loss of messages on some links: in a span of time, or else in some rounds.
+struct Fault {
+    std::function<bool(std::uint32_t from, std::uint32_t to)> cuts;
+    /// Every link that it cuts is one of these, or has an end among `nodes`.
+    std::vector<Edge> links{};
+    std::vector<std::uint32_t> nodes{};
+
+    Time start{};
+    Time end = Time::never();
+    std::vector<std::uint32_t> rounds{};  ///< if there are any, it drops their first attempts at any time
+};
 
 constexpr Kind<Fault(const Settings&, const Graph&)> kFault{"fault"};
 
-Type node_list_type();
-/// Whether each node is in the list. Fails if the list names one that is not there.
-std::vector<bool> read_node_set(const Settings& list, std::size_t nodes);
+/// A list of faults. A message is tested only against those that are active at its link or at its two nodes.
+class FaultSchedule {
+public:
+    struct Block {
+        Time until;         ///< from when a resend may pass
+        std::size_t fault;  ///< the first in the list that drops the message
+    };
 
-/// The keys `nodes`, `between` and `links`, one of which chooses links.
-Parameters link_choice_parameters();
-std::function<bool(std::uint32_t from, std::uint32_t to)> read_link_choice(const Settings& settings,
-                                                                           const Graph& graph);
+    FaultSchedule(const Settings& list, const Graph& graph);
+
+    [[nodiscard]] bool empty() const { return faults_.empty(); }
+    /// Empty unless a fault drops the message that is sent at this time.
+    [[nodiscard]] std::optional<Block> blocks(const DrawKey& message, Time sent) const;
+
+private:
+    std::vector<Fault> faults_;
+    IntervalIndex by_time_;
+    IntervalIndex by_round_;
+};
 
 void add_faults(Registry& registry);
 

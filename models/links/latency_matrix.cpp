@@ -14,12 +14,13 @@ namespace hearsay {
 
 namespace {
 
-/// The table's row for each node: by name where the table has all the graph's names, and otherwise by number.
-std::vector<std::size_t> rows_of_nodes(const Settings& key, const Lines& labels, const Topology& topology) {
-    if (auto by_name = find_nodes_among(labels, topology.names ? *topology.names : Lines(), key)) return *by_name;
-    std::vector<std::size_t> rows(topology.graph.nodes());
-    std::iota(rows.begin(), rows.end(), 0);
-    return rows;
+/// The table's row for each node, if the table has all the graph's names or labels.
+std::optional<std::vector<std::size_t>> rows_by_name(const Settings& key, const Lines& labels,
+                                                     const Topology& topology) {
+    for (const auto& names : {topology.names, topology.labels}) {
+        if (auto rows = names ? find_nodes_among(labels, *names, key) : std::nullopt) return rows;
+    }
+    return std::nullopt;
 }
 
 }  // namespace
@@ -58,8 +59,8 @@ SquareTable parse_square_table(std::string_view text, const std::string& file) {
 
 void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& inputs) {
     const std::string path = settings["path"].text();
-    const auto table = inputs.shared<SquareTable>("matrix " + path,
-                                                  [&] { return inputs.parse(settings["path"], parse_square_table); });
+    const auto table = inputs.shared<SquareTable>(
+        "matrix " + path, [&] { return inputs.parse_text(settings["path"], parse_square_table); });
     const Matrix* rows = &table->rows;
     inputs.report(path, fmt::format("latencies among {} nodes", rows->size()));
     const Graph& graph = topology.graph;
@@ -71,10 +72,13 @@ void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& i
     const double unit = settings["unit"].time().seconds() / (settings["round_trip"].flag() ? 2 : 1);
     topology.latency.resize(graph.link_count(), NAN);
     std::size_t unmeasured = 0;
-    const std::vector<std::size_t> row_of = rows_of_nodes(settings["path"], table->labels, topology);
+    const auto by_name = rows_by_name(settings["path"], table->labels, topology);
+    if (!by_name && topology.names && !table->labels.empty())
+        topology.notes.emplace_back(
+            "The latency matrix does not have the graph's names, so its rows are taken in order.");
     graph.for_each_link([&](std::uint32_t link, std::uint32_t sender, std::uint32_t receiver) {
-        const std::size_t from = row_of[sender];
-        const std::size_t to = row_of[receiver];
+        const std::size_t from = by_name ? (*by_name)[sender] : sender;
+        const std::size_t to = by_name ? (*by_name)[receiver] : receiver;
         const double value = (*rows)[from][to] > 0 ? (*rows)[from][to] : (*rows)[to][from];
         if (value > 0) topology.latency[link] = value * unit;
         unmeasured += (*rows)[from][to] > 0 ? 0 : 1;

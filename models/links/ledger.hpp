@@ -52,8 +52,7 @@ struct Traffic {
     }
 
     void visit(StateVisit& state) {
-        state.keep(messages, bits, broadcast_bits, nominal_bits, quantization_variance, tallies);
-        if (state.version() >= 2) state.keep(channel_uses);
+        state.keep(messages, bits, broadcast_bits, nominal_bits, quantization_variance, tallies, channel_uses);
     }
 };
 

@@ -52,17 +52,17 @@ protected:
         return losses_.exist() ? losses_.pass(flight.link, flight.key()) : Passing::intact;
     }
 
-    /// `send`, for a medium that keeps its flights. One whose receiver is away takes no capacity, and lands at once.
+    /// `send`, for a medium that keeps its flights. One whose receiver is away costs nothing, and lands at once.
     template <class Enqueue>
     Bits enqueue_each(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt,
                       Enqueue enqueue) {
         Bits total;
         for (std::size_t place = 0; place < recipients.nodes.size(); ++place) {
             Flight flight = context_.flight(from, recipients, place, message, attempt);
-            total += flight.bits;
             if (context_.courier.is_futile(flight)) {
                 context_.land(flight, passing_of(flight));
             } else {
+                total += flight.bits;
                 enqueue(flight);
             }
         }

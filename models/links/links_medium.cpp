@@ -49,8 +49,9 @@ public:
             const LinkProfile& profile = profiles_.links[link];
             Flight flight{&message,      from, recipients.nodes[at], link, attempt, message.bits + profile.header,
                           kernel_.now(), {}};
-            total += flight.bits;
-            if (courier_.is_futile(flight) || cross_link(flight, profile)) land(flight);
+            const bool is_futile = courier_.is_futile(flight);
+            if (!is_futile) total += flight.bits;
+            if (is_futile || cross_link(flight, profile)) land(flight);
         }
         return total;
     }
@@ -68,7 +69,8 @@ public:
         if (!profiles_.nodes[node].downlink.carry(passage, flight.bits, queue))
             return strand(flight, "its receiver's downlink");
         flight.arrival = std::max(passage.last.rounded_up(), event.time);
-        courier_.spend(node, Effort::receive, std::max(passage.first.rounded_up(), event.time), flight.arrival);
+        if (courier_.energy() != nullptr && !courier_.is_cut(flight))
+            courier_.spend(node, Effort::receive, std::max(passage.first.rounded_up(), event.time), flight.arrival);
         land(flight);
         kernel_.messages().release(flight.message);
     }
@@ -92,7 +94,6 @@ public:
         return least;
     }
 
-    [[nodiscard]] bool drains() const override { return true; }
     [[nodiscard]] std::size_t held() const override { return approaching_.size() - free_slots_.size() + stranded_; }
 
     void prefetch(std::uint32_t link) const override {
@@ -180,7 +181,8 @@ private:
         const Time first = std::max(passage.first.rounded_up(), flight.sent);
         const Time last = passage.last.rounded_up();
         courier_.spend(flight.from, Effort::send, first, last);
-        if (!has_downlink) courier_.spend(flight.to, Effort::receive, flight.arrival - (last - first), flight.arrival);
+        if (!has_downlink && !courier_.is_cut(flight))
+            courier_.spend(flight.to, Effort::receive, flight.arrival - (last - first), flight.arrival);
     }
 
     void queue_for_downlink(const Flight& flight, Time first_bit) {

@@ -65,8 +65,6 @@ public:
 
     /// Whether the run has the metric `channel_uses`.
     [[nodiscard]] virtual bool counts_channel_uses() const { return false; }
-    /// Whether what is still on its way when the last node halts is left to arrive. If not, the run ends there.
-    [[nodiscard]] virtual bool drains() const { return false; }
     /// Adds its figures and notes to the analysis.
     virtual void describe(Figures& /*analysis*/) const {}
     /// The same for what it knows once the run has ended.

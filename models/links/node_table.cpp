@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "models/links/node_column.hpp"
 #include "sim/config/suggest.hpp"
 #include "sim/config/table_head.hpp"
 #include "sim/config/units.hpp"
@@ -18,8 +19,7 @@ std::map<std::string, std::size_t> find_node_columns(const TableHead& head, cons
     const Lines known{"node", "compute", "gradient_time", "uplink", "downlink"};
     std::map<std::string, std::size_t> columns;
     for (std::size_t at = head.has_index ? 1 : 0; at < head.names.size(); ++at) {
-        std::string name = lower_case(trim(head.names[at]));
-        std::ranges::replace(name, ' ', '_');
+        const std::string name = plain_name(head.names[at]);
         if (std::ranges::count(known, name) == 0)
             table.fail(fmt::format("the header has the unknown column \"{:.40}\". {}", name, suggest(name, known)));
         if (!columns.emplace(name, at).second) table.fail(fmt::format("the header has \"{}\" twice: remove one", name));
@@ -52,44 +52,24 @@ void read_node_row(const TextTable& table, const std::map<std::string, std::size
     }
 }
 
-std::multimap<std::string_view, std::size_t> nodes_by_name(const RunContext& context) {
-    std::multimap<std::string_view, std::size_t> named;
-    for (const auto& names : context.node_names) {
-        for (std::size_t node = 0; node < names->size(); ++node) named.emplace((*names)[node], node);
-    }
-    return named;
-}
-
-/// A number counts from 0, and a word is a name from the graph's file.
-double read_node(const TextTable& table, std::size_t column,
-                 const std::multimap<std::string_view, std::size_t>& named) {
-    if (named.empty() || !is_word(table, column)) return table.number(column);
-    const auto [first, end] = named.equal_range(table.cell(column));
-    if (first == end || first->second != std::prev(end)->second)
-        table.fail(fmt::format("the graph has no one node called \"{:.40}\": correct it, or give its number",
-                               table.cell(column)));
-    return static_cast<double>(first->second);
-}
-
 }  // namespace
 
 void read_node_table(const Settings& settings, std::uint32_t nodes, RunContext& context,
                      ProfileTable<NodeProfile>& profiles) {
     profiles.chosen.resize(nodes);
     Inputs& inputs = context.inputs;
-    const std::multimap<std::string_view, std::size_t> named = nodes_by_name(context);
-    const std::size_t rows = inputs.parse(settings["path"], [&](std::string_view text, const std::string& file) {
+    const std::size_t rows = inputs.parse_text(settings["path"], [&](std::string_view text, const std::string& file) {
         TextTable table(text, file);
         const auto columns = find_node_columns(read_head(table, true, "add a header"), table);
+        std::optional<NodeColumn> node_column;
+        if (columns.contains("node")) node_column.emplace(table, columns.at("node"), nodes, settings, context);
         std::size_t count = 0;
         do {
             if (!table.is_whole())
                 table.fail(fmt::format("expected {} cells: complete or remove the row", table.width()));
-            const double node =
-                columns.contains("node") ? read_node(table, columns.at("node"), named) : static_cast<double>(count);
-            if (node < 0 || node >= nodes || node != std::trunc(node))
-                table.fail(fmt::format("expected a node from 0 to {}", nodes - 1));
-            std::uint32_t& chosen = profiles.chosen[static_cast<std::size_t>(node)];
+            const std::size_t node = node_column ? node_column->read(table) : count;
+            if (node >= nodes) table.fail(fmt::format("expected a node from 0 to {}", nodes - 1));
+            std::uint32_t& chosen = profiles.chosen[node];
             if (chosen != 0) table.fail(fmt::format("node {} is listed twice: remove one row", node));
             chosen = static_cast<std::uint32_t>(profiles.profiles.size());
             NodeProfile profile = profiles.profiles[0];
@@ -107,7 +87,8 @@ Parameter node_table_parameter() {
     return {"node_table",
             type::object({{"path", type::path(),
                            "A table whose header names some of node, compute, gradient_time, uplink and downlink. A "
-                           "bare number is seconds, or bits a second; without `node` the rows count from 0"}}),
+                           "bare number is seconds, or bits a second; without `node` the rows count from 0"},
+                          node_numbers_parameter()}),
             "What each node is like, from a file", kOptional};
 }
 

@@ -18,6 +18,14 @@ public:
         return churn_ ? churn_->away_until(node, kernel_.now(), at) : std::nullopt;
     }
     bool is_away(std::uint32_t node) { return churn_ && away_until(node, kernel_.now()); }
+    /// The first time from `from` on at which the node is away.
+    Time next_departure(std::uint32_t node, Time from) {
+        return churn_ ? churn_->next_away(node, kernel_.now(), from) : Time::never();
+    }
+    /// If every node but a server is away: when the first returns.
+    std::optional<Time> deserted_until() {
+        return churn_ && is_everyone_away() ? std::optional(deserted_until_) : std::nullopt;
+    }
     /// Whether the node has come back, with its memory wiped, since this was last asked.
     bool has_forgotten(std::uint32_t node) { return churn_ && churn_->has_forgotten(node, kernel_.now()); }
 

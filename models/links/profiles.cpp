@@ -6,8 +6,8 @@
 #include <map>
 #include <numeric>
 
-#include "models/links/faults.hpp"
 #include "models/links/latency_matrix.hpp"
+#include "models/links/link_choice.hpp"
 #include "models/links/node_table.hpp"
 
 namespace hearsay {
@@ -75,14 +75,10 @@ ProfileTable<LinkProfile> read_link_profiles(const Settings& network, const Grap
     apply(network["link"], inputs, links.profiles[0]);
     for (const Settings& entry : network["overrides"].items()) {
         if (!entry["link"] && !entry["node"]) entry.fail("changes nothing: add link or node");
-        const auto is_chosen = read_link_choice(entry, graph);
+        const LinkChoice choice(entry, graph);
         const Settings link = entry["link"];
         if (!link) continue;
-        std::vector<std::uint32_t> chosen;
-        graph.for_each_link([&](std::uint32_t number, std::uint32_t from, std::uint32_t to) {
-            if (is_chosen(from, to)) chosen.push_back(number);
-        });
-        change_profiles(links, graph.link_count(), chosen, [&](LinkProfile& profile) {
+        change_profiles(links, graph.link_count(), choice.numbers_in(graph), [&](LinkProfile& profile) {
             apply(link, inputs, profile);
             profile.latency_overridden |= bool(link["latency"]);
             profile.bandwidth_overridden |= bool(link["bandwidth"]);

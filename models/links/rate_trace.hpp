@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "sim/core/figures.hpp"
@@ -23,8 +22,5 @@ struct RateTrace {
     Numbers rates;                ///< in bits a second
     Time period = Time::never();  ///< after which it repeats
 };
-
-/// From rows of seconds and a rate, which is in `unit` bits a second.
-RateTrace parse_throughput(std::string_view text, const std::string& file, double unit);
 
 }  // namespace hearsay

@@ -101,7 +101,7 @@ private:
         ++held_;
         require_signal(flight, symbols);
         if (!radio.is_busy()) return book_slot(flight.from);
-        if (radio.queue.size() == 1) spend_slot(flight.to, Effort::receive, radio.next_slot);
+        if (radio.queue.size() == 1) spend_on_listening(flight, radio.next_slot);
     }
 
     void require_signal(const Flight& flight, std::uint64_t symbols) const {
@@ -118,6 +118,10 @@ private:
         context_.spend(node, effort, start_of(slot), start_of(slot + 1));
     }
 
+    void spend_on_listening(const Flight& flight, std::int64_t slot) const {
+        if (!context_.courier.is_cut(flight)) spend_slot(flight.to, Effort::receive, slot);
+    }
+
     /// The sender's next turn among the slots that start from now on.
     void book_slot(std::uint32_t sender) {
         Radio& radio = radios_[sender];
@@ -127,7 +131,7 @@ private:
         context_.use_channel(start_of(radio.next_slot + 1), sender, listeners[0].flight.message->round);
         if (context_.courier.energy() == nullptr) return;
         spend_slot(sender, Effort::send, radio.next_slot);
-        for (const Listener& listener : listeners) spend_slot(listener.flight.to, Effort::receive, radio.next_slot);
+        for (const Listener& listener : listeners) spend_on_listening(listener.flight, radio.next_slot);
     }
 
     [[nodiscard]] bool collides(const Flight& flight, std::int64_t slot) const {

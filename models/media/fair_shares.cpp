@@ -16,16 +16,16 @@ FairShares::FairShares(const Numbers& capacities) : resources_(capacities.size()
         resources_[resource].capacity = capacities[resource];
 }
 
-void FairShares::add(std::uint32_t flow, std::span<const std::uint32_t> path) {
+void FairShares::add(std::uint32_t flow, std::span<const std::uint32_t> path, std::uint32_t count) {
     if (flow >= flows_.size()) {
         flows_.resize(flow + 1);
         paths_.resize(flow + 1);
     }
-    flows_[flow] = {.motion = Motion::rising};
+    flows_[flow] = {.motion = Motion::rising, .count = count};
     for (const std::uint32_t resource : path) {
         paths_[flow].push_back({resource, static_cast<std::uint32_t>(crossing_[resource].size())});
         crossing_[resource].push_back(flow);
-        ++resources_[resource].rising;
+        resources_[resource].rising += count;
         disturb(resource);
     }
 }
@@ -39,14 +39,18 @@ void FairShares::remove(std::uint32_t flow) {
         others.pop_back();
 
         Resource& resource = resources_[hop.resource];
-        resource.rising -= flows_[flow].motion == Motion::rising ? 1 : 0;
-        resource.load = others.empty() ? 0 : resource.load - flows_[flow].rate;
+        resource.rising -= flows_[flow].motion == Motion::rising ? flows_[flow].count : 0;
+        resource.load = others.empty() ? 0 : resource.load - flows_[flow].count * flows_[flow].rate;
         disturb(hop.resource);
     }
     paths_[flow].clear();
 }
 
 void FairShares::set_capacity(std::uint32_t resource, double capacity) {
+    if (resource >= resources_.size()) {
+        resources_.resize(resource + 1);
+        crossing_.resize(resource + 1);
+    }
     resources_[resource].capacity = capacity;
     disturb(resource);
 }
@@ -126,11 +130,11 @@ FairShares::Survey FairShares::survey(std::uint32_t number) {
     for (const std::uint32_t crossing : crossing_[number]) {
         const Flow& flow = flows_[crossing];
         if (flow.motion == Motion::resting && flow.bottleneck == number) {
-            ++held_back;
+            held_back += flow.count;
             continue;
         }
-        capped_load += flow.rate;
-        if (flow.motion == Motion::resting && flow.rate > level_) faster_.push_back(flow.rate);
+        capped_load += flow.count * flow.rate;
+        if (flow.motion == Motion::resting && flow.rate > level_) faster_.emplace_back(flow.rate, flow.count);
     }
     work_ += crossing_[number].size();
     resource.load = capped_load + held_back * resource.level;
@@ -138,12 +142,12 @@ FairShares::Survey FairShares::survey(std::uint32_t number) {
     double spare = resource.capacity - capped_load;
     std::uint32_t sharing = resource.rising + held_back;
     if (sharing == 0 && spare >= -kRounding * resource.capacity) return {INFINITY, false};
-    std::erase_if(faster_, [&](double rate) { return rate * sharing <= spare; });
+    std::erase_if(faster_, [&](const auto& flows) { return flows.first * sharing <= spare; });
     std::ranges::sort(faster_, std::greater());
-    for (const double rate : faster_) {
+    for (const auto& [rate, count] : faster_) {
         if (rate * sharing <= spare) break;
-        spare += rate;
-        ++sharing;
+        spare += count * rate;
+        sharing += count;
     }
     return {sharing > 0 ? std::max(spare, 0.0) / sharing : INFINITY, held_back > 0};
 }
@@ -154,13 +158,13 @@ void FairShares::release(std::uint32_t number) {
         Flow& flow = flows_[crossing];
         if (flow.motion != Motion::resting || flow.bottleneck != number) continue;
         for (const Hop& hop : paths_[crossing]) {
-            resources_[hop.resource].load -= flow.rate;
-            ++resources_[hop.resource].rising;
+            resources_[hop.resource].load -= flow.count * flow.rate;
+            resources_[hop.resource].rising += flow.count;
             disturb(hop.resource);
         }
         work_ += paths_[crossing].size();
         set_bottleneck(flow, kNowhere);
-        flow = {.motion = Motion::rising};
+        flow = {.motion = Motion::rising, .count = flow.count};
     }
 }
 
@@ -173,11 +177,11 @@ void FairShares::fill(std::uint32_t number, double level) {
         const bool is_too_fast = flow.motion == Motion::resting && flow.rate > level;
         if (!is_rising && !is_too_fast) continue;
         set_bottleneck(flow, number);
-        const double change = level - flow.rate;
+        const double change = flow.count * (level - flow.rate);
         for (const Hop& hop : paths_[crossing]) {
             Resource& resource = resources_[hop.resource];
             resource.load += change;
-            resource.rising -= is_rising ? 1 : 0;
+            resource.rising -= is_rising ? flow.count : 0;
             if (is_too_fast && resource.limited > 0 && hop.resource != number) disturb(hop.resource);
         }
         work_ += paths_[crossing].size();

@@ -18,9 +18,11 @@ class FairShares {
 public:
     explicit FairShares(const Numbers& capacities);
 
-    /// `flow` is a small number that is not in use, and the path has at least one resource.
-    void add(std::uint32_t flow, std::span<const std::uint32_t> path);
+    /// `flow` is a small number that is not in use, and the path has at least one resource. It stands for `count` flows
+    /// along that path, which all get its rate.
+    void add(std::uint32_t flow, std::span<const std::uint32_t> path, std::uint32_t count = 1);
     void remove(std::uint32_t flow);
+    /// The resource may be a new one.
     void set_capacity(std::uint32_t resource, double capacity);
     /// Brings the rates up to date. Returns the flows whose rates may have changed.
     const std::vector<std::uint32_t>& settle();
@@ -45,6 +47,8 @@ private:
         double rate = 0;
         std::uint32_t bottleneck = kNowhere;
         Motion motion = Motion::resting;
+        std::uint32_t count = 1;
+        std::uint32_t padding = 0;  ///< so that a checkpoint has no undefined bytes
     };
     struct Hop {
         std::uint32_t resource;
@@ -91,7 +95,7 @@ private:
     double level_ = 0;
     std::vector<Visit> visits_;  ///< a heap, the lowest first
     std::vector<std::uint32_t> changed_;
-    Numbers faster_;
+    std::vector<std::pair<double, std::uint32_t>> faster_;  ///< rates and counts
     std::uint64_t work_ = 0;
 };
 

@@ -6,7 +6,6 @@
 
 #include "models/links/courier.hpp"
 #include "models/media/earliest.hpp"
-#include "models/media/fair_shares.hpp"
 #include "models/media/media.hpp"
 #include "models/media/underlay.hpp"
 
@@ -17,31 +16,14 @@ namespace {
 struct Flow {
     void visit(StateVisit& state) {
         std::vector<KeptFlight> flights(queue.begin(), queue.end());
-        state.keep(flights, latency);
+        state.keep(flights, latency, is_received);
         queue.assign(flights.begin(), flights.end());
     }
 
     std::list<KeptFlight> queue;
-    Time latency;  ///< of the first
-};
-
-/// How far a flow's first message has come.
-struct Progress {
-    [[nodiscard]] double bits_left_at(Time time) const {
-        return std::max(bits_left - rate * static_cast<double>((time - since).ns), 0.0);
-    }
-    /// Rounded up to a tick. A thousandth of one is rounding error.
-    [[nodiscard]] Time end() const {
-        if (bits_left == 0) return since;
-        if (rate == 0) return Time::never();
-        const double ticks = bits_left / rate + 0.999;
-        if (ticks > 9e18) fail_time_overflow();
-        return since + Time{static_cast<std::int64_t>(ticks)};
-    }
-
-    double bits_left = 0;
-    double rate = 0;  ///< in bits a tick
-    Time since;
+    // Of the first:
+    Time latency;
+    bool is_received = false;  ///< so its receiver spends energy on it
 };
 
 Numbers rates_at_start(const std::vector<Capacity>& capacities) {
@@ -58,7 +40,7 @@ public:
     Routed(const Settings& settings, const MediumContext& context)
         : ImpairedMedium(context),
           underlay_(settings, context),
-          shares_(rates_at_start(underlay_.capacities())),
+          groups_(rates_at_start(underlay_.capacities())),
           flow_of_link_(context.topology.graph.link_count(), kNoFlow),
           last_arrivals_(context.topology.graph.link_count()),
           carried_(underlay_.capacities().size()) {}
@@ -74,9 +56,9 @@ public:
 
     void handle(const Event& event) override {
         alarm_ = {};
-        if (event.kind() == EventKind::flow_end) end_message(ends_.item());
+        if (event.kind() == EventKind::flow_end) end_message(groups_.next_to_end());
         // Flows that end together are shared out once.
-        if (ends_.time() > context_.now()) reshare();
+        if (groups_.next_end() > context_.now()) reshare();
         set_alarm();
     }
 
@@ -95,19 +77,18 @@ public:
     void sum_up(Time end, Figures& analysis) const override {
         Numbers carried = carried_;
         std::vector<std::uint32_t> resources;
-        for (std::size_t flow = 0; flow < flows_.size(); ++flow) {
-            if (flows_[flow].queue.empty()) continue;
+        groups_.for_each_flow(end, [&](std::uint32_t flow, double bits_left) {
             const Flight& flight = flows_[flow].queue.front();
             underlay_.find_resources(flight, resources);
-            const double sent = static_cast<double>(flight.bits.count) - progress_[flow].bits_left_at(end);
+            const double sent = static_cast<double>(flight.bits.count) - bits_left;
             for (const std::uint32_t resource : resources) carried[resource] += sent;
-        }
+        });
         underlay_.name_busiest(carried, end, analysis);
     }
 
     void visit(StateVisit& state) override {
-        state.keep(underlay_, losses_, shares_, flows_, progress_, free_flows_, flow_of_link_, last_arrivals_, ends_,
-                   trace_changes_, carried_, held_, alarm_, is_reshare_due_);
+        state.keep(underlay_, losses_, groups_, flows_, free_flows_, flow_of_link_, last_arrivals_, trace_changes_,
+                   carried_, held_, alarm_, is_reshare_due_);
     }
 
 private:
@@ -119,14 +100,13 @@ private:
             return context_.give_up(flight, *obstacle);
         const KeptFlight kept = context_.keep(flight);
         if (flow_of_link_[flight.link] != kNoFlow) return flows_[flow_of_link_[flight.link]].queue.push_back(kept);
-        underlay_.find_resources(flight, resources_);
-        if (resources_.empty()) return arrive(kept, underlay_.latency(flight.link, flight.key()));
+        const FlowPath path = underlay_.path_of(flight);
+        if (path == FlowPath()) return arrive(kept, underlay_.latency(flight.link, flight.key()));
 
         const std::uint32_t flow = flow_of_link_[flight.link] = take_flow();
         flows_[flow].queue.push_back(kept);
-        progress_[flow] = {};
-        shares_.add(flow, resources_);
-        for (const std::uint32_t resource : resources_) {
+        groups_.start(flow, path, flight.bits, context_.now());
+        for (const std::uint32_t resource : path.shared) {
             if (underlay_.capacities()[resource].trace) follow_trace(resource);
         }
         begin_message(flow);
@@ -141,7 +121,6 @@ private:
         if (free_flows_.empty()) {
             free_flows_.push_back(static_cast<std::uint32_t>(flows_.size()));
             flows_.emplace_back();
-            progress_.emplace_back();
         }
         const std::uint32_t flow = free_flows_.back();
         free_flows_.pop_back();
@@ -152,13 +131,13 @@ private:
         const Flight& flight = flows_[flow].queue.front();
         const Time now = context_.now();
         flows_[flow].latency = underlay_.latency(flight.link, flight.key());
-        progress_[flow].bits_left = static_cast<double>(flight.bits.count);
-        progress_[flow].since = now;
-        ends_.set(flow, progress_[flow].end());
-        if (EnergyMeter* energy = context_.courier.energy()) {
-            energy->begin(flight.from, Effort::send, now);
-            energy->begin(flight.to, Effort::receive, now + flows_[flow].latency);
-        }
+        EnergyMeter* energy = context_.courier.energy();
+        if (energy == nullptr) return;
+        const Time first_bit = now + flows_[flow].latency;
+        const bool is_cut = context_.courier.is_cut(flight) || underlay_.cut_until(flight);
+        flows_[flow].is_received = !is_cut && !context_.courier.presence().away_until(flight.to, first_bit);
+        energy->begin(flight.from, Effort::send, now);
+        if (flows_[flow].is_received) energy->begin(flight.to, Effort::receive, first_bit);
     }
 
     void end_message(std::uint32_t number) {
@@ -169,13 +148,12 @@ private:
         for (const std::uint32_t resource : resources_) carried_[resource] += static_cast<double>(flight.bits.count);
         if (EnergyMeter* energy = context_.courier.energy()) {
             energy->end(flight.from, Effort::send, context_.now());
-            energy->end(flight.to, Effort::receive, context_.now() + flow.latency);
+            if (flow.is_received) energy->end(flight.to, Effort::receive, context_.now() + flow.latency);
             energy->advance(context_.now());
         }
         arrive(flight, flow.latency);
+        groups_.end_next(flow.queue.empty() ? std::nullopt : std::optional(flow.queue.front().bits), context_.now());
         if (!flow.queue.empty()) return begin_message(number);
-        shares_.remove(number);
-        ends_.set(number, Time::never());
         flow_of_link_[flight.link] = kNoFlow;
         free_flows_.push_back(number);
     }
@@ -194,13 +172,13 @@ private:
 
     /// A trace is followed only while a flow crosses its link.
     void follow_trace(std::uint32_t resource) {
-        const std::optional<std::uint32_t> flow = shares_.any_flow_on(resource);
+        const std::optional<std::uint32_t> flow = groups_.any_flow_on(resource);
         const RateTrace& trace = *underlay_.capacities()[resource].trace;
         const Time change = flow ? trace.next_change(context_.now()) : Time::never();
         trace_changes_.set(resource, change);
         if (!flow) return;
         const double rate = trace.rate_at(context_.now());
-        shares_.set_capacity(resource, rate);
+        groups_.set_capacity(resource, rate);
         if (rate > 0 || change != Time::never()) return;
         context_.give_up(flows_[*flow].queue.front(),
                          fmt::format("the bandwidth trace of the {} ends at a rate of 0", underlay_.name_of(resource)));
@@ -210,35 +188,28 @@ private:
         const Time now = context_.now();
         is_reshare_due_ = false;
         while (trace_changes_.time() <= now) follow_trace(trace_changes_.item());
-        for (const std::uint32_t flow : shares_.settle()) {
-            Progress& progress = progress_[flow];
-            const double rate = shares_.rate(flow) * 1e-9;
-            if (rate == progress.rate) continue;
-            progress = {progress.bits_left_at(now), rate, now};
-            ends_.set(flow, progress.end());
-        }
+        groups_.settle(now);
     }
 
     void set_alarm() {
         Simulator& kernel = context_.kernel;
-        if (ends_.time() != Time::never() && ends_.time() <= std::max(trace_changes_.time(), context_.now())) {
-            const KeptFlight& flight = flows_[ends_.item()].queue.front();
+        if (groups_.next_end() != Time::never() &&
+            groups_.next_end() <= std::max(trace_changes_.time(), context_.now())) {
+            const KeptFlight& flight = flows_[groups_.next_to_end()].queue.front();
             kernel.attribute_to(flight.cause);
-            alarm_ = kernel.set_alarm(ends_.time(), EventKind::flow_end, NodeId{flight.from}, flight.message->round,
-                                      flight.attempt, NodeId{flight.to});
+            alarm_ = kernel.set_alarm(groups_.next_end(), EventKind::flow_end, NodeId{flight.from},
+                                      flight.message->round, flight.attempt, NodeId{flight.to});
         } else if (trace_changes_.time() != Time::never() && held_ > 0) {
             alarm_ = kernel.set_alarm(trace_changes_.time(), EventKind::reshare, NodeId{0}, 0);
         }
     }
 
     Underlay underlay_;
-    FairShares shares_;
+    FlowGroups groups_;
     std::vector<Flow> flows_;
-    std::vector<Progress> progress_;  ///< by flow
     std::vector<std::uint32_t> free_flows_;
     std::vector<std::uint32_t> flow_of_link_;  ///< by the overlay's links
     std::vector<Time> last_arrivals_;          ///< likewise
-    Earliest ends_;                            ///< by flow
     Earliest trace_changes_;                   ///< by resource
     Numbers carried_;                          ///< by resource: the bits of the messages that have ended
     std::size_t held_ = 0;

@@ -82,8 +82,8 @@ Underlay::Underlay(const Settings& medium, const MediumContext& context)
       latencies_(typical_latencies()),
       routes_(overlay_, hosts_, topology_.graph, latencies_),
       losses_(profiles_, topology_.graph.link_count(), {context.seed, "underlay erasure"}),
+      faults_(medium["faults"], topology_.graph),
       latency_streams_(context.seed, "underlay latency") {
-    for (const Settings& fault : medium["faults"].items()) faults_.push_back(fault.make(kFault, topology_.graph));
     for (std::uint32_t link = 0; link < topology_.graph.link_count(); ++link) {
         const bool is_measured = has_measured_bandwidth(topology_, profiles_[link], link);
         capacities_.push_back(is_measured ? Capacity{topology_.bandwidth[link]} : profiles_[link].bandwidth);
@@ -92,6 +92,12 @@ Underlay::Underlay(const Settings& medium, const MediumContext& context)
         for (std::uint32_t node = 0; node < overlay_.nodes(); ++node)
             capacities_.push_back(context.profiles.nodes[node].*side);
     }
+    crossings_.resize(capacities_.size());
+    std::vector<std::uint32_t> resources;
+    overlay_.for_each_link([&](std::uint32_t link, std::uint32_t from, std::uint32_t to) {
+        find_resources({nullptr, from, to, link, 0, {}, {}, {}}, resources);
+        for (const std::uint32_t resource : resources) ++crossings_[resource];
+    });
 }
 
 // The same in every run, so that routes do not depend on the seed.
@@ -139,6 +145,17 @@ void Underlay::find_resources(const Flight& flight, std::vector<std::uint32_t>& 
     std::erase_if(resources, [&](std::uint32_t resource) { return !capacities_[resource].is_limited(); });
 }
 
+FlowPath Underlay::path_of(const Flight& flight) const {
+    FlowPath path;
+    find_resources(flight, path.shared);
+    std::erase_if(path.shared, [&](std::uint32_t resource) {
+        const bool is_own = crossings_[resource] == 1 && !capacities_[resource].trace;
+        if (is_own) path.own_limit = std::min(path.own_limit, capacities_[resource].rate);
+        return is_own;
+    });
+    return path;
+}
+
 Time Underlay::latency(std::uint32_t link, const DrawKey& key) const {
     Time sum;
     for (const std::uint32_t hop : routes_[link]) {
@@ -173,7 +190,7 @@ std::optional<Time> Underlay::cut_until(const Flight& flight) const {
     for (const std::uint32_t hop : route(flight)) {
         const Edge ends = topology_.graph.ends(hop);
         const DrawKey key{ends.from, ends.to, flight.message->round, flight.message->draw_phase(), flight.attempt};
-        for (const Fault& fault : faults_) healed = std::max(healed, fault(key, flight.sent));
+        if (const auto block = faults_.blocks(key, flight.sent)) healed = std::max(healed, std::optional(block->until));
     }
     return healed;
 }

@@ -2,6 +2,7 @@
 
 #include "models/links/faults.hpp"
 #include "models/links/link_losses.hpp"
+#include "models/media/flow_groups.hpp"
 #include "models/media/routes.hpp"
 
 namespace hearsay {
@@ -21,6 +22,8 @@ public:
     [[nodiscard]] std::optional<std::string> obstacle(const Flight& flight) const;
     /// Writes those resources on its way that have a limit.
     void find_resources(const Flight& flight, std::vector<std::uint32_t>& resources) const;
+    /// The same, with those that no other link of the overlay crosses reduced to one limit.
+    [[nodiscard]] FlowPath path_of(const Flight& flight) const;
     [[nodiscard]] std::span<const std::uint32_t> route(const Flight& flight) const { return routes_[flight.link]; }
 
     /// Of the whole route of an overlay's link.
@@ -49,8 +52,9 @@ private:
     std::vector<Time> latencies_;  ///< by link: those by which routes are chosen
     Routes routes_;
     std::vector<Capacity> capacities_;
+    std::vector<std::uint32_t> crossings_;  ///< by resource: how many links of the overlay use it
     LinkLosses losses_;
-    std::vector<Fault> faults_;
+    FaultSchedule faults_;
     Streams latency_streams_;
 };
 

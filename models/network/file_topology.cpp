@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "models/network/edge_table.hpp"
 #include "models/network/graph_files.hpp"
 #include "models/network/topology.hpp"
 #include "sim/config/suggest.hpp"
@@ -13,24 +14,44 @@
 namespace hearsay {
 namespace {
 
-GraphFile read_graph_file(const Settings& settings, Inputs& inputs) {
-    const std::string path = settings["path"].text();
-
-    std::string format = settings["format"].text();
-    if (format == "auto") {
-        std::string name = lower_case(path);
-        for (const std::string_view packing : {".gz", ".bz2", ".xz", ".zip"}) {
-            if (name.ends_with(packing)) name.resize(name.size() - packing.size());
-        }
-        format = name.ends_with(".graphml") || name.ends_with(".xml") ? "graphml"
-                 : name.ends_with(".gml")                             ? "gml"
-                                                                      : "edges";
+std::string find_format(const std::string& path, std::string_view text) {
+    std::string name = lower_case(path);
+    bool is_archive = false;  // its name need not say what it holds
+    for (const std::string_view packing : {".gz", ".bz2", ".xz", ".zip", ".tar", ".tgz"}) {
+        if (!name.ends_with(packing)) continue;
+        name.resize(name.size() - packing.size());
+        is_archive = packing == ".zip" || packing == ".tar" || packing == ".tgz";
     }
-    if (format != "edges") return inputs.parse(settings["path"], format == "gml" ? parse_gml : parse_graphml);
-    const TableFormat table = read_table_format(settings);
-    return inputs.parse(settings["path"], [&](std::string_view text, const std::string& file) {
-        return parse_edge_list(text, file, table);
+    const std::string_view start = is_archive ? text.substr(0, 1000) : "";
+    if (name.ends_with(".graphml") || name.ends_with(".xml") || start.find("<graphml") != std::string_view::npos)
+        return "graphml";
+    const bool opens_gml =
+        start.find("graph [") != std::string_view::npos || start.find("graph\n[") != std::string_view::npos;
+    return name.ends_with(".gml") || opens_gml ? "gml" : "edges";
+}
+
+/// Of a table of edges: their ends, and the attributes that the scenario names.
+std::optional<FilePart> used_part(const Settings& settings, const GraphFile& graph) {
+    std::optional<FilePart> part = graph.ends;
+    for (const Settings& name : {settings["latency"]["attribute"], settings["bandwidth"]["attribute"]}) {
+        if (!part || !name) continue;
+        for (const std::size_t column : columns_named(graph.columns, {plain_name(name.text())}))
+            part->columns.insert(column);
+        if (const auto column = node_number(name.text())) part->columns.insert(*column);
+    }
+    return part;
+}
+
+GraphFile read_graph_file(const Settings& settings, Inputs& inputs) {
+    const TableFormat table = read_table_format(settings["header"], settings["separator"]);
+    GraphFile graph = inputs.parse_text(settings["path"], [&](std::string_view text, const std::string& file) {
+        const std::string format =
+            settings["format"].text() == "auto" ? find_format(file, text) : settings["format"].text();
+        if (format == "edges") return parse_edge_list(text, file, table);
+        return format == "gml" ? parse_gml(text, file) : parse_graphml(text, file);
     });
+    inputs.narrow_to(used_part(settings, graph));
+    return graph;
 }
 
 Numbers attribute_column(const Settings& key, const GraphFile::Attributes& attributes, const std::string& name,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/network/graph.hpp"
+#include "sim/config/file_part.hpp"
 #include "sim/config/text_table.hpp"
 
 namespace hearsay {
@@ -26,6 +27,8 @@ struct GraphFile {
     std::vector<std::string> names;   ///< by node; empty if the file only numbers them
     std::vector<std::string> labels;  ///< by node, from its attribute `label`; it may be short
     std::string remark;
+    Lines columns;                 ///< the header of a table of edges
+    std::optional<FilePart> ends;  ///< if such a table has more columns than its edges' two ends
     Attributes of_nodes;
     Attributes of_edges;
 };

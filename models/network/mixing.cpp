@@ -3,10 +3,12 @@
 namespace hearsay {
 
 MixingSequence::MixingSequence(const Settings& network, const Graph& graph, const Numbers& shares,
-                               const RunContext& context)
+                               const RunContext& context, bool corrects_imbalance)
     : graph_(graph),
       activation_(network["activation"].make(kActivation, graph, context)),
       rule_(network["weights"].make(kWeights, graph, shares)) {
+    const bool is_one_way = graph.directed() || activation_.one_way;
+    if (corrects_imbalance && is_one_way && network["weights"].type() == kDefaultWeights) rule_ = fill_push_weights;
     constexpr std::size_t kMostCachedRows = 100'000;
     if (period() != 1 && period() * graph.nodes() > kMostCachedRows) return;
     for (std::uint32_t round = 1; round <= period(); ++round) cycle_.push_back(build(round));

@@ -29,13 +29,20 @@ using WeightRule = std::function<void(Mixing&)>;
 
 constexpr Kind<WeightRule(const Settings&, const Graph&, const Numbers& shares)> kWeights{"weights"};
 
+constexpr const char* kDefaultWeights = "metropolis_hastings";
+
+/// Each sender splits evenly among itself and its receivers, so the columns sum to 1.
+void fill_push_weights(Mixing& mixing);
+
 void add_weight_rules(Registry& registry);
 
 /// The matrices W(1), W(2), ..., each kept while a node needs it.
 class MixingSequence {
 public:
-    /// `graph` and `shares` must outlive the sequence.
-    MixingSequence(const Settings& network, const Graph& graph, const Numbers& shares, const RunContext& context);
+    /// `graph` and `shares` must outlive the sequence. For an algorithm that `corrects_imbalance`, the default weights
+    /// on one-way links are `push`, which suits any sequence of graphs.
+    MixingSequence(const Settings& network, const Graph& graph, const Numbers& shares, const RunContext& context,
+                   bool corrects_imbalance);
 
     [[nodiscard]] Mixing build(std::uint32_t round) const;
     /// 0 if the rounds are random.

@@ -15,28 +15,31 @@ namespace {
 
 constexpr double kMostMultiplications = 5e8;
 
-/// W − 11ᵀ/n has W's eigenvalues, with one 1 turned into 0, whether the rows or the columns sum to 1.
+/// W − uuᵀ has W's eigenvalues, with one 1 turned into 0, if the unit vector u is a left or a right eigenvector for it.
 struct DeflatedMixing {
     [[nodiscard]] Eigen::Index rows() const { return static_cast<Eigen::Index>(mixing.own.size()); }
     void apply(const double* x, double* y) const {
         heed_interruption();
-        const double mean = Eigen::Map<const Eigen::VectorXd>(x, rows()).mean();
+        const double along = Eigen::Map<const Eigen::VectorXd>(x, rows()).dot(eigenvector);
         const double* weight = mixing.weights.data();
         for (std::uint32_t i = 0; i < rows(); ++i) {
-            double sum = mixing.own[i] * x[i] - mean;
+            double sum = mixing.own[i] * x[i] - along * eigenvector[i];
             for (const std::uint32_t j : mixing.in->receivers(i)) sum += *weight++ * x[j];
             y[i] = sum;
         }
     }
 
     const Mixing& mixing;
+    Eigen::VectorXd eigenvector;
 };
 
-bool is_symmetric(const Mixing& mixing) {
+/// Whether r_i W_ij = r_j W_ji.
+bool is_reversible(const Mixing& mixing, const Numbers& shares) {
     bool holds = true;
     mixing.in->for_each_link([&](std::uint32_t link, std::uint32_t i, std::uint32_t j) {
         const auto back = mixing.in->link(j, i);
-        holds &= back && std::abs(mixing.weights[*back] - mixing.weights[link]) <= 1e-12 * mixing.weights[link];
+        const double flow = shares[i] * mixing.weights[link];
+        holds &= back && std::abs(shares[j] * mixing.weights[*back] - flow) <= 1e-12 * flow;
     });
     return holds;
 }
@@ -185,19 +188,31 @@ std::optional<double> asymmetric_gap(const DeflatedMixing& deflated, double step
     return std::nullopt;
 }
 
+std::optional<double> iterate_to_gap(const Mixing& mixing, const Numbers& shares, double step_cost) {
+    const auto n = static_cast<Eigen::Index>(mixing.own.size());
+    const auto most_steps = static_cast<std::size_t>(kMostMultiplications / step_cost);
+    const DeflatedMixing deflated{mixing, Eigen::VectorXd::Ones(n).normalized()};
+    if (is_reversible(mixing, Numbers(mixing.own.size(), 1))) return symmetric_gap(deflated, most_steps);
+    if (shares.empty() || !is_reversible(mixing, shares)) return asymmetric_gap(deflated, step_cost);
+    // diag(√r) W diag(1/√r) is symmetric, has the same eigenvalues, and has the eigenvector √r.
+    Mixing symmetric = mixing;
+    mixing.in->for_each_link([&](std::uint32_t link, std::uint32_t i, std::uint32_t j) {
+        symmetric.weights[link] *= std::sqrt(shares[i] / shares[j]);
+    });
+    const Eigen::VectorXd roots = Eigen::Map<const Eigen::VectorXd>(shares.data(), n).cwiseSqrt();
+    return symmetric_gap({symmetric, roots.normalized()}, most_steps);
+}
+
 }  // namespace
 
-std::optional<double> spectral_gap(const Mixing& mixing) {
+std::optional<double> spectral_gap(const Mixing& mixing, const Numbers& shares) {
     constexpr Eigen::Index kAlwaysDense = 60;
     constexpr Eigen::Index kMostDense = 600;
-    DeflatedMixing deflated{mixing};
-    const Eigen::Index n = deflated.rows();
+    const auto n = static_cast<Eigen::Index>(mixing.own.size());
     const auto step_cost = static_cast<double>(6 * n + mixing.weights.size());
     if (n > kAlwaysDense) {
         if (kMostMultiplications / step_cost < 400) return std::nullopt;
-        const std::optional<double> gap =
-            is_symmetric(mixing) ? symmetric_gap(deflated, static_cast<std::size_t>(kMostMultiplications / step_cost))
-                                 : asymmetric_gap(deflated, step_cost);
+        const std::optional<double> gap = iterate_to_gap(mixing, shares, step_cost);
         if (gap || n > kMostDense) return gap;
     }
     Eigen::MatrixXd dense = Eigen::MatrixXd::Constant(n, n, -1 / static_cast<double>(n));

@@ -26,6 +26,11 @@ void examine_round(const Mixing& mixing, const Numbers& shares, MixingFacts& fac
     facts.shares_nearly_stationary &= near_all(moved, shares, 0.01);
 }
 
+std::size_t rounds_to_examine(const MixingSequence& sequence, const Graph& graph) {
+    const std::size_t affordable = std::max<std::size_t>(4'000'000 / (graph.nodes() + graph.link_count()), 1);
+    return std::min(sequence.period() > 0 ? sequence.period() : 200, affordable);
+}
+
 /// The least B such that any B rounds in a row join all nodes; for a large sequence, a B that does.
 std::optional<std::size_t> connecting_window(const std::vector<std::vector<Edge>>& rounds, std::size_t nodes,
                                              bool cyclic) {
@@ -59,18 +64,24 @@ std::optional<double> gossip_eigenvalue(const Graph& graph) {
     return gap ? std::optional(1 - *gap) : std::nullopt;
 }
 
+bool keeps_shares(const MixingSequence& sequence, const Graph& graph, const Numbers& shares) {
+    MixingFacts facts;
+    for (std::uint32_t round = 1; round <= rounds_to_examine(sequence, graph); ++round)
+        examine_round(sequence.build(round), shares, facts);
+    return facts.rows_sum_to_one && facts.shares_stationary;
+}
+
 MixingFacts examine(const MixingSequence& sequence, const Graph& graph, const Numbers& shares) {
     MixingFacts facts;
     facts.is_static = sequence.period() == 1;
-    const std::size_t affordable = std::max<std::size_t>(4'000'000 / (graph.nodes() + graph.link_count()), 1);
-    facts.rounds_examined = std::min(sequence.period() > 0 ? sequence.period() : 200, affordable);
+    facts.rounds_examined = rounds_to_examine(sequence, graph);
     std::vector<std::vector<Edge>> rounds;
     for (std::uint32_t round = 1; round <= facts.rounds_examined; ++round) {
         const Mixing mixing = sequence.build(round);
         examine_round(mixing, shares, facts);
         if (facts.is_static) {
             const bool is_connected = components(*mixing.out).count == 1;
-            facts.spectral_gap = is_connected ? spectral_gap(mixing) : 0.0;
+            facts.spectral_gap = is_connected ? spectral_gap(mixing, shares) : 0.0;
             if (is_connected) facts.window = 1;
             return facts;
         }

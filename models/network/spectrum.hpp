@@ -19,8 +19,12 @@ struct MixingFacts {
 
 MixingFacts examine(const MixingSequence& sequence, const Graph& graph, const Numbers& shares);
 
+/// Whether mixing conserves Σ r_i x_i, as far as the first rounds show.
+bool keeps_shares(const MixingSequence& sequence, const Graph& graph, const Numbers& shares);
+
 /// 1 − the second-largest modulus of an eigenvalue. Empty if it does not settle within a budget linear in the links.
-std::optional<double> spectral_gap(const Mixing& mixing);
+/// It settles sooner if W is symmetric, or if r_i W_ij = r_j W_ji for these shares.
+std::optional<double> spectral_gap(const Mixing& mixing, const Numbers& shares = {});
 
 /// The second-largest eigenvalue of Theorem 3.2's U = I − Laplacian(P + Pᵀ)/2n, for uniform choice of a neighbour.
 std::optional<double> gossip_eigenvalue(const Graph& graph);

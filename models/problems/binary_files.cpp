@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <Eigen/Core>
 
 #include <algorithm>
 #include <bit>
@@ -27,6 +28,8 @@ double read_element(const char* bytes, const ElementFormat& format) {
     std::uint64_t word = 0;
     for (std::size_t at = 0; at < format.size; ++at)
         word = word << 8U | static_cast<std::uint8_t>(bytes[format.big_endian ? at : format.size - 1 - at]);
+    if (format.kind == 'f' && format.size == 2)
+        return static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(static_cast<std::uint16_t>(word)));
     if (format.kind == 'f')
         return format.size == 4 ? std::bit_cast<float>(static_cast<std::uint32_t>(word)) : std::bit_cast<double>(word);
     const std::size_t spare = 64 - 8 * format.size;
@@ -104,7 +107,7 @@ Array parse_npy(std::string_view bytes, const std::string& file) {
     const std::string_view header =
         bytes.substr(8 + length_bytes, static_cast<std::size_t>(read_element(&bytes[8], {'u', length_bytes, false})));
     const std::string_view code = npy_field(header, "descr", file).substr(0, 5);
-    constexpr std::string_view kKnown = "f4' f8' i1' i2' i4' i8' u1' u2' u4' u8' b1' ";
+    constexpr std::string_view kKnown = "f2' f4' f8' i1' i2' i4' i8' u1' u2' u4' u8' b1' ";
     if (code.size() < 5 || kKnown.find(code.substr(2)) % 4 != 0) {
         refuse_file(file, "its elements are not plain numbers: convert them with astype('float32')");
     }

@@ -13,12 +13,6 @@
 namespace hearsay {
 namespace {
 
-std::string plain(const std::string& name) {
-    std::string letters = lower_case(trim(name));
-    std::ranges::replace(letters, ' ', '_');
-    return letters;
-}
-
 /// Numbers words as they come, and afterwards tells where each stands in sorted order.
 class Vocabulary {
 public:
@@ -103,10 +97,10 @@ public:
 private:
     /// A column that is chosen by name shows that there is a header.
     [[nodiscard]] std::optional<bool> header() const {
-        const std::string* label = std::get_if<std::string>(&options_.label);
+        const std::string* label = options_.label ? std::get_if<std::string>(&*options_.label) : nullptr;
         if (label == nullptr && options_.owner) label = std::get_if<std::string>(&*options_.owner);
         if (options_.format.header || label == nullptr) return options_.format.header;
-        const auto names_label = [&](const std::string& cell) { return plain(cell) == plain(*label); };
+        const auto names_label = [&](const std::string& cell) { return plain_name(cell) == plain_name(*label); };
         TextTable top = table_;
         for (int row = 0; row < 10 && top.next(); ++row) {
             if (std::ranges::any_of(top.cells(), names_label)) return true;
@@ -137,7 +131,7 @@ private:
             table_.fail(fmt::format("no header names the column \"{}\": add one, or give the column's number", name));
         const bool is_exact = std::ranges::count(names, name) > 0;
         const auto matches = [&](const std::string& cell) {
-            return is_exact ? cell == name : plain(cell) == plain(name);
+            return is_exact ? cell == name : plain_name(cell) == plain_name(name);
         };
         const auto found = std::ranges::count_if(names, matches);
         if (found == 0) table_.fail(fmt::format("no column is called \"{}\". {}", name, suggest(name, names)));
@@ -146,31 +140,56 @@ private:
     }
 
     void choose_columns() {
-        label_ = find_column(options_.label);
-        std::set<std::size_t> others{label_};
+        std::set<std::size_t> others;
         for (std::size_t column = 0; column < head_.names.size() && names_an_index(head_.names[column]); ++column)
             others.insert(column);
-        for (const ColumnChoice& choice : options_.ignored.value_or(std::vector<ColumnChoice>()))
-            others.insert(find_column(choice));
-        if (has_owner_column()) others.insert(owner_.emplace(find_column(*options_.owner)));
+        for (const ColumnChoice& choice : options_.ignored.value_or(std::vector<ColumnChoice>())) {
+            if (must_be_there(choice)) others.insert(find_column(choice));
+        }
+        if (options_.owner && must_be_there(*options_.owner))
+            others.insert(owner_.emplace(find_column(*options_.owner)));
         for (const ColumnChoice& choice : options_.features) features_.push_back(find_column(choice));
+        label_ = options_.label ? find_column(*options_.label) : find_usual_label(others);
+        others.insert(label_);
         for (std::size_t column = 0; column < table_.width() && options_.features.empty(); ++column)
             features_.push_back(column);
         std::erase_if(features_, [&](std::size_t column) { return others.contains(column); });
         if (features_.empty())
-            table_.fail("expected a label and at least one feature: set \"separator\" to what parts them");
+            table_.fail("expected a label and at least one feature: set \"separator\" to what separates them");
+        std::set<std::size_t> used(features_.begin(), features_.end());
+        used.insert({label_, owner_.value_or(label_)});
+        data_.used_part = FilePart::of_table(table_, head_.names, used);
         for (const ColumnChoice& choice : options_.categorical) vocabularies_[find_column(choice)];
         data_.shape = {1, 1, features_.size()};
         for (const std::size_t column : features_) {
-            if (!head_.names.empty()) data_.feature_names.push_back(plain(head_.names[column]));
+            if (!head_.names.empty()) data_.feature_names.push_back(plain_name(head_.names[column]));
         }
     }
 
-    [[nodiscard]] bool has_owner_column() const {
-        if (!options_.owner) return false;
-        const std::string* name = std::get_if<std::string>(&*options_.owner);
-        const auto is_that = [&](const std::string& cell) { return plain(cell) == plain(*name); };
-        return name == nullptr || !options_.may_lack_owner || std::ranges::any_of(head_.names, is_that);
+    /// "y" and "class" are also common names of features, so they count only as the first or the last column.
+    std::size_t find_usual_label(const std::set<std::size_t>& others) {
+        const std::size_t last = table_.width() - 1;
+        std::vector<std::size_t> named = columns_named(head_.names, {"label", "labels", "target"});
+        for (const std::size_t column : columns_named(head_.names, {"y", "class"})) {
+            if (column == (head_.has_index ? 1 : 0) || column == last) named.push_back(column);
+        }
+        std::erase_if(named, [&](std::size_t column) {
+            return others.contains(column) || std::ranges::count(features_, column) > 0;
+        });
+        if (named.size() > 1) {
+            table_.fail(
+                fmt::format(R"(the columns "{:.40}" and "{:.40}" may both hold the labels: name one as "label")",
+                            head_.names[named[0]], head_.names[named[1]]));
+        }
+        if (named.empty() || named[0] == last) return last;
+        data_.remarks.push_back(fmt::format("the labels are in the column \"{:.40}\"", head_.names[named[0]]));
+        return named[0];
+    }
+
+    /// For a column that is neither a feature nor the label.
+    [[nodiscard]] bool must_be_there(const ColumnChoice& choice) const {
+        const std::string* name = std::get_if<std::string>(&choice);
+        return name == nullptr || !options_.is_test_data || !columns_named(head_.names, {plain_name(*name)}).empty();
     }
 
     /// Numbers come in their own order, and before words.
@@ -249,7 +268,7 @@ private:
         const std::set<std::string> index_names{"index", "idx", "id", "row", "level_0", "...1", "x"};
         const bool is_open = !options_.ignored && options_.features.empty() && !vocabularies_.contains(0);
         const bool has_own_name =
-            !head_.names.empty() && (head_.names[0] == "x" || !index_names.contains(plain(head_.names[0])));
+            !head_.names.empty() && (head_.names[0] == "x" || !index_names.contains(plain_name(head_.names[0])));
         if (!is_open || has_own_name || features_.size() < 2 || features_[0] != 0) return;
         const bool is_pandas_index = !head_.names.empty() && (head_.names[0] == "index" || head_.names[0] == "level_0");
         if (is_pandas_index || (counts_rows_ && data_.rows() + dropped_ >= kTellingRows))

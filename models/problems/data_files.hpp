@@ -38,13 +38,13 @@ using ColumnChoice = std::variant<std::string, long>;
 enum class Missing : std::uint8_t { refuse, drop, mean };
 
 struct CsvOptions {
-    ColumnChoice label = -1L;
+    std::optional<ColumnChoice> label{};  ///< by default a column with a name such as "label", or else the last
     std::optional<std::vector<ColumnChoice>> ignored{};
     std::vector<ColumnChoice> features{};  ///< all other columns, if empty
     std::vector<ColumnChoice> categorical{};
     std::optional<ColumnChoice> owner{};  ///< says whose each row is
-    bool may_lack_owner = false;          ///< as test data may, if that column is chosen by name
-    Lines classes{};                      ///< labels that are declared as words
+    bool is_test_data = false;  ///< so it may lack the owners and the ignored columns, if they are chosen by name
+    Lines classes{};            ///< labels that are declared as words
     Missing missing = Missing::refuse;
     TableFormat format{};
 };

@@ -10,6 +10,7 @@
 #include "models/problems/minimize.hpp"
 #include "models/problems/preparation.hpp"
 #include "models/problems/regularizer.hpp"
+#include "models/problems/validation_split.hpp"
 #include "sim/config/units.hpp"
 #include "sim/core/interruption.hpp"
 
@@ -53,6 +54,7 @@ public:
                               std::span(data_.train->owners).first(std::min(data_.rows, data_.train->owners.size())),
                               data_.train->owner_names};
         shards_ = settings["partition"].make(kPartition, rows, nodes, context);
+        if (settings["validation"]) hold_out_validation_rows(settings["validation"].number(), context.seed());
         predictor_ = make_predictor(data_, loss == Loss::cross_entropy ? targets_.classes : 1);
 
         this->is_convex = predictor_->is_linear && regularizer_.scale == 0;
@@ -66,11 +68,11 @@ public:
         this->classifies = loss != Loss::squared && predictor_->predicts;
         this->has_test_data = data_.test_rows > 0;
         this->reading_work = 100 * static_cast<double>(data_.train->pixels.size() + 10 * data_.train->values.size());
-        this->rows = data_.rows;
+        this->rows = data_.rows - this->validation_rows;
         this->test_rows = data_.test_rows;
         this->inferred = data_.inferred;
         if (!targets_.are_declared) this->inferred.emplace_back("classes");
-        this->rows_per_gradient = batch_ > 0 ? batch_ : data_.rows / nodes;
+        this->rows_per_gradient = batch_ > 0 ? batch_ : this->rows / nodes;
         this->work_per_row = predictor_->work_per_row;
         this->starts = predictor_->draw_start(Streams(context.seed(), "start")());
         Numbers sizes;
@@ -127,7 +129,8 @@ public:
 
     [[nodiscard]] std::optional<Optimum> optimum(RunContext& context) const override {
         if (!this->is_convex) return std::nullopt;
-        const bool weighs_rows_equally = !settings_["shares"] && context.faulty_nodes.empty();
+        const bool weighs_rows_equally =
+            !settings_["shares"] && !settings_["validation"] && context.faulty_nodes.empty();
         const auto solve = [&] {
             DataProblem<double> exact(settings_, loss_, shards_.size(), context,
                                       linear_predictor<double>(settings_, loss_));
@@ -233,6 +236,15 @@ public:
     }
 
 private:
+    /// They take the place of the test data, which is then not read.
+    void hold_out_validation_rows(double fraction, std::uint64_t seed) {
+        const std::vector<std::uint32_t> held = hold_out(shards_, fraction, Streams(seed, "validation")());
+        if (held.empty()) return;
+        data_.test = std::make_shared<Dataset<Real>>(select_rows(*data_.train, held));
+        data_.test_rows = this->validation_rows = held.size();
+        for (const std::uint32_t row : held) targets_.test.push_back(targets_.train[row]);
+    }
+
     [[nodiscard]] double penalty(const Vector<Real>& x) const {
         return (l2_ > 0 ? l2_ / 2 * squared_norm(x) : 0) + regularizer_.value(span_of(x));
     }
@@ -364,7 +376,13 @@ template std::optional<DataView<double>> view_data(const Problem<double>&);
 Parameters data_problem_parameters() {
     return Parameters{{"data", type::component("data"), "The training rows"},
                       {"test_data", type::component("data"),
-                       "Rows for accuracy and test_loss; a named set brings its own", kOptional},
+                       "Rows for accuracy and test_loss; a named set brings its own. It inherits the keys that say how "
+                       "`data` is read",
+                       kOptional},
+                      {"validation", type::between(0, 0.9),
+                       "Holds out this fraction of the training rows, and uses them in place of any test data. Tuning "
+                       "sets it in its trials",
+                       kOptional},
                       {"partition", type::component("partition"), "Which node holds which rows", R"("iid")"},
                       {"batch", type::either({type::integer(1), type::choice({"full"})}),
                        "Rows in a gradient, drawn with replacement; their mean number in a Poisson batch", R"("full")"},

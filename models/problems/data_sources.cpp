@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "models/problems/array_names.hpp"
 #include "models/problems/data_files.hpp"
 #include "models/problems/data_folders.hpp"
 #include "sim/config/archives.hpp"
@@ -62,19 +63,40 @@ Data<Real> from_arrays(const Settings& settings, RunContext& context, const char
                             })});
 }
 
-/// The array that `key` names, or else the only one with a usual name.
-std::string choose_array(const Settings& key, const std::map<std::string, std::string>& arrays, const Lines& usual) {
-    Lines names;
-    Lines fitting;
-    for (const auto& [member, bytes] : arrays) {
-        const std::string name = member.substr(0, member.rfind(".npy"));
-        names.push_back(name);
-        const bool fits = key.is_text() ? name == key.text() : std::ranges::count(usual, lower_case(name)) > 0;
-        if (fits) fitting.push_back(member);
+bool is_test_data(const Settings& settings) { return settings.path().ends_with("test_data"); }
+
+/// A key that says how to read the file. `test_data` inherits it from `data`, if the two are of one type.
+Settings reading_key(const Settings& settings, const RunContext& context, const char* key) {
+    const Settings training = context.scenario["problem"]["data"];
+    const bool inherits = is_test_data(settings) && !settings[key] && training.type() == settings.type();
+    return inherits && training[key] ? training[key] : settings[key];
+}
+
+/// Runs that give the same name read the same rows.
+std::string name_of_reading(const Settings& settings, const RunContext& context) {
+    return settings.dump() + (is_test_data(settings) ? context.scenario["problem"]["data"].dump() : "");
+}
+
+/// The members of an .npz file that hold the features and the labels.
+std::array<std::string, 2> choose_npz_arrays(const Settings& settings, const RunContext& context, const Lines& names) {
+    const Settings training = context.scenario["problem"]["data"];
+    const auto given_name = [](const Settings& key) { return key.is_text() ? key.text() : ""; };
+    // A name from `data` would choose the training rows again, if both splits are in one file.
+    const bool inherits =
+        is_test_data(settings) && training.type() == "npz" && training["path"].text() != settings["path"].text();
+    const std::array keys{"features", "labels"};
+    ArrayRequest request{.wants_test_split = is_test_data(settings)};
+    for (std::size_t at = 0; at < keys.size(); ++at) {
+        request.given[at] = given_name(settings[keys[at]]);
+        if (inherits) request.inherited[at] = given_name(training[keys[at]]);
     }
-    if (fitting.size() != 1)
-        key.fail(fmt::format("name one of the file's arrays: {:.300}", fmt::format("{}", fmt::join(names, ", "))));
-    return fitting[0];
+    const std::array<std::string, 2> chosen = choose_arrays(names, request);
+    for (std::size_t at = 0; at < keys.size(); ++at) {
+        if (chosen[at].empty())
+            settings[keys[at]].fail(
+                fmt::format("name one of the file's arrays: {:.300}", fmt::format("{}", fmt::join(names, ", "))));
+    }
+    return {chosen[0] + ".npy", chosen[1] + ".npy"};
 }
 
 template <class Real>
@@ -84,16 +106,21 @@ Data<Real> from_npz(const Settings& settings, RunContext& context) {
         const std::string bytes = context.inputs.read_raw(settings["path"], path);
         if (!bytes.starts_with("PK")) settings["path"].fail(path + ": not a NumPy .npz file: save it with numpy.savez");
         const auto arrays = Inputs::blaming(settings["path"], [&] { return unpack(bytes, path); });
-        const auto array = [&](const char* key, const Lines& usual) {
-            const std::string member = choose_array(settings[key], arrays, usual);
+        Lines names;
+        for (const auto& [member, contents] : arrays) {
+            if (member.ends_with(".npy")) names.push_back(member.substr(0, member.rfind('.')));
+        }
+        const std::array<std::string, 2> members = choose_npz_arrays(settings, context, names);
+        if (arrays.size() > members.size()) context.inputs.narrow_to(FilePart{{members[0], members[1]}});
+        const auto array = [&](const char* key, const std::string& member) {
             return Inputs::blaming(settings[key], [&] { return parse_npy(arrays.at(member), path + ": " + member); });
         };
-        Array features = array("features", {"x", "features", "data", "images", "x_train", "train_images", "arr_0"});
-        const Array labels = array("labels", {"y", "labels", "target", "targets", "y_train", "train_labels", "arr_1"});
+        Array features = array("features", members[0]);
+        const Array labels = array("labels", members[1]);
         const bool are_images = features.shape.size() > 2;
         return join_arrays<Real>(settings, std::move(features), labels, are_images);
     };
-    return first_rows<Real>(settings, path, {load_once<Real>(context, settings.dump(), load)});
+    return first_rows<Real>(settings, path, {load_once<Real>(context, name_of_reading(settings, context), load)});
 }
 
 template <class Real>
@@ -101,7 +128,7 @@ Data<Real> from_libsvm(const Settings& settings, RunContext& context) {
     const std::string path = settings["path"].text();
     const Settings declared = settings["features"];
     const auto load = [&] {
-        Dataset<Real> rows = context.inputs.parse(settings["path"], parse_libsvm<Real>);
+        Dataset<Real> rows = context.inputs.parse_text(settings["path"], parse_libsvm<Real>);
         if (declared) rows.shape.width = std::max(rows.shape.width, declared.count());
         return rows;
     };
@@ -129,27 +156,30 @@ std::vector<ColumnChoice> read_columns(const std::vector<Settings>& keys) {
 
 template <class Real>
 Data<Real> from_csv(const Settings& settings, RunContext& context) {
-    CsvOptions options{.label = read_columns({settings["label"]})[0],
-                       .categorical = read_columns(settings["categorical"].items()),
-                       .format = read_table_format(settings)};
+    const auto key = [&](const char* name) { return reading_key(settings, context, name); };
+    CsvOptions options{.categorical = read_columns(key("categorical").items()),
+                       .is_test_data = is_test_data(settings),
+                       .format = read_table_format(key("header"), key("separator"))};
+    if (key("label")) options.label = read_columns({key("label")})[0];
     const Settings partition = context.scenario["problem"]["partition"];
     if (partition && partition.type() == "column") options.owner = read_columns({partition["column"]})[0];
-    options.may_lack_owner = settings.path().ends_with("test_data");
-    if (settings["ignore"]) options.ignored = read_columns(settings["ignore"].items());
-    if (settings["features"].is_list()) options.features = read_columns(settings["features"].items());
-    if (settings["missing"]) options.missing = settings["missing"].text() == "drop" ? Missing::drop : Missing::mean;
-    if (settings["classes"].is_list()) {
-        for (const Settings& label : settings["classes"].items()) {
+    if (key("ignore")) options.ignored = read_columns(key("ignore").items());
+    if (key("features").is_list()) options.features = read_columns(key("features").items());
+    if (key("missing")) options.missing = key("missing").text() == "drop" ? Missing::drop : Missing::mean;
+    if (key("classes").is_list()) {
+        for (const Settings& label : key("classes").items()) {
             if (label.is_text()) options.classes.push_back(label.text());
         }
     }
     const auto load = [&] {
-        return context.inputs.parse(settings["path"], [&](std::string_view text, const std::string& file) {
-            return parse_csv<Real>(text, file, options);
-        });
+        Dataset<Real> rows = context.inputs.parse_text(
+            settings["path"],
+            [&](std::string_view text, const std::string& file) { return parse_csv<Real>(text, file, options); });
+        context.inputs.narrow_to(rows.used_part);
+        return rows;
     };
-    return first_rows<Real>(settings, settings["path"].text(),
-                            {load_once<Real>(context, settings.dump() + partition["column"].dump(), load)});
+    const std::string name = name_of_reading(settings, context) + partition["column"].dump();
+    return first_rows<Real>(settings, settings["path"].text(), {load_once<Real>(context, name, load)});
 }
 
 template <class Real>
@@ -162,7 +192,7 @@ Data<Real> from_leaf(const Settings& settings, RunContext& context) {
         for (const Settings& path : paths) {
             if (std::error_code ignored; std::filesystem::is_directory(path.text(), ignored))
                 path.fail("is a folder: name the JSON file in it, or list its files");
-            context.inputs.parse(
+            context.inputs.parse_text(
                 path, [&](std::string_view text, const std::string& file) { append_leaf(text, file, users, data); });
         }
         if (data.rows() == 0) settings["path"].fail("holds no sample: check the file");
@@ -234,7 +264,10 @@ Data<Real> from_named_set(const Settings& settings, RunContext& context, const N
             return data;
         });
     };
-    return first_rows<Real>(settings, set.name, {split("train"), split("t10k"), 0, set.mean, set.deviation, true});
+    const bool reads_test_split = !context.scenario["problem"]["validation"];
+    return first_rows<Real>(
+        settings, set.name,
+        {split("train"), reads_test_split ? split("t10k") : nullptr, 0, set.mean, set.deviation, true});
 }
 
 // The thesis's 4.3.2: features U(0, 1), a true model U(−1, 1), and noise U(0, 0.1).
@@ -310,7 +343,10 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
     add_source(
         registry, "csv", "A table with a row for each sample; labels may be words",
         Parameters{path,
-                   {"label", column, "The label column's name or number; −1 is the last", "-1"},
+                   {"label", column,
+                    "The label column's name or number, where −1 is the last. By default a column called label or "
+                    "target, or else the last",
+                    kOptional},
                    {"ignore", type::list(column), "Columns that are not features, such as names or notes", kOptional},
                    {"features", type::either({count, type::list(column, 1)}),
                     "The columns to use; or the number of features, to which the file is held", kOptional},

@@ -35,8 +35,9 @@ struct Dataset {
     Lines label_names{};                  ///< if the file's labels are words: sorted, and `labels` index them
     /// The sorted words of each column that holds words; its values index them.
     std::map<std::size_t, Lines> categories{};
-    bool has_gaps = false;  ///< NaN stands for a missing value
-    Lines remarks{};        ///< on how the file was read
+    bool has_gaps = false;                ///< NaN stands for a missing value
+    std::optional<FilePart> used_part{};  ///< of a table
+    Lines remarks{};                      ///< on how the file was read
 
     [[nodiscard]] std::size_t rows() const { return labels.size(); }
     [[nodiscard]] std::size_t features() const { return shape.size(); }

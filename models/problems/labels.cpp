@@ -63,7 +63,7 @@ void require_fit(const Settings& source, const Classes& classes, Loss loss) {
         "least_squares takes any{}",
         classes.count,
         classes.values.empty() ? "" : fmt::format(", from {} to {}", classes.values.front(), classes.values.back()),
-        kMostClasses, source["label"] ? ". If they are in another column than the last, name it as label" : ""));
+        kMostClasses, source.type() == "csv" ? ". If they are in another column than the last, name it as label" : ""));
 }
 
 template <class Real>

@@ -117,11 +117,24 @@ void require_same_columns(const Settings& key, const Dataset<Real>& train, const
         key.fail("has other categorical columns than the training data: list the same under \"categorical\"");
 }
 
+/// Bytes are divided by 255, and other numbers are not.
+template <class Real>
+void require_same_scale(const Settings& key, const Dataset<Real>& train, const Dataset<Real>& test) {
+    if (train.pixels.empty() == test.pixels.empty()) return;
+    const std::vector<Real>& numbers = train.pixels.empty() ? train.values : test.values;
+    const auto outlier = std::ranges::find_if(numbers, [](Real value) { return value < 0 || value > 1; });
+    if (outlier == numbers.end()) return;
+    key.fail(fmt::format(
+        "the {} images are bytes, which are divided by 255, but the {} images have numbers on another scale, such as "
+        "{:g}: save both as uint8, or both as floats",
+        train.pixels.empty() ? "test" : "training", train.pixels.empty() ? "training" : "test", *outlier));
+}
+
 template <class Real>
 Data<Real> with_test_data(const Settings& problem, RunContext& context) {
     Data<Real> data = problem["data"].make(kData<Real>, context);
     data.test_rows = data.test ? data.test->rows() : 0;
-    if (const Settings key = problem["test_data"]) {
+    if (const Settings key = problem["test_data"]; key && !problem["validation"]) {
         const Data<Real> test = key.make(kData<Real>, context);
         data.test = test.test ? test.test : test.train;
         data.test_rows = test.test ? test.test->rows() : test.rows;
@@ -129,7 +142,10 @@ Data<Real> with_test_data(const Settings& problem, RunContext& context) {
         if (asks_standardising(key) && !asks_standardising(problem["data"]))
             key["standardize"].fail("test rows are scaled as the training rows are: set it under problem.data");
     }
-    if (data.test) require_same_columns(problem[problem["test_data"] ? "test_data" : "data"], *data.train, *data.test);
+    if (!data.test) return data;
+    const Settings key = problem[problem["test_data"] ? "test_data" : "data"];
+    require_same_columns(key, *data.train, *data.test);
+    require_same_scale(key, *data.train, *data.test);
     return data;
 }
 
@@ -158,8 +174,9 @@ Data<Real> load_data(const Settings& problem, RunContext& context) {
     if (source["missing"]) data.inferred.emplace_back("missing cells");
 
     if (has_gaps || asks_standardising(source) || !data.train->categories.empty()) {
-        const std::string name = fmt::format("prepared {} {} {} {}", sizeof(Real), source.dump(),
-                                             problem["test_data"].dump(), problem["partition"]["column"].dump());
+        const std::string name =
+            fmt::format("prepared {} {} {} {}", sizeof(Real), source.dump(),
+                        data.test ? problem["test_data"].dump() : "", problem["partition"]["column"].dump());
         data = *context.inputs.shared<Data<Real>>(name, [&] {
             FeatureMap<Real> map(source, *data.train);
             Data<Real> prepared = data;

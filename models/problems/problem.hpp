@@ -144,10 +144,11 @@ public:
     std::size_t rows_per_gradient = 1;
     std::size_t rows = 0;  ///< of training data
     std::size_t test_rows = 0;
-    Lines inferred;               ///< what was taken from the private rows and shows in messages, such as "classes"
-    double reading_work = 0;      ///< what it took to read the data, in the same unit as the next
-    double work_per_row = 0;      ///< multiplications, roughly
-    double strong_convexity = 0;  ///< of every f_i, as far as it is known
+    std::size_t validation_rows = 0;  ///< held out of the training data; they are then the test rows
+    Lines inferred;                   ///< what was taken from the private rows and shows in messages, such as "classes"
+    double reading_work = 0;          ///< what it took to read the data, in the same unit as the next
+    double work_per_row = 0;          ///< multiplications, roughly
+    double strong_convexity = 0;      ///< of every f_i, as far as it is known
 };
 
 template <class Real>

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "sim/config/limits.hpp"
+#include "sim/config/metric.hpp"
 
 namespace hearsay {
 namespace {
@@ -51,7 +52,8 @@ Agenda::Agenda(const RunContext& context) : wanted_rounds(context.wanted_rounds.
         metric = stop["metric"].text();
         const std::string side = stop.one_of({"below", "above"});
         (side == "below" ? below : above) = stop[side].number();
-        checks = stop["every"] ? read_cadence(stop["every"]) : Cadence{10};
+        stops_on_cost = traits_of(stop.registry(), metric).is_cost;
+        checks = stop["every"] ? read_cadence(stop["every"]) : Cadence{stops_on_cost ? 1 : 10};
     } else if (stop["below"] || stop["above"] || stop["every"]) {
         stop["metric"].fail("missing: below, above and every need a metric");
     }
@@ -85,6 +87,13 @@ void Agenda::spread_records(double affordable_points, bool prefers_time) {
     const std::int64_t length = records.by_time ? time.ns : rounds;
     records.step = std::max<std::int64_t>(records.by_time ? length / points : (length + points - 1) / points, 1);
     thins_records = points < std::min<std::int64_t>(length, 10);
+}
+
+void Agenda::record_at_least(std::size_t points) {
+    if (points == 0 || expected_points() == 0) return;
+    const std::int64_t length = spacing.records.by_time ? time.ns : rounds;
+    const std::int64_t widest = std::max<std::int64_t>(length / static_cast<std::int64_t>(points), 1);
+    spacing.records.step = std::min(spacing.records.step, widest);
 }
 
 void Agenda::follow_on(const Spacing& saved, std::uint32_t round) {
@@ -134,7 +143,9 @@ Parameter stop_parameter() {
                           {"below", type::number(), "For `metric`", kOptional},
                           {"above", type::number(), "For `metric`", kOptional},
                           {"every", type::either({type::integer(1), type::positive_time()}),
-                           "How often `metric` is tested; 10 rounds by default", kOptional}}),
+                           "How often `metric` is tested. By default a cost such as bits is tested after every round, "
+                           "and any other metric every 10 rounds",
+                           kOptional}}),
             "The first of these that is reached ends the run", "{}"};
 }
 

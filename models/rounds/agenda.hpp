@@ -39,6 +39,8 @@ struct Agenda {
 
     /// Unless `record` says how often to measure: spaces at most this many points evenly over the run.
     void spread_records(double affordable_points, bool prefers_time);
+    /// Narrows the spacing, if it gives fewer points.
+    void record_at_least(std::size_t points);
     /// Takes over from the spacing of a saved run, in which no node is past this round.
     void follow_on(const Spacing& saved, std::uint32_t round);
     /// Removes the points that only the earlier spacing has.
@@ -54,6 +56,7 @@ struct Agenda {
     std::string metric;
     double below = -std::numeric_limits<double>::infinity();
     double above = std::numeric_limits<double>::infinity();
+    bool stops_on_cost = false;  ///< `metric` is a budget, and no target
     Cadence checks;
     Spacing spacing;
     bool has_default_records = false;

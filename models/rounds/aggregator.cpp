@@ -4,8 +4,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "models/codecs/compressor.hpp"
+
 namespace hearsay {
 namespace {
+
+constexpr std::size_t kAllButTheMiddle = std::numeric_limits<std::size_t>::max();
 
 /// By coordinate, the mean without the `trimmed` least and greatest values. At least one value stays.
 template <class Real>
@@ -51,15 +55,19 @@ void take_krum(const Aggregation<Real>& terms, std::size_t tolerated, Vector<Rea
     result = *terms.vectors[std::ranges::min_element(scores) - scores.begin()];
 }
 
+/// Weiszfeld's steps start at the median of each coordinate, which no outlier can move far.
 template <class Real>
 void take_geometric_median(const Aggregation<Real>& terms, std::size_t iterations, Vector<Real>& result) {
     constexpr double kLeastDistance = 1e-6;
-    Numbers pulls(terms.vectors.size(), 1);
-    for (std::size_t step = 0; step <= iterations; ++step) {
-        for (std::size_t at = 0; at < pulls.size() && step > 0; ++at)
-            pulls[at] = 1 / std::max<double>(std::sqrt(squared_norm(Vector<Real>(*terms.vectors[at] - result))),
-                                             kLeastDistance);
+    take_trimmed_means(terms, kAllButTheMiddle, result);
+    Numbers pulls(terms.vectors.size());
+    for (std::size_t step = 0; step < iterations; ++step) {
+        for (std::size_t at = 0; at < pulls.size(); ++at) {
+            const double distance = std::sqrt(squared_norm(Vector<Real>(*terms.vectors[at] - result)));
+            pulls[at] = 1 / std::max(distance, kLeastDistance);
+        }
         const double total = std::accumulate(pulls.begin(), pulls.end(), 0.0);
+        if (total == 0) return;  // every distance has overflowed
         result.setZero();
         for (std::size_t at = 0; at < pulls.size(); ++at)
             result += static_cast<Real>(pulls[at] / total) * *terms.vectors[at];
@@ -80,22 +88,28 @@ std::vector<Vector<Real>> mix_nearest(const Aggregation<Real>& terms, std::size_
     return mixed;
 }
 
-/// combine(terms, count, result), after premixing if that is asked for.
+/// combine(terms, f, result), after premixing if that is asked for. A vector that is not finite is certainly faulty, so
+/// it is left out, and f goes down by one. If none is left, the result is zero, as if no vector had come.
 template <class Real, class Combine>
-Aggregator<Real> make_robust(const Settings& settings, Combine combine, std::size_t count) {
+Aggregator<Real> make_robust(const Settings& settings, Combine combine) {
     const bool premixes = settings["premix"].flag();
     if (premixes && !settings["tolerate"])
         settings["tolerate"].fail("missing: premix needs the number of faulty vectors");
-    const std::size_t tolerated = premixes ? settings["tolerate"].count() : 0;
-    return [=](const Aggregation<Real>& terms, Vector<Real>& result) {
-        // An undefined value has no place in an order, so it is passed on, and the run ends as diverged.
-        if (std::ranges::any_of(terms.vectors, [](const Vector<Real>* v) { return !v->allFinite(); }))
-            return void(result.setConstant(NAN));
-        if (!premixes) return combine(terms, count, result);
-        const std::vector<Vector<Real>> mixed = mix_nearest(terms, tolerated);
-        Aggregation<Real> mixed_terms = terms;
-        std::ranges::transform(mixed, mixed_terms.vectors.begin(), [](const Vector<Real>& v) { return &v; });
-        combine(mixed_terms, count, result);
+    const std::size_t tolerated = settings["tolerate"] ? settings["tolerate"].count() : 0;
+    return [=](const Aggregation<Real>& given, Vector<Real>& result) {
+        Aggregation<Real> terms{given.node, given.round, given.vectors};
+        const std::size_t left_out = std::erase_if(terms.vectors, [](const Vector<Real>* v) { return !is_finite(*v); });
+        const std::size_t faulty = tolerated - std::min(tolerated, left_out);
+        if (terms.vectors.empty()) {
+            result.setZero();
+            return;
+        }
+        std::vector<Vector<Real>> mixed;
+        if (premixes) {
+            mixed = mix_nearest(terms, faulty);
+            std::ranges::transform(mixed, terms.vectors.begin(), [](const Vector<Real>& v) { return &v; });
+        }
+        combine(terms, faulty, result);
     };
 }
 
@@ -116,28 +130,34 @@ void add_aggregators(Registry& registry) {
     const Parameter for_premix{"tolerate", type::integer(0), "f, for premix", kOptional};
     add_aggregator(registry, "median", "The median of each coordinate (Yin, Chen, Ramchandran and Bartlett, 2018)",
                    {premix, for_premix}, []<class Real>(Real, const Settings& settings) {
-                       return make_robust<Real>(settings, take_trimmed_means<Real>,
-                                                std::numeric_limits<std::size_t>::max());
+                       return make_robust<Real>(
+                           settings, [](const Aggregation<Real>& terms, std::size_t /*faulty*/, Vector<Real>& result) {
+                               take_trimmed_means(terms, kAllButTheMiddle, result);
+                           });
                    });
     add_aggregator(
         registry, "trimmed_mean",
         "By coordinate, the mean without the f least and the f greatest (Yin, Chen, Ramchandran and Bartlett, 2018)",
         {tolerate, premix}, []<class Real>(Real, const Settings& settings) {
-            return make_robust<Real>(settings, take_trimmed_means<Real>, settings["tolerate"].count());
+            return make_robust<Real>(settings, take_trimmed_means<Real>);
         });
     add_aggregator(registry, "krum",
                    "The vector with the least sum of squared distances to its n − f − 2 nearest others (Blanchard, El "
                    "Mhamdi, Guerraoui and Stainer, 2017)",
                    {tolerate, premix}, []<class Real>(Real, const Settings& settings) {
-                       return make_robust<Real>(settings, take_krum<Real>, settings["tolerate"].count());
+                       return make_robust<Real>(settings, take_krum<Real>);
                    });
-    add_aggregator(
-        registry, "geometric_median",
-        "Weiszfeld's steps from the plain mean, with distances of at least 1e-6 (Pillutla, Kakade and Harchaoui, 2022)",
-        {{"iterations", type::integer(1, 1e4), "Of those steps", "8"}, premix, for_premix},
-        []<class Real>(Real, const Settings& settings) {
-            return make_robust<Real>(settings, take_geometric_median<Real>, settings["iterations"].count());
-        });
+    add_aggregator(registry, "geometric_median",
+                   "Weiszfeld's steps from the median of each coordinate, with distances of at least 1e-6 (Pillutla, "
+                   "Kakade and Harchaoui, 2022)",
+                   {{"iterations", type::integer(1, 1e4), "The number of Weiszfeld steps", "8"}, premix, for_premix},
+                   []<class Real>(Real, const Settings& settings) {
+                       const std::size_t iterations = settings["iterations"].count();
+                       return make_robust<Real>(
+                           settings, [=](const Aggregation<Real>& terms, std::size_t /*faulty*/, Vector<Real>& result) {
+                               take_geometric_median(terms, iterations, result);
+                           });
+                   });
 }
 
 }  // namespace hearsay

@@ -34,7 +34,8 @@ public:
         try {
             if (kind == EventKind::activation) peer_->on_start(turn);
             if (kind == EventKind::compute) peer_->on_computed(turn);
-            if (kind == EventKind::timer) peer_->on_timer(turn, event.detail());
+            if (kind == EventKind::timer && event.peer == NodeId::none) peer_->on_timer(turn, event.detail());
+            if (kind == EventKind::timer && event.peer != NodeId::none) peer_->on_presence(turn, index(event.peer));
             if (kind == EventKind::nack) peer_->on_lost(turn, index(event.peer), event.message->phase);
             if (kind == EventKind::delivery) {
                 turn.letter_ = {event.message, 1, index(event.peer)};
@@ -62,9 +63,7 @@ public:
 private:
     friend class Turn<Real>;
 
-    [[nodiscard]] bool has_halted() const {
-        return is_measured_ ? this->updates >= session_.agenda.rounds : session_.recorder->all_halted();
-    }
+    [[nodiscard]] bool has_halted() const { return is_measured_ && this->updates >= session_.agenda.rounds; }
 
     void postpone(const Event& event, Time back) {
         if (back == Time::never()) return;
@@ -126,8 +125,8 @@ void Turn<Real>::post(std::uint32_t receiver, std::uint32_t kind) {
     message.phase = kind;
     message.serial = agent_.posted_++;
     seal(message);
-    session.courier.send(this->node, {std::span(&receiver, 1), *link}, message);
-    session.charge(message, own_cost_, 1);
+    if (session.courier.send(this->node, {std::span(&receiver, 1), *link}, message))
+        session.charge(message, own_cost_, 1);
     session.kernel.messages().release(std::exchange(this->sheet_.message, nullptr));
 }
 
@@ -148,6 +147,21 @@ TimerId Turn<Real>::set_timer(Time delay, std::uint32_t tag) {
 }
 
 template <class Real>
+TimerId Turn<Real>::watch_presence(std::uint32_t neighbour) {
+    Presence& presence = this->session_.presence();
+    const Time change =
+        presence.away_until(neighbour, this->now).value_or(presence.next_departure(neighbour, this->now));
+    if (change == Time::never()) return {};
+    return this->session_.kernel.set_alarm(change, EventKind::timer, NodeId{this->node}, this->round_, 0,
+                                           NodeId{neighbour});
+}
+
+template <class Real>
+bool Turn<Real>::is_away(std::uint32_t neighbour) const {
+    return this->session_.presence().is_away(neighbour);
+}
+
+template <class Real>
 void Turn<Real>::cancel(TimerId timer) {
     this->session_.kernel.cancel(timer);
 }
@@ -157,6 +171,7 @@ bool Turn<Real>::count_update() {
     if (agent_.has_halted()) return false;
     if (!is_finite(agent_.model())) throw NotFinite();
     agent_.updated_at = this->now;
+    this->session_.has_worked = true;
     agent_.debt_ = take_debt();
     agent_.draws_ = {};
     agent_.posted_ = 0;
@@ -166,7 +181,6 @@ bool Turn<Real>::count_update() {
     this->session_.recorder->count(agent_, agent_.updates);
     if (!agent_.has_halted()) return true;
     this->session_.recorder->halt();
-    if (this->session_.topology.has_server) this->session_.kernel.end({});
     return false;
 }
 
@@ -194,7 +208,7 @@ public:
         : LearningWorld<Real>(settings, context), roles_(build(session.setup)) {
         session.setup.is_asynchronous = true;
         session.courier.serve_asynchronous_agents();
-        this->settle();
+        this->settle(roles_.first.state);
     }
 
 private:

@@ -22,7 +22,10 @@ public:
     /// Calls `on_computed` after the node's compute time. This and a timer are put off by the gradients taken before.
     void compute();
     TimerId set_timer(Time delay, std::uint32_t tag = 0);
+    /// Calls `on_presence` when that neighbour next leaves, or returns if it is away now.
+    TimerId watch_presence(std::uint32_t neighbour);
     void cancel(TimerId timer);
+    [[nodiscard]] bool is_away(std::uint32_t neighbour) const;
     /// Counts an update of x, and returns whether more may follow. After `stop.rounds` the node only answers messages.
     bool count_update();
     /// Adds to the metric `staleness`.
@@ -55,6 +58,8 @@ public:
     virtual void on_computed(Turn<Real>& /*turn*/) {}
     /// A message of this node's was lost, and is not resent.
     virtual void on_lost(Turn<Real>& /*turn*/, std::uint32_t /*receiver*/, std::uint32_t /*kind*/) {}
+    /// Follows `watch_presence`.
+    virtual void on_presence(Turn<Real>& /*turn*/, std::uint32_t /*neighbour*/) {}
     /// The node has returned with x set back to its start.
     virtual void on_reset() {}
     /// What the node waits for, should the run stall.

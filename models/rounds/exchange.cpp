@@ -20,14 +20,16 @@ std::size_t place_among(std::span<const std::uint32_t> senders, std::uint32_t se
 
 }  // namespace
 
-Exchanges::Exchanges(const Settings& algorithm, const Graph& graph, Simulator& kernel, Courier& courier,
-                     std::size_t message_bytes)
+Exchanges::Exchanges(const Settings& algorithm, Defaults defaults, const Graph& graph, Simulator& kernel,
+                     Courier& courier, std::size_t message_bytes)
     : graph_(graph),
       kernel_(kernel),
       courier_(courier),
+      on_missing_(defaults.on_missing),
       most_rounds_ahead_(static_cast<std::uint32_t>(
           std::clamp<std::size_t>(limits::kBytesAhead / message_bytes, 10'000, limits::kRoundsAhead))) {
     if (const Settings rule = algorithm["on_missing"]) {
+        if (rule.text() == "keep_own") on_missing_ = OnMissing::keep_own;
         if (rule.text() == "last_received") on_missing_ = OnMissing::last_received;
         if (rule.text() == "retransmit") on_missing_ = OnMissing::retransmit;
     }
@@ -36,7 +38,7 @@ Exchanges::Exchanges(const Settings& algorithm, const Graph& graph, Simulator& k
         deadline_ = algorithm["deadline"].time();
         timers_.resize(graph.nodes());
     }
-    catches_up_ = algorithm["catch_up"] && algorithm["catch_up"].flag();
+    catches_up_ = algorithm["catch_up"] ? algorithm["catch_up"].flag() : defaults.catches_up && deadline_;
     if (catches_up_ && !deadline_)
         algorithm["catch_up"].fail("without a deadline no node falls behind: add one, or remove this");
 }
@@ -102,6 +104,16 @@ bool Exchange::take_notice(Exchanges& all, const Event& event) {
 
 void Exchange::put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round, Word word) const {
     all.backlog_[{node, round}].push_back(word);
+    if (all.catches_up_) {
+        // The node will skip to the latest of these rounds, so the others' messages need not be kept.
+        const auto first = all.backlog_.lower_bound({node, 0});
+        const auto latest = std::prev(all.backlog_.lower_bound({node + 1, 0}));
+        for (auto entry = first; entry != latest; ++entry) {
+            for (const Word& skipped : entry->second) all.kernel_.messages().release(skipped.message());
+        }
+        all.backlog_.erase(first, latest);
+        return;
+    }
     if (round - round_ <= all.most_rounds_ahead_) return;
     all.kernel_.end(
         {Status::stalled,
@@ -158,15 +170,18 @@ std::string name_nodes(std::span<const std::uint32_t> nodes) {
 
 Parameters round_parameters() {
     return {{"on_missing", type::choice({"keep_own", "last_received", "retransmit"}),
-             "What stands in for a lost message", R"("keep_own")"},
+             "What happens when a message is lost. The default is retransmit in methods that conserve a sum or keep "
+             "copies of their neighbours' state, and otherwise keep_own",
+             kOptional},
             {"deadline", type::positive_time(), "From a round's start; messages that come later count as missing",
              kOptional}};
 }
 
 Parameters peer_round_parameters() {
-    return round_parameters() +
-           Parameters{{"catch_up", type::boolean(),
-                       "Under a deadline, a node that has fallen behind skips to its neighbours' round", kOptional}};
+    return round_parameters() + Parameters{{"catch_up", type::boolean(),
+                                            "Under a deadline, a node that has fallen behind skips to its neighbours' "
+                                            "round. It is on by default, except with privacy noise on the state",
+                                            kOptional}};
 }
 
 }  // namespace hearsay

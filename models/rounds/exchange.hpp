@@ -13,7 +13,13 @@ enum class OnMissing : std::uint8_t { keep_own, last_received, retransmit };
 /// What the exchanges of all nodes share: the rules, the counts, and the state that few runs need.
 class Exchanges {
 public:
-    Exchanges(const Settings& algorithm, const Graph& graph, Simulator& kernel, Courier& courier,
+    /// What holds where the scenario is silent.
+    struct Defaults {
+        OnMissing on_missing = OnMissing::keep_own;
+        bool catches_up = false;  ///< under a deadline
+    };
+
+    Exchanges(const Settings& algorithm, Defaults defaults, const Graph& graph, Simulator& kernel, Courier& courier,
               std::size_t message_bytes);
 
     [[nodiscard]] bool has_deadline() const { return deadline_.has_value(); }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "models/links/presence.hpp"
 #include "sim/numeric/random.hpp"
 
 namespace hearsay {
@@ -21,6 +22,8 @@ public:
         return streams_({.round = round}).distinct_below(clients_, per_round_);
     }
 
+    /// The same among those that are there now; all of them, if they are too few.
+    [[nodiscard]] std::vector<std::uint32_t> among_present(std::uint32_t round, Presence& presence) const;
     /// Each on its own, at the `rate`.
     [[nodiscard]] std::vector<std::uint32_t> poisson(std::uint32_t round, std::uint32_t trial) const {
         std::vector<std::uint32_t> invited;

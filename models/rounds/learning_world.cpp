@@ -2,11 +2,24 @@
 
 #include <fmt/format.h>
 
+#include "models/rounds/conservation.hpp"
 #include "models/rounds/network_notes.hpp"
 #include "models/rounds/private_run.hpp"
 #include "models/rounds/validation.hpp"
 
 namespace hearsay {
+namespace {
+
+Exchanges::Defaults exchange_defaults(const Stage& stage) {
+    const Setup& setup = stage.setup;
+    const bool can_resend = !setup.is_asynchronous && stage.summing == nullptr;
+    // The proofs for noise on the state assume that no round is skipped.
+    const bool has_state_noise = setup.is_private && setup.privacy;
+    return {.on_missing = setup.conserved_sum != nullptr && can_resend ? OnMissing::retransmit : OnMissing::keep_own,
+            .catches_up = !setup.needs_server && !has_state_noise};
+}
+
+}  // namespace
 
 template <class Real>
 LearningWorld<Real>::LearningWorld(const Settings& algorithm, RunContext& context)
@@ -21,8 +34,6 @@ LearningWorld<Real>::LearningWorld(const Settings& algorithm, RunContext& contex
         const Smoothness bounds = session.problem->smoothness();
         return for_any_sample ? bounds.for_any_sample : bounds.for_this_data;
     };
-    session.exchanges.emplace(algorithm, session.topology.graph, kernel_, session.courier,
-                              setup.dimension * sizeof(Real) + 150);
     // Before a private algorithm tabulates its steps.
     if (const Settings key = algorithm["privacy"])
         key.require_memory(64 * static_cast<double>(setup.rounds), "accounting for this many rounds");
@@ -31,20 +42,31 @@ LearningWorld<Real>::LearningWorld(const Settings& algorithm, RunContext& contex
 }
 
 template <class Real>
-void LearningWorld<Real>::settle() {
+void LearningWorld<Real>::settle(StateSize state) {
     const Setup& setup = session.setup;
+    session.exchanges.emplace(session.algorithm, exchange_defaults(session), session.topology.graph, kernel_,
+                              session.courier, setup.dimension * sizeof(Real) + 150);
     require_fit(session, session.problem->has_gradient);
     if (setup.is_asynchronous && session.buffers.are_sent())
         session.context.scenario["problem"]["buffers"].fail(R"(can be sent in rounds only: use "local")");
     if (session.summing != nullptr) require_sums_to_suffice(session, session.buffers.are_sent());
     if (session.byzantine.exist()) settle_attack();
+    session.relative_shares = NodeWeights(session.problem->claimed_shares());
+    if (!setup.needs_server && !setup.is_asynchronous) settle_mixing();
     settle_privacy(session, *session.problem);
     session.recorder.emplace(session);
-    require_memory(session, sizeof(Real), session.recorder->columns());
-    if (!setup.needs_server && !setup.is_asynchronous)
-        session.mixing.emplace(session.context.scenario["network"], session.topology.graph,
-                               session.problem->claimed_shares(), session.context);
+    require_memory(session, state, sizeof(Real), session.recorder->columns());
     session.courier.resend_phases(setup.reliable_kinds);
+}
+
+template <class Real>
+void LearningWorld<Real>::settle_mixing() {
+    const Graph& graph = session.topology.graph;
+    const Numbers& shares = session.problem->claimed_shares();
+    session.mixing.emplace(session.context.scenario["network"], graph, shares, session.context,
+                           session.setup.corrects_imbalance);
+    if (!session.relative_shares.are_equal() && keeps_shares(*session.mixing, graph, shares))
+        session.conserved_weights = session.relative_shares;
 }
 
 template <class Real>
@@ -117,6 +139,10 @@ Figures LearningWorld<Real>::analyze() {
     describe_topology(session.topology, scenario["network"]["topology"], analysis);
     session.courier.medium().describe(analysis);
     analysis.set("dimension", static_cast<double>(session.setup.dimension));
+    if (problem.rows > 0) {
+        analysis.set("test_rows", static_cast<double>(problem.test_rows - problem.validation_rows));
+        analysis.set("validation_rows", static_cast<double>(problem.validation_rows));
+    }
     if (problem.classifies && problem.rows > 0 && !problem.has_test_data)
         analysis.note("There is no problem.test_data, so accuracy is on the training rows.");
     const bool resends = session.exchanges->on_missing() == OnMissing::retransmit;
@@ -126,16 +152,19 @@ Figures LearningWorld<Real>::analyze() {
         const double least = problem.strong_convexity;
         return std::pair(least, least > 0 ? problem.smoothness().for_this_data.value_or(0) : 0);
     };
-    Conditions conditions{session.topology.graph, {}, loses_messages, problem.is_convex, problem.is_smooth, curvature};
+    Conditions conditions{session.topology.graph,
+                          {},
+                          loses_messages,
+                          problem.is_convex,
+                          problem.is_smooth,
+                          curvature,
+                          session.relative_shares.are_equal()};
     if (session.mixing && session.setup.uses_weights) {
         conditions.mixing = examine(*session.mixing, session.topology.graph, problem.claimed_shares());
-        describe_mixing(conditions.mixing, problem.has_gradient, analysis);
-        if (!conditions.mixing.rows_sum_to_one && !session.setup.corrects_imbalance)
-            analysis.note(
-                "The rows of W do not sum to 1, so mixing scales the models. Use other weights, or push_sum.");
-    } else {
-        describe_unmixed(scenario, session.setup.is_asynchronous || !session.setup.uses_weights,
-                         problem.claimed_shares(), analysis);
+        describe_mixing(conditions.mixing, analysis);
+        if (!session.setup.corrects_imbalance) describe_imbalance(conditions.mixing, problem.has_gradient, analysis);
+    } else if (scenario["network"]["weights"].type() != kDefaultWeights) {
+        analysis.note(fmt::format("{} does not use network.weights.", session.algorithm.type()));
     }
     if (const std::vector<std::uint32_t>& faulty = session.context.faulty_nodes; !faulty.empty()) {
         analysis.set("faulty_nodes", Numbers(faulty.begin(), faulty.end()));
@@ -145,6 +174,7 @@ Figures LearningWorld<Real>::analyze() {
                         faulty.size(), session.setup.nodes));
     }
     if (session.buffers.exist()) analysis.note(session.buffers.describe(session.topology.has_server));
+    describe_conservation(session, analysis);
     if (session.setup.analyze) session.setup.analyze(conditions, analysis);
     for (const std::string& note : session.setup.notes) analysis.note(note);
     if (session.privacy) session.privacy->describe(analysis);
@@ -182,7 +212,8 @@ void LearningWorld<Real>::begin() {
 template <class Real>
 void LearningWorld<Real>::visit_models(StateVisit& state) {
     session.tasks.join_all();
-    state.keep(session.ledger, session.courier, *session.exchanges, *session.recorder, session.buffers);
+    state.keep(session.ledger, session.courier, *session.exchanges, *session.recorder, session.buffers,
+               session.has_worked);
     if (session.mixing) state.keep(*session.mixing);
     if (session.privacy) state.keep(*session.privacy);
     if (session.setup.visit_shared) session.setup.visit_shared(state);
@@ -193,7 +224,8 @@ template <class Real>
 Outcome LearningWorld<Real>::outcome_at_stop() {
     session.tasks.join_all();
     for (const NodeAgent<Real>* agent : session.recorder->agents()) {
-        if (!is_finite(agent->model())) session.diverge(agent->node, agent->updates);
+        if (!is_finite(agent->model()) && !session.byzantine.is_faulty(agent->node))
+            session.diverge(agent->node, agent->updates);
     }
     return {};
 }

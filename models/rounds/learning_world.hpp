@@ -31,11 +31,13 @@ public:
 
 protected:
     /// Once the algorithm has filled in the set-up: checks it, and builds what depends on it.
-    void settle();
+    /// `state` is that of each node with data.
+    void settle(StateSize state);
     virtual void spawn_agents() = 0;
     void visit_models(StateVisit& state) override;
 
 private:
+    void settle_mixing();
     void settle_attack();
     void require_proof(std::uint32_t node) const;
 

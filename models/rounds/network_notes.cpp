@@ -22,7 +22,7 @@ void describe_topology(const Topology& topology, const Settings& settings, Figur
     }
 }
 
-void describe_mixing(const MixingFacts& facts, bool optimizes, Figures& analysis) {
+void describe_mixing(const MixingFacts& facts, Figures& analysis) {
     analysis.set("spectral_gap", facts.spectral_gap.value_or(NAN));
     analysis.set("connectivity_window", facts.window ? static_cast<double>(*facts.window) : NAN);
     analysis.set("shares_stationary", facts.shares_stationary ? 1.0 : 0.0);
@@ -36,22 +36,16 @@ void describe_mixing(const MixingFacts& facts, bool optimizes, Figures& analysis
                           : fmt::format("The {} rounds of the graph sequence that were examined do not join all nodes.",
                                         facts.rounds_examined));
     }
-    if (facts.rows_sum_to_one && !facts.shares_nearly_stationary) {
-        analysis.note(fmt::format(
-            "The shares r are not stationary under W, so the nodes {} {}, while the metrics weigh by r. "
-            "The weights share_laplacian and share_pairwise keep r stationary.",
-            optimizes ? "minimise" : "reach", facts.columns_sum_to_one ? "the plain mean" : "another weighted mean"));
-    }
 }
 
-void describe_unmixed(const Settings& scenario, bool ignores_shares, const Numbers& shares, Figures& analysis) {
-    if (scenario["network"]["weights"].type() != "metropolis")
-        analysis.note(fmt::format("{} does not use network.weights.", scenario["algorithm"].type()));
-    if (ignores_shares && std::ranges::max(shares) > 1.05 * std::ranges::min(shares)) {
-        analysis.note(
-            fmt::format("The shares r are unequal. {} ignores them, and counts a node as often as it updates, "
-                        "while the metrics weigh by r. So it need not reach their optimum.",
-                        scenario["algorithm"].type()));
+void describe_imbalance(const MixingFacts& facts, bool optimizes, Figures& analysis) {
+    if (!facts.rows_sum_to_one) {
+        analysis.note("The rows of W do not sum to 1, so mixing scales the models. Use other weights, or push_sum.");
+    } else if (!facts.shares_nearly_stationary) {
+        analysis.note(fmt::format(
+            "The shares r are not stationary under W, so the nodes {} {}, while the metrics weigh by r. The weights "
+            "metropolis_hastings keep r stationary, and push_sum does not need that.",
+            optimizes ? "minimise" : "reach", facts.columns_sum_to_one ? "the plain mean" : "another weighted mean"));
     }
 }
 

@@ -8,11 +8,10 @@ namespace hearsay {
 // The network's part of an analysis.
 
 void describe_topology(const Topology& topology, const Settings& settings, Figures& analysis);
-void describe_mixing(const MixingFacts& facts, bool optimizes, Figures& analysis);
+void describe_mixing(const MixingFacts& facts, Figures& analysis);
+/// Says so if mixing by W does not lead to the mean that the shares define.
+void describe_imbalance(const MixingFacts& facts, bool optimizes, Figures& analysis);
 /// Theorem 3.2's bounds on the number of pairwise exchanges that cut the relative error to 0.1 and to 0.01.
 void describe_gossip(const Graph& graph, Figures& analysis);
-
-/// For algorithms that have no matrix W.
-void describe_unmixed(const Settings& scenario, bool ignores_shares, const Numbers& shares, Figures& analysis);
 
 }  // namespace hearsay

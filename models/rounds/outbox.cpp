@@ -49,8 +49,7 @@ const Outbox::Draft* Outbox::draft_at(std::size_t place) const {
 void Outbox::transmit(Stage& stage, const Recipients& recipients, double weight, bool must_speak) {
     if (has_drafts() || common_->payload.empty()) {
         transmit_one_by_one(stage, recipients, weight, must_speak);
-    } else if (!recipients.nodes.empty()) {
-        stage.courier.send(common_->sender, recipients, *common_);
+    } else if (!recipients.nodes.empty() && stage.courier.send(common_->sender, recipients, *common_)) {
         stage.charge(*common_, cost_, weight);
     }
     sent_ = std::exchange(common_, nullptr);
@@ -69,12 +68,10 @@ void Outbox::transmit_one_by_one(Stage& stage, const Recipients& recipients, dou
             own.bits = draft->message.bits;
             own.digest = draft->message.digest;
             own.payload.append_all(draft->message.payload);
-            stage.courier.send(sender, recipients.only(place), own);
-            stage.charge(own, draft->cost, weight);
+            if (stage.courier.send(sender, recipients.only(place), own)) stage.charge(own, draft->cost, weight);
             pool.release(&own);
         } else if (must_speak || !common_->payload.empty()) {
-            stage.courier.send(sender, recipients.only(place), *common_);
-            has_sent_common = true;
+            has_sent_common |= stage.courier.send(sender, recipients.only(place), *common_);
         } else {
             stage.courier.send_silence(sender, recipients.nodes[place], common_->round,
                                        common_->draw_phase() | kThisExchangeOnly, stage.kernel.now());

@@ -86,6 +86,42 @@ double Round<Real>::collect(double own, std::size_t part) {
     return total;
 }
 
+template <class Real>
+const Vector<double>& Round<Real>::disagreement(const Vector<Real>& own, std::size_t part) {
+    Vector<double>& total = this->workspace_.disagreement;
+    total.setZero(own.size());
+    add_disagreement(total, 1, own, part);
+    return total;
+}
+
+template <class Real>
+void Round<Real>::add_disagreement(Vector<double>& total, double rate, const Vector<Real>& own, std::size_t part) {
+    const std::size_t length = span_of(own).size();
+    double weight_of_sparse = 0;
+    this->set_own_term(span_of(own));
+    for (const Heard& term : heard) {
+        if (term.message == nullptr) continue;
+        const double weight = rate * term.weight;
+        const Part* sent = this->undisturbed_part(term, part, length);
+        if (sent != nullptr && sent->element == Element::position) {
+            const std::span<const Real> values = sent->next()->values<Real>();
+            for (std::size_t at = 0; at < values.size(); ++at)
+                total[sent->values<std::uint32_t>()[at]] += weight * static_cast<double>(values[at]);
+            weight_of_sparse += weight;
+            continue;
+        }
+        const Real* values = sent != nullptr ? sent->values<Real>().data() : this->read_vector(term, part).data();
+        kernels<Real>().add_difference(total.data(), weight, values, own.data(), length);
+    }
+    this->set_own_term({});
+    if (weight_of_sparse != 0) add_widened(total, -weight_of_sparse, own);
+}
+
+template <class Real>
+double Round<Real>::conserved_weight(std::uint32_t of_node) const {
+    return this->session_.conserved_weights[of_node];
+}
+
 template class Round<float>;
 template class Round<double>;
 

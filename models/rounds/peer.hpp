@@ -36,6 +36,14 @@ public:
     Vector<Real>& collect(const Vector<Real>& own, std::size_t part = 0);
     double collect(double own, std::size_t part);
 
+    /// Σ_j W_ij (v_j − own) over the messages that came, which is `mix` less `own`. Over all nodes these cancel, to
+    /// the precision of a double. Add them up in doubles too, and a float32 run conserves its sums for any number of
+    /// rounds. The result is valid until the next call.
+    const Vector<double>& disagreement(const Vector<Real>& own, std::size_t part = 0);
+    /// Adds `rate` times that to `total`.
+    void add_disagreement(Vector<double>& total, double rate, const Vector<Real>& own, std::size_t part = 0);
+    /// c_i, where mixing conserves Σ c_i x_i: the relative share if W keeps the shares stationary, and otherwise 1.
+    [[nodiscard]] double conserved_weight(std::uint32_t of_node) const;
     /// A part of one neighbour's message, which must not be missing.
     Vector<Real>& received(const Heard& neighbour, std::size_t part = 0) { return this->read_vector(neighbour, part); }
 

@@ -23,7 +23,7 @@ public:
 
     PeerWorld(const Settings& settings, RunContext& context, const std::function<Prototype<Peer<Real>>(Setup&)>& build)
         : LearningWorld<Real>(settings, context), prototype(build(session.setup)) {
-        this->settle();
+        this->settle(prototype.state);
         if (!session.setup.make_prelude) return;
         prelude = session.setup.make_prelude(session, [this](std::uint32_t node) { agent(node).end_prelude(); });
     }
@@ -292,12 +292,20 @@ private:
         if (activity_ == Activity::computing) outbox_.forget_sent(session().kernel.messages());
     }
 
+    /// A faulty node's own model is not measured, and other faulty nodes may ruin it. It then sits out the round.
+    void restart_faulty_node() {
+        reset();
+        has_diverged_ = false;
+        is_out_of_round_ = true;
+    }
+
     void go_on_after_computing() {
         if (activity_ == Activity::updating) return finish_exchange({});
         if (session().tasks.end_later()) {
             session().tasks.join(node);
             clear_up();
         }
+        if (has_diverged_ && session().byzantine.is_faulty(node)) restart_faulty_node();
         if (has_diverged_)
             return session().diverge(node, is_finite(peer_->x) || exchange_.number() > 0 ? round() : updates);
         while (counted_ < updates) {
@@ -317,7 +325,8 @@ private:
         const bool has_no_exchange = outbox_.is_prepared() && exchange_count_ == 0;
         if (has_withdrawn_) {
             outbox_.withdraw(session(), node, {}, round(), exchange_.number());
-        } else if (!outbox_.is_prepared() || has_no_exchange || session().presence().is_away(node)) {
+        } else if (!outbox_.is_prepared() || is_out_of_round_ || has_no_exchange ||
+                   session().presence().is_away(node)) {
             outbox_.withdraw(session(), node, recipients(), round(), exchange_.number());
             has_withdrawn_ = true;
         } else {
@@ -370,6 +379,7 @@ private:
         if (has_more_exchanges()) return begin_next_exchange(update);
         exchange_.end_round(exchanges(), node);
         this->updated_at = session().kernel.now();
+        session().has_worked |= !is_out_of_round_;
         const std::uint32_t last_skipped = exchanges().catches_up() ? exchange_.latest_round(exchanges(), node) - 1 : 0;
         const std::uint32_t last_ended = std::max(round(), last_skipped);
         for (std::uint32_t ended = round(); ended <= last_ended; ++ended) {

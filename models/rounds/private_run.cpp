@@ -12,10 +12,7 @@ namespace {
 
 constexpr const char* kNeedsRounds = "missing: a private run needs it, since the budget is for a number of rounds";
 
-bool stops_by_values(const Stage& stage) {
-    const std::string& metric = stage.agenda.metric;
-    return !metric.empty() && !traits_of(stage.context.scenario.registry(), metric).is_cost;
-}
+bool stops_by_values(const Stage& stage) { return !stage.agenda.metric.empty() && !stage.agenda.stops_on_cost; }
 
 /// What puts the run outside the proofs for noise on the state; empty if nothing does.
 std::string state_noise_obstacle(const Stage& stage) {
@@ -52,7 +49,8 @@ PrivacyFacts gather_facts(const Stage& stage, const Problem<Real>& problem) {
         facts.nodes.push_back({problem.rows_of(node), {blocks, batch}, gradients});
     }
     const Invitations invitations(stage.context.seed(), setup.nodes, setup.clients_per_round);
-    if (!invitations.are_for_all() && !setup.is_asynchronous)
+    // Under churn, whom the server asks depends on the clock.
+    if (!invitations.are_for_all() && !setup.is_asynchronous && !stage.courier.presence().has_churn())
         facts.participants = std::bind_front(&Invitations::uniform, invitations);
     return facts;
 }

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/rounds/growth.hpp"
 #include "models/rounds/remarks.hpp"
 #include "models/rounds/session.hpp"
 #include "sim/config/limits.hpp"
@@ -49,6 +50,12 @@ bool Recorder<Real>::drifts() const {
     return !session_.topology.has_server && (session_.setup.is_asynchronous || session_.exchanges->has_deadline());
 }
 
+// The slowest node may be far behind those that spend the budget, or may have left for good.
+template <class Real>
+bool Recorder<Real>::checks_mean_rounds() const {
+    return agenda_.stops_on_cost || session_.setup.is_asynchronous;
+}
+
 template <class Real>
 EvaluationQuery Recorder<Real>::query_for(unsigned needs) const {
     return {needs::has(needs, needs::kLoss), needs::has(needs, needs::kGradient), needs::has(needs, needs::kAccuracy),
@@ -89,6 +96,7 @@ void Recorder<Real>::plan_by_cost() {
     const double run = std::max(rounds * work_of_round() + session_.problem->reading_work, kUnnoticed);
     agenda_.spread_records(run / work_of_point(metrics_.usual_needs), drifts());
 
+    agenda_.record_at_least(session_.context.least_points);
     if (session_.context.targets.empty()) return;
     const double each_test = work_of_point(metrics_.watched.needs);
     const bool is_cheap = each_test <= 5 * work_of_round();
@@ -127,20 +135,25 @@ void Recorder<Real>::start() {
 template <class Real>
 void Recorder<Real>::count_toward_pause(std::uint32_t round) {
     const bool is_first_near_end = round + 1 >= agenda_.rounds && !std::exchange(is_near_end_, true);
-    if (checks_rounds_ && agenda_.checks.round_from(round) == round && ++nodes_at_check_[round] == agents_.size()) {
+    const bool ends_mean_round = updates_ % agents_.size() == 0;
+    if (checks_rounds_ && checks_mean_rounds()) {
+        const auto mean_round = static_cast<std::uint32_t>(updates_ / agents_.size());
+        if (ends_mean_round && agenda_.checks.round_from(mean_round) == mean_round)
+            is_check_due_ = mean_round < agenda_.rounds;
+    }
+    // Once the others have ended, the mean lags behind the slowest node's rounds.
+    const bool checks_slowest = checks_rounds_ && !session_.setup.is_asynchronous;
+    if (checks_slowest && agenda_.checks.round_from(round) == round && ++nodes_at_check_[round] == agents_.size()) {
         nodes_at_check_.erase(round);
         is_check_due_ = round < agenda_.rounds;
     }
-    if (watches_moments_ && ++updates_ % agents_.size() == 0) is_watch_due_ = true;
+    if (watches_moments_ && ends_mean_round) is_watch_due_ = true;
     if (is_first_near_end || is_check_due_ || is_watch_due_) session_.kernel.pause();
 }
 
-// After the last halt nothing is measured or tested, so the run loop must ask for `next_time` again.
 template <class Real>
 void Recorder<Real>::halt() {
-    if (++halted_ < agents_.size()) return;
-    session_.kernel.pause();
-    session_.courier.close();
+    if (++halted_ == agents_.size()) session_.kernel.end({});
 }
 
 template <class Real>
@@ -328,9 +341,28 @@ Figures Recorder<Real>::read(Moment& moment, const MetricSet& metrics) {
     return metrics.read(moment);
 }
 
+// A pass over the data may be expensive, so it is made only if a model has grown very large.
+template <class Real>
+bool Recorder<Real>::has_unrecorded_loss_blown_up() {
+    if (needs::has(metrics_.recorded.needs, needs::kLoss)) return false;
+    const NodeAgent<Real>& agent =
+        **std::ranges::find_if_not(agents_, [&](const auto* each) { return session_.byzantine.is_faulty(each->node); });
+    const Vector<Real> start = session_.problem->start(agent.node);
+    if (!(squared_norm(agent.model()) > 1e4 * (squared_norm(start) + 1))) return false;
+    const auto loss_at = [&](const Vector<Real>& x) { return evaluate(x, {}, {}).loss; };
+    return is_finite(agent.model()) && has_loss_grown(loss_at(start), loss_at(agent.model()), kBlowUp);
+}
+
 template <class Real>
 Measurements Recorder<Real>::finish(Time time) {
     Figures last = measure_now(time, metrics_.final);
+    if (has_blown_up(rows_[0], last) || has_unrecorded_loss_blown_up()) {
+        session_.kernel.fail_afterwards({Status::diverged,
+                                         "it blew up: the loss or the nodes' spread is finite, but has grown more than "
+                                         "a millionfold; try a smaller step"});
+    }
+    if (session_.presence().has_churn() && !session_.has_worked && agenda_.rounds > 0)
+        session_.kernel.fail_afterwards({Status::stalled, "no node was ever there for a whole round"});
     agenda_.thin_earlier_points(rows_);
     const std::size_t latest = rows_.size() - 1;
     const bool repeats = agenda_.spacing.records.by_time ? rows_.seconds(latest) >= time.seconds()

@@ -32,6 +32,7 @@ public:
     /// At the moment at which a node ends a round. It pauses the kernel if something is then due.
     void note_update(std::uint32_t round) {
         if (energy_ != nullptr) mark_energy(round);
+        ++updates_;
         if (round + 1 >= agenda_.rounds || checks_rounds_ || watches_moments_) count_toward_pause(round);
     }
     /// After that, once the node's model is the one that this round left.
@@ -39,7 +40,7 @@ public:
         if (round < quiet_from_ || round >= quiet_until_) gather(agent, round);
     }
     void count_staleness(double staleness);
-    /// A node has made its last update.
+    /// A node has made its last update. The run ends with the last of them, whatever is still on its way.
     void halt();
     [[nodiscard]] bool all_halted() const { return halted_ == agents_.size(); }
 
@@ -48,7 +49,7 @@ public:
     /// Between events: tests what is due, and returns whether `stop.metric` has been met.
     bool has_met_stop();
     /// The next time at which something is measured.
-    [[nodiscard]] Time next_time() const { return all_halted() ? Time::never() : std::min(next_record_, next_check_); }
+    [[nodiscard]] Time next_time() const { return std::min(next_record_, next_check_); }
     /// Returns whether the run goes on.
     bool reach(Time time);
     Figures measure(Time time) { return measure_now(time, metrics_.recorded); }
@@ -65,12 +66,15 @@ private:
     };
 
     [[nodiscard]] bool drifts() const;
+    /// Whether, for testing `stop.metric`, a round is any n updates among the n nodes.
+    [[nodiscard]] bool checks_mean_rounds() const;
     [[nodiscard]] EvaluationQuery query_for(unsigned needs) const;
     [[nodiscard]] double work_of_point(unsigned needs) const;
     [[nodiscard]] bool wants_epsilon(const MetricSet& metrics) const;
     /// Now, or else when every node had ended that round.
     double epsilon_spent(std::optional<std::uint32_t> round = {});
     void plan_by_cost();
+    bool has_unrecorded_loss_blown_up();
     void mark_energy(std::uint32_t round);
     void count_toward_pause(std::uint32_t round);
     void gather(const NodeAgent<Real>& agent, std::uint32_t round);

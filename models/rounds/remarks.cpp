@@ -4,27 +4,23 @@
 
 #include <fmt/format.h>
 
-#include "sim/config/metric.hpp"
+#include "models/rounds/conservation.hpp"
+#include "models/rounds/growth.hpp"
 
 namespace hearsay {
 namespace {
 
-void remark_on_growth(Measurements& measured) {
-    const Figures first = measured.rows[0];
-    const auto has_grown = [&](const char* metric, double start, double factor) {
-        return start > 0 && measured.last.number(metric) > factor * start;
-    };
-    const double scale = std::fmax(std::fmax(first.number("variance"), first.number("loss")), 1);
-    if (!has_grown("loss", first.number("loss"), 1e6) && !has_grown("variance", scale, 1e6)) {
-        if (!has_grown("loss", first.number("loss"), 100)) return;
+void remark_on_growth(const Agenda& agenda, Measurements& measured) {
+    if (has_loss_grown(measured.rows[0].number("loss"), measured.last.number("loss"), 100)) {
         measured.notes.emplace_back(
             "The loss has grown more than a hundredfold: try a smaller step, or scale the features.");
         measured.cautions.emplace_back("had the loss grow a hundredfold");
-        return;
     }
-    measured.notes.emplace_back(
-        "The loss or the nodes' spread is finite, but has grown more than a millionfold: try a smaller step.");
-    measured.cautions.emplace_back("blew up");
+    if (is_flying_apart(measured.rows, agenda.spacing.records.by_time)) {
+        measured.notes.emplace_back(
+            "The nodes are flying apart, which the loss at their mean need not show: try a smaller step.");
+        measured.cautions.emplace_back(kFlyingApart);
+    }
 }
 
 void remark_on_losses(const Exchanges::Counts& counts, Measurements& measured) {
@@ -68,10 +64,10 @@ void add_remarks(const Stage& stage, const Measuring& measuring, Measurements& m
     const Agenda& agenda = stage.agenda;
     if (!agenda.metric.empty() && !agenda.is_reached(measured.last)) {
         measured.notes.push_back(fmt::format("The run ended before {} reached the value in `stop`.", agenda.metric));
-        if (!traits_of(stage.context.scenario.registry(), agenda.metric).is_cost)
-            measured.shortfall = "missed the target";
+        if (!agenda.stops_on_cost) measured.shortfall = "missed the target";
     }
-    remark_on_growth(measured);
+    if (stage.kernel.outcome().value().status != Status::diverged) remark_on_growth(agenda, measured);
+    remark_on_conservation(stage, measured);
     remark_on_losses(stage.exchanges->counts, measured);
     remark_on_measuring(agenda, measuring, measured);
 }

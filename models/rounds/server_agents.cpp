@@ -70,12 +70,28 @@ private:
         if (session_.setup.hides_clients) {
             invited_ = invitations_.poisson(round(), session_.probe.trial);
             enforce_attendance(session_.probe.attendance, session_.probe.node, invited_);
+            std::erase_if(invited_, [&](std::uint32_t client) { return session_.presence().is_away(client); });
+        } else if (session_.presence().has_churn()) {
+            invited_ = invitations_.among_present(round(), session_.presence());
         } else if (!invitations_.are_for_all() || invited_.empty()) {
             invited_ = invitations_.uniform(round());
         }
     }
 
+    /// No round passes while there is nobody to ask.
+    void wait_for_clients(Time first_return) {
+        const Time stop = session_.agenda.time;
+        if (first_return != Time::never() || stop != Time::never()) {
+            session_.kernel.signal(first_return, EventKind::activation, NodeId{node}, round());
+            return;
+        }
+        session_.kernel.end(
+            {Status::stalled, fmt::format("every client has left for good before round {}", round()), NodeId{node}});
+    }
+
     void begin_round() {
+        const std::optional<Time> first_return = session_.presence().deserted_until();
+        if (first_return && !session_.setup.hides_clients) return wait_for_clients(*first_return);
         invite_clients();
         asked_ = invited_;
         draws_ = {};
@@ -267,6 +283,7 @@ private:
         if (std::exchange(has_diverged_, false) || is_away) {
             outbox_.withdraw(session_, node_, to_server, round_, exchange);
         } else {
+            session_.has_worked = true;
             outbox_.transmit(session_, to_server, session_.problem->claimed_shares()[node_]);
         }
         outbox_.forget_sent(session_.kernel.messages());
@@ -294,7 +311,7 @@ public:
     ServerWorld(const Settings& settings, RunContext& context, const std::function<Federation<Real>(Setup&)>& build)
         : LearningWorld<Real>(settings, context), roles_(build(session.setup)) {
         session.setup.needs_server = true;
-        this->settle();
+        this->settle(roles_.second.state);
     }
     ServerWorld(const ServerWorld&) = delete;
     ServerWorld& operator=(const ServerWorld&) = delete;

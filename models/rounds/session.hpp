@@ -22,6 +22,7 @@ struct Workspace {
     CodecScratch<Real> codec;
     std::vector<std::unique_ptr<Vector<Real>>> vectors;  ///< that a handler has been given
     std::size_t used_vectors = 0;
+    Vector<double> disagreement;     ///< see Round::disagreement
     std::span<const Real> own_term;  ///< see Step::set_own_term
     Vector<Real> forged;             ///< what omniscient nodes send in the aggregation in hand
     std::optional<std::size_t> forged_part;

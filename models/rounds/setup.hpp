@@ -26,6 +26,7 @@ struct Conditions {
     bool is_smooth;
     /// The least and the greatest over all f_i, as far as they are known; else zeros.
     std::function<std::pair<double, double>()> curvature;
+    bool has_equal_shares;
 };
 
 /// Tells an algorithm's constructor about the run, and takes what the algorithm declares.
@@ -49,8 +50,16 @@ struct Setup {
     bool corrects_imbalance = false;  ///< W's rows need not sum to 1
     bool uses_weights = true;
     bool uses_compute_time = true;
-    std::size_t local_steps = 1;    ///< gradients in a round, by which its cost is estimated
-    std::uint32_t first_round = 1;  ///< the value of t in the first round
+    /// If the nodes conserve a sum or keep copies of one another's state: what goes wrong when a message is missed, as
+    /// in "the copies drift apart". Lost messages are then sent again by default.
+    const char* conserved_sum = nullptr;
+    bool needs_fixed_weights = false;  ///< a change of W does the same harm
+    std::size_t local_steps = 1;       ///< gradients in a round, by which its cost is estimated
+    // For the memory estimate, in vectors of the model's length:
+    std::size_t message_vectors = 1;  ///< in a message
+    std::size_t link_vectors = 0;     ///< that a node keeps or writes for each of its links
+    std::size_t scratch_vectors = 0;  ///< that a node keeps, and its `visit` does not list
+    std::uint32_t first_round = 1;    ///< the value of t in the first round
     std::function<void(const Conditions&, Figures& analysis)> analyze;
     Lines notes;  ///< for the analysis, whatever the conditions
 
@@ -81,17 +90,36 @@ struct Setup {
     std::function<std::unique_ptr<Prelude>(Stage&, Prelude::Done)> make_prelude;
 };
 
+/// The memory that an algorithm's object takes besides x, as far as its `visit` shows.
+struct StateSize {
+    template <class Role>
+    static StateSize of(Role& role) {
+        StateVisit state = StateVisit::measuring();
+        try {
+            role.visit(state);
+        } catch (const StateVisit::Unlisted&) {
+            return {};
+        }
+        return {state.bytes(), state.empty_vectors()};
+    }
+
+    std::size_t bytes = 0;
+    std::size_t empty_vectors = 0;  ///< which get the model's length when the node first works
+};
+
 /// Builds copies of an algorithm's first object in given memory, so that a node's state lies next to its agent.
 template <class Base>
 struct Prototype {
     std::size_t size = 0;
     std::function<Base*(void* memory)> copy_to;
+    StateSize state{};
 
     template <class Derived>
     static Prototype of(Derived first) {
         static_assert(alignof(Derived) <= alignof(std::max_align_t));
+        const StateSize state = StateSize::of(first);
         return {sizeof(Derived),
-                [first = std::move(first)](void* memory) -> Base* { return new (memory) Derived(first); }};
+                [first = std::move(first)](void* memory) -> Base* { return new (memory) Derived(first); }, state};
     }
 };
 

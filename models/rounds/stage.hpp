@@ -8,6 +8,7 @@
 #include "models/rounds/agenda.hpp"
 #include "models/rounds/byzantine.hpp"
 #include "models/rounds/exchange.hpp"
+#include "models/rounds/node_weights.hpp"
 #include "sim/numeric/hash.hpp"
 
 namespace hearsay {
@@ -58,9 +59,12 @@ struct Stage {
     SummingMedium* summing;  ///< the medium, if it is one
     std::optional<Exchanges> exchanges;
     std::optional<MixingSequence> mixing;  ///< among peers in rounds
+    NodeWeights relative_shares;           ///< n · r_i
+    NodeWeights conserved_weights;  ///< c_i, where mixing conserves Σ c_i x_i: those if W keeps the shares, or else 1
     std::unique_ptr<Mechanism> privacy;
     Streams privacy_streams;
     Probe probe;
+    bool has_worked = false;  ///< some node with data has been there for the whole of its part of a round
     std::vector<std::function<void(Release&)>> release_listeners;
 };
 

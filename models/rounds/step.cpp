@@ -47,6 +47,11 @@ Real Step<Real>::at(const Schedule& schedule) {
 }
 
 template <class Real>
+double Step<Real>::relative_share(std::uint32_t of_node) const {
+    return session_.relative_shares[of_node];
+}
+
+template <class Real>
 void Step<Real>::recycle_vectors() {
     workspace_.used_vectors = 0;
     workspace_.forged_part.reset();
@@ -289,6 +294,14 @@ void Step<Real>::add_received(std::span<Real> sum, Real weight, const Heard& hea
     const double deviation = session_.courier.medium().noise(heard.sender, node);
     const DrawKey key{heard.sender, node, message.round, message.draw_phase(), static_cast<std::uint32_t>(part)};
     if (deviation > 0) session_.streams.link_noise(key).add_normal(sum, weight * deviation);
+}
+
+template <class Real>
+const Part* Step<Real>::undisturbed_part(const Heard& heard, std::size_t part, std::size_t length) const {
+    const Part* values = find_part(heard.message->payload, part, false);
+    const std::size_t found = vector_length(values, heard.message->payload, session_.setup.dimension);
+    if (found != length) fail_lengths(length, found);
+    return session_.courier.is_noisy() || session_.byzantine.is_faulty(heard.sender) ? nullptr : values;
 }
 
 template <class Real>

@@ -84,6 +84,8 @@ public:
 
     /// The schedule's value in this round.
     Real at(const Schedule& schedule);
+    /// n · r_i: a node's share of f, relative to the mean share. A method that does not mix by W needs it.
+    [[nodiscard]] double relative_share(std::uint32_t of_node) const;
 
     // Each of these takes the node's `gradient_time`.
     /// Of this node's f_i, on a new batch.
@@ -147,6 +149,9 @@ protected:
     Vector<Real>& temporary(std::size_t size);
     /// Adds weight × a part of a received message, with its link's noise.
     void add_received(std::span<Real> sum, Real weight, const Heard& heard, std::size_t part);
+    /// The part of a received message as it was sent, which must have this length. Null if noise or an attack changes
+    /// it.
+    const Part* undisturbed_part(const Heard& heard, std::size_t part, std::size_t length) const;
     /// The whole weighted sum in one pass over memory. False unless the terms are few, dense and free of noise.
     bool sum_at_once(std::span<Real> sum, std::span<const Real> own, Real weight, std::span<const Heard> heard,
                      std::size_t part);

@@ -47,16 +47,22 @@ void require_sums_to_suffice(const Stage& stage, bool sends_buffers) {
             fmt::format(R"(travel as single messages, and {}: use "local")", only_sums));
 }
 
-void require_memory(const Stage& stage, std::size_t value_bytes, std::size_t columns) {
+void require_memory(const Stage& stage, StateSize state, std::size_t value_bytes, std::size_t columns) {
     const Settings& scenario = stage.context.scenario;
     const Setup& setup = stage.setup;
     const auto nodes = static_cast<double>(setup.nodes);
     const auto dimension = static_cast<double>(setup.dimension);
     const double working = setup.clients_per_round > 0 ? static_cast<double>(setup.clients_per_round) : nodes;
-    const double vectors = (setup.needs_server ? 2 : 4) * working;
-    double bytes = vectors * dimension * static_cast<double>(value_bytes) + 300.0 * stage.topology.graph.nodes() +
-                   60 * static_cast<double>(stage.topology.graph.link_count());
-    scenario["network"]["topology"].require_memory(bytes, "these nodes, with a model of this size,");
+    const auto links = static_cast<double>(stage.topology.graph.link_count());
+    // A peer has its model, and up to three messages: its last, its next, and one that a slow neighbour has not read.
+    const auto in_message = static_cast<double>(setup.message_vectors);
+    const double at_work = setup.needs_server ? 1 + in_message : 1 + 3 * in_message;
+    const auto on_demand = static_cast<double>(state.empty_vectors + setup.scratch_vectors);
+    const double vectors = at_work * working + on_demand * (setup.is_asynchronous ? working : nodes) +
+                           static_cast<double>(setup.link_vectors) * links;
+    double bytes = vectors * dimension * static_cast<double>(value_bytes) + static_cast<double>(state.bytes) * nodes +
+                   300.0 * stage.topology.graph.nodes() + 60 * links;
+    scenario["network"]["topology"].require_memory(bytes, "these nodes, with this method and a model of this size,");
 
     bytes += 9 * static_cast<double>(columns) * stage.agenda.expected_points();
     scenario["record"]["every"].require_memory(bytes, "the run, with this many recorded points,");

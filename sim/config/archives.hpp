@@ -11,7 +11,7 @@ struct archive;
 // Packed files. `file` names the bytes in errors.
 namespace hearsay {
 
-/// Whether these are the bytes of a bzip2, xz or zip file.
+/// Whether these are the bytes of a bzip2, xz, zip or tar file.
 bool is_packed(std::string_view bytes);
 
 /// The files inside, by name.

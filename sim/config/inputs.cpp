@@ -100,7 +100,18 @@ std::string Inputs::read(const Settings& key, const std::string& path) {
 }
 
 void Inputs::note(const InputFile& file) {
-    if (std::ranges::find(used_, file.path, &InputFile::path) == used_.end()) used_.push_back(file);
+    latest_ = static_cast<std::size_t>(std::ranges::find(used_, file.path, &InputFile::path) - used_.begin());
+    if (latest_ == used_.size()) {
+        before_latest_.reset();
+        used_.push_back(file);
+    } else {
+        before_latest_ = used_[latest_];
+        used_[latest_].part = unite(used_[latest_].part, file.part);
+    }
+}
+
+void Inputs::narrow_to(const std::optional<FilePart>& part) {
+    used_.at(latest_).part = before_latest_ ? unite(before_latest_->part, part) : part;
 }
 
 void Inputs::note_reading(const std::string& reading) {

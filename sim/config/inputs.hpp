@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "sim/config/file_part.hpp"
 #include "sim/config/settings.hpp"
+#include "sim/config/text_encoding.hpp"
 #include "sim/core/error.hpp"
 
 namespace hearsay {
@@ -18,12 +20,13 @@ constexpr std::string_view kMemoryPrefix = "memory:";
 /// A file's bytes. Fails, naming the file, if it cannot be read or is larger than `limit`.
 std::string read_file(const std::string& path, std::size_t limit);
 
-/// The same, decompressed if the file is packed with gzip, bzip2 or xz, or is the only one in a zip archive.
+/// The same, decompressed if the file is packed with gzip, bzip2 or xz, or is the only one in a zip or tar archive.
 std::string read_decompressed(const std::string& path);
 
 struct InputFile {
     std::string path;
     std::uint64_t hash = 0;
+    std::optional<FilePart> part{};  ///< empty if all of it is used
 };
 
 /// What the runs of a study share: each file is read and parsed once.
@@ -73,6 +76,16 @@ public:
         return parse(key, key.text(), parser);
     }
 
+    /// The same for a text file in any encoding. The parser is given UTF-8.
+    template <class Parser>
+    auto parse_text(const Settings& key, Parser parser) {
+        const std::string text = to_utf8(read(key, key.text()));
+        return blaming(key, [&] { return parser(std::string_view(text), key.text()); });
+    }
+
+    /// Straight after a file has been read: says that only this part of it is used.
+    void narrow_to(const std::optional<FilePart>& part);
+
     /// What `load` returns, computed once for all runs that give the same `name`.
     template <class T>
     std::shared_ptr<const T> shared(const std::string& name, const std::function<T()>& load) {
@@ -95,6 +108,8 @@ private:
     InputStore& store_;
     std::vector<InputFile> used_;
     Lines readings_;
+    std::size_t latest_ = 0;                  ///< the place in `used_` of the file that was read last
+    std::optional<InputFile> before_latest_;  ///< that entry as it was, if the file had been read before
 };
 
 }  // namespace hearsay

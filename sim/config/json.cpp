@@ -110,9 +110,6 @@ Figure figure_of(const Json& value) {
 }  // namespace
 
 Json parse_json(std::string_view text, std::string_view file) {
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-        throw InputError(fmt::format("{}: the file is UTF-16: save it as UTF-8", file));
-    }
     StructureCheck check(file);
     Json::sax_parse(text, &check, Json::input_format_t::json, true, true);
     return Json::parse(text, nullptr, true, true);

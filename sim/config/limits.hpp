@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 
 // Input past one of these is refused. docs/limits.md lists them.
 namespace hearsay::limits {
@@ -22,6 +23,8 @@ constexpr double kSlotsPerMessage = 1e9;                    ///< that it is expe
 
 /// The bytes that this process may use: the least of the machine's memory, its control group's and its own limit.
 double memory();
+/// The least limit of this process's control group and of those above it, in the file system at `root`.
+double control_group_memory(const std::filesystem::path& root);
 /// The most that a data file may hold here.
 std::size_t data_bytes();
 /// The same for a compressed file of this size.

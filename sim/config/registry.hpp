@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 
@@ -18,6 +19,21 @@ struct Kind {
     const char* name;
 };
 
+/// What runs share through the interpreter that runs their scripts.
+class Interpreter {
+public:
+    virtual ~Interpreter() = default;
+
+    /// Before a run's first script: undoes what earlier runs have changed, and seeds the global generators.
+    virtual void begin_run(std::uint64_t seed) = 0;
+    /// The same for the variables and generators that one component's code names.
+    virtual void begin_component(const std::string& kind, const std::string& name) = 0;
+    /// For checkpoints: the states of all those generators.
+    virtual void visit(class StateVisit& state) = 0;
+    /// The files that scripts have opened for reading since `begin_run`.
+    [[nodiscard]] virtual std::vector<std::string> files_read() const = 0;
+};
+
 /// What is known of a component that an interpreter runs.
 struct Script {
     std::string hash;                          ///< of its code, comments apart
@@ -26,6 +42,7 @@ struct Script {
     std::map<std::string, std::string> files;  ///< the texts of that module and of those beside it that it imports
     std::string environment;                   ///< the versions of the interpreter and its libraries
     std::string caveat;                        ///< a sentence for the notes of each run that uses it, or none
+    std::shared_ptr<Interpreter> interpreter;
 };
 
 /// Something that a scenario can name, described once.

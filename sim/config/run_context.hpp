@@ -21,6 +21,7 @@ struct RunContext {
     Lines wanted_metrics{};
     std::vector<std::uint32_t> wanted_rounds{};
     std::vector<Target> targets{};
+    std::size_t least_points = 0;               ///< of the curves, whatever `record` says
     std::vector<std::uint32_t> faulty_nodes{};  ///< ascending; the problem leaves them out of f
     /// What the graph's file calls its nodes: their ids, and then any labels. Other files may go by either.
     std::vector<std::shared_ptr<const Lines>> node_names{};

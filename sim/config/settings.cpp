@@ -107,8 +107,11 @@ const std::any& Settings::factory(std::string_view kind, const std::type_info& s
 const std::vector<const Component*>& Settings::scripted() const { return document_->scripted; }
 
 void Settings::note_use(const Component& component) const {
-    if (component.script && std::ranges::count(document_->scripted, &component) == 0)
-        document_->scripted.push_back(&component);
+    if (!component.script || std::ranges::count(document_->scripted, &component) > 0) return;
+    Interpreter& interpreter = *component.script->interpreter;
+    if (document_->scripted.empty()) interpreter.begin_run(document_->root.value("seed", std::uint64_t{0}));
+    interpreter.begin_component(component.kind, component.name);
+    document_->scripted.push_back(&component);
 }
 
 void Settings::fail(std::string_view message) const {

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "sim/config/text_encoding.hpp"
+
 namespace hearsay {
 namespace {
 
@@ -76,6 +78,20 @@ bool is_word(const TextTable& table, std::size_t column) {
     return !is_missing(table.cell(column)) && !table.try_number(column);
 }
 
+std::string plain_name(std::string_view name) {
+    std::string letters = fold_case(trim(name));
+    std::ranges::replace(letters, ' ', '_');
+    return letters;
+}
+
+std::vector<std::size_t> columns_named(const Lines& header, const std::set<std::string>& names) {
+    std::vector<std::size_t> columns;
+    for (std::size_t column = 0; column < header.size(); ++column) {
+        if (names.contains(plain_name(header[column]))) columns.push_back(column);
+    }
+    return columns;
+}
+
 bool names_an_index(std::string_view name) { return name.empty() || name.starts_with("Unnamed: 0"); }
 
 TableHead read_head(TextTable& table, std::optional<bool> header, std::string_view remedy) {
@@ -123,16 +139,16 @@ Parameters table_parameters() {
              kOptional}};
 }
 
-TableFormat read_table_format(const Settings& settings) {
+TableFormat read_table_format(const Settings& header, const Settings& separator) {
     TableFormat format;
-    if (settings["header"]) format.header = settings["header"].flag();
-    if (const Settings given = settings["separator"]) {
+    if (header) format.header = header.flag();
+    if (separator) {
         const std::map<std::string, char> names{
             {"comma", ','}, {"semicolon", ';'}, {"tab", '\t'}, {"\\t", '\t'}, {"space", ' '}};
-        const std::string& text = given.text();
+        const std::string& text = separator.text();
         const bool is_character = text.size() == 1 && text.find_first_of("\"\r\n") == std::string::npos;
         if (!is_character && !names.contains(text))
-            given.fail("expected one character, or comma, semicolon, tab or space");
+            separator.fail("expected one character, or comma, semicolon, tab or space");
         format.separator = is_character ? text[0] : names.at(text);
     }
     return format;

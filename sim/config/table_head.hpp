@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "sim/config/settings.hpp"
 #include "sim/config/text_table.hpp"
 
@@ -18,12 +20,16 @@ TableHead read_head(TextTable& table, std::optional<bool> header, std::string_vi
 
 /// Whether a cell of the current row is neither a number nor missing.
 bool is_word(const TextTable& table, std::size_t column);
+/// A column's name in lower case, with underscores for its spaces.
+std::string plain_name(std::string_view name);
+/// The columns whose plain names are among these.
+std::vector<std::size_t> columns_named(const Lines& header, const std::set<std::string>& names);
 /// Whether pandas gave this name to a row index that had none.
 bool names_an_index(std::string_view name);
 
 /// The keys `header` and `separator`.
 Parameters table_parameters();
-TableFormat read_table_format(const Settings& settings);
+TableFormat read_table_format(const Settings& header, const Settings& separator);
 /// The fix, where those keys exist.
 constexpr std::string_view kSetHeader = "set \"header\" to true or false";
 

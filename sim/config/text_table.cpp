@@ -79,7 +79,8 @@ TextLines::TextLines(std::string_view text, std::string file)
     : rest_(text), current_(text.data()), file_(std::move(file)) {
     if (rest_.starts_with("\xef\xbb\xbf")) rest_.remove_prefix(3);
     if (rest_.substr(0, 4096).find('\0') != std::string_view::npos) {
-        throw InputError(fmt::format("{}: not plain text (UTF-16, or a binary format): save it as UTF-8", file_));
+        throw InputError(
+            fmt::format("{}: not plain text, but a binary format: save it as text, or name its type", file_));
     }
 }
 
@@ -137,6 +138,8 @@ TextTable::Layout TextTable::try_separator(char separator) const {
         drop_empty_end(cells);
         if (cells.empty()) continue;
         ++layout.rows;
+        layout.final_numbers += looks_numeric(cells.back()) ? 1 : 0;
+        layout.punctuated_starts += cells[0].find_first_of(",;|") < cells[0].size() - 1 ? 1 : 0;
         leading_numbers += looks_numeric(cells[0]) ? 1 : 0;
         Group& group = by_length[length];
         group = {group.rows + 1, std::max(group.filled, cells.size())};
@@ -151,12 +154,21 @@ TextTable::Layout TextTable::try_separator(char separator) const {
     return layout;
 }
 
+// In "Aston,+North Corby,+South 7", only blanks set the final number apart.
+bool TextTable::is_inside_names(const Layout& layout) const {
+    if (layout.separator == '\t' || layout.separator == ' ' || layout.final_numbers > 0) return false;
+    const Layout by_blanks = try_separator(' ');
+    const auto is_in_most = [&](std::size_t rows) { return 2 * rows > by_blanks.rows; };
+    return by_blanks.width >= 3 && by_blanks.votes >= layout.votes && is_in_most(by_blanks.final_numbers) &&
+           is_in_most(by_blanks.punctuated_starts);
+}
+
 // The separator is the first that cuts most of the leading rows into equally many cells.
 TextTable::Layout TextTable::find_layout() const {
     Layout best;
     for (const char separator : {'\t', ';', '|', ',', ' '}) {
         const Layout layout = try_separator(separator);
-        if (2 * layout.votes > layout.rows) return layout;
+        if (2 * layout.votes > layout.rows) return is_inside_names(layout) ? try_separator(' ') : layout;
         if (layout.votes > best.votes) best = layout;
     }
     return best.width > 1 ? best : try_separator(' ');

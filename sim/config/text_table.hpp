@@ -63,6 +63,8 @@ public:
     [[nodiscard]] bool is_whole() const { return cells_.size() <= width_ && written_cells_ >= width_; }
     [[nodiscard]] bool starts_with_quote() const { return lines_.from_current().starts_with('"'); }
     [[nodiscard]] bool is_blank_separated() const { return separator_ == ' '; }
+    /// With which the same text gives the same rows.
+    [[nodiscard]] TableFormat format() const { return {separator_, std::nullopt, starts_with_text_}; }
     /// The cells of the last comment above the row, without its mark.
     [[nodiscard]] std::vector<std::string> comment_above() const;
     /// How many lines have been passed over as comments.
@@ -85,9 +87,12 @@ private:
         std::size_t votes = 0;  ///< rows with the commonest number of cells, if that is more than one
         std::size_t width = 1;
         bool starts_with_text = false;
+        std::size_t final_numbers = 0;      ///< rows that end in a number
+        std::size_t punctuated_starts = 0;  ///< rows with another separator inside their first cell
     };
 
     [[nodiscard]] Layout try_separator(char separator) const;
+    [[nodiscard]] bool is_inside_names(const Layout& layout) const;
     [[nodiscard]] Layout find_layout() const;
     [[nodiscard]] bool is_data_despite_its_mark(std::string_view line);
 

@@ -9,7 +9,7 @@
 namespace hearsay {
 
 /// Goes up whenever an unchanged scenario would give other events or payloads.
-constexpr int kBehaviourVersion = 2;
+constexpr int kBehaviourVersion = 3;
 
 /// A hash of a run's first `events` events, at two strictnesses.
 struct Checkpoint {

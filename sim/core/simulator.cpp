@@ -45,7 +45,7 @@ void Simulator::postpone_timer(const Event& timer, Time until) {
     ensure(!free_timers_.empty() && free_timers_.back() == slot, "only the timer in hand can be postponed");
     free_timers_.pop_back();
     timers_[slot] = {timers_[slot].generation - 1, true};
-    signal(until, EventKind::timer, timer.node, timer.round(), timer.detail(), NodeId::none, slot);
+    signal(until, EventKind::timer, timer.node, timer.round(), timer.detail(), timer.peer, slot);
 }
 
 bool Simulator::claim_timer(std::uint32_t slot) {
@@ -101,10 +101,7 @@ bool Simulator::fire_waiting_deadline() {
 }
 
 void Simulator::visit(StateVisit& state) {
-    constexpr std::size_t kKindsInVersion1 = 11;
-    state.keep(now_, events_);
-    for (std::uint64_t& count : std::span(happened_).first(state.version() == 1 ? kKindsInVersion1 : happened_.size()))
-        state.keep(count);
+    state.keep(now_, events_, happened_);
     state.keep(fingerprint_, timers_, free_timers_, cancelled_timers_, fired_deadlines_, waiting_deadlines_);
     std::vector<Event> pending = queue_.in_order();
     std::size_t count = pending.size();

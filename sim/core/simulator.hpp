@@ -90,6 +90,10 @@ public:
     [[nodiscard]] bool is_paused() const { return is_paused_; }
     /// Ends the run after the current event. The first outcome stands.
     void end(Outcome outcome);
+    /// Turns a run that has ended well into a failed one, for what only its last measurements show.
+    void fail_afterwards(Outcome outcome) {
+        if (outcome_.value().status == Status::ok) outcome_ = std::move(outcome);
+    }
     /// Ends the run as stalled, saying who waits for whom, or as ok if nobody waits.
     void end_by_agents();
 

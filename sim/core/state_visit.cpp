@@ -13,10 +13,20 @@ constexpr const char* kMisfit = "it does not fit this run's state";
 
 }  // namespace
 
-StateVisit StateVisit::loading(std::string_view bytes, int version, MessagePool& pool) {
+StateSource StateSource::of(std::string_view bytes) {
+    const auto read = [bytes](char* to, std::size_t count) mutable { bytes.remove_prefix(bytes.copy(to, count)); };
+    return {read, bytes.size()};
+}
+
+StateVisit StateVisit::saving(StateSink sink) {
+    StateVisit state(Purpose::save);
+    state.sink_ = std::move(sink);
+    return state;
+}
+
+StateVisit StateVisit::loading(StateSource source, MessagePool& pool) {
     StateVisit state(Purpose::load);
-    state.unread_ = bytes;
-    state.version_ = version;
+    state.source_ = std::move(source);
     state.pool_ = &pool;
     return state;
 }
@@ -24,23 +34,23 @@ StateVisit StateVisit::loading(std::string_view bytes, int version, MessagePool&
 void StateVisit::fail(const char* complaint) { throw InputError(complaint); }
 
 void StateVisit::require_end() const {
-    if (!unread_.empty()) fail(kMisfit);
+    if (bytes_ != source_.size) fail(kMisfit);
 }
 
 void StateVisit::pass_bytes(void* bytes, std::size_t count) {
     if (count == 0) return;
-    if (!loads()) {
-        saved_.append(static_cast<const char*>(bytes), count);
-        return;
+    if (loads() && count > source_.size - bytes_) fail(kMisfit);
+    bytes_ += count;
+    if (loads()) {
+        source_.read(static_cast<char*>(bytes), count);
+    } else {
+        sink_({static_cast<const char*>(bytes), count});
     }
-    if (count > unread_.size()) fail(kMisfit);
-    std::memcpy(bytes, unread_.data(), count);
-    unread_.remove_prefix(count);
 }
 
 std::size_t StateVisit::pass_size(std::size_t size) {
     pass_bytes(&size, sizeof(size));
-    if (loads() && size > unread_.size() + 1) fail(kMisfit);
+    if (loads() && size > source_.size - bytes_ + 1) fail(kMisfit);
     return size;
 }
 

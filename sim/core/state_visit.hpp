@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <iterator>
 #include <stdexcept>
 #include <string>
@@ -17,8 +18,18 @@ namespace hearsay {
 struct Message;
 class MessagePool;
 
-/// Raise it whenever a `visit` changes what it lists, and let that `visit` load the earlier versions too.
-constexpr int kCheckpointVersion = 2;
+/// Raise it whenever a `visit` changes what it lists. A run with an older checkpoint is then made again up to there.
+constexpr int kCheckpointVersion = 3;
+
+/// A state is saved and loaded piece by piece, so that it never stands in memory twice.
+using StateSink = std::function<void(std::string_view bytes)>;
+struct StateSource {
+    /// The bytes must outlive the source.
+    static StateSource of(std::string_view bytes);
+
+    std::function<void(char* bytes, std::size_t count)> read;
+    std::size_t size = 0;
+};
 
 /// One pass over an object's state, which saves it, loads it or shows it. A class lists its members once:
 ///
@@ -32,9 +43,13 @@ public:
         using std::runtime_error::runtime_error;
     };
 
-    static StateVisit saving() { return StateVisit(Purpose::save); }
+    static StateVisit saving(StateSink sink);
     static StateVisit showing() { return StateVisit(Purpose::show); }
-    static StateVisit loading(std::string_view bytes, int version, MessagePool& pool);
+    static StateVisit loading(StateSource source, MessagePool& pool);
+    /// For a memory estimate: counts the bytes that would be saved.
+    static StateVisit measuring() {
+        return saving([](std::string_view /*bytes*/) {});
+    }
 
     /// A member that the debugger shows by this name, if it is numbers.
     template <class T>
@@ -68,11 +83,11 @@ public:
     }
 
     [[nodiscard]] bool loads() const { return purpose_ == Purpose::load; }
-    [[nodiscard]] int version() const { return version_; }
     [[nodiscard]] bool shows() const { return purpose_ == Purpose::show; }
     [[nodiscard]] const Figures& shown() const { return shown_; }
-    /// What was saved.
-    std::string take_bytes() { return std::move(saved_); }
+    /// What has been saved: the bytes, and how many vectors were still empty.
+    [[nodiscard]] std::size_t bytes() const { return bytes_; }
+    [[nodiscard]] std::size_t empty_vectors() const { return empty_vectors_; }
     /// Fails unless loading has used every byte.
     void require_end() const;
 
@@ -131,6 +146,7 @@ private:
         using Element = std::remove_reference_t<decltype(values[0])>;
         const std::size_t size = pass_size(static_cast<std::size_t>(values.size()));
         values.resize(static_cast<decltype(values.size())>(size));
+        if constexpr (requires { values.rows(); }) empty_vectors_ += size == 0 ? 1 : 0;
         if constexpr (kIsPlain<Element> && requires { values.data(); }) {
             pass_bytes(values.data(), size * sizeof(Element));
         } else {
@@ -139,9 +155,10 @@ private:
     }
 
     Purpose purpose_;
-    int version_ = kCheckpointVersion;
-    std::string saved_;
-    std::string_view unread_;
+    StateSink sink_;
+    StateSource source_;
+    std::size_t bytes_ = 0;
+    std::size_t empty_vectors_ = 0;
     Figures shown_;
     MessagePool* pool_ = nullptr;
     std::unordered_map<const Message*, std::size_t> message_numbers_;

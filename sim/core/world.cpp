@@ -9,17 +9,9 @@ void World::start() {
     begin();
 }
 
-std::string World::save() {
-    StateVisit state = StateVisit::saving();
-    visit(state);
-    return state.take_bytes();
-}
-
-void World::restore(std::string_view bytes, int version) {
+void World::restore(StateVisit& state) {
     populate();
-    StateVisit state = StateVisit::loading(bytes, version, kernel_.messages());
     visit(state);
-    state.require_end();
 }
 
 void World::visit(StateVisit& state) {

@@ -33,6 +33,9 @@ struct Watch {
     void visit(StateVisit& state) { state.keep(row, until); }
 };
 
+/// The caution for a run whose nodes' spread grows geometrically at its end.
+constexpr const char* kFlyingApart = "had nodes that were flying apart";
+
 /// What a finished run measured.
 struct Measurements {
     CurveTable rows;
@@ -64,9 +67,9 @@ public:
     virtual Measurements finish() = 0;
 
     /// The whole state, between two events. Throws StateVisit::Unlisted if a component does not list its own.
-    std::string save();
+    void visit(StateVisit& state);
     /// In place of `start`.
-    void restore(std::string_view bytes, int version);
+    void restore(StateVisit& state);
     /// Whether the state may already depend on where the run is to stop.
     [[nodiscard]] bool is_past_last_open_state() const { return has_offered_last_state_; }
     /// For a state that was saved after that point.
@@ -108,7 +111,6 @@ protected:
     std::optional<Time> stopped_at_;
 
 private:
-    void visit(StateVisit& state);
     void offer_last_state();
     void conclude(Time time);
 

@@ -84,6 +84,12 @@ struct RealKernels {
     void (*scale)(Real* y, Real a, const Real* x, std::size_t n);
     /// y += a·x
     void (*add_scaled)(Real* y, Real a, const Real* x, std::size_t n);
+    /// y += weight · (a − b), in doubles.
+    void (*add_difference)(double* y, double weight, const Real* a, const Real* b, std::size_t n);
+    /// y += weight · x, in doubles.
+    void (*add_widened)(double* y, double weight, const Real* x, std::size_t n);
+    /// y += weight · x, with the product rounded to y's precision.
+    void (*add_narrowed)(Real* y, double weight, const double* x, std::size_t n);
     /// y = Σ weights[k]·terms[k], from the left, over two or three terms. y may be one of them.
     void (*weighted_sum)(Real* y, const Real* weights, const Real* const* terms, std::size_t count, std::size_t n);
     bool (*are_finite)(const Real* x, std::size_t n);

@@ -23,10 +23,30 @@ std::span<const Real> span_of(const Vector<Real>& x) {
     return {x.data(), static_cast<std::size_t>(x.size())};
 }
 
+/// Expressions that change the precision, for sums that are kept in doubles. If it is the same, nothing is copied.
+template <class Values>
+decltype(auto) widened(const Values& values) {
+    return values.template cast<double>();
+}
+template <class Real, class Values>
+decltype(auto) narrowed(const Values& values) {
+    return values.template cast<Real>();
+}
+
 /// y += a · x, with the same bits as Eigen gives, but in the widest vectors that the processor has.
 template <class Real>
 void add_scaled(Vector<Real>& y, std::type_identity_t<Real> a, const Vector<Real>& x) {
     kernels<Real>().add_scaled(y.data(), a, x.data(), span_of(y).size());
+}
+
+/// The same between a model's precision and a sum that is kept in doubles.
+template <class Real>
+void add_widened(Vector<double>& y, double a, const Vector<Real>& x) {
+    kernels<Real>().add_widened(y.data(), a, x.data(), span_of(y).size());
+}
+template <class Real>
+void add_narrowed(Vector<Real>& y, double a, const Vector<double>& x) {
+    kernels<Real>().add_narrowed(y.data(), a, x.data(), span_of(y).size());
 }
 
 template <class Real>

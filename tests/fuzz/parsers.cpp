@@ -7,7 +7,7 @@
 #include "models/codecs/compressor.hpp"
 #include "models/links/capacity.hpp"
 #include "models/links/latency_matrix.hpp"
-#include "models/links/rate_trace.hpp"
+#include "models/links/throughput_table.hpp"
 #include "models/network/graph_files.hpp"
 #include "models/problems/data_files.hpp"
 #include "sim/config/archives.hpp"

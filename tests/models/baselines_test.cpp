@@ -20,7 +20,7 @@ Trial with_rows(const Trial& base, const char* problem) {
     return trial;
 }
 
-TEST_CASE("the methods that correct for drift and compression reach the optimum, and say when they are unsound") {
+TEST_CASE("the methods that correct for drift and compression reach the optimum, also over lossy links") {
     const std::vector<std::pair<bool, std::string>> methods{
         {false, R"("exact_diffusion")"},
         {false, R"("aug_dgm")"},
@@ -43,7 +43,9 @@ TEST_CASE("the methods that correct for drift and compression reach the optimum,
         const Result result = simulate(trial);
         CHECK(result["error"] < 1e-18);
         CHECK(!has(notes_of(result.analysis), "unsound"));
-        CHECK(has(notes_of(theory(trial.with({"network.link.erasure=0.1"}))), "unsound when messages are lost"));
+        const Trial lossy = trial.with({"network.link.erasure=0.1"});
+        CHECK(simulate(lossy)["error"] < 1e-18);
+        CHECK(has(notes_of(theory(lossy.with({"algorithm.on_missing=keep_own"}))), "unsound under lost messages"));
     }
     CHECK(has(notes_of(theory(
                   four_clients().with({"algorithm.type=diana", "algorithm.alpha=0.5", "algorithm.compressor=sign"}))),

@@ -121,10 +121,10 @@ TEST_CASE("a message that comes after the deadline is used if its receiver is st
     CHECK(result["late"] == 2);
 }
 
-TEST_CASE("with catch_up a straggler skips to its neighbours' round") {
-    CHECK(simulate(with_straggler())["seconds"] == near(100 * 0.01));
+TEST_CASE("under a deadline a straggler skips to its neighbours' round, unless told not to") {
+    CHECK(simulate(with_straggler().with({"algorithm.catch_up=false"}))["seconds"] == near(100 * 0.01));
     // Its neighbours need 2 ms a round, and it ends within two of its own rounds after them.
-    const double seconds = simulate(with_straggler().with({"algorithm.catch_up=true"}))["seconds"];
+    const double seconds = simulate(with_straggler())["seconds"];
     CHECK(seconds >= 0.2);
     CHECK(seconds <= 0.22);
     CHECK(has(refusal(ring_of_four().with({"algorithm.catch_up=true"})), "without a deadline"));

@@ -147,12 +147,6 @@ TEST_CASE("FedBuff with a full buffer is FedAvg, and weighs stale updates less")
     CHECK(stale["staleness"] == 0.5);
 }
 
-TEST_CASE("FedBuff says that it ignores unequal shares") {
-    const Trial buffered = four_clients().with({R"(algorithm={"type": "fedbuff", "step": 0.1, "buffer": 2})"});
-    CHECK(notes_of(theory(buffered)).empty());
-    CHECK(has(notes_of(theory(buffered.with({"problem.shares=[1, 1, 1, 8]"}))), "fedbuff ignores them"));
-}
-
 }  // namespace
 
 }  // namespace hearsay

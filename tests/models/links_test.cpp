@@ -105,7 +105,7 @@ TEST_CASE("a round of n exponential stragglers lasts the harmonic number times t
 TEST_CASE("Gilbert–Elliott's loss rate and burst length") {
     const Result result =
         simulate(one_link(4, {R"(network.link.erasure={"type": "gilbert_elliott", "to_bad": 0.05, "to_good": 0.2})",
-                              "network.node.compute=1ms", "stop.rounds=100000"}));
+                              "algorithm.on_missing=keep_own", "network.node.compute=1ms", "stop.rounds=100000"}));
     double bursts = 0;
     std::uint32_t last = 0;
     for (const EventRecord& loss : result.of_kind(EventKind::erasure))

@@ -84,7 +84,9 @@ TEST_CASE("spectral gaps and connectivity match closed forms") {
               .number("connectivity_window") == 5);
     CHECK(has(notes_of(theory(averaging(R"({"type": "edges", "nodes": 4, "edges": [[0, 1], [2, 3]]})"))),
               "disconnected"));
-    CHECK(has(notes_of(theory(ring_of_four().with({"problem.shares=[0.1, 0.2, 0.3, 0.4]"}))), "not stationary"));
+    const Trial unequal = ring_of_four().with({"problem.shares=[0.1, 0.2, 0.3, 0.4]"});
+    CHECK(!has(notes_of(theory(unequal)), "not stationary"));
+    CHECK(has(notes_of(theory(unequal.with({"network.weights=metropolis"}))), "not stationary"));
     const Result exact = simulate(averaging(R"({"type": "exponential", "nodes": 8})")
                                       .with({"network.activation=one_peer_exponential", "stop.rounds=3"}));
     CHECK(exact["variance"] < 1e-30);

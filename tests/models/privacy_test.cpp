@@ -209,9 +209,8 @@ TEST_CASE("no node releases past the budget in stop") {
 }
 
 TEST_CASE("epsilon is the fastest node's, whatever stops the run") {
-    const Result result =
-        simulate(private_run({"algorithm.deadline=2ms", "stop.metric=rounds", "stop.above=0.5", "stop.every=1",
-                              R"(network.overrides=[{"nodes": [0], "node": {"compute": "50ms"}}])"}));
+    const Result result = simulate(private_run({"algorithm.deadline=2ms", "stop.metric=rounds", "stop.above=0.5",
+                                                R"(network.overrides=[{"nodes": [0], "node": {"compute": "50ms"}}])"}));
     CHECK(result["rounds"] == 1);
     CHECK(result["epsilon"] == near(gaussian_epsilon(0.4, 1e-5)));
 }

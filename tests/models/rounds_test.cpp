@@ -51,9 +51,13 @@ TEST_CASE("a node alone, or with every message lost, runs plain gradient descent
     const double expected = 6 * (1 - std::pow(0.9, 20));
     CHECK(simulate(ring_of_four().with({"network.topology.nodes=1", "problem.centers=[[6]]"})).states()[0][0] ==
           near(expected));
-    for (const char* algorithm : {"dsgd", "gradient_tracking", "extra", "ad_psgd"}) {
-        CHECK(simulate(ring_of_four().with({"network.link.erasure=1", fmt::format("algorithm.type={}", algorithm)}))
-                  .states()[3][0] == near(expected));
+    const Trial cut_off = ring_of_four().with({"network.link.erasure=1"});
+    for (const char* algorithm : {"dsgd", "ad_psgd"})
+        CHECK(simulate(cut_off.with({fmt::format("algorithm.type={}", algorithm)})).states()[3][0] == near(expected));
+    for (const char* algorithm : {"gradient_tracking", "extra"}) {
+        const Trial trial = cut_off.with({fmt::format("algorithm.type={}", algorithm)});
+        CHECK(simulate(trial.with({"algorithm.on_missing=keep_own"})).states()[3][0] == near(expected));
+        CHECK(simulate(trial).outcome.status == Status::stalled);
     }
 }
 
@@ -79,7 +83,13 @@ TEST_CASE("a stop that cannot come is refused, and one that did not come is name
     CHECK(has(refusal(ring_of_four().with({"stop.metric=states", "stop.below=1"})), "one number"));
     CHECK(has(simulate(ring_of_four().with({"stop.metric=error", "stop.below=1e-9"})).measured.notes.at(0),
               "ended before error"));
-    CHECK(has(simulate(ring_of_four().with({"algorithm.step=5"})).measured.notes.at(0), "millionfold"));
+}
+
+TEST_CASE("a run that blows up has failed, although its values are finite") {
+    const Result result = simulate(ring_of_four().with({"algorithm.step=5"}));
+    CHECK(std::isfinite(result["loss"]));
+    CHECK(result.outcome.status == Status::diverged);
+    CHECK(has(result.outcome.reason, "millionfold"));
 }
 
 TEST_CASE("the three rules for a missing message") {
@@ -88,7 +98,7 @@ TEST_CASE("the three rules for a missing message") {
          "stop.rounds=2", "network.link.latency=5ms",
          R"(network.weights={"type": "matrix", "rows": [[0.75, 0.25], [0.25, 0.75]]})",
          R"(network.faults=[{"type": "drop", "links": [[1, 0]], "one_way": true, "rounds": [2]}])"});
-    CHECK(simulate(pair).states()[0][0] == 2);
+    CHECK(simulate(pair.with({"algorithm.on_missing=keep_own"})).states()[0][0] == 2);
     CHECK(simulate(pair.with({"algorithm.on_missing=last_received"})).states()[0][0] == 3.5);
     const Result resent = simulate(pair.with({"algorithm.on_missing=retransmit"}));
     CHECK(resent.states()[0][0] == 3);

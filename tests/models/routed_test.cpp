@@ -117,7 +117,8 @@ TEST_CASE("a route has the least latency, then the fewest hops, then the lowest 
 }
 
 TEST_CASE("loss and faults on the underlay meet the messages that cross those links") {
-    const Trial lossy = across_a_square().with({"network.medium.link.erasure=0.3", "stop.rounds=2000"});
+    const Trial lossy = across_a_square().with(
+        {"network.medium.link.erasure=0.3", "algorithm.on_missing=keep_own", "stop.rounds=2000"});
     CHECK(simulate(lossy)["erased"] == near(4000 * (1 - 0.7 * 0.7), 0.05));
     const auto dropped_by_outage_of = [](const std::string& link) {
         return simulate(across_a_square().with(
@@ -138,7 +139,10 @@ TEST_CASE("each rate of a throughput trace holds until the next row, however the
     // 2,000 bits pass in 2 ms, none for 3 ms, and the other 6,000 in 12 ms.
     for (const char* rows : {"0,1\n0.002,0\n0.005,0.5\n",
                              "\xEF\xBB\xBFOffice uplink\r\n\r\nSeconds;Rate\r\n0;1\r\n0,002;0\r\n0,005;0,5\r\n",
-                             "rate\ttime\n1\t0\n0\t0.002\n0.5\t0.005", ",t,rate\n0,0,1\n1,0.002,0\n2,0.005,0.5\n"}) {
+                             "rate\ttime\n1\t0\n0\t0.002\n0.5\t0.005", ",t,rate\n0,0,1\n1,0.002,0\n2,0.005,0.5\n",
+                             "time_ms,latitude,throughput,cell\n1700000000000,59.9,1,a\n1700000000002,59.8,0,"
+                             "b\n1700000000005,59.7,0.5,c\n",
+                             "600 1 17\n600.002 0 18\n600.005 0.5 19\n"}) {
         INFO(std::string(rows));
         for (const Trial& trial : {with_throughput(across_a_square(), "network.medium.link.bandwidth", rows),
                                    with_throughput(across_a_square(), "network.node.uplink", rows),
@@ -146,7 +150,7 @@ TEST_CASE("each rate of a throughput trace holds until the next row, however the
             CHECK(simulate(trial)["seconds"] == near(0.017 + 0.002, 1e-6));
     }
     CHECK(has(refusal(with_throughput(direct, "network.link.bandwidth", "0,1\n2,1\n1,1\n")), "must rise"));
-    CHECK(has(refusal(with_throughput(direct, "network.link.bandwidth", "1700000000,1\n")), "subtract"));
+    CHECK(has(refusal(with_throughput(direct, "network.link.bandwidth", "t,a,b\n0,1,2\n")), R"(set "column")"));
 
     for (const Trial& dying : {with_throughput(across_a_square(), "network.medium.link.bandwidth", "0,1\n0.002,0\n"),
                                with_throughput(direct, "network.link.bandwidth", "0,1\n0.002,0\n")}) {

@@ -44,7 +44,7 @@ struct Finished {
 
     void check_that_it_goes_on_from(const std::string& state, const CurveTable& shorter = {}) const {
         Run resumed(scenario, "drawn", lab, {.threads = 2});
-        resumed.restore(state);
+        resumed.restore(StateSource::of(state));
         const Measurements measured = resumed.simulate([](double) {});
         CHECK(resumed.ending().to_json() == result.ending.to_json());
         CHECK(to_json(measured.last) == to_json(result.metrics));
@@ -68,7 +68,7 @@ struct Finished {
         Run first(scenario, "drawn", lab, {.threads = 1 + static_cast<unsigned>(seed % 2)});
         first.world().start();
         first.world().advance(Streams(seed, "cut")().below(events.size() - 1), Time::never());
-        check_that_it_goes_on_from(first.world().save());
+        check_that_it_goes_on_from(first.saved_state());
     }
 
     /// Returns whether there was a shorter run to go on from.
@@ -83,7 +83,7 @@ struct Finished {
         if (scenario.contains(Json::json_pointer("/algorithm/privacy/epsilon"))) return false;
         Run first(shorter, "drawn", lab, {});
         std::string state;
-        first.world().on_last_open_state = [&] { state = first.world().save(); };
+        first.world().on_last_open_state = [&] { state = first.saved_state(); };
         const CurveTable rows = first.simulate([](double) {}).rows;
         if (state.empty()) return false;
         try {
@@ -268,11 +268,11 @@ TEST_CASE("a run that has withheld a gradient goes on only under the same cap") 
 
     Run first(shorter, "drawn", lab, {});
     std::string state;
-    first.world().on_last_open_state = [&] { state = first.world().save(); };
+    first.world().on_last_open_state = [&] { state = first.saved_state(); };
     first.simulate([](double) {});
-    CHECK_NOTHROW(Run(shorter, "drawn", lab, {}).restore(state));
-    CHECK_THROWS_WITH_AS(Run(longer, "drawn", lab, {}).restore(state), doctest::Contains("the cap on gradients"),
-                         InputError);
+    CHECK_NOTHROW(Run(shorter, "drawn", lab, {}).restore(StateSource::of(state)));
+    CHECK_THROWS_WITH_AS(Run(longer, "drawn", lab, {}).restore(StateSource::of(state)),
+                         doctest::Contains("the cap on gradients"), InputError);
 }
 
 // HEARSAY_COMBINATIONS sets how many scenarios are drawn, and HEARSAY_FIRST_SEED which.

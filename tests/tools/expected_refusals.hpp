@@ -93,7 +93,7 @@ inline Lines expected_refusals(const Json& scenario) {
 
     const bool reads_single_answers =
         is_asynchronous || is_among("/algorithm/type", {"sign_sgd", "fednova", "federated_qsgd"}) ||
-        !at("/algorithm/aggregator").is_null() || at("/algorithm/on_missing") != "keep_own";
+        !at("/algorithm/aggregator").is_null() || is_among("/algorithm/on_missing", {"last_received", "retransmit"});
     const bool is_summed = at("/network/medium/type") == "over_the_air";
     expect_if(is_summed && (reads_single_answers || at("/network/topology/type") != "server"), "single messages");
 

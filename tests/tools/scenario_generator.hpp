@@ -167,7 +167,8 @@ private:
                                              "curvatures", "shares",     "start",          "test_data",  "pmf",
                                              "between",    "links",      "demands",        "level",      "scale",
                                              "ratio",      "smoothness", "gradient_step",  "first_step", "one_way",
-                                             "catch_up",   "byzantine",  "node_table",     "privacy",    "hosts"};
+                                             "catch_up",   "byzantine",  "node_table",     "privacy",    "hosts",
+                                             "validation"};
         const std::set<std::string> kept{"dimension", "nodes",     "alpha", "alpha0", "epsilon",
                                          "ccdf",      "file_size", "link",  "unit"};
         const std::string owner = owner_;
@@ -198,6 +199,7 @@ private:
         if (key == "caches") return std::vector<Matrix>(nodes_, {{0.3 * random_.uniform(), 0.5}});
         if (key == "allocation" && owner_ == "coded_delivery") return value("", type.parts[0]);
         if (key == "path") return owner_ == "throughput" ? "memory:throughput" : "memory:bandwidth";
+        if (key == "column" && owner_ == "throughput") return pick({1, "rate"});
         if (key == "unit" && owner_ == "throughput") return "Mbit/s";
         if (key == "layers")
             return pick(

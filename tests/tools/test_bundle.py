@@ -68,13 +68,15 @@ def test_a_bundle_repeats_anywhere(paper):
         shutil.rmtree(paper / name)
     bundle = unpack(paper, "out")
     assert all(str(paper.folder) not in file.read_text() for file in bundle.rglob("scenario.json"))
-    assert "8 of 8 runs are the same" in paper.scripted("repeat", bundle).stdout
-    assert "no Python" in paper("repeat", bundle, status=2).stderr
-    assert "holds runs" in paper.scripted("repeat", bundle, "--out", bundle / "results", status=2).stderr
-    assert "repeated-2" in paper.scripted("repeat", bundle).stdout
+    assert "8 of 8 runs are the same" in paper.scripted("repeat", "--trust-code", bundle).stdout
+    assert "no Python" in paper("repeat", "--trust-code", bundle, status=2).stderr
+    assert (
+        "holds runs" in paper.scripted("repeat", "--trust-code", bundle, "--out", bundle / "results", status=2).stderr
+    )
+    assert "repeated-2" in paper.scripted("repeat", "--trust-code", bundle).stdout
 
     (bundle / "data/rows.csv").write_text(ROWS + "\n4,0,0")
-    differing = paper.scripted("repeat", bundle, status=1).stdout
+    differing = paper.scripted("repeat", "--trust-code", bundle, status=1).stdout
     assert (
         "4 of 8 runs are the same" in differing
         and "seed 2: loss is" in differing
@@ -115,7 +117,7 @@ def test_a_script_with_arrays_and_tuning_is_packed_but_a_notebook_is_told_what_t
     (desk / "paper.py").write_text(SCRIPT)
     desk.python("paper.py")
     desk("bundle", "out")
-    repeated = desk.scripted("repeat", unpack(desk, "out")).stdout
+    repeated = desk.scripted("repeat", "--trust-code", unpack(desk, "out")).stdout
     assert "1 of 1 runs are the same" in repeated and "went on" not in repeated
     desk.python("-c", SCRIPT.replace('"out"', '"typed"'))
     assert 'the metric "size" was not defined in a file' in desk("bundle", "typed", status=2).stderr
@@ -138,9 +140,12 @@ def test_named_data_goes_by_its_hashes_and_caching_keeps_its_choices(desk):
     assert "runs are the same" in desk("repeat", unpack(desk, "caching")).stdout
 
 
-def test_the_stored_sample_of_version_1_repeats(desk):
+def test_the_stored_sample_of_version_1_runs_again_and_names_the_correction(desk):
     shutil.copy(desk.root / "tests/formats/bundle-1.zip", desk.folder)
-    assert "2 of 2 runs are the same" in desk.scripted("repeat", unpack(desk, "bundle-1")).stdout
+    repeated = desk.scripted("repeat", "--trust-code", unpack(desk, "bundle-1"), status=1).stdout
+    # CHOCO-SGD now keeps its estimates in doubles, which moves the last bits of a float32 run.
+    assert "seed 1: loss is 0.542145" in repeated and "and was 0.54214558" in repeated
+    assert "The behaviour version is 3, and was 2" in repeated and "does not agree" not in repeated
 
 
 TYPED = """
@@ -232,4 +237,4 @@ def test_a_bundle_finds_the_code_however_it_was_imported(desk, way):
     desk("bundle", "out")
     for folder in ("package", "far"):
         shutil.rmtree(desk / folder)
-    assert "1 of 1 runs are the same" in desk.scripted("repeat", unpack(desk, "out")).stdout
+    assert "1 of 1 runs are the same" in desk.scripted("repeat", "--trust-code", unpack(desk, "out")).stdout

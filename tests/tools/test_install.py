@@ -61,10 +61,14 @@ def test_python_programs_of_release_1_run(desk, release_1):
 
 
 def test_the_scenarios_of_release_1_keep_their_fingerprints_or_say_why_not(desk, release_1):
-    # The delivery of coded caching has a later behaviour version.
-    caching = desk("check", "--short", release_1 / "scenarios/caching", status=1).stdout
-    findings = [line for line in caching.splitlines() if line.startswith("  found")]
-    assert findings and all("another behaviour version" in line for line in findings)
-    shutil.rmtree(release_1 / "scenarios/caching")
+    # The changelog names these corrections: the delivery of coded caching, CHOCO-SGD's sums, and tuning.
+    corrected = ["caching", "baselines/compressed-skewed.json", "tutorial/first.json", "privacy/equal-budgets.json"]
+    for name in corrected:
+        report = desk("check", "--short", release_1 / "scenarios" / name, status=1).stdout
+        findings = [line for line in report.splitlines() if line.startswith("  found")]
+        assert findings and all("another behaviour version" in line for line in findings)
     for scenario in release_1.glob("scenarios/*/*.json"):
-        desk("check", "--short", scenario)
+        if any(name in str(scenario.relative_to(release_1)) for name in corrected):
+            continue
+        loses_messages = scenario.stem in ("partition", "blow-up")
+        desk("check", "--short", scenario, *(["--set", "algorithm.on_missing=keep_own"] if loses_messages else []))

@@ -113,6 +113,6 @@ def test_the_latex_compiles_and_fits_the_page(desk, columns):
     assert "Overfull" not in log
 
     by_variant = (desk / "out/plots/3-loss-variant.tex").read_text()
-    assert "mark repeat" not in by_variant and by_variant.count("mark indices") == 14
+    assert "mark repeat" not in by_variant and by_variant.count("mark indices") == 13  # two variants fail
     for name in ("1-error-rounds.tex", "3-loss-variant.tex"):
         assert float(re.search(r"ymax=([^,]*)", (desk / "out/plots" / name).read_text())[1]) < 100

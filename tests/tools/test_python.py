@@ -240,9 +240,11 @@ def test_a_changed_variable_is_another_study_and_force_runs_again(desk):
         loss()
     assert loss(force=True) == 9
     hidden.write_text("1")
-    with pytest.warns(UserWarning, match="reused"):
-        assert loss() == 9
+    with pytest.raises(hearsay.InputError, match="offset, which your code reads, has changed"):
+        loss()
     assert loss(force=True) == 10
+    with pytest.warns(UserWarning, match="reused"):
+        assert loss() == 10
 
 
 def test_a_distance_without_smoothness_is_charged_in_full():

@@ -70,7 +70,7 @@ def test_a_cut_off_trace_opens_and_says_what_is_missing(desk):
 
 
 def test_a_trace_replays_from_any_folder_and_names_changed_data(desk):
-    (desk / "rows.csv").write_text("1,2\n2,3\n3,5\n4,4\n")
+    (desk / "rows.csv").write_text("0.1,2\n0.2,3\n0.3,5\n0.4,4\n")
     (desk / "far").mkdir()
     shutil.copy(
         desk.trace(problem={"type": "least_squares", "data": {"type": "csv", "path": "rows.csv"}}), desk / "far/t.trace"
@@ -78,7 +78,7 @@ def test_a_trace_replays_from_any_folder_and_names_changed_data(desk):
     desk("replay", "far/t.trace")
     (desk / "rows.csv").rename(desk / "far/rows.csv")
     desk("replay", "far/t.trace")
-    (desk / "far/rows.csv").write_text("1,2\n2,3\n3,5\n4,5\n")
+    (desk / "far/rows.csv").write_text("0.1,2\n0.2,3\n0.3,5\n0.4,5\n")
     assert "rows.csv has changed" in desk("replay", "far/t.trace", status=2).stderr
     (desk / "far/rows.csv").unlink()
     assert "rows.csv" in desk("replay", "far/t.trace", status=2).stderr

@@ -84,7 +84,7 @@ def test_a_full_disk_leaves_nothing_half_written(desk):
 
 
 def test_other_results_are_never_overwritten_in_silence(desk):
-    (desk / "rows.csv").write_text("1,2\n2,3\n3,5\n4,4\n")
+    (desk / "rows.csv").write_text("0.1,2\n0.2,3\n0.3,5\n0.4,4\n")
     desk(
         "run",
         desk.scenario(problem={"type": "least_squares", "data": {"type": "csv", "path": "rows.csv"}}),
@@ -93,7 +93,7 @@ def test_other_results_are_never_overwritten_in_silence(desk):
     )
     before = desk.files("out")
     assert "--force" in desk("run", "s.json", "--out", "out", "--set", "seed=2", status=2).stderr
-    (desk / "rows.csv").write_text("1,2\n2,3\n3,5\n4,6\n")
+    (desk / "rows.csv").write_text("0.1,2\n0.2,3\n0.3,5\n0.4,6\n")
     desk("run", "s.json", "--out", "out", status=2)
     assert desk.files("out") == before
     desk("run", "s.json", "--out", "out", "--force")

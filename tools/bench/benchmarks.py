@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy_peers
 from backbones import Backbone
+from growth_benchmarks import growth, memory, scripted_faults, shared_routes
 from python_benchmarks import python, python_model, python_rows, python_sweep
 from table import compare_rates, compare_steps, limit, row
 from timing import Cost, Scenario, Simulator, best_rate, measure, seconds_per_round
@@ -268,39 +269,6 @@ def array(hearsay: Simulator, scale: int) -> None:
     )
 
 
-def growth(hearsay: Simulator, scale: int) -> None:
-    def ring(nodes: int, dimension: int, rounds: int, **more: object) -> Scenario:
-        return {
-            "precision": "float64",
-            "network": {"topology": {"type": "ring", "nodes": nodes}},
-            "problem": {"type": "quadratic", "dimension": dimension},
-            "algorithm": {"type": "dsgd", "step": 0.05},
-            "stop": {"rounds": rounds},
-        } | more
-
-    def tenfold(work: str, scenario: Callable[[int], Scenario], *options: str) -> float:
-        """Returns the memory that the larger run adds."""
-        small, large = (hearsay.run(scenario(size * scale), *options) for size in (1, 10))
-        limit(f"Time for ten times {work}", large.seconds / small.seconds, 13, "×")
-        return large.peak_bytes - small.peak_bytes
-
-    slow = ("--set", 'network.node.stragglers={"fraction": 0.1, "slowdown": 10}', "--set", "algorithm.deadline=2ms")
-    tenfold("the rounds, with stragglers under a deadline", lambda size: ring(100, 4, 3000 * size), *slow)
-    tenfold("the recorded states", lambda size: ring(100, 15_000 * size, 1, record={"states": True}))
-    added = tenfold("the recorded points", lambda size: ring(4, 4, 100_000 * size // scale, record={"every": 1}))
-    limit("Memory of a recorded point", added / 900_000, 200, "B")
-    plain = FASHION | {"stop": {"rounds": 2000}}
-    unmeasured = hearsay.run(plain).seconds
-    limit(
-        "A run with the default metrics, over one with none",
-        hearsay.run(plain | {"record": {}}).seconds / unmeasured,
-        2,
-        "×",
-    )
-    on_bits = plain | {"stop": {"rounds": 2000, "metric": "bits", "above": 1e30, "every": 1}}
-    limit("A run that tests its bits in every round, likewise", hearsay.run(on_bits).seconds / unmeasured, 1.2, "×")
-
-
 BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
     benchmark.__name__: benchmark
     for benchmark in (
@@ -327,6 +295,9 @@ BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
         caching,
         array,
         growth,
+        scripted_faults,
+        shared_routes,
+        memory,
     )
 }
 

@@ -14,6 +14,7 @@ struct BundleArguments {
     std::string out;
     unsigned threads = 0;
     bool force = false;
+    bool trusts_code = false;
 };
 
 void bundle_command(const BundleArguments& given) {
@@ -42,6 +43,11 @@ std::string unused_folder(const BundleArguments& given) {
 int repeat_command(const BundleArguments& given, Shell& shell) {
     constexpr std::size_t kNamed = 20;
     const Bundle bundle(given.folder);
+    if (!bundle.modules().empty() && !given.trusts_code) {
+        throw InputError(
+            bundle.code_folder().string() +
+            ": the study needs this Python code, which can do all that you can: read it, and add --trust-code");
+    }
     for (const std::string& module : bundle.modules()) {
         tell("Importing {} from the bundle's code.\n", terminal_text(module));
         import_module(shell, module, bundle.code_folder());
@@ -76,10 +82,11 @@ void add_bundle_commands(CLI::App& app, Shell& shell) {
     bundle->add_flag("--force", given->force, "Replace that file");
     bundle->callback([given] { bundle_command(*given); });
 
-    CLI::App* repeat = app.add_subcommand("repeat", "Run an unpacked bundle again, its code included, and compare");
+    CLI::App* repeat = app.add_subcommand("repeat", "Run an unpacked bundle again, and compare");
     repeat->add_option("DIR", given->folder, "The unpacked bundle")->required();
     repeat->add_option("--out", given->out, "The new result folder; DIR/repeated by default");
     repeat->add_option("--threads", given->threads, "By default one for each processor")->check(CLI::Range(1, 4096));
+    repeat->add_flag("--trust-code", given->trusts_code, "Run the bundle's Python code");
     repeat->callback([given, &shell] { shell.status = repeat_command(*given, shell); });
 }
 

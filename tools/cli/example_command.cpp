@@ -8,7 +8,6 @@
 #include "tools/cli/commands.hpp"
 #include "tools/study/atomic_file.hpp"
 #include "tools/study/embedded.hpp"
-#include "tools/study/recipe.hpp"
 
 namespace hearsay {
 namespace {
@@ -33,9 +32,11 @@ Lines example_names() {
 std::string path_of(const std::string& example) { return fmt::format("{}{}.json", kShippedFolder, example); }
 Json scenario_of(const std::string& example) { return parse_json(embedded_file(path_of(example)), example); }
 
-std::set<std::string> strings_in(Json scenario) {
+std::set<std::string> strings_in(const Json& scenario) {
     std::set<std::string> strings;
-    change_strings(scenario, [&](std::string& text) { strings.insert(text); });
+    for (const Json& value : scenario.flatten()) {
+        if (value.is_string()) strings.insert(value.get<std::string>());
+    }
     return strings;
 }
 

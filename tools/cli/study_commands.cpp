@@ -92,8 +92,10 @@ int run_command(const StudyArguments& given, Shell& shell) {
             {"PBS does not say how large its array is, so this task runs the whole study: add --shard array/N to share "
              "it"});
     std::optional<ProgressBar> bar(std::in_place, given.checkpoints.saves || given.checkpoints.continues);
-    Study study(scenario, shell.lab,
-                {given.out, given.threads, given.trace, given.force, shard, std::ref(*bar), given.checkpoints});
+    const auto announce = [](const std::string& sentence) { tell("{}\n", sentence); };
+    Study study(
+        scenario, shell.lab,
+        {given.out, given.threads, given.trace, given.force, shard, std::ref(*bar), given.checkpoints, announce});
     if (given.dry_run) {
         list_runs(study, given.json);
         return 0;
@@ -107,8 +109,8 @@ int run_command(const StudyArguments& given, Shell& shell) {
     if (given.shard.empty() && shard.count > 1 && outcome.simulated + outcome.reused == 0)
         warn({"the launcher made this process a shard with no run; if it has a study of its own, add --shard 0/1"});
     if (outcome.awaited == 0) return report_folder(outcome.folder, given.json);
-    tell("Shard {}/{} is done; {} {} of other shards are missing. {}\n", shard.index, shard.count, outcome.awaited,
-         outcome.awaits_tuning ? "trials" : "runs",
+    tell("Shard {}/{} is done; {} {} of other shards are missing. {}\n", outcome.shard.index, shard.count,
+         outcome.awaited, outcome.awaits_tuning ? "trials" : "runs",
          outcome.awaits_tuning ? "When all have ended, launch the same command again for the repeats."
                                : "The last shard to end gathers them, and so does: hearsay report " +
                                      shell_word(outcome.folder.path().string()));
@@ -218,8 +220,9 @@ void add_study_commands(CLI::App& app, Shell& shell) {
                     "K/N runs every N-th run from K on. It comes by itself from mpirun, Slurm, SGE and LSF; under PBS "
                     "give array/N, for N consecutive tasks");
     run->add_flag("--force", given->force, "Replace other results in the folder");
-    run->add_flag("--checkpoint", given->checkpoints.saves,
-                  "Save each run's state at intervals, when interrupted and at its end");
+    run->add_flag(
+        "--checkpoint", given->checkpoints.saves,
+        "Save each run's state at intervals, when interrupted and at its end. The same command resumes from there");
     run->add_option("--checkpoint-every", given->checkpoints.every_seconds, "That interval, in seconds; 60 by default")
         ->check(CLI::Range(0.0, 1e9))
         ->each([given](const std::string&) { given->checkpoints.saves = true; });

@@ -118,6 +118,6 @@ void bind_rows(py::module_& module);
 void bind_problem(py::module_& module);
 
 /// As `run_jobs`, in forked processes; or one job after another, where forking is not safe.
-std::size_t run_jobs_in_processes(std::size_t count, unsigned workers, const PooledJob& job, const JobWatcher& watch);
+JobTally run_jobs_in_processes(std::size_t count, unsigned workers, const PooledJob& job, const JobWatcher& watch);
 
 }  // namespace hearsay

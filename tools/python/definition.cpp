@@ -3,12 +3,34 @@
 namespace hearsay {
 namespace {
 
+/// The package's _isolation.py does the work.
+class PythonInterpreter final : public Interpreter {
+public:
+    void begin_run(std::uint64_t seed) override { isolation().attr("begin_run")(seed); }
+    void begin_component(const std::string& kind, const std::string& name) override {
+        isolation().attr("begin_component")(kind, name);
+    }
+    void visit(StateVisit& state) override {
+        std::string bytes = state.loads() ? "" : isolation().attr("save_generators")().cast<std::string>();
+        state.keep(bytes);
+        if (state.loads()) isolation().attr("load_generators")(py::bytes(bytes));
+    }
+    [[nodiscard]] Lines files_read() const override { return isolation().attr("files_read")().cast<Lines>(); }
+
+private:
+    static py::object isolation() { return py::module_::import("hearsay._isolation").attr("current")(); }
+};
+
 Script script_of(const py::object& definition) {
     const py::object code = definition.attr("read_code")();
     const auto text = [&](const char* key) { return code.attr(key).cast<std::string>(); };
-    return {text("hash"),        text("module"),
-            text("import_word"), code.attr("files").cast<std::map<std::string, std::string>>(),
-            text("environment"), definition.attr("caveat").cast<std::string>()};
+    return {text("hash"),
+            text("module"),
+            text("import_word"),
+            code.attr("files").cast<std::map<std::string, std::string>>(),
+            text("environment"),
+            definition.attr("caveat").cast<std::string>(),
+            std::make_shared<PythonInterpreter>()};
 }
 
 template <class Real>

@@ -48,7 +48,11 @@ std::pair<std::string, Lines> run_request(const py::object& request, const std::
                                .trace = trace,
                                .force = force,
                                .poll = [](const Progress&) { poll_interpreter(); },
-                               .checkpoints = {checkpoint, resume}};
+                               .checkpoints = {checkpoint, resume},
+                               .announce =
+                                   [](const std::string& sentence) {
+                                       py::print(sentence, py::arg("file") = py::module_::import("sys").attr("stderr"));
+                                   }};
     const StudyOutcome outcome = Study(scenario, lab, options).run();
     const Digest digest = gather(outcome.folder);
     write_report(digest);

@@ -9,7 +9,12 @@ namespace hearsay {
 template <class Handle>
 struct NodeClass {
     NodeClass(const py::object& type, const py::dict& values, const Settings& settings, const Setup& setup)
-        : name(settings.type()), type(type), parameters(values.attr("copy")()), handle(argument.cast<Handle*>()) {
+        : settings(settings),
+          nodes(setup.nodes),
+          name(settings.type()),
+          type(type),
+          parameters(values.attr("copy")()),
+          handle(argument.cast<Handle*>()) {
         parameters["nodes"] = setup.nodes;
         handle->dimension = setup.dimension;
     }
@@ -47,6 +52,17 @@ struct NodeClass {
         return list;
     }
 
+    /// What a node keeps is known only once one has started. `attributes` are those of `count` nodes.
+    void require_memory_once(const py::object& attributes, std::size_t count) {
+        if (std::exchange(is_measured, true)) return;
+        const auto bytes = type.attr("_bytes_among")(attributes, parameters).template cast<double>();
+        settings.require_memory(bytes / static_cast<double>(count) * static_cast<double>(nodes),
+                                "the arrays that this algorithm keeps at all nodes");
+    }
+
+    Settings settings;
+    std::size_t nodes;  ///< that have an object of this class
+    bool is_measured = false;
     std::string name;
     py::object type;
     py::dict parameters;
@@ -70,11 +86,16 @@ void declare_gradients(const NodeClass<Handle>& of_class, const Settings& settin
     setup.initial_gradients = static_cast<std::size_t>(initial);
 }
 
+inline void declare_conservation(const py::object& type, Setup& setup) {
+    if (type.attr("conserves_sum").cast<bool>()) setup.conserved_sum = "the sum that it conserves changes";
+}
+
 /// For an algorithm with one class.
 template <class Real, class Handle>
 std::shared_ptr<NodeClass<Handle>> read_class(const Definition& definition, const Settings& settings, Setup& setup) {
     const py::object type = definition.source.attr("target");
     setup.needs_gradient = type.attr("needs_gradient").cast<bool>();
+    declare_conservation(type, setup);
     auto of_class =
         std::make_shared<NodeClass<Handle>>(type, definition.read<Real>(settings, setup.dimension), settings, setup);
     declare_gradients(*of_class, settings, setup);
@@ -140,6 +161,7 @@ private:
         object_.attr("node") = node;
         if (x != nullptr) object_.attr(class_->x_name) = to_array(*x);
         object_.attr("start")();
+        class_->require_memory_once(object_.attr("__dict__"), 1);
     }
 
     std::shared_ptr<NodeClass<Handle>> class_;

@@ -22,7 +22,7 @@ public:
                         CodecScratch<Real>& /*scratch*/) const override {
         if (!is_finite(x)) throw NotFinite();
         Vector<Real> decoded;
-        const auto bits = call_noting(
+        auto bits = call_noting(
             [&] {
                 const py::tuple result = function_(to_array(x), Random(random));
                 read_array(result[0], span_of(x).size(), "the decoded vector", decoded);
@@ -32,14 +32,27 @@ public:
                 return fmt::format("in the compressor {} at node {}, round {}", name_, random.owner().sender,
                                    random.owner().round);
             });
+        if (is_scaled_) {
+            const Real squared = checked_squared_norm(decoded);
+            decoded *= squared > 0 ? dot(x, decoded) / squared : 0;
+            bits += 8 * sizeof(Real);
+        }
         append_plain(decoded, payload);
         return {{bits}, static_cast<double>(bits), squared_norm(Vector<Real>(decoded - x))};
     }
 
     void encode(const Vector<Real>& /*x*/, Random& /*random*/, BitStream& /*stream*/) const override { fail_packing(); }
     Vector<Real> decode(BitStream& /*stream*/, std::size_t /*dimension*/) const override { fail_packing(); }
-    [[nodiscard]] bool is_unbiased() const override { return is_unbiased_; }
-    [[nodiscard]] bool is_contractive() const override { return is_contractive_; }
+    [[nodiscard]] bool is_unbiased() const override { return is_unbiased_ && !is_scaled_; }
+    [[nodiscard]] bool is_contractive() const override { return is_contractive_ || is_scaled_; }
+
+    // Its variance is not known. So each message carries the factor that leaves the least error, ⟨x, C(x)⟩/‖C(x)‖².
+    [[nodiscard]] CompressorPtr<Real> scaled_to_contract() const override {
+        if (!is_unbiased_ || is_contractive_) return nullptr;
+        const auto scaled = std::make_shared<PythonCompressor>(*this);
+        scaled->is_scaled_ = true;
+        return scaled;
+    }
 
 private:
     [[noreturn]] void fail_packing() const { throw InputError(name_ + " states its bits, and does not pack them"); }
@@ -48,6 +61,7 @@ private:
     py::object function_;
     bool is_unbiased_;
     bool is_contractive_;
+    bool is_scaled_ = false;
 };
 
 class PythonErasure final : public Erasure {

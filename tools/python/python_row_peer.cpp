@@ -72,7 +72,11 @@ private:
         *latest_ = {nodes, x};
         call_noting(
             [&] {
-                if (!fresh.empty()) table_.attr("start")(to_array(nodes)[py::cast(fresh)], x[py::cast(fresh)]);
+                if (!fresh.empty()) {
+                    const py::object attributes =
+                        table_.attr("start")(to_array(nodes)[py::cast(fresh)], x[py::cast(fresh)]);
+                    class_->require_memory_once(attributes, fresh.size());
+                }
                 const py::object next = table_.attr("call")(handler, class_->argument, to_array(nodes), x);
                 if (!is_update) return;
                 const GivenRows<Real> models(next, rows.size(), handle.dimension, "self.x");

@@ -36,7 +36,9 @@ Component& add_python_server(Registry& registry, const Definition& definition) {
             const auto server = read_class<Real, ServerRoundHandle>(definition, settings, setup);
             const auto client = std::make_shared<NodeClass<ClientRoundHandle>>(definition.option("client"),
                                                                                server->parameters, settings, setup);
+            server->nodes = 1;
             declare_gradients(*client, settings, setup);
+            declare_conservation(client->type, setup);
             // The clients share one start, since there may be very many of them.
             const py::object start = to_array(Vector<Real>(setup.start().template cast<Real>()));
             start.attr("flags").attr("writeable") = false;

@@ -84,6 +84,16 @@ py::object sum_rows(RowsHandle& handle, const py::object& own, std::size_t part)
     });
 }
 
+py::object disagreement_of_rows(RowsHandle& handle, const py::object& own, std::size_t part) {
+    return with_rows(handle, [&]<class Real>(Rows<Real> rows) {
+        GivenRows<Real> given(own, rows.size(), std::nullopt, "own");
+        return stack_rows<double>(rows.size(), given.length(), [&](std::size_t at) -> const Vector<double>& {
+            rows[at].round->recycle_vectors();
+            return rows[at].round->disagreement(given[at], part);
+        });
+    });
+}
+
 /// write(round, row), for each node that has not diverged. One node's divergence does not stop the others.
 template <class Real, class Write>
 py::object write_rows(Rows<Real> rows, Write write) {
@@ -139,6 +149,7 @@ void bind_row_messages(py::class_<RowsHandle>& rows_class) {
                  });
              })
         .def("mix", sum_rows<true>, py::arg("own"), part)
+        .def("disagreement", disagreement_of_rows, py::arg("own"), part)
         .def("collect", sum_rows<false>, py::arg("own"), part)
         .def(
             "aggregate",

@@ -71,6 +71,10 @@ void bind_common(py::module_& module) {
                                [](StepHandle& h) { return with_step<Step>(h, [](auto& step) { return step.node; }); })
         .def_property_readonly(
             "seconds", [](StepHandle& h) { return with_step<Step>(h, [](auto& step) { return step.now.seconds(); }); })
+        .def("relative_share",
+             [](StepHandle& h, std::uint32_t node) {
+                 return with_step<Step>(h, [&](auto& step) { return step.relative_share(node); });
+             })
         .def_property(
             "buffers",
             [](StepHandle& h) { return with_step<Step>(h, [](auto& step) { return to_array(step.buffers()); }); },
@@ -122,6 +126,13 @@ void bind_round(py::module_& module) {
             [](RoundHandle& h, const py::object& own, std::size_t at) {
                 return with_step<Round>(
                     h, [&](auto& round) { return to_array(round.mix(any_vector_of(round, h, own), at)); });
+            },
+            py::arg("own"), part)
+        .def(
+            "disagreement",
+            [](RoundHandle& h, const py::object& own, std::size_t at) {
+                return with_step<Round>(
+                    h, [&](auto& round) { return to_array(round.disagreement(any_vector_of(round, h, own), at)); });
             },
             py::arg("own"), part)
         .def(

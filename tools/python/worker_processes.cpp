@@ -9,7 +9,7 @@
 namespace hearsay {
 
 // C++ exceptions cannot pass through Python. So the package's _processes.py is told to stop by a returned False.
-std::size_t run_jobs_in_processes(std::size_t count, unsigned workers, const PooledJob& job, const JobWatcher& watch) {
+JobTally run_jobs_in_processes(std::size_t count, unsigned workers, const PooledJob& job, const JobWatcher& watch) {
     const py::module_ processes = py::module_::import("hearsay._processes");
     if (!processes.attr("can_fork")().cast<bool>()) return run_jobs(count, 1, job, watch);
 
@@ -38,17 +38,17 @@ std::size_t run_jobs_in_processes(std::size_t count, unsigned workers, const Poo
         }
         return stop == nullptr;
     };
-    std::size_t total = 0;
+    JobTally tally;
     try {
-        total = processes.attr("run_jobs")(count, workers, py::cpp_function(work), py::cpp_function(keeps_watching))
-                    .cast<std::size_t>();
+        tally = processes.attr("run_jobs")(count, workers, py::cpp_function(work), py::cpp_function(keeps_watching))
+                    .cast<JobTally>();
     } catch (py::error_already_set& error) {
         const bool is_bad_input = error.matches(py::module_::import("hearsay._core").attr("InputError"));
         if (is_bad_input && !py::hasattr(error.value(), "__notes__")) throw InputError(py::str(error.value()));
         throw;
     }
     if (stop) std::rethrow_exception(stop);
-    return total;
+    return tally;
 }
 
 }  // namespace hearsay

@@ -42,9 +42,9 @@ std::string Mishaps::reason_for(const EventRecord& drop, Time sent) {
     if (!obstacle_.empty()) return "A fault, or an absent receiver";
     if (time_away(index(drop.node), drop.time, drop.time + Time{1}) > Time{}) return "The receiver was away";
     const DrawKey key{index(drop.peer), index(drop.node), drop.round, drop.phase, drop.detail};
-    for (std::size_t at = 0; courier_ != nullptr && at < courier_->faults().size(); ++at) {
-        if (courier_->faults()[at](key, sent))
-            return fmt::format("The {} of network.faults.{}", value_text(network_["faults"][at]["type"]), at);
+    if (const auto block = courier_ != nullptr ? courier_->faults().blocks(key, sent) : std::nullopt) {
+        const std::size_t at = block->fault;
+        return fmt::format("The {} of network.faults.{}", value_text(network_["faults"][at]["type"]), at);
     }
     return "A fault on its route, from network.medium.faults";
 }

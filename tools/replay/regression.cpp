@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "sim/config/limits.hpp"
+#include "sim/config/text_encoding.hpp"
 #include "tools/replay/json_edit.hpp"
 #include "tools/replay/trace_diff.hpp"
 #include "tools/study/atomic_file.hpp"
@@ -114,7 +115,7 @@ void record_fingerprints(const std::string& path, const Scenario& scenario, cons
         return rule.contains("fingerprint") && rule.value("short", false) == scenario.is_short();
     };
     const std::filesystem::perms permissions = std::filesystem::status(file).permissions();
-    write_file(file, replace_expectations(read_file(file, limits::kScenarioBytes), is_replaced, entries));
+    write_file(file, replace_expectations(to_utf8(read_file(file, limits::kScenarioBytes)), is_replaced, entries));
     std::filesystem::permissions(file, permissions);
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "tools/replay/event_text.hpp"
+#include "tools/study/bundle.hpp"
 #include "tools/study/text.hpp"
 
 namespace hearsay {
@@ -40,7 +41,11 @@ void Replayer::restart(const Saved* saved) {
                                  path, lab_,
                                  RunOptions{.wanted = wanted_, .pins = figures_from_json(trace_.header()["pins"])});
     world().simulator().watch(*this);
-    saved != nullptr ? world().restore(saved->state, kCheckpointVersion) : world().start();
+    if (saved != nullptr) {
+        run_->restore(StateSource::of(saved->state));
+    } else {
+        world().start();
+    }
     last_ = saved != nullptr ? saved->last : EventRecord();
     is_finished_ = false;
 }
@@ -54,7 +59,7 @@ void Replayer::keep_checkpoints() {
 void Replayer::save_checkpoint() {
     constexpr std::size_t kMostBytes = std::size_t{256} << 20;
     try {
-        checkpoints_.push_back({world().save(), last_});
+        checkpoints_.push_back({run_->saved_state(), last_});
     } catch (const StateVisit::Unlisted&) {
         checkpoint_spacing_ = 0;
         return;
@@ -74,9 +79,13 @@ void Replayer::go_back(std::uint64_t event, Time time) {
 
 void Replayer::check_inputs() const {
     const Json used = run_->inputs();
+    const Json excerpts = Bundle::excerpts_beside(lab_.store.other_folder);
     for (const Json& input : trace_.header()["inputs"]) {
-        if (std::any_of(used.begin(), used.end(), [&](const Json& file) { return file["hash"] == input.at("hash"); }))
-            continue;
+        const Json excerpt = excerpts.value(value_text(input.at("hash")), Json());
+        const auto is_same = [&](const Json& file) {
+            return file["hash"] == input.at("hash") || file["hash"] == excerpt;
+        };
+        if (std::any_of(used.begin(), used.end(), is_same)) continue;
         throw InputError(
             fmt::format("{}: {} has changed since the trace was recorded (its hash was {}): restore it, or name the "
                         "original's folder with --data",

@@ -35,6 +35,7 @@ private:
     [[nodiscard]] std::size_t number_of(const std::string& variant) const;
     [[nodiscard]] std::string with_metric(const std::string& point, const std::string& metric) const;
 
+    const Digest& digest_;
     std::string study_name_;
     Json sweep_;
     Json renamed_;

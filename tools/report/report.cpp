@@ -13,6 +13,7 @@
 #include "tools/study/atomic_file.hpp"
 #include "tools/study/embedded.hpp"
 #include "tools/study/page_scenario.hpp"
+#include "tools/study/result_listing.hpp"
 #include "tools/study/text.hpp"
 #include "tools/study/tuning.hpp"
 
@@ -187,11 +188,7 @@ void remove_stale_plots(const std::filesystem::path& folder, const std::string& 
     const std::string earlier = read_file(folder / "report.html", limits::kFileBytes);
     for (const auto& file : std::filesystem::directory_iterator(folder / "plots")) {
         const std::string name = file.path().filename();
-        const auto links_to_it = [&](const std::string& page) {
-            return page.find("download=\"" + name + '"') != std::string::npos ||
-                   page.find("href=\"plots/" + name + '"') != std::string::npos;
-        };
-        if (links_to_it(earlier) && !links_to_it(html)) std::filesystem::remove(file.path());
+        if (offers_plot_file(earlier, name) && !offers_plot_file(html, name)) std::filesystem::remove(file.path());
     }
 }
 

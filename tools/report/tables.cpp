@@ -71,7 +71,7 @@ Table cost_table(const Digest& digest, const Json& plot, const Target& target,
                  const std::vector<Attainment>& attainments) {
     const Lines costs = shown_costs(digest, target);
     Table table{"cost-" + slug(target.metric),
-                fmt::format("Cost to reach {} {}", target.metric, number_text(target.value)),
+                fmt::format("Cost to reach {} {}", with_its_rows(digest, target.metric), number_text(target.value)),
                 {""}};
     table.header.insert(table.header.end(), costs.begin(), costs.end());
     table.header.emplace_back("reached it");
@@ -139,6 +139,14 @@ std::string name_among(const std::string& metric, const Lines& metrics) {
     return std::ranges::count(metrics, plain) > 0 ? metric : plain;
 }
 
+std::string with_its_rows(const Digest& digest, const std::string& metric) {
+    const std::set<std::string> kinds = digest.kinds_of_scored_rows();
+    const bool is_accuracy = metric.ends_with("accuracy") && traits_of(metric).is_share;
+    const bool is_on_test_rows = kinds.empty() || kinds == std::set<std::string>{"test"};
+    if (metric == "test_loss" && kinds.contains("validation") && !kinds.contains("test")) return "validation loss";
+    return is_accuracy && !is_on_test_rows ? fmt::format("{} {}", fmt::join(kinds, " or "), metric) : metric;
+}
+
 bool has_upper_bound(const Digest& digest) {
     const auto lacks_it = [](const PointDigest& point) { return point.final("analysis.bound_applies").mean < 1; };
     return has_metric(digest, "analysis.upper_bound") && std::ranges::none_of(digest.points, lacks_it);
@@ -154,7 +162,7 @@ Table final_values(const Digest& digest, std::size_t limit) {
     measurable.emplace_back("load");  // so that its formula never passes for a measurement that is missing
     const Json headings = digest.manifest.study.value(Json::json_pointer("/table/headings"), Json::object());
     for (const std::string& metric : metrics)
-        table.header.push_back(headings.value(metric, name_among(metric, measurable)));
+        table.header.push_back(headings.value(metric, with_its_rows(digest, name_among(metric, measurable))));
     Lines remarks;
     std::size_t unshown_failures = 0;
     for (std::size_t at = 0; at < digest.points.size(); ++at) {
@@ -214,7 +222,8 @@ Table tuning_table(const Digest& digest) {
         table.rows.push_back({search["label"],
                               has_winner || !search["chosen"].empty() ? Point{"", search["chosen"]}.label() : "none",
                               std::to_string(search["trials"].size()),
-                              metric + " " + number_text(has_winner ? search["score"].get<double>() : NAN, metric)});
+                              search.value("score_label", metric) + " " +
+                                  number_text(has_winner ? search["score"].get<double>() : NAN, metric)});
         std::map<std::string, std::size_t> failures;
         for (const Json& trial : search["trials"]) {
             if (trial["score"].is_null()) ++failures[trial.value("failure", "failed")];
@@ -231,7 +240,8 @@ Table tuning_table(const Digest& digest) {
 Table trials_table(const Digest& digest) {
     Table table{"tuning-trials", "Every trial", {"", "values", "score", ""}};
     for (const Json& search : digest.manifest.tuning) {
-        const std::string metric = table.header[2] = search["metric"];
+        const std::string metric = search["metric"];
+        table.header[2] = search.value("score_label", metric);
         for (const Json& trial : search["trials"]) {
             const bool has_score = trial["score"].is_number();
             table.rows.push_back(

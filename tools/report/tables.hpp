@@ -33,6 +33,8 @@ bool is_caching(const Digest& digest);
 /// Whether any point has the metric.
 bool has_metric(const Digest& digest, const std::string& metric);
 /// Whether a caching study has one that applies to all its runs.
+/// As in "training accuracy": an accuracy that is not on test data says what it is on. Other names stay as they are.
+std::string with_its_rows(const Digest& digest, const std::string& metric);
 bool has_upper_bound(const Digest& digest);
 
 }  // namespace hearsay

@@ -7,6 +7,8 @@
 
 #include "sim/config/limits.hpp"
 #include "sim/core/interruption.hpp"
+#include "tools/study/atomic_file.hpp"
+#include "tools/study/digest.hpp"
 #include "tools/study/text.hpp"
 
 namespace hearsay {
@@ -63,6 +65,17 @@ std::string first_difference(const RunResult& packed, const RunResult& repeated)
     return difference;
 }
 
+/// The first value of a packed summary that the gathered one lacks or contradicts; empty if there is none.
+std::string compare_summaries(const Json& packed, const Json& gathered) {
+    for (const Json& step : Json::diff(packed, gathered)) {
+        const Json::json_pointer place(step["path"].get<std::string>());
+        if (step["op"] == "add" && packed[place.parent_pointer()].is_object()) continue;  // a later release's key
+        const bool are_numbers = step["op"] == "replace" && packed[place].is_number() && step["value"].is_number();
+        if (!are_numbers || !agree(packed[place], step["value"])) return place.to_string();
+    }
+    return "";
+}
+
 }  // namespace
 
 Bundle::Bundle(std::filesystem::path folder)
@@ -70,6 +83,12 @@ Bundle::Bundle(std::filesystem::path folder)
     std::optional<Manifest> manifest = results_.read_manifest();
     if (!manifest) throw InputError(results_.path().string() + ": holds no study.json: unpack the bundle again");
     manifest_ = std::move(*manifest);
+}
+
+Json Bundle::excerpts_beside(const std::filesystem::path& data_folder) {
+    const std::filesystem::path top = data_folder / "..";
+    if (std::error_code ignored; !std::filesystem::exists(top / "bundle.json", ignored)) return Json::object();
+    return read_contents(top).value("excerpts", Json::object());
 }
 
 RunResult Bundle::original(const Point& point, std::size_t repeat) const {
@@ -90,6 +109,11 @@ void Bundle::pin(const Point& point, std::size_t repeat, RunOptions& options) co
 Lines Bundle::find_causes(const Json& repeated_recipe) const {
     const Json& recipe = manifest_.recipe;
     Lines causes;
+    if (manifest_.behaviour != kBehaviourVersion) {
+        causes.push_back(fmt::format(
+            "The behaviour version is {}, and was {}: see the changelog for the corrections and the changed defaults.",
+            kBehaviourVersion, manifest_.behaviour));
+    }
     for (const char* key : {"program", "environment"}) {
         if (recipe.value(key, "") != repeated_recipe.value(key, ""))
             causes.push_back(
@@ -105,6 +129,22 @@ Lines Bundle::find_causes(const Json& repeated_recipe) const {
             causes.push_back(fmt::format("{} has changed.", std::filesystem::path(path).filename().string()));
     }
     return causes;
+}
+
+Lines Bundle::check_summaries() const {
+    const TemporaryFolder scratch;
+    gather(results_, scratch.path());
+    const auto read = [](const std::filesystem::path& file) { return read_file(file, limits::kFileBytes); };
+    const auto summary_in = [&](const std::filesystem::path& folder) {
+        return parse_json(read(folder / "summary.json"), (folder / "summary.json").string());
+    };
+    Lines differences;
+    const std::string place = compare_summaries(summary_in(results_.path()), summary_in(scratch.path()));
+    if (!place.empty())
+        differences.push_back("results/summary.json does not agree with the bundle's runs, at " + place);
+    if (read(results_.path() / "metrics.csv") != read(scratch.path() / "metrics.csv"))
+        differences.emplace_back("results/metrics.csv does not agree with the bundle's runs");
+    return differences;
 }
 
 // Runs are paired by their places, since a run's id depends on where its data lay.
@@ -130,6 +170,8 @@ Comparison Bundle::compare(const ResultFolder& repeated) const {
     if (!comparison.differences.empty() && comparison.causes.empty() && !has_same_scripts)
         comparison.causes.emplace_back(
             "The Python code, or a variable that it reads, is not as it was when the study ran.");
+    const Lines of_summaries = check_summaries();
+    comparison.differences.insert(comparison.differences.begin(), of_summaries.begin(), of_summaries.end());
     return comparison;
 }
 

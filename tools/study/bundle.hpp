@@ -14,7 +14,7 @@ Lines write_bundle(const ResultFolder& results, const std::filesystem::path& zip
 struct Comparison {
     std::size_t runs = 0;
     std::size_t identical = 0;
-    Lines differences{};  ///< a sentence for each of the others
+    Lines differences{};  ///< a sentence for each of the others, and for a summary that is not the runs' own
     Lines causes{};       ///< what is known to differ between the two studies
 };
 
@@ -22,6 +22,9 @@ struct Comparison {
 class Bundle {
 public:
     explicit Bundle(std::filesystem::path folder);
+
+    /// If this is a bundle's data/: the hashes of the excerpts in it, by those of the whole files.
+    static Json excerpts_beside(const std::filesystem::path& data_folder);
 
     /// To import from `code_folder`, before the scenario is read.
     [[nodiscard]] Lines modules() const { return contents_.at("modules"); }
@@ -34,6 +37,8 @@ public:
 
 private:
     [[nodiscard]] RunResult original(const Point& point, std::size_t repeat) const;
+    /// Whether summary.json and metrics.csv say what the packed runs say.
+    [[nodiscard]] Lines check_summaries() const;
     [[nodiscard]] Lines find_causes(const Json& repeated_recipe) const;
 
     std::filesystem::path folder_;

@@ -9,7 +9,10 @@
 #include "sim/numeric/hash.hpp"
 #include "tools/study/atomic_file.hpp"
 #include "tools/study/bundle.hpp"
+#include "tools/study/path_keys.hpp"
+#include "tools/study/result_listing.hpp"
 #include "tools/study/text.hpp"
+#include "tools/study/used_file.hpp"
 
 namespace hearsay {
 namespace {
@@ -38,24 +41,31 @@ Manifest read_finished_study(const ResultFolder& results) {
     return *manifest;
 }
 
-// A run hashes most files after decompression, and a few as they are.
-void require_unchanged(const std::string& path, const std::string& hash) {
-    if (hex(hash_text(read_file(path, limits::data_bytes()))) == hash) return;
-    if (hex(hash_text(read_decompressed(path))) == hash) return;
-    throw InputError(path + ": has changed since the study ran: restore it, or run the study again");
-}
+/// A data file as the bundle holds it.
+struct PackedFile {
+    UsedFile used;
+    std::string place;                     ///< from the bundle's top
+    std::optional<std::string> excerpt{};  ///< in place of a file that was used in part
+
+    [[nodiscard]] std::string hash() const { return excerpt ? hex(hash_text(*excerpt)) : used.hash; }
+};
 
 /// Lays a study out as a bundle.
 class Packer {
 public:
-    explicit Packer(const ResultFolder& results) : folder_(results.path()), manifest_(read_finished_study(results)) {
+    explicit Packer(const ResultFolder& results)
+        : folder_(results.path()),
+          manifest_(read_finished_study(results)),
+          path_keys_(PathKeys::stored_in(manifest_.recipe)) {
         std::set<std::string> taken;
-        for (const auto& [path, hash] : manifest_.recipe.at("files").items()) {
-            require_unchanged(folder_ / path, hash);
-            const std::string name = std::filesystem::path(path).filename();
+        for (const UsedFile& used : UsedFile::listed_in(manifest_.recipe, folder_)) {
+            if (!used.is_unchanged())
+                throw InputError(used.file.string() +
+                                 ": has changed since the study ran: restore it, or run the study again");
+            const std::string name = used.file.filename();
             std::string place = "data/" + name;
             for (int number = 2; !taken.insert(place).second; ++number) place = fmt::format("data/{}/{}", number, name);
-            places_[path] = place;
+            data_.push_back({used, place, used.part ? std::optional(used.used_bytes()) : std::nullopt});
         }
         for (const Json& component : manifest_.recipe.at("components")) {
             const std::string module = component.at("module");
@@ -66,23 +76,25 @@ public:
     void write(ZipWriter& zip, const std::string& top) const {
         const Json& recipe = manifest_.recipe;
         zip.add(top + "README.txt", fmt::format("{}\n", fmt::join(read_me(), "\n")));
-        zip.add(top + "bundle.json", dump_json({{"version", kBundleVersion}, {"modules", modules_}}, 2) + "\n");
+        zip.add(top + "bundle.json", dump_json(description(), 2) + "\n");
         zip.add(top + "scenario.json", dump_json(relocated(recipe.at("scenario"), ""), 2) + "\n");
-        for (const auto& [path, place] : places_) zip.add_file(top + place, folder_ / path);
+        for (const PackedFile& file : data_)
+            file.excerpt ? zip.add(top + file.place, *file.excerpt) : zip.add_file(top + file.place, file.used.file);
         for (const std::string& name : recipe.at("code").get<Lines>())
             zip.add_file(fmt::format("{}code/{}", top, name), folder_ / "code" / name);
         zip.add(top + "results/study.json", manifest_text(relocated_manifest()));
-        for (const std::filesystem::path& file : result_files()) {
+        for (const std::filesystem::path& file : list_result_files(folder_, manifest_)) {
             const std::string name = top + "results/" + file.string();
-            file.filename() == "scenario.json" ? zip.add(name, relocated_run(folder_ / file))
-                                               : zip.add_file(name, folder_ / file);
+            const bool is_scenario = file.filename() == "scenario.json" && *file.begin() == "runs";
+            is_scenario ? zip.add(name, relocated_run(folder_ / file)) : zip.add_file(name, folder_ / file);
         }
     }
 
     [[nodiscard]] Lines contents() const {
         const Json& recipe = manifest_.recipe;
         Lines data;
-        for (const auto& [path, place] : places_) data.push_back(place);
+        Lines excerpts;
+        for (const PackedFile& file : data_) (file.excerpt ? excerpts : data).push_back(file.place);
         Lines named;
         for (const Json& name : recipe.at("named_data")) named.push_back(name);
         Lines lines{fmt::format("Made with hearsay {}{}.", value_text(recipe.at("program")),
@@ -92,6 +104,7 @@ public:
         };
         list("Code", recipe.at("code"));
         list("Data", data);
+        list("Data without the columns or arrays that the study did not use", excerpts);
         list("Public data that must be installed, and is known by its hashes", named);
         if (recipe.at("is_own_program") == true)
             lines.emplace_back(
@@ -100,75 +113,72 @@ public:
     }
 
 private:
+    [[nodiscard]] std::string repeat_command() const {
+        return modules_.empty() ? "hearsay repeat ." : "hearsay repeat . --trust-code";
+    }
+
+    /// bundle.json. Traces know a file by the hash of all of it, so the excerpts' hashes are listed under those.
+    [[nodiscard]] Json description() const {
+        Json excerpts = Json::object();
+        for (const PackedFile& file : data_) {
+            if (file.excerpt) excerpts[file.used.hash] = file.hash();
+        }
+        return {{"version", kBundleVersion}, {"modules", modules_}, {"excerpts", excerpts}};
+    }
+
     [[nodiscard]] Lines read_me() const {
         Lines lines{value_text(manifest_.study.at("name")),
                     "",
                     "The results are in results/report.html. To run the study again and compare, in this folder:",
                     "",
-                    "    hearsay repeat .",
+                    "    " + repeat_command(),
                     ""};
         if (!modules_.empty())
             lines.emplace_back(
-                "That runs the Python code in code/, so it needs the hearsay command of the Python package.");
+                "That runs the Python code in code/: read it first. It needs the hearsay command of the Python "
+                "package.");
         for (const std::string& line : contents()) lines.push_back(line);
         return lines;
     }
 
     /// With each path leading to the bundle's copy, from a folder that is `way_up` below its top.
-    [[nodiscard]] Json relocated(Json value, const std::string& way_up) const {
-        change_strings(value, [&](std::string& text) {
-            if (places_.contains(text)) text = way_up + places_.at(text);
+    [[nodiscard]] Json relocated(Json scenario, const std::string& way_up) const {
+        path_keys_.change_paths(scenario, [&](const std::string&, std::string& path) {
+            const auto file =
+                std::ranges::find(data_, path, [](const PackedFile& each) { return each.used.listed_path; });
+            if (file != data_.end()) path = way_up + file->place;
         });
-        return value;
+        return scenario;
     }
 
     [[nodiscard]] Manifest relocated_manifest() const {
         Manifest moved = manifest_;
-        moved.command = "hearsay repeat .";
+        moved.command = repeat_command();
         moved.recipe["scenario"] = relocated(moved.recipe["scenario"], "../");
         moved.recipe["files"] = Json::object();
-        for (const auto& [path, place] : places_)
-            moved.recipe["files"]["../" + place] = manifest_.recipe["files"][path];
+        moved.recipe["parts"] = Json::object();
+        for (const PackedFile& file : data_) moved.recipe["files"]["../" + file.place] = file.hash();
         return moved;
     }
 
     /// A run's resolved scenario, whose paths are absolute.
     [[nodiscard]] std::string relocated_run(const std::string& file) const {
         Json resolved = parse_json(read_file(file, limits::kFileBytes), file);
-        change_strings(resolved, [&](std::string& text) {
-            if (text.starts_with(kMemoryPrefix)) text = "inputs/" + text.substr(kMemoryPrefix.size());
-            for (const auto& [path, place] : places_) {
+        path_keys_.change_paths(resolved, [&](const std::string&, std::string& path) {
+            if (path.starts_with(kMemoryPrefix)) path = "inputs/" + path.substr(kMemoryPrefix.size());
+            for (const PackedFile& packed : data_) {
                 if (std::error_code ignored;
-                    text.starts_with('/') && std::filesystem::equivalent(text, folder_ / path, ignored))
-                    text = path;
+                    path.starts_with('/') && std::filesystem::equivalent(path, packed.used.file, ignored))
+                    path = packed.used.listed_path;
             }
         });
         return dump_json(relocated(resolved, "../../../"), 2) + "\n";
     }
 
-    /// Without checkpoints, the runs of earlier studies, and whatever else lies in the folder.
-    [[nodiscard]] std::set<std::filesystem::path> result_files() const {
-        Lines wanted{"summary.json", "metrics.csv", "report.html", "plots", "code"};
-        for (const std::vector<Point>* points : {&manifest_.trials, &manifest_.points}) {
-            for (const Point& point : *points) {
-                for (std::size_t repeat = 0; repeat < point.repeats; ++repeat)
-                    wanted.push_back("runs/" + point.run_id(repeat));
-            }
-        }
-        std::set<std::filesystem::path> files;
-        for (const std::string& name : wanted) {
-            if (std::filesystem::is_regular_file(folder_ / name)) files.insert(name);
-            if (!std::filesystem::is_directory(folder_ / name)) continue;
-            for (const auto& entry : std::filesystem::recursive_directory_iterator(folder_ / name)) {
-                if (entry.is_regular_file()) files.insert(entry.path().lexically_relative(folder_));
-            }
-        }
-        return files;
-    }
-
     std::filesystem::path folder_;
     Manifest manifest_;
-    std::map<std::string, std::string> places_;  ///< of the data files: from the recipe's path to the bundle's
+    PathKeys path_keys_;
+    std::vector<PackedFile> data_;
     Lines modules_;
 };
 

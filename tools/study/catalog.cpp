@@ -29,7 +29,8 @@ Parameter network_parameter() {
     const Parameters graph{
         {"topology", type::component("topology"), "Who can talk to whom", kOptional},
         {"activation", type::component("activation"), "Which links are up in each round", R"("static")"},
-        {"weights", type::component("weights"), "The matrix W of each round's active graph", R"("metropolis")"},
+        {"weights", type::component("weights"), "The matrix W of each round's active graph",
+         R"("metropolis_hastings")"},
         {"channel", type::component("channel"), "For caching, in place of all the rest", kOptional}};
     return {"network", type::object(graph + link_parameters() + Parameters{byzantine_parameter()}),
             "Nodes, links and faults"};
@@ -72,6 +73,10 @@ Parameter tune_parameter() {
                  {"grid", grid_type(), "{dotted.key: [values]}, searched for every variant", "{}"},
                  {"variants", type::map(grid_type()), "More keys to search, by variant", "{}"},
                  {"repeats", type::integer(1, 1e4), "Of each trial, on seeds of the search's own", "1"},
+                 {"validation", type::between(0, 0.9),
+                  "The fraction of the training rows that trials hold out and are scored on. With 0 they are scored on "
+                  "the training rows",
+                  "0.1"},
                  {"set", overrides_type(), "{dotted.key: value} for the trials alone, such as fewer rounds", "{}"}}),
             "A grid search for each variant and point of the sweep, before the repeats", kOptional};
 }

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "tools/study/script_files.hpp"
+#include "tools/study/text.hpp"
+
 namespace hearsay {
 
-Checkpointer::Checkpointer(Run& run, CheckpointFiles files, double every_seconds)
-    : run_(run), files_(std::move(files)), interval_(every_seconds) {
+Checkpointer::Checkpointer(Run& run, CheckpointFiles files, double every_seconds, std::string purpose)
+    : run_(run), files_(std::move(files)), purpose_(std::move(purpose)), interval_(every_seconds) {
     run_.world().on_last_open_state = [this] { save(false); };
 }
 
@@ -13,12 +16,21 @@ Checkpointer::~Checkpointer() { run_.world().on_last_open_state = nullptr; }
 
 void Checkpointer::restore(const SavedRun& saved) {
     try {
-        run_.restore(saved.state, saved.version);
+        if (const std::optional<std::string> changed = find_changed_file(saved.files_read))
+            throw InputError(*changed + ", which the run's code reads, has changed: restore it, or add --force");
+        run_.restore(saved.open_state());
     } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", files_.path(saved.is_closing).string(), error.what()));
+        throw InputError(fmt::format("{}: {}", saved.path.string(), error.what()));
     }
     if (saved.is_closing) run_.world().pass_last_open_state();
+    files_read_before_ = saved.files_read;
     saved_at_ = Clock::now();
+}
+
+Json Checkpointer::files_read() const {
+    Json files = files_read_before_;
+    files.update(run_.files_read());
+    return files;
 }
 
 // The first save comes at once, so that a run which cannot be saved says so before it has cost much.
@@ -35,10 +47,16 @@ void Checkpointer::poll(const std::function<void(double)>& outer, double progres
 }
 
 void Checkpointer::save(bool is_closing) {
-    World& world = run_.world();
+    Simulator& kernel = run_.world().simulator();
+    const SavedRun saved{run_.resolved()["stop"],
+                         run_.context().pins,
+                         kernel.events(),
+                         is_closing,
+                         hex(kernel.fingerprint().current().payload),
+                         purpose_,
+                         files_read()};
     try {
-        files_.write(
-            {run_.resolved()["stop"], run_.context().pins, world.simulator().events(), is_closing, world.save()});
+        files_.write(saved, std::bind_front(&Run::save, &run_));
     } catch (const StateVisit::Unlisted& cause) {
         run_.context().scenario["algorithm"].fail(fmt::format("cannot be checkpointed, since {}", cause.what()));
     }

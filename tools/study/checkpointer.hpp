@@ -16,13 +16,16 @@ struct CheckpointOptions {
 /// Saves a run while it is simulated: at intervals, when it is interrupted, and before it begins to end.
 class Checkpointer {
 public:
-    Checkpointer(Run& run, CheckpointFiles files, double every_seconds);
+    /// `purpose` goes into each SavedRun.
+    Checkpointer(Run& run, CheckpointFiles files, double every_seconds, std::string purpose);
     Checkpointer(const Checkpointer&) = delete;
     Checkpointer& operator=(const Checkpointer&) = delete;
     ~Checkpointer();
 
     /// Puts the run into the saved state, in place of its start.
     void restore(const SavedRun& saved);
+    /// As Run::files_read, over the whole of a run that was restored.
+    [[nodiscard]] Json files_read() const;
     /// Wraps the run's `poll`, which is called between events.
     void poll(const std::function<void(double)>& outer, double progress);
 
@@ -33,6 +36,8 @@ private:
 
     Run& run_;
     CheckpointFiles files_;
+    std::string purpose_;
+    Json files_read_before_ = Json::object();  ///< by the run's scripts, up to the state that it was restored to
     std::chrono::duration<double> interval_;
     std::optional<Clock::time_point> saved_at_;
 };

@@ -18,7 +18,8 @@ namespace {
 /// metrics.csv: run, variant, seed, round, the swept keys, then every metric that is one number.
 class MetricsTable {
 public:
-    MetricsTable(const ResultFolder& folder, const Manifest& manifest) : file_(folder.path() / "metrics.csv") {
+    MetricsTable(const ResultFolder& folder, const Manifest& manifest, const std::filesystem::path& file)
+        : file_(file) {
         for (const Point& point : manifest.points) {
             std::optional<RunResult> run;
             for (std::size_t repeat = 0; repeat < point.repeats && !run; ++repeat) run = folder.read(point, repeat);
@@ -157,6 +158,16 @@ void digest_point(const ResultFolder& folder, std::size_t at, Digest& digest,
             {point.label().empty() ? "The study" : point.label(), "has no winner", "every trial failed", false});
 }
 
+/// Where the points differ in the rows that accuracy is on, no heading can say it for all.
+void mark_mixed_accuracies(Digest& digest) {
+    if (digest.kinds_of_scored_rows().size() < 2) return;
+    for (PointDigest& point : digest.points) {
+        const std::string rows = point.scored_rows();
+        if (point.final("accuracy").count > 0 && !rows.empty() && rows != "test")
+            point.mishaps[fmt::format("measured accuracy on {} rows", rows)] = point.present;
+    }
+}
+
 std::string name_of_run(const Point& point, const RunResult& run) {
     const std::string label = point.label();
     return fmt::format("{}{}seed {} ({})", label, label.empty() ? "" : ", ", dump_json(run.name["seed"]), run.id);
@@ -184,6 +195,19 @@ std::string PointDigest::remark(bool says_what_is_averaged) const {
     return fmt::format("{}", fmt::join(parts, "; "));
 }
 
+std::string PointDigest::scored_rows() const {
+    if (final("analysis.test_rows").count == 0) return "";
+    if (final("analysis.validation_rows").mean > 0) return "validation";
+    return final("analysis.test_rows").mean > 0 ? "test" : "training";
+}
+
+std::set<std::string> Digest::kinds_of_scored_rows() const {
+    std::set<std::string> kinds;
+    for (const PointDigest& point : points) kinds.insert(point.scored_rows());
+    kinds.erase("");
+    return kinds;
+}
+
 std::vector<Attainment> attain(const Digest& digest, const Target& target) {
     const ResultFolder folder(digest.folder);
     std::vector<Attainment> attainments;
@@ -197,7 +221,8 @@ std::vector<Attainment> attain(const Digest& digest, const Target& target) {
     return attainments;
 }
 
-Digest gather(const ResultFolder& folder) {
+Digest gather(const ResultFolder& folder, std::filesystem::path destination) {
+    if (destination.empty()) destination = folder.path();
     std::optional<Manifest> manifest = folder.read_manifest();
     if (!manifest)
         throw InputError(folder.path().string() + ": has no study.json: give a folder that `hearsay run` wrote");
@@ -216,8 +241,8 @@ Digest gather(const ResultFolder& folder) {
     }
 
     Expectations expectations(digest.manifest);
-    MetricsTable table(folder, digest.manifest);
-    AtomicFile summary(folder.path() / "summary.json");
+    MetricsTable table(folder, digest.manifest, destination / "metrics.csv");
+    AtomicFile summary(destination / "summary.json");
     summary.write(fmt::format(R"({{"version": {}, "name": {}, "runs": [)", kSummaryVersion,
                               dump_json(digest.manifest.study["name"])));
     const char* separator = "\n";
@@ -234,6 +259,7 @@ Digest gather(const ResultFolder& folder) {
                                            expectations.expects(points[at], run.ending.status)});
         });
     }
+    mark_mixed_accuracies(digest);
     if (digest.missing.empty()) digest.verdicts = expectations.verdicts();
     summary.write("\n]," + dump_json(closing_keys(digest), 1).substr(1) + "\n");
     table.commit();

@@ -28,6 +28,9 @@ struct PointDigest {
     /// All that a reader of this point's means must know, as in "5 of 8 diverged"; empty if there is nothing.
     [[nodiscard]] std::string remark(bool says_what_is_averaged = true) const;
 
+    /// "test", "validation" or "training": the rows that its accuracy is on. Empty if that is not known.
+    [[nodiscard]] std::string scored_rows() const;
+
     std::size_t repeats = 0;
     std::size_t present = 0;
     std::size_t finished = 0;  ///< runs that neither diverged nor stalled
@@ -58,6 +61,9 @@ struct Note {
 
 /// A whole result folder, small enough to draw.
 struct Digest {
+    /// The points' `scored_rows`.
+    [[nodiscard]] std::set<std::string> kinds_of_scored_rows() const;
+
     std::filesystem::path folder;
     Manifest manifest;
     std::vector<PointDigest> points{};
@@ -69,8 +75,8 @@ struct Digest {
     Lines missing{};  ///< run ids
 };
 
-/// Reads a folder's runs one at a time, and writes summary.json and metrics.csv.
-Digest gather(const ResultFolder& folder);
+/// Reads a folder's runs one at a time, and writes summary.json and metrics.csv: into it, or else to `destination`.
+Digest gather(const ResultFolder& folder, std::filesystem::path destination = {});
 
 /// For a target that was not known to the runs: what each point spent on it.
 std::vector<Attainment> attain(const Digest& digest, const Target& target);

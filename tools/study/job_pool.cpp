@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <future>
+#include <mutex>
 #include <vector>
 
 #include <tbb/info.h>
@@ -14,13 +15,14 @@ namespace hearsay {
 
 unsigned usable_processors() { return static_cast<unsigned>(tbb::info::default_concurrency()); }
 
-std::size_t run_jobs(std::size_t count, unsigned workers, const PooledJob& job, const JobWatcher& watch) {
-    std::atomic<std::size_t> total = 0;
+JobTally run_jobs(std::size_t count, unsigned workers, const PooledJob& job, const JobWatcher& watch) {
+    JobTally tally;
     if (workers == 1) {
         for (std::size_t number = 0; number < count; ++number)
-            total += job(number, [&](double part) { watch(static_cast<double>(number) + part); });
-        return total;
+            ++tally[job(number, [&](double part) { watch(static_cast<double>(number) + part); })];
+        return tally;
     }
+    std::mutex tallying;
     std::atomic<std::size_t> next = 0;
     std::atomic<bool> is_stopping = false;
     std::vector<std::atomic<double>> done(workers);
@@ -31,11 +33,13 @@ std::size_t run_jobs(std::size_t count, unsigned workers, const PooledJob& job, 
         try {
             double finished = 0;
             for (std::size_t number = next++; number < count && !is_stopping; number = next++) {
-                total += job(number, [&](double part) {
+                const std::size_t result = job(number, [&](double part) {
                     done[worker] = finished + part;
                     if (is_stopping) throw Interrupted();
                 });
                 done[worker] = ++finished;
+                const std::lock_guard lock(tallying);
+                ++tally[result];
             }
         } catch (...) {
             if (!is_stopping.exchange(true)) throw;
@@ -57,7 +61,7 @@ std::size_t run_jobs(std::size_t count, unsigned workers, const PooledJob& job, 
         is_stopping = true;
         throw;
     }
-    return total;
+    return tally;
 }
 
 }  // namespace hearsay

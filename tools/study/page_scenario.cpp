@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include "sim/config/inputs.hpp"
-#include "sim/numeric/hash.hpp"
-#include "tools/study/recipe.hpp"
 #include "tools/study/text.hpp"
+#include "tools/study/used_file.hpp"
 
 namespace hearsay {
 namespace {
@@ -15,52 +14,41 @@ constexpr std::string_view kScenarioElement = R"(<script type="application/json"
 constexpr std::uintmax_t kMostCarriedBytes = 1U << 20U;
 constexpr std::size_t kMostPageBytes = std::size_t{1} << 30U;
 
-/// The strings of a scenario and of every change to it, by whether they stand under `network`.
-struct Mentions {
-    void collect(const Json& value, bool is_in_network, bool keys_are_names = false) {
-        if (value.is_string()) (is_in_network ? in_network : elsewhere).insert(value.get<std::string>());
-        if (!value.is_structured()) return;
-        for (const auto& [key, child] : value.items()) {
-            const bool opens_network = !keys_are_names && (key == "network" || key.starts_with("network."));
-            collect(child, is_in_network || opens_network, !keys_are_names && key == "variants");
-        }
-    }
-    [[nodiscard]] bool is_only_in_network(const std::string& text) const {
-        return in_network.contains(text) && !elsewhere.contains(text);
-    }
+/// Those that describe the network, and nothing else.
+std::set<std::string> network_paths(Json scenario, const PathKeys& keys) {
+    std::set<std::string> of_network;
+    std::set<std::string> of_others;
+    keys.change_paths(scenario, [&](const std::string& key, const std::string& path) {
+        (key.starts_with("network.") ? of_network : of_others).insert(path);
+    });
+    std::erase_if(of_network, [&](const std::string& path) { return of_others.contains(path); });
+    return of_network;
+}
 
-    std::set<std::string> in_network;
-    std::set<std::string> elsewhere;
-};
-
-std::optional<std::string> read_if_unchanged(const std::filesystem::path& file, const Json& hash) {
+bool can_be_carried(const UsedFile& used) {
     std::error_code missing;
-    if (std::filesystem::file_size(file, missing) > kMostCarriedBytes) return std::nullopt;
-    std::string bytes = read_decompressed(file);
-    return hash == hex(hash_text(bytes)) ? std::optional(std::move(bytes)) : std::nullopt;
+    return std::filesystem::file_size(used.file, missing) <= kMostCarriedBytes && used.is_unchanged();
 }
 
 }  // namespace
 
 PageScenario PageScenario::of_folder(const std::filesystem::path& folder, const Json& recipe) {
-    PageScenario page{recipe["scenario"]};
-    Mentions mentions;
-    mentions.collect(page.scenario, false);
+    PageScenario page{recipe["scenario"], PathKeys::stored_in(recipe)};
+    const std::set<std::string> of_network = network_paths(page.scenario, page.path_keys);
     std::map<std::string, std::string> names;
-    for (const auto& [path, hash] : recipe["files"].items()) {
-        std::string name = std::filesystem::path(path).filename();
+    for (const UsedFile& used : UsedFile::listed_in(recipe, folder)) {
+        std::string name = used.file.filename();
         if (page.files.contains(name) || std::ranges::count(page.needed, name) > 0)
             name = fmt::format("{}-{}", names.size(), name);
-        names[path] = name;
-        const auto bytes = mentions.is_only_in_network(path) ? read_if_unchanged(folder / path, hash) : std::nullopt;
-        if (bytes) {
-            page.files[name] = *bytes;
+        names[used.listed_path] = name;
+        if (of_network.contains(used.listed_path) && can_be_carried(used)) {
+            page.files[name] = used.used_bytes();
         } else {
             page.needed.push_back(name);
         }
     }
-    change_strings(page.scenario, [&](std::string& text) {
-        if (names.contains(text)) text = names[text];
+    page.path_keys.change_paths(page.scenario, [&](const std::string&, std::string& path) {
+        if (names.contains(path)) path = names[path];
     });
     // A golden trace stays behind too.
     if (page.scenario.contains("expect")) {
@@ -70,7 +58,10 @@ PageScenario PageScenario::of_folder(const std::filesystem::path& folder, const 
 }
 
 std::string PageScenario::as_html() const {
-    Json carried{{"version", kPageVersion}, {"scenario", scenario}, {"files", Json::object()}};
+    Json carried{{"version", kPageVersion},
+                 {"scenario", scenario},
+                 {"path_keys", path_keys.to_json()},
+                 {"files", Json::object()}};
     for (const auto& [name, bytes] : files) carried["files"][name] = to_base64(bytes);
     return fmt::format("{}{}</script>\n", kScenarioElement, script_text(carried));
 }
@@ -85,7 +76,7 @@ PageScenario PageScenario::read(const std::string& path) {
     if (!is_whole) throw InputError(path + ": this page holds no scenario: give a JSON file, or a report.html");
     if (carried.value("version", Json()) != kPageVersion)
         throw InputError(path + ": a later hearsay wrote it: upgrade");
-    PageScenario page{carried["scenario"]};
+    PageScenario page{carried["scenario"], PathKeys::stored_in(carried)};
     for (const auto& [name, text] : carried["files"].items()) {
         if (name.find('/') != std::string::npos)
             throw InputError(path + ": a file in it has a path for a name: use the original page");
@@ -96,8 +87,8 @@ PageScenario PageScenario::read(const std::string& path) {
 
 Json PageScenario::runnable() const {
     Json changed = scenario;
-    change_strings(changed, [&](std::string& text) {
-        if (files.contains(text)) text.insert(0, kMemoryPrefix);
+    path_keys.change_paths(changed, [&](const std::string&, std::string& path) {
+        if (files.contains(path)) path.insert(0, kMemoryPrefix);
     });
     return changed;
 }

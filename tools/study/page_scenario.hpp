@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/study/path_keys.hpp"
 #include "tools/study/result_folder.hpp"
 
 namespace hearsay {
@@ -16,7 +17,8 @@ struct PageScenario {
     /// With the carried files named as they are in memory.
     [[nodiscard]] Json runnable() const;
 
-    Json scenario;                               ///< its paths are file names alone
+    Json scenario;  ///< its paths are file names alone
+    PathKeys path_keys;
     std::map<std::string, std::string> files{};  ///< that it carries, by name
     Lines needed{};                              ///< the others, which must lie beside the page
 };

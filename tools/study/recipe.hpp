@@ -3,6 +3,8 @@
 #include <map>
 #include <set>
 
+#include "tools/study/path_keys.hpp"
+#include "tools/study/result_folder.hpp"
 #include "tools/study/run.hpp"
 #include "tools/study/scenario.hpp"
 
@@ -20,17 +22,17 @@ public:
     [[nodiscard]] Json describe(const std::filesystem::path& folder) const;
     /// Copies what would otherwise be lost or edited: the scripts into code/, and data given in memory into inputs/.
     void store(const std::filesystem::path& folder) const;
+    /// A file that `store` would replace, and that no study has put there.
+    [[nodiscard]] std::optional<std::string> find_file_in_the_way(const ResultFolder& folder) const;
 
 private:
     [[nodiscard]] std::map<std::string, std::string> code() const;
 
     const Scenario& scenario_;
     const Lab& lab_;
-    std::map<std::string, std::uint64_t> hashes_;  ///< by path
+    std::map<std::string, InputFile> files_;  ///< by path
+    PathKeys path_keys_;
     std::vector<const Component*> scripted_;
 };
-
-/// Calls `change` on every string in a JSON value, keys apart.
-void change_strings(Json& value, const std::function<void(std::string&)>& change);
 
 }  // namespace hearsay

@@ -98,7 +98,7 @@ References::References(const Scenario& scenario)
 Wanted References::wanted_of(const Point& point) const {
     std::set<std::string> metrics;
     std::set<std::uint32_t> rounds;
-    if (point.is_trial) return {{tuned_metric(scenario_).text()}};
+    if (point.is_trial) return {.metrics = metrics_of_trials(scenario_), .least_points = kPointsOfTrial};
     for (const Json& expectation : scenario_.study()["expect"]) {
         if (expectation["applies"] != true || !expectation.contains("metric")) continue;
         metrics.insert(expectation["metric"].get<std::string>());

@@ -11,10 +11,19 @@
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
 #include "tools/study/atomic_file.hpp"
+#include "tools/study/script_files.hpp"
 #include "tools/study/text.hpp"
 
 namespace hearsay {
 namespace {
+
+constexpr int kLastUnstatedBehaviour = 2;
+constexpr const char* kScriptFiles = "files-read.json";
+
+/// A crash or a full disk may leave a file so.
+bool is_blank(std::string_view text) {
+    return text.find_first_not_of(std::string_view(" \r\n\0", 4)) == std::string_view::npos;
+}
 
 Json points_to_json(const std::vector<Point>& points) {
     Json list = Json::array();
@@ -67,6 +76,8 @@ std::string manifest_text(const Manifest& manifest) {
     const auto add = [&](const char* key, const Json& value) {
         text += fmt::format(",\n\"{}\": {}", key, dump_json(value));
     };
+    add("behaviour", manifest.behaviour);
+    if (manifest.is_forcing) add("is_forcing", true);
     add("study", manifest.study);
     add("command", manifest.command);
     add("recipe", manifest.recipe);
@@ -79,7 +90,9 @@ std::string manifest_text(const Manifest& manifest) {
 std::optional<Manifest> ResultFolder::read_manifest() const {
     const std::string file = path_ / "study.json";
     if (std::error_code ignored; !std::filesystem::exists(file, ignored)) return std::nullopt;
-    const Json stored = parse_json(read_file(file, limits::kFileBytes), file);
+    const std::string text = read_file(file, limits::kFileBytes);
+    if (is_blank(text)) return std::nullopt;
+    const Json stored = parse_json(text, file);
     try {
         if (stored.at("version") > kResultVersion)
             throw InputError(file + ": version: these results are from a newer hearsay: upgrade it");
@@ -88,7 +101,9 @@ std::optional<Manifest> ResultFolder::read_manifest() const {
                         points_from_json(stored.at("trials"), true),
                         points_from_json(stored.at("points"), false),
                         stored.at("tuning"),
-                        stored.value("recipe", Json())};
+                        stored.value("recipe", Json()),
+                        stored.value("behaviour", kLastUnstatedBehaviour),
+                        stored.value("is_forcing", false)};
     } catch (const Json::exception& error) {
         throw InputError(
             fmt::format("{}: not a study that hearsay wrote ({}): choose another folder", file, error.what()));
@@ -106,7 +121,10 @@ bool ResultFolder::claim(const Manifest& manifest) const {
     make_folder(path_);
     AtomicFile file(path_ / "study.json");
     file.write(manifest_text(manifest));
-    return file.commit_if_new();
+    if (file.commit_if_new()) return true;
+    if (read_manifest()) return false;
+    file.commit();  // the file was empty
+    return true;
 }
 
 bool ResultFolder::lists(const std::vector<Point>& points) const {
@@ -117,6 +135,8 @@ bool ResultFolder::lists(const std::vector<Point>& points) const {
 bool ResultFolder::holds_other_results(const Manifest& manifest, bool continues) const {
     const std::optional<Manifest> old = read_manifest();
     if (!old) {
+        if (std::error_code ignored; std::filesystem::exists(path_ / "study.json", ignored) && !read_manifest())
+            return false;
         return std::ranges::any_of(std::array{"summary.json", "metrics.csv", "report.html"}, [&](const char* name) {
             std::error_code ignored;
             return std::filesystem::exists(path_ / name, ignored) &&
@@ -177,6 +197,29 @@ void ResultFolder::retire_scripted_runs(const std::set<std::string>& spared) con
     for (const auto& checkpoint : std::filesystem::directory_iterator(path_ / "checkpoints", absent)) {
         if (is_retired(checkpoint.path().stem())) std::filesystem::remove(checkpoint.path(), absent);
     }
+}
+
+void ResultFolder::write_script_files(const std::string& run_id, const Json& hashes) const {
+    const std::filesystem::path file = path_ / "runs" / run_id / kScriptFiles;
+    if (hashes.empty()) {
+        std::filesystem::remove(file);
+    } else {
+        write_file(file, dump_json(hashes, 2) + "\n");
+    }
+}
+
+std::optional<std::string> ResultFolder::find_changed_script_file(const Manifest& manifest) const {
+    for (const std::vector<Point>* points : {&manifest.trials, &manifest.points}) {
+        for (const Point& point : *points) {
+            for (std::size_t repeat = 0; repeat < point.repeats && !point.scripts.empty(); ++repeat) {
+                const std::string file = path_ / "runs" / point.run_id(repeat) / kScriptFiles;
+                if (!std::filesystem::exists(file)) continue;
+                const auto changed = find_changed_file(parse_json(read_file(file, limits::kScenarioBytes), file));
+                if (changed && read(point, repeat)) return changed;
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 std::optional<RunResult> ResultFolder::read(const Point& point, std::size_t repeat) const {

@@ -20,7 +20,9 @@ struct Manifest {
     std::vector<Point> trials{};
     std::vector<Point> points{};  ///< empty until tuning has ended
     Json tuning = Json::array();
-    Json recipe{};  ///< as Recipe::describe gives it; null if the folder has none
+    Json recipe{};                      ///< as Recipe::describe gives it; null if the folder has none
+    int behaviour = kBehaviourVersion;  ///< of the program that wrote it
+    bool is_forcing = false;            ///< a study with --force has begun, and has not come to its end
 };
 
 class ResultFolder {
@@ -45,6 +47,9 @@ public:
     /// used again. `spared` has the ids and checkpoint names that another shard sees to.
     void retire_scripted_runs(const std::set<std::string>& spared) const;
 
+    /// A file that the scripts of these points' stored runs have read, and that has changed since.
+    [[nodiscard]] std::optional<std::string> find_changed_script_file(const Manifest& manifest) const;
+    void write_script_files(const std::string& run_id, const Json& hashes) const;
     /// Empty if the run is missing or damaged, or stems from other data or another program.
     [[nodiscard]] std::optional<RunResult> read(const Point& point, std::size_t repeat) const;
 

@@ -6,6 +6,7 @@
 
 #include "sim/trace/writer.hpp"
 #include "tools/study/atomic_file.hpp"
+#include "tools/study/script_files.hpp"
 #include "tools/study/text.hpp"
 
 namespace hearsay {
@@ -21,7 +22,8 @@ Run::Run(Json resolved, const std::string& origin, Lab& lab, RunOptions options)
                options_.pins,
                options_.wanted.metrics,
                options_.wanted.rounds,
-               options_.wanted.targets},
+               options_.wanted.targets,
+               options_.wanted.least_points},
       world_(context_.scenario["algorithm"].make(kAlgorithm, context_)) {
     if (options_.checkpoint_spacing > 0) world_->simulator().fingerprint().fix_spacing(options_.checkpoint_spacing);
 }
@@ -38,22 +40,46 @@ const Figures& Run::analysis() {
     return *analysis_;
 }
 
-void Run::restore(std::string_view state, int version) {
-    analysis();
-    world_->restore(state, version);
-    is_restored_ = true;
+Interpreter* Run::interpreter() const {
+    const std::vector<const Component*>& scripted = context_.scenario.scripted();
+    return scripted.empty() ? nullptr : scripted[0]->script->interpreter.get();
 }
 
-Measurements Run::simulate(const std::function<void(double)>& poll) {
+void Run::save(const StateSink& sink) {
+    StateVisit state = StateVisit::saving(sink);
+    world_->visit(state);
+    if (Interpreter* scripts = interpreter()) scripts->visit(state);
+}
+
+std::string Run::saved_state() {
+    std::string state;
+    save([&](std::string_view bytes) { state += bytes; });
+    return state;
+}
+
+void Run::restore(StateSource source) {
+    analysis();
+    StateVisit state = StateVisit::loading(std::move(source), world_->simulator().messages());
+    world_->restore(state);
+    if (Interpreter* scripts = interpreter()) scripts->visit(state);
+    state.require_end();
+    has_started_ = true;
+}
+
+void Run::advance_to(std::uint64_t event, const std::function<void(double)>& poll) {
     using Clock = std::chrono::steady_clock;
-    if (!is_restored_) world_->start();
+    if (!std::exchange(has_started_, true)) world_->start();
     const Simulator& kernel = world_->simulator();
-    for (std::uint64_t slice = 1; !kernel.outcome();) {
+    for (std::uint64_t slice = 1; !kernel.outcome() && kernel.events() < event;) {
         const Clock::time_point before = Clock::now();
-        world_->advance(kernel.events() + slice, Time::never());
+        world_->advance(std::min(kernel.events() + slice, event), Time::never());
         slice = Clock::now() - before < std::chrono::milliseconds(20) ? 2 * slice : slice / 2 + 1;
         poll(world_->progress());
     }
+}
+
+Measurements Run::simulate(const std::function<void(double)>& poll) {
+    advance_to(std::numeric_limits<std::uint64_t>::max(), poll);
     return world_->finish();
 }
 
@@ -78,6 +104,8 @@ Json Run::scripts() const {
         hashes[fmt::format("{} \"{}\"", used->kind, used->name)] = used->script->hash;
     return hashes;
 }
+
+Json Run::files_read() const { return hash_files(interpreter() != nullptr ? interpreter()->files_read() : Lines()); }
 
 std::string Run::source() const {
     std::string hashes = lab_.program_hash;

@@ -32,8 +32,13 @@ public:
     Run& operator=(const Run&) = delete;
     ~Run();
 
-    /// Makes `simulate` go on from a state of World::save.
-    void restore(std::string_view state, int version = kCheckpointVersion);
+    /// The whole state, between two events. Throws StateVisit::Unlisted if a component does not list its own.
+    void save(const StateSink& sink);
+    std::string saved_state();
+    /// Makes `simulate` go on from such a state.
+    void restore(StateSource source);
+    /// Simulates until this many events have happened, or the run has ended.
+    void advance_to(std::uint64_t event, const std::function<void(double)>& poll);
     /// Simulates to the end. `poll` is given the progress several times a second, and may throw.
     Measurements simulate(const std::function<void(double)>& poll);
 
@@ -48,6 +53,8 @@ public:
 
     /// The hash of each component that has a script, under a name such as `metric "drift"`.
     [[nodiscard]] Json scripts() const;
+    /// The hash of each file that its scripts have read so far, by path.
+    [[nodiscard]] Json files_read() const;
     /// The hash of all the user's own code that its events depend on.
     [[nodiscard]] std::string source() const;
 
@@ -59,6 +66,8 @@ public:
 private:
     [[nodiscard]] Json trace_header(const std::string& id) const;
     const Figures& analysis();
+    /// Null if the run has no scripts.
+    [[nodiscard]] Interpreter* interpreter() const;
 
     Json resolved_;
     Lab& lab_;
@@ -66,7 +75,7 @@ private:
     RunContext context_;
     std::unique_ptr<World> world_;
     std::optional<Figures> analysis_;
-    bool is_restored_ = false;
+    bool has_started_ = false;
 };
 
 /// The most links that a drawing shows.

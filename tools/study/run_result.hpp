@@ -26,6 +26,7 @@ struct Wanted {
     Lines metrics{};
     std::vector<std::uint32_t> rounds{};
     std::vector<Target> targets{};
+    std::size_t least_points = 0;  ///< of its curves, whatever `record` says
 };
 
 /// All that is kept of one run.

@@ -1,9 +1,11 @@
 #include "tools/study/saved_run.hpp"
 
 #include <charconv>
+#include <fstream>
 #include <limits>
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include "sim/config/inputs.hpp"
 #include "sim/config/settings.hpp"
@@ -17,11 +19,39 @@
 namespace hearsay {
 namespace {
 
-// The file is two lines and the state's bytes: "hearsay checkpoint VERSION CHECKSUM", then a JSON object.
+// The file has two lines, "hearsay checkpoint VERSION" and a JSON object, and then the state's bytes. It ends with the
+// CRC-32 of all that, in 16 hexadecimal digits. Up to version 2, the first line ended with hashes of the two other
+// parts.
 constexpr std::string_view kCheckpointTitle = "hearsay checkpoint ";
+constexpr int kLastVersionWithoutTrailer = 2;
+constexpr std::size_t kTrailerBytes = 16;
 
-std::string first_line(int version, std::string_view header, std::string_view state) {
-    return fmt::format("{}{} {}{}\n", kCheckpointTitle, version, hex(hash_text(header)), hex(hash_text(state)));
+std::uint64_t update_checksum(std::uint64_t checksum, std::string_view bytes) {
+    return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+std::string read_whole(const std::filesystem::path& path) {
+    return read_file(path, std::numeric_limits<std::ptrdiff_t>::max());
+}
+
+bool matches_its_trailer(const std::filesystem::path& path) {
+    const std::size_t size = std::filesystem::file_size(path);
+    std::ifstream file(path, std::ios::binary);
+    std::string piece;
+    std::uint64_t checksum = 0;
+    for (std::size_t left = size - std::min(size, kTrailerBytes); left > 0; left -= piece.size()) {
+        piece.resize(std::min<std::size_t>(left, 1U << 20U));
+        file.read(piece.data(), std::ssize(piece));
+        checksum = update_checksum(checksum, piece);
+    }
+    return std::string(std::istreambuf_iterator<char>(file), {}) == hex(checksum);
+}
+
+bool matches_its_title(const std::filesystem::path& path, const std::string& title, const std::string& header) {
+    const std::string bytes = read_whole(path);
+    const std::string_view state =
+        std::string_view(bytes).substr(std::min(bytes.size(), title.size() + header.size() + 2));
+    return title.ends_with(hex(hash_text(header + "\n")) + hex(hash_text(state)));
 }
 
 [[noreturn]] void refuse_checkpoint(const std::filesystem::path& path, const std::string& cause) {
@@ -29,25 +59,32 @@ std::string first_line(int version, std::string_view header, std::string_view st
 }
 
 SavedRun read_checkpoint(const std::filesystem::path& path) {
-    std::string bytes = read_file(path, std::numeric_limits<std::ptrdiff_t>::max());
-    const std::string_view text = bytes;
-    const std::size_t header_start = text.find('\n') + 1;
-    const std::size_t state_start = text.find('\n', header_start) + 1;
-    if (!text.starts_with(kCheckpointTitle) || state_start == 0) refuse_checkpoint(path, "the checkpoint is damaged");
+    std::ifstream file(path, std::ios::binary);
+    std::string title;
+    std::string header_text;
+    if (!std::getline(file, title) || !title.starts_with(kCheckpointTitle) || !std::getline(file, header_text))
+        refuse_checkpoint(path, "the checkpoint is damaged");
     int version = 0;
-    std::from_chars(text.data() + kCheckpointTitle.size(), text.data() + text.size(), version);
+    std::from_chars(title.data() + kCheckpointTitle.size(), title.data() + title.size(), version);
     if (version < 1 || version > kCheckpointVersion)
         refuse_checkpoint(path, "the checkpoint is damaged, or is from a newer hearsay");
-    const std::string_view header_text = text.substr(header_start, state_start - header_start);
-    if (!text.starts_with(first_line(version, header_text, text.substr(state_start))))
+    const bool has_trailer = version > kLastVersionWithoutTrailer;
+    if (!(has_trailer ? matches_its_trailer(path) : matches_its_title(path, title, header_text)))
         refuse_checkpoint(path, "the checkpoint is damaged");
     const Json header = Json::parse(header_text);
-    if (header.at("behaviour") != kBehaviourVersion)
-        refuse_checkpoint(path, "the checkpoint is of another behaviour version, whose events differ");
-    bytes.erase(0, state_start);
-    return {header.at("stop"),   figures_from_json(header.at("pins")),
-            header.at("events"), header.at("is_closing"),
-            std::move(bytes),    version};
+    const std::size_t state_start = title.size() + header_text.size() + 2;
+    return {.stop = header.at("stop"),
+            .pins = figures_from_json(header.at("pins")),
+            .events = header.at("events"),
+            .is_closing = header.at("is_closing"),
+            .fingerprint = header.value("fingerprint", ""),
+            .purpose = header.value("purpose", ""),
+            .files_read = header.value("files_read", Json::object()),
+            .path = path,
+            .version = version,
+            .behaviour = header.at("behaviour"),
+            .state_start = state_start,
+            .state_size = std::filesystem::file_size(path) - state_start - (has_trailer ? kTrailerBytes : 0)};
 }
 
 /// How far one key of a stop lets a run go.
@@ -74,21 +111,52 @@ void require_later_stop(const Json& stop, const Json& saved, const std::filesyst
 
 }  // namespace
 
+StateSource SavedRun::open_state() const {
+    const auto file = std::make_shared<std::ifstream>(path, std::ios::binary);
+    file->seekg(static_cast<std::streamoff>(state_start));
+    const auto read = [file](char* bytes, std::size_t count) {
+        if (!file->read(bytes, static_cast<std::streamsize>(count))) throw InputError("it cannot be read to its end");
+    };
+    return {read, state_size};
+}
+
+// The oldest files do not state their fingerprint. But its bytes stand somewhere in their state.
+bool SavedRun::has_fingerprint(Fingerprint& now) const {
+    if (!fingerprint.empty()) return fingerprint == hex(now.current().payload);
+    std::string bytes;
+    StateVisit state = StateVisit::saving([&](std::string_view piece) { bytes += piece; });
+    now.visit(state);
+    return read_whole(path).find(bytes) != std::string::npos;
+}
+
 CheckpointFiles::CheckpointFiles(const std::filesystem::path& result_folder, const std::string& name)
     : open_(result_folder / "checkpoints" / (name + ".checkpoint")),
       closing_(result_folder / "checkpoints" / (name + "-closing.checkpoint")) {}
 
-void CheckpointFiles::write(const SavedRun& saved) const {
-    const Json fields{
-        {"behaviour", kBehaviourVersion}, {"program", program_version()}, {"stop", saved.stop},
-        {"pins", to_json(saved.pins)},    {"events", saved.events},       {"is_closing", saved.is_closing}};
-    const std::string header = dump_json(fields) + "\n";
+void CheckpointFiles::write(const SavedRun& saved, const std::function<void(const StateSink&)>& save_state) const {
+    const Json header{
+        {"behaviour", kBehaviourVersion},   {"program", program_version()}, {"stop", saved.stop},
+        {"pins", to_json(saved.pins)},      {"events", saved.events},       {"is_closing", saved.is_closing},
+        {"fingerprint", saved.fingerprint}, {"purpose", saved.purpose},     {"files_read", saved.files_read}};
     make_folder(open_.parent_path());
     AtomicFile file(path(saved.is_closing));
-    file.write(first_line(kCheckpointVersion, header, saved.state));
-    file.write(header);
-    file.write(saved.state);
+    std::uint64_t checksum = 0;
+    const StateSink sink = [&](std::string_view bytes) {
+        checksum = update_checksum(checksum, bytes);
+        file.write(bytes);
+    };
+    sink(fmt::format("{}{}\n{}\n", kCheckpointTitle, kCheckpointVersion, dump_json(header)));
+    save_state(sink);
+    file.write(hex(checksum));
     file.commit();
+}
+
+std::optional<SavedRun> CheckpointFiles::read_interrupted(const Json& stop, const std::string& purpose) const {
+    for (const std::filesystem::path& file : {closing_, open_}) {
+        if (!std::filesystem::exists(file)) continue;
+        if (SavedRun saved = read_checkpoint(file); saved.stop == stop && saved.purpose == purpose) return saved;
+    }
+    return std::nullopt;
 }
 
 std::optional<SavedRun> CheckpointFiles::read(const Json& stop) const {

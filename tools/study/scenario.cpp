@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "sim/config/limits.hpp"
+#include "sim/config/text_encoding.hpp"
 #include "sim/config/units.hpp"
 #include "sim/core/error.hpp"
 #include "tools/study/catalog.hpp"
@@ -135,7 +136,7 @@ Scenario::Scenario(Json document, Origin origin, const ScenarioEdits& edits, con
 
 Scenario Scenario::load(const std::string& path, const ScenarioEdits& edits, const Registry& registry) {
     point_to_example(path);
-    return {parse_json(read_file(path, limits::kScenarioBytes), path),
+    return {parse_json(to_utf8(read_file(path, limits::kScenarioBytes)), path),
             {path, std::filesystem::absolute(path).lexically_normal().parent_path(), {}},
             edits,
             registry};
@@ -220,7 +221,11 @@ Json Scenario::resolve(const Point& point) const {
     apply(point.tuned);
     if (point.is_trial) apply(study_["tune"]["set"]);
     Json resolved = hearsay::resolve(document, scenario_type(), registry_, origin);
-    if (point.is_trial) resolved["seed"] = resolved["seed"].get<std::uint64_t>() + kTrialSeeds;
+    if (!point.is_trial) return resolved;
+    resolved["seed"] = resolved["seed"].get<std::uint64_t>() + kTrialSeeds;
+    const Parameters& keys = registry_.find("problem", resolved["problem"]["type"].get<std::string>())->parameters;
+    if (std::ranges::count(keys, "validation", &Parameter::name) > 0)
+        resolved["problem"]["validation"] = study_["tune"]["validation"];
     return resolved;
 }
 

@@ -2,13 +2,14 @@
 
 #include <charconv>
 #include <cstdlib>
-#include <fstream>
 #include <optional>
 
 #include <fmt/format.h>
-#include <unistd.h>
-
+#include "sim/config/inputs.hpp"
+#include "sim/config/limits.hpp"
 #include "sim/core/error.hpp"
+#include "tools/study/atomic_file.hpp"
+#include "tools/study/slurm_step.hpp"
 
 namespace hearsay {
 namespace {
@@ -30,13 +31,12 @@ std::optional<Shard> slurm_task() {
     if (!id || count == 0) return {};
     const std::size_t first = variable("SLURM_ARRAY_TASK_MIN").value_or(0);
     const std::size_t step = std::max<std::size_t>(variable("SLURM_ARRAY_TASK_STEP").value_or(1), 1);
-    const std::size_t last = first + (count - 1) * step;
-    if (variable("SLURM_ARRAY_TASK_MAX").value_or(last) != last || *id < first || *id > last) {
-        throw InputError(
-            "the Slurm array's task numbers are not evenly spaced: use a range such as --array=0-9, or give --shard "
-            "K/N");
-    }
-    return Shard{(*id - first) / step, count};
+    const std::size_t last = variable("SLURM_ARRAY_TASK_MAX").value_or(first + (count - 1) * step);
+    if (*id < first || *id > last)
+        throw InputError("SLURM_ARRAY_TASK_ID lies outside the array's range: give --shard K/N");
+    if (last == first + (count - 1) * step || count == 1) return Shard{(*id - first) / step % count, count};
+    // Of a list such as 1,3,5,7 Slurm gives only the ends and the length. If it is evenly spaced, no two tasks collide.
+    return Shard{(*id - first) * (count - 1) / (last - first), count, 1, std::to_string(*id)};
 }
 
 /// Of the tasks first, first + step, ... up to last.
@@ -71,13 +71,6 @@ std::size_t task_number() {
     throw InputError("--shard array/N: this process is no task of an array of Slurm, PBS, SGE or LSF: give K/N");
 }
 
-/// `srun --pty bash` gives its shell the variables of a task, though no other task will run what is typed there.
-bool is_in_slurm_shell() {
-    std::string parent;
-    std::ifstream(fmt::format("/proc/{}/comm", getppid())) >> parent;
-    return std::getenv("SLURM_PTY_PORT") != nullptr && parent != "slurmstepd";
-}
-
 /// This process's part of a task that mpirun or srun may have split further.
 Shard within(Shard task) {
     // SLURM_NTASKS is also set in a batch script, which is one process; SLURM_STEP_NUM_TASKS only under srun.
@@ -88,8 +81,9 @@ Shard within(Shard task) {
         const std::size_t count = variable(size).value_or(0);
         const bool is_open_mpi = std::string_view(rank).starts_with("OMPI");
         const bool is_set_by_srun = !is_open_mpi && count == variable("SLURM_STEP_NUM_TASKS");
-        if (is_set_by_srun && is_in_slurm_shell()) continue;
-        if (index && *index < count) return {task.index * count + *index, task.count * count};
+        if (is_set_by_srun && !is_task_of_slurm_step()) continue;
+        if (index && *index < count)
+            return {task.index * count + *index, task.count * count, count, task.unsettled_task};
     }
     return task;
 }
@@ -105,6 +99,21 @@ Shard Shard::parse(const std::string& text) {
     if (!index || *index >= count)
         throw InputError(fmt::format("--shard {}: expected K/N with K from 0 to N − 1, such as 0/4, or array/N", text));
     return {*index, count};
+}
+
+// Each part has a file with the number of the task that took it first. A task that is started again finds its own.
+void Shard::settle(const std::filesystem::path& folder) {
+    if (unsettled_task.empty()) return;
+    const std::filesystem::path claims = folder / "shards" / std::to_string(variable("SLURM_ARRAY_JOB_ID").value_or(0));
+    make_folder(claims);
+    for (std::size_t tried = 0; tried < count; tried += processes_in_task) {
+        const std::filesystem::path claim = claims / std::to_string(index / processes_in_task);
+        AtomicFile file(claim);
+        file.write(unsettled_task);
+        if (file.commit_if_new() || read_file(claim, limits::kScenarioBytes) == unsettled_task) return;
+        index = (index + processes_in_task) % count;
+    }
+    throw InputError(claims.string() + ": other tasks have taken every part: delete it, or give --shard K/N");
 }
 
 Shard Shard::from_launcher() { return within(array_task()); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <string>
 
 namespace hearsay {
@@ -15,10 +16,15 @@ struct Shard {
     /// PBS tells a task its number, but not how many there are.
     static bool is_in_array_of_unknown_size();
 
+    /// Where the launcher does not say which tasks there are, they agree on their parts through the result folder.
+    void settle(const std::filesystem::path& folder);
+
     [[nodiscard]] bool owns(std::size_t run) const { return run % count == index; }
 
     std::size_t index = 0;
     std::size_t count = 1;
+    std::size_t processes_in_task = 1;
+    std::string unsettled_task{};  ///< its number in such an array; `index` is then only its first choice
 };
 
 }  // namespace hearsay

@@ -4,15 +4,21 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "sim/core/interruption.hpp"
 #include "sim/numeric/hash.hpp"
 #include "tools/study/job_pool.hpp"
+#include "tools/study/migration.hpp"
 #include "tools/study/text.hpp"
 #include "tools/study/tuning.hpp"
 
 namespace hearsay {
 namespace {
+
+constexpr std::string_view kHoldsOtherResults =
+    "holds the results of another scenario, other data or code, or another build of hearsay: choose another --out, or "
+    "add --force to replace them";
 
 /// A sweep may list a value twice.
 void require_distinct(const std::vector<Point>& points, const Scenario& scenario) {
@@ -32,10 +38,35 @@ std::string code_of(const Run& run) {
 
 bool has_scripts(const Point& point) { return !point.scripts.empty(); }
 
+void add_warnings(StudyOutcome& outcome, bool continues) {
+    if (outcome.migrated > 0) {
+        outcome.warnings.push_back(
+            fmt::format("{} had a checkpoint of an earlier version, and ran again up to it with the same fingerprint",
+                        counted(outcome.migrated, "run")));
+    }
+    if (outcome.corrected > 0) {
+        outcome.warnings.push_back(
+            fmt::format("{} had a checkpoint of an earlier behaviour version whose fingerprint differs, because of a "
+                        "correction. They were made afresh, and the old checkpoints and results are kept",
+                        counted(outcome.corrected, "run")));
+    }
+    if (const std::size_t afresh = outcome.simulated - outcome.continued - outcome.corrected; continues && afresh > 0) {
+        outcome.warnings.push_back(
+            fmt::format("{} of {} runs began at their start, as they had no checkpoint or write a trace", afresh,
+                        outcome.simulated));
+    }
+    if (outcome.has_reused_scripts) {
+        outcome.warnings.emplace_back(
+            "finished runs were reused; if your code reads a library's objects or the environment, and those have "
+            "changed, use force to run them again");
+    }
+}
+
 std::string lineage_of(const Scenario& scenario, const Point& point, const Run& run) {
     Json endless = run.resolved();
     endless.erase("stop");
-    std::string depends_on = point.label() + dump_json(point.tuned) + scenario.identity(endless) + code_of(run);
+    std::string depends_on = fmt::format("{} {} {}{}{}{}", kBehaviourVersion, kCheckpointVersion, point.label(),
+                                         dump_json(point.tuned), scenario.identity(endless), code_of(run));
     for (const InputFile& file : run.context().inputs.used()) depends_on += hex(file.hash);
     return fmt::format("{}{}-{:.12}", point.is_trial ? "trial-" : "", slug(point.variant), hex(hash_text(depends_on)));
 }
@@ -70,7 +101,7 @@ Study::Study(const Scenario& scenario, Lab& lab, StudyOptions options)
 void Study::build(std::vector<Point>& points) {
     for (Point& point : points) identify(scenario_, point);
     require_distinct(points, scenario_);
-    const bool is_only_run = points.size() == 1 && points[0].repeats == 1;
+    const bool is_only_run = points.size() == 1 && points[0].repeats == 1 && !points[0].is_trial;
     for (Point& point : points) {
         auto run = std::make_unique<Run>(scenario_.resolve(point), scenario_.origin_of(point), lab_,
                                          options_of(point, 0, is_only_run ? options_.threads : 1));
@@ -79,9 +110,7 @@ void Study::build(std::vector<Point>& points) {
         point.scripts = run->scripts();
         std::string depends_on = fmt::format("{} {} {}", sources_hash(), kBehaviourVersion, code_of(*run));
         for (const InputFile& file : run->context().inputs.used()) depends_on += hex(file.hash);
-        if (point.is_trial) {  // tune.set must not hide that this is another study
-            depends_on += scenario_.identity(scenario_.resolve({point.variant, point.parameters, point.tuned}));
-        }
+        if (point.is_trial) depends_on += describe_untuned(point);
         point.key = hex(hash_text(depends_on));
         point.lineage = lineage_of(scenario_, point, *run);
         only_run_ = is_only_run ? std::move(run) : nullptr;
@@ -89,44 +118,79 @@ void Study::build(std::vector<Point>& points) {
     }
 }
 
+// Building it also finds a mistake in the test data before any trial has run.
+std::string Study::describe_untuned(const Point& trial) {
+    const Point point{trial.variant, trial.parameters, trial.tuned};
+    const Json resolved = scenario_.resolve(point);
+    const auto [files, is_new] = untuned_files_.try_emplace(point.label());
+    if (is_new) {
+        Run run(resolved, scenario_.origin_of(point), lab_, {});
+        references_.check_point(point, run.world());
+        recipe_.add(run);
+        for (const InputFile& file : run.context().inputs.used()) files->second += hex(file.hash);
+    }
+    return scenario_.identity(resolved) + files->second;
+}
+
+std::string Study::obstacle_in_folder() const {
+    if (const std::optional<std::string> own = recipe_.find_file_in_the_way(*folder_))
+        return *own + " is not hearsay's copy of your code, and would be replaced: move it, or choose another --out";
+    if (options_.force) return "";
+    const bool continues = options_.checkpoints.continues;
+    const std::optional<Manifest> stored = folder_->read_manifest();
+    if (continues && stored &&
+        is_same_study_of_earlier_version(*stored, manifest_.study, recipe_.describe(folder_->path())))
+        return "";
+    if (!folder_->holds_other_results(manifest_, continues)) {
+        const std::optional<std::string> changed = stored ? folder_->find_changed_script_file(*stored) : std::nullopt;
+        if (!changed) return "";
+        return *changed +
+               ", which your code reads, has changed since the runs there were made. With --force, the runs "
+               "that use your code will run again. Add it, or choose another --out";
+    }
+    if (const std::string changes = folder_->describe_changed_code(manifest_); !changes.empty())
+        return changes + ". Add it, or choose another --out";
+    return fmt::format("{}{}", kHoldsOtherResults,
+                       continues ? ". With --continue only `stop` may change, and no file of Python components" : "");
+}
+
 void Study::choose_folder() {
     const std::string first =
         options_.out.empty() ? "results/" + slug(manifest_.study["name"].get<std::string>()) : options_.out.string();
     folder_.emplace(first);
-    for (int number = 2; !options_.force && folder_->holds_other_results(manifest_, options_.checkpoints.continues);
-         ++number) {
-        const std::string changes = folder_->describe_changed_code(manifest_);
-        if (!options_.out.empty() && !changes.empty())
-            throw InputError(fmt::format("{}: {}. Add it, or choose another --out", first, changes));
-        if (!options_.out.empty()) {
-            throw InputError(first +
-                             ": holds the results of another scenario, other data or code, or another build of "
-                             "hearsay: choose another "
-                             "--out, or add --force to replace them" +
-                             (options_.checkpoints.continues
-                                  ? ". With --continue only `stop` may change, and no file of Python components"
-                                  : ""));
-        }
-        if (number == 2 && !changes.empty())
-            warnings_.push_back(fmt::format("{} is left as it is, since {}", first, changes));
+    for (int number = 2;; ++number) {
+        const std::string obstacle = obstacle_in_folder();
+        if (obstacle.empty()) break;
+        if (!options_.out.empty()) throw InputError(fmt::format("{}: {}", first, obstacle));
+        if (number == 2 && !obstacle.starts_with(kHoldsOtherResults))
+            warnings_.push_back(fmt::format("{} is left as it is, since {}", first, obstacle));
         folder_.emplace(fmt::format("{}-{}", first, number));
     }
     manifest_.command = recipe_.command();
     manifest_.recipe = recipe_.describe(folder_->path());
+    runs_scripts_afresh_ = options_.force;
 }
 
 void Study::claim_folder() {
-    while (!folder_->claim(manifest_) && !options_.force &&
-           folder_->holds_other_results(manifest_, options_.checkpoints.continues))
-        choose_folder();
+    while (!folder_->claim(manifest_) && !obstacle_in_folder().empty()) choose_folder();
+    options_.shard.settle(folder_->path());
     recipe_.store(folder_->path());
-    if (options_.force) folder_->retire_scripted_runs(runs_of_other_shards());
+    if (!options_.force) return;
+    // A forced study that was interrupted has already set the earlier runs aside, and goes on with its own.
+    const Manifest stored = folder_->read_manifest().value();
+    const bool is_resumed = stored.is_forcing && !folder_->holds_other_results(manifest_, false) &&
+                            !folder_->find_changed_script_file(stored);
+    runs_scripts_afresh_ = !is_resumed;
+    manifest_.is_forcing = options_.shard.count == 1;
+    // Shards pick the winners from one another's trials, so those are replaced one by one, and never missing.
+    const bool shares_trials = options_.shard.count > 1 && !manifest_.trials.empty();
+    if (!is_resumed && !shares_trials) folder_->retire_scripted_runs(runs_of_other_shards());
 }
 
 std::set<std::string> Study::runs_of_other_shards() const {
     std::set<std::string> names;
     std::size_t number = 0;
-    for (const Point& point : manifest_.points.empty() ? manifest_.trials : manifest_.points) {
+    for (const Point& point : manifest_.points) {
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
             if (!options_.shard.owns(number++)) names.insert({point.run_id(repeat), point.checkpoint_name(repeat)});
         }
@@ -143,7 +207,7 @@ RunOptions Study::options_of(const Point& point, std::size_t repeat, unsigned th
 
 bool Study::is_stored(const Point& point, std::size_t repeat) const {
     const std::optional<RunResult> run = folder_->read(point, repeat);
-    if (!run || run->version != kResultVersion || (options_.force && has_scripts(point))) return false;
+    if (!run || run->version != kResultVersion || (runs_scripts_afresh_ && has_scripts(point))) return false;
     const RunOptions options = options_of(point, repeat, 1);
     if ((options.trace || scenario_.resolve(point)["record"]["trace"] != false) && run->trace.empty()) return false;
     if (options_.checkpoints.saves && run->is_ok() && !std::filesystem::exists(checkpoints_of(point, repeat).path()))
@@ -163,6 +227,26 @@ CheckpointFiles Study::checkpoints_of(const Point& point, std::size_t repeat) co
     return {folder_->path(), point.checkpoint_name(repeat)};
 }
 
+std::string Study::purpose_of(const Point& point) const {
+    const Wanted wanted = references_.wanted_of(point);
+    std::string purpose = fmt::format("{} {} {}", point.key, wanted.metrics, wanted.rounds);
+    for (const Target& target : wanted.targets)
+        purpose += fmt::format(" {} {} {}", target.metric, target.value, target.cost);
+    return hex(hash_text(purpose));
+}
+
+std::optional<SavedRun> Study::find_checkpoint(const Point& point, std::size_t repeat) const {
+    if (!options_.checkpoints.saves || (runs_scripts_afresh_ && has_scripts(point))) return std::nullopt;
+    const Json resolved = scenario_.resolve(point);
+    // A trace holds every event, so its run starts afresh.
+    if (options_of(point, repeat, 1).trace || resolved["record"]["trace"] != false) return std::nullopt;
+    const CheckpointFiles files = checkpoints_of(point, repeat);
+    if (!options_.checkpoints.continues) return files.read_interrupted(resolved["stop"], purpose_of(point));
+    if (std::optional<SavedRun> saved = files.read(resolved["stop"])) return saved;
+    const auto name = earlier_version_ ? find_earlier_checkpoint(*earlier_version_, point, repeat) : std::nullopt;
+    return name ? CheckpointFiles(folder_->path(), *name).read(resolved["stop"]) : std::nullopt;
+}
+
 /// Refuses a bad checkpoint before the folder is changed. One run of each point is loaded, to see that it fits.
 void Study::check_checkpoints(const std::vector<Point>& points) const {
     if (!options_.checkpoints.continues) return;
@@ -170,27 +254,24 @@ void Study::check_checkpoints(const std::vector<Point>& points) const {
         Json resolved = scenario_.resolve(point);
         bool has_tried_one = false;
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
-            const CheckpointFiles files = checkpoints_of(point, repeat);
-            const std::optional<SavedRun> saved = files.read(resolved["stop"]);
-            if (!saved || std::exchange(has_tried_one, true)) continue;
+            const std::optional<SavedRun> saved = find_checkpoint(point, repeat);
+            if (!saved || saved->is_outdated() || std::exchange(has_tried_one, true)) continue;
             resolved["seed"] = point.seed + repeat;
             RunOptions options = options_of(point, repeat, 1);
             options.pins = saved->pins;
             Run run(resolved, scenario_.origin_of(point), lab_, options);
-            Checkpointer(run, files, 0).restore(*saved);
+            Checkpointer(run, checkpoints_of(point, repeat), 0, "").restore(*saved);
         }
     }
 }
 
-bool Study::run_one(const Point& point, std::size_t repeat, unsigned threads, const std::function<void(double)>& poll) {
+Study::Start Study::run_one(const Point& point, std::size_t repeat, unsigned threads,
+                            const std::function<void(double)>& poll) {
     Json resolved = scenario_.resolve(point);
     resolved["seed"] = point.seed + repeat;
     RunOptions options = options_of(point, repeat, threads);
     const CheckpointFiles files = checkpoints_of(point, repeat);
-    // A trace holds every event, so its run starts afresh.
-    const bool may_continue = options_.checkpoints.continues && !options.trace && resolved["record"]["trace"] == false;
-    std::optional<SavedRun> saved = may_continue ? files.read(resolved["stop"]) : std::nullopt;
-    const bool continues = saved.has_value();
+    const std::optional<SavedRun> saved = find_checkpoint(point, repeat);
     if (saved) {
         options.pins = saved->pins;
         if (only_run_) only_run_.reset();
@@ -198,21 +279,33 @@ bool Study::run_one(const Point& point, std::size_t repeat, unsigned threads, co
     const std::unique_ptr<Run> run =
         only_run_ ? std::move(only_run_)
                   : std::make_unique<Run>(std::move(resolved), scenario_.origin_of(point), lab_, options);
-
     std::optional<Checkpointer> checkpointer;
     std::optional<InterruptionScope> stops_between_events;
     if (options_.checkpoints.saves) {
-        checkpointer.emplace(*run, files, options_.checkpoints.every_seconds);
-        if (saved) checkpointer->restore(*std::exchange(saved, std::nullopt));
+        checkpointer.emplace(*run, files, options_.checkpoints.every_seconds, purpose_of(point));
+        if (saved && !saved->is_outdated()) checkpointer->restore(*saved);
         stops_between_events.emplace([] {});
     }
-    RunResult result = run->simulate_into(folder_->path(), name_run(point, repeat), [&](double progress) {
-        checkpointer ? checkpointer->poll(poll, progress) : poll(progress);
-    });
+    const auto poll_and_save = [&](double progress) {
+        if (checkpointer) {
+            checkpointer->poll(poll, progress);
+        } else {
+            poll(progress);
+        }
+    };
+    Start start = saved ? Start::continued : Start::afresh;
+    if (saved && saved->is_outdated()) {
+        run->advance_to(saved->events, poll_and_save);
+        start = saved->has_fingerprint(run->world().simulator().fingerprint()) ? Start::migrated : Start::corrected;
+    }
+    RunResult result = run->simulate_into(folder_->path(), name_run(point, repeat), poll_and_save);
     if (repeat == 0) result.links = run->world().links(kLinksDrawn);
+    if (note_private_tuning(point, run->resolved(), result.analysis)) result.cautions.emplace_back(kTunedOnPrivateData);
+    if (has_scripts(point))
+        folder_->write_script_files(result.id, checkpointer ? checkpointer->files_read() : run->files_read());
     write_result(std::move(result), point.key);
     if (checkpointer) files.drop_closing();
-    return continues;
+    return start;
 }
 
 void Study::list(const std::function<void(const Point&, std::size_t, bool)>& visit) const {
@@ -238,10 +331,19 @@ void Study::run_missing(const std::vector<Point>& points, StudyOutcome& outcome)
     const unsigned threads = needs_processes ? 1 : options_.threads / workers;
     const auto work = [&](std::size_t number, const std::function<void(double)>& poll) {
         const auto& [point, repeat] = jobs[number];
-        return run_one(*point, repeat, threads, poll) ? 1 : 0;
+        return static_cast<std::size_t>(run_one(*point, repeat, threads, poll));
     };
     const auto watch = [&](double done) { options_.poll({done, jobs.size(), points[0].is_trial}); };
-    outcome.continued += (needs_processes ? lab_.run_scripted_jobs : run_jobs)(jobs.size(), workers, work, watch);
+    const auto resumable = std::ranges::count_if(jobs, [&](Job job) {
+        return options_.checkpoints.saves && find_checkpoint(*job.first, job.second).has_value();
+    });
+    if (resumable > 0 && !options_.checkpoints.continues)
+        options_.announce(fmt::format("Resuming {} from checkpoints.", counted(resumable, "interrupted run")));
+    JobTally starts = (needs_processes ? lab_.run_scripted_jobs : run_jobs)(jobs.size(), workers, work, watch);
+    const auto count = [&](Start start) { return starts[static_cast<std::size_t>(start)]; };
+    outcome.continued += count(Start::continued) + count(Start::migrated);
+    outcome.migrated += count(Start::migrated);
+    outcome.corrected += count(Start::corrected);
     outcome.simulated += jobs.size();
     if (options_.shard.count == 1 && !folder_->lists(points)) {
         throw InputError(folder_->path().string() +
@@ -256,13 +358,16 @@ void Study::run_missing(const std::vector<Point>& points, StudyOutcome& outcome)
 
 StudyOutcome Study::run() {
     const InterruptionScope scope([&] { options_.poll({0, 0, false}); });
+    if (std::optional<Manifest> stored = options_.checkpoints.continues ? folder_->read_manifest() : std::nullopt;
+        stored && stored->behaviour < kBehaviourVersion)
+        earlier_version_ = std::move(stored);
     check_checkpoints(manifest_.trials);
     claim_folder();
-    StudyOutcome outcome{.folder = folder_.value(), .warnings = warnings_};
+    StudyOutcome outcome{.folder = folder_.value(), .shard = options_.shard, .warnings = warnings_};
     if (!manifest_.trials.empty()) {
-        const std::optional<Manifest> old = options_.force ? std::nullopt : folder_->read_manifest();
-        if (!old || !folder_->lists(manifest_.trials) || old->trials.size() != manifest_.trials.size())
-            folder_->write(manifest_);
+        const std::optional<Manifest> old = folder_->read_manifest();
+        const bool is_listed = old && folder_->lists(manifest_.trials) && old->trials.size() == manifest_.trials.size();
+        if (!is_listed || manifest_.is_forcing) folder_->write(manifest_);
         run_missing(manifest_.trials, outcome);
         outcome.awaits_tuning = outcome.awaited > 0;
         if (outcome.awaits_tuning) return outcome;
@@ -272,7 +377,8 @@ StudyOutcome Study::run() {
         manifest_.recipe = recipe_.describe(folder_->path());
         recipe_.store(folder_->path());
         const auto id = [](const Point& point) { return point.run_id(0); };
-        if (old && !old->points.empty() && !std::ranges::equal(old->points, manifest_.points, {}, id, id)) {
+        if (!options_.force && old && !old->points.empty() &&
+            !std::ranges::equal(old->points, manifest_.points, {}, id, id)) {
             outcome.warnings.emplace_back(
                 "the winners have changed, and the summary now shows the new ones; the earlier runs stay in runs/");
         }
@@ -280,16 +386,8 @@ StudyOutcome Study::run() {
     check_checkpoints(manifest_.points);
     folder_->write(manifest_);
     run_missing(manifest_.points, outcome);
-    if (options_.checkpoints.continues && outcome.continued < outcome.simulated) {
-        outcome.warnings.push_back(
-            fmt::format("{} of {} runs began at their start, as they had no checkpoint or write a trace",
-                        outcome.simulated - outcome.continued, outcome.simulated));
-    }
-    if (outcome.has_reused_scripts) {
-        outcome.warnings.emplace_back(
-            "finished runs were reused; if your code reads objects or files that have changed, use force to run them "
-            "again");
-    }
+    if (std::exchange(manifest_.is_forcing, false)) folder_->write(manifest_);
+    add_warnings(outcome, options_.checkpoints.continues);
     return outcome;
 }
 
@@ -311,7 +409,9 @@ Json analyze(const Scenario& scenario, Lab& lab, bool every_repeat) {
         for (std::size_t repeat = 0; repeat < (every_repeat ? point.repeats : 1); ++repeat) {
             resolved["seed"] = point.seed + repeat;
             Run run(resolved, scenario.origin_of(point), lab, {.simulates = false});
-            runs.emplace_back(name_run(point, repeat))["analysis"] = to_json(run.world().analyze());
+            Figures analysis = run.world().analyze();
+            note_private_tuning(point, resolved, analysis);
+            runs.emplace_back(name_run(point, repeat))["analysis"] = to_json(analysis);
         }
     }
     return {{"version", kSummaryVersion}, {"name", scenario.study()["name"]}, {"runs", runs}};

@@ -26,6 +26,8 @@ struct StudyOptions {
     /// Called on the caller's thread several times a second. It may throw, to stop the study.
     std::function<void(const Progress&)> poll = [](const Progress&) {};
     CheckpointOptions checkpoints{};
+    /// Given what the user should learn at once, and not only at the study's end.
+    std::function<void(const std::string&)> announce = [](const std::string&) {};
     /// Adjusts one run's options.
     std::function<void(const Point&, std::size_t repeat, RunOptions&)> adjust = [](const Point&, std::size_t,
                                                                                    RunOptions&) {};
@@ -33,8 +35,11 @@ struct StudyOptions {
 
 struct StudyOutcome {
     ResultFolder folder;
+    Shard shard{};
     std::size_t simulated = 0;
     std::size_t continued = 0;  ///< of those, from a checkpoint
+    std::size_t migrated = 0;   ///< of those, from one of an earlier version, by running again up to it
+    std::size_t corrected = 0;  ///< runs that no longer pass through their checkpoint of an earlier version
     std::size_t reused = 0;
     std::size_t awaited = 0;  ///< runs that other shards have yet to finish
     bool awaits_tuning = false;
@@ -55,15 +60,24 @@ public:
 private:
     using Job = std::pair<const Point*, std::size_t>;
 
+    /// How a run began.
+    enum class Start : std::uint8_t { afresh, continued, migrated, corrected };
+
     void build(std::vector<Point>& points);
+    /// Of the point that a trial is for: its scenario and its files, some of which the trial does not read.
+    std::string describe_untuned(const Point& trial);
+    /// Why this study may not go into the chosen folder; empty if it may.
+    [[nodiscard]] std::string obstacle_in_folder() const;
     void choose_folder();
     void claim_folder();
     /// Their ids, and the names of their checkpoints.
     [[nodiscard]] std::set<std::string> runs_of_other_shards() const;
     [[nodiscard]] RunOptions options_of(const Point& point, std::size_t repeat, unsigned threads) const;
     [[nodiscard]] bool is_stored(const Point& point, std::size_t repeat) const;
-    /// Returns whether it went on from a checkpoint.
-    bool run_one(const Point& point, std::size_t repeat, unsigned threads, const std::function<void(double)>& poll);
+    /// Where the run goes on from, if anywhere.
+    [[nodiscard]] std::optional<SavedRun> find_checkpoint(const Point& point, std::size_t repeat) const;
+    [[nodiscard]] std::string purpose_of(const Point& point) const;
+    Start run_one(const Point& point, std::size_t repeat, unsigned threads, const std::function<void(double)>& poll);
     [[nodiscard]] CheckpointFiles checkpoints_of(const Point& point, std::size_t repeat) const;
     void check_checkpoints(const std::vector<Point>& points) const;
     void run_missing(const std::vector<Point>& points, StudyOutcome& outcome);
@@ -76,6 +90,9 @@ private:
     Manifest manifest_;
     std::unique_ptr<Run> only_run_;  ///< a study of one run does not build it twice
     std::optional<ResultFolder> folder_;
+    std::optional<Manifest> earlier_version_;           ///< of this study, from whose checkpoints it goes on
+    std::map<std::string, std::string> untuned_files_;  ///< by the label of a point
+    bool runs_scripts_afresh_ = false;
     Lines warnings_;
 };
 

@@ -49,14 +49,30 @@ bool may_miss_target(const Scenario& scenario, const std::string& metric) {
     return !traits_of(metric).is_cost && std::any_of(changes.begin(), changes.end(), cuts_short);
 }
 
+bool has_validation_rows(const RunResult& run) { return run.number("analysis.validation_rows") > 0; }
+
+/// On validation rows, `test_loss` is the loss.
+std::string scored_metric(const RunResult& run, const std::string& metric) {
+    return metric == "loss" && has_validation_rows(run) ? "test_loss" : metric;
+}
+
+/// What the score is called in tables.
+std::string score_label(const RunResult& run, const std::string& metric) {
+    const bool is_accuracy = metric.ends_with("accuracy") && run.analysis.find("test_rows") != nullptr;
+    if (!has_validation_rows(run)) return is_accuracy ? "training " + metric : metric;
+    if (scored_metric(run, metric) == "test_loss") return "validation loss";
+    return is_accuracy ? "validation " + metric : metric;
+}
+
 /// The mean over the repeats; null, with the reason, if any of them failed.
 Json judge_trial(const ResultFolder& folder, const Point& trial, const std::string& metric, bool may_miss) {
     Json verdict{{"values", trial.tuned}, {"score", nullptr}};
     double sum = 0;
     for (std::size_t repeat = 0; repeat < trial.repeats; ++repeat) {
         const RunResult run = folder.read(trial, repeat).value();
-        const std::string failure = run.is_ok() && run.blew_up() ? "blew up" : run.failure();
-        const double score = run.number(metric);
+        const bool flies_apart = run.is_ok() && std::ranges::count(run.cautions, kFlyingApart) > 0;
+        const std::string failure = flies_apart ? kFlyingApart : run.failure();
+        const double score = run.number(scored_metric(run, metric));
         if (std::isnan(score) || (!failure.empty() && !(may_miss && failure == "missed the target"))) {
             verdict["failure"] = failure.empty() ? "gave no " + metric : failure;
             return verdict;
@@ -72,6 +88,19 @@ Json judge_trial(const ResultFolder& folder, const Point& trial, const std::stri
 Settings tuned_metric(const Scenario& scenario) {
     const Settings tune = scenario.settings()["tune"];
     return tune[tune.one_of({"minimize", "maximize"})];
+}
+
+Lines metrics_of_trials(const Scenario& scenario) {
+    const std::string metric = tuned_metric(scenario).text();
+    return metric == "loss" ? Lines{"loss", "test_loss"} : Lines{metric};
+}
+
+bool note_private_tuning(const Point& point, const Json& resolved, Figures& analysis) {
+    if (point.is_trial || point.tuned.empty() || !resolved["algorithm"].contains("privacy")) return false;
+    analysis.note(
+        "Tuning reads the private data, and epsilon does not cover the choice of parameters. For a guarantee that "
+        "does, tune on public data and fix the values.");
+    return true;
 }
 
 std::vector<Point> list_trials(const Scenario& scenario) {
@@ -109,6 +138,7 @@ std::vector<Point> choose_winners(const Scenario& scenario, const ResultFolder& 
         const std::size_t count = expand_grid(grid, scenario.settings()).size();
         Json scores = Json::array();
         double best = NAN;
+        const std::string scored_on = score_label(folder.read(*trial, 0).value(), metric);
         point.tuned = trial->tuned;
         for (; scores.size() < count; ++trial) {
             scores.push_back(judge_trial(folder, *trial, metric, may_miss_target(scenario, metric)));
@@ -120,6 +150,7 @@ std::vector<Point> choose_winners(const Scenario& scenario, const ResultFolder& 
         if (std::isnan(best)) point.repeats = 0;
         manifest.tuning.push_back({{"label", point.label()},
                                    {"metric", metric},
+                                   {"score_label", scored_on},
                                    {"chosen", point.repeats > 0 ? point.tuned : Json::object()},
                                    {"score", to_json(Figure(best))},
                                    {"on_edge", point.repeats > 0 ? keys_on_edge(grid, point.tuned) : Lines()},

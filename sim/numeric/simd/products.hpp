@@ -189,6 +189,21 @@ void add_scaled(Real* y, Real a, const Real* x, std::size_t n) {
 }
 
 template <class Real>
+void add_difference(double* __restrict y, double weight, const Real* a, const Real* b, std::size_t n) {
+    for (std::size_t k = 0; k < n; ++k) y[k] += weight * (static_cast<double>(a[k]) - static_cast<double>(b[k]));
+}
+
+template <class Real>
+void add_widened(double* __restrict y, double weight, const Real* x, std::size_t n) {
+    for (std::size_t k = 0; k < n; ++k) y[k] += weight * static_cast<double>(x[k]);
+}
+
+template <class Real>
+void add_narrowed(Real* __restrict y, double weight, const double* x, std::size_t n) {
+    for (std::size_t k = 0; k < n; ++k) y[k] += static_cast<Real>(weight * x[k]);
+}
+
+template <class Real>
 void weighted_sum(Real* y, const Real* weights, const Real* const* terms, std::size_t count, std::size_t n) {
     const auto term = [=](std::size_t k) {
         return [weight = weights[k], x = terms[k]](std::size_t at, std::size_t lanes) {

@@ -11,6 +11,7 @@ from pathlib import Path
 from hearsay import _core
 from hearsay._code import home_of
 from hearsay._definitions import Definition, definitions
+from hearsay._isolation import isolated_runs
 from hearsay._scenarios import ReachedRun, only_defining
 
 
@@ -69,7 +70,8 @@ def _load(name: str, bundle_folder: str) -> list[Definition]:
 def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    return _core.main(sys.argv[1:], _load)
+    with isolated_runs():
+        return _core.main(sys.argv[1:], _load)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ class _Node:
     """Each node has an object of its own. Annotated names of a subclass are the algorithm's parameters."""
 
     needs_gradient: ClassVar[bool] = True
+    conserves_sum: ClassVar[bool] = False
     gradients_per_round: ClassVar[int] = 1
     initial_gradients: ClassVar[int] = 0
     x: Vector
@@ -32,6 +33,11 @@ class _Node:
             key: value for key, value in attributes.items() if isinstance(value, np.ndarray | np.number | float | int)
         }
         return {key: np.ravel(value) for key, value in numbers.items() if key not in ("x", "node")}
+
+    @staticmethod
+    def _bytes_among(attributes: dict[str, Any], shared: dict[str, Any]) -> int:
+        arrays = [value for key, value in attributes.items() if key not in shared and isinstance(value, np.ndarray)]
+        return sum(array.nbytes for array in arrays if array.flags.writeable)
 
 
 class Peer(_Node):
@@ -113,7 +119,7 @@ def _parameters(cls: type[_Node]) -> list[Parameter]:
         reserved.add("clients_per_round")
     parameters = []
     for name, hint in typing.get_type_hints(cls).items():
-        if name in ("needs_gradient", "x", "node", "nodes") or typing.get_origin(hint) is ClassVar:
+        if name in ("needs_gradient", "conserves_sum", "x", "node", "nodes") or typing.get_origin(hint) is ClassVar:
             continue
         if hint not in _FORMS or name in reserved:
             raise TypeError(

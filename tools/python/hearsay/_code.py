@@ -12,6 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from hearsay._file_reads import read_on_import
 from hearsay._hashing import hash_code, is_installed, own_file
 
 
@@ -116,4 +117,10 @@ def read_code(members: list[Any], home: Home | None) -> Code:
     is_in_package = home.root != home.file.parent
     word = home.import_word or (home.module if is_in_package else os.path.relpath(home.file))
     module = home.place if home.is_main else home.module
-    return Code(hash_code(members, files.values()), module, word, texts, _describe_environment())
+    return Code(
+        hash_code(members, files.values(), read_on_import(list(files.values()))),
+        module,
+        word,
+        texts,
+        _describe_environment(),
+    )

@@ -46,7 +46,7 @@ class Definition:
 
     def read_code(self) -> Code:
         """Called as a study starts, since a notebook's variables change between studies."""
-        return read_code([*self.members, self.options], self.home)
+        return read_code([*self.members, self.options, self.parameters], self.home)
 
 
 definitions: dict[tuple[str, str], Definition] = {}

@@ -91,7 +91,7 @@ def _compress(function: Call, x: Vector, random: object) -> tuple[ArrayLike, int
 def compressor(name: Name = None, *, unbiased: bool = False, contractive: bool = False) -> Decorator:
     """function(x, random) returns the vector that receivers decode, and the bits that its encoding takes.
 
-    The options say what is known of it, for the notes on which theorems apply.
+    The options say what is known of it. A method that needs a contractive compressor scales one that is only unbiased.
     """
     caveat = "The bits of the compressor {} are those that its author states; nothing is encoded to test them."
     return decorate(

@@ -1,20 +1,19 @@
 """A hash of users' code, and of the plain values that it reads. Comments, docstrings and layout do not count."""
 
-import ast
-import dis
+import enum
 import hashlib
 import inspect
 import sys
 import types
 from argparse import Namespace
-from collections.abc import Iterable
-from functools import lru_cache, partial
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
-_NOT_CODE = ("__module__", "__doc__", "__firstlineno__", "__file__", "__name__", "__dict__", "__weakref__")
+from hearsay._syntax import names_in, source_of, syntax_of, syntax_of_function
 
 
 def is_installed(file: Path) -> bool:
@@ -28,27 +27,18 @@ def own_file(module: str) -> Path | None:
     return file if not is_library and file.suffix == ".py" and file.is_file() else None
 
 
-class _WithoutDocstrings(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-        return None if isinstance(node.value, ast.Constant) else node
+def _is_written_by_user(name: str, member: Any) -> bool:
+    """Python and its decorators add members to a class, and each version adds others."""
+    if isinstance(member, types.FunctionType):
+        return member.__module__ not in sys.stdlib_module_names and not _is_generated(name, member)
+    is_reserved = name.startswith("_") and name.endswith("_")
+    return not is_reserved and name not in ("_abc_impl", "_is_protocol")
 
 
-@lru_cache(maxsize=256)
-def _syntax_of(source: bytes) -> bytes:
-    return ast.dump(_WithoutDocstrings().visit(ast.parse(source))).encode()
-
-
-@lru_cache(maxsize=4096)
-def _steps_of(code: types.CodeType) -> tuple[bytes, list[str]]:
-    """Its instructions, and the names that it may look up, with those of the functions inside it."""
-    steps, names = [], list(code.co_names)
-    for step in dis.get_instructions(code):
-        operand = sorted(map(repr, step.argval)) if isinstance(step.argval, frozenset) else step.argval
-        if isinstance(operand, types.CodeType):
-            operand, inner_names = _steps_of(operand)
-            names += inner_names
-        steps.append(f"{step.opname} {operand!r}")
-    return "\n".join(steps).encode(), names
+def _is_generated(name: str, function: types.FunctionType) -> bool:
+    """As the methods of a dataclass are."""
+    is_users_own = function.__code__.co_name == name and source_of(function.__code__)
+    return name.startswith("__") and (name.startswith("__annotate") or not is_users_own)
 
 
 class _Hasher:
@@ -58,13 +48,22 @@ class _Hasher:
         self.digest = hashlib.sha256()
         self._seen: dict[int, tuple[int, object]] = {}  # the object is held, so that its id stays its own
 
+        self.variables: list[tuple[dict[str, Any], str]] = []  # the globals that the code names, with their modules
+
+    def objects(self) -> Iterator[Any]:
+        return (value for _, value in self._seen.values())
+
     def add_bytes(self, part: bytes) -> None:
         self.digest.update(len(part).to_bytes(8) + part)  # or [1, 23] and [12, 3] would be the same
 
     def add(self, value: Any, module: str | None) -> None:
         """`module` is that of the code which names the value."""
-        if value is None or isinstance(value, float | int | complex | str | bytes | range | np.generic | PurePath):
-            return self.add_bytes(repr(value).encode())
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, enum.Enum):
+            return self.add((type(value).__name__, value.name, value.value), module)
+        if value is None or isinstance(value, float | int | complex | str | bytes | range | PurePath):
+            return self.add_bytes(ascii(value).encode())
         if id(value) in self._seen:
             return self.add_bytes(b"again %d" % self._seen[id(value)][0])
         if not isinstance(value, tuple):  # whether equal tuples are one object is the compiler's choice
@@ -79,18 +78,18 @@ class _Hasher:
 
     def _add_function(self, function: types.FunctionType) -> None:
         if (file := Path(function.__code__.co_filename)).is_file():  # a notebook has none
-            self.add_bytes(_syntax_of(file.read_bytes()))
-        steps, names = _steps_of(function.__code__)
-        self.add_bytes(steps)  # the file may have been edited since it was imported
-        held = inspect.getclosurevars(function).nonlocals
-        self.add([function.__defaults__, function.__kwdefaults__, dict(held)], function.__module__)
+            self.add_bytes(syntax_of(file.read_bytes()))
+        self.add_bytes(syntax_of_function(function.__code__))
+        held = dict(inspect.getclosurevars(function).nonlocals)
+        self.add((function.__defaults__, function.__kwdefaults__, tuple(sorted(held.items()))), function.__module__)
         spaces = [function.__globals__, held]
         for space in spaces:
-            for name in names:
-                if name not in space or name in _NOT_CODE:
+            for name in names_in(function.__code__):
+                if name not in space or name.startswith("__"):
                     continue
                 value = space[name]
-                self.add([name, value], function.__module__)
+                self.variables.append((space, name))
+                self.add((name, value), function.__module__)
                 is_own_module = isinstance(value, types.ModuleType) and own_file(value.__name__)
                 if is_own_module and all(vars(value) is not other for other in spaces):
                     spaces.append(vars(value))  # as in config.step
@@ -98,7 +97,9 @@ class _Hasher:
     def _add_class(self, cls: type) -> None:
         for base in cls.__mro__:
             if _is_own(base, cls.__module__):
-                self.add({key: member for key, member in vars(base).items() if key not in _NOT_CODE}, base.__module__)
+                self._seen.setdefault(id(base), (len(self._seen), base))
+                members = sorted(item for item in vars(base).items() if _is_written_by_user(*item))
+                self.add(tuple(members), base.__module__)
 
 
 def _is_own(code: types.FunctionType | type, module: str | None) -> bool:
@@ -123,7 +124,7 @@ def _parts_of(value: Any, module: str | None) -> Iterable[Any]:
         return [value.func, value.args, value.keywords]
     if isinstance(value, types.ModuleType):
         file = own_file(value.__name__)
-        return [_syntax_of(file.read_bytes()) if file else value.__name__]
+        return [syntax_of(file.read_bytes()) if file else value.__name__]
     if torch and isinstance(value, torch.nn.Module):
         return [repr(value), type(value)]  # its weights may be a run's scratch space
     if torch and type(value) is torch.Tensor and value.layout == torch.strided and not value.is_meta:
@@ -135,10 +136,20 @@ def _parts_of(value: Any, module: str | None) -> Iterable[Any]:
     return [type(value).__name__]
 
 
-def hash_code(members: list[Any], files: Iterable[Path]) -> str:
+def find_state(members: list[Any]) -> tuple[list[Any], list[tuple[dict[str, Any], str]]]:
+    """The objects and the global variables that these functions and classes name, however indirectly."""
+    hasher = _Hasher()
+    hasher.add(members, None)
+    return list(hasher.objects()), hasher.variables
+
+
+def hash_code(members: list[Any], files: Iterable[Path], data_files: Iterable[Path] = ()) -> str:
     """Covers these files, these functions and classes, and the code and the values that they name."""
     hasher = _Hasher()
     for file in files:
-        hasher.add_bytes(_syntax_of(file.read_bytes()))
+        hasher.add_bytes(syntax_of(file.read_bytes()))
+    for file in data_files:
+        with file.open("rb") as data:
+            hasher.add_bytes(hashlib.file_digest(data, "sha256").digest())
     hasher.add(members, None)
     return hasher.digest.hexdigest()[:16]

@@ -4,14 +4,13 @@ import multiprocessing
 import pickle
 import signal
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
-
-import numpy as np
 
 Job = Callable[[int, Callable[[float], bool]], int]
 
@@ -59,7 +58,6 @@ class _Crew:
         _Crew.inherited = self
         for stop in (signal.SIGINT, signal.SIGTERM):  # the study hears these, and stops its workers in good order
             signal.signal(stop, signal.SIG_IGN)
-        np.random.seed()  # or the workers would all make the same draws from it
         if torch := sys.modules.get("torch"):
             torch.set_num_threads(1)  # the parent's pool of threads is not there
 
@@ -81,9 +79,10 @@ def _raise_for_the_parent(error: Exception) -> None:
     raise error
 
 
-def _work(worker: int) -> int:
+def _work(worker: int) -> Counter[int]:
     crew = _Crew.inherited
-    finished = total = 0
+    finished = 0
+    tally: Counter[int] = Counter()
 
     def goes_on(part: float) -> bool:
         crew.done[worker] = finished + part
@@ -91,14 +90,14 @@ def _work(worker: int) -> int:
 
     while (number := crew.take_number()) is not None:
         try:
-            total += crew.job(number, goes_on)
+            tally[crew.job(number, goes_on)] += 1
         except Exception as error:
             _raise_for_the_parent(error)
         finished += 1
-    return total
+    return tally
 
 
-def run_jobs(count: int, workers: int, job: Job, watch: Callable[[float], bool]) -> int:
+def run_jobs(count: int, workers: int, job: Job, watch: Callable[[float], bool]) -> Counter[int]:
     """As run_jobs of tools/study/job_pool.hpp. An exception comes with the worker's traceback as its cause."""
     crew = _Crew(count, workers, job)
     with ProcessPoolExecutor(workers, crew.context, crew.join) as pool:
@@ -106,10 +105,10 @@ def run_jobs(count: int, workers: int, job: Job, watch: Callable[[float], bool])
             futures = [pool.submit(_work, worker) for worker in range(workers)]
             while watch(sum(crew.done)):
                 ended, running = wait(futures, 0.1, FIRST_EXCEPTION)
-                total = sum(future.result() for future in ended)
+                tally = sum((future.result() for future in ended), Counter[int]())
                 if not running:
-                    return total
-            return 0
+                    return tally
+            return Counter()
         except BrokenProcessPool as error:
             error.add_note(
                 "A run crashed or ran out of memory. Finished runs are kept; to see it fail, use one thread."

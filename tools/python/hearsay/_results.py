@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from hearsay import _core
 from hearsay._definitions import definitions
+from hearsay._isolation import isolated_runs
 from hearsay._processes import own_threads
 
 PathLike = str | os.PathLike[str]
@@ -143,6 +144,6 @@ def read_trace(path: PathLike, *, first: int = 1, last: int | None = None) -> Co
 
 def replay(path: PathLike, *, event: int | None = None) -> list[dict[str, Any]]:
     """Executes a trace again, up to an event, and returns each node's named state. Raises Mismatch where they part."""
-    with own_threads():
+    with own_threads(), isolated_runs():
         states = _core.replay(os.fspath(path), list(definitions.values()), _ALL_EVENTS if event is None else event)
     return [_with_arrays(state) for state in json.loads(states)]

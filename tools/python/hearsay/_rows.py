@@ -20,7 +20,8 @@ class StateTable:
         self._arrays: dict[str, Vector] = {}
         self._spot_check = SpotCheck()
 
-    def start(self, nodes: Vector, x: Vector) -> None:
+    def start(self, nodes: Vector, x: Vector) -> dict[str, Any]:
+        """Returns the attributes that these nodes start with."""
         self._instance.__dict__ = self._parameters | {"node": nodes, "x": x}
         x.flags.writeable = False
         self._instance.start()
@@ -38,6 +39,7 @@ class StateTable:
                     f"self.{name} must be a number that never changes, or an array with a row for each of the "
                     f"{len(nodes)} ready nodes. Keep other constants in the class."
                 )
+        return dict(vars(self._instance))
 
     def call(self, handler: str, rows: object, nodes: Vector, x: Vector) -> Any:
         """Returns the new x."""

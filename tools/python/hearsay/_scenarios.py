@@ -18,6 +18,7 @@ import numpy as np
 from hearsay import _core
 from hearsay._definitions import definitions
 from hearsay._graphs import read_graph
+from hearsay._isolation import isolated_runs
 from hearsay._problems import Problem
 from hearsay._processes import own_threads
 from hearsay._results import PathLike, Results, Run
@@ -118,7 +119,7 @@ def run(
     temporary = _TemporaryFolder() if out is None else None
     folder = temporary.path if temporary else os.fspath(out or ".")
     try:
-        with own_threads():
+        with own_threads(), isolated_runs():
             text, cautions = _core.run(Request(scenario, set), folder, threads, trace, force, checkpoint, resume)
     except BaseException as error:
         if temporary and any(Path(folder).glob("runs/*/result.json")):
@@ -132,7 +133,8 @@ def run(
 
 def analyze(scenario: Scenario, *, set: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
     """The theory alone: for each run, its `variant`, `parameters`, `seed` and `analysis`."""
-    runs: list[dict[str, Any]] = json.loads(_core.analyze(Request(scenario, set)))["runs"]
+    with isolated_runs():
+        runs: list[dict[str, Any]] = json.loads(_core.analyze(Request(scenario, set)))["runs"]
     return runs
 
 
@@ -143,5 +145,5 @@ def open_problem(source: Scenario | Run, *, set: Mapping[str, Any] | None = None
         request.memory |= {
             f"memory:{file.name}": file.read_bytes() for file in source._folder.parents[1].glob("inputs/*")
         }
-    with own_threads():
+    with own_threads(), isolated_runs():
         return Problem(*_core.open_problem(request))

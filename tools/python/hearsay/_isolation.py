@@ -1,0 +1,155 @@
+"""Makes every run start from the same state of the interpreter, whichever runs its process has made before.
+
+Each run gets the users' variables as they were before the study, and random generators that are seeded from its own
+seed. So results do not depend on the number of processes, and repeats are independent of one another.
+"""
+
+import hashlib
+import pickle
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from hearsay import _file_reads
+from hearsay._definitions import definitions
+from hearsay._hashing import find_state
+from hearsay._snapshots import Snapshot, snapshot_of_variable, snapshots_of
+
+
+class _Generator:
+    """One interface to the generators of Python, NumPy and PyTorch."""
+
+    def __init__(self, generator: Any) -> None:
+        self._generator = generator
+        self._before = self.state()
+
+    @staticmethod
+    def is_one(value: Any) -> bool:
+        torch = sys.modules.get("torch")
+        is_of_python = isinstance(value, random.Random) and not isinstance(value, random.SystemRandom)
+        is_of_numpy = isinstance(value, np.random.Generator | np.random.RandomState)
+        return is_of_python or is_of_numpy or (torch is not None and isinstance(value, torch.Generator))
+
+    def state(self) -> Any:
+        if isinstance(self._generator, np.random.Generator):
+            return self._generator.bit_generator.state
+        return self._generator.getstate() if hasattr(self._generator, "getstate") else self._generator.get_state()
+
+    def set_state(self, state: Any) -> None:
+        if isinstance(self._generator, np.random.Generator):
+            self._generator.bit_generator.state = state
+        elif hasattr(self._generator, "setstate"):
+            self._generator.setstate(state)
+        else:
+            self._generator.set_state(state)
+
+    def seed(self, *key: object) -> None:
+        seed = int.from_bytes(hashlib.sha256(repr(key).encode()).digest()[:4])
+        if isinstance(self._generator, np.random.Generator):
+            self.set_state(type(self._generator.bit_generator)(seed).state)
+        elif hasattr(self._generator, "manual_seed"):
+            self._generator.manual_seed(seed)
+        else:
+            self._generator.seed(seed)
+
+    def restore(self) -> None:
+        self.set_state(self._before)
+
+
+class Isolation:
+    """Lasts for one study. The simulator calls it as Interpreter of sim/config/registry.hpp."""
+
+    def __init__(self) -> None:
+        self._seed = 0
+        self._snapshots: dict[object, Snapshot] = {}
+        self._of_classes: set[object] = set()  # keys of the snapshots that leave nothing behind
+        self._generators: dict[int, _Generator] = {}
+        self._by_component: dict[tuple[str, str], list[_Generator]] = {}
+        self._in_use: list[_Generator] = []
+
+    def _generator(self, value: Any) -> _Generator:
+        if id(value) not in self._generators:
+            self._generators[id(value)] = _Generator(value)
+        return self._generators[id(value)]
+
+    def _undo_run(self) -> None:
+        for snapshot in self._snapshots.values():
+            snapshot.collect()
+            snapshot.restore()
+
+    def _watch(self, kind: str, name: str) -> list[_Generator]:
+        definition = definitions[kind, name]
+        objects, variables = find_state([*definition.members, *definition.options.values()])
+        for space, variable in variables:
+            self._snapshots.setdefault((id(space), variable), snapshot_of_variable(space, variable))
+        for value in objects:
+            for key, snapshot in snapshots_of(value).items():
+                self._snapshots.setdefault(key, snapshot)
+            if isinstance(value, type):
+                self._of_classes.update(map(id, vars(value).values()))
+        return [self._generator(value) for value in objects if _Generator.is_one(value)]
+
+    def begin_run(self, seed: int) -> None:
+        self._undo_run()
+        self._seed = seed
+        torch = sys.modules.get("torch")
+        self._in_use = [self._generator(module) for module in (random, np.random)]
+        for number, generator in enumerate(self._in_use):
+            generator.seed(seed, number)
+        if torch:
+            self._generator(torch.default_generator).seed(seed, "torch")
+        _file_reads.begin_run()
+
+    def begin_component(self, kind: str, name: str) -> None:
+        if (kind, name) not in self._by_component:
+            self._by_component[kind, name] = self._watch(kind, name)
+        for number, generator in enumerate(self._by_component[kind, name]):
+            generator.seed(self._seed, kind, name, number)
+            self._in_use.append(generator)
+
+    def save_generators(self) -> bytes:
+        torch = sys.modules.get("torch")
+        return pickle.dumps(
+            ([generator.state() for generator in self._in_use], torch and torch.get_rng_state().numpy())
+        )
+
+    def load_generators(self, saved: bytes) -> None:
+        states, of_torch = pickle.loads(saved)
+        for generator, state in zip(self._in_use, states, strict=True):
+            generator.set_state(state)
+        if of_torch is not None and (torch := sys.modules.get("torch")):
+            torch.set_rng_state(torch.from_numpy(of_torch))
+
+    def files_read(self) -> list[str]:
+        return _file_reads.read_in_run()
+
+    def close(self) -> None:
+        """Generators and classes are left as they were. Other variables keep what runs in this process have written."""
+        self._undo_run()
+        for key, snapshot in self._snapshots.items():
+            if key not in self._of_classes:
+                snapshot.finish()
+        for generator in self._generators.values():
+            generator.restore()
+        _file_reads.end_study()
+
+
+_open: list[Isolation] = []
+
+
+def current() -> Isolation:
+    return _open[-1]
+
+
+@contextmanager
+def isolated_runs() -> Iterator[None]:
+    """Around every call that may build a run."""
+    _open.append(Isolation())
+    try:
+        yield
+    finally:
+        _open.pop().close()

@@ -1,0 +1,137 @@
+"""Copies of the users' variables, by which what one run changes is undone before the next."""
+
+import copy
+import types
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+_MISSING = object()
+_LARGEST_ARRAY = 16 << 20  # bytes; a larger one is data, and copying it would cost more than it protects
+
+
+class Snapshot:
+    """What one object or variable held before the study."""
+
+    def restore(self) -> None:
+        raise NotImplementedError
+
+    def collect(self) -> None:
+        """After a run, and before `restore`: keeps what the run has left here for its author."""
+
+    def finish(self) -> None:
+        """After the study, and after `restore`: puts back what was collected."""
+
+
+class _Variable(Snapshot):
+    """A global variable, or one of a closure."""
+
+    def __init__(self, space: Any, name: str) -> None:
+        self._space, self._name = space, name
+        self._before = self._latest = self._get()
+
+    def _get(self) -> Any:
+        return self._space.get(self._name, _MISSING) if isinstance(self._space, dict) else self._space.cell_contents
+
+    def _set(self, value: Any) -> None:
+        if not isinstance(self._space, dict):
+            self._space.cell_contents = value
+        elif value is not _MISSING:
+            self._space[self._name] = value
+
+    def restore(self) -> None:
+        self._set(self._before)
+
+    def collect(self) -> None:
+        if self._get() is not self._before:
+            self._latest = self._get()
+
+    def finish(self) -> None:
+        self._set(self._latest)
+
+
+class _ClassAttributes(Snapshot):
+    def __init__(self, cls: type) -> None:
+        self._cls = cls
+        self._before = dict(vars(cls))
+
+    def restore(self) -> None:
+        for name in vars(self._cls).keys() - self._before.keys():
+            delattr(self._cls, name)
+        for name, value in self._before.items():
+            if vars(self._cls).get(name, _MISSING) is not value:
+                setattr(self._cls, name, value)
+
+
+class _Array(Snapshot):
+    def __init__(self, array: Any) -> None:
+        self._array = array
+        self._before = self._latest = array.copy()
+
+    def restore(self) -> None:
+        self._array[...] = self._before
+
+    def collect(self) -> None:
+        if self._array.tobytes() != self._before.tobytes():
+            self._latest = self._array.copy()
+
+    def finish(self) -> None:
+        self._array[...] = self._latest
+
+
+class _Container(Snapshot):
+    """A list, a deque, a set or a dict. In the end it has what every run has added."""
+
+    def __init__(self, container: Any) -> None:
+        self._container = container
+        self._before = copy.copy(container)
+        self._collected = copy.copy(container)
+
+    def _fill(self, contents: Any) -> None:
+        self._container.clear()
+        if isinstance(contents, dict):
+            for key, value in contents.items():
+                self._container[key] = value
+        elif isinstance(contents, set):
+            self._container.update(contents)
+        else:
+            self._container.extend(contents)
+
+    def restore(self) -> None:
+        self._fill(self._before)
+
+    def collect(self) -> None:
+        now = self._container
+        if isinstance(now, set):
+            self._collected.update(now)
+        elif isinstance(now, dict):
+            for key, value in now.items():
+                if value is not self._before.get(key, _MISSING):
+                    earlier = None if key in self._before else self._collected.get(key)
+                    are_lists = isinstance(earlier, list) and isinstance(value, list)
+                    self._collected[key] = earlier + value if are_lists else value
+        elif len(now) >= len(self._before) and all(a is b for a, b in zip(now, self._before, strict=False)):
+            self._collected.extend(list(now)[len(self._before) :])
+        else:
+            self._collected = copy.copy(now)
+
+    def finish(self) -> None:
+        self._fill(self._collected)
+
+
+def snapshot_of_variable(space: dict[str, Any], name: str) -> Snapshot:
+    return _Variable(space, name)
+
+
+def snapshots_of(value: Any) -> dict[object, Snapshot]:
+    """By a key that is the same whenever the same state is reached."""
+    if isinstance(value, list | deque | set | dict):
+        return {id(value): _Container(value)}
+    if isinstance(value, np.ndarray) and value.flags.writeable and value.nbytes <= _LARGEST_ARRAY:
+        return {id(value): _Array(value)}
+    if isinstance(value, type):
+        return {id(value): _ClassAttributes(value)}
+    if isinstance(value, types.FunctionType):
+        return {id(cell): _Variable(cell, "") for cell in value.__closure__ or ()}
+    return {}

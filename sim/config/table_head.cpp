@@ -72,6 +72,21 @@ RowKind classify(const TextTable& table) {
     return repeated == 0 ? RowKind::header : RowKind::doubtful;
 }
 
+/// A row whose words come again below is data, even if it has a word in place of a number.
+bool may_be_another_header(const TextTable& table) {
+    const std::vector<ColumnBelow> below = look_below(table);
+    bool is_above_numbers = false;
+    for (std::size_t column = 0; column < below.size(); ++column) {
+        if (below[column].repeats_the_cell && is_word(table, column)) return false;
+        is_above_numbers |= below[column].numbers > below[column].words;
+    }
+    return is_above_numbers;
+}
+
+std::ptrdiff_t count_filled(const Lines& cells) {
+    return std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
+}
+
 }  // namespace
 
 bool is_word(const TextTable& table, std::size_t column) {
@@ -119,15 +134,13 @@ TableHead read_head(TextTable& table, std::optional<bool> header, std::string_vi
     if (kind == RowKind::doubtful)
         table.fail(fmt::format("this row may be a header or data: correct it, or {}", remedy));
 
-    // Of several rows of words, the last is the header and the others are titles.
+    // Of several rows of words, the header is the last of the fullest. Titles stand above it, and units below.
     while (kind == RowKind::header) {
-        head.names = table.cells();
+        if (count_filled(table.cells()) >= count_filled(head.names)) head.names = table.cells();
         head.names.resize(table.width());
         head.has_index = table.width() > 1 && names_an_index(head.names[0]);
         head.has_rows = table.next();
-        const auto is_numeric = [](const ColumnBelow& column) { return column.numbers > column.words; };
-        const bool may_be_another = head.has_rows && std::ranges::any_of(look_below(table), is_numeric);
-        kind = may_be_another ? classify(table) : RowKind::data;
+        kind = head.has_rows && may_be_another_header(table) ? classify(table) : RowKind::data;
     }
     return head;
 }

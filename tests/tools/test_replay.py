@@ -3,6 +3,8 @@ import re
 import shutil
 from xml.etree import ElementTree
 
+import pytest
+
 CACHING = {
     "network": {"channel": {"type": "erasure_broadcast", "erasure": [0.2, 0.4]}},
     "problem": {"type": "caching", "files": 2, "file_size": "60B", "placement": {"type": "central", "cache": 0.5}},
@@ -143,3 +145,8 @@ def test_a_trace_of_version_1_opens_whole(desk):
     trace = next(stored.glob("results/runs/*/events.trace"))
     assert desk("trace", "export", trace, "--payloads").stdout == (stored / "events.jsonl").read_text()
     desk("replay", trace)
+
+
+@pytest.mark.parametrize("name", ["straggler", "unscaled", "budget", "lossy", "shares"])
+def test_a_trace_of_behaviour_2_replays_under_the_defaults_of_its_version(desk, name):
+    desk("replay", desk.root / f"tests/formats/behaviour-2/{name}.trace")

@@ -7,6 +7,7 @@
 
 #include "tools/replay/event_text.hpp"
 #include "tools/study/bundle.hpp"
+#include "tools/study/migration.hpp"
 #include "tools/study/text.hpp"
 
 namespace hearsay {
@@ -36,9 +37,10 @@ Replayer::Replayer(TraceFile& trace, Lab& lab, Wanted wanted) : trace_(trace), l
 
 void Replayer::restart(const Saved* saved) {
     const std::string& path = trace_.reader().path();
+    const Json scenario =
+        with_defaults_of_version(trace_.header()["scenario"], trace_.header()["behaviour"], lab_.registry);
     run_.reset();
-    run_ = std::make_unique<Run>(resolve(trace_.header()["scenario"], scenario_type(), lab_.registry, {path, {}, {}}),
-                                 path, lab_,
+    run_ = std::make_unique<Run>(resolve(scenario, scenario_type(), lab_.registry, {path, {}, {}}), path, lab_,
                                  RunOptions{.wanted = wanted_, .pins = figures_from_json(trace_.header()["pins"])});
     world().simulator().watch(*this);
     if (saved != nullptr) {

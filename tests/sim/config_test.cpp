@@ -1,5 +1,7 @@
+#include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
 #include "tests/support.hpp"
+#include "tools/study/atomic_file.hpp"
 
 namespace hearsay {
 namespace {
@@ -50,6 +52,28 @@ TEST_CASE("comments, a byte-order mark and the order of keys change nothing") {
         R"({"record": {"states": true}, "stop": {"rounds": "40/2"}, /* why */ "algorithm": {"step": "1/10", "type": "dsgd"},
         "problem": {"centers": [[1, 0], [2, 4], [3, -1], [6, 1]], "type": "quadratic"}, "network": {"topology": {"nodes": 4, "type": "ring"}}, "precision": "float64"})"};
     CHECK(simulate(shuffled).fingerprint == simulate(ring_of_four()).fingerprint);
+}
+
+TEST_CASE("the memory limit is the least on the way down to the process's control group") {
+    const auto limit_under = [](const std::map<std::string, std::string>& files) {
+        const TemporaryFolder root;
+        for (const auto& [name, text] : files) {
+            make_folder((root.path() / name).parent_path());
+            write_file(root.path() / name, text);
+        }
+        return limits::control_group_memory(root.path());
+    };
+    CHECK(limit_under({{"proc/self/cgroup", "0::/slurm/job_7/step_0/task_1\n"},
+                       {"sys/fs/cgroup/slurm/memory.max", "9000\n"},
+                       {"sys/fs/cgroup/slurm/job_7/memory.max", "4000\n"},
+                       {"sys/fs/cgroup/slurm/job_8/memory.max", "1000\n"},
+                       {"sys/fs/cgroup/slurm/job_7/step_0/task_1/memory.max", "max\n"}}) == 4000);
+    CHECK(limit_under({{"proc/self/cgroup", "5:cpu,cpuacct:/other\n4:memory:/slurm/job_7\n"},
+                       {"sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n"},
+                       {"sys/fs/cgroup/memory/slurm/job_7/memory.limit_in_bytes", "2000\n"}}) == 2000);
+    // A container sees its own group at the top, under the host's name.
+    CHECK(limit_under({{"proc/self/cgroup", "0::/docker/abc\n"}, {"sys/fs/cgroup/memory.max", "3000\n"}}) == 3000);
+    CHECK(limit_under({}) == INFINITY);
 }
 
 }  // namespace

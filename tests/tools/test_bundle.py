@@ -1,8 +1,13 @@
+import base64
 import csv
+import gzip
+import io
 import json
+import re
 import shutil
 import zipfile
 
+import numpy as np
 import pytest
 
 METHOD = """
@@ -238,3 +243,80 @@ def test_a_bundle_finds_the_code_however_it_was_imported(desk, way):
     for folder in ("package", "far"):
         shutil.rmtree(desk / folder)
     assert "1 of 1 runs are the same" in desk.scripted("repeat", "--trust-code", unpack(desk, "out")).stdout
+
+
+def test_code_runs_only_when_it_is_trusted(paper):
+    paper("bundle", "out")
+    bundle = unpack(paper, "out")
+    (bundle / "code/method.py").write_text("open('ran', 'w').close()\n" + METHOD)
+    assert "--trust-code" in paper.scripted("repeat", bundle, status=2).stderr
+    assert "--trust-code" in (bundle / "README.txt").read_text()
+    assert not list(paper.folder.rglob("ran"))
+
+
+@pytest.mark.parametrize("file", ["summary.json", "metrics.csv"])
+def test_repeat_notices_a_summary_that_is_not_the_runs_own(desk, file):
+    loss = repr(desk.runs(desk.scenario(precision="float64"), "--out", "out")[0]["metrics"]["loss"])
+    desk("bundle", "out")
+    changed = unpack(desk, "out") / "results" / file
+    assert loss in changed.read_text()
+    changed.write_text(changed.read_text().replace(loss, "0.001"))
+    assert f"{file} does not agree" in desk("repeat", "elsewhere/out", status=1).stdout
+
+
+def everything_in(desk, zip_name):
+    """The members, the arrays inside them, and the files that a page carries."""
+    with zipfile.ZipFile(desk / zip_name) as bundle:
+        members = [bundle.read(name) for name in bundle.namelist()] + [name.encode() for name in bundle.namelist()]
+    carried = [base64.b64decode(text) for member in members for text in re.findall(rb"base64,([\w+/=]+)", member)]
+    archives = [zipfile.ZipFile(io.BytesIO(member)) for member in members if member.startswith(b"PK")]
+    return b"".join(members + carried + [archive.read(name) for archive in archives for name in archive.namelist()])
+
+
+def test_a_bundle_and_its_page_hold_only_what_was_used(desk):
+    rows = "".join(f"secret{k};{k % 7},5;{k % 2}\n" for k in range(20))
+    (desk / "données.csv.gz").write_bytes(gzip.compress(("A secret title\npatient;a;y\n" + rows).encode("utf-16")))
+    np.savez(desk / "test.npz", x=np.ones((4, 1)), y=np.arange(4) % 2, names=np.array([b"secret"]))
+    (desk / "edges.csv").write_text("source,target,owner\n0,1,secret\n1,2,secret\n2,3,secret\n")
+    (desk / "rates.csv").write_text("time,place,rate\n0,secret,1e6\n1,secret,2e6\n")
+    (desk / "churn.csv").write_text("node,leaves,returns,why\n1,0.01,0.02,secret\n")
+    network = {
+        "topology": {"type": "file", "path": "edges.csv"},
+        "link": {"bandwidth": {"type": "throughput", "path": "rates.csv"}},
+        "node": {"churn": {"type": "file", "path": "churn.csv"}},
+    }
+    data = {"type": "csv", "path": "données.csv.gz", "ignore": ["patient"]}
+    problem = {"type": "logistic", "data": data, "test_data": {"type": "npz", "path": "test.npz"}}
+    (run,) = desk.runs(desk.scenario(network=network, problem=problem), "--trace", "--out", "out")
+    (desk / "out/code").mkdir()
+    for folder in ("", "plots", "code", "runs/" + run["id"]):
+        (desk / "out" / folder / "notes.txt").write_text("secret")
+    assert "données.csv.gz" in desk("bundle", "out").stdout
+    assert b"secret" not in everything_in(desk, "out.zip")
+
+    bundle = unpack(desk, "out")
+    assert set(desk.files("elsewhere/out/results")) == {name for name in desk.files("out") if "notes" not in name}
+    for name in ("données.csv.gz", "test.npz", "edges.csv", "rates.csv", "churn.csv"):
+        (desk / name).unlink()
+    assert "1 of 1 runs are the same" in desk("repeat", bundle).stdout
+    desk("replay", bundle / "results" / run["trace"], "--data", bundle / "data")
+    shutil.copy(bundle / "results/report.html", bundle / "data")
+    assert desk.runs(bundle / "data/report.html")[0]["fingerprint"] == run["fingerprint"]
+
+
+def test_only_paths_are_rewritten(desk):
+    (desk / "ring").write_text("0 1\n1 2\n2 0\n")
+    (desk / "y").write_text("y,a\n" + "".join(f"{k % 2},{k % 3}\n" for k in range(12)))
+    desk.scenario(
+        name="ring",
+        problem={"type": "logistic", "data": {"type": "csv", "path": "y", "label": "y"}},
+        variants={"built in": {}, "ring": {"network.topology": {"type": "file", "path": "ring"}}},
+    )
+    runs = desk.runs("s.json", "--out", "out")
+    desk("bundle", "out")
+    scenario = json.loads((unpack(desk, "out") / "scenario.json").read_text())
+    assert scenario["problem"]["data"] == {"type": "csv", "path": "data/y", "label": "y"}
+    assert scenario["name"] == scenario["network"]["topology"]["type"] == "ring"
+    assert "2 of 2 runs are the same" in desk("repeat", "elsewhere/out").stdout
+    shutil.copy(desk / "y", desk / "out")
+    assert [run["fingerprint"] for run in desk.runs("out/report.html")] == [run["fingerprint"] for run in runs]

@@ -102,8 +102,9 @@ def test_a_stored_checkpoint_and_folder_open(desk):
     assert results(desk, "old") == results(desk, "whole")
 
 
-def test_stored_checkpoints_of_every_medium_go_on(desk):
-    stored = desk.root / "tests/formats/3"
+@pytest.mark.parametrize("sample", ["3", "4"])
+def test_stored_checkpoints_of_every_medium_go_on(desk, sample):
+    stored = desk.root / "tests/formats" / sample
     shutil.copytree(stored / "results", desk / "old")
     later = (stored / "scenario.json", "--set", "stop.rounds=40")
     assert "Continued 3 of 3" in desk("run", *later, "--out", "old", "--continue").stderr

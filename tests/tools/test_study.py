@@ -316,3 +316,11 @@ def test_memory_is_flat_over_rounds_among_many_clients(desk):
         return usage.ru_maxrss
 
     assert peak(20_000) < 1.1 * peak(200)
+
+
+def test_an_empty_study_file_does_not_block_its_folder(desk):
+    (desk / "out").mkdir()
+    (desk / "out/study.json").touch()
+    assert len(desk.runs(desk.scenario(), "--out", "out")) == 1
+    (desk / "out/study.json").write_text("")
+    assert "reused 1" in desk("run", "s.json", "--out", "out").stderr

@@ -107,6 +107,9 @@ std::vector<Point> list_trials(const Scenario& scenario) {
     const Settings tune = scenario.settings()["tune"];
     std::vector<Point> trials;
     if (!tune) return trials;
+    if (tuned_metric(scenario).text() == "test_loss" && tune["validation"].number() == 0)
+        tune["validation"].fail(
+            "trials never read the test data, so test_loss needs validation rows: give a fraction above 0");
     Lines variants;
     for (const auto& [name, overrides] : scenario.study()["variants"].items()) variants.push_back(name);
     for (const auto& [name, grid] : scenario.study()["tune"]["variants"].items()) {

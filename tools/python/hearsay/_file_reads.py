@@ -31,7 +31,7 @@ def _is_data(path: Path) -> bool:
 
 def _importing_files(frame: FrameType | None) -> list[Path]:
     """The user's modules that are being imported. What a library reads as it is imported is its own affair."""
-    files = []
+    files: list[Path] = []
     while frame:
         if frame.f_globals.get("__package__") == __package__:
             break

@@ -94,6 +94,19 @@ TEST_CASE("DECOR's epsilon on graphs with a known spectrum") {
     CHECK(simulate(by_turns)["epsilon"] == epsilon_of(7 * term(2) + 13 * term(1)));
 }
 
+TEST_CASE("with unequal shares DECOR's noise cancels in the weighted mean, and its epsilon follows the covariance") {
+    const Trial plain = ring_of_four().with(
+        {R"(algorithm={"type": "decor", "step": 0.1, "pair_deviation": 0})", "problem.shares=[1, 2, 3, 14]"});
+    CHECK(simulate(plain.with({"algorithm.pair_deviation=50"})).numbers("model")[0] ==
+          near(simulate(plain).numbers("model")[0]));
+    // The two nodes add 2v and −v/2, with v ~ N(0, 9), beside their own noise of variance 4.
+    const double first = 4 + 9 * 4;
+    const double second = 4 + 9 / 4.0;
+    const double greatest_of_inverse = first / (first * second - 9 * 9);
+    CHECK(simulate(decor({"network.topology.nodes=2", "problem.shares=[1, 4]"}))["epsilon"] ==
+          near(gaussian_epsilon(2 * std::sqrt(20 * greatest_of_inverse), 1e-5), 1e-6));
+}
+
 TEST_CASE("DECOR calibrates, keeps a budget, and refuses other noise") {
     const double spent = simulate(decor({R"(algorithm.privacy={"clip": 1, "unit": "node", "epsilon": 3})"}))["epsilon"];
     CHECK(spent <= 3);

@@ -43,6 +43,8 @@ public:
         if (random_.chance(0.05)) scenario["network"]["node_table"] = {{"path", "memory:nodes"}};
         if (random_.chance(0.15)) make_nodes_faulty(scenario);
         if (random_.chance(0.3)) stop_on_a_metric(scenario);
+        if (random_.chance(0.2)) scenario["problem"]["shares"] = unequal_shares();
+        if (scenario["problem"].contains("data") && random_.chance(0.1)) scenario["problem"]["validation"] = 0.2;
         return scenario;
     }
 
@@ -82,7 +84,8 @@ private:
     void let_nodes_drift(Json& scenario) {
         scenario["algorithm"]["deadline"] = pick({"1ms", "2ms", "6ms"});
         scenario["network"]["node"]["stragglers"] = {{"fraction", 0.3}, {"slowdown", pick({2, 20})}};
-        if (takes(scenario["algorithm"]["type"], "catch_up")) scenario["algorithm"]["catch_up"] = random_.chance(0.4);
+        if (takes(scenario["algorithm"]["type"], "catch_up") && random_.chance(0.6))
+            scenario["algorithm"]["catch_up"] = random_.chance(0.4);
     }
 
     void fit_the_medium(Json& network, bool has_server) {
@@ -137,7 +140,13 @@ private:
         scenario["stop"].update(pick({{{"metric", "loss"}, {"below", pick({0.5, 1.1, 5})}},
                                       {{"metric", "variance"}, {"above", 0}},
                                       {{"metric", "bits"}, {"above", 300}}}));
-        scenario["stop"]["every"] = pick({1, 2, "3ms"});
+        if (random_.chance(0.7)) scenario["stop"]["every"] = pick({1, 2, "3ms"});
+    }
+
+    Json unequal_shares() {
+        Json shares;
+        while (shares.size() < nodes_) shares.push_back(pick({1, 2, 9}));
+        return shares;
     }
 
     Json unequal_caches() {

@@ -17,10 +17,10 @@ std::int32_t length_for_icu(std::string_view bytes) {
     return static_cast<std::int32_t>(std::min<std::size_t>(bytes.size(), std::numeric_limits<std::int32_t>::max() / 3));
 }
 
-bool is_utf8(std::string_view bytes) {
+bool is_utf8(const std::string& bytes) {
     UErrorCode status = U_ZERO_ERROR;
     u_strFromUTF8(nullptr, 0, nullptr, bytes.data(), length_for_icu(bytes), &status);
-    return status != U_INVALID_CHAR_FOUND && bytes.find('\0') == std::string_view::npos;
+    return status != U_INVALID_CHAR_FOUND && bytes.find('\0') == std::string::npos;
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ std::string to_utf8(std::string bytes) {
 
 std::string fold_case(std::string_view text) {
     std::string folded;
-    icu::UnicodeString::fromUTF8({text.data(), length_for_icu(text)}).foldCase().toUTF8String(folded);
+    icu::UnicodeString::fromUTF8(icu::StringPiece(text)).foldCase().toUTF8String(folded);
     return folded;
 }
 

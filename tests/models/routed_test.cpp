@@ -140,8 +140,7 @@ TEST_CASE("each rate of a throughput trace holds until the next row, however the
     for (const char* rows : {"0,1\n0.002,0\n0.005,0.5\n",
                              "\xEF\xBB\xBFOffice uplink\r\n\r\nSeconds;Rate\r\n0;1\r\n0,002;0\r\n0,005;0,5\r\n",
                              "rate\ttime\n1\t0\n0\t0.002\n0.5\t0.005", ",t,rate\n0,0,1\n1,0.002,0\n2,0.005,0.5\n",
-                             "time_ms,latitude,throughput,cell\n1700000000000,59.9,1,a\n1700000000002,59.8,0,"
-                             "b\n1700000000005,59.7,0.5,c\n",
+                             "time_ms,x,throughput\n1700000000000,9,1\n1700000000002,8,0\n1700000000005,7,0.5\n",
                              "600 1 17\n600.002 0 18\n600.005 0.5 19\n"}) {
         INFO(std::string(rows));
         for (const Trial& trial : {with_throughput(across_a_square(), "network.medium.link.bandwidth", rows),

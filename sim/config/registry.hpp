@@ -28,7 +28,7 @@ public:
     virtual void begin_run(std::uint64_t seed) = 0;
     /// The same for the variables and generators that one component's code names.
     virtual void begin_component(const std::string& kind, const std::string& name) = 0;
-    /// For checkpoints: the states of all those generators.
+    /// For checkpoints: the states of all those generators, and the variables that the run has changed.
     virtual void visit(class StateVisit& state) = 0;
     /// The files that scripts have opened for reading since `begin_run`.
     [[nodiscard]] virtual std::vector<std::string> files_read() const = 0;

@@ -47,6 +47,9 @@ def errors(desk, *options):
         ("", "random.uniform(0, 0.2)"),
         ("rng = np.random.default_rng(0)", "rng.uniform(0, 0.2)"),
         ("rng = {'of steps': random.Random(1)}", "rng['of steps'].uniform(0, 0.2)"),
+        ("uniform = np.random.default_rng(0).uniform", "uniform(0, 0.2)"),
+        ("import itertools\nnumbers = itertools.count(5)", "1 / next(numbers)"),
+        ("import functools\ndrawn = functools.cache(lambda: np.random.uniform(0, 0.2))", "drawn()"),
         ("", "1 / (5 + Mine.count)"),
         ("", "1 / (5 + len(self.calls))"),
         ("seen = []", "(seen.append(0) or 1 / (5 + len(seen)))"),
@@ -59,9 +62,17 @@ def test_figures_depend_neither_on_the_processes_nor_on_the_other_runs(desk, top
     assert alone[3:] == errors(desk, "--set", "seed=4", "--set", "repeats=1", "--out", "last")
 
 
-def test_repeats_draw_numbers_of_their_own(desk):
+@pytest.mark.parametrize(
+    "top",
+    [
+        "uniform = lambda *ends, rng=np.random.default_rng(0): rng.uniform(*ends)",
+        "uniform = np.random.default_rng(0).uniform",
+        "uniform = random.Random(0).uniform",
+    ],
+)
+def test_repeats_draw_numbers_of_their_own(desk, top):
     problem = {"type": "quadratic", "centers": [[1], [2], [3], [4]]}
-    write_peer(desk, "rng.uniform(0, 0.2)", "rng = np.random.default_rng(0)", repeats=3, problem=problem)
+    write_peer(desk, "uniform(0, 0.2)", top, repeats=3, problem=problem)
     assert len(set(errors(desk))) == 3
 
 
@@ -70,6 +81,7 @@ def test_repeats_draw_numbers_of_their_own(desk):
     [
         ("", "float(open('step.txt').read())"),
         ("", "float(np.loadtxt('step.txt'))"),
+        ("", "float(open('step.txt', 'r+').read())"),
         ("def read(): return float(open('step.txt').read())\nSTEP = [read()]", "STEP[0]"),
     ],
 )
@@ -81,6 +93,15 @@ def test_a_file_that_the_code_reads_is_part_of_the_key(desk, top, step):
     (desk / "step.txt").write_text("0.001")
     assert "has changed" in run(desk, "--out", "out", status=2).stderr
     assert errors(desk, "--out", "out", "--force") == errors(desk, "--out", "fresh") != before
+
+
+def test_a_python_file_that_is_run_as_a_configuration_is_an_input(desk):
+    write_peer(desk, "runpy.run_path('conf.py')['STEP']", "import runpy", stop={"rounds": 2})
+    (desk / "conf.py").write_text("STEP = 0.1")
+    run(desk, "--out", "out")
+    assert "must be passed on too: conf.py" in desk("bundle", "out").stdout
+    (desk / "conf.py").write_text("STEP = 0.2")
+    assert "conf.py" in run(desk, "--out", "out", status=2).stderr
 
 
 def test_a_log_that_the_code_writes_is_no_input(desk):
@@ -111,7 +132,8 @@ print(hashlib.sha256(hearsay._syntax.syntax_of(open("code.txt", "rb").read())).h
 
 
 def test_the_same_command_resumes_an_interrupted_run_and_says_so(desk):
-    write_peer(desk, "(print(round.t, flush=True) or np.random.uniform(0, 0.2))", stop={"rounds": 30_000})
+    step = "(print(round.t, flush=True) or np.random.uniform(0, 0.2) + Mine.count % 7 / 100 + len(self.calls) % 3 / 50)"
+    write_peer(desk, step, stop={"rounds": 30_000})
     command = [sys.executable, "-m", "hearsay", "run", "s.json", "--import", "mine.py", "--checkpoint", "--out", "out"]
     environment = os.environ | {"PYTHONPATH": str(desk.root / "build/python")}
     with subprocess.Popen(command, cwd=desk.folder, env=environment, stdout=subprocess.PIPE, text=True) as process:

@@ -11,9 +11,9 @@ public:
         isolation().attr("begin_component")(kind, name);
     }
     void visit(StateVisit& state) override {
-        std::string bytes = state.loads() ? "" : isolation().attr("save_generators")().cast<std::string>();
+        std::string bytes = state.loads() ? "" : isolation().attr("save_state")().cast<std::string>();
         state.keep(bytes);
-        if (state.loads()) isolation().attr("load_generators")(py::bytes(bytes));
+        if (state.loads()) isolation().attr("load_state")(py::bytes(bytes));
     }
     [[nodiscard]] Lines files_read() const override { return isolation().attr("files_read")().cast<Lines>(); }
 

@@ -11,7 +11,7 @@ namespace hearsay {
 // C++ exceptions cannot pass through Python. So the package's _processes.py is told to stop by a returned False.
 JobTally run_jobs_in_processes(std::size_t count, unsigned workers, const PooledJob& job, const JobWatcher& watch) {
     const py::module_ processes = py::module_::import("hearsay._processes");
-    if (!processes.attr("can_fork")().cast<bool>()) return run_jobs(count, 1, job, watch);
+    if (!processes.attr("should_fork")(workers).cast<bool>()) return run_jobs(count, 1, job, watch);
 
     const auto work = [&](std::size_t number, const py::function& goes_on) -> std::size_t {
         prctl(PR_SET_PDEATHSIG, SIGKILL);  // a killed study leaves no worker behind

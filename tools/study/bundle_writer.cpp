@@ -105,6 +105,8 @@ public:
         list("Code", recipe.at("code"));
         list("Data", data);
         list("Data without the columns or arrays that the study did not use", excerpts);
+        list("Files that the code reads, which are not packed and must be passed on too",
+             ResultFolder(folder_).script_files(manifest_));
         list("Public data that must be installed, and is known by its hashes", named);
         if (recipe.at("is_own_program") == true)
             lines.emplace_back(

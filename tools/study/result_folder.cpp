@@ -208,6 +208,19 @@ void ResultFolder::write_script_files(const std::string& run_id, const Json& has
     }
 }
 
+Lines ResultFolder::script_files(const Manifest& manifest) const {
+    std::set<std::string> names;
+    for (const Point& point : manifest.points) {
+        for (std::size_t repeat = 0; repeat < point.repeats && !point.scripts.empty(); ++repeat) {
+            const std::string file = path_ / "runs" / point.run_id(repeat) / kScriptFiles;
+            if (!std::filesystem::exists(file)) continue;
+            const Json hashes = parse_json(read_file(file, limits::kScenarioBytes), file);
+            for (const auto& [name, hash] : hashes.items()) names.insert(std::filesystem::path(name).filename());
+        }
+    }
+    return {names.begin(), names.end()};
+}
+
 std::optional<std::string> ResultFolder::find_changed_script_file(const Manifest& manifest) const {
     for (const std::vector<Point>* points : {&manifest.trials, &manifest.points}) {
         for (const Point& point : *points) {

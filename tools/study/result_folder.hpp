@@ -49,6 +49,8 @@ public:
 
     /// A file that the scripts of these points' stored runs have read, and that has changed since.
     [[nodiscard]] std::optional<std::string> find_changed_script_file(const Manifest& manifest) const;
+    /// All the files that those scripts have read during their runs.
+    [[nodiscard]] Lines script_files(const Manifest& manifest) const;
     void write_script_files(const std::string& run_id, const Json& hashes) const;
     /// Empty if the run is missing or damaged, or stems from other data or another program.
     [[nodiscard]] std::optional<RunResult> read(const Point& point, std::size_t repeat) const;

@@ -327,7 +327,7 @@ void Study::run_missing(const std::vector<Point>& points, StudyOutcome& outcome)
     });
     const auto workers = static_cast<unsigned>(std::clamp<std::size_t>(jobs.size(), 1, options_.threads));
     const bool needs_processes =
-        workers > 1 && std::ranges::any_of(jobs, has_scripts, [](Job job) -> const Point& { return *job.first; });
+        jobs.size() > 1 && std::ranges::any_of(jobs, has_scripts, [](Job job) -> const Point& { return *job.first; });
     const unsigned threads = needs_processes ? 1 : options_.threads / workers;
     const auto work = [&](std::size_t number, const std::function<void(double)>& poll) {
         const auto& [point, repeat] = jobs[number];

@@ -12,6 +12,7 @@ from hearsay import _core
 from hearsay._code import home_of
 from hearsay._definitions import Definition, definitions
 from hearsay._isolation import isolated_runs
+from hearsay._processes import is_command
 from hearsay._scenarios import ReachedRun, only_defining
 
 
@@ -70,6 +71,7 @@ def _load(name: str, bundle_folder: str) -> list[Definition]:
 def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    is_command.set(True)
     with isolated_runs():
         return _core.main(sys.argv[1:], _load)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from hearsay._hashing import is_installed
+from hearsay._hashing import is_installed, own_file
 
 _SYSTEM_FOLDERS = tuple(Path(folder) for folder in ("/proc", "/sys", "/dev", "/etc", os.path.dirname(os.__file__)))
 
@@ -24,8 +24,10 @@ class _Reads:
 _reads = _Reads()
 
 
-def _is_data(path: Path) -> bool:
-    is_code = path.suffix in (".py", ".pyc")
+def _is_data(path: Path, opener: FrameType | None) -> bool:
+    """A Python file is data where the user's code reads it or gives it to `runpy`. Imports are hashed as code."""
+    module = opener.f_globals.get("__name__", "") if opener else ""
+    is_code = path.suffix in (".py", ".pyc") and module != "runpy" and own_file(module) is None
     return not (is_code or is_installed(path) or any(path.is_relative_to(folder) for folder in _SYSTEM_FOLDERS))
 
 
@@ -51,14 +53,16 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         return
     name = os.fsdecode(arguments[0])
     path = Path(name).absolute()
-    if not _is_data(path):
+    hook = inspect.currentframe()
+    opener = hook.f_back if hook else None
+    if not _is_data(path, opener):
         return
-    only_reads = arguments[2] & os.O_ACCMODE == os.O_RDONLY
+    # The mode r+, which np.memmap has by default, counts as reading.
+    is_input = not arguments[2] & (os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND)
     if _reads.in_run is None:
-        hook = inspect.currentframe()
-        for module in _importing_files(hook.f_back) if only_reads and hook else []:
+        for module in _importing_files(opener) if is_input else []:
             _reads.on_import[module][path] = None
-    elif only_reads:
+    elif is_input:
         _reads.in_run[name] = None
     else:
         _reads.written_in_run.add(name)

@@ -6,6 +6,7 @@ import inspect
 import sys
 import types
 from argparse import Namespace
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path, PurePath
@@ -82,13 +83,14 @@ class _Hasher:
         self.add_bytes(syntax_of_function(function.__code__))
         held = dict(inspect.getclosurevars(function).nonlocals)
         self.add((function.__defaults__, function.__kwdefaults__, tuple(sorted(held.items()))), function.__module__)
+        self.add(vars(function), function.__module__)
         spaces = [function.__globals__, held]
         for space in spaces:
             for name in names_in(function.__code__):
+                self.variables.append((space, name))  # a run may create it
                 if name not in space or name.startswith("__"):
                     continue
                 value = space[name]
-                self.variables.append((space, name))
                 self.add((name, value), function.__module__)
                 is_own_module = isinstance(value, types.ModuleType) and own_file(value.__name__)
                 if is_own_module and all(vars(value) is not other for other in spaces):
@@ -112,12 +114,16 @@ def _parts_of(value: Any, module: str | None) -> Iterable[Any]:
     torch = sys.modules.get("torch")
     if isinstance(value, dict):
         return [part for item in value.items() for part in item]
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque):
         return value
     if isinstance(value, set | frozenset):
         return sorted(repr(item) for item in value if isinstance(item, float | int | str | tuple))
     if isinstance(value, types.MethodType):
         return [value.__func__, value.__self__]
+    if isinstance(value, types.BuiltinMethodType) and not isinstance(value.__self__, types.ModuleType):
+        return [value.__name__, value.__self__]
+    if type(value).__module__.startswith("scipy.stats"):
+        return [type(value).__name__, getattr(value, "random_state", None)]
     if isinstance(value, property):
         return [value.fget, value.fset]
     if isinstance(value, partial):

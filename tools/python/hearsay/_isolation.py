@@ -10,6 +10,7 @@ import random
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ import numpy as np
 from hearsay import _file_reads
 from hearsay._definitions import definitions
 from hearsay._hashing import find_state
-from hearsay._snapshots import Snapshot, snapshot_of_variable, snapshots_of
+from hearsay._snapshots import Snapshot, load_changes, save_changes, snapshot_of_variable, snapshots_of
 
 
 class _Generator:
@@ -60,6 +61,15 @@ class _Generator:
         self.set_state(self._before)
 
 
+@dataclass
+class _Reach:
+    """What some code names, in an order that depends on the code alone."""
+
+    objects: list[Any] = field(default_factory=list)
+    snapshots: list[Snapshot] = field(default_factory=list)
+    generators: list[_Generator] = field(default_factory=list)
+
+
 class Isolation:
     """Lasts for one study. The simulator calls it as Interpreter of sim/config/registry.hpp."""
 
@@ -68,8 +78,8 @@ class Isolation:
         self._snapshots: dict[object, Snapshot] = {}
         self._of_classes: set[object] = set()  # keys of the snapshots that leave nothing behind
         self._generators: dict[int, _Generator] = {}
-        self._by_component: dict[tuple[str, str], list[_Generator]] = {}
-        self._in_use: list[_Generator] = []
+        self._by_component: dict[tuple[str, str], _Reach] = {}
+        self._in_use = _Reach()
 
     def _generator(self, value: Any) -> _Generator:
         if id(value) not in self._generators:
@@ -81,24 +91,25 @@ class Isolation:
             snapshot.collect()
             snapshot.restore()
 
-    def _watch(self, kind: str, name: str) -> list[_Generator]:
+    def _watch(self, kind: str, name: str) -> _Reach:
         definition = definitions[kind, name]
         objects, variables = find_state([*definition.members, *definition.options.values()])
+        found: dict[object, Snapshot] = {}
         for space, variable in variables:
-            self._snapshots.setdefault((id(space), variable), snapshot_of_variable(space, variable))
+            found[id(space), variable] = snapshot_of_variable(space, variable)
         for value in objects:
-            for key, snapshot in snapshots_of(value).items():
-                self._snapshots.setdefault(key, snapshot)
+            found |= snapshots_of(value)
             if isinstance(value, type):
                 self._of_classes.update(map(id, vars(value).values()))
-        return [self._generator(value) for value in objects if _Generator.is_one(value)]
+        snapshots = [self._snapshots.setdefault(key, snapshot) for key, snapshot in found.items()]
+        return _Reach(objects, snapshots, [self._generator(value) for value in objects if _Generator.is_one(value)])
 
     def begin_run(self, seed: int) -> None:
         self._undo_run()
         self._seed = seed
         torch = sys.modules.get("torch")
-        self._in_use = [self._generator(module) for module in (random, np.random)]
-        for number, generator in enumerate(self._in_use):
+        self._in_use = _Reach(generators=[self._generator(module) for module in (random, np.random)])
+        for number, generator in enumerate(self._in_use.generators):
             generator.seed(seed, number)
         if torch:
             self._generator(torch.default_generator).seed(seed, "torch")
@@ -107,19 +118,23 @@ class Isolation:
     def begin_component(self, kind: str, name: str) -> None:
         if (kind, name) not in self._by_component:
             self._by_component[kind, name] = self._watch(kind, name)
-        for number, generator in enumerate(self._by_component[kind, name]):
+        reach = self._by_component[kind, name]
+        for number, generator in enumerate(reach.generators):
             generator.seed(self._seed, kind, name, number)
-            self._in_use.append(generator)
+        self._in_use.objects += reach.objects
+        self._in_use.snapshots += reach.snapshots
+        self._in_use.generators += reach.generators
 
-    def save_generators(self) -> bytes:
+    def save_state(self) -> bytes:
         torch = sys.modules.get("torch")
-        return pickle.dumps(
-            ([generator.state() for generator in self._in_use], torch and torch.get_rng_state().numpy())
-        )
+        states = [generator.state() for generator in self._in_use.generators]
+        changes = save_changes(self._in_use.snapshots, self._in_use.objects)
+        return pickle.dumps((states, torch and torch.get_rng_state().numpy(), changes))
 
-    def load_generators(self, saved: bytes) -> None:
-        states, of_torch = pickle.loads(saved)
-        for generator, state in zip(self._in_use, states, strict=True):
+    def load_state(self, saved: bytes) -> None:
+        states, of_torch, changes = pickle.loads(saved)
+        load_changes(changes, self._in_use.snapshots, self._in_use.objects)
+        for generator, state in zip(self._in_use.generators, states, strict=True):
             generator.set_state(state)
         if of_torch is not None and (torch := sys.modules.get("torch")):
             torch.set_rng_state(torch.from_numpy(of_torch))

@@ -4,12 +4,14 @@ import multiprocessing
 import pickle
 import signal
 import sys
-from collections import Counter
+import traceback
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 Job = Callable[[int, Callable[[float], bool]], int]
@@ -17,6 +19,8 @@ Job = Callable[[int, Callable[[float], bool]], int]
 
 # Set when a model is built that asks PyTorch for several threads.
 needs_threads = ContextVar("needs_threads", default=False)
+# Set by the `hearsay` command.
+is_command = ContextVar("is_command", default=False)
 
 
 @contextmanager
@@ -41,78 +45,102 @@ def can_fork() -> bool:
     return not (has_gpu or has_own_threads or multiprocessing.current_process().daemon)
 
 
-class _Crew:
-    """What the workers share."""
-
-    inherited: "_Crew"  # in a worker
-
-    def __init__(self, count: int, workers: int, job: Job) -> None:
-        self.context = multiprocessing.get_context("fork")
-        self.count = count
-        self.job = job
-        self.next_number: Any = self.context.Value("q", 0)
-        self.is_stopping: Any = self.context.RawValue("b", False)
-        self.done: Any = self.context.RawArray("d", workers)
-
-    def join(self) -> None:
-        _Crew.inherited = self
-        for stop in (signal.SIGINT, signal.SIGTERM):  # the study hears these, and stops its workers in good order
-            signal.signal(stop, signal.SIG_IGN)
-        if torch := sys.modules.get("torch"):
-            torch.set_num_threads(1)  # the parent's pool of threads is not there
-
-    def take_number(self) -> int | None:
-        with self.next_number.get_lock():
-            self.next_number.value += 1
-            number: int = self.next_number.value - 1
-        return number if number < self.count and not self.is_stopping.value else None
+def should_fork(workers: int) -> bool:
+    """With one thread, a program that calls `hearsay.run` keeps its runs, so that it can see what they do."""
+    return can_fork() and (workers > 1 or is_command.get())
 
 
-def _raise_for_the_parent(error: Exception) -> None:
-    """Not every exception survives pickling."""
+class _WorkerTraceback(Exception):
+    """The cause of an exception that comes from another process."""
+
+
+def _picklable(error: Exception) -> Exception:
     try:
         pickle.loads(pickle.dumps(error))
     except Exception:
         plain = RuntimeError(f"{type(error).__name__}: {error}")
         plain.__notes__ = getattr(error, "__notes__", [])
-        raise plain from error
-    raise error
+        return plain
+    return error
 
 
-def _work(worker: int) -> Counter[int]:
-    crew = _Crew.inherited
-    finished = 0
-    tally: Counter[int] = Counter()
+class _Pool:
+    """Each job gets a new process, so none sees what another has changed."""
 
-    def goes_on(part: float) -> bool:
-        crew.done[worker] = finished + part
-        return not crew.is_stopping.value
+    def __init__(self, workers: int, job: Job) -> None:
+        self._context = multiprocessing.get_context("fork")
+        self._job = job
+        self._is_stopping: Any = self._context.RawValue("b", False)
+        self._progress: Any = self._context.RawArray("d", workers)
+        self.free_slots = list(range(workers))
+        self.running: dict[Connection, tuple[BaseProcess, int]] = {}
+        self.tally: Counter[int] = Counter()
 
-    while (number := crew.take_number()) is not None:
+    def progress(self) -> float:
+        return float(self.tally.total() + sum(self._progress))
+
+    def _work(self, number: int, slot: int, to_parent: Connection) -> None:
+        for stop in (signal.SIGINT, signal.SIGTERM):  # the study hears these, and stops its workers in good order
+            signal.signal(stop, signal.SIG_IGN)
+        if torch := sys.modules.get("torch"):
+            torch.set_num_threads(1)  # the parent's pool of threads is not there
+        with suppress(OSError):
+            sys.stdin = open(0, closefd=False)  # noqa: SIM115 (for a debugger)
+
+        def goes_on(part: float) -> bool:
+            self._progress[slot] = part
+            return not self._is_stopping.value
+
         try:
-            tally[crew.job(number, goes_on)] += 1
+            to_parent.send((self._job(number, goes_on), ""))
         except Exception as error:
-            _raise_for_the_parent(error)
-        finished += 1
-    return tally
+            to_parent.send((_picklable(error), traceback.format_exc()))
+
+    def start(self, number: int) -> None:
+        slot = self.free_slots.pop()
+        from_worker, to_parent = self._context.Pipe(duplex=False)
+        process = self._context.Process(target=self._work, args=(number, slot, to_parent))
+        process.start()
+        to_parent.close()
+        self.running[from_worker] = process, slot
+
+    def _receive(self, from_worker: Connection) -> tuple[int | Exception, str]:
+        process, slot = self.running.pop(from_worker)
+        try:
+            outcome: tuple[int | Exception, str] = from_worker.recv()
+        except EOFError:
+            message = "A run's process was terminated: it crashed or ran out of memory. Finished runs are kept."
+            outcome = BrokenProcessPool(message), ""
+        from_worker.close()
+        process.join()
+        self._progress[slot] = 0
+        self.free_slots.append(slot)
+        return outcome
+
+    def collect(self, seconds: float) -> None:
+        """Waits that long at most for jobs to end, and raises what they have raised."""
+        ready = wait(list(self.running), seconds)
+        for from_worker in [connection for connection in self.running if connection in ready]:
+            result, worker_traceback = self._receive(from_worker)
+            if isinstance(result, Exception):
+                raise result from _WorkerTraceback(worker_traceback) if worker_traceback else None
+            self.tally[result] += 1
+
+    def stop(self) -> None:
+        self._is_stopping.value = True
+        for from_worker in list(self.running):
+            self._receive(from_worker)
 
 
 def run_jobs(count: int, workers: int, job: Job, watch: Callable[[float], bool]) -> Counter[int]:
     """As run_jobs of tools/study/job_pool.hpp. An exception comes with the worker's traceback as its cause."""
-    crew = _Crew(count, workers, job)
-    with ProcessPoolExecutor(workers, crew.context, crew.join) as pool:
-        try:
-            futures = [pool.submit(_work, worker) for worker in range(workers)]
-            while watch(sum(crew.done)):
-                ended, running = wait(futures, 0.1, FIRST_EXCEPTION)
-                tally = sum((future.result() for future in ended), Counter[int]())
-                if not running:
-                    return tally
-            return Counter()
-        except BrokenProcessPool as error:
-            error.add_note(
-                "A run crashed or ran out of memory. Finished runs are kept; to see it fail, use one thread."
-            )
-            raise
-        finally:
-            crew.is_stopping.value = True
+    pool = _Pool(workers, job)
+    waiting = deque(range(count))
+    try:
+        while (waiting or pool.running) and watch(pool.progress()):
+            while waiting and pool.free_slots:
+                pool.start(waiting.popleft())
+            pool.collect(0.1)
+    finally:
+        pool.stop()
+    return pool.tally

@@ -1,8 +1,11 @@
 """Copies of the users' variables, by which what one run changes is undone before the next."""
 
 import copy
+import io
+import pickle
 import types
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,14 @@ class Snapshot:
     """What one object or variable held before the study."""
 
     def restore(self) -> None:
+        raise NotImplementedError
+
+    def change(self) -> tuple[Any] | None:
+        """For a checkpoint: what it holds now, unless that is what it held before."""
+        raise NotImplementedError
+
+    def put(self, contents: Any) -> None:
+        """Makes it hold what `change` gave."""
         raise NotImplementedError
 
     def collect(self) -> None:
@@ -34,21 +45,26 @@ class _Variable(Snapshot):
     def _get(self) -> Any:
         return self._space.get(self._name, _MISSING) if isinstance(self._space, dict) else self._space.cell_contents
 
-    def _set(self, value: Any) -> None:
+    def put(self, contents: Any) -> None:
         if not isinstance(self._space, dict):
-            self._space.cell_contents = value
-        elif value is not _MISSING:
-            self._space[self._name] = value
+            self._space.cell_contents = contents
+        elif contents is _MISSING:
+            self._space.pop(self._name, None)
+        else:
+            self._space[self._name] = contents
+
+    def change(self) -> tuple[Any] | None:
+        return None if self._get() is self._before else (self._get(),)
 
     def restore(self) -> None:
-        self._set(self._before)
+        self.put(self._before)
 
     def collect(self) -> None:
         if self._get() is not self._before:
             self._latest = self._get()
 
     def finish(self) -> None:
-        self._set(self._latest)
+        self.put(self._latest)
 
 
 class _ClassAttributes(Snapshot):
@@ -63,6 +79,15 @@ class _ClassAttributes(Snapshot):
             if vars(self._cls).get(name, _MISSING) is not value:
                 setattr(self._cls, name, value)
 
+    def change(self) -> tuple[Any] | None:
+        members = vars(self._cls).items()
+        changed = {name: value for name, value in members if value is not self._before.get(name, _MISSING)}
+        return (changed,) if changed else None
+
+    def put(self, contents: Any) -> None:
+        for name, value in contents.items():
+            setattr(self._cls, name, value)
+
 
 class _Array(Snapshot):
     def __init__(self, array: Any) -> None:
@@ -70,14 +95,20 @@ class _Array(Snapshot):
         self._before = self._latest = array.copy()
 
     def restore(self) -> None:
-        self._array[...] = self._before
+        self.put(self._before)
+
+    def change(self) -> tuple[Any] | None:
+        return None if self._array.tobytes() == self._before.tobytes() else (self._array.copy(),)
+
+    def put(self, contents: Any) -> None:
+        self._array[...] = contents
 
     def collect(self) -> None:
-        if self._array.tobytes() != self._before.tobytes():
+        if self.change():
             self._latest = self._array.copy()
 
     def finish(self) -> None:
-        self._array[...] = self._latest
+        self.put(self._latest)
 
 
 class _Container(Snapshot):
@@ -88,7 +119,7 @@ class _Container(Snapshot):
         self._before = copy.copy(container)
         self._collected = copy.copy(container)
 
-    def _fill(self, contents: Any) -> None:
+    def put(self, contents: Any) -> None:
         self._container.clear()
         if isinstance(contents, dict):
             for key, value in contents.items():
@@ -99,7 +130,13 @@ class _Container(Snapshot):
             self._container.extend(contents)
 
     def restore(self) -> None:
-        self._fill(self._before)
+        self.put(self._before)
+
+    def change(self) -> tuple[Any] | None:
+        def members(container: Any) -> list[int]:
+            return list(map(id, [*container, *container.values()] if isinstance(container, dict) else container))
+
+        return None if members(self._container) == members(self._before) else (copy.copy(self._container),)
 
     def collect(self) -> None:
         now = self._container
@@ -117,7 +154,7 @@ class _Container(Snapshot):
             self._collected = copy.copy(now)
 
     def finish(self) -> None:
-        self._fill(self._collected)
+        self.put(self._collected)
 
 
 def snapshot_of_variable(space: dict[str, Any], name: str) -> Snapshot:
@@ -135,3 +172,40 @@ def snapshots_of(value: Any) -> dict[object, Snapshot]:
     if isinstance(value, types.FunctionType):
         return {id(cell): _Variable(cell, "") for cell in value.__closure__ or ()}
     return {}
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, places: dict[int, int]) -> None:
+        super().__init__(file)
+        self._places = places
+
+    def persistent_id(self, value: Any) -> int | None:
+        return self._places.get(id(value))
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, saved: bytes, objects: list[Any]) -> None:
+        super().__init__(io.BytesIO(saved))
+        self._objects = objects
+
+    def persistent_load(self, place: int) -> Any:
+        return self._objects[place]
+
+
+def save_changes(snapshots: list[Snapshot], objects: list[Any]) -> dict[int, bytes]:
+    """By the snapshot's place. `objects` were there before the study, and are saved as references."""
+    places = {id(value): place for place, value in enumerate(objects)}
+    saved = {}
+    for place, snapshot in enumerate(snapshots):
+        if change := snapshot.change():
+            with suppress(
+                pickle.PicklingError, TypeError, AttributeError
+            ):  # as an open file, which the code opens again
+                _Pickler(file := io.BytesIO(), places).dump(change[0])
+                saved[place] = file.getvalue()
+    return saved
+
+
+def load_changes(saved: dict[int, bytes], snapshots: list[Snapshot], objects: list[Any]) -> None:
+    for place, contents in saved.items():
+        snapshots[place].put(_Unpickler(contents, objects).load())

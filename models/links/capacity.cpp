@@ -43,15 +43,13 @@ Capacity read_mahimahi(const Settings& settings, Inputs& inputs) {
 
 Capacity read_throughput(const Settings& settings, Inputs& inputs) {
     const std::string unit = settings["unit"].text();
-    const double bits_a_second = parse_rate(unit).value_or(parse_rate("1" + unit).value_or(1));
-    std::string column;
-    if (settings["column"])
-        column = settings["column"].is_text() ? settings["column"].text() : settings["column"].dump();
+    ThroughputOptions options{.unit = parse_rate(unit).value_or(parse_rate("1" + unit).value_or(1))};
+    if (const Settings column = settings["column"]) options.column = column.is_text() ? column.text() : column.dump();
+    if (settings["origin"]) options.origin = settings["origin"].number();
     const auto load = [&] {
-        ThroughputTable table =
-            inputs.parse_text(settings["path"], [&](std::string_view text, const std::string& file) {
-                return parse_throughput(text, file, bits_a_second, column);
-            });
+        ThroughputTable table = inputs.parse_text(
+            settings["path"],
+            [&](std::string_view text, const std::string& file) { return parse_throughput(text, file, options); });
         inputs.narrow_to(table.used_part);
         const auto [least, greatest] = std::ranges::minmax(table.trace.rates);
         inputs.report(settings["path"].text(),
@@ -140,7 +138,9 @@ void add_bandwidth_traces(Registry& registry) {
           type::either({type::rate(), type::choice({"bit/s", "kbit/s", "Mbit/s", "Gbit/s", "B/s", "kB/s", "MB/s"})}),
           "What a rate of 1 stands for", R"("1bit/s")"},
          {"column", type::either({type::integer(0), type::text()}),
-          "The name or number of the rates' column; needed only where in doubt", kOptional}},
+          "The name or number of the rates' column; needed only where in doubt", kOptional},
+         {"origin", type::between(0, 1e13),
+          "The table's time at which the run starts. By default 0, or the first row's if that is late", kOptional}},
         read_throughput);
 }
 

@@ -107,10 +107,16 @@ void add_churn(Registry& registry) {
                   returns,
                   own_seed()},
                  random_absences);
-    registry.add(kChurn, "file",
-                 "A table of absences with the columns node, leaves and returns, or of sessions with node, joins and "
-                 "leaves. Times are in seconds, and the last may be empty",
-                 {{"path", type::path(), "The file"}, returns, node_numbers_parameter()}, listed_absences);
+    registry.add(
+        kChurn, "file",
+        "A table of absences with the columns node, leaves and returns, or of sessions with node, joins and "
+        "leaves. Times are in seconds, and the last may be empty",
+        {{"path", type::path(), "The file"},
+         {"rows", type::choice({"absences", "sessions"}),
+          "What a row of a node and two times stands for. Needed only under a header with other names", kOptional},
+         returns,
+         node_numbers_parameter()},
+        listed_absences);
 }
 
 }  // namespace hearsay

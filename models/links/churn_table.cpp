@@ -24,8 +24,9 @@ struct Span {
     Time end;
 };
 
-SpanColumns find_span_columns(const TableHead& head, const TextTable& table) {
-    if (head.names.empty()) return {0, 1, 2};
+SpanColumns find_span_columns(const TableHead& head, const TextTable& table, const Settings& meaning) {
+    const bool are_sessions = meaning && meaning.text() == "sessions";
+    if (head.names.empty()) return {0, 1, 2, are_sessions};
     const auto find = [&](const std::set<std::string>& names) {
         const std::vector<std::size_t> columns = columns_named(head.names, names);
         return columns.size() == 1 ? std::optional(columns[0]) : std::nullopt;
@@ -37,11 +38,13 @@ SpanColumns find_span_columns(const TableHead& head, const TextTable& table) {
     const auto joins = find({"joins", "join", "joined", "arrives", "arrival"});
     const std::size_t none = head.names.size();
     const bool has_one_time = head.names.size() == (head.has_index ? 3 : 2);
-    if (leaves && !joins && (returns || has_one_time)) return {node, *leaves, returns.value_or(none)};
-    if (joins && !returns && (leaves || has_one_time)) return {node, *joins, leaves.value_or(none), true};
-    table.fail(
-        "the header does not say when a node is away: name the columns node, leaves and returns for absences, or node, "
-        "joins and leaves for sessions");
+    const bool names_absences = leaves && !joins && (returns || has_one_time);
+    const bool names_sessions = joins && !returns && (leaves || has_one_time);
+    if (names_absences && !are_sessions) return {node, *leaves, returns.value_or(none)};
+    if (names_sessions && (are_sessions || !meaning)) return {node, *joins, leaves.value_or(none), true};
+    if (!meaning) table.fail(R"(the header does not say when a node is away: set "rows" to "absences" or "sessions")");
+    const std::size_t first = head.has_index ? 1 : 0;
+    return {first, first + 1, first + 2, are_sessions};
 }
 
 Span read_span(const TextTable& table, const SpanColumns& columns, std::size_t width) {
@@ -80,7 +83,7 @@ std::vector<std::vector<Absence>> read_churn_table(const Settings& settings, std
     return context.inputs.parse_text(settings["path"], [&](std::string_view text, const std::string& file) {
         TextTable table(text, file);
         const TableHead head = read_head(table, {}, "remove any header");
-        const SpanColumns columns = find_span_columns(head, table);
+        const SpanColumns columns = find_span_columns(head, table, settings["rows"]);
         if (!head.names.empty())
             context.inputs.narrow_to(FilePart::of_table(table, head.names, {columns.node, columns.start, columns.end}));
         const NodeColumn node_column(table, columns.node, nodes, settings, context);

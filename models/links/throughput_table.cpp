@@ -72,14 +72,13 @@ bool starts_late(const Numbers& times) {
 
 }  // namespace
 
-ThroughputTable parse_throughput(std::string_view text, const std::string& file, double unit,
-                                 const std::string& column) {
+ThroughputTable parse_throughput(std::string_view text, const std::string& file, const ThroughputOptions& options) {
     constexpr double kLatestSecond = 9e9;
     constexpr double kGreatestRate = 1e18;
     TextTable table(text, file);
     const TableHead head = read_head(table, std::nullopt, "put the header seconds,rate above the rows");
     if (!head.has_rows) table.fail("expected rows of a time in seconds and a rate");
-    const RateColumns columns = find_rate_columns(head, table, column);
+    const RateColumns columns = find_rate_columns(head, table, options.column);
     ThroughputTable result{.used_part = FilePart::of_table(table, head.names, {columns.time, columns.rate})};
     if (table.width() > (head.has_index ? 3 : 2))
         result.remark = fmt::format("; the rates are in column {} (from 0)", columns.rate);
@@ -90,7 +89,7 @@ ThroughputTable parse_throughput(std::string_view text, const std::string& file,
             table.fail(
                 fmt::format("expected {} cells, and found {}: correct the row", table.width(), table.cells().size()));
         const double time = table.number(columns.time);
-        const double rate = unit * table.number(columns.rate);
+        const double rate = options.unit * table.number(columns.rate);
         if (time < 0 || time * columns.seconds_in_unit > kLatestSecond)
             table.fail("expected a time from 0 to 9e9 seconds: for milliseconds, call the column time_ms");
         if (!times.empty() && time <= times.back())
@@ -100,10 +99,13 @@ ThroughputTable parse_throughput(std::string_view text, const std::string& file,
         rates.push_back(rate);
     } while (table.next());
     table.check_decimal_marks();
-    const double origin = starts_late(times) ? times[0] : 0;
-    if (origin > 0) result.remark += fmt::format("; times count from the first row's {}", origin);
-    for (std::size_t row = 0; row < times.size(); ++row)
-        result.trace.add(Time::from_seconds((times[row] - origin) * columns.seconds_in_unit), rates[row]);
+    const double origin = options.origin.value_or(starts_late(times) ? times[0] : 0);
+    if (origin > 0) result.remark += fmt::format("; times count from {}", origin);
+    for (std::size_t row = 0; row < times.size(); ++row) {
+        const bool is_over_at_start = row + 1 < times.size() && times[row + 1] <= origin;
+        if (is_over_at_start) continue;
+        result.trace.add(Time::from_seconds(std::max(times[row] - origin, 0.0) * columns.seconds_in_unit), rates[row]);
+    }
     return result;
 }
 

@@ -11,9 +11,13 @@ struct ThroughputTable {
     std::optional<FilePart> used_part{};
 };
 
-/// A table of times and rates, perhaps with more columns. A rate of 1 is `unit` bits a second. `column` is the name or
-/// the number of the rates' column, or is empty.
-ThroughputTable parse_throughput(std::string_view text, const std::string& file, double unit,
-                                 const std::string& column = "");
+struct ThroughputOptions {
+    double unit = 1;                 ///< what a rate of 1 is, in bits a second
+    std::string column{};            ///< the name or the number of the rates' column, or empty
+    std::optional<double> origin{};  ///< the table's time at which the run starts
+};
+
+/// A table of times and rates, perhaps with more columns.
+ThroughputTable parse_throughput(std::string_view text, const std::string& file, const ThroughputOptions& options);
 
 }  // namespace hearsay

@@ -91,6 +91,13 @@ std::array<std::string, 2> choose_npz_arrays(const Settings& settings, const Run
         if (inherits) request.inherited[at] = given_name(training[keys[at]]);
     }
     const std::array<std::string, 2> chosen = choose_arrays(names, request);
+    const bool shares_file = is_test_data(settings) && training.type() == "npz" && !inherits;
+    if (shares_file && names.size() > keys.size() && request.given[0].empty() &&
+        chosen[0] + ".npy" == choose_npz_arrays(training, context, names)[0]) {
+        settings["features"].fail(
+            fmt::format("this would be the training array again: name the test arrays, among {:.300}",
+                        fmt::format("{}", fmt::join(names, ", "))));
+    }
     for (std::size_t at = 0; at < keys.size(); ++at) {
         if (chosen[at].empty())
             settings[keys[at]].fail(

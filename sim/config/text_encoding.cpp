@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include <unicode/ucsdet.h>
@@ -23,19 +24,26 @@ bool is_utf8(const std::string& bytes) {
     return status != U_INVALID_CHAR_FOUND && bytes.find('\0') == std::string::npos;
 }
 
+// A table that is mostly numbers gives ICU little to go on. Its weak guesses may be wild, even UTF-16, and it cannot
+// tell the Latin code pages apart by a few words. Windows-1252 is the commonest, and keeps every number and separator.
+std::string detect_encoding(const std::string& bytes) {
+    constexpr std::int32_t kLeastConfidence = 50;  // of 100
+    const std::set<std::string> latin{"ISO-8859-1", "ISO-8859-2", "ISO-8859-9", "windows-1250", "windows-1254"};
+    UErrorCode status = U_ZERO_ERROR;
+    const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+    ucsdet_setText(detector.getAlias(), bytes.data(), length_for_icu(bytes), &status);
+    const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
+    const bool is_sure = match != nullptr && ucsdet_getConfidence(match, &status) >= kLeastConfidence;
+    return is_sure && !latin.contains(ucsdet_getName(match, &status)) ? ucsdet_getName(match, &status) : "windows-1252";
+}
+
 }  // namespace
 
-// ICU may take UTF-8 with few accents for Latin-1, so it is asked only about other text.
 std::string to_utf8(std::string bytes) {
     const std::int32_t length = length_for_icu(bytes);
     if (std::cmp_less(length, bytes.size()) || is_utf8(bytes)) return bytes;
-    UErrorCode status = U_ZERO_ERROR;
-    const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
-    ucsdet_setText(detector.getAlias(), bytes.data(), length, &status);
-    const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
-    if (match == nullptr) return bytes;
     std::string text;
-    icu::UnicodeString(bytes.data(), length, ucsdet_getName(match, &status)).toUTF8String(text);
+    icu::UnicodeString(bytes.data(), length, detect_encoding(bytes).c_str()).toUTF8String(text);
     return text;
 }
 

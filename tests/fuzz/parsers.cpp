@@ -106,7 +106,7 @@ void parse(char choice, std::string_view bytes) {
         case 'p':
             return void(is_packed(bytes) && unpack(bytes, "file").empty());
         case 'q':
-            return void(parse_throughput(bytes, "file", 1e6));
+            return void(parse_throughput(bytes, "file", {.unit = 1e6}));
         case 'r':
             return append_leaf(bytes, "file", users, images);
         case 's':

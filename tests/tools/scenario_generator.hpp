@@ -177,7 +177,7 @@ private:
                                              "between",    "links",      "demands",        "level",      "scale",
                                              "ratio",      "smoothness", "gradient_step",  "first_step", "one_way",
                                              "catch_up",   "byzantine",  "node_table",     "privacy",    "hosts",
-                                             "validation"};
+                                             "validation", "origin"};
         const std::set<std::string> kept{"dimension", "nodes",     "alpha", "alpha0", "epsilon",
                                          "ccdf",      "file_size", "link",  "unit"};
         const std::string owner = owner_;

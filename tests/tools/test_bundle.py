@@ -320,3 +320,8 @@ def test_only_paths_are_rewritten(desk):
     assert "2 of 2 runs are the same" in desk("repeat", "elsewhere/out").stdout
     shutil.copy(desk / "y", desk / "out")
     assert [run["fingerprint"] for run in desk.runs("out/report.html")] == [run["fingerprint"] for run in runs]
+
+
+def test_a_bundle_of_behaviour_2_repeats_under_the_defaults_of_its_version(desk):
+    shutil.copy(desk.root / "tests/formats/behaviour-2/defaults.zip", desk.folder)
+    assert "6 of 6 runs are the same" in desk("repeat", unpack(desk, "defaults")).stdout

@@ -112,6 +112,8 @@ def test_a_churn_table_must_say_whether_its_rows_are_absences(desk):
     assert fingerprint("node,joins,leaves\n1,0.004,0.01\n1,0.02,\n") == absences
     (desk / "churn.csv").write_text("node,start,end\n1,0,1\n")
     assert "does not say when a node is away" in refusal(desk, network=network)
+    network["node"]["churn"]["rows"] = "sessions"
+    assert fingerprint("node,start,end\n1,0.004,0.01\n1,0.02,\n") == absences
 
 
 def test_test_images_on_another_scale_are_refused(desk):
@@ -134,3 +136,28 @@ def test_a_row_below_the_header_does_not_take_its_place(desk):
     assert learn(desk, KEYS)["fingerprint"] == expected
     (desk / "t.csv").write_text("".join([header, "about 1,chêne,yes\n", first, *rest]))
     assert "line 2: column 0" in refusal(desk, problem={"type": "softmax", "data": KEYS})
+
+
+@pytest.mark.parametrize("rows", [12, 1000])
+@pytest.mark.parametrize(
+    ("labels", "encoding"),
+    [
+        (("blå", "rød"), "cp1252"),
+        (("où", "très"), "cp1252"),
+        (("niña", "niño"), "cp1252"),
+        (("København", "Århus"), "cp1252"),
+    ],
+)
+def test_a_few_accents_among_many_numbers_are_read_as_written(desk, labels, encoding, rows):
+    text = "a,b,label\n" + "".join(f"{k * 0.137 % 1:.3f},{k % 7 / 9:.3f},{labels[k % 2]}\n" for k in range(rows))
+    (desk / "t.csv").write_text(text, encoding=encoding)
+    notes = learn(desk, {"type": "csv", "path": "t.csv"})["analysis"]["notes"]
+    assert f"{rows} rows, 2 features, 2 classes ({labels[0]}, {labels[1]})" in notes[0]
+
+
+def test_the_training_arrays_are_not_taken_for_test_data(desk):
+    np.savez(desk / "all.npz", X=np.ones((8, 2)), y=np.arange(8) % 2, X_val=np.ones((2, 2)), y_val=np.arange(2))
+    data = {"type": "npz", "path": "all.npz"}
+    assert "X_val" in refusal(desk, problem={"type": "softmax", "data": data, "test_data": data})
+    held_out = data | {"features": "X_val", "labels": "y_val"}
+    assert learn(desk, data, test_data=held_out)["analysis"]["test_rows"] == 2

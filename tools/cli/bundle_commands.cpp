@@ -52,7 +52,8 @@ int repeat_command(const BundleArguments& given, Shell& shell) {
         tell("Importing {} from the bundle's code.\n", terminal_text(module));
         import_module(shell, module, bundle.code_folder());
     }
-    const Scenario scenario = Scenario::load(bundle.scenario_file(), {}, shell.lab.registry);
+    const Scenario scenario =
+        Scenario::load(bundle.scenario_file(), {.behaviour = bundle.behaviour()}, shell.lab.registry);
     std::optional<ProgressBar> bar(std::in_place);
     const StudyOptions options{.out = unused_folder(given),
                                .threads = given.threads,

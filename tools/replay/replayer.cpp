@@ -7,7 +7,7 @@
 
 #include "tools/replay/event_text.hpp"
 #include "tools/study/bundle.hpp"
-#include "tools/study/migration.hpp"
+#include "tools/study/earlier_defaults.hpp"
 #include "tools/study/text.hpp"
 
 namespace hearsay {

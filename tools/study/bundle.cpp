@@ -111,7 +111,7 @@ Lines Bundle::find_causes(const Json& repeated_recipe) const {
     Lines causes;
     if (manifest_.behaviour != kBehaviourVersion) {
         causes.push_back(fmt::format(
-            "The behaviour version is {}, and was {}: see the changelog for the corrections and the changed defaults.",
+            "The behaviour version is {}, and was {}: the old defaults were used, but some corrections have no switch.",
             kBehaviourVersion, manifest_.behaviour));
     }
     for (const char* key : {"program", "environment"}) {

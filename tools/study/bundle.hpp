@@ -29,6 +29,7 @@ public:
     /// To import from `code_folder`, before the scenario is read.
     [[nodiscard]] Lines modules() const { return contents_.at("modules"); }
     [[nodiscard]] std::filesystem::path code_folder() const { return folder_ / "code"; }
+    [[nodiscard]] int behaviour() const { return manifest_.behaviour; }
     [[nodiscard]] std::filesystem::path scenario_file() const { return folder_ / "scenario.json"; }
 
     /// Gives each run the choices that the first machine made, such as a linear program's optimum.

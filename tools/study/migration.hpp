@@ -14,7 +14,4 @@ bool is_same_study_of_earlier_version(const Manifest& stored, const Json& study,
 /// What the checkpoint of this run was called there; empty if it had no such run.
 std::optional<std::string> find_earlier_checkpoint(const Manifest& stored, const Point& point, std::size_t repeat);
 
-/// A trace's resolved scenario, with the keys whose absence meant something else in its behaviour version.
-Json with_defaults_of_version(Json resolved, int behaviour, const Registry& registry);
-
 }  // namespace hearsay

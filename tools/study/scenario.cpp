@@ -11,6 +11,7 @@
 #include "sim/config/units.hpp"
 #include "sim/core/error.hpp"
 #include "tools/study/catalog.hpp"
+#include "tools/study/earlier_defaults.hpp"
 #include "tools/study/embedded.hpp"
 #include "tools/study/text.hpp"
 
@@ -109,7 +110,8 @@ Scenario::Scenario(Json document, Origin origin, const ScenarioEdits& edits, con
     : document_(std::move(document)),
       origin_(std::move(origin)),
       registry_(registry),
-      command_("hearsay run " + shell_word(origin_.name)) {
+      command_("hearsay run " + shell_word(origin_.name)),
+      behaviour_(edits.behaviour) {
     if (!document_.is_object())
         throw InputError(origin_.name + ": expected a JSON object with the keys network, problem and algorithm");
     if (document_.value("version", Json()).is_number() && document_["version"] > kScenarioVersion) {
@@ -221,12 +223,13 @@ Json Scenario::resolve(const Point& point) const {
     apply(point.tuned);
     if (point.is_trial) apply(study_["tune"]["set"]);
     Json resolved = hearsay::resolve(document, scenario_type(), registry_, origin);
-    if (!point.is_trial) return resolved;
-    resolved["seed"] = resolved["seed"].get<std::uint64_t>() + kTrialSeeds;
-    const Parameters& keys = registry_.find("problem", resolved["problem"]["type"].get<std::string>())->parameters;
-    if (std::ranges::count(keys, "validation", &Parameter::name) > 0)
-        resolved["problem"]["validation"] = study_["tune"]["validation"];
-    return resolved;
+    if (point.is_trial) {
+        resolved["seed"] = resolved["seed"].get<std::uint64_t>() + kTrialSeeds;
+        const Parameters& keys = registry_.find("problem", resolved["problem"]["type"].get<std::string>())->parameters;
+        if (std::ranges::count(keys, "validation", &Parameter::name) > 0)
+            resolved["problem"]["validation"] = study_["tune"]["validation"];
+    }
+    return with_defaults_of_version(std::move(resolved), behaviour_, registry_);
 }
 
 std::string Scenario::identity(Json resolved) const {

@@ -5,6 +5,7 @@
 
 #include "sim/config/resolve.hpp"
 #include "sim/config/settings.hpp"
+#include "sim/core/fingerprint.hpp"
 
 namespace hearsay {
 
@@ -35,6 +36,7 @@ struct Point {
 struct ScenarioEdits {
     Lines sets{};  ///< dotted.key=VALUE
     bool shortened = false;
+    int behaviour = kBehaviourVersion;  ///< whose defaults apply
 };
 
 /// A scenario file: many runs.
@@ -76,6 +78,7 @@ private:
     Lines warnings_;
     std::string command_;
     bool is_short_ = false;
+    int behaviour_;
 };
 
 /// Every combination of {key: [values]}, the keys sorted and the last changing fastest. Blames `where` if too many.

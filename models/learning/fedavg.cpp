@@ -15,6 +15,7 @@ struct FedAvgServer final : ModelServer<Real> {
           aggregator(read_aggregator<Real>(settings["aggregator"])),
           optimizer(settings["server"], setup) {
         if (protects_nodes(settings)) private_mean.emplace(settings, setup);
+        setup.rescales_shares = !private_mean && !aggregator;
     }
 
     void update(ServerRound<Real>& round) override {

@@ -10,6 +10,7 @@ struct FedNovaServer final : ModelServer<Real> {
 
     FedNovaServer(const Settings& settings, Setup& setup) : ModelServer<Real>(settings, setup) {
         setup.reads_single_answers = "it reads each client's number of steps";
+        setup.rescales_shares = true;
     }
 
     void update(ServerRound<Real>& round) override {

@@ -5,6 +5,20 @@
 #include <cmath>
 
 namespace hearsay {
+namespace {
+
+/// Whether each point of the second half lies above the last but one, which allows for a mode that alternates. Noise
+/// does not do that for long.
+bool rises_throughout_second_half(const CurveTable& curves, std::size_t column) {
+    constexpr std::size_t kLeastPoints = 16;
+    if (curves.size() < kLeastPoints) return false;
+    for (std::size_t row = curves.size() / 2; row < curves.size(); ++row) {
+        if (!(curves.at(row, column) > curves.at(row - 2, column))) return false;
+    }
+    return true;
+}
+
+}  // namespace
 
 bool has_loss_grown(double first, double last, double factor) {
     constexpr double kSmallLoss = 1e-6;  // a run may start at the optimum
@@ -41,7 +55,15 @@ bool is_flying_apart(const CurveTable& curves, bool is_by_time) {
         return std::log(peaks[quarter] / peaks[quarter - 1]) / (ends[quarter] - ends[quarter - 1]);
     };
     const bool is_steady = peaks[1] > peaks[0] && peaks[2] > 1.1 * peaks[1] && rate(3) > 0.9 * rate(2);
-    return is_sudden || (is_steady && final > earlier_peak);
+    // The peak of an early transient may still hide the growth from those two tests.
+    const auto rate_between = [&](std::size_t from, std::size_t to) {
+        return std::log(curves.at(to, column) / curves.at(from, column)) / (moment_of(to) - moment_of(from));
+    };
+    const std::size_t span = last / 8 * 2;  // even, for a mode that alternates
+    const bool is_relentless = rises_throughout_second_half(curves, column) &&
+                               final > 1.1 * curves.at(last - span, column) &&
+                               rate_between(last - span, last) > 0.9 * rate_between(last - 2 * span, last - span);
+    return is_sudden || (is_steady && final > earlier_peak) || is_relentless;
 }
 
 }  // namespace hearsay

@@ -19,6 +19,17 @@ Exchanges::Defaults exchange_defaults(const Stage& stage) {
             .catches_up = !setup.needs_server && !has_state_noise};
 }
 
+/// Whether the largest client's mean weight falls a tenth below its share, if the sampled shares are scaled to sum
+/// to 1.
+bool is_sampling_biased(const Numbers& shares, std::size_t clients_per_round) {
+    if (clients_per_round == 0 || clients_per_round >= shares.size()) return false;
+    const double largest = std::ranges::max(shares);
+    const auto clients = static_cast<double>(shares.size());
+    const auto sampled = static_cast<double>(clients_per_round);
+    const double others = (sampled - 1) * (1 - largest) / (clients - 1);
+    return sampled / clients / (largest + others) < 0.9;
+}
+
 }  // namespace
 
 template <class Real>
@@ -53,6 +64,8 @@ void LearningWorld<Real>::settle(StateSize state) {
     if (session.byzantine.exist()) settle_attack();
     session.relative_shares = NodeWeights(session.problem->claimed_shares());
     if (!setup.needs_server && !setup.is_asynchronous) settle_mixing();
+    if (setup.rescales_shares && is_sampling_biased(session.problem->claimed_shares(), setup.clients_per_round))
+        session.cautions.emplace_back("aimed at another optimum, since sampling underweights large clients");
     settle_privacy(session, *session.problem);
     session.recorder.emplace(session);
     require_memory(session, state, sizeof(Real), session.recorder->columns());
@@ -67,6 +80,12 @@ void LearningWorld<Real>::settle_mixing() {
                            session.setup.corrects_imbalance);
     if (!session.relative_shares.are_equal() && keeps_shares(*session.mixing, graph, shares))
         session.conserved_weights = session.relative_shares;
+    // No weights can balance one-way links that change from round to round.
+    const bool has_default_weights = session.context.scenario["network"]["weights"].type() == kDefaultWeights;
+    const bool relies_on_balance = session.setup.uses_weights && !session.setup.corrects_imbalance;
+    if (has_default_weights && relies_on_balance && session.mixing->period() != 1 &&
+        !keeps_shares(*session.mixing, graph, shares))
+        session.cautions.emplace_back("aimed at another optimum, since its one-way links change");
 }
 
 template <class Real>

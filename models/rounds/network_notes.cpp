@@ -44,7 +44,7 @@ void describe_imbalance(const MixingFacts& facts, bool optimizes, Figures& analy
     } else if (!facts.shares_nearly_stationary) {
         analysis.note(fmt::format(
             "The shares r are not stationary under W, so the nodes {} {}, while the metrics weigh by r. The weights "
-            "metropolis_hastings keep r stationary, and push_sum does not need that.",
+            "metropolis_hastings keep r stationary, except on one-way links that change. push_sum does not need that.",
             optimizes ? "minimise" : "reach", facts.columns_sum_to_one ? "the plain mean" : "another weighted mean"));
     }
 }

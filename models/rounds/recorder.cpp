@@ -361,8 +361,10 @@ Measurements Recorder<Real>::finish(Time time) {
                                          "it blew up: the loss or the nodes' spread is finite, but has grown more than "
                                          "a millionfold; try a smaller step"});
     }
-    if (session_.presence().has_churn() && !session_.has_worked && agenda_.rounds > 0)
-        session_.kernel.fail_afterwards({Status::stalled, "no node was ever there for a whole round"});
+    // A budget, or a number of events, may end a run at its start on purpose.
+    const bool has_run_out = time >= agenda_.time || (agenda_.rounds > 0 && all_halted());
+    if (has_run_out && !session_.has_worked)
+        session_.kernel.fail_afterwards({Status::stalled, "no node ever finished its work for a round"});
     agenda_.thin_earlier_points(rows_);
     const std::size_t latest = rows_.size() - 1;
     const bool repeats = agenda_.spacing.records.by_time ? rows_.seconds(latest) >= time.seconds()

@@ -67,6 +67,7 @@ void add_remarks(const Stage& stage, const Measuring& measuring, Measurements& m
         if (!agenda.stops_on_cost) measured.shortfall = "missed the target";
     }
     if (stage.kernel.outcome().value().status != Status::diverged) remark_on_growth(agenda, measured);
+    measured.cautions.insert(measured.cautions.end(), stage.cautions.begin(), stage.cautions.end());
     remark_on_conservation(stage, measured);
     remark_on_losses(stage.exchanges->counts, measured);
     remark_on_measuring(agenda, measuring, measured);

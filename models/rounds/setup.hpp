@@ -75,6 +75,7 @@ struct Setup {
     bool hides_clients = false;
 
     std::size_t clients_per_round = 0;  ///< 0 is all
+    bool rescales_shares = false;       ///< of the sampled clients, so that they sum to 1
     std::uint32_t exchanges = 1;        ///< between the server and a client in each round
     std::uint32_t reliable_kinds = 0;  ///< of asynchronous messages, a bit for each: these are resent until they arrive
     bool needs_server = false;         ///< for an asynchronous algorithm

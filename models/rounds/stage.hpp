@@ -64,6 +64,7 @@ struct Stage {
     std::unique_ptr<Mechanism> privacy;
     Streams privacy_streams;
     Probe probe;
+    Lines cautions;           ///< that are known before the run
     bool has_worked = false;  ///< some node with data has been there for the whole of its part of a round
     std::vector<std::function<void(Release&)>> release_listeners;
 };

@@ -35,7 +35,9 @@ TEST_CASE("a run in which no node ever worked has failed") {
     for (const char* algorithm : {"dsgd", "ad_psgd"}) {
         const Trial trial = ring_of_four().with({fmt::format("algorithm.type={}", algorithm), "stop.time=1s"});
         CHECK(simulate(with_absences(trial, "0,0,5\n1,0,5\n2,0,5\n3,0,5\n")).outcome.status == Status::stalled);
+        CHECK(simulate(trial.with({"network.node.compute=5s"})).outcome.status == Status::stalled);
     }
+    CHECK(simulate(four_clients().with({"network.link.erasure=1"})).outcome.status == Status::stalled);
 }
 
 TEST_CASE("bits, time and energy agree, whoever is away or cut off") {

@@ -161,6 +161,22 @@ TEST_CASE("a conserved sum that cannot be repaired is named beside the results")
     CHECK(simulate(tracking.with({"algorithm.deadline=1s"})).measured.cautions.empty());
 }
 
+TEST_CASE("where a method cannot aim at the reported optimum, that is said beside its results") {
+    const auto aims_elsewhere = [](const Trial& trial) {
+        return has(fmt::format("{}", simulate(trial).measured.cautions), "aimed at another optimum");
+    };
+    for (const std::string name : {"fedavg", "fednova", "scaffold"}) {
+        const Trial sampled = Method{name, Roles::server, R"("clients_per_round": 1)"}.on_four_nodes("0.1");
+        CHECK(!aims_elsewhere(sampled));
+        CHECK(aims_elsewhere(with_shares(sampled, kUnequalShares)) == (name != "scaffold"));
+    }
+    const Trial pulling = ring_of_four().with(
+        {"network.topology.type=complete", R"(network.activation={"type": "random_neighbours", "count": 1})"});
+    CHECK(aims_elsewhere(pulling));
+    CHECK(!aims_elsewhere(pulling.with({"algorithm.type=push_sum"})));
+    CHECK(!aims_elsewhere(with_shares(pulling, kUnequalShares).with({"network.activation=random_gossip"})));
+}
+
 TEST_CASE("a method that needs a contractive compressor scales an unbiased one") {
     const Lines wide{R"(problem={"type": "quadratic", "dimension": 200})", "stop.rounds=3000"};
     const std::vector<Method> methods{{"choco_sgd", Roles::peers, R"("gamma": 0.05)"},

@@ -244,7 +244,13 @@ def test_a_curve_shows_no_epsilon_before_anything_is_released(desk):
         ("away", away, {"type": "decor", "pair_deviation": 1, "privacy": privacy}),
         ("unheard", unheard, {"type": "fedavg"} | quantized),
     ):
-        desk("run", desk.scenario(network=network, algorithm=algorithm | {"step": 0.1}), "--out", name)
+        desk(
+            "run",
+            desk.scenario(network=network, algorithm=algorithm | {"step": 0.1}),
+            "--out",
+            name,
+            status=int(name == "unheard"),
+        )
         curve = [float(row["epsilon"]) for row in csv.DictReader((desk / name / "metrics.csv").open())]
         assert curve == sorted(curve) and curve[-1] == curve[5]
 

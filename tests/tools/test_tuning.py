@@ -89,3 +89,14 @@ def test_without_validation_rows_there_is_no_test_loss_to_tune(desk):
     assert (
         "tune.validation: trials never read the test data" in desk("run", desk.scenario(tune=search), status=2).stderr
     )
+
+
+@pytest.mark.parametrize("rounds", [50, 100])
+def test_short_trials_still_show_nodes_that_fly_apart(desk, rounds):
+    # On a ring of 8, DSGD is stable up to a step of 2/3.
+    search = {"minimize": "loss", "grid": {"algorithm.step": [0.01, 0.02, 0.7]}, "set": {"stop.rounds": rounds}}
+    problem = {"type": "quadratic", "dimension": 10}
+    desk.scenario(
+        network={"topology": {"type": "ring", "nodes": 8}}, problem=problem, tune=search, stop={"rounds": 1000}
+    )
+    assert desk.runs("s.json")[0]["tuned"] == {"algorithm.step": 0.02}

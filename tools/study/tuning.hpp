@@ -13,11 +13,10 @@ Settings tuned_metric(const Scenario& scenario);
 /// What a trial must measure for that.
 Lines metrics_of_trials(const Scenario& scenario);
 /// A trial's curves have at least this many points, so that they show nodes that fly apart.
-constexpr std::size_t kPointsOfTrial = 8;
+constexpr std::size_t kPointsOfTrial = 16;
 
 /// Beside the epsilon of a run whose parameters were tuned.
-constexpr const char* kTunedOnPrivateData =
-    "had its parameters tuned on the private data, which epsilon does not cover";
+constexpr const char* kTunedOnPrivateData = "had parameters tuned on the private data, which epsilon does not cover";
 /// Adds a note to that effect if it applies, and returns whether it does.
 bool note_private_tuning(const Point& point, const Json& resolved, Figures& analysis);
 

@@ -54,7 +54,7 @@ bool is_flying_apart(const CurveTable& curves, bool is_by_time) {
     const auto rate = [&](std::size_t quarter) {
         return std::log(peaks[quarter] / peaks[quarter - 1]) / (ends[quarter] - ends[quarter - 1]);
     };
-    const bool is_steady = peaks[1] > peaks[0] && peaks[2] > 1.1 * peaks[1] && rate(3) > 0.9 * rate(2);
+    const bool is_steady = peaks[1] > peaks[0] && peaks[2] > 1.3 * peaks[1] && rate(3) > 0.9 * rate(2);
     // The peak of an early transient may still hide the growth from those two tests.
     const auto rate_between = [&](std::size_t from, std::size_t to) {
         return std::log(curves.at(to, column) / curves.at(from, column)) / (moment_of(to) - moment_of(from));
@@ -62,7 +62,7 @@ bool is_flying_apart(const CurveTable& curves, bool is_by_time) {
     const std::size_t span = last / 8 * 2;  // even, for a mode that alternates
     const bool is_relentless = rises_throughout_second_half(curves, column) &&
                                final > 1.1 * curves.at(last - span, column) &&
-                               rate_between(last - span, last) > 0.9 * rate_between(last - 2 * span, last - span);
+                               rate_between(last - span, last) > 0.97 * rate_between(last - 2 * span, last - span);
     return is_sudden || (is_steady && final > earlier_peak) || is_relentless;
 }
 

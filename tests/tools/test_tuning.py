@@ -81,6 +81,18 @@ def test_tuning_on_private_data_is_named_beside_epsilon(desk):
     ).stdout.splitlines()[:2]
     assert "epsilon" in heading and "tuned on" in row
     assert "tuned on" in (desk / "out/plots/final-values.tex").read_text()
+    plots = [{"y": "loss", "x": "algorithm.privacy.epsilon"}]
+    desk(
+        "run",
+        "s.json",
+        "--out",
+        "swept",
+        "--set",
+        'sweep={"algorithm.privacy.epsilon": [1, 2, 3]}',
+        "--set",
+        f"plots={json.dumps(plots)}",
+    )
+    assert next((desk / "swept/plots").glob("1-*.tex")).read_text().count("tuned on") == 1
     assert "tuned on" not in desk("run", desk.scenario(problem=problem, algorithm=algorithm)).stdout
 
 

@@ -88,6 +88,8 @@ public:
                 fmt::format("Only the first {} curves are drawn; metrics.csv has all.", kMostSeries));
             plot_.series.resize(kMostSeries);
         }
+        for (const std::string& caution : common_cautions_)
+            plot_.remarks.push_back(fmt::format("Every finished run {}.", caution));
         return std::move(plot_);
     }
 
@@ -159,7 +161,7 @@ private:
     void add_curves_of(std::size_t point) {
         const PointDigest& runs = digest_.points[point];
         const std::string label = label_of(digest_, point);
-        const std::string remark = runs.remark();
+        const std::string remark = runs.remark(true, common_cautions_);
         if (!remark.empty()) add_remark(fmt::format("{}: {}.", label, remark));
         if (runs.curves.are_cut_short()) add_remark(label + ": the mean curve ends where the first of its runs does.");
         if (runs.present - runs.finished > runs.failed_curves.size())
@@ -216,7 +218,7 @@ private:
         const PointDigest& runs = digest_.points[point];
         const Average value = runs.final(metric);
         const bool is_theory = metric.starts_with("analysis.");
-        std::string remark = is_theory ? "" : runs.remark();
+        std::string remark = is_theory ? "" : runs.remark(true, common_cautions_);
         const auto add_to_remark = [&](const std::string& words) { remark += (remark.empty() ? "" : "; ") + words; };
         if (!is_theory && value.count < runs.finished)
             add_to_remark(fmt::format("{} of {} have a {}", value.count, runs.repeats, metric));
@@ -262,6 +264,7 @@ private:
     const Digest& digest_;
     const Legend& legend_;
     Lines metrics_;
+    std::set<std::string> common_cautions_ = digest_.common_cautions();  ///< said once, and not for each point
     Plot plot_;
     bool has_categories_ = false;
 };

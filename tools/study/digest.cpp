@@ -99,7 +99,10 @@ void add_run(const RunResult& run, bool in_detail, PointDigest& digest) {
     digest.finished += run.is_ok() ? 1 : 0;
     digest.ok += failure.empty() ? 1 : 0;
     if (!failure.empty()) ++digest.mishaps[failure];
-    for (const std::string& caution : run.is_ok() ? run.cautions : Lines()) ++digest.mishaps[caution];
+    for (const std::string& caution : run.is_ok() ? run.cautions : Lines()) {
+        ++digest.mishaps[caution];
+        digest.cautions.insert(caution);
+    }
     if (++digest.present == 1 && in_detail) {
         digest.analysis = run.analysis;
         digest.metrics = run.metrics;
@@ -185,11 +188,13 @@ Json closing_keys(const Digest& digest) {
 
 }  // namespace
 
-std::string PointDigest::remark(bool says_what_is_averaged) const {
+std::string PointDigest::remark(bool says_what_is_averaged, const std::set<std::string>& said_elsewhere) const {
     if (repeats == 0) return "not run: every trial failed";
     Lines parts;
-    for (const auto& [mishap, count] : mishaps)
+    for (const auto& [mishap, count] : mishaps) {
+        if (said_elsewhere.contains(mishap)) continue;
         parts.push_back(repeats == 1 ? mishap : fmt::format("{} of {} {}", count, repeats, mishap));
+    }
     if (says_what_is_averaged && finished > 0 && finished < repeats)
         parts.push_back(fmt::format("means are of the other {}", finished));
     return fmt::format("{}", fmt::join(parts, "; "));
@@ -199,6 +204,21 @@ std::string PointDigest::scored_rows() const {
     if (final("analysis.test_rows").count == 0) return "";
     if (final("analysis.validation_rows").mean > 0) return "validation";
     return final("analysis.test_rows").mean > 0 ? "test" : "training";
+}
+
+std::set<std::string> Digest::common_cautions() const {
+    if (points.size() < 2) return {};
+    std::map<std::string, std::size_t> counts;
+    std::size_t finished = 0;
+    for (const PointDigest& point : points) {
+        finished += point.finished;
+        for (const std::string& caution : point.cautions) counts[caution] += point.mishaps.at(caution);
+    }
+    std::set<std::string> common;
+    for (const auto& [caution, count] : counts) {
+        if (count == finished) common.insert(caution);
+    }
+    return common;
 }
 
 std::set<std::string> Digest::kinds_of_scored_rows() const {

@@ -26,7 +26,8 @@ struct Attainment {
 struct PointDigest {
     [[nodiscard]] Average final(const std::string& name) const { return finals[name]; }
     /// All that a reader of this point's means must know, as in "5 of 8 diverged"; empty if there is nothing.
-    [[nodiscard]] std::string remark(bool says_what_is_averaged = true) const;
+    [[nodiscard]] std::string remark(bool says_what_is_averaged = true,
+                                     const std::set<std::string>& said_elsewhere = {}) const;
 
     /// "test", "validation" or "training": the rows that its accuracy is on. Empty if that is not known.
     [[nodiscard]] std::string scored_rows() const;
@@ -37,6 +38,7 @@ struct PointDigest {
     std::size_t ok = 0;        ///< of those, the runs that met their stop's target, or decoded
     /// How many runs "diverged", "did not decode", "lost most messages" and so on.
     std::map<std::string, std::size_t> mishaps{};
+    std::set<std::string> cautions{};  ///< those of the mishaps that are no failures
     /// Metrics and analysis.NAME over the finished runs, or over all if none is. An epsilon covers every run.
     Averages finals{};
     std::vector<Attainment> attainments{};  ///< by target of the digest
@@ -61,6 +63,8 @@ struct Note {
 
 /// A whole result folder, small enough to draw.
 struct Digest {
+    /// The cautions that all finished runs have, if there are several points.
+    [[nodiscard]] std::set<std::string> common_cautions() const;
     /// The points' `scored_rows`.
     [[nodiscard]] std::set<std::string> kinds_of_scored_rows() const;
 

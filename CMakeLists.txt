@@ -43,13 +43,17 @@ target_include_directories(hearsay_options INTERFACE $<BUILD_INTERFACE:${PROJECT
 target_include_directories(hearsay_options SYSTEM INTERFACE $<BUILD_INTERFACE:${BOOST_INCLUDE_DIR}>)
 target_link_libraries(hearsay_options INTERFACE Eigen3::Eigen nlohmann_json::nlohmann_json fmt::fmt Threads::Threads)
 
-# hearsay_folder(FOLDER LIBRARIES...): the sources of a folder as the target hearsay_FOLDER.
+# hearsay_folder(FOLDER LIBRARIES...): a folder's sources as a target, such as hearsay_network_graph for network/graph.
+# A folder may include only those that were declared before it, which tests/tools/test_layers.py checks.
 function(hearsay_folder folder)
+  string(REPLACE "/" "_" target hearsay_${folder})
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(hearsay_${folder} STATIC ${sources})
-  target_link_libraries(hearsay_${folder} PUBLIC hearsay_options ${ARGN})
-  set_property(GLOBAL APPEND PROPERTY HEARSAY_LIBRARIES hearsay_${folder})
+  add_library(${target} STATIC ${sources})
+  get_property(earlier GLOBAL PROPERTY HEARSAY_LIBRARIES)
+  list(POP_BACK earlier previous)
+  target_link_libraries(${target} PUBLIC hearsay_options ${previous} ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY HEARSAY_LIBRARIES ${target})
 endfunction()
 
 add_subdirectory(sim)

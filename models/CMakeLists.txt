@@ -1,15 +1,41 @@
-# Each folder may use those above it.
-hearsay_folder(network hearsay_config EXPAT::EXPAT)
+hearsay_folder(coding)
+
+hearsay_folder(network/graph)
+hearsay_folder(network/formats EXPAT::EXPAT)
+hearsay_folder(network/mixing)
 # Eigen's solvers take long to optimize and serve only the analysis. GCC 12 misreads their resizing.
-set_source_files_properties(network/spectral_gap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+set_source_files_properties(network/mixing/spectral_gap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1>;$<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>")
-hearsay_folder(links hearsay_network)
-hearsay_folder(codecs hearsay_config)
-hearsay_folder(media hearsay_links hearsay_codecs)
-hearsay_folder(privacy hearsay_config)
-hearsay_folder(problems hearsay_privacy)
-hearsay_folder(rounds hearsay_links hearsay_codecs hearsay_privacy hearsay_problems)
-hearsay_folder(learning hearsay_rounds)
-hearsay_folder(caching hearsay_links hearsay_codecs PkgConfig::HEARSAY_CLP)
-# Its hot loops are in codecs.
-target_compile_options(hearsay_caching PRIVATE $<$<CONFIG:Release>:-O1>)
+hearsay_folder(network/links)
+hearsay_folder(network/nodes)
+hearsay_folder(network/transport)
+hearsay_folder(network/media)
+hearsay_folder(network/exchange)
+hearsay_folder(network/metrics)
+
+hearsay_folder(privacy)
+hearsay_folder(data)
+
+hearsay_folder(learning/problems)
+hearsay_folder(learning/robustness)
+hearsay_folder(learning/api)
+hearsay_folder(learning/metrics)
+hearsay_folder(learning/runtime)
+hearsay_folder(learning/algorithms/common)
+hearsay_folder(learning/algorithms/decentralized)
+hearsay_folder(learning/algorithms/private)
+hearsay_folder(learning/algorithms/federated)
+hearsay_folder(learning/algorithms/asynchronous)
+hearsay_folder(learning/algorithms/bit_allocation)
+hearsay_folder(learning/algorithms)
+# These still call one another.
+target_link_libraries(hearsay_network_transport PUBLIC hearsay_learning_runtime)
+
+hearsay_folder(caching/placement)
+hearsay_folder(caching/bounds PkgConfig::HEARSAY_CLP)
+hearsay_folder(caching/delivery)
+hearsay_folder(caching/runtime)
+# The hot loops of caching are in coding.
+foreach(folder placement bounds delivery runtime)
+  target_compile_options(hearsay_caching_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()

@@ -1,8 +1,9 @@
-# The kernel's folders use one another freely, and know no model.
 hearsay_folder(numeric)
-hearsay_folder(core hearsay_numeric TBB::tbb)
-hearsay_folder(config hearsay_core ZLIB::ZLIB PkgConfig::HEARSAY_ARCHIVE PkgConfig::HEARSAY_ICU)
-hearsay_folder(trace hearsay_config PkgConfig::HEARSAY_ZSTD)
+hearsay_folder(core TBB::tbb)
+hearsay_folder(config)
+hearsay_folder(trace PkgConfig::HEARSAY_ZSTD)
+hearsay_folder(io ZLIB::ZLIB PkgConfig::HEARSAY_ARCHIVE PkgConfig::HEARSAY_ICU)
+hearsay_folder(run)
 
 # One source, built for each instruction set and chosen at run time.
 function(hearsay_kernels isa table)

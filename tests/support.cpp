@@ -6,8 +6,8 @@
 #include <fmt/ranges.h>
 
 #include "sim/numeric/random.hpp"
-#include "tools/study/run.hpp"
-#include "tools/study/scenario.hpp"
+#include "tools/runner/run.hpp"
+#include "tools/scenario/scenario.hpp"
 
 namespace hearsay {
 namespace {

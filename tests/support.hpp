@@ -13,7 +13,7 @@
 #include "sim/config/registry.hpp"
 #include "sim/config/settings.hpp"
 #include "sim/core/simulator.hpp"
-#include "sim/core/world.hpp"
+#include "sim/run/world.hpp"
 
 namespace hearsay {
 

@@ -1,29 +1,35 @@
-# Each folder may use those above it.
-hearsay_folder(study hearsay_trace hearsay_media hearsay_learning hearsay_caching)
-target_compile_definitions(hearsay_study PRIVATE HEARSAY_VERSION="${PROJECT_VERSION}")
+hearsay_folder(scenario)
+hearsay_folder(results)
+hearsay_folder(statistics)
+hearsay_folder(runner)
+hearsay_folder(bundle)
+hearsay_folder(audit)
+hearsay_folder(report hearsay::haru)
+hearsay_folder(replay)
+hearsay_folder(cli)
+
+target_compile_definitions(hearsay_scenario PRIVATE HEARSAY_VERSION="${PROJECT_VERSION}")
 # Runs are keyed by every source that can change their results.
 file(GLOB_RECURSE hashed CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${PROJECT_SOURCE_DIR}/sim/*pp ${PROJECT_SOURCE_DIR}/models/*pp study/*pp python/*pp python/*.py)
+     ${PROJECT_SOURCE_DIR}/sim/*pp ${PROJECT_SOURCE_DIR}/models/*pp scenario/*pp results/*pp statistics/*pp runner/*pp
+     python/*pp python/*.py)
 string(JOIN "\n" listing ${hashed})
 file(CONFIGURE OUTPUT hashed_sources.txt CONTENT "@listing@" @ONLY)
 list(TRANSFORM hashed PREPEND ${PROJECT_SOURCE_DIR}/)
 add_custom_command(OUTPUT sources_hash.cpp DEPENDS ${hashed} ${CMAKE_CURRENT_BINARY_DIR}/hashed_sources.txt
                    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLIST=hashed_sources.txt -DOUTPUT=sources_hash.cpp
                            -P ${CMAKE_CURRENT_SOURCE_DIR}/cmake/hash_sources.cmake)
-target_sources(hearsay_study PRIVATE sources_hash.cpp)
+target_sources(hearsay_scenario PRIVATE sources_hash.cpp)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/sources_hash.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 include(cmake/embed.cmake)
 
-hearsay_folder(report hearsay_study hearsay::haru)
-hearsay_folder(replay hearsay_report)
-hearsay_folder(cli hearsay_replay)
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 target_include_directories(hearsay_cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 
 # The front ends are seldom in a hot loop, and so take the least optimization.
-foreach(target hearsay_study hearsay_report hearsay_replay hearsay_cli)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+foreach(folder scenario results statistics runner bundle audit report replay cli)
+  target_compile_options(hearsay_${folder} PRIVATE $<$<CONFIG:Release>:-Og>)
 endforeach()
 
 add_executable(hearsay cli/main.cpp)

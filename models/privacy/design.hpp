@@ -6,7 +6,7 @@
 #include <span>
 
 #include "sim/config/parameter.hpp"
-#include "sim/core/figures.hpp"
+#include "sim/core/named_values.hpp"
 
 namespace hearsay {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "sim/core/figures.hpp"
+#include "sim/core/named_values.hpp"
 
 namespace hearsay {
 

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "sim/config/inputs.hpp"
+#include "sim/config/settings.hpp"
 #include "sim/config/suggest.hpp"
 #include "sim/config/units.hpp"
 #include "sim/core/error.hpp"

@@ -7,11 +7,14 @@
 #include <vector>
 
 #include "sim/config/registry.hpp"
-#include "sim/core/figures.hpp"
+#include "sim/core/named_values.hpp"
 #include "sim/core/types.hpp"
 #include "sim/numeric/schedule.hpp"
 
 namespace hearsay {
+
+/// A path that starts so names bytes given in memory, which a trace embeds.
+constexpr std::string_view kMemoryPrefix = "memory:";
 
 /// One value of a resolved scenario. It knows its place there, so that it can be blamed.
 class Settings {

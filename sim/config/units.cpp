@@ -119,4 +119,6 @@ std::string format_time(Time time) {
     return text.append(kNames[thousands]);
 }
 
+std::string hex(std::uint64_t value) { return fmt::format("{:016x}", value); }
+
 }  // namespace hearsay

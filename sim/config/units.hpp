@@ -32,4 +32,7 @@ std::string counted(std::size_t count, std::string_view noun);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
+/// Sixteen hexadecimal digits.
+std::string hex(std::uint64_t value);
+
 }  // namespace hearsay

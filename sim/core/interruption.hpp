@@ -1,8 +1,12 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 
 namespace hearsay {
+
+/// Thrown through a run that has been asked to stop.
+struct Interrupted : std::exception {};
 
 /// Long loops outside the kernel call this often. It throws if the user has asked to stop.
 void heed_interruption();

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "sim/core/figures.hpp"
+#include "sim/core/named_values.hpp"
 
 namespace hearsay {
 

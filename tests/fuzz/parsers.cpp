@@ -3,22 +3,22 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "models/caching/listed_placements.hpp"
-#include "models/codecs/compressor.hpp"
-#include "models/links/capacity.hpp"
-#include "models/links/latency_matrix.hpp"
-#include "models/links/throughput_table.hpp"
-#include "models/network/graph_files.hpp"
-#include "models/problems/data_files.hpp"
-#include "sim/config/archives.hpp"
+#include "models/caching/placement/listed_placements.hpp"
+#include "models/coding/compressor.hpp"
+#include "models/data/data_files.hpp"
+#include "models/network/formats/graph_files.hpp"
+#include "models/network/links/capacity.hpp"
+#include "models/network/links/latency_matrix.hpp"
+#include "models/network/links/throughput_table.hpp"
 #include "sim/config/json.hpp"
 #include "sim/config/resolve.hpp"
 #include "sim/config/settings.hpp"
 #include "sim/config/units.hpp"
+#include "sim/io/archives.hpp"
 #include "sim/trace/reader.hpp"
-#include "tools/study/page_scenario.hpp"
-#include "tools/study/run.hpp"
-#include "tools/study/scenario.hpp"
+#include "tools/results/page_scenario.hpp"
+#include "tools/runner/run.hpp"
+#include "tools/scenario/scenario.hpp"
 
 namespace hearsay {
 namespace {

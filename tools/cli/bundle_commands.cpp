@@ -1,10 +1,10 @@
 #include <CLI/CLI.hpp>
 
 #include "sim/core/interruption.hpp"
+#include "tools/bundle/bundle.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/report/report.hpp"
-#include "tools/study/bundle.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -13,7 +13,7 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/program.hpp"
 #include "tools/replay/replayer.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

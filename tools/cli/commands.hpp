@@ -7,9 +7,9 @@
 
 #include <fmt/format.h>
 
-#include "tools/study/catalog.hpp"
-#include "tools/study/study.hpp"
-#include "tools/study/text.hpp"
+#include "tools/runner/study.hpp"
+#include "tools/scenario/catalog.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
 class App;

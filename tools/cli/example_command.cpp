@@ -5,9 +5,9 @@
 
 #include "sim/config/limits.hpp"
 #include "sim/config/suggest.hpp"
+#include "sim/io/atomic_file.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/study/atomic_file.hpp"
-#include "tools/study/embedded.hpp"
+#include "tools/scenario/embedded.hpp"
 
 namespace hearsay {
 namespace {

@@ -8,10 +8,10 @@
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 
-#include "models/problems/data_folders.hpp"
+#include "models/data/data_folders.hpp"
 #include "sim/config/limits.hpp"
+#include "sim/io/atomic_file.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/study/atomic_file.hpp"
 
 namespace hearsay {
 namespace {

@@ -10,8 +10,8 @@
 #include "models/privacy/sampled_accountant.hpp"
 #include "tools/report/report.hpp"
 #include "tools/report/table.hpp"
-#include "tools/study/text.hpp"
-#include "tools/study/tuning.hpp"
+#include "tools/runner/tuning.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "tools/audit/audit.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/study/audit.hpp"
-#include "tools/study/scenario.hpp"
+#include "tools/scenario/scenario.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
 class Option;

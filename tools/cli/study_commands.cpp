@@ -5,14 +5,14 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
+#include "sim/io/atomic_file.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/privacy_commands.hpp"
 #include "tools/replay/regression.hpp"
 #include "tools/report/report.hpp"
-#include "tools/study/atomic_file.hpp"
-#include "tools/study/page_scenario.hpp"
-#include "tools/study/text.hpp"
-#include "tools/study/tuning.hpp"
+#include "tools/results/page_scenario.hpp"
+#include "tools/runner/tuning.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -5,13 +5,13 @@
 #include <CLI/CLI.hpp>
 
 #include "sim/config/units.hpp"
+#include "sim/io/atomic_file.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/replay/debugger.hpp"
 #include "tools/replay/event_text.hpp"
 #include "tools/replay/trace_diff.hpp"
 #include "tools/replay/trace_export.hpp"
-#include "tools/study/atomic_file.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

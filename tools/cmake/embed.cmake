@@ -1,4 +1,4 @@
-# Builds the pages' styles and scripts, the shipped scenarios and the font of the PDFs, into hearsay_study: see tools/study/embedded.hpp.
+# Builds the pages' styles and scripts, the shipped scenarios and the font of the PDFs, into hearsay_scenario: see tools/scenario/embedded.hpp.
 find_file(HEARSAY_FONT NAMES DejaVuSans.ttf Ubuntu-R.ttf PATHS ${CMAKE_PREFIX_PATH} $ENV{CONDA_PREFIX} /usr/share
           PATH_SUFFIXES fonts fonts/truetype/dejavu fonts/dejavu fonts/dejavu-sans-fonts fonts/TTF REQUIRED
           DOC "A TrueType font with Greek letters")
@@ -14,7 +14,7 @@ foreach(name file IN ZIP_LISTS names files)
   string(APPEND entries "        {\"${name}\", {${symbol}, ${symbol}_end}},\n")
 endforeach()
 file(CONFIGURE OUTPUT embedded_files.cpp @ONLY CONTENT [[
-#include "tools/study/embedded.hpp"
+#include "tools/scenario/embedded.hpp"
 asm(R"(.pushsection .rodata
 @bytes@.popsection)");
 @declarations@
@@ -24,6 +24,6 @@ const std::map<std::string_view, std::string_view>& hearsay::embedded_files() {
     return files;
 }
 ]])
-target_sources(hearsay_study PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
+target_sources(hearsay_scenario PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             OBJECT_DEPENDS "${files}")

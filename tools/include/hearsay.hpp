@@ -2,10 +2,10 @@
 
 // The one public header. docs/cpp.md lists the names that later releases keep; the headers below are details.
 
-#include "models/links/duration.hpp"
-#include "models/links/impairments.hpp"
-#include "models/links/medium.hpp"
-#include "models/rounds/async_peer.hpp"
-#include "models/rounds/peer.hpp"
-#include "models/rounds/server.hpp"
+#include "models/learning/api/async_peer.hpp"
+#include "models/learning/api/peer.hpp"
+#include "models/learning/api/server.hpp"
+#include "models/network/links/duration.hpp"
+#include "models/network/links/impairments.hpp"
+#include "models/network/transport/medium.hpp"
 #include "tools/cli/program.hpp"

@@ -5,11 +5,11 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "models/codecs/compressor.hpp"
+#include "models/coding/compressor.hpp"
 #include "sim/config/registry.hpp"
 #include "sim/config/settings.hpp"
 #include "sim/numeric/vector.hpp"
-#include "tools/study/job_pool.hpp"
+#include "sim/run/job_pool.hpp"
 
 namespace hearsay {
 

@@ -1,12 +1,12 @@
-#include "models/codecs/compressor.hpp"
-#include "models/network/topology.hpp"
-#include "models/rounds/byzantine.hpp"
+#include "models/coding/compressor.hpp"
+#include "models/learning/robustness/byzantine.hpp"
+#include "models/network/graph/topology.hpp"
 #include "sim/core/interruption.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/python/problem_handle.hpp"
 #include "tools/replay/replayer.hpp"
 #include "tools/report/report.hpp"
-#include "tools/study/tuning.hpp"
+#include "tools/runner/tuning.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,6 +1,6 @@
 #include "tools/python/problem_handle.hpp"
 
-#include "models/problems/data_problem.hpp"
+#include "models/learning/problems/data_problem.hpp"
 
 namespace hearsay {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "models/problems/problem.hpp"
+#include "models/learning/problems/problem.hpp"
 #include "tools/python/bridge.hpp"
 
 namespace hearsay {

@@ -1,8 +1,8 @@
-#include "models/links/impairments.hpp"
-#include "models/network/mixing.hpp"
-#include "models/network/topology.hpp"
-#include "models/problems/partition.hpp"
-#include "models/rounds/aggregator.hpp"
+#include "models/data/partition.hpp"
+#include "models/learning/robustness/aggregator.hpp"
+#include "models/network/graph/topology.hpp"
+#include "models/network/links/impairments.hpp"
+#include "models/network/mixing/mixing.hpp"
 #include "tools/python/bridge.hpp"
 
 // Components that are one Python function. The package's _functions.py has checked what each call returns.

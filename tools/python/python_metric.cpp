@@ -1,4 +1,4 @@
-#include "models/rounds/metrics.hpp"
+#include "models/learning/metrics/learning_metrics.hpp"
 #include "tools/python/problem_handle.hpp"
 
 namespace hearsay {

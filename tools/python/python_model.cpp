@@ -1,4 +1,4 @@
-#include "models/problems/data_problem.hpp"
+#include "models/learning/problems/data_problem.hpp"
 #include "sim/core/interruption.hpp"
 #include "tools/python/problem_handle.hpp"
 

@@ -1,5 +1,5 @@
-#include "models/problems/clipping.hpp"
-#include "models/problems/problem.hpp"
+#include "models/learning/problems/clipping.hpp"
+#include "models/learning/problems/problem.hpp"
 #include "sim/numeric/random.hpp"
 #include "tools/python/bridge.hpp"
 

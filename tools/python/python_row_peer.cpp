@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "models/problems/problem.hpp"
+#include "models/learning/problems/problem.hpp"
 #include "tools/python/node_objects.hpp"
 #include "tools/python/row_handle.hpp"
 

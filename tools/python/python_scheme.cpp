@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "models/caching/scheme.hpp"
+#include "models/caching/delivery/scheme.hpp"
 #include "tools/python/bridge.hpp"
 
 namespace hearsay {

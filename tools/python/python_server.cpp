@@ -1,4 +1,4 @@
-#include "models/learning/common.hpp"
+#include "models/learning/algorithms/common/common.hpp"
 #include "tools/python/node_objects.hpp"
 
 namespace hearsay {

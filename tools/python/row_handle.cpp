@@ -1,6 +1,6 @@
 #include "tools/python/row_handle.hpp"
 
-#include "models/problems/problem.hpp"
+#include "models/learning/problems/problem.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/rounds/row_peer.hpp"
+#include "models/learning/api/row_peer.hpp"
 #include "tools/python/step_handles.hpp"
 
 namespace hearsay {

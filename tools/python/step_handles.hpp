@@ -2,9 +2,9 @@
 
 #include <variant>
 
-#include "models/rounds/async_peer.hpp"
-#include "models/rounds/peer.hpp"
-#include "models/rounds/server.hpp"
+#include "models/learning/api/async_peer.hpp"
+#include "models/learning/api/peer.hpp"
+#include "models/learning/api/server.hpp"
 #include "tools/python/bridge.hpp"
 
 namespace hearsay {

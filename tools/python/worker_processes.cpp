@@ -4,7 +4,7 @@
 
 #include "sim/core/interruption.hpp"
 #include "tools/python/bridge.hpp"
-#include "tools/study/run.hpp"
+#include "tools/runner/run.hpp"
 
 namespace hearsay {
 

@@ -11,7 +11,7 @@
 #include "sim/config/suggest.hpp"
 #include "sim/config/units.hpp"
 #include "tools/replay/event_text.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

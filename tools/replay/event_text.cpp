@@ -7,7 +7,7 @@
 #include "sim/config/suggest.hpp"
 #include "sim/config/units.hpp"
 #include "sim/trace/format.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -5,12 +5,12 @@
 #include <fmt/format.h>
 
 #include "sim/config/limits.hpp"
-#include "sim/config/text_encoding.hpp"
+#include "sim/io/atomic_file.hpp"
+#include "sim/io/text_encoding.hpp"
 #include "tools/replay/json_edit.hpp"
 #include "tools/replay/trace_diff.hpp"
-#include "tools/study/atomic_file.hpp"
-#include "tools/study/digest.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
+#include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tools/study/expectations.hpp"
-#include "tools/study/study.hpp"
+#include "tools/runner/study.hpp"
+#include "tools/statistics/expectations.hpp"
 
 namespace hearsay {
 

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "tools/bundle/bundle.hpp"
 #include "tools/replay/event_text.hpp"
-#include "tools/study/bundle.hpp"
-#include "tools/study/earlier_defaults.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/earlier_defaults.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "tools/replay/trace_file.hpp"
-#include "tools/study/run.hpp"
+#include "tools/runner/run.hpp"
 
 namespace hearsay {
 

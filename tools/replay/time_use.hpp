@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/replay/mishaps.hpp"
+#include "tools/replay/drop_causes.hpp"
 
 namespace hearsay {
 

@@ -10,8 +10,8 @@
 #include "tools/replay/time_use.hpp"
 #include "tools/replay/trace_export.hpp"
 #include "tools/report/graph_drawing.hpp"
-#include "tools/study/embedded.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/embedded.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

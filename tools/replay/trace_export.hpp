@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "tools/replay/trace_file.hpp"
-#include "tools/study/catalog.hpp"
+#include "tools/scenario/catalog.hpp"
 
 namespace hearsay {
 

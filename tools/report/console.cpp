@@ -5,8 +5,8 @@
 #include "tools/report/plots.hpp"
 #include "tools/report/report.hpp"
 #include "tools/report/tables.hpp"
-#include "tools/study/catalog.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/catalog.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 

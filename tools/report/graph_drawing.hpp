@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/core/figures.hpp"
+#include "sim/core/named_values.hpp"
 
 namespace hearsay {
 

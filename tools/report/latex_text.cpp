@@ -4,7 +4,7 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <map>
 
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -8,8 +8,8 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include "tools/report/tables.hpp"
-#include "tools/study/crossings.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
+#include "tools/statistics/crossings.hpp"
 
 namespace hearsay {
 namespace {

@@ -6,10 +6,10 @@
 #include <hpdf.h>
 
 #include "sim/core/error.hpp"
+#include "sim/io/atomic_file.hpp"
 #include "tools/report/picture.hpp"
-#include "tools/study/atomic_file.hpp"
-#include "tools/study/embedded.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/embedded.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -2,7 +2,7 @@
 #include <fmt/ranges.h>
 
 #include "tools/report/picture.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "tools/report/plot.hpp"
-#include "tools/study/catalog.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/catalog.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "tools/report/plot.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

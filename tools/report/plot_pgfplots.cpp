@@ -5,7 +5,7 @@
 
 #include "tools/report/latex_text.hpp"
 #include "tools/report/plot.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -8,8 +8,8 @@
 #include "tools/report/legend.hpp"
 #include "tools/report/quantities.hpp"
 #include "tools/report/tables.hpp"
-#include "tools/study/crossings.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
+#include "tools/statistics/crossings.hpp"
 
 namespace hearsay {
 namespace {

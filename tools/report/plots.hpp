@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/report/plot.hpp"
-#include "tools/study/digest.hpp"
+#include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
 

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "sim/config/units.hpp"
-#include "tools/study/catalog.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/catalog.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "sim/config/json.hpp"
-#include "tools/study/averages.hpp"
+#include "tools/statistics/averages.hpp"
 
 namespace hearsay {
 

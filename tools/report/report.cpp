@@ -7,15 +7,15 @@
 #include <fmt/ranges.h>
 
 #include "sim/config/limits.hpp"
+#include "sim/io/atomic_file.hpp"
 #include "tools/report/graph_drawing.hpp"
 #include "tools/report/plots.hpp"
 #include "tools/report/tables.hpp"
-#include "tools/study/atomic_file.hpp"
-#include "tools/study/embedded.hpp"
-#include "tools/study/page_scenario.hpp"
-#include "tools/study/result_listing.hpp"
-#include "tools/study/text.hpp"
-#include "tools/study/tuning.hpp"
+#include "tools/results/page_scenario.hpp"
+#include "tools/results/result_listing.hpp"
+#include "tools/runner/tuning.hpp"
+#include "tools/scenario/embedded.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/study/digest.hpp"
+#include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
 

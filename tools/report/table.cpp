@@ -7,7 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "tools/report/latex_text.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {

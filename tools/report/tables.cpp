@@ -7,9 +7,9 @@
 #include <fmt/ranges.h>
 
 #include "tools/report/quantities.hpp"
-#include "tools/study/catalog.hpp"
-#include "tools/study/crossings.hpp"
-#include "tools/study/text.hpp"
+#include "tools/scenario/catalog.hpp"
+#include "tools/scenario/text.hpp"
+#include "tools/statistics/crossings.hpp"
 
 namespace hearsay {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "tools/report/table.hpp"
-#include "tools/study/digest.hpp"
+#include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
 

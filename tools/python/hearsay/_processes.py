@@ -133,7 +133,7 @@ class _Pool:
 
 
 def run_jobs(count: int, workers: int, job: Job, watch: Callable[[float], bool]) -> Counter[int]:
-    """As run_jobs of tools/study/job_pool.hpp. An exception comes with the worker's traceback as its cause."""
+    """As run_jobs of sim/run/job_pool.hpp. An exception comes with the worker's traceback as its cause."""
     pool = _Pool(workers, job)
     waiting = deque(range(count))
     try:

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "models/caching/bounds/rates.hpp"
+
+namespace hearsay {
+
+/// Theorem 2.3 for one order of the users. Every order gives a true bound.
+double order_bound(const Matrix& ccdf, const Placement& placement, const Order& order);
+
+struct UpperBound {
+    double rate;
+    bool is_least;     ///< over all orders; if not, over those that there was time for
+    Numbers by_order;  ///< in lexicographic order, for up to 6 users
+};
+
+UpperBound upper_bound(const Matrix& ccdf, const Placement& placement);
+
+/// No scheme has a lower load on the shared link for all demands (Maddah-Ali and Niesen, 2014, Theorem 2).
+double cut_set_load(Numbers caches, std::size_t files);
+
+/// The order with the least bound, for a symmetric placement, and whether the search was completed.
+std::pair<Order, bool> search_orders(const Matrix& ccdf, const Placement& placement);
+
+}  // namespace hearsay

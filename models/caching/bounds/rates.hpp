@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "models/caching/placement/placement.hpp"
+
+namespace hearsay {
+
+// Rates, in file symbols per channel use, that need no list of messages. ccdf[k][l] is F_k(l).
+
+/// The levels that a user hears in a channel use, on average.
+double strength(const Numbers& ccdf);
+Order by_rising_strength(const Matrix& ccdf);
+
+/// The users from the weakest up, if each is at least as strong as the one before on every level.
+std::optional<Order> degraded_order(const Matrix& ccdf);
+
+/// Each level's time, divided among the users.
+struct LevelSharing {
+    double rate;
+    Matrix shares;  ///< by user, then level
+};
+
+/// The greatest f with f · needs[k] ≤ Σ_l F_k(l) z(l, k) and Σ_k z(l, k) ≤ 1.
+LevelSharing share_levels(const Matrix& ccdf, const Numbers& needs);
+
+/// What each user misses of a file.
+Numbers unicast_needs(const Placement& placement, std::size_t users);
+/// Theorem 2.2: the k-th weakest user needs what the k weakest all miss.
+Numbers degraded_needs(const Placement& placement, const Order& weakest_first);
+
+double worst_user_rate(const Matrix& ccdf, const Placement& placement);
+/// Theorem 2.1, for a symmetric placement.
+double two_user_rate(const Matrix& ccdf, const Placement& placement);
+
+}  // namespace hearsay

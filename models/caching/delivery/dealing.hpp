@@ -1,0 +1,11 @@
+#pragma once
+
+#include "models/caching/bounds/allocation.hpp"
+#include "models/caching/delivery/streams.hpp"
+
+namespace hearsay {
+
+/// Deals the real symbols out to an allocation's streams. The library must be cut by sets.
+DeliveryPlan deal_symbols(const Allocation& allocation, const Library& library, const Demands& demands);
+
+}  // namespace hearsay

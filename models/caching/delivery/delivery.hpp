@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+
+#include "models/caching/placement/library.hpp"
+
+namespace hearsay {
+
+/// What a scheme sends for one vector of demands.
+struct Broadcast {
+    /// An XOR that is not sent, since these messages add up to it. It only spares the users a search.
+    struct Sum {
+        Xor terms;
+        std::vector<std::uint32_t> messages;
+    };
+
+    std::vector<Xor> messages;
+    std::vector<Sum> sums{};
+};
+
+/// How one user finds what it lacks. Its equations are numbered: the messages, the sums, and then the XORs in its
+/// cache.
+struct Decoding {
+    /// The equations add up to the target and to terms that the user knows by then.
+    void add_step(const Term& target, std::span<const std::uint32_t> summed) {
+        equations.insert(equations.end(), summed.begin(), summed.end());
+        steps.emplace_back(target, equations.size());
+    }
+    /// Ascending.
+    [[nodiscard]] std::vector<std::uint32_t> needed_messages(const Broadcast& sent) const;
+
+    std::vector<std::pair<Term, std::size_t>> steps;  ///< each with the end of its equations
+    std::vector<std::uint32_t> equations;
+};
+
+/// Everyone can work this out from the demands and the placement.
+struct Delivery {
+    /// By message.
+    [[nodiscard]] std::vector<Users> users_in_need() const;
+
+    Broadcast sent;
+    std::vector<Decoding> decodings;  ///< by user
+};
+
+/// In files, were they long enough for every packet to have its exact share.
+double nominal_length(const Xor& terms, const Packets& packets);
+double nominal_load(const Broadcast& sent, const Packets& packets);
+
+/// The messages that a user has received, by number. An empty one need not be there.
+using Received = std::map<std::uint32_t, Bytes>;
+
+/// A user's file in whole symbols, from its cache and those messages alone.
+Bytes rebuild(std::uint32_t file, const Decoding& decoding, const Broadcast& sent, const Cache& cache,
+              const Received& received);
+
+}  // namespace hearsay

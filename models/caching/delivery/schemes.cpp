@@ -1,0 +1,207 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "models/caching/delivery/scheme.hpp"
+#include "models/caching/placement/listed_placements.hpp"
+
+namespace hearsay {
+namespace {
+
+std::map<std::uint32_t, Users> users_by_file(const Demands& demands) {
+    std::map<std::uint32_t, Users> users;
+    for (std::uint32_t user = 0; user < demands.size(); ++user) users[demands[user]].push_back(user);
+    return users;
+}
+
+/// Group S has, for each member k, the packet of k's file that exactly S − k hold.
+std::map<UserSet, Xor> xors_of_groups(const Packets& packets, const Demands& demands) {
+    std::map<UserSet, Xor> groups;
+    for (std::uint32_t packet = 0; packet < packets.count(); ++packet) {
+        for (std::uint32_t user = 0; user < demands.size(); ++user) {
+            if (!packets.holds(user, packet))
+                groups[packets.holders[packet] | only(user)].push_back({demands[user], packet});
+        }
+    }
+    return groups;
+}
+
+/// The groups whose XORs add up to zero with this one's: in each, leaders stand in for at most one member for each file
+/// (Yu, Maddah-Ali and Avestimehr, Lemma 1). The first is the group itself.
+std::vector<UserSet> stand_ins(UserSet group, const Demands& demands, const Users& leaders) {
+    std::vector<UserSet> groups{group};
+    for (const std::uint32_t leader : leaders) {
+        const std::size_t before = groups.size();
+        for (const std::uint32_t member : members_of(group)) {
+            for (std::size_t at = 0; at < before && demands[member] == demands[leader]; ++at)
+                groups.push_back(groups[at] ^ only(member) ^ only(leader));
+        }
+    }
+    return groups;
+}
+
+void require_sets(const Settings& settings, const Placement& placement) {
+    if (!placement.is_by_sets())
+        settings.fail(
+            "needs uncoded caches, and an array of at most 64 users: use another placement, or the scheme messages");
+}
+
+Scheme uncoded(const Settings& /*settings*/, const SchemeGround& ground) {
+    const Placement& placement = ground.placement;
+    Scheme scheme{send_uncoded, Scheme::Scope::proved_for_all};
+    if (!placement.is_by_sets()) return scheme;
+    scheme.load = [&placement](const Demands& demands) {
+        double load = 0;
+        for (const auto& [file, users] : users_by_file(demands)) load += 1 - placement.held_by_all(users);
+        return load;
+    };
+    // A symbol that t users hold is sent unless none of the other K − t demands its file.
+    scheme.mean_load = [&placement](const DemandLaw& law) {
+        double load = 0;
+        for (const double chance : law.chances) {
+            double unwanted = 0;
+            for (const double layer : placement.layers) unwanted = unwanted * (1 - chance) + layer;
+            load += 1 - unwanted;
+        }
+        return load;
+    };
+    return scheme;
+}
+
+Scheme groups(const Settings& settings, const SchemeGround& ground) {
+    require_sets(settings, ground.placement);
+    const auto send = [](const Packets& packets, const Demands& demands) {
+        Broadcast sent;
+        for (auto& [group, terms] : xors_of_groups(packets, demands)) sent.messages.push_back(std::move(terms));
+        return sent;
+    };
+    const auto load = [load = ground.placement.load](const auto& /*demands*/) { return load; };
+    return {send, Scheme::Scope::proved_for_all, true, load, load};
+}
+
+/// A group's longest part is that of its first user. Unless that is a leader, the group is sent if it has a later one.
+double load_of_independent_leaders(const Placement& placement, const Order& order, const Users& leaders) {
+    const Numbers misses = placement.misses(order);
+    double load = 0;
+    double has_no_leader = 1;
+    for (std::size_t at = order.size(); at-- > 0;) {
+        const bool leads = std::ranges::count(leaders, order[at]) > 0;
+        load += misses[at] * (leads ? 1 : 1 - has_no_leader);
+        if (leads) has_no_leader *= 1 - placement.caches[order[at]];
+    }
+    return load;
+}
+
+Scheme leaders(const Settings& settings, const SchemeGround& ground) {
+    const Placement& placement = ground.placement;
+    const Order& order = ground.neediest_first;
+    require_sets(settings, placement);
+    Scheme scheme{[&order](const Packets& packets, const Demands& demands) {
+                      return send_to_leaders(packets, demands, leaders_of(demands, order));
+                  },
+                  Scheme::Scope::proved_for_all, true};
+    if (placement.is_independent)
+        scheme.load = [&](const Demands& demands) {
+            return load_of_independent_leaders(placement, order, leaders_of(demands, order));
+        };
+    if (!placement.is_symmetric()) return scheme;
+
+    Numbers by_distinct(placement.users() + 1);  // Σ_{q ≤ D} miss(q)
+    std::partial_sum(placement.miss_by_count.begin() + 1, placement.miss_by_count.end(), by_distinct.begin() + 1);
+    scheme.load = [by_distinct, &order](const Demands& demands) {
+        return by_distinct[leaders_of(demands, order).size()];
+    };
+    scheme.mean_load = [by_distinct](const DemandLaw& law) {
+        const Numbers chances = law.distinct_files(by_distinct.size() - 1);
+        return chances.empty() ? NAN : std::inner_product(chances.begin(), chances.end(), by_distinct.begin(), 0.0);
+    };
+    return scheme;
+}
+
+Scheme by_array(const Settings& settings, const SchemeGround& ground) {
+    if (!ground.placement.array) settings.fail("needs the placement array: use that, or another scheme");
+    const DeliveryArray& array = *ground.placement.array;
+    std::map<std::int64_t, Xor> by_number;  // with each user in place of its file
+    for (std::uint32_t packet = 0; packet < array.size(); ++packet) {
+        for (std::uint32_t user = 0; user < array[packet].size(); ++user) {
+            if (array[packet][user] != kCached) by_number[array[packet][user]].push_back({user, packet});
+        }
+    }
+    const auto load = [load = static_cast<double>(by_number.size()) /
+                              static_cast<double>(array.size())](const auto& /*demands*/) { return load; };
+    const auto send = [by_number = std::move(by_number)](const Packets& /*packets*/, const Demands& demands) {
+        Broadcast sent;
+        for (const auto& [number, cells] : by_number) {
+            for (Term& term : sent.messages.emplace_back(cells)) term.file = demands[term.file];
+        }
+        return sent;
+    };
+    return {.send = send, .load = load, .mean_load = load};
+}
+
+Scheme as_listed(const Settings& settings, const SchemeGround& ground) {
+    const auto send = [list = settings["list"], files = ground.files](const Packets& packets,
+                                                                      const Demands& /*demands*/) {
+        return Broadcast{read_xors(list, files, packets.count())};
+    };
+    return {send, Scheme::Scope::those_given};
+}
+
+}  // namespace
+
+Broadcast send_uncoded(const Packets& packets, const Demands& demands) {
+    Broadcast sent;
+    for (const auto& [file, users] : users_by_file(demands)) {
+        std::vector<bool> is_missed(packets.count());
+        for (const std::uint32_t user : users) {
+            std::set<Term> held_alone;
+            for (const Xor& entry : packets.coded_at(user)) {
+                if (entry.size() == 1) held_alone.insert(entry[0]);
+            }
+            for (std::uint32_t packet = 0; packet < packets.count(); ++packet) {
+                if (!packets.holds(user, packet) && !held_alone.contains({file, packet})) is_missed[packet] = true;
+            }
+        }
+        for (std::uint32_t packet = 0; packet < packets.count(); ++packet) {
+            if (is_missed[packet]) sent.messages.push_back({{file, packet}});
+        }
+    }
+    return sent;
+}
+
+Broadcast send_to_leaders(const Packets& packets, const Demands& demands, const Users& leaders) {
+    UserSet leading = 0;
+    for (const std::uint32_t leader : leaders) leading |= only(leader);
+    Broadcast sent;
+    std::map<UserSet, Xor> groups = xors_of_groups(packets, demands);
+    std::map<UserSet, std::uint32_t> message_of;
+    for (auto& [group, terms] : groups) {
+        if ((group & leading) == 0) continue;
+        message_of[group] = static_cast<std::uint32_t>(sent.messages.size());
+        sent.messages.push_back(std::move(terms));
+    }
+    for (auto& [group, terms] : groups) {
+        if ((group & leading) != 0) continue;
+        Broadcast::Sum& sum = sent.sums.emplace_back(Broadcast::Sum{std::move(terms), {}});
+        for (const UserSet other : stand_ins(group, demands, leaders)) {
+            if (message_of.contains(other)) sum.messages.push_back(message_of[other]);
+        }
+    }
+    return sent;
+}
+
+void add_schemes(Registry& registry) {
+    registry.add(kScheme, "uncoded", "Of each demanded file, the packets that any of its users lacks", {}, uncoded);
+    registry.add(kScheme, "groups", "One XOR for each group of users (Maddah-Ali and Niesen, 2014 and 2015)", {},
+                 groups);
+    registry.add(kScheme, "leaders",
+                 "One user leads each demanded file, and only the groups with a leader get their XOR (Yu, Maddah-Ali "
+                 "and Avestimehr, 2018)",
+                 {}, leaders);
+    registry.add(kScheme, "array", "One XOR for each number in the placement's array", {}, by_array);
+    registry.add(kScheme, "messages", "Your own XORs, for the scenario's demands",
+                 {{"list", xors_type(), "The messages, each a list of [file, packet]"}}, as_listed);
+}
+
+}  // namespace hearsay

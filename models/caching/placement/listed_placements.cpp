@@ -1,0 +1,125 @@
+#include "models/caching/placement/listed_placements.hpp"
+
+#include <fmt/format.h>
+
+#include "sim/config/units.hpp"
+#include "sim/io/table_head.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr double kMostPackets = 1e6;
+
+Packets equal_packets(std::size_t count) {
+    return {Numbers(count, 1 / static_cast<double>(count)),
+            [count](std::size_t symbols, const Streams&, std::uint32_t) {
+                Arrangement arrangement;
+                for (std::size_t packet = 0; packet <= count; ++packet)
+                    arrangement.starts.push_back(packet * symbols / count);
+                return arrangement;
+            }};
+}
+
+DeliveryArray read_array(const Settings& settings, std::size_t users, Inputs& inputs) {
+    if (settings.one_of({"rows", "path"}) == "path") {
+        DeliveryArray array = inputs.parse_text(settings["path"], [&](std::string_view text, const std::string& file) {
+            return parse_array(text, file, read_table_format(settings["header"], settings["separator"]), users);
+        });
+        inputs.report(settings["path"].text(),
+                      counted(array.size(), "packet") + " for " + counted(array[0].size(), "user"));
+        return array;
+    }
+    DeliveryArray array;
+    for (const Settings& row : settings["rows"].items()) {
+        std::vector<std::int64_t>& cells = array.emplace_back();
+        for (const Settings& cell : row.items())
+            cells.push_back(cell.is_text() ? kCached : static_cast<std::int64_t>(cell.number()));
+    }
+    return array;
+}
+
+Placement place_by_array(const Settings& settings, const Audience& audience) {
+    const Settings key = settings[settings.one_of({"rows", "path"})];
+    const auto array =
+        audience.inputs.shared<DeliveryArray>(fmt::format("array {} {}", audience.users, settings.dump()),
+                                              [&] { return read_array(settings, audience.users, audience.inputs); });
+    if (static_cast<double>(array->size()) > kMostPackets)
+        key.fail(fmt::format("has more than {:.0f} packets: use fewer", kMostPackets));
+    Packets packets = equal_packets(array->size());
+    packets.is_held.assign(audience.users, std::vector<bool>(array->size()));
+    Numbers caches(audience.users);
+    Stretches stretches;
+    for (std::size_t packet = 0; packet < array->size(); ++packet) {
+        const std::vector<std::int64_t>& row = (*array)[packet];
+        if (row.size() != audience.users) {
+            key.fail(fmt::format("the row of packet {} has {}, but the channel has {}: give a column for each user",
+                                 packet, counted(row.size(), "cell"), counted(audience.users, "user")));
+        }
+        UserSet holders = 0;
+        for (std::size_t user = 0; user < row.size(); ++user) {
+            if (row[user] != kCached) continue;
+            packets.is_held[user][packet] = true;
+            caches[user] += packets.shares[packet];
+            if (user < kMostListedUsers) holders |= only(user);
+        }
+        stretches.emplace_back(holders, packets.shares[packet]);
+    }
+    Placement placement =
+        audience.users <= kMostListedUsers ? place_stretches(stretches, audience.users) : Placement{caches};
+    placement.listed = std::make_shared<Packets>(std::move(packets));
+    placement.array = array;
+    return placement;
+}
+
+Placement place_packets(const Settings& settings, const Audience& audience) {
+    Packets packets = equal_packets(settings["count"].count());
+    Placement placement;
+    for (const Settings& cache : settings["caches"].items()) {
+        packets.coded.push_back(read_xors(cache, audience.files, packets.count()));
+        placement.caches.push_back(static_cast<double>(packets.coded.back().size()) /
+                                   static_cast<double>(packets.count() * audience.files));
+    }
+    if (placement.users() != audience.users)
+        settings["caches"].fail(fmt::format("has {} lists, but the channel has {} users: give one for each",
+                                            placement.users(), audience.users));
+    placement.listed = std::make_shared<Packets>(std::move(packets));
+    return placement;
+}
+
+}  // namespace
+
+Type xors_type() { return type::list(type::list(type::list(type::integer(0), 2, 2), 1)); }
+
+std::vector<Xor> read_xors(const Settings& list, std::size_t files, std::size_t packets) {
+    std::vector<Xor> xors;
+    for (const Settings& terms : list.items()) {
+        Xor& sum = xors.emplace_back();
+        for (const Settings& pair : terms.items()) {
+            const Numbers numbers = pair.numbers();
+            const Term& term =
+                sum.emplace_back(Term{static_cast<std::uint32_t>(numbers[0]), static_cast<std::uint32_t>(numbers[1])});
+            if (term.file >= files || term.packet >= packets)
+                pair.fail(fmt::format("expected [file, packet], with a file from 0 to {} and a packet from 0 to {}",
+                                      files - 1, packets - 1));
+        }
+    }
+    return xors;
+}
+
+void add_listed_placements(Registry& registry) {
+    const Type cell = type::either({type::choice({"*"}), type::integer(0, 1e15)});
+    registry.add(
+        kPlacement, "array", "A placement delivery array (Yan, Cheng, Tang and Chen, 2017)",
+        Parameters{{"rows", type::list(type::list(cell, 1), 1, kMostPackets),
+                    "A row for each packet and a cell for each user: * if it is cached, or else the number of its XOR",
+                    kOptional},
+                   {"path", type::path(), "A table with those rows, in their place", kOptional}} +
+            table_parameters(),
+        place_by_array);
+    registry.add(kPlacement, "packets", "Caches that hold any XORs of equal packets",
+                 {{"count", type::integer(1, kMostPackets), "The packets of a file"},
+                  {"caches", type::list(xors_type(), 1), "For each user its XORs, each a list of [file, packet]"}},
+                 place_packets);
+}
+
+}  // namespace hearsay

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "models/caching/placement/packets.hpp"
+#include "sim/run/run_context.hpp"
+
+namespace hearsay {
+
+/// a_T: the share of a file that exactly the users T hold. Only positive shares are listed.
+using Shares = std::map<UserSet, double>;
+
+/// A placement delivery array: by packet and user, the number of an XOR, or kCached.
+using DeliveryArray = std::vector<std::vector<std::int64_t>>;
+constexpr std::int64_t kCached = -1;
+
+/// Who caches what. It knows no demand.
+struct Placement {
+    [[nodiscard]] std::size_t users() const { return caches.size(); }
+    [[nodiscard]] bool is_symmetric() const { return !miss_by_count.empty(); }
+    /// Whether it is uncoded and treats every file alike, so that the members from `miss_by_count` on are set.
+    [[nodiscard]] bool is_by_sets() const { return bool(shares); }
+    /// For k = 1, 2, ...: the share of a file that none of the first k of these users holds.
+    [[nodiscard]] Numbers misses(const Order& order) const;
+    /// The share of a file that all these users hold.
+    [[nodiscard]] double held_by_all(const Users& group) const;
+
+    Numbers caches{};                         ///< by user: its size, as a share of the library
+    std::shared_ptr<const Packets> listed{};  ///< if the scenario numbers the packets
+    std::shared_ptr<const DeliveryArray> array{};
+
+    Numbers miss_by_count{};      ///< by the number of users, if it does not matter which
+    Numbers layers{};             ///< by t: the share of a file that exactly t users hold
+    bool is_independent = false;  ///< each user holds each symbol by its own chance
+    double parts = 0;             ///< pairs of a set T and a user outside it
+    double load = 0;              ///< Σ_S max_k a_{S−k}, in files
+    // These list sets of users, so call them only if `parts` is small.
+    std::function<Shares()> shares{};
+    std::function<Packets()> cut_by_sets{};
+};
+
+/// What a placement is made for.
+struct Audience {
+    std::size_t users;
+    std::size_t files;
+    Inputs& inputs;
+};
+
+constexpr Kind<Placement(const Settings&, const Audience&)> kPlacement{"placement"};
+
+/// Consecutive stretches of a file, each with its holders and its share.
+using Stretches = std::vector<std::pair<UserSet, double>>;
+Placement place_stretches(const Stretches& stretches, std::size_t users);
+
+/// Packets of these shares, one after another.
+Arrangement arrange_in_order(const Numbers& shares, std::size_t symbols);
+
+void add_placements(Registry& registry);
+/// Those that number their packets: `array` and `packets`.
+void add_listed_placements(Registry& registry);
+
+}  // namespace hearsay

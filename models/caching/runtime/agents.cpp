@@ -1,0 +1,77 @@
+#include "models/caching/runtime/agents.hpp"
+
+#include <fmt/format.h>
+
+#include "sim/numeric/hash.hpp"
+
+namespace hearsay {
+namespace {
+
+/// Demands, and their announcement, are free: they take no time and count no bits. They are round 0.
+void post_demands(Simulator& kernel, NodeId from, std::uint32_t first, std::uint32_t end,
+                  std::span<const std::uint32_t> demands) {
+    Message& message = kernel.messages().acquire(0, 0);
+    std::ranges::copy(demands, message.payload.append<double>(Element::control, demands.size()).begin());
+    message.digest = hash_values(message.payload.bytes());
+    for (std::uint32_t to = first; to < end; ++to)
+        kernel.post(kernel.now(), EventKind::delivery, NodeId{to}, from, message);
+    kernel.messages().release(&message);
+}
+
+}  // namespace
+
+void Transmitter::handle(const Event& event) {
+    Simulator& kernel = commons_.kernel;
+    if (event.kind() == EventKind::channel_use) return use_channel();
+    if (event.kind() == EventKind::halt) return kernel.end({});
+    if (++demands_heard_ < commons_.demands.size()) return;
+    post_demands(kernel, id(), 0, index(id()), commons_.demands);
+    kernel.signal(kernel.now(), EventKind::channel_use, id(), 1);
+}
+
+Figures Transmitter::state() const {
+    Figures state;
+    state.set("channel_uses", static_cast<double>(uses_));
+    state.set("demands", Numbers(commons_.demands.begin(), commons_.demands.end()));
+    state.set("messages", static_cast<double>(commons_.plan.delivery.sent.messages.size()));
+    state.set("streams", static_cast<double>(commons_.plan.streams.size()));
+    return state;
+}
+
+void User::start() {
+    const auto transmitter = static_cast<std::uint32_t>(commons_.channel.users());
+    post_demands(commons_.kernel, NodeId{id_}, transmitter, transmitter + 1, std::span(&commons_.demands[id_], 1));
+}
+
+void User::handle(const Event& event) {
+    if (is_settled_ || event.kind() != EventKind::delivery) return;
+    if (event.round() > 0) hear(event);
+    if (open_ > hopeless_) return;
+    is_settled_ = true;
+    if (open_ == 0) {
+        const Delivery& delivery = commons_.plan.delivery;
+        file_ = rebuild(commons_.demands[id_], delivery.decodings[id_], delivery.sent, cache_,
+                        std::exchange(received_, {}));
+        const std::int64_t uses = event.time.ns / commons_.channel.duration.ns;
+        finished_at_ = static_cast<double>(uses);
+    }
+    settled_();
+}
+
+std::optional<std::string> User::waiting() const {
+    if (file_) return std::nullopt;
+    return fmt::format("user {} waits for the transmitter, but {}", id_,
+                       commons_.channel.ccdf[id_][0] == 0
+                           ? "hears nothing"
+                           : fmt::format("hears no level that carries {} of its messages", hopeless_));
+}
+
+Figures User::state() const {
+    Figures state;
+    state.set("demand", static_cast<double>(commons_.demands[id_]));
+    state.set("decoded", file_ ? 1.0 : 0.0);
+    state.set("awaited", static_cast<double>(open_));
+    return state;
+}
+
+}  // namespace hearsay

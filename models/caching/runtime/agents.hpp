@@ -1,0 +1,107 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "models/caching/delivery/streams.hpp"
+#include "models/coding/band_solver.hpp"
+#include "models/network/links/broadcast_channel.hpp"
+#include "sim/core/simulator.hpp"
+
+namespace hearsay {
+
+/// What the transmitter and the users all know. The plan is a public function of the demands, worked out once.
+struct Commons {
+    Simulator& kernel;
+    const BroadcastChannel& channel;
+    const Demands& demands;
+    const DeliveryPlan& plan;
+    BandSolver::Room& solver_room;  ///< memory alone, which carries nothing from one user to another
+};
+
+/// The last node. It gathers the demands, announces them, and then uses the channel, whose state it never learns.
+///
+/// A payload is the symbols and then their labels, which are public and count no bits: for each level the stream's or
+/// the message's number (−1 if idle), its count on that level, and its users as two halves.
+class Transmitter : public Agent {
+public:
+    static constexpr std::size_t kLabelFields = 4;
+
+    Transmitter(const Commons& commons, const Library& library, std::uint32_t most_uses)
+        : commons_(commons), library_(library), most_uses_(most_uses) {}
+
+    void handle(const Event& event) final;
+    [[nodiscard]] Figures state() const final;
+    void visit(StateVisit& state) override { state.keep(uses_, symbols_sent_, demands_heard_); }
+    /// Whether what it does next depends on `stop`.
+    [[nodiscard]] virtual bool is_near_end() const = 0;
+    [[nodiscard]] std::uint64_t symbols_sent() const { return symbols_sent_; }
+
+protected:
+    virtual void use_channel() = 0;
+    [[nodiscard]] NodeId id() const { return NodeId{static_cast<std::uint32_t>(commons_.demands.size())}; }
+    static std::array<double, kLabelFields> label(std::size_t number, std::uint64_t count, UserSet users) {
+        return {static_cast<double>(number), static_cast<double>(count), static_cast<double>(users >> 32U),
+                static_cast<double>(users & 0xffffffffU)};
+    }
+
+    const Commons& commons_;
+    const Library& library_;
+    std::uint32_t most_uses_;
+    std::uint32_t uses_ = 0;
+    std::uint64_t symbols_sent_ = 0;
+
+private:
+    std::size_t demands_heard_ = 0;
+};
+
+/// Rebuilds its file from its cache and the messages that it gets.
+class User : public Agent {
+public:
+    /// `settled` is called when nothing more can be decoded.
+    User(const Commons& commons, std::uint32_t id, const Cache& cache, std::function<void()> settled)
+        : commons_(commons), id_(id), cache_(cache), settled_(std::move(settled)) {}
+
+    void start() final;
+    void handle(const Event& event) final;
+    [[nodiscard]] std::optional<std::string> waiting() const final;
+    [[nodiscard]] Figures state() const override;
+    void visit(StateVisit& state) override { state.keep(open_, useful_, received_, file_, finished_at_, is_settled_); }
+
+    /// In whole symbols, once it is known.
+    [[nodiscard]] const std::optional<Bytes>& file() const { return file_; }
+    [[nodiscard]] double finished_at() const { return finished_at_; }
+    /// Symbols heard that were of use, and the least that are needed.
+    [[nodiscard]] std::pair<double, double> progress() const { return {useful_, needed_}; }
+
+protected:
+    virtual void hear(const Event& delivery) = 0;
+
+    const Commons& commons_;
+    std::uint32_t id_;
+    Cache cache_;
+    Received received_;
+    std::size_t open_ = 0;      ///< streams or messages that it still needs
+    std::size_t hopeless_ = 0;  ///< of those, the ones that it cannot hear
+    double useful_ = 0;
+    double needed_ = 0;
+
+private:
+    std::function<void()> settled_;
+    std::optional<Bytes> file_;
+    double finished_at_ = 0;
+    bool is_settled_ = false;
+};
+
+/// The agents of one kind of channel.
+struct AgentMaker {
+    User& (*user)(const Commons&, std::uint32_t id, const Cache&, std::function<void()> settled);
+    Transmitter& (*transmitter)(const Commons&, const Library&, std::uint32_t most_uses, std::uint64_t seed);
+};
+
+/// Each message goes whole and as it is.
+AgentMaker link_agents();
+/// Each channel use carries a coded symbol of some stream on each level.
+AgentMaker stream_agents();
+
+}  // namespace hearsay

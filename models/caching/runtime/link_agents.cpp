@@ -1,0 +1,102 @@
+#include "models/caching/runtime/agents.hpp"
+#include "sim/numeric/hash.hpp"
+
+namespace hearsay {
+namespace {
+
+/// A message's round is its number, from 1. It takes a channel use for each symbol.
+class LinkTransmitter final : public Transmitter {
+public:
+    LinkTransmitter(const Commons& commons, const Library& library, std::uint32_t most_uses)
+        : Transmitter(commons, library, most_uses),
+          messages_(commons.plan.delivery.sent.messages),
+          users_(commons.plan.delivery.users_in_need()) {
+        pass_empty_messages();
+    }
+
+    [[nodiscard]] bool is_near_end() const override {
+        return next_ < messages_.size() && uses_ + library_.length(messages_[next_]) > most_uses_;
+    }
+
+    void visit(StateVisit& state) override {
+        Transmitter::visit(state);
+        state.keep(next_);
+    }
+
+private:
+    void pass_empty_messages() {
+        while (next_ < messages_.size() && library_.length(messages_[next_]) == 0) ++next_;
+    }
+
+    [[nodiscard]] Time time_of(std::uint32_t uses) const { return Time{commons_.channel.duration.ns * uses}; }
+
+    void use_channel() override {
+        Simulator& kernel = commons_.kernel;
+        if (next_ == messages_.size()) return;
+        if (is_near_end()) return kernel.signal(time_of(most_uses_), EventKind::halt, id(), next_ + 1);
+        const std::size_t symbols = library_.length(messages_[next_]);
+        Message& message = kernel.messages().acquire(next_ + 1, 0);
+        const std::span<std::uint8_t> bytes =
+            message.payload.append<std::uint8_t>(Element::byte, symbols * library_.symbol_bytes());
+        std::ranges::fill(bytes, 0);
+        for (const Term& term : messages_[next_]) library_.add(term, bytes);
+        message.bits = Bits{8 * bytes.size()};
+        UserSet users = 0;
+        for (const std::uint32_t user : users_[next_]) users |= user < kMostListedUsers ? only(user) : 0;
+        message.payload.append<double>(Element::control, label(next_, 0, users));
+        message.digest = hash_values(message.payload.bytes());
+
+        symbols_sent_ += symbols;
+        uses_ += static_cast<std::uint32_t>(symbols);
+        for (std::uint32_t user = 0; user < index(id()); ++user)
+            kernel.post(time_of(uses_), EventKind::delivery, NodeId{user}, id(), message, 1);
+        kernel.messages().release(&message);
+        ++next_;
+        pass_empty_messages();
+        if (next_ < messages_.size()) kernel.signal(time_of(uses_), EventKind::channel_use, id(), next_ + 1);
+        if (is_near_end()) kernel.pause();
+    }
+
+    const std::vector<Xor>& messages_;
+    std::vector<Users> users_;  ///< by message
+    std::uint32_t next_ = 0;
+};
+
+class LinkUser final : public User {
+public:
+    LinkUser(const Commons& commons, std::uint32_t id, const Cache& cache, std::function<void()> settled)
+        : User(commons, id, cache, std::move(settled)) {
+        const Delivery& delivery = commons.plan.delivery;
+        is_needed_.resize(delivery.sent.messages.size());
+        for (const std::uint32_t message : delivery.decodings[id].needed_messages(delivery.sent)) {
+            const std::size_t symbols = cache.length(delivery.sent.messages[message]);
+            is_needed_[message] = true;
+            open_ += symbols > 0 ? 1 : 0;
+            needed_ += static_cast<double>(symbols);
+        }
+    }
+
+private:
+    void hear(const Event& delivery) override {
+        const std::uint32_t message = delivery.round() - 1;
+        if (!is_needed_[message]) return;
+        const std::span<const std::uint8_t> bytes = delivery.message->payload.begin()->values<std::uint8_t>();
+        received_.emplace_hint(received_.end(), message, Bytes(bytes.begin(), bytes.end()));
+        useful_ += static_cast<double>(bytes.size()) / static_cast<double>(cache_.symbol_bytes());
+        --open_;
+    }
+
+    std::vector<bool> is_needed_;
+};
+
+}  // namespace
+
+AgentMaker link_agents() {
+    return {[](const Commons& commons, std::uint32_t id, const Cache& cache, std::function<void()> settled) -> User& {
+                return commons.kernel.spawn<LinkUser>(commons, id, cache, std::move(settled));
+            },
+            [](const Commons& commons, const Library& library, std::uint32_t most_uses, std::uint64_t /*seed*/)
+                -> Transmitter& { return commons.kernel.spawn<LinkTransmitter>(commons, library, most_uses); }};
+}
+
+}  // namespace hearsay

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "models/coding/bit_stream.hpp"
+#include "sim/config/settings.hpp"
+#include "sim/core/payload.hpp"
+#include "sim/numeric/random.hpp"
+#include "sim/numeric/vector.hpp"
+
+namespace hearsay {
+
+/// Thrown where a value that is about to be sent or kept is not finite.
+struct NotFinite : std::exception {};
+
+struct Compressed {
+    Bits bits;                ///< the length of the real encoder's output
+    double nominal_bits = 0;  ///< as the thesis counts
+    double variance = 0;      ///< E‖C(x) − x‖²
+};
+
+/// Room to work in, so that compressing allocates nothing.
+template <class Real>
+struct CodecScratch {
+    std::vector<std::uint32_t> words;
+    std::vector<std::uint32_t> positions;
+    std::vector<std::int32_t> levels;
+    std::vector<Real> values;
+};
+
+/// Packing bits costs more than a learning step, so a run passes on the values that a decoder would give and counts
+/// their encoded length. The tests hold `compress` to `encode` and `decode`.
+template <class Real>
+class Compressor {
+public:
+    virtual ~Compressor() = default;
+
+    /// Appends C(x) to the payload, as one dense part or as positions and values. Throws NotFinite if x is not.
+    virtual Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
+                                CodecScratch<Real>& scratch) const = 0;
+    virtual void encode(const Vector<Real>& x, Random& random, BitStream& stream) const = 0;
+    virtual Vector<Real> decode(BitStream& stream, std::size_t dimension) const = 0;
+    /// Whether E C(x) = x.
+    [[nodiscard]] virtual bool is_unbiased() const { return true; }
+    /// Whether E‖C(x) − x‖² < ‖x‖² is known, which error feedback needs.
+    [[nodiscard]] virtual bool is_contractive() const { return true; }
+    /// An unbiased compressor times 1/(1 + ω), where ω bounds its relative variance, is contractive. This returns that
+    /// form, or null if there is no need for one.
+    [[nodiscard]] virtual std::shared_ptr<const Compressor> scaled_to_contract() const { return nullptr; }
+    /// Whether the number of bits is known to depend on the vector's length alone, and not on its values.
+    [[nodiscard]] virtual bool has_fixed_length() const { return false; }
+};
+
+template <class Real>
+using CompressorPtr = std::shared_ptr<const Compressor<Real>>;
+
+template <class Real>
+constexpr Kind<CompressorPtr<Real>(const Settings&, std::size_t dimension)> kCompressor{"compressor"};
+
+/// Registers Codec<float> and Codec<double>, each built from its settings and the dimension.
+template <template <class> class Codec>
+void add_compressor(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
+    registry
+        .add(kCompressor<float>, name, description, parameters,
+             [](const Settings& s, std::size_t d) { return std::make_shared<Codec<float>>(s, d); })
+        .with(kCompressor<double>,
+              [](const Settings& s, std::size_t d) { return std::make_shared<Codec<double>>(s, d); });
+}
+
+template <class Real>
+bool is_finite(const Vector<Real>& x) {
+    return x.size() == 1 ? std::isfinite(x[0]) : kernels<Real>().are_finite(x.data(), span_of(x).size());
+}
+
+/// ‖x‖², which must be finite.
+template <class Real>
+Real checked_squared_norm(const Vector<Real>& x) {
+    const Real squared = squared_norm(x);
+    if (!std::isfinite(squared)) throw NotFinite();
+    return squared;
+}
+
+/// What the compressor `none` does.
+template <class Real>
+Compressed append_plain(const Vector<Real>& x, Payload& payload) {
+    if (!is_finite(x)) throw NotFinite();
+    payload.append(element_of<Real>, span_of(x));
+    const std::uint64_t bits = 8 * span_of(x).size_bytes();
+    return {{bits}, static_cast<double>(bits)};
+}
+
+/// Adds weight × the vector that starts at `part` to `sum`.
+template <class Real>
+void add_vector(std::span<Real> sum, Real weight, const Part* part) {
+    if (part->element == Element::position) {
+        const auto positions = part->values<std::uint32_t>();
+        const Real* values = part->next()->values<Real>().data();
+        Real* target = sum.data();
+        for (std::size_t k = 0; k < positions.size(); ++k) target[positions[k]] += weight * values[k];
+    } else if (part->count == 1) {
+        sum[0] += weight * part->values<Real>()[0];
+    } else {
+        kernels<Real>().add_scaled(sum.data(), weight, part->values<Real>().data(), part->count);
+    }
+}
+
+void add_quantizers(Registry& registry);
+void add_sparsifiers(Registry& registry);
+void add_low_rank(Registry& registry);
+void add_scalar_codecs(Registry& registry);
+
+}  // namespace hearsay

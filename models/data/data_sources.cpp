@@ -1,0 +1,417 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "models/data/array_names.hpp"
+#include "models/data/data_files.hpp"
+#include "models/data/data_folders.hpp"
+#include "sim/config/limits.hpp"
+#include "sim/config/units.hpp"
+#include "sim/io/archives.hpp"
+#include "sim/io/table_head.hpp"
+#include "sim/numeric/random.hpp"
+
+namespace hearsay {
+namespace {
+
+using ArrayParser = Array (*)(std::string_view, const std::string&);
+
+/// Images of rank 4 have their channels first, unless the last axis is the short one.
+template <class Real>
+Dataset<Real> join_arrays(const Settings& blame, Array features, const Array& labels, bool bytes_are_pixels) {
+    const std::vector<std::size_t>& axes = features.shape;
+    Dataset<Real> data{axes.size() == 4
+                           ? ImageShape{axes[1], axes[2], axes[3]}
+                           : ImageShape{1, axes.size() == 3 ? axes[1] : 1, axes.size() > 1 ? axes.back() : 1}};
+    data.labels = labels.bytes.empty() ? labels.numbers : Numbers(labels.bytes.begin(), labels.bytes.end());
+    if (data.rows() != axes[0])
+        blame.fail(fmt::format("there are {} rows but {} labels: give one label for each row", axes[0], data.rows()));
+    if (bytes_are_pixels) data.pixels.swap(features.bytes);
+    data.values.assign(features.bytes.begin(), features.bytes.end());
+    data.values.insert(data.values.end(), features.numbers.begin(), features.numbers.end());
+    if (axes.size() == 4 && axes[3] <= 4 && axes[1] > 4)
+        blame.fail("the images have their channels last: save them with transpose(0, 3, 1, 2)");
+    return data;
+}
+
+template <class Real>
+std::shared_ptr<const Dataset<Real>> load_once(RunContext& context, const std::string& name,
+                                               const std::function<Dataset<Real>()>& load) {
+    return context.inputs.shared<Dataset<Real>>(fmt::format("data {} {}", sizeof(Real), name), load);
+}
+
+template <class Real>
+Data<Real> first_rows(const Settings& settings, const std::string& file, Data<Real> data) {
+    data.file = file;
+    data.rows = settings["samples"] ? settings["samples"].count() : data.train->rows();
+    if (data.rows > data.train->rows())
+        settings["samples"].fail(fmt::format("the data has only {} rows: ask for at most that", data.train->rows()));
+    return data;
+}
+
+template <class Real>
+Data<Real> from_arrays(const Settings& settings, RunContext& context, const char* key, ArrayParser parser) {
+    return first_rows<Real>(settings, settings[key].text(),
+                            {load_once<Real>(context, settings[key].text() + " " + settings["labels"].text(), [&] {
+                                Array features = context.inputs.parse(settings[key], parser);
+                                const bool are_images = parser == parse_idx || features.shape.size() > 2;
+                                return join_arrays<Real>(settings, std::move(features),
+                                                         context.inputs.parse(settings["labels"], parser), are_images);
+                            })});
+}
+
+bool is_test_data(const Settings& settings) { return settings.path().ends_with("test_data"); }
+
+/// A key that says how to read the file. `test_data` inherits it from `data`, if the two are of one type.
+Settings reading_key(const Settings& settings, const RunContext& context, const char* key) {
+    const Settings training = context.scenario["problem"]["data"];
+    const bool inherits = is_test_data(settings) && !settings[key] && training.type() == settings.type();
+    return inherits && training[key] ? training[key] : settings[key];
+}
+
+/// Runs that give the same name read the same rows.
+std::string name_of_reading(const Settings& settings, const RunContext& context) {
+    return settings.dump() + (is_test_data(settings) ? context.scenario["problem"]["data"].dump() : "");
+}
+
+/// The members of an .npz file that hold the features and the labels.
+std::array<std::string, 2> choose_npz_arrays(const Settings& settings, const RunContext& context, const Lines& names) {
+    const Settings training = context.scenario["problem"]["data"];
+    const auto given_name = [](const Settings& key) { return key.is_text() ? key.text() : ""; };
+    // A name from `data` would choose the training rows again, if both splits are in one file.
+    const bool inherits =
+        is_test_data(settings) && training.type() == "npz" && training["path"].text() != settings["path"].text();
+    const std::array keys{"features", "labels"};
+    ArrayRequest request{.wants_test_split = is_test_data(settings)};
+    for (std::size_t at = 0; at < keys.size(); ++at) {
+        request.given[at] = given_name(settings[keys[at]]);
+        if (inherits) request.inherited[at] = given_name(training[keys[at]]);
+    }
+    const std::array<std::string, 2> chosen = choose_arrays(names, request);
+    const bool shares_file = is_test_data(settings) && training.type() == "npz" && !inherits;
+    if (shares_file && names.size() > keys.size() && request.given[0].empty() &&
+        chosen[0] + ".npy" == choose_npz_arrays(training, context, names)[0]) {
+        settings["features"].fail(
+            fmt::format("this would be the training array again: name the test arrays, among {:.300}",
+                        fmt::format("{}", fmt::join(names, ", "))));
+    }
+    for (std::size_t at = 0; at < keys.size(); ++at) {
+        if (chosen[at].empty())
+            settings[keys[at]].fail(
+                fmt::format("name one of the file's arrays: {:.300}", fmt::format("{}", fmt::join(names, ", "))));
+    }
+    return {chosen[0] + ".npy", chosen[1] + ".npy"};
+}
+
+template <class Real>
+Data<Real> from_npz(const Settings& settings, RunContext& context) {
+    const std::string path = settings["path"].text();
+    const auto load = [&] {
+        const std::string bytes = context.inputs.read_raw(settings["path"], path);
+        if (!bytes.starts_with("PK")) settings["path"].fail(path + ": not a NumPy .npz file: save it with numpy.savez");
+        const auto arrays = Inputs::blaming(settings["path"], [&] { return unpack(bytes, path); });
+        Lines names;
+        for (const auto& [member, contents] : arrays) {
+            if (member.ends_with(".npy")) names.push_back(member.substr(0, member.rfind('.')));
+        }
+        const std::array<std::string, 2> members = choose_npz_arrays(settings, context, names);
+        if (arrays.size() > members.size()) context.inputs.narrow_to(FilePart{{members[0], members[1]}});
+        const auto array = [&](const char* key, const std::string& member) {
+            return Inputs::blaming(settings[key], [&] { return parse_npy(arrays.at(member), path + ": " + member); });
+        };
+        Array features = array("features", members[0]);
+        const Array labels = array("labels", members[1]);
+        const bool are_images = features.shape.size() > 2;
+        return join_arrays<Real>(settings, std::move(features), labels, are_images);
+    };
+    return first_rows<Real>(settings, path, {load_once<Real>(context, name_of_reading(settings, context), load)});
+}
+
+template <class Real>
+Data<Real> from_libsvm(const Settings& settings, RunContext& context) {
+    const std::string path = settings["path"].text();
+    const Settings declared = settings["features"];
+    const auto load = [&] {
+        Dataset<Real> rows = context.inputs.parse_text(settings["path"], parse_libsvm<Real>);
+        if (declared) rows.shape.width = std::max(rows.shape.width, declared.count());
+        return rows;
+    };
+    Data<Real> data =
+        first_rows<Real>(settings, path, {load_once<Real>(context, "libsvm " + declared.dump() + path, load)});
+    if (!declared) data.inferred.emplace_back("first index and number of features");
+    if (declared && data.train->first_column == 0 && context.is_private())
+        declared.fail(
+            "declares the indices from 1, and the file has an index 0, which would shift them all: renumber them, or "
+            "remove this");
+    return data;
+}
+
+std::string name_files(const std::vector<Settings>& paths) {
+    return paths[0].text() + (paths.size() > 1 ? " and " + counted(paths.size() - 1, "more file") : "");
+}
+
+std::vector<ColumnChoice> read_columns(const std::vector<Settings>& keys) {
+    std::vector<ColumnChoice> columns;
+    columns.reserve(keys.size());
+    for (const Settings& key : keys)
+        columns.push_back(key.is_text() ? ColumnChoice(key.text()) : ColumnChoice(static_cast<long>(key.number())));
+    return columns;
+}
+
+template <class Real>
+Data<Real> from_csv(const Settings& settings, RunContext& context) {
+    const auto key = [&](const char* name) { return reading_key(settings, context, name); };
+    CsvOptions options{.categorical = read_columns(key("categorical").items()),
+                       .is_test_data = is_test_data(settings),
+                       .format = read_table_format(key("header"), key("separator"))};
+    if (key("label")) options.label = read_columns({key("label")})[0];
+    const Settings partition = context.scenario["problem"]["partition"];
+    if (partition && partition.type() == "column") options.owner = read_columns({partition["column"]})[0];
+    if (key("ignore")) options.ignored = read_columns(key("ignore").items());
+    if (key("features").is_list()) options.features = read_columns(key("features").items());
+    if (key("missing")) options.missing = key("missing").text() == "drop" ? Missing::drop : Missing::mean;
+    if (key("classes").is_list()) {
+        for (const Settings& label : key("classes").items()) {
+            if (label.is_text()) options.classes.push_back(label.text());
+        }
+    }
+    const auto load = [&] {
+        Dataset<Real> rows = context.inputs.parse_text(
+            settings["path"],
+            [&](std::string_view text, const std::string& file) { return parse_csv<Real>(text, file, options); });
+        context.inputs.narrow_to(rows.used_part);
+        return rows;
+    };
+    const std::string name = name_of_reading(settings, context) + partition["column"].dump();
+    return first_rows<Real>(settings, settings["path"].text(), {load_once<Real>(context, name, load)});
+}
+
+template <class Real>
+Data<Real> from_leaf(const Settings& settings, RunContext& context) {
+    const std::vector<Settings> paths =
+        settings["path"].is_list() ? settings["path"].items() : std::vector{settings["path"]};
+    const auto load = [&] {
+        Dataset<Real> data;
+        std::map<std::string, std::uint32_t> users;
+        for (const Settings& path : paths) {
+            if (std::error_code ignored; std::filesystem::is_directory(path.text(), ignored))
+                path.fail("is a folder: name the JSON file in it, or list its files");
+            context.inputs.parse_text(
+                path, [&](std::string_view text, const std::string& file) { append_leaf(text, file, users, data); });
+        }
+        if (data.rows() == 0) settings["path"].fail("holds no sample: check the file");
+        data.remarks.push_back(counted(users.size(), "user"));
+        return data;
+    };
+    return first_rows<Real>(settings, name_files(paths),
+                            {load_once<Real>(context, "leaf " + settings["path"].dump(), load)});
+}
+
+template <class Real>
+Data<Real> from_cifar(const Settings& settings, RunContext& context) {
+    const std::vector<Settings> paths = settings["paths"].items();
+    const auto load = [&] {
+        Dataset<Real> data;
+        for (const Settings& batch : paths) {
+            context.inputs.parse(
+                batch, [&](std::string_view bytes, const std::string& file) { append_cifar(bytes, file, data); });
+        }
+        return data;
+    };
+    return first_rows<Real>(settings, name_files(paths), {load_once<Real>(context, settings["paths"].dump(), load)});
+}
+
+struct NamedSet {
+    const char* name;
+    const char* description;
+    Lines folders;
+    double mean;
+    double deviation;
+};
+
+std::string find_named_file(const Settings& settings, const NamedSet& set, const std::string& name,
+                            const Inputs& inputs) {
+    const Lines roots = data_folders();
+    for (const std::string& root : roots) {
+        for (const std::string& folder : set.folders) {
+            for (const char* extension : {"", ".gz"}) {
+                std::error_code ignored;
+                std::string path =
+                    std::filesystem::absolute(std::filesystem::path(root) / folder / (name + extension), ignored);
+                if (std::filesystem::is_regular_file(inputs.locate(path), ignored)) return path;
+            }
+        }
+    }
+    settings.fail(
+        fmt::format("{0} is not installed: there is no {1} under {2}. Run `hearsay fetch {0}`; or put its files in "
+                    "DIR/{0}/, and set HEARSAY_DATA=DIR",
+                    set.name, name, fmt::join(roots, " or ")));
+}
+
+template <class Real>
+Data<Real> from_named_set(const Settings& settings, RunContext& context, const NamedSet& set) {
+    const auto parse = [&](const std::string& name, auto parser) {
+        return context.inputs.parse(settings, find_named_file(settings, set, name, context.inputs), parser);
+    };
+    const auto split = [&](const std::string& part) {
+        return load_once<Real>(context, set.name + part, [&] {
+            if (set.name != std::string_view("cifar10")) {
+                Array images = parse(part + "-images-idx3-ubyte", parse_idx);
+                return join_arrays<Real>(settings, std::move(images), parse(part + "-labels-idx1-ubyte", parse_idx),
+                                         true);
+            }
+            Dataset<Real> data;
+            for (int batch = 1; batch <= (part == "train" ? 5 : 1); ++batch) {
+                parse(part == "train" ? fmt::format("data_batch_{}.bin", batch) : "test_batch.bin",
+                      [&](std::string_view bytes, const std::string& file) { append_cifar(bytes, file, data); });
+            }
+            return data;
+        });
+    };
+    const bool reads_test_split = !context.scenario["problem"]["validation"];
+    return first_rows<Real>(
+        settings, set.name,
+        {split("train"), reads_test_split ? split("t10k") : nullptr, 0, set.mean, set.deviation, true});
+}
+
+// The thesis's 4.3.2: features U(0, 1), a true model U(−1, 1), and noise U(0, 0.1).
+template <class Real>
+Data<Real> synthetic_regression(const Settings& settings, RunContext& context) {
+    const std::size_t rows = settings["samples"].count();
+    auto data = std::make_shared<Dataset<Real>>(Dataset<Real>{{1, 1, settings["features"].count()}});
+    settings.require_memory(16 * static_cast<double>(rows) * static_cast<double>(data->features() + 2),
+                            "this much data");
+    Random random = Streams(context.seed(settings), "synthetic regression")();
+    Numbers truth(data->features());
+    for (double& weight : truth) weight = 2 * random.uniform() - 1;
+    data->values.reserve(rows * truth.size());
+    for (std::size_t row = 0; row < rows; ++row) {
+        double target = settings["noise"].number() * random.uniform();
+        for (const double weight : truth)
+            target += weight * data->values.emplace_back(static_cast<float>(random.uniform()));
+        data->labels.push_back(target);
+    }
+    return {data, nullptr, rows};
+}
+
+template <class Make>
+void add_source(Registry& registry, const char* name, const char* description, const Parameters& parameters,
+                const Make& make) {
+    registry.add(kData<float>, name, description, parameters, std::bind_front(make, 0.0F))
+        .with(kData<double>, std::bind_front(make, 0.0));
+}
+
+void add_file_sources(Registry& registry, const Parameter& samples) {
+    const Parameter path{"path", type::path(), "The file, perhaps compressed"};
+    const Parameter labels{"labels", type::path(), "A file with a label or target for each row"};
+    const Type count = type::integer(1, limits::kDimension);
+    const Parameter features{"features", count, "How many there are; the file is held to it", kOptional};
+    const Type label_list = type::list(type::either({type::number(), type::text()}), 2, 1e4);
+    const Parameters common{
+        samples,
+        {"classes", type::either({type::integer(2, 1e4), label_list}),
+         "Their number, for labels from 0; or the labels in their order. By default those in the rows", kOptional},
+        {"standardize", type::boolean(), "Scales each feature to mean 0 and deviation 1 over the training rows",
+         kOptional}};
+    add_source(registry, "idx", "Files in MNIST's format; pixels are divided by 255",
+               Parameters{{"images", type::path(), "The file of images"}, labels, features} + common,
+               []<class Real>(Real, const Settings& settings, RunContext& context) {
+                   return from_arrays<Real>(settings, context, "images", parse_idx);
+               });
+    add_source(registry, "npy", "NumPy arrays; images of uint8 are divided by 255",
+               Parameters{{"features", type::path(),
+                           "An array of shape (N, d), (N, height, width) or (N, channels, height, width)"},
+                          labels} +
+                   common,
+               []<class Real>(Real, const Settings& settings, RunContext& context) {
+                   return from_arrays<Real>(settings, context, "features", parse_npy);
+               });
+    add_source(
+        registry, "npz", "Two such arrays in a file from numpy.savez",
+        Parameters{
+            {"path", type::path(), "The file"},
+            {"features", type::either({count, type::text()}),
+             "That array's name, unless it is a usual one such as X or x_train; or the number of features", kOptional},
+            {"labels", type::text(), "That array's name, unless it is a usual one such as y", kOptional}} +
+            common,
+        []<class Real>(Real, const Settings& settings, RunContext& context) {
+            return from_npz<Real>(settings, context);
+        });
+    add_source(
+        registry, "libsvm", "Lines of LABEL INDEX:VALUE ..., kept sparse",
+        Parameters{path, {"features", count, "How many there are; by default the largest index", kOptional}} + common,
+        []<class Real>(Real, const Settings& settings, RunContext& context) {
+            return from_libsvm<Real>(settings, context);
+        });
+    const Type column = type::either({type::integer(-1e9), type::text()});
+    add_source(
+        registry, "csv", "A table with a row for each sample; labels may be words",
+        Parameters{path,
+                   {"label", column,
+                    "The label column's name or number, where −1 is the last. By default a column called label or "
+                    "target, or else the last",
+                    kOptional},
+                   {"ignore", type::list(column), "Columns that are not features, such as names or notes", kOptional},
+                   {"features", type::either({count, type::list(column, 1)}),
+                    "The columns to use; or the number of features, to which the file is held", kOptional},
+                   {"categorical", type::list(column), "Columns of words: each word becomes a feature that is 0 or 1",
+                    kOptional},
+                   {"missing", type::choice({"drop", "mean"}),
+                    "Leaves out rows with a missing value, or fills in the column's mean; by default they are refused",
+                    kOptional}} +
+            table_parameters() + common,
+        []<class Real>(Real, const Settings& settings, RunContext& context) {
+            return from_csv<Real>(settings, context);
+        });
+    add_source(registry, "leaf",
+               "JSON files of LEAF (Caldas et al., 2018) whose samples are numbers, with their users. Rows of 784 are "
+               "images of 28 × 28",
+               Parameters{{"path", type::either({type::path(), type::list(type::path(), 1)}), "The file, or several"}} +
+                   common,
+               []<class Real>(Real, const Settings& settings, RunContext& context) {
+                   return from_leaf<Real>(settings, context);
+               });
+    add_source(registry, "cifar", "Batch files in CIFAR-10's binary format",
+               Parameters{{"paths", type::list(type::path(), 1), "The files"}} + common,
+               []<class Real>(Real, const Settings& settings, RunContext& context) {
+                   return from_cifar<Real>(settings, context);
+               });
+}
+
+}  // namespace
+
+void add_data_sources(Registry& registry) {
+    const Parameter samples{"samples", type::integer(1), "Keeps only this many leading training rows", kOptional};
+    for (const NamedSet& set :
+         {NamedSet{"fashion_mnist",
+                   "Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), with its test split",
+                   {"fashion_mnist", "fashion-mnist", "FashionMNIST/raw"},
+                   0.2860,
+                   0.3530},
+          NamedSet{
+              "mnist", "MNIST (LeCun, Cortes and Burges), with its test split", {"mnist", "MNIST/raw"}, 0.1307, 0.3081},
+          NamedSet{"cifar10",
+                   "CIFAR-10 (Krizhevsky, 2009), with its test split",
+                   {"cifar10", "cifar-10-batches-bin", "cifar10/cifar-10-batches-bin"},
+                   0.4734,
+                   0.2516}}) {
+        add_source(registry, set.name, set.description, {samples},
+                   [set]<class Real>(Real, const Settings& settings, RunContext& context) {
+                       return from_named_set<Real>(settings, context, set);
+                   });
+    }
+    add_file_sources(registry, samples);
+    add_source(registry, "synthetic_regression", "Features U(0, 1) and a true model U(−1, 1), as in the thesis's 4.3.2",
+               {{"samples", type::integer(1), "Rows"},
+                {"features", type::integer(1, limits::kDimension), "Columns"},
+                {"noise", type::non_negative(), "U(0, noise) is added to each target", "0.1"},
+                own_seed()},
+               []<class Real>(Real, const Settings& settings, RunContext& context) {
+                   return synthetic_regression<Real>(settings, context);
+               });
+}
+
+}  // namespace hearsay

@@ -1,0 +1,194 @@
+#include "models/data/partition.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <queue>
+
+#include "sim/numeric/random.hpp"
+
+#include "sim/io/node_names.hpp"
+
+namespace hearsay {
+namespace {
+
+using RowList = std::vector<std::uint32_t>;
+using Sizes = std::vector<std::size_t>;
+
+RowList in_order(std::size_t count) {
+    RowList rows(count);
+    std::iota(rows.begin(), rows.end(), 0);
+    return rows;
+}
+
+RowList shuffled(std::size_t count, Random& random) {
+    RowList rows = in_order(count);
+    random.shuffle(std::span(rows));
+    return rows;
+}
+
+RowList shuffled_within_labels(std::span<const double> labels, Random& random) {
+    RowList rows = shuffled(labels.size(), random);
+    std::ranges::stable_sort(rows, {}, [&](std::uint32_t row) { return labels[row]; });
+    return rows;
+}
+
+Sizes even_sizes(std::size_t total, std::size_t parts) {
+    Sizes sizes(parts, total / parts);
+    std::fill_n(sizes.begin(), total % parts, total / parts + 1);
+    return sizes;
+}
+
+Sizes by_largest_remainder(std::size_t total, const Numbers& weights) {
+    const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+    Sizes sizes;
+    Numbers remainders;
+    for (const double weight : weights) {
+        const double exact = static_cast<double>(total) * weight / sum;
+        sizes.push_back(static_cast<std::size_t>(exact));
+        remainders.push_back(exact - static_cast<double>(sizes.back()));
+    }
+    RowList order = in_order(weights.size());
+    std::ranges::stable_sort(order, std::greater(), [&](std::uint32_t node) { return remainders[node]; });
+    const std::size_t left = total - std::accumulate(sizes.begin(), sizes.end(), std::size_t{0});
+    for (std::size_t rank = 0; rank < left; ++rank) ++sizes[order[rank % order.size()]];
+    return sizes;
+}
+
+Shards deal(std::span<const std::uint32_t> rows, const Sizes& sizes, Shards shards = {}) {
+    shards.resize(sizes.size());
+    for (std::size_t node = 0; node < sizes.size(); ++node) {
+        const auto taken = rows.first(sizes[node]);
+        shards[node].insert(shards[node].end(), taken.begin(), taken.end());
+        rows = rows.subspan(sizes[node]);
+    }
+    return shards;
+}
+
+std::size_t rows_each(const Settings& key, std::size_t rows, std::size_t nodes) {
+    if (key.count() * nodes > rows)
+        key.fail(fmt::format("{} nodes cannot each have {} of {} rows: lower it", nodes, key.count(), rows));
+    return key.count();
+}
+
+Random partition_random(const Settings& settings, const RunContext& context) {
+    return Streams(context.seed(settings), "partition")();
+}
+
+Shards random_sizes(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
+    const std::size_t least = rows_each(settings["least"], data.labels.size(), nodes);
+    const double low = settings["low"].number();
+    const double high = settings["high"].number();
+    if (high < low) settings["high"].fail("must be at least low");
+    Random random = partition_random(settings, context);
+    Numbers weights(nodes);
+    for (double& weight : weights) weight = high - (high - low) * random.uniform();
+    Sizes sizes = by_largest_remainder(data.labels.size() - least * nodes, weights);
+    for (std::size_t& size : sizes) size += least;
+    return deal(shuffled(data.labels.size(), random), sizes);
+}
+
+Shards dirichlet(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
+    constexpr std::size_t kMostLabels = 1000;
+    const std::size_t least = rows_each(settings["least"], data.labels.size(), nodes);
+    const double alpha = settings["alpha"].number();
+    Random random = partition_random(settings, context);
+    const RowList rows = shuffled_within_labels(data.labels, random);
+    Shards shards;
+    std::size_t seen = 0;
+    for (auto first = rows.begin(); first != rows.end();) {
+        if (++seen > kMostLabels)
+            settings.fail(
+                fmt::format("needs class labels, at most {} different ones: use iid or label_shards", kMostLabels));
+        const auto last =
+            std::find_if(first, rows.end(), [&](std::uint32_t row) { return data.labels[row] != data.labels[*first]; });
+        Numbers weights(nodes);
+        for (double& weight : weights) weight = random.log_gamma(alpha);
+        const double largest = std::ranges::max(weights);
+        for (double& weight : weights) weight = portable::exp(weight - largest);
+        shards = deal({&*first, static_cast<std::size_t>(last - first)},
+                      by_largest_remainder(static_cast<std::size_t>(last - first), weights), std::move(shards));
+        first = last;
+    }
+    // Redrawing until no node is short may never end, so short nodes take rows from the largest.
+    std::priority_queue<std::pair<std::size_t, std::size_t>> donors;
+    for (std::size_t node = 0; node < nodes; ++node) donors.emplace(shards[node].size(), node);
+    for (RowList& shard : shards) {
+        while (shard.size() < least) {
+            const auto [size, donor] = donors.top();
+            donors.pop();
+            shard.push_back(shards[donor].back());
+            shards[donor].pop_back();
+            donors.emplace(size - 1, donor);
+        }
+    }
+    return shards;
+}
+
+Shards label_shards(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
+    const std::size_t count = nodes * rows_each(settings["per_node"], data.labels.size(), nodes);
+    Random random = partition_random(settings, context);
+    const Shards pieces = deal(shuffled_within_labels(data.labels, random), even_sizes(data.labels.size(), count));
+    Shards shards(nodes);
+    std::size_t dealt = 0;
+    for (const std::uint32_t piece : shuffled(count, random)) {
+        RowList& shard = shards[dealt++ % nodes];
+        shard.insert(shard.end(), pieces[piece].begin(), pieces[piece].end());
+    }
+    return shards;
+}
+
+/// Owners go to the nodes of their names, or else in their order.
+Shards by_owner(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
+    if (data.owners.empty())
+        settings.fail(settings.type() == "column" ? "needs data of the type csv"
+                                                  : "needs data that names its users, as the type leaf does");
+    Shards shards(std::ranges::max(data.owners) + std::size_t{1});
+    for (std::uint32_t row = 0; row < data.owners.size(); ++row) shards[data.owners[row]].push_back(row);
+    Lines owners;
+    for (std::size_t owner = 0; owner < shards.size(); ++owner) {
+        if (!shards[owner].empty()) owners.push_back(data.owner_names[owner]);
+    }
+    std::erase(shards, RowList());
+    if (shards.size() != nodes)
+        settings.fail(fmt::format("the rows have {0} owners, but there are {1} nodes with data: give the topology {0}",
+                                  shards.size(), nodes));
+    for (const auto& names : context.node_names) {
+        const auto places = find_nodes_among(owners, *names, settings);
+        if (!places) continue;
+        Shards by_name;
+        for (const std::size_t place : *places) by_name.push_back(std::move(shards[place]));
+        return by_name;
+    }
+    return shards;
+}
+
+}  // namespace
+
+void add_partitions(Registry& registry) {
+    const Parameter least{"least", type::integer(1), "Rows that every node gets", "1"};
+    registry.add(kPartition, "iid", "Shuffled, then dealt evenly", {own_seed()},
+                 [](const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
+                     Random random = partition_random(settings, context);
+                     return deal(shuffled(data.labels.size(), random), even_sizes(data.labels.size(), nodes));
+                 });
+    registry.add(kPartition, "contiguous", "Blocks in file order; the first N mod n nodes get one row more", {},
+                 [](const Settings&, const RowsToDeal& data, std::size_t nodes, const RunContext&) {
+                     return deal(in_order(data.labels.size()), even_sizes(data.labels.size(), nodes));
+                 });
+    registry.add(
+        kPartition, "random_sizes", "Shuffled, then dealt in proportion to draws from U(low, high)",
+        {{"low", type::non_negative(), "Of the draws"}, {"high", type::positive(), "Of the draws"}, least, own_seed()},
+        random_sizes);
+    registry.add(kPartition, "dirichlet", "Each label's rows are dealt by a Dirichlet draw",
+                 {{"alpha", type::between(1e-6, 1e9), "Small is skewed"}, least, own_seed()}, dirichlet);
+    registry.add(kPartition, "label_shards", "Sorted by label and cut into pieces, a few for each node",
+                 {{"per_node", type::integer(1), "Pieces for each node"}, own_seed()}, label_shards);
+    registry.add(kPartition, "column",
+                 "A node for each value in a column of the CSV file, in sorted order. That column is no feature",
+                 {{"column", type::either({type::integer(-1e9), type::text()}), "Its name or number"}}, by_owner);
+    registry.add(kPartition, "natural", "A node for each user that the data names and gives rows", {}, by_owner);
+}
+
+}  // namespace hearsay

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "sim/run/run_context.hpp"
+
+namespace hearsay {
+
+/// The rows of each node. Every row is used once and no node is empty.
+using Shards = std::vector<std::vector<std::uint32_t>>;
+
+/// There are at least as many rows as nodes.
+struct RowsToDeal {
+    std::span<const double> labels;
+    std::span<const std::uint32_t> owners;  ///< from 0; empty unless the data says whose each row is
+    Lines owner_names{};
+};
+
+constexpr Kind<Shards(const Settings&, const RowsToDeal&, std::size_t nodes, const RunContext&)> kPartition{
+    "partition"};
+
+void add_partitions(Registry& registry);
+
+}  // namespace hearsay

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "models/learning/api/async_peer.hpp"
+
+namespace hearsay {
+
+/// Averages x with a random neighbour's, weighted by their shares, which conserves Σ r_i x_i.
+///
+/// A node that has made an offer keeps x fixed until the answer comes. Meanwhile it defers offers from lower nodes and
+/// refuses those from higher ones, so waits only point upward and cannot form a cycle. A lost offer changes nothing;
+/// answers are resent until they arrive.
+template <class Real>
+class AveragingPeer : public AsyncPeer<Real> {
+public:
+    using AsyncPeer<Real>::x;
+
+    explicit AveragingPeer(Setup& setup) {
+        setup.needs_replies = true;
+        setup.conserved_sum = "the weighted mean of the models changes";
+        setup.reliable_kinds = 1U << kReply | 1U << kRefusal;
+    }
+
+    void on_message(Turn<Real>& turn, std::uint32_t sender, std::uint32_t kind) final {
+        if (kind == kReply) {
+            take_mean(turn, sender, turn.received());
+            end_attempt(turn, true);
+        } else if (kind == kRefusal) {
+            end_attempt(turn, attempts_ == kMostAttempts);
+        } else if (!partner_) {
+            accept(turn, sender, turn.received());
+        } else if (sender < turn.node) {
+            deferred_.emplace_back(sender, turn.received());
+        } else {
+            turn.send(0.0);
+            turn.post(sender, kRefusal);
+        }
+    }
+
+    void on_lost(Turn<Real>& turn, std::uint32_t /*receiver*/, std::uint32_t kind) final {
+        if (kind == kOffer) end_attempt(turn, true);
+    }
+
+    [[nodiscard]] std::string waits_for() const final {
+        return partner_ ? fmt::format("the answer of node {}", *partner_) : "its return";
+    }
+
+    void visit(StateVisit& state) override { state.keep(accepted_offers_, attempts_, partner_, deferred_); }
+
+protected:
+    /// Calls `on_averaged` when it is over, even if no neighbour could take part.
+    void average(Turn<Real>& turn) {
+        attempts_ = 0;
+        turn.neighbours().empty() ? on_averaged(turn) : offer(turn);
+    }
+
+    virtual void on_averaged(Turn<Real>& turn) = 0;
+
+    std::uint32_t accepted_offers_ = 0;
+
+private:
+    static constexpr std::uint32_t kOffer = 0;
+    static constexpr std::uint32_t kReply = 1;
+    static constexpr std::uint32_t kRefusal = 2;
+    static constexpr std::uint32_t kMostAttempts = 3;
+
+    /// Both nodes get the same bits. In doubles, the two weights sum to 1 closely enough for any number of rounds.
+    void take_mean(const Turn<Real>& turn, std::uint32_t other, const Vector<Real>& theirs) {
+        const double own_share = turn.relative_share(turn.node);
+        const double their_share = turn.relative_share(other);
+        const double both = own_share + their_share;
+        x = narrowed<Real>(own_share / both * widened(x) + their_share / both * widened(theirs));
+    }
+
+    void offer(Turn<Real>& turn) {
+        ++attempts_;
+        partner_ = turn.neighbours()[turn.random().below(turn.neighbours().size())];
+        turn.send(x);
+        turn.post(*partner_, kOffer);
+    }
+
+    void accept(Turn<Real>& turn, std::uint32_t sender, const Vector<Real>& theirs) {
+        turn.send(x);
+        turn.post(sender, kReply);
+        take_mean(turn, sender, theirs);
+        ++accepted_offers_;
+    }
+
+    void end_attempt(Turn<Real>& turn, bool is_last) {
+        partner_.reset();
+        for (const auto& [sender, theirs] : std::exchange(deferred_, {})) accept(turn, sender, theirs);
+        is_last ? on_averaged(turn) : offer(turn);
+    }
+
+    std::uint32_t attempts_ = 0;
+    std::optional<std::uint32_t> partner_;
+    std::vector<std::pair<std::uint32_t, Vector<Real>>> deferred_;
+};
+
+}  // namespace hearsay

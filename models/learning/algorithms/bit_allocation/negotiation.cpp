@@ -1,0 +1,224 @@
+
+#include "models/coding/bit_allocation.hpp"
+#include "models/learning/algorithms/bit_allocation/bit_budget.hpp"
+#include "models/learning/api/run_environment.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr std::uint32_t kNegotiationPhase = 1;
+
+void record_share(Stage& stage, BitBudget& budget, std::uint32_t round, std::uint32_t node, double weight,
+                  double bits) {
+    const std::array<double, 2> costs = budget.allot(node, weight, bits);
+    for (std::size_t slot = 0; slot < costs.size(); ++slot) stage.ledger.of_round(round).tallies[slot] += costs[slot];
+}
+
+template <class Real>
+Message& write_scalars(Stage& stage, std::uint32_t round, std::initializer_list<double> scalars) {
+    Message& message = stage.kernel.messages().acquire(round, kNegotiationPhase);
+    for (const double scalar : scalars) append_scalar<Real>(message, scalar);
+    seal(message);
+    return message;
+}
+
+double scalar_at(const Message& message, std::size_t part) {
+    return (message.payload.begin() + 2 * part)->values<double>()[0];
+}
+
+/// The idealised reference: its messages take no time and count no bits.
+template <class Real>
+class Coordinator final : public Agent {
+public:
+    Coordinator(Stage& stage, BitBudget& budget) : stage_(stage), budget_(budget), weights_(stage.setup.nodes) {}
+
+    void handle(const Event& event) override {
+        weights_[index(event.peer)] = scalar_at(*event.message, 0);
+        if (++heard_ < weights_.size()) return;
+        heard_ = 0;
+        const Numbers bits = water_fill(weights_, budget_.total(), stage_.algorithm["allocation"]["half_log"].flag());
+        for (std::uint32_t node = 0; node < bits.size(); ++node) {
+            record_share(stage_, budget_, event.round(), node, weights_[node], bits[node]);
+            Message& share = write_scalars<Real>(stage_, event.round(), {bits[node]});
+            stage_.courier.send_free(index(event.node), node, share);
+            stage_.kernel.messages().release(&share);
+        }
+    }
+
+    void visit(StateVisit& state) override { state.keep(weights_, heard_); }
+
+private:
+    Stage& stage_;
+    BitBudget& budget_;
+    Numbers weights_;
+    std::size_t heard_ = 0;
+};
+
+template <class Real>
+class CentralNegotiation final : public Prelude {
+public:
+    CentralNegotiation(Stage& stage, BitBudget& budget, Done done)
+        : stage_(stage), budget_(budget), done_(std::move(done)) {}
+
+    void populate() override { stage_.kernel.spawn<Coordinator<Real>>(stage_, budget_); }
+    void begin(std::uint32_t node, std::uint32_t round, double weight) override {
+        Message& message = write_scalars<Real>(stage_, round, {weight});
+        stage_.courier.send_free(node, awaited(node), message);
+        stage_.kernel.messages().release(&message);
+    }
+    void handle(const Event& event) override {
+        budget_.receive(index(event.node), scalar_at(*event.message, 0));
+        done_(index(event.node));
+    }
+    void visit(StateVisit& /*state*/) override {}
+    [[nodiscard]] std::uint32_t awaited(std::uint32_t /*node*/) const override { return stage_.topology.graph.nodes(); }
+
+private:
+    Stage& stage_;
+    BitBudget& budget_;
+    Done done_;
+};
+
+/// Algorithm 2. The round's gossip edges are public draws; a node takes those that touch it in order, and on each the
+/// two ends swap their weights and bits.
+template <class Real>
+class GossipNegotiation final : public Prelude {
+public:
+    GossipNegotiation(Stage& stage, BitBudget& budget, Done done)
+        : stage_(stage),
+          budget_(budget),
+          done_(std::move(done)),
+          exchanges_(stage.algorithm["allocation"]["exchanges"].count()),
+          streams_(stage.context.seed(), "equalizing"),
+          nodes_(stage.setup.nodes) {
+        stage.courier.resend_phases(1U << kNegotiationPhase);
+    }
+
+    void begin(std::uint32_t node, std::uint32_t round, double weight) override {
+        NodeState& state = nodes_[node];
+        state.round = round;
+        state.weight = static_cast<Real>(weight);
+        state.bits = static_cast<Real>(budget_.equal_share());
+        state.meetings = take_meetings(node, round);
+        std::ranges::reverse(state.meetings);
+        meet_next(node);
+    }
+
+    void handle(const Event& event) override {
+        const std::uint32_t node = index(event.node);
+        NodeState& state = nodes_[node];
+        if (event.kind() == EventKind::activation) {
+            Message& offer = write_scalars<Real>(stage_, state.round, {state.weight, state.bits});
+            offer.serial = event.detail();
+            stage_.courier.send(node, index(event.peer), offer);
+            stage_.charge(offer, {}, 0);
+            stage_.kernel.messages().release(&offer);
+            state.has_offered = true;
+        } else {
+            state.offers[{event.round(), std::uint32_t{event.message->serial}}] = {scalar_at(*event.message, 0),
+                                                                                   scalar_at(*event.message, 1)};
+        }
+        if (state.has_offered) try_to_equalize(node);
+    }
+
+    [[nodiscard]] std::uint32_t awaited(std::uint32_t node) const override {
+        return nodes_[node].meetings.back().partner;
+    }
+
+    void visit(StateVisit& state) override { state.keep(nodes_, calendars_); }
+
+private:
+    struct Meeting {
+        std::uint32_t number;
+        std::uint32_t partner;
+    };
+    struct NodeState {
+        std::uint32_t round = 0;
+        // As they travel. GCC 12 drops the rounding of two adjacent doubles through float, so these are no doubles.
+        Real weight = 0;
+        Real bits = 0;
+        bool has_offered = false;
+        std::vector<Meeting> meetings;  ///< the next one last
+        std::map<std::pair<std::uint32_t, std::uint32_t>, std::pair<double, double>> offers;
+
+        void visit(StateVisit& state) { state.keep(round, weight, bits, has_offered, meetings, offers); }
+    };
+    struct Calendar {
+        std::vector<std::vector<Meeting>> by_node;
+        std::size_t taken = 0;
+
+        void visit(StateVisit& state) { state.keep(by_node, taken); }
+    };
+
+    std::vector<Meeting> take_meetings(std::uint32_t node, std::uint32_t round) {
+        Calendar& calendar = calendars_[round];
+        if (calendar.taken == 0) {
+            calendar.by_node.resize(nodes_.size());
+            for (std::uint32_t number = 1; number <= exchanges_; ++number) {
+                Random random = streams_({0, 0, round, number});
+                if (const auto edge = draw_gossip_edge(stage_.topology.graph, random)) {
+                    calendar.by_node[edge->from].push_back({number, edge->to});
+                    calendar.by_node[edge->to].push_back({number, edge->from});
+                }
+            }
+        }
+        std::vector<Meeting> meetings = std::move(calendar.by_node[node]);
+        if (++calendar.taken == nodes_.size()) calendars_.erase(round);
+        return meetings;
+    }
+
+    void meet_next(std::uint32_t node) {
+        const NodeState& state = nodes_[node];
+        if (state.meetings.empty()) {
+            record_share(stage_, budget_, state.round, node, state.weight, state.bits);
+            budget_.receive(node, state.bits);
+            return done_(node);
+        }
+        const Meeting& meeting = state.meetings.back();
+        stage_.kernel.signal(stage_.kernel.now(), EventKind::activation, NodeId{node}, state.round, meeting.number,
+                             NodeId{meeting.partner});
+    }
+
+    void try_to_equalize(std::uint32_t node) {
+        NodeState& state = nodes_[node];
+        const Meeting meeting = state.meetings.back();
+        const auto offer = state.offers.extract({state.round, meeting.number});
+        if (offer.empty()) return;
+        const auto [weight, bits] = offer.mapped();
+        const double total = state.bits + bits;
+        // Both ends work out the lower node's share, so that the two add up.
+        state.bits = static_cast<Real>(node < meeting.partner ? equalize(state.weight, weight, state.bits, total)
+                                                              : total - equalize(weight, state.weight, bits, total));
+        state.has_offered = false;
+        state.meetings.pop_back();
+        meet_next(node);
+    }
+
+    Stage& stage_;
+    BitBudget& budget_;
+    Done done_;
+    std::size_t exchanges_;
+    Streams streams_;
+    std::vector<NodeState> nodes_;
+    std::map<std::uint32_t, Calendar> calendars_;
+};
+
+}  // namespace
+
+template <class Real>
+void negotiate(const Settings& allocation, const std::shared_ptr<BitBudget>& budget, Setup& setup) {
+    if (allocation.type() == "uniform") return;
+    setup.make_prelude = [allocation, budget](Stage& stage, const Prelude::Done& done) -> std::unique_ptr<Prelude> {
+        if (stage.exchanges->has_deadline() || stage.presence().has_churn())
+            allocation.fail("needs every node in every round: use uniform, or remove the deadline and the churn");
+        if (allocation.type() == "water_filling")
+            return std::make_unique<CentralNegotiation<Real>>(stage, *budget, done);
+        if (stage.topology.graph.directed()) allocation.fail("gossip needs replies: use an undirected topology");
+        return std::make_unique<GossipNegotiation<Real>>(stage, *budget, done);
+    };
+}
+
+template void negotiate<float>(const Settings&, const std::shared_ptr<BitBudget>&, Setup&);
+template void negotiate<double>(const Settings&, const std::shared_ptr<BitBudget>&, Setup&);
+
+}  // namespace hearsay

@@ -1,0 +1,52 @@
+#include "models/learning/algorithms/common/common.hpp"
+
+#include <fmt/format.h>
+
+namespace hearsay {
+
+Parameter step_parameter() { return {"step", type::schedule(), "The step size"}; }
+
+Parameter compressor_parameter() {
+    return {"compressor", type::component("compressor"), "Applied to what is sent", R"("none")"};
+}
+
+Parameter local_steps_parameter() {
+    return {"local_steps", type::integer(1, 1e6),
+            "K: gradient steps in each round, each of which takes network.node.gradient_time", "1"};
+}
+
+Parameter client_sampling_parameter() {
+    return {"clients_per_round", type::integer(1), "Sampled uniformly without replacement; all by default", kOptional};
+}
+
+void declare_gradient_pairs(Setup& setup) {
+    setup.reuses_batches = true;
+    setup.gradients_per_round = [](std::uint32_t /*node*/, std::size_t /*batches_in_pass*/) { return 2; };
+}
+
+void sample_clients(const Settings& settings, Setup& setup) {
+    const Settings sampled = settings["clients_per_round"];
+    if (!sampled) return;
+    if (sampled.count() > setup.nodes)
+        sampled.fail(fmt::format("expected at most the {} clients that there are", setup.nodes));
+    setup.clients_per_round = sampled.count();
+}
+
+bool protects_nodes(const Settings& settings) {
+    return settings["privacy"] && PrivacyTerms(settings["privacy"]).unit == PrivacyUnit::node;
+}
+
+Schedule read_mixing_step(const Settings& schedule, int first) {
+    const Schedule step = schedule.schedule(first);
+    if (step(first) > 1)
+        schedule.fail(fmt::format(
+            "is {:.4g} in the first round, but a mixing step is at most 1: lower its scale or raise its shift",
+            step(first)));
+    return step;
+}
+
+void note_proof_for_fixed_weights(const Conditions& run, Figures& analysis) {
+    if (!run.mixing.is_static) analysis.note("This method is proved for a fixed W only, and may be unstable here.");
+}
+
+}  // namespace hearsay

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include <fmt/format.h>
+
+#include "models/learning/algorithms/algorithms.hpp"
+#include "models/learning/api/step.hpp"
+
+namespace hearsay {
+
+// Parameters and notes that several algorithms share.
+
+Parameter step_parameter();
+Parameter compressor_parameter();
+Parameter local_steps_parameter();
+Parameter client_sampling_parameter();
+
+/// `count` times: y ← y − step · direction(g), where g is the gradient at y on a new batch.
+template <class Real, class Direction>
+void take_steps(Step<Real>& round, Vector<Real>& y, Real step, std::size_t count, Direction direction) {
+    Vector<Real> g;
+    for (std::size_t taken = 0; taken < count; ++taken) {
+        round.gradient(y, g);
+        y -= step * direction(g);
+    }
+}
+
+/// For a method that takes two gradients on one batch, or a full one, in each round.
+void declare_gradient_pairs(Setup& setup);
+/// Reads `clients_per_round`.
+void sample_clients(const Settings& settings, Setup& setup);
+/// Whether the algorithm's `privacy` has a node as its unit.
+bool protects_nodes(const Settings& settings);
+/// Fails unless the schedule starts at or below 1.
+Schedule read_mixing_step(const Settings& schedule, int first = 1);
+
+/// For `Setup::analyze`.
+void note_proof_for_fixed_weights(const Conditions& run, Figures& analysis);
+
+/// For a method whose proof needs E C(x) = x.
+template <class Real>
+void note_if_biased(const Compressor<Real>& compressor, Setup& setup) {
+    if (compressor.is_unbiased()) return;
+    setup.notes.emplace_back(
+        "This method is unsound with a biased compressor, and may stall or blow up. Those that are unbiased include "
+        "qsgd, natural, and rand_k with unbiased.");
+}
+
+/// Reads `compressor` for a method with error feedback. An unbiased one is scaled, unless it sets `contractive` itself.
+template <class Real>
+CompressorPtr<Real> read_contractive_compressor(const Settings& settings, Setup& setup) {
+    const Settings key = settings["compressor"];
+    CompressorPtr<Real> compressor = key.make(kCompressor<Real>, setup.dimension);
+    const bool is_left_to_method = !key["contractive"];
+    if (CompressorPtr<Real> scaled = is_left_to_method ? compressor->scaled_to_contract() : nullptr) {
+        setup.notes.push_back(
+            fmt::format("This method needs a contractive compressor, so the output of {} is scaled down.", key.type()));
+        return scaled;
+    }
+    if (!compressor->is_contractive()) {
+        setup.notes.emplace_back(
+            "This method needs a contractive compressor, and may blow up with this one. Remove the compressor's "
+            "`contractive`, or declare a compressor of your own as contractive or unbiased.");
+    }
+    return compressor;
+}
+
+}  // namespace hearsay

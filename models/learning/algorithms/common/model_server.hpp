@@ -1,0 +1,33 @@
+#pragma once
+
+#include "models/learning/algorithms/common/common.hpp"
+#include "models/learning/api/server.hpp"
+
+namespace hearsay {
+
+inline Parameter server_compressor_parameter() {
+    return {"server_compressor", type::component("compressor"),
+            "Applied to the model that the server sends, from which the clients then work", kOptional};
+}
+
+/// A server whose question is its model.
+template <class Real>
+class ModelServer : public Server<Real> {
+public:
+    ModelServer(const Settings& settings, Setup& setup) {
+        sample_clients(settings, setup);
+        if (!settings["server_compressor"]) return;
+        compressor_ = settings["server_compressor"].make(kCompressor<Real>, setup.dimension);
+        if (!compressor_->is_unbiased())
+            setup.notes.emplace_back(
+                "The server's compressor is biased, so the clients work from a distorted model, and the method may "
+                "settle away from the optimum.");
+    }
+
+    void ask(ServerRound<Real>& round) final { compressor_ ? round.send(this->x, *compressor_) : round.send(this->x); }
+
+private:
+    CompressorPtr<Real> compressor_;
+};
+
+}  // namespace hearsay

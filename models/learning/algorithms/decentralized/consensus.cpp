@@ -1,0 +1,27 @@
+#include "models/learning/algorithms/common/common.hpp"
+#include "models/learning/api/peer.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+struct Consensus final : Peer<Real> {
+    using Peer<Real>::x;
+
+    Consensus(const Settings& /*settings*/, Setup& setup) {
+        setup.needs_gradient = false;
+        setup.conserved_sum = "the nodes agree on another value than the mean";
+    }
+
+    void send(Round<Real>& round) override { round.send(x); }
+    void update(Round<Real>& round) override { x = round.mix(x); }
+    void visit(StateVisit& /*state*/) override {}
+};
+
+}  // namespace
+
+void add_consensus(Registry& registry) {
+    add_peer_algorithm<Consensus>(registry, "consensus", "Averaging in rounds: X ← W X", {});
+}
+
+}  // namespace hearsay

@@ -1,0 +1,82 @@
+#include "models/learning/algorithms/common/common.hpp"
+#include "models/learning/algorithms/private/pair_noise.hpp"
+#include "models/learning/api/peer.hpp"
+#include "models/learning/api/run_environment.hpp"
+
+namespace hearsay {
+namespace {
+
+Activation read_two_way_activation(const Stage& stage) {
+    const Settings key = stage.context.scenario["network"]["activation"];
+    Activation activation = key.make(kActivation, stage.topology.graph, stage.context);
+    if (activation.one_way) key.fail("its links go one way, so the pairs' noise would not cancel: choose another");
+    return activation;
+}
+
+NodeDesign design_decor(const Stage& stage, const PrivacyTerms& terms) {
+    if (!terms.is_gaussian) terms.key["mechanism"].fail("decor's proof is for Gaussian noise: use gaussian");
+    const auto noise =
+        std::make_shared<PairNoise>(terms, stage.algorithm["pair_deviation"].number(), stage.topology.graph,
+                                    stage.conserved_weights, read_two_way_activation(stage), stage.setup.rounds);
+    Lines notes{"Each pair's noise must be known to that pair alone, and no two nodes may collude."};
+    if (terms.asks_for_sampling("poisson"))
+        notes.emplace_back("Sampling rows hides nothing of a whole node, so batches are drawn as without privacy.");
+    return {.epsilon = std::bind_front(&PairNoise::epsilon, noise),
+            .guarantee = {"exact Gaussian composition", "noise that is correlated between neighbours"},
+            .clips_gradients = true,
+            .pooling = std::bind_front(&PairNoise::pooling, noise),
+            .notes = notes};
+}
+
+template <class Real>
+struct Decor final : Peer<Real> {
+    using Peer<Real>::x;
+
+    Decor(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()),
+          pair_deviation(settings["pair_deviation"].number()),
+          mask(setup.zeros<Real>()) {
+        setup.needs_replies = true;
+        setup.design_node_privacy = design_decor;
+        setup.scratch_vectors = 2;
+        setup.conserved_sum = "the pairs' noise no longer cancels";
+        if (setup.is_private && !protects_nodes(settings)) {
+            setup.notes.emplace_back(
+                R"(With a sample as the unit, the pairs' noise adds nothing to the guarantee. Set privacy.unit to "node".)");
+        }
+    }
+
+    void send(Round<Real>& round) override {
+        mask.setZero();
+        for (const std::uint32_t neighbour : round.neighbours()) {
+            // The pair's noise must cancel in the weighted sum that mixing conserves.
+            const double scale = std::sqrt(round.conserved_weight(neighbour) / round.conserved_weight(round.node));
+            const double sign = round.node < neighbour ? 1 : -1;
+            round.pair_random(neighbour).add_normal(span_of(mask), sign * scale * pair_deviation);
+        }
+        round.gradient(x, g);
+        round.privatize_and_mask(g, mask);
+        round.send(x - round.at(step) * g);
+    }
+
+    void update(Round<Real>& round) override { x = round.mix(round.sent()); }
+    void visit(StateVisit& /*state*/) override {}
+
+    Schedule step;
+    double pair_deviation;
+    Vector<Real> mask;  ///< room to work in, as is g
+    Vector<Real> g;
+};
+
+}  // namespace
+
+void add_decor(Registry& registry) {
+    add_peer_algorithm<Decor>(
+        registry, "decor",
+        "DECOR (Allouah, Koloskova, El Firdoussi, Jaggi and Guerraoui, 2024): X ← W (X − s G̃), where g̃ᵢ is the "
+        "gradient "
+        "with the noise of `privacy`, and with √(rⱼ/rᵢ) vᵢⱼ for each neighbour, where vᵢⱼ = −vⱼᵢ",
+        {step_parameter(), {"pair_deviation", type::between(0, 1e12), "Of each coordinate of vᵢⱼ"}});
+}
+
+}  // namespace hearsay

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "models/learning/algorithms/common/common.hpp"
+#include "models/learning/api/peer.hpp"
+
+namespace hearsay {
+namespace {
+
+enum class DnaVariant : std::uint8_t { published, released, gradient };
+
+/// The step sizes, and what follows from them for privacy.
+struct DnaSteps {
+    DnaSteps(const Settings& settings, const Setup& setup) : nu(settings["nu"].schedule(0)) {
+        const std::string name = settings["variant"].text();
+        variant = name == "published"  ? DnaVariant::published
+                  : name == "released" ? DnaVariant::released
+                                       : DnaVariant::gradient;
+        if (!(nu(0) > 0)) settings["nu"].fail("expected a positive step");
+        if (settings["first_step"]) nu.scale *= settings["first_step"].number() / nu(0);
+        if (settings["alpha0"]) {
+            alpha0 = settings["alpha0"].number();
+            return;
+        }
+        // A private run's parameters must not depend on its data.
+        const Settings given = settings["privacy"]["smoothness"];
+        alpha0 =
+            std::sqrt(nu(0) * (given ? given.number() : setup.smoothness(bool(settings["privacy"])).value_or(NAN)));
+        if (!(alpha0 > 0 && alpha0 <= 1))
+            settings["alpha0"].fail(
+                "missing: add a number in (0, 1]; the default √(nu(0) K) is unknown here, or above 1");
+    }
+
+    [[nodiscard]] double next_alpha(double alpha, double t) const {
+        return 2 / (1 + std::sqrt(1 + 4 * nu(t) / (nu(t + 1) * alpha * alpha)));
+    }
+
+    /// Releases 0, 1 and 2 are g, y and v.
+    [[nodiscard]] PrivacyDesign design(std::size_t rounds) const {
+        Numbers alpha{alpha0};
+        Numbers step;
+        for (std::size_t t = 0; t < rounds; ++t) {
+            step.push_back(nu(static_cast<double>(t)));
+            alpha.push_back(next_alpha(alpha[t], static_cast<double>(t)));
+        }
+        const bool hides_state = variant == DnaVariant::published;
+        const auto advance = [=](std::size_t t, const GradientGap& gap, HiddenGaps& hidden, std::span<double> bounds) {
+            const auto [hidden_g, hidden_y] = hides_state ? hidden : HiddenGaps{};
+            const double g = step[t] * gap(hidden_y);
+            const double s = g + hidden_g;
+            const double y = (1 - alpha[t + 1] + alpha[t + 1] / alpha[t]) * s;
+            hidden = {g, y};
+            std::copy_n(std::array{g, y, s / alpha[t]}.begin(), bounds.size(), bounds.begin());
+        };
+        const auto shape = [=](std::size_t t, std::size_t release) {  // (5.8)
+            const double before = step[t > 0 ? t - 1 : 0];
+            return release == 0 ? 2 * step[t] : release == 1 ? 8 * before : 4 * before / alpha[t];
+        };
+        return {.releases = variant == DnaVariant::gradient ? 1U : 3U,
+                .shape = shape,
+                .needs_smoothness = hides_state,
+                .has_level = true,
+                .advance = advance,
+                .is_memoryless = !hides_state};
+    }
+
+    Schedule nu;
+    double alpha0 = 0;
+    DnaVariant variant;
+};
+
+/// Algorithm 4 of the thesis. A hat marks a released value, and M = (1 − γ) I + γ W.
+template <class Real>
+struct DnaDp final : Peer<Real> {
+    using Peer<Real>::x;
+
+    DnaDp(const Settings& settings, Setup& setup)
+        : steps(settings, setup),
+          alpha(steps.alpha0),
+          gamma(static_cast<Real>(settings["gamma"].number())),
+          g(setup.zeros<Real>()),
+          g_hat(g) {
+        setup.first_round = 0;
+        setup.message_vectors = 3;
+        setup.scratch_vectors = 1;
+        setup.conserved_sum = "the trackers g no longer add up to the gradients";
+        setup.privacy = steps.design(settings["privacy"] ? setup.rounds : 0);
+    }
+
+    void send(Round<Real>& round) override {
+        if (y.size() == 0) y = y_hat = v_hat = x;
+        round.send(g_hat);
+        round.send(y_hat);
+        round.send(v_hat);
+    }
+
+    void update(Round<Real>& round) override {
+        // target = M own + weight · term
+        const auto mix_and_add = [&](Vector<Real>& target, const Vector<Real>& own, std::size_t part,
+                                     const ScaledVector<Real>& term) {
+            set_to_sum(target, {{1 - gamma, own}, {gamma, round.mix(own, part)}, term});
+        };
+        const auto a = static_cast<Real>(alpha);
+        alpha = steps.next_alpha(alpha, round.t);
+        const auto a_next = static_cast<Real>(alpha);
+
+        s = steps.variant == DnaVariant::published ? g : g_hat;
+        const Vector<Real>& gradient = round.gradient(steps.variant == DnaVariant::released ? y_hat : y);
+        mix_and_add(g, g_hat, 0, {round.at(steps.nu), gradient});
+        g_hat = g;
+        round.privatize(g_hat, 0);
+        set_to_sum(s, {{1, steps.variant == DnaVariant::gradient ? g_hat : g}, {-1, s}});
+        mix_and_add(x, y_hat, 1, {-1, s});
+        s /= a;
+        mix_and_add(v_hat, v_hat, 2, {-1, s});
+        set_to_sum(y, {{1 - a_next, x}, {a_next, v_hat}});
+        y_hat = y;
+        if (steps.variant == DnaVariant::gradient) return;
+        round.privatize(y_hat, 1);
+        round.privatize(v_hat, 2);
+    }
+
+    void visit(StateVisit& state) override {
+        state("g", g);
+        state("y", y);
+        state("g_hat", g_hat);
+        state("y_hat", y_hat);
+        state("v_hat", v_hat);
+        state.keep(alpha);
+    }
+
+    DnaSteps steps;
+    double alpha;
+    Real gamma;
+    Vector<Real> g, g_hat, y, y_hat, v_hat, s;
+};
+
+}  // namespace
+
+void add_dna_dp(Registry& registry) {
+    add_peer_algorithm<DnaDp>(
+        registry, "dna_dp", "Distributed Nesterov acceleration with differential privacy (thesis, chapter 5)",
+        {{"nu", type::schedule(), "The step size, from t = 0; its scale, power and shift are nu0, sigma and tau"},
+         {"first_step", type::positive(), "Rescales nu so that nu(0) is this", kOptional},
+         {"alpha0", type::fraction(), "The first momentum weight; √(nu(0) K) by default", kOptional},
+         {"gamma", type::fraction(), "The mixing step"},
+         {"variant", type::choice({"published", "released", "gradient"}),
+          "released uses only released values; gradient adds noise to g alone", R"("published")"},
+         privacy_parameter()});
+}
+
+}  // namespace hearsay

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "models/learning/api/step.hpp"
+#include "models/learning/problems/problem.hpp"
+
+namespace hearsay {
+
+/// Each node's own copy of the model's buffers (Problem::buffer_start). If they are sent, they travel uncompressed as
+/// the last part of a round's messages, unseen by the algorithm, and link noise does not touch them.
+template <class Real>
+class NodeBuffers {
+public:
+    /// `nodes` includes a server.
+    NodeBuffers(const Problem<Real>& problem, std::size_t nodes)
+        : problem_(problem), are_sent_(problem.sends_buffers && exist()), by_node_(exist() ? nodes : 0) {}
+
+    [[nodiscard]] bool exist() const { return !problem_.buffer_start.empty(); }
+    [[nodiscard]] bool are_sent() const { return are_sent_; }
+    std::span<Real> of(std::uint32_t node) { return by_node_.empty() ? std::span<Real>() : span_of(own(node)); }
+    void reset(std::uint32_t node) {
+        if (exist()) by_node_[node] = {};
+    }
+
+    /// After a send handler. With `must_speak`, also to a message that is empty so far.
+    void attach(std::uint32_t node, Outbox& outbox, bool must_speak = false);
+    /// Before the handler that reads these messages: takes the weighted mean of their buffers and the node's own.
+    void mix(std::uint32_t node, double own_weight, std::span<const Heard> heard);
+    /// Those with which a node's model is measured. A server that is sent none borrows its clients' mean.
+    [[nodiscard]] Vector<Real> to_measure(std::uint32_t node) const;
+    /// Says so, for a run's notes.
+    [[nodiscard]] std::string describe(bool has_server) const;
+
+    void visit(StateVisit& state) {
+        if (exist()) state.keep(by_node_);
+    }
+
+private:
+    Vector<Real>& own(std::uint32_t node);
+    [[nodiscard]] Vector<Real> start() const;
+
+    const Problem<Real>& problem_;
+    bool are_sent_;
+    std::vector<Vector<Real>> by_node_;  ///< empty for a node that has not touched its own
+};
+
+}  // namespace hearsay

@@ -1,0 +1,128 @@
+#include "models/learning/api/peer.hpp"
+
+#include "models/learning/api/node_services.hpp"
+
+namespace hearsay {
+
+template <class Real>
+Round<Real>::Round(Session<Real>& session, unsigned thread, Time now, std::uint32_t node, std::uint32_t round,
+                   DrawCounts& draws, const Mixing& mixing, std::uint32_t exchange, std::uint32_t* exchanges)
+    : Step<Real>(session, thread, now, node, round, draws),
+      own_weight(mixing.own[node]),
+      exchange(exchange),
+      mixing_(mixing),
+      exchanges_(exchanges) {}
+
+template <class Real>
+std::span<const std::uint32_t> Round<Real>::neighbours() const {
+    return mixing_.out->receivers(this->node);
+}
+
+template <class Real>
+std::span<const std::uint32_t> Round<Real>::all_neighbours() const {
+    return this->session_.topology.graph.receivers(this->node);
+}
+
+template <class Real>
+void Round<Real>::set_exchanges(std::int64_t count) {
+    if (exchanges_ == nullptr) throw InputError("the algorithm calls set_exchanges outside its send handler");
+    *exchanges_ = this->checked_exchanges(count, exchange == 0 ? 0 : exchange + 1);
+}
+
+template <class Real>
+void Round<Real>::sum_into(std::span<Real> total, std::span<const Real> own, double weight, std::size_t part) {
+    if (own.size() == 1) {
+        total[0] = static_cast<Real>(weight) * own[0];
+    } else if (this->sum_at_once(total, own, static_cast<Real>(weight), heard, part)) {
+        return;
+    } else {
+        kernels<Real>().scale(total.data(), static_cast<Real>(weight), own.data(), own.size());
+    }
+    this->set_own_term(own);
+    for (const Heard& term : heard) {
+        if (term.message != nullptr) this->add_received(total, static_cast<Real>(term.weight), term, part);
+    }
+    this->set_own_term({});
+}
+
+template <class Real>
+Vector<Real>& Round<Real>::sum(const Vector<Real>& own, double weight, std::size_t part) {
+    Vector<Real>& total = this->temporary(span_of(own).size());
+    sum_into(span_of(total), span_of(own), weight, part);
+    return total;
+}
+
+template <class Real>
+double Round<Real>::weight_with_missing() const {
+    double weight = own_weight;
+    for (const Heard& term : heard) weight += term.message == nullptr ? term.weight : 0;
+    return weight;
+}
+
+template <class Real>
+Vector<Real>& Round<Real>::mix(const Vector<Real>& own, std::size_t part) {
+    return sum(own, weight_with_missing(), part);
+}
+
+template <class Real>
+Vector<Real>& Round<Real>::aggregate(const Aggregator<Real>& aggregator, const Vector<Real>& own, std::size_t part) {
+    if (!aggregator) return mix(own, part);
+    this->set_own_term(span_of(own));
+    Vector<Real>& result =
+        this->combine(aggregator, {this->node, this->t, {&own}, {weight_with_missing()}}, heard, 1, part);
+    this->set_own_term({});
+    return result;
+}
+
+template <class Real>
+Vector<Real>& Round<Real>::collect(const Vector<Real>& own, std::size_t part) {
+    return sum(own, own_weight, part);
+}
+
+template <class Real>
+double Round<Real>::collect(double own, std::size_t part) {
+    double total = own_weight * own;
+    for (const Heard& term : heard) total += term.message != nullptr ? term.weight * this->read_scalar(term, part) : 0;
+    return total;
+}
+
+template <class Real>
+const Vector<double>& Round<Real>::disagreement(const Vector<Real>& own, std::size_t part) {
+    Vector<double>& total = this->workspace_.disagreement;
+    total.setZero(own.size());
+    add_disagreement(total, 1, own, part);
+    return total;
+}
+
+template <class Real>
+void Round<Real>::add_disagreement(Vector<double>& total, double rate, const Vector<Real>& own, std::size_t part) {
+    const std::size_t length = span_of(own).size();
+    double weight_of_sparse = 0;
+    this->set_own_term(span_of(own));
+    for (const Heard& term : heard) {
+        if (term.message == nullptr) continue;
+        const double weight = rate * term.weight;
+        const Part* sent = this->undisturbed_part(term, part, length);
+        if (sent != nullptr && sent->element == Element::position) {
+            const std::span<const Real> values = sent->next()->values<Real>();
+            for (std::size_t at = 0; at < values.size(); ++at)
+                total[sent->values<std::uint32_t>()[at]] += weight * static_cast<double>(values[at]);
+            weight_of_sparse += weight;
+            continue;
+        }
+        const Real* values = sent != nullptr ? sent->values<Real>().data() : this->read_vector(term, part).data();
+        kernels<Real>().add_difference(total.data(), weight, values, own.data(), length);
+    }
+    this->set_own_term({});
+    if (weight_of_sparse != 0) add_widened(total, -weight_of_sparse, own);
+}
+
+template <class Real>
+double Round<Real>::conserved_weight(std::uint32_t of_node) const {
+    return this->session_.conserved_weights[of_node];
+}
+
+template class Round<float>;
+template class Round<double>;
+
+}  // namespace hearsay

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "models/learning/api/step.hpp"
+
+namespace hearsay {
+
+/// The server's view of a round, which is one or more questions, each with its answers.
+template <class Real>
+class ServerRound final : public Step<Real> {
+public:
+    /// `exchanges` is where `set_exchanges` writes; null in an update.
+    ServerRound(Session<Real>& session, std::uint32_t node, std::uint32_t round, DrawCounts& draws,
+                std::span<const std::uint32_t> clients, std::uint32_t* exchanges);
+
+    /// Those that get this question, ascending: the round's clients, and later those of them that have answered.
+    [[nodiscard]] std::span<const std::uint32_t> clients() const { return clients_; }
+    /// For a question to that client alone.
+    Addressee<Real> to(std::uint32_t client) { return this->addressee(clients_, client); }
+    /// In `ask`: how many questions this round has.
+    void set_exchanges(std::int64_t count);
+
+    /// The latest answers, by client.
+    std::vector<Letter<Real>> inbox() {
+        require_single_answers();
+        return this->letters(heard);
+    }
+    /// Σ r_i v_i over a part of the answers that came.
+    const Vector<Real>& sum(std::size_t part = 0) { return scaled_sum(1, part); }
+    /// The same with r renormalised over them; zero if there are none.
+    const Vector<Real>& mean(std::size_t part = 0) { return scaled_sum(shares_heard(), part); }
+    /// The same answers and weights, combined by an aggregator.
+    const Vector<Real>& aggregate(const Aggregator<Real>& aggregator, std::size_t part = 0);
+    [[nodiscard]] double scalar(const Heard& answer, std::size_t part = 0) const {
+        require_single_answers();
+        return this->read_scalar(answer, part);
+    }
+
+    std::uint32_t exchange = 0;
+    std::span<const Heard> heard;  ///< the latest answers, by client; only these clients get the round's next question
+
+private:
+    [[nodiscard]] std::span<const Heard> company() const override { return heard; }
+    [[nodiscard]] double shares_heard() const;
+    const Vector<Real>& scaled_sum(double divisor, std::size_t part);
+    void add_channel_noise(Vector<Real>& total, double divisor, std::size_t part);
+    void require_single_answers() const;
+
+    std::span<const std::uint32_t> clients_;
+    std::uint32_t* exchanges_;
+};
+
+template <class Real>
+class ClientRound final : public Step<Real> {
+public:
+    using Step<Real>::Step;
+
+    Vector<Real>& received(std::size_t part = 0) { return this->read_vector(question, part); }
+    [[nodiscard]] double scalar(std::size_t part = 0) const { return this->read_scalar(question, part); }
+
+    std::uint32_t exchange = 0;
+    Heard question{};
+};
+
+template <class Real>
+class Server : public Role<Real> {
+public:
+    virtual void ask(ServerRound<Real>& round) { round.send(x); }
+    virtual void update(ServerRound<Real>& round) = 0;
+
+    Vector<Real> x;
+};
+
+/// The first is built from (settings, setup) and copied. A round's first answer takes the node's compute time.
+template <class Real>
+class Client : public Role<Real> {
+public:
+    virtual void answer(ClientRound<Real>& round) = 0;
+};
+
+template <class Real>
+using Federation = std::pair<Prototype<Server<Real>>, Prototype<Client<Real>>>;
+
+template <class Real>
+std::unique_ptr<World> make_server_world(const Settings& settings, RunContext& context,
+                                         const std::function<Federation<Real>(Setup&)>& build);
+
+template <template <class> class ServerSide, template <class> class ClientSide>
+void add_server_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
+    add_algorithm(registry, name, description, parameters + round_parameters(),
+                  []<class Real>(Real, const Settings& settings, RunContext& context) {
+                      return make_server_world<Real>(settings, context, [&](Setup& setup) {
+                          return Federation<Real>{Prototype<Server<Real>>::of(ServerSide<Real>(settings, setup)),
+                                                  Prototype<Client<Real>>::of(ClientSide<Real>(settings, setup))};
+                      });
+                  });
+}
+
+}  // namespace hearsay

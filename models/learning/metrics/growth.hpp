@@ -1,0 +1,20 @@
+#pragma once
+
+#include "sim/run/curve_table.hpp"
+
+namespace hearsay {
+
+// Signs, in a run's curves, that its values grow without bound although they are still finite.
+
+constexpr double kBlowUp = 1e6;
+
+/// Whether the loss has grown by this factor, to a value that is not small.
+bool has_loss_grown(double first, double last, double factor);
+
+/// Whether the loss or the nodes' spread has grown a millionfold.
+bool has_blown_up(const Figures& first, const Figures& last);
+
+/// Whether the nodes' spread is growing geometrically at the end. Their mean may look good meanwhile.
+bool is_flying_apart(const CurveTable& curves, bool is_by_time);
+
+}  // namespace hearsay

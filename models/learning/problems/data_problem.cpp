@@ -1,0 +1,420 @@
+#include "models/learning/problems/data_problem.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "models/data/validation_split.hpp"
+#include "models/learning/problems/canaries.hpp"
+#include "models/learning/problems/minimize.hpp"
+#include "models/learning/problems/preparation.hpp"
+#include "models/learning/problems/regularizer.hpp"
+#include "sim/config/units.hpp"
+#include "sim/core/interruption.hpp"
+
+namespace hearsay {
+namespace {
+
+template <class Real>
+MakePredictor<Real> linear_predictor(const Settings& settings, Loss loss) {
+    return [=](const Data<Real>& data, std::size_t outputs) {
+        std::unique_ptr<Predictor<Real>> predictor = make_linear(settings, data, loss, outputs);
+        predictor->is_linear = true;
+        return predictor;
+    };
+}
+
+/// f_i is a predictor's mean loss on node i's rows, plus l2/2 · ‖x‖².
+template <class Real>
+class DataProblem final : public Problem<Real> {
+public:
+    DataProblem(const Settings& settings, Loss loss, std::size_t nodes, RunContext& context,
+                const MakePredictor<Real>& make_predictor)
+        : settings_(settings),
+          loss_(loss),
+          data_(load_data<Real>(settings, context)),
+          targets_(read_targets(settings["data"], data_, loss)),
+          l2_(settings["l2"].number()),
+          regularizer_(settings["regularizer"] ? settings["regularizer"].make(kRegularizer) : Regularizer()),
+          batch_(settings["batch"].is_number() ? settings["batch"].count() : 0),
+          streams_(context.seed(), "batch") {
+        report_reading(context.inputs);
+        if (const Settings classes = settings["data"]["classes"];
+            classes && !targets_.are_declared && context.is_private())
+            classes.fail(
+                "a count declares the labels 0, 1, …, and the data has others, so one private row could renumber them "
+                "all: list the labels");
+        if (data_.rows < nodes)
+            settings["data"].fail(
+                fmt::format("has {} rows for {} nodes: every node needs at least one", data_.rows, nodes));
+        if (batch_ > 0) settings["batch"].require_memory(8 * static_cast<double>(batch_), "a batch of this size");
+        const RowsToDeal rows{std::span(data_.train->labels).first(data_.rows),
+                              std::span(data_.train->owners).first(std::min(data_.rows, data_.train->owners.size())),
+                              data_.train->owner_names};
+        shards_ = settings["partition"].make(kPartition, rows, nodes, context);
+        if (settings["validation"]) hold_out_validation_rows(settings["validation"].number(), context.seed());
+        predictor_ = make_predictor(data_, loss == Loss::cross_entropy ? targets_.classes : 1);
+
+        this->is_convex = predictor_->is_linear && regularizer_.scale == 0;
+        if (!this->is_convex && predictor_->is_linear && settings["optimum"].flag())
+            settings["optimum"].fail("with this regularizer the problem is not convex: remove one of them");
+        this->strong_convexity = this->is_convex ? l2_ : 0;
+        this->clips = predictor_->buffer_start.empty();
+        this->has_unclipped_term = regularizer_.scale != 0;
+        this->buffer_start = predictor_->buffer_start;
+        this->dimension = predictor_->dimension;
+        this->classifies = loss != Loss::squared && predictor_->predicts;
+        this->has_test_data = data_.test_rows > 0;
+        this->reading_work = 100 * static_cast<double>(data_.train->pixels.size() + 10 * data_.train->values.size());
+        this->rows = data_.rows - this->validation_rows;
+        this->test_rows = data_.test_rows;
+        this->inferred = data_.inferred;
+        if (!targets_.are_declared) this->inferred.emplace_back("classes");
+        this->rows_per_gradient = batch_ > 0 ? batch_ : this->rows / nodes;
+        this->work_per_row = predictor_->work_per_row;
+        this->starts = predictor_->draw_start(Streams(context.seed(), "start")());
+        Numbers sizes;
+        for (const auto& shard : shards_) sizes.push_back(static_cast<double>(shard.size()));
+        read_common_parameters(settings, sizes, context, *this);
+    }
+
+    void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
+                  ProblemScratch<Real>& scratch) const override {
+        g.resize(x.size());
+        gradient_in_place(query, x.data(), g.data(), scratch);
+    }
+
+    void gradient_in_place(const GradientQuery& query, const Real* x, Real* g,
+                           ProblemScratch<Real>& scratch) const override {
+        const std::span<const std::uint32_t> rows = choose_batch(query, scratch);
+        const std::size_t divisor = query.poisson ? cycle(query.node).second : rows.size();
+        const bool clips_l2 = query.clip > 0 && !query.poisson;
+        if (rows.empty()) std::fill_n(g, this->dimension, 0);
+        run({*data_.train, targets_.train, rows, x, g, 1 / static_cast<Real>(divisor), nullptr, query.clip,
+             clips_l2 ? l2_ : 0, &query},
+            scratch);
+        if (l2_ > 0 && !clips_l2) kernels<Real>().add_scaled(g, static_cast<Real>(l2_), x, this->dimension);
+        regularizer_.add_gradient(std::span(x, this->dimension), g);
+    }
+
+    double local_loss(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& scratch) const override {
+        Score score;
+        run({*data_.train, targets_.train, shards_[node], x.data(), nullptr, 1, &score}, scratch);
+        return score.loss / static_cast<double>(shards_[node].size()) + penalty(x);
+    }
+
+    Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query,
+                        ProblemScratch<Real>& scratch) const override {
+        Evaluation result;
+        const bool tests_on_training_rows = query.accuracy && !this->has_test_data;
+        if (query.loss || query.gradient_norm) {
+            Vector<Real> g;
+            const Score score = score_shards(x, query.samples, query.gradient_norm ? &g : nullptr, scratch);
+            result = {score.loss, query.gradient_norm ? std::sqrt(squared_norm(g)) : NAN, score.correct};
+        }
+        const bool has_scored_all = query.samples == 0 && (query.loss || query.gradient_norm);
+        if (tests_on_training_rows && !has_scored_all) result.accuracy = score_shards(x, 0, nullptr, scratch).correct;
+        if (this->has_test_data && (query.accuracy || query.test_loss)) {
+            scratch.batch.resize(data_.test_rows);
+            std::iota(scratch.batch.begin(), scratch.batch.end(), 0);
+            Score score;
+            run({*data_.test, targets_.test, scratch.batch, x.data(), nullptr, 1, &score}, scratch);
+            result.accuracy = score.correct / static_cast<double>(data_.test_rows);
+            result.test_loss = score.loss / static_cast<double>(data_.test_rows);
+        }
+        return result;
+    }
+
+    [[nodiscard]] std::optional<Optimum> optimum(RunContext& context) const override {
+        if (!this->is_convex) return std::nullopt;
+        const bool weighs_rows_equally =
+            !settings_["shares"] && !settings_["validation"] && context.faulty_nodes.empty();
+        const auto solve = [&] {
+            DataProblem<double> exact(settings_, loss_, shards_.size(), context,
+                                      linear_predictor<double>(settings_, loss_));
+            // With shares that follow the shards, f is the mean over all rows, whatever the partition.
+            if (weighs_rows_equally) exact.merge_shards();
+            ProblemScratch<double> scratch;
+            Optimum found = minimize(this->dimension, [&](const Vector<double>& x, Vector<double>& g) {
+                return exact.score_shards(x, 0, &g, scratch).loss;
+            });
+            if (loss_ != Loss::squared && l2_ == 0 && found.caveat.empty())
+                found.caveat =
+                    "Without l2, a classifier may have no minimiser, or many; gap holds, but error may mean nothing.";
+            return found;
+        };
+        if (!weighs_rows_equally || settings_["data"].type() == "synthetic_regression") return solve();
+        const std::string name = fmt::format("optimum {} {} {} {} {}", settings_.type(), settings_["data"].dump(), l2_,
+                                             settings_["bias"].dump(), settings_["unit_norm"].dump());
+        return *context.inputs.shared<Optimum>(
+            fmt::format("{} {} {}", name, this->dimension, settings_["partition"]["column"].dump()), solve);
+    }
+
+    [[nodiscard]] Smoothness smoothness() const override {
+        Smoothness bounds = predictor_->smoothness(data_);
+        if (bounds.for_any_sample) *bounds.for_any_sample += l2_ + regularizer_.smoothness();
+        if (bounds.for_this_data) *bounds.for_this_data += l2_ + regularizer_.smoothness();
+        return bounds;
+    }
+
+    [[nodiscard]] std::size_t batches_in_pass(std::uint32_t node) const override {
+        return batch_ > 0 ? (shards_[node].size() + batch_ - 1) / batch_ : 1;
+    }
+
+    bool flip_labels(std::uint32_t node) override {
+        if (loss_ == Loss::squared) return false;
+        const Real greatest_plus_least = loss_ == Loss::logistic ? 0 : static_cast<Real>(targets_.classes - 1);
+        for (const std::uint32_t row : shards_[node]) targets_.train[row] = greatest_plus_least - targets_.train[row];
+        return true;
+    }
+
+    void use_cyclic_batches() override {
+        is_cyclic_ = true;
+        for (std::uint32_t node = 0; node < shards_.size(); ++node) streams_({node}).shuffle(std::span(shards_[node]));
+    }
+
+    [[nodiscard]] std::pair<std::size_t, std::size_t> cycle(std::uint32_t node) const override {
+        const std::size_t size = batch_ > 0 ? std::min(batch_, shards_[node].size()) : shards_[node].size();
+        return {shards_[node].size() / size, size};
+    }
+
+    [[nodiscard]] std::size_t rows_of(std::uint32_t node) const override { return shards_[node].size(); }
+
+    bool plant(std::uint32_t node, Canary canary, PrivacyUnit unit) override {
+        constexpr Real kFarTarget = 1e9;
+        std::vector<Real>& targets = targets_.train;
+        const Real own = targets[shards_[node][0]];
+        const auto other = std::ranges::find_if(targets, [&](Real target) { return target != own; });
+        auto row = static_cast<std::size_t>(other - targets.begin());
+        if (other == targets.end()) row = (shards_[node][0] + 1) % targets.size();
+        if (canary != Canary::other_label) {
+            const std::shared_ptr<const Dataset<Real>> longer = with_canary(*data_.train, data_.rows, canary);
+            if (!longer) return false;
+            Real target = canary == Canary::opposite ? targets[row] : own;
+            if (loss_ == Loss::squared) target = canary == Canary::opposite ? -kFarTarget : kFarTarget;
+            data_.train = longer;
+            targets.resize(longer->rows(), target);
+            row = longer->rows() - 1;
+        }
+        std::fill_n(shards_[node].begin(), unit == PrivacyUnit::node ? rows_of(node) : 1,
+                    static_cast<std::uint32_t>(row));
+        return true;
+    }
+
+    [[nodiscard]] DataView<Real> view() const { return {settings_, data_, targets_, shards_, *predictor_}; }
+
+    void merge_shards() {
+        shards_.assign(1, std::vector<std::uint32_t>(data_.rows));
+        std::iota(shards_[0].begin(), shards_[0].end(), 0);
+        this->shares = {1};
+    }
+
+    /// f, the accuracy and perhaps ∇f, from about `samples` evenly spaced rows.
+    Score score_shards(const Vector<Real>& x, std::size_t samples, Vector<Real>* g,
+                       ProblemScratch<Real>& scratch) const {
+        const std::size_t stride = samples > 0 ? std::max<std::size_t>(data_.rows / samples, 1) : 1;
+        Score total{penalty(x)};
+        Real* own = g != nullptr ? scratch.buffer(1, this->dimension) : nullptr;
+        if (g != nullptr) *g = static_cast<Real>(l2_) * x;
+        if (g != nullptr) regularizer_.add_gradient(span_of(x), g->data());
+        for (std::size_t node = 0; node < shards_.size(); ++node) {
+            if (this->shares[node] == 0) continue;
+            scratch.batch.clear();
+            for (std::size_t at = 0; at < shards_[node].size(); at += stride)
+                scratch.batch.push_back(shards_[node][at]);
+            const double weight = this->shares[node] / static_cast<double>(scratch.batch.size());
+            Score score;
+            run({*data_.train, targets_.train, scratch.batch, x.data(), own, static_cast<Real>(weight), &score},
+                scratch);
+            total = {total.loss + weight * score.loss, total.correct + weight * score.correct};
+            if (g != nullptr) kernels<Real>().add_scaled(g->data(), 1, own, this->dimension);
+        }
+        total.correct = std::min(total.correct, 1.0);
+        return total;
+    }
+
+private:
+    /// They take the place of the test data, which is then not read.
+    void hold_out_validation_rows(double fraction, std::uint64_t seed) {
+        const std::vector<std::uint32_t> held = hold_out(shards_, fraction, Streams(seed, "validation")());
+        if (held.empty()) return;
+        data_.test = std::make_shared<Dataset<Real>>(select_rows(*data_.train, held));
+        data_.test_rows = this->validation_rows = held.size();
+        for (const std::uint32_t row : held) targets_.test.push_back(targets_.train[row]);
+    }
+
+    [[nodiscard]] double penalty(const Vector<Real>& x) const {
+        return (l2_ > 0 ? l2_ / 2 * squared_norm(x) : 0) + regularizer_.value(span_of(x));
+    }
+
+    void report_reading(Inputs& inputs) const {
+        const auto with_remarks = [](std::string contents, const Dataset<Real>& rows) {
+            for (const std::string& remark : rows.remarks) contents += "; " + remark;
+            return contents;
+        };
+        std::string contents = counted(data_.rows, "row") + ", " + counted(data_.train->features(), "feature");
+        if (targets_.classes > 0) contents += ", " + counted(targets_.classes, "class");
+        // A misspelt label is a class of its own, which shows only by its name.
+        const Lines& names = data_.train->label_names;
+        if (!names.empty() && names.size() <= 20)
+            contents += fmt::format(" ({:.400})", fmt::format("{}", fmt::join(names, ", ")));
+        if (data_.test && data_.test_file.empty()) contents += ", " + counted(data_.test_rows, "test row");
+        if (!data_.file.empty()) inputs.report(data_.file, with_remarks(contents, *data_.train));
+        if (!data_.test_file.empty())
+            inputs.report(data_.test_file, with_remarks(counted(data_.test_rows, "test row"), *data_.test));
+    }
+
+    std::span<const std::uint32_t> choose_batch(const GradientQuery& query, ProblemScratch<Real>& scratch) const {
+        std::vector<std::uint32_t>& drawn = scratch.batch;
+        std::span<const std::uint32_t> rows = shards_[query.node];
+        if (!query.poisson && (batch_ == 0 || query.is_full)) return rows;
+        if (query.poisson) {
+            rows = poisson_batch(query.node, *query.poisson, drawn);
+        } else if (query.is_in_pass) {
+            rows = batch_in_pass(query, scratch);
+        } else if (is_cyclic_) {
+            const auto [blocks, size] = cycle(query.node);
+            rows = rows.subspan(query.turn % blocks * size, size);
+        } else {
+            drawn.resize(whole_random_groups(batch_));
+            streams_({query.node, 0, query.round, query.draw}).fill(drawn);
+            // A row's chance is off by at most 2^−32.
+            for (std::size_t at = 0; at < batch_; ++at) drawn[at] = rows[drawn[at] * rows.size() >> 32U];
+            rows = {drawn.data(), batch_};
+        }
+        const Dataset<Real>& data = *data_.train;
+        for (const std::uint32_t row : rows.first(std::min<std::size_t>(rows.size(), 128))) {
+            __builtin_prefetch(&targets_.train[row]);
+            if (!data.is_sparse()) continue;
+            for (const std::size_t end : {data.row_starts[row], data.row_starts[row + 1]}) {
+                __builtin_prefetch(data.columns.data() + end);
+                __builtin_prefetch(data.values.data() + end);
+            }
+        }
+        // The kernels fetch later rows of pixels themselves, while they compute.
+        for (const std::uint32_t row : rows.first(data.pixels.empty() ? 0 : std::min<std::size_t>(rows.size(), 4))) {
+            for (std::size_t at = 0; at < data.features(); at += 64)
+                __builtin_prefetch(&data.pixels[row * data.features() + at]);
+        }
+        return rows;
+    }
+
+    std::span<const std::uint32_t> poisson_batch(std::uint32_t node, const PoissonBatch& batch,
+                                                 std::vector<std::uint32_t>& drawn) const {
+        const std::vector<std::uint32_t>& shard = shards_[node];
+        const double rate = static_cast<double>(cycle(node).second) / static_cast<double>(shard.size());
+        const auto high = static_cast<std::uint32_t>(batch.number >> 32U);
+        streams_({node, 2 + high, static_cast<std::uint32_t>(batch.number), 0, batch.trial})
+            .each_with_chance(shard.size(), rate, drawn);
+        enforce_attendance(batch.first_row, 0, drawn);
+        for (std::uint32_t& place : drawn) place = shard[place];
+        return drawn;
+    }
+
+    /// A pass's last batch may be short.
+    std::span<const std::uint32_t> batch_in_pass(const GradientQuery& query, ProblemScratch<Real>& scratch) const {
+        const std::size_t batches = batches_in_pass(query.node);
+        const auto pass = static_cast<std::uint32_t>(query.draw / batches);
+        const std::array<std::size_t, 3> wanted{query.node, query.round, pass};
+        if (std::exchange(scratch.shuffled_for, wanted) != wanted) {
+            scratch.shuffled = shards_[query.node];
+            streams_({query.node, 1, query.round, pass}).shuffle(std::span(scratch.shuffled));
+        }
+        const std::span<const std::uint32_t> rest = std::span(scratch.shuffled).subspan(query.draw % batches * batch_);
+        return rest.first(std::min(batch_, rest.size()));
+    }
+
+    /// Any number of rows, a few at a time.
+    void run(Pass<Real> pass, ProblemScratch<Real>& scratch) const {
+        const std::span<const std::uint32_t> rows = pass.rows;
+        Real* sum = pass.gradient;
+        for (std::size_t first = 0; first < rows.size(); first += predictor_->most_rows) {
+            pass.rows = rows.subspan(first, std::min(predictor_->most_rows, rows.size() - first));
+            if (sum != nullptr && first > 0) pass.gradient = scratch.buffer(0, this->dimension);
+            if (pass.score != nullptr) heed_interruption();
+            predictor_->run(pass, scratch);
+            if (pass.gradient != sum) kernels<Real>().add_scaled(sum, 1, pass.gradient, this->dimension);
+        }
+    }
+
+    Settings settings_;
+    Loss loss_;
+    Data<Real> data_;
+    Targets<Real> targets_;
+    double l2_;
+    Regularizer regularizer_;
+    std::size_t batch_;  ///< 0 is the whole shard
+    bool is_cyclic_ = false;
+    Streams streams_;
+    Shards shards_;
+    std::unique_ptr<Predictor<Real>> predictor_;
+};
+
+}  // namespace
+
+template <class Real>
+ProblemPtr<Real> make_data_problem(const Settings& settings, Loss loss, std::size_t nodes, RunContext& context,
+                                   const MakePredictor<Real>& make_predictor) {
+    return std::make_unique<DataProblem<Real>>(settings, loss, nodes, context, make_predictor);
+}
+
+template <class Real>
+std::optional<DataView<Real>> view_data(const Problem<Real>& problem) {
+    const auto* with_data = dynamic_cast<const DataProblem<Real>*>(&problem);
+    return with_data != nullptr ? std::optional(with_data->view()) : std::nullopt;
+}
+
+template ProblemPtr<float> make_data_problem(const Settings&, Loss, std::size_t, RunContext&,
+                                             const MakePredictor<float>&);
+template ProblemPtr<double> make_data_problem(const Settings&, Loss, std::size_t, RunContext&,
+                                              const MakePredictor<double>&);
+template std::optional<DataView<float>> view_data(const Problem<float>&);
+template std::optional<DataView<double>> view_data(const Problem<double>&);
+
+Parameters data_problem_parameters() {
+    return Parameters{{"data", type::component("data"), "The training rows"},
+                      {"test_data", type::component("data"),
+                       "Rows for accuracy and test_loss; a named set brings its own. It inherits the keys that say how "
+                       "`data` is read",
+                       kOptional},
+                      {"validation", type::between(0, 0.9),
+                       "Holds out this fraction of the training rows, and uses them in place of any test data. Tuning "
+                       "sets it in its trials",
+                       kOptional},
+                      {"partition", type::component("partition"), "Which node holds which rows", R"("iid")"},
+                      {"batch", type::either({type::integer(1), type::choice({"full"})}),
+                       "Rows in a gradient, drawn with replacement; their mean number in a Poisson batch", R"("full")"},
+                      {"l2", type::non_negative(), "Adds l2/2 · ‖x‖², bias included", "0"},
+                      {"regularizer", type::component("regularizer"), "Another term of every fᵢ", kOptional},
+                      {"unit_norm", type::boolean(), "Scales each row, bias included, to norm 1", "false"}} +
+           common_problem_parameters();
+}
+
+void add_data_problems(Registry& registry) {
+    registry.add(kRegularizer, "nonconvex", "scale · Σ x²/(1 + x²), bias included",
+                 {{"scale", type::non_negative(), "Of the term"}},
+                 [](const Settings& settings) { return Regularizer{settings["scale"].number()}; });
+    const Parameters with_data = data_problem_parameters();
+    const Parameters linear = with_data + Parameters{{"bias", type::boolean(), "Adds a constant feature", "true"},
+                                                     {"optimum", type::boolean(),
+                                                      "Computes the optimum, so that gap and error exist", "false"}};
+    const auto with_loss = [](Loss loss) {
+        return [loss]<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
+            return make_data_problem(settings, loss, nodes, context, linear_predictor<Real>(settings, loss));
+        };
+    };
+    add_problem(registry, "least_squares", "Mean of (prediction − target)²/2", linear, with_loss(Loss::squared));
+    add_problem(registry, "logistic", "Mean of ln(1 + exp(−y · prediction)); of two labels the smaller is −1", linear,
+                with_loss(Loss::logistic));
+    add_problem(registry, "softmax", "Mean cross-entropy of a linear classifier", linear,
+                with_loss(Loss::cross_entropy));
+    add_problem(registry, "neural_net", "Mean cross-entropy of a neural net", neural_net_parameters() + with_data,
+                []<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
+                    return make_data_problem<Real>(settings, Loss::cross_entropy, nodes, context,
+                                                   std::bind_front(make_neural_net<Real>, settings, context.seed()));
+                });
+}
+
+}  // namespace hearsay

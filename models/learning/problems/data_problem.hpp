@@ -1,0 +1,34 @@
+#pragma once
+
+#include "models/data/partition.hpp"
+#include "models/learning/problems/labels.hpp"
+
+namespace hearsay {
+
+/// `outputs` is the number of classes, or 1.
+template <class Real>
+using MakePredictor = std::function<std::unique_ptr<Predictor<Real>>(const Data<Real>& data, std::size_t outputs)>;
+
+/// The data, its partition, the batches and l2, which all problems with data share.
+Parameters data_problem_parameters();
+
+/// f_i is a predictor's mean loss on node i's rows.
+template <class Real>
+ProblemPtr<Real> make_data_problem(const Settings& settings, Loss loss, std::size_t nodes, RunContext& context,
+                                   const MakePredictor<Real>& make_predictor);
+
+/// The inside of such a problem, for those who read its rows themselves.
+template <class Real>
+struct DataView {
+    const Settings& settings;
+    const Data<Real>& data;
+    const Targets<Real>& targets;
+    const Shards& shards;
+    const Predictor<Real>& predictor;
+};
+
+/// Empty if the problem has no data.
+template <class Real>
+std::optional<DataView<Real>> view_data(const Problem<Real>& problem);
+
+}  // namespace hearsay

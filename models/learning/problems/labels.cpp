@@ -1,0 +1,118 @@
+#include "models/learning/problems/labels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include <fmt/format.h>
+
+namespace hearsay {
+namespace {
+
+/// The classes in their order, as words or as numbers.
+struct Classes {
+    Lines names{};
+    Numbers values{};
+    std::size_t count = 0;  ///< a declared count may be larger than these lists
+    bool are_declared = false;
+};
+
+Classes listed_classes(const Settings& list) {
+    Classes classes{.count = list.items().size(), .are_declared = true};
+    for (const Settings& item : list.items())
+        item.is_text() ? classes.names.push_back(item.text()) : classes.values.push_back(item.number());
+    const bool repeats = std::set(classes.names.begin(), classes.names.end()).size() != classes.count &&
+                         std::set(classes.values.begin(), classes.values.end()).size() != classes.count;
+    if (repeats) list.fail("expected different labels, all words or all numbers");
+    return classes;
+}
+
+/// A count declares the labels 0, 1, ..., or −1 and 1. Any others keep their sorted order.
+Classes counted_classes(const Settings& key, Classes seen) {
+    Classes classes{.values = Numbers(key.count()), .count = key.count(), .are_declared = true};
+    std::iota(classes.values.begin(), classes.values.end(), 0);
+    if (classes.count == 2 && !seen.values.empty() && seen.values[0] == -1) classes.values[0] = -1;
+    if (seen.names.empty() && std::ranges::includes(classes.values, seen.values)) return classes;
+    if (seen.count > classes.count)
+        key.fail(fmt::format("the data has {} different labels: raise this number, or correct them", seen.count));
+    seen.count = classes.count;
+    return seen;
+}
+
+template <class Real>
+Classes find_classes(const Settings& source, const Data<Real>& data) {
+    if (source["classes"].is_list()) return listed_classes(source["classes"]);
+    Classes seen{.names = data.train->label_names, .count = data.train->label_names.size()};
+    if (seen.names.empty()) {
+        std::set<double> distinct(data.train->labels.begin(), data.train->labels.end());
+        if (data.test) distinct.insert(data.test->labels.begin(), data.test->labels.end());
+        seen.values.assign(distinct.begin(), distinct.end());
+        seen.count = distinct.size();
+    }
+    return source["classes"] ? counted_classes(source["classes"], seen) : seen;
+}
+
+void require_fit(const Settings& source, const Classes& classes, Loss loss) {
+    constexpr std::size_t kMostClasses = 10'000;
+    const bool are_whole = std::ranges::all_of(classes.values, [](double label) { return label == std::trunc(label); });
+    const std::size_t most = loss == Loss::logistic || !are_whole ? 2 : kMostClasses;
+    if (classes.count >= 2 && classes.count <= most) return;
+    source.fail(fmt::format(
+        "has {} different labels{}, test data included: logistic needs 2, softmax and neural_net 2 to {} whole ones; "
+        "least_squares takes any{}",
+        classes.count,
+        classes.values.empty() ? "" : fmt::format(", from {} to {}", classes.values.front(), classes.values.back()),
+        kMostClasses, source.type() == "csv" ? ". If they are in another column than the last, name it as label" : ""));
+}
+
+template <class Real>
+std::vector<Real> classify_rows(const Settings& source, const Dataset<Real>& data, const Classes& classes, Loss loss) {
+    std::map<double, std::optional<std::size_t>> class_of;
+    for (std::size_t at = 0; at < classes.values.size() && data.label_names.empty(); ++at)
+        class_of[classes.values[at]] = at;
+    for (const std::optional<std::size_t>& place : match_names(data.label_names, classes.names))
+        class_of.emplace(static_cast<double>(class_of.size()), place);
+    std::vector<Real> targets;
+    for (const double label : data.labels) {
+        const std::optional<std::size_t> place = class_of[label];
+        if (!place) {
+            source.fail(fmt::format(
+                R"(the label "{:.40}" is none of the training data's classes: correct it, or list all under "classes")",
+                data.label_names.empty() ? fmt::to_string(label) : data.label_names[static_cast<std::size_t>(label)]));
+        }
+        const auto rank = static_cast<Real>(*place);
+        targets.push_back(loss == Loss::logistic ? 2 * rank - 1 : rank);
+    }
+    return targets;
+}
+
+}  // namespace
+
+template <class Real>
+Targets<Real> read_targets(const Settings& source, const Data<Real>& data, Loss loss) {
+    Targets<Real> targets;
+    if (loss == Loss::squared) {
+        if (!data.train->label_names.empty() || (data.test && !data.test->label_names.empty()))
+            source.fail(
+                "its labels are words, but least_squares needs numbers: choose another label column or problem");
+        if (source["classes"]) source["classes"].fail("least_squares has no classes: remove it");
+        targets.train.assign(data.train->labels.begin(), data.train->labels.end());
+        if (data.test) targets.test.assign(data.test->labels.begin(), data.test->labels.end());
+        targets.are_declared = true;
+    } else {
+        const Classes classes = find_classes(source, data);
+        require_fit(source, classes, loss);
+        targets.train = classify_rows(source, *data.train, classes, loss);
+        if (data.test) targets.test = classify_rows(source, *data.test, classes, loss);
+        targets.classes = classes.count;
+        targets.are_declared = classes.are_declared || data.is_published;
+    }
+    targets.train.resize(data.rows);
+    return targets;
+}
+
+template Targets<float> read_targets(const Settings&, const Data<float>&, Loss);
+template Targets<double> read_targets(const Settings&, const Data<double>&, Loss);
+
+}  // namespace hearsay

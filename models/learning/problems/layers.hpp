@@ -1,0 +1,71 @@
+#pragma once
+
+#include "models/data/dataset.hpp"
+#include "models/learning/problems/problem.hpp"
+
+namespace hearsay {
+
+struct LayerPlan {
+    enum class Form : std::uint8_t { dense, convolution, pool, relu, tanh, group_norm, dropout };
+
+    Form form = Form::dense;
+    std::size_t outputs = 0;  ///< units, filters or groups
+    std::size_t size = 0;     ///< of a filter or a pooling window
+    std::size_t padding = 0;
+    bool then_pool = false;  ///< a convolution takes in the 2 × 2 pooling and the ReLU that follow it
+    bool then_relu = false;
+    double rate = 0;  ///< of dropout
+};
+
+/// A batch on its way through one layer. Samples lie one after another, channel by channel.
+template <class Real>
+struct LayerPass {
+    std::size_t samples;
+    const Real* weights;
+    const Real* input;
+    Real* output;
+    std::vector<std::uint32_t>& winners;  ///< the layer's own, kept from the forward pass
+    ProblemScratch<Real>& scratch;
+    std::size_t free_slot;
+    /// The stream of a sample in this layer; empty unless the node trains.
+    std::function<Random(std::size_t sample)> random{};
+    // Backward only:
+    const Real* output_slopes = nullptr;
+    Real* input_slopes = nullptr;     ///< overwritten; null in the first layer
+    Real* gradient = nullptr;         ///< overwritten
+    std::size_t gradient_stride = 0;  ///< if it is not 0, each sample has a gradient of its own, this far apart
+};
+
+/// Its parameters are `shape.channels` rows of `fan_in` weights, then the biases.
+template <class Real>
+class Layer {
+public:
+    virtual ~Layer() = default;
+    virtual void forward(const LayerPass<Real>& pass) const = 0;
+    virtual void backward(const LayerPass<Real>& pass) const = 0;
+
+    // In place of `backward`, where each sample's gradient is clipped:
+    /// Writes the input slopes, and adds each sample's squared norm. `pass.gradient` is room for `room_per_sample`.
+    virtual void measure_samples(const LayerPass<Real>& pass, std::span<double> squared_norms) const;
+    /// Then, with the same room: sum = Σ factor · the sample's gradient. One with a factor of 0 may not be finite.
+    virtual void sum_samples(const LayerPass<Real>& pass, std::span<const Real> factors, Real* sum) const;
+    [[nodiscard]] virtual std::size_t room_per_sample() const { return (parameters() + 31) / 16 * 16; }
+
+    /// The value at which this parameter starts, unless it is drawn.
+    [[nodiscard]] virtual std::optional<Real> fixed_start(std::size_t /*parameter*/) const { return std::nullopt; }
+    [[nodiscard]] std::size_t parameters() const { return fan_in > 0 ? shape.channels * (fan_in + 1) : 0; }
+
+    ImageShape shape;  ///< of the output
+    std::size_t fan_in = 0;
+    double work = 0;
+};
+
+/// For tanh, group_norm and dropout.
+template <class Real>
+std::unique_ptr<Layer<Real>> make_pointwise_layer(const LayerPlan& plan, const ImageShape& input);
+
+/// Null if the input is too small for the layer.
+template <class Real>
+std::unique_ptr<Layer<Real>> make_layer(const LayerPlan& plan, const ImageShape& input);
+
+}  // namespace hearsay

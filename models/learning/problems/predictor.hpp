@@ -1,0 +1,99 @@
+#pragma once
+
+#include "models/data/dataset.hpp"
+#include "models/learning/problems/layers.hpp"
+#include "models/learning/problems/problem.hpp"
+
+namespace hearsay {
+
+enum class Loss : std::uint8_t { squared, logistic, cross_entropy };
+
+/// Sums over rows.
+struct Score {
+    double loss = 0;
+    double correct = 0;
+};
+
+/// A few rows, and what is wanted of them.
+template <class Real>
+struct Pass {
+    const Dataset<Real>& data;
+    const std::vector<Real>& targets;  ///< by row: a value, ±1, or a class's number
+    std::span<const std::uint32_t> rows;
+    const Real* x;
+    Real* gradient = nullptr;  ///< overwritten with weight · Σ over the rows
+    Real weight = 1;
+    Score* score = nullptr;  ///< added to
+    /// Each row's gradient, with l2 · x added, is scaled down to this norm; 0 is no limit, and then l2 is not added.
+    double clip = 0;
+    double l2 = 0;
+    const GradientQuery* query = nullptr;  ///< null unless a node is training
+};
+
+/// Reads rows as a net sees them: pixels standardised by the data's published constants, then perhaps scaled to norm 1.
+template <class Real>
+class NetInput {
+public:
+    NetInput(const Settings& problem, const Data<Real>& data);
+    void load(const Dataset<Real>& data, std::uint32_t row, Real* features) const;
+
+    ImageShape shape;
+
+private:
+    std::uint32_t first_column_;
+    Real gain_;
+    Real offset_;
+    bool unit_norm_;
+};
+
+/// Maps rows to predictions: a linear model, a neural net or a user's model.
+template <class Real>
+class Predictor {
+public:
+    virtual ~Predictor() = default;
+
+    /// For at most `most_rows` rows.
+    virtual void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const = 0;
+    /// Empty for zeros.
+    [[nodiscard]] virtual std::vector<Real> draw_start(Random /*random*/) const { return {}; }
+    /// Of the loss without l2.
+    [[nodiscard]] virtual Smoothness smoothness(const Data<Real>& /*data*/) const { return {}; }
+
+    /// Scratch buffers below this one belong to the caller.
+    static constexpr std::size_t kFirstSlot = 2;
+
+    std::size_t dimension = 0;
+    std::size_t most_rows = 0;
+    double work_per_row = 0;
+    bool is_linear = false;
+    bool predicts = true;  ///< it counts the rows that it gets right
+    std::vector<Real> buffer_start;
+    std::vector<LayerPlan> plan;  ///< of a built-in net
+
+protected:
+    /// Does a pass with a clip, as one `run` without a clip for each row. It uses the first slot.
+    void clip_row_by_row(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const;
+};
+
+/// Turns each row's `outputs` predictions into the loss's derivatives, and scores them if the pass asks.
+template <class Real>
+void differentiate_loss(Loss loss, const Pass<Real>& pass, Real* predictions, std::size_t outputs);
+
+/// Writes a row's first `features` features, times `gain` plus `offset` if they are pixels in [0, 1].
+template <class Real>
+void load_row(const Dataset<Real>& data, std::uint32_t row, std::uint32_t first_column, std::span<Real> features,
+              Real gain = 1, Real offset = 0);
+
+/// Weights are stored output by output, each with its bias last.
+template <class Real>
+std::unique_ptr<Predictor<Real>> make_linear(const Settings& problem, const Data<Real>& data, Loss loss,
+                                             std::size_t outputs);
+
+template <class Real>
+std::unique_ptr<Predictor<Real>> make_neural_net(const Settings& problem, std::uint64_t seed, const Data<Real>& data,
+                                                 std::size_t classes);
+
+Parameters neural_net_parameters();
+void add_layers(Registry& registry);
+
+}  // namespace hearsay

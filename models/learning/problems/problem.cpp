@@ -1,0 +1,85 @@
+#include "models/learning/problems/problem.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "sim/config/limits.hpp"
+
+namespace hearsay {
+
+Parameters common_problem_parameters() {
+    const Type row = type::list(type::number(), 1);
+    return {{"shares", type::list(type::positive(), 1), "r, scaled to sum to 1; by default the shard sizes, or equal",
+             kOptional},
+            {"start", type::either({type::number(), row, type::list(row, 1)}),
+             "A number, a row for all nodes, or a row for each", kOptional}};
+}
+
+// A pass without a gradient is half the work. A problem without rows has one for each node.
+template <class Real>
+double Problem<Real>::evaluation_work(const EvaluationQuery& query) const {
+    const auto all = static_cast<double>(std::max(rows, shares.size()));
+    const double used = query.samples > 0 ? std::min(all, static_cast<double>(query.samples)) : all;
+    const double training = query.gradient_norm ? used : query.loss ? used / 2 : 0;
+    const double scored = has_test_data ? static_cast<double>(test_rows) : all;
+    constexpr double kRowOverhead = 1000;
+    return (work_per_row + kRowOverhead) * (training + (query.accuracy || query.test_loss ? scored / 2 : 0));
+}
+
+template <class Real>
+void Problem<Real>::gradient_in_place(const GradientQuery& query, const Real* x, Real* g,
+                                      ProblemScratch<Real>& scratch) const {
+    Vector<Real> result(dimension);
+    gradient(query, Eigen::Map<const Vector<Real>>(x, result.size()), result, scratch);
+    std::ranges::copy(result, g);
+}
+
+template <class Real>
+double Problem<Real>::local_loss(std::uint32_t /*node*/, const Vector<Real>& /*x*/,
+                                 ProblemScratch<Real>& /*scratch*/) const {
+    throw InputError("the algorithm asks for a node's loss, which this problem does not give");
+}
+
+template class Problem<float>;
+template class Problem<double>;
+
+template <class Real>
+void read_common_parameters(const Settings& settings, Numbers sizes, const RunContext& context,
+                            Problem<Real>& problem) {
+    const std::size_t nodes = sizes.size();
+    if (problem.dimension > limits::kDimension) {
+        settings.fail(fmt::format("the dimension {} is past the limit of {}: make it smaller", problem.dimension,
+                                  limits::kDimension));
+    }
+    settings.require_memory(64 * static_cast<double>(problem.dimension), "a model of this dimension");
+    problem.shares = settings["shares"] ? settings["shares"].numbers() : std::move(sizes);
+    if (problem.shares.size() != nodes)
+        settings["shares"].fail(fmt::format("expected {} numbers, one for each node", nodes));
+    const auto normalise = [&] {
+        const double total = std::accumulate(problem.shares.begin(), problem.shares.end(), 0.0);
+        for (double& share : problem.shares) share /= total;
+    };
+    normalise();
+    if (!context.faulty_nodes.empty()) problem.shares_with_faulty = problem.shares;
+    for (const std::uint32_t node : context.faulty_nodes) problem.shares[node] = 0;
+    if (!context.faulty_nodes.empty()) normalise();
+
+    const Settings start = settings["start"];
+    if (start.is_list()) {
+        const Matrix rows = start.items()[0].is_list() ? start.matrix() : Matrix{start.numbers()};
+        if ((rows.size() != 1 && rows.size() != nodes) || rows[0].size() != problem.dimension) {
+            start.fail(fmt::format("expected one row or {} rows, of {} numbers each", nodes, problem.dimension));
+        }
+        problem.starts.clear();
+        for (const Numbers& row : rows) problem.starts.insert(problem.starts.end(), row.begin(), row.end());
+    } else if (start || problem.starts.empty()) {
+        problem.starts.assign(problem.dimension, start ? static_cast<Real>(start.number()) : 0);
+    }
+}
+
+template void read_common_parameters(const Settings&, Numbers, const RunContext&, Problem<float>&);
+template void read_common_parameters(const Settings&, Numbers, const RunContext&, Problem<double>&);
+
+}  // namespace hearsay

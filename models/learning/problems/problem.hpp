@@ -1,0 +1,177 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "models/privacy/audit.hpp"
+#include "sim/numeric/random.hpp"
+#include "sim/numeric/vector.hpp"
+#include "sim/run/run_context.hpp"
+
+namespace hearsay {
+
+/// A batch that takes each of a node's m rows with chance B/m. Its sum is divided by B, whatever its size.
+struct PoissonBatch {
+    std::uint64_t number = 0;                  ///< how many the node has drawn before
+    std::uint32_t trial = 0;                   ///< of an audit
+    Attendance first_row = Attendance::drawn;  ///< which an audit may force
+};
+
+struct GradientQuery {
+    std::uint32_t node = 0;
+    std::uint32_t round = 1;
+    std::uint32_t draw = 0;   ///< tells apart a node's gradients of one round
+    double clip = 0;          ///< the largest norm of one sample's gradient; 0 is no limit
+    std::uint64_t turn = 0;   ///< under cyclic batches: how many blocks come before this one
+    bool is_full = false;     ///< on all of the node's rows, in place of a batch
+    bool is_in_pass = false;  ///< the round's draws go through the node's rows, in a new order in each pass
+    std::optional<PoissonBatch> poisson{};  ///< in place of all those; only the rows' own losses are then clipped
+};
+
+struct EvaluationQuery {
+    bool loss = true;
+    bool gradient_norm = false;
+    bool accuracy = false;
+    bool test_loss = false;
+    std::size_t samples = 0;  ///< about how many training rows to use for the loss and its gradient; 0 is all
+};
+
+struct Evaluation {
+    double loss = NAN;
+    double gradient_norm = NAN;
+    double accuracy = NAN;
+    double test_loss = NAN;
+};
+
+/// The minimisers are the box from `low` to `high`, which is mostly a point.
+struct Optimum {
+    double value = 0;
+    Numbers low;
+    Numbers high;
+    std::string caveat{};
+};
+
+/// Lipschitz constants of one sample's gradient.
+struct Smoothness {
+    std::optional<double> for_any_sample{};
+    std::optional<double> for_this_data{};
+};
+
+/// One thread's room to work in.
+template <class Real>
+struct ProblemScratch {
+    /// At least `size` values, on a cache line, with room for kernels to run past the end.
+    Real* buffer(std::size_t slot, std::size_t size) {
+        if (buffers.size() <= slot) buffers.resize(slot + 1);
+        if (buffers[slot].size() < size + 96) buffers[slot].resize(size + 96);
+        const std::size_t bytes_to_next_line = -reinterpret_cast<std::uintptr_t>(buffers[slot].data()) & 63U;
+        return &buffers[slot][bytes_to_next_line / sizeof(Real)];
+    }
+
+    std::vector<std::vector<Real>> buffers;
+    std::vector<std::vector<std::uint32_t>> indices;
+    std::vector<std::uint32_t> offsets;
+    std::vector<const Real*> pointers;
+    std::vector<std::uint32_t> batch;
+    std::vector<std::uint32_t> shuffled;  ///< a node's rows, for the pass that `shuffled_for` names
+    std::array<std::size_t, 3> shuffled_for{};
+    /// Set by the caller: the buffers of the model in hand, which a gradient may change. Empty is `buffer_start`.
+    std::span<Real> model_buffers;
+};
+
+/// f = Σ r_i f_i, where node i knows f_i alone. After set-up it is constant, so threads share it.
+template <class Real>
+class Problem {
+public:
+    virtual ~Problem() = default;
+
+    virtual void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
+                          ProblemScratch<Real>& scratch) const = 0;
+    /// The same on arrays of the model's length. By default it copies them.
+    virtual void gradient_in_place(const GradientQuery& query, const Real* x, Real* g,
+                                   ProblemScratch<Real>& scratch) const;
+    /// If it `takes_rows`: several gradients in one call. x and g have a row for each query.
+    virtual void gradients(std::span<const GradientQuery> /*queries*/, const Real* /*x*/, Real* /*g*/) const {}
+    /// f_i, on all of the node's data.
+    virtual double local_loss(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& scratch) const;
+    virtual Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query,
+                                ProblemScratch<Real>& scratch) const = 0;
+    /// Empty if the problem is not convex. It may take a while, unless `knows_optimum`.
+    [[nodiscard]] virtual std::optional<Optimum> optimum(RunContext& /*context*/) const { return std::nullopt; }
+    [[nodiscard]] virtual Smoothness smoothness() const { return {}; }
+    /// What `evaluate` costs, in the unit of `work_per_row`.
+    [[nodiscard]] virtual double evaluation_work(const EvaluationQuery& query) const;
+
+    [[nodiscard]] virtual std::size_t batches_in_pass(std::uint32_t /*node*/) const { return 1; }
+    /// Turns each of the node's labels y into classes − 1 − y. Returns whether it has such labels.
+    virtual bool flip_labels(std::uint32_t /*node*/) { return false; }
+
+    /// From now on, batches are fixed blocks of a permuted shard and not drawn.
+    virtual void use_cyclic_batches() {}
+    /// The number of blocks and their size.
+    [[nodiscard]] virtual std::pair<std::size_t, std::size_t> cycle(std::uint32_t /*node*/) const { return {1, 1}; }
+    [[nodiscard]] virtual std::size_t rows_of(std::uint32_t /*node*/) const { return 1; }
+    /// Puts a canary in place of the node's first row, or of all its rows. Returns whether it can.
+    virtual bool plant(std::uint32_t /*node*/, Canary /*canary*/, PrivacyUnit /*unit*/) { return false; }
+
+    /// Those by which the nodes weigh one another, not knowing who is faulty.
+    [[nodiscard]] const Numbers& claimed_shares() const {
+        return shares_with_faulty.empty() ? shares : shares_with_faulty;
+    }
+
+    [[nodiscard]] Vector<Real> start(std::uint32_t node) const {
+        const std::size_t row = starts.size() > dimension ? node % shares.size() : 0;
+        return Eigen::Map<const Vector<Real>>(&starts[row * dimension], static_cast<Eigen::Index>(dimension));
+    }
+
+    std::size_t dimension = 0;
+    Numbers shares;              ///< r, which is 0 for a faulty node
+    Numbers shares_with_faulty;  ///< empty if no node is faulty
+    std::vector<Real> starts;    ///< one row, or one for each node
+    /// What a model keeps besides x and changes as it trains, such as BatchNorm's running means. Mostly empty.
+    std::vector<Real> buffer_start;
+    bool sends_buffers = false;
+    bool has_gradient = true;
+    bool knows_optimum = false;
+    bool is_convex = true;
+    bool is_smooth = true;
+    bool classifies = false;
+    bool has_test_data = false;
+    bool clips = true;                ///< honours GradientQuery::clip and GradientQuery::poisson
+    bool has_unclipped_term = false;  ///< in its gradient, which reads no data
+    bool takes_rows = false;
+    std::size_t rows_per_gradient = 1;
+    std::size_t rows = 0;  ///< of training data
+    std::size_t test_rows = 0;
+    std::size_t validation_rows = 0;  ///< held out of the training data; they are then the test rows
+    Lines inferred;                   ///< what was taken from the private rows and shows in messages, such as "classes"
+    double reading_work = 0;          ///< what it took to read the data, in the same unit as the next
+    double work_per_row = 0;          ///< multiplications, roughly
+    double strong_convexity = 0;      ///< of every f_i, as far as it is known
+};
+
+template <class Real>
+using ProblemPtr = std::unique_ptr<Problem<Real>>;
+
+template <class Real>
+constexpr Kind<ProblemPtr<Real>(const Settings&, std::size_t nodes, RunContext&)> kProblem{"problem"};
+
+/// Registers a problem for both precisions. make(Real{}, settings, nodes, context) builds it.
+template <class Make>
+Component& add_problem(Registry& registry, const char* name, const char* description, const Parameters& parameters,
+                       const Make& make) {
+    return registry.add(kProblem<float>, name, description, parameters, std::bind_front(make, 0.0F))
+        .with(kProblem<double>, std::bind_front(make, 0.0));
+}
+
+/// `shares` and `start`.
+Parameters common_problem_parameters();
+/// Reads them, given the dimension. `sizes` stand in for missing shares, and `starts` is kept if there is no start.
+template <class Real>
+void read_common_parameters(const Settings& settings, Numbers sizes, const RunContext& context, Problem<Real>& problem);
+
+void add_synthetic_problems(Registry& registry);
+void add_data_problems(Registry& registry);
+
+}  // namespace hearsay

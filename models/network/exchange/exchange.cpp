@@ -1,0 +1,187 @@
+#include "models/network/exchange/exchange.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "sim/config/limits.hpp"
+
+namespace hearsay {
+namespace {
+
+std::size_t place_among(std::span<const std::uint32_t> senders, std::uint32_t sender) {
+    if (senders.size() > 16)
+        return static_cast<std::size_t>(std::ranges::lower_bound(senders, sender) - senders.begin());
+    std::size_t place = 0;
+    for (const std::uint32_t other : senders) place += other < sender ? 1 : 0;  // with no branch to mispredict
+    return place;
+}
+
+}  // namespace
+
+Exchanges::Exchanges(const Settings& algorithm, Defaults defaults, const Graph& graph, Simulator& kernel,
+                     Courier& courier, std::size_t message_bytes)
+    : graph_(graph),
+      kernel_(kernel),
+      courier_(courier),
+      on_missing_(defaults.on_missing),
+      most_rounds_ahead_(static_cast<std::uint32_t>(
+          std::clamp<std::size_t>(limits::kBytesAhead / message_bytes, 10'000, limits::kRoundsAhead))) {
+    if (const Settings rule = algorithm["on_missing"]) {
+        if (rule.text() == "keep_own") on_missing_ = OnMissing::keep_own;
+        if (rule.text() == "last_received") on_missing_ = OnMissing::last_received;
+        if (rule.text() == "retransmit") on_missing_ = OnMissing::retransmit;
+    }
+    if (on_missing_ == OnMissing::retransmit) courier.resend_phases(~0U);
+    if (algorithm["deadline"]) {
+        deadline_ = algorithm["deadline"].time();
+        timers_.resize(graph.nodes());
+    }
+    catches_up_ = algorithm["catch_up"] ? algorithm["catch_up"].flag() : defaults.catches_up && deadline_;
+    if (catches_up_ && !deadline_)
+        algorithm["catch_up"].fail("without a deadline no node falls behind: add one, or remove this");
+}
+
+void Exchanges::use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<Heard> terms) {
+    std::vector<Message*>& by_link = last_received_[exchange];
+    by_link.resize(graph_.link_count());
+    for (Heard& term : terms) {
+        Message*& last = by_link[graph_.link(term.sender, node).value()];
+        if (term.message != nullptr) kernel_.messages().release(std::exchange(last, term.message));
+        if (last != nullptr) term.message = MessagePool::hold(last);
+    }
+}
+
+// On an undirected graph without a deadline, a neighbour is at most one exchange ahead.
+void Exchange::reserve(Exchanges& all, std::uint32_t senders) {
+    if (senders > 0) inbox_.reserve(2 * senders - 1, all.kernel_.arena());
+}
+
+void Exchange::open(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number,
+                    std::uint32_t senders) {
+    const bool has_leapt = round > round_ + 1;
+    round_ = round;
+    number_ = static_cast<std::uint16_t>(number);
+    is_open_ = true;
+    missing_ = senders;
+    // Words for rounds or exchanges that the node has left out are of no use.
+    inbox_.keep_only([&](const Word& word) {
+        const bool is_of_use = !has_leapt && (word.is_of_round(round) || word.is_of_round(round + 1));
+        if (!is_of_use) all.kernel_.messages().release(word.message());
+        missing_ -= is_of_use && is_current(word) ? 1 : 0;
+        return is_of_use;
+    });
+    if (!all.backlog_.empty()) fetch_backlog(all, node);
+}
+
+void Exchange::fetch_backlog(Exchanges& all, std::uint32_t node) {
+    const auto first = all.backlog_.lower_bound({node, 0});
+    const auto end = all.backlog_.upper_bound({node, round_ + 1});
+    for (auto entry = first; entry != end; ++entry) {
+        const std::uint32_t round = entry->first.second;
+        for (const Word& word : entry->second) {
+            if (round < round_) {
+                all.kernel_.messages().release(word.message());
+                continue;
+            }
+            inbox_.add(word, all.kernel_.arena());
+            missing_ -= is_current(word) ? 1 : 0;
+        }
+    }
+    all.backlog_.erase(first, end);
+}
+
+bool Exchange::take_notice(Exchanges& all, const Event& event) {
+    if (event.kind() == EventKind::timer) return is_overdue_ = true;
+    const bool is_silence = event.kind() == EventKind::silence;
+    if (!is_silence && !all.courier_.is_final(event)) return false;
+    const std::uint32_t number = is_silence ? event.detail() & ~kThisExchangeOnly : event.message->draw_phase();
+    const bool is_absence = is_silence && (event.detail() & kThisExchangeOnly) == 0;
+    return add(all, index(event.node), event.round(), number,
+               Word(index(event.peer), event.round(), number, is_absence));
+}
+
+void Exchange::put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round, Word word) const {
+    all.backlog_[{node, round}].push_back(word);
+    if (all.catches_up_) {
+        // The node will skip to the latest of these rounds, so the others' messages need not be kept.
+        const auto first = all.backlog_.lower_bound({node, 0});
+        const auto latest = std::prev(all.backlog_.lower_bound({node + 1, 0}));
+        for (auto entry = first; entry != latest; ++entry) {
+            for (const Word& skipped : entry->second) all.kernel_.messages().release(skipped.message());
+        }
+        all.backlog_.erase(first, latest);
+        return;
+    }
+    if (round - round_ <= all.most_rounds_ahead_) return;
+    all.kernel_.end(
+        {Status::stalled,
+         fmt::format("node {} is more than {} rounds ahead of node {}, whose inbox is full: set algorithm.catch_up",
+                     word.sender(), all.most_rounds_ahead_, node),
+         NodeId{node}});
+}
+
+void Exchange::close(Exchanges& all, std::span<const std::uint32_t> senders, const double* weights, bool goes_on,
+                     std::vector<Heard>& terms) {
+    is_open_ = false;
+    if (is_overdue_) all.counts.overdue += missing_;
+    terms.clear();
+    for (std::size_t at = 0; at < senders.size(); ++at) {
+        Heard& term = terms.emplace_back();
+        term.weight = weights != nullptr ? weights[at] : 0;
+        term.sender = senders[at];
+    }
+    inbox_.keep_only([&](Word& word) {
+        if (!is_current(word)) return true;
+        terms[place_among(senders, word.sender())].message = word.message();
+        if (!goes_on || !word.is_absence()) return false;
+        word = Word(word.sender(), round_, number_ + 1U, true);
+        return true;
+    });
+}
+
+std::uint32_t Exchange::latest_round(const Exchanges& all, std::uint32_t node) const {
+    const auto end = all.backlog_.lower_bound({node + 1, 0});
+    const bool has_backlog = end != all.backlog_.begin() && std::prev(end)->first.first == node;
+    return has_backlog ? std::prev(end)->first.second : round_;
+}
+
+std::string Exchange::describe_wait(std::span<const std::uint32_t> senders) const {
+    std::set<std::uint32_t> awaited(senders.begin(), senders.end());
+    for (const Word& word : inbox_.words()) {
+        if (is_current(word)) awaited.erase(word.sender());
+    }
+    const std::vector<std::uint32_t> nodes(awaited.begin(), awaited.end());
+    return fmt::format("waits for {} in round {}{}", name_nodes(nodes), round_,
+                       number_ > 0 ? fmt::format(", exchange {}", number_) : "");
+}
+
+void Exchange::visit(Exchanges& all, StateVisit& state) {
+    inbox_.visit(state, all.kernel_.arena());
+    state.keep(round_, missing_, number_, is_open_, is_overdue_);
+}
+
+std::string name_nodes(std::span<const std::uint32_t> nodes) {
+    const std::size_t named = std::min<std::size_t>(nodes.size(), 4);
+    return fmt::format("node{} {}{}", nodes.size() == 1 ? "" : "s", fmt::join(nodes.first(named), ", "),
+                       named < nodes.size() ? fmt::format(" and {} more", nodes.size() - named) : "");
+}
+
+Parameters round_parameters() {
+    return {{"on_missing", type::choice({"keep_own", "last_received", "retransmit"}),
+             "What happens when a message is lost. The default is retransmit in methods that conserve a sum or keep "
+             "copies of their neighbours' state, and otherwise keep_own",
+             kOptional},
+            {"deadline", type::positive_time(), "From a round's start; messages that come later count as missing",
+             kOptional}};
+}
+
+Parameters peer_round_parameters() {
+    return round_parameters() + Parameters{{"catch_up", type::boolean(),
+                                            "Under a deadline, a node that has fallen behind skips to its neighbours' "
+                                            "round. It is on by default, except with privacy noise on the state",
+                                            kOptional}};
+}
+
+}  // namespace hearsay

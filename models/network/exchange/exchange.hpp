@@ -1,0 +1,146 @@
+#pragma once
+
+#include <map>
+
+#include "models/learning/api/step.hpp"
+#include "models/network/exchange/inbox.hpp"
+#include "models/network/transport/transport.hpp"
+
+namespace hearsay {
+
+enum class OnMissing : std::uint8_t { keep_own, last_received, retransmit };
+
+/// What the exchanges of all nodes share: the rules, the counts, and the state that few runs need.
+class Exchanges {
+public:
+    /// What holds where the scenario is silent.
+    struct Defaults {
+        OnMissing on_missing = OnMissing::keep_own;
+        bool catches_up = false;  ///< under a deadline
+    };
+
+    Exchanges(const Settings& algorithm, Defaults defaults, const Graph& graph, Simulator& kernel, Courier& courier,
+              std::size_t message_bytes);
+
+    [[nodiscard]] bool has_deadline() const { return deadline_.has_value(); }
+    [[nodiscard]] bool catches_up() const { return catches_up_; }
+    [[nodiscard]] OnMissing on_missing() const { return on_missing_; }
+
+    /// Under `last_received`: keeps the messages that came, and puts earlier ones in place of those that did not.
+    void stand_in(std::uint32_t node, std::uint32_t exchange, std::span<Heard> terms) {
+        if (on_missing_ == OnMissing::last_received) use_last_received(node, exchange, terms);
+    }
+    /// Lets go of the terms' messages.
+    void release(std::vector<Heard>& terms) {
+        for (const Heard& term : terms) kernel_.messages().release(term.message);
+        terms.clear();
+    }
+    void visit(StateVisit& state) { state.keep(counts, timers_, backlog_, last_received_); }
+
+    struct Counts {
+        std::uint64_t late = 0;             ///< messages that came after their exchange
+        std::uint64_t overdue = 0;          ///< words that had not come when a deadline closed it
+        std::uint64_t answers_awaited = 0;  ///< by a server
+        std::uint64_t answers_heard = 0;
+    };
+    Counts counts;
+
+private:
+    friend class Exchange;
+
+    void use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<Heard> terms);
+
+    const Graph& graph_;
+    Simulator& kernel_;
+    Courier& courier_;
+    OnMissing on_missing_ = OnMissing::keep_own;
+    std::optional<Time> deadline_;
+    bool catches_up_ = false;
+    std::uint32_t most_rounds_ahead_;
+    std::vector<TimerId> timers_;
+    /// Words that are more than a round early, by node and round. A straggler's inbox so stays short.
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<Word>> backlog_;
+    std::map<std::uint32_t, std::vector<Message*>> last_received_;  ///< by exchange, then link
+};
+
+/// One node's side of the exchange (round, number): whom it awaits, what has come, and the deadline. A sender's word
+/// is its message, or notice of a loss, a silence or an absence; the exchange is complete with one from each.
+class Exchange {
+public:
+    void reserve(Exchanges& all, std::uint32_t senders);
+
+    /// Awaits this many senders. Words that came early count at once.
+    void open(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number, std::uint32_t senders);
+    /// Starts the round's deadline, if there is one.
+    void start_deadline(Exchanges& all, std::uint32_t node) {
+        if (all.deadline_) extend_deadline(all, node, *all.deadline_);
+    }
+    /// In place of taking the deadline's timer: sets it again.
+    void extend_deadline(Exchanges& all, std::uint32_t node, Time delay) const {
+        all.timers_[node] = all.kernel_.set_deadline(delay, NodeId{node}, round_);
+    }
+    /// Lets nothing but the deadline complete the exchange. It awaits one more word, which never comes.
+    void wait_for_deadline() { ++missing_; }
+    /// Takes a delivery, a notice or the deadline's timer. Returns whether it completes the open exchange.
+    bool take(Exchanges& all, const Event& event) {
+        if (event.kind() != EventKind::delivery) return take_notice(all, event);
+        const Message& message = *event.message;
+        return add(all, index(event.node), message.round, message.draw_phase(), Word(event.message));
+    }
+    /// Lists the senders in order, each with its message if that came; `weights` may be null. What comes from now on is
+    /// late. If more exchanges follow with these senders, those who have left stay excused.
+    void close(Exchanges& all, std::span<const std::uint32_t> senders, const double* weights, bool goes_on,
+               std::vector<Heard>& terms);
+    void end_round(Exchanges& all, std::uint32_t node) {
+        if (all.deadline_) all.kernel_.cancel(all.timers_[node]);
+        is_overdue_ = false;
+    }
+
+    [[nodiscard]] bool is_complete() const { return missing_ == 0 || is_overdue_; }
+    [[nodiscard]] bool is_overdue() const { return is_overdue_; }
+    [[nodiscard]] std::uint32_t missing() const { return missing_; }
+    [[nodiscard]] std::uint32_t number() const { return number_; }
+    [[nodiscard]] std::span<const Word> words() const { return inbox_.words(); }
+    /// The latest round of which the node has had word, or else its own.
+    [[nodiscard]] std::uint32_t latest_round(const Exchanges& all, std::uint32_t node) const;
+    /// "waits for nodes 1, 3 in round 4"
+    [[nodiscard]] std::string describe_wait(std::span<const std::uint32_t> senders) const;
+
+    void visit(Exchanges& all, StateVisit& state);
+
+private:
+    [[nodiscard]] bool is_current(const Word& word) const {
+        return word.is_of_round(round_) && word.exchange() == number_;
+    }
+
+    bool add(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number, Word word) {
+        const bool is_past =
+            round < round_ || (round == round_ && (number < number_ || (number == number_ && !is_open_)));
+        if (is_past) {
+            all.counts.late += word.message() != nullptr ? 1 : 0;
+            return false;
+        }
+        if (word.message() != nullptr) MessagePool::hold(word.message());
+        if (round - round_ > 1) {
+            put_aside(all, node, round, word);
+            return false;
+        }
+        inbox_.add(word, all.kernel_.arena());
+        return round == round_ && number == number_ && --missing_ == 0;
+    }
+    bool take_notice(Exchanges& all, const Event& event);
+    void put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round, Word word) const;
+    void fetch_backlog(Exchanges& all, std::uint32_t node);
+
+    Inbox inbox_;  ///< of this round and the next
+    std::uint32_t round_ = 1;
+    std::uint32_t missing_ = 0;
+    std::uint16_t number_ = 0;
+    bool is_open_ = false;
+    bool is_overdue_ = false;
+};
+
+/// "node 3", or "nodes 3, 4, 5, 6 and 7 more".
+std::string name_nodes(std::span<const std::uint32_t> nodes);
+
+}  // namespace hearsay

@@ -1,0 +1,103 @@
+#include "models/network/exchange/outbox.hpp"
+
+#include "models/learning/api/run_environment.hpp"
+
+namespace hearsay {
+
+void Outbox::prepare(MessagePool& pool, std::uint32_t sender, std::uint32_t round, std::uint32_t exchange) {
+    common_ = &pool.acquire(round, exchange & 255U);
+    common_->serial = exchange >> 8U;
+    common_->sender = sender;
+}
+
+Sheet Outbox::begin_writing() {
+    cost_ = {};
+    if (drafts_) drafts_->clear();
+    return {common_, &cost_};
+}
+
+Sheet Outbox::draft_for(std::size_t place) {
+    if (!drafts_) drafts_ = std::make_unique<std::deque<Draft>>();
+    while (drafts_->size() <= place) drafts_->emplace_back();
+    Draft& draft = (*drafts_)[place];
+    if (!std::exchange(draft.is_written, true)) {
+        draft.message.payload.append_all(common_->payload);
+        draft.message.bits = common_->bits;
+        draft.cost = cost_;
+    }
+    return {&draft.message, &draft.cost};
+}
+
+std::vector<Sheet> Outbox::sheets() {
+    std::vector<Sheet> all{{common_, &cost_}};
+    for (std::size_t place = 0; drafts_ && place < drafts_->size(); ++place) {
+        if (Draft& draft = (*drafts_)[place]; draft.is_written) all.push_back({&draft.message, &draft.cost});
+    }
+    return all;
+}
+
+void Outbox::seal() {
+    hearsay::seal(*common_);
+    for (std::size_t place = 0; drafts_ && place < drafts_->size(); ++place) hearsay::seal((*drafts_)[place].message);
+}
+
+const Outbox::Draft* Outbox::draft_at(std::size_t place) const {
+    const bool is_there = drafts_ && place < drafts_->size() && (*drafts_)[place].is_written;
+    return is_there ? &(*drafts_)[place] : nullptr;
+}
+
+void Outbox::transmit(Stage& stage, const Recipients& recipients, double weight, bool must_speak) {
+    if (has_drafts() || common_->payload.empty()) {
+        transmit_one_by_one(stage, recipients, weight, must_speak);
+    } else if (!recipients.nodes.empty() && stage.courier.send(common_->sender, recipients, *common_)) {
+        stage.charge(*common_, cost_, weight);
+    }
+    sent_ = std::exchange(common_, nullptr);
+}
+
+void Outbox::transmit_one_by_one(Stage& stage, const Recipients& recipients, double weight, bool must_speak) {
+    MessagePool& pool = stage.kernel.messages();
+    const std::uint32_t sender = common_->sender;
+    bool has_sent_common = false;
+    for (std::size_t place = 0; place < recipients.nodes.size(); ++place) {
+        const Draft* draft = draft_at(place);
+        if (draft != nullptr && !draft->message.payload.empty()) {
+            Message& own = pool.acquire(common_->round, common_->phase);
+            own.serial = common_->serial;
+            own.sender = sender;
+            own.bits = draft->message.bits;
+            own.digest = draft->message.digest;
+            own.payload.append_all(draft->message.payload);
+            if (stage.courier.send(sender, recipients.only(place), own)) stage.charge(own, draft->cost, weight);
+            pool.release(&own);
+        } else if (must_speak || !common_->payload.empty()) {
+            has_sent_common |= stage.courier.send(sender, recipients.only(place), *common_);
+        } else {
+            stage.courier.send_silence(sender, recipients.nodes[place], common_->round,
+                                       common_->draw_phase() | kThisExchangeOnly, stage.kernel.now());
+        }
+    }
+    if (has_sent_common) stage.charge(*common_, cost_, weight);
+}
+
+void Outbox::withdraw(Stage& stage, std::uint32_t sender, const Recipients& recipients, std::uint32_t round,
+                      std::uint32_t exchange) {
+    for (const std::uint32_t receiver : recipients.nodes)
+        stage.courier.send_silence(sender, receiver, round, exchange, stage.kernel.now());
+    if (common_ != nullptr) sent_ = std::exchange(common_, nullptr);
+}
+
+const Message* Outbox::sent(std::optional<std::size_t> place) const {
+    const Draft* draft = place ? draft_at(*place) : nullptr;
+    return draft != nullptr ? &draft->message : sent_;
+}
+
+void Outbox::visit(StateVisit& state) {
+    std::size_t drafts = drafts_ ? drafts_->size() : 0;
+    state.keep(common_, sent_, cost_, drafts);
+    if (drafts > 0 && !drafts_) drafts_ = std::make_unique<std::deque<Draft>>();
+    for (std::size_t place = 0; place < drafts; ++place)
+        state.keep(state.loads() ? drafts_->emplace_back() : (*drafts_)[place]);
+}
+
+}  // namespace hearsay

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/network/graph/graph.hpp"
+#include "sim/io/file_part.hpp"
+#include "sim/io/text_table.hpp"
+
+namespace hearsay {
+
+/// A graph as a file has it, with its loops and parallel edges.
+struct GraphFile {
+    struct Attribute {
+        std::vector<double> values;  ///< by node or edge; it may be short, and holds NaN where there is no number
+        std::string unreadable;      ///< the first value that is neither a number nor missing
+    };
+    /// By lower-case name.
+    using Attributes = std::map<std::string, Attribute>;
+
+    std::size_t nodes = 0;
+    std::vector<Edge> edges;
+    bool directed = false;
+    std::vector<bool> is_two_way;     ///< by edge, where a directed graph has undirected edges too; else empty
+    std::vector<std::string> names;   ///< by node; empty if the file only numbers them
+    std::vector<std::string> labels;  ///< by node, from its attribute `label`; it may be short
+    std::string remark;
+    Lines columns;                 ///< the header of a table of edges
+    std::optional<FilePart> ends;  ///< if such a table has more columns than its edges' two ends
+    Attributes of_nodes;
+    Attributes of_edges;
+};
+
+// `file` names the text in errors. Nodes are numbered in the file's order; in an edge list whose names are all
+// numbers, in their order.
+GraphFile parse_graphml(std::string_view text, const std::string& file);
+GraphFile parse_gml(std::string_view text, const std::string& file);
+/// A table of edges, or the lists of NetworkX, KONECT and Matrix Market.
+GraphFile parse_edge_list(std::string_view text, const std::string& file, const TableFormat& format = {});
+
+}  // namespace hearsay

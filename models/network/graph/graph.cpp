@@ -1,0 +1,96 @@
+#include "models/network/graph/graph.hpp"
+
+#include <algorithm>
+#include <boost/graph/compressed_sparse_row_graph.hpp>
+#include <boost/graph/strong_components.hpp>
+#include <boost/pending/disjoint_sets.hpp>
+#include <numeric>
+
+namespace hearsay {
+
+Graph::Graph(std::size_t nodes, const std::vector<Edge>& edges, bool directed)
+    : starts_(nodes + 1), directed_(directed) {
+    const auto for_each_direction = [&](auto visit) {
+        for (const Edge& edge : edges) {
+            if (edge.from == edge.to) continue;
+            visit(edge.from, edge.to);
+            if (!directed) visit(edge.to, edge.from);
+        }
+    };
+    for_each_direction([&](std::uint32_t from, std::uint32_t /*to*/) { ++starts_[from]; });
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    targets_.resize(starts_.back());
+    for_each_direction([&](std::uint32_t from, std::uint32_t to) { targets_[--starts_[from]] = to; });
+
+    std::uint32_t kept = 0;
+    for (std::size_t node = 0; node < nodes; ++node) {
+        const auto first = targets_.begin() + starts_[node];
+        auto last = targets_.begin() + starts_[node + 1];
+        std::sort(first, last);
+        last = std::unique(first, last);
+        starts_[node] = kept;
+        for (auto target = first; target != last; ++target) targets_[kept++] = *target;
+    }
+    starts_.back() = kept;
+    targets_.resize(kept);
+}
+
+std::optional<std::uint32_t> Graph::link(std::uint32_t from, std::uint32_t to) const {
+    if (from >= nodes()) return std::nullopt;
+    const auto row = receivers(from);
+    const auto found = std::lower_bound(row.begin(), row.end(), to);
+    if (found == row.end() || *found != to) return std::nullopt;
+    return starts_[from] + static_cast<std::uint32_t>(found - row.begin());
+}
+
+Edge Graph::ends(std::uint32_t link) const {
+    const auto after = std::upper_bound(starts_.begin(), starts_.end(), link);
+    return {static_cast<std::uint32_t>(after - starts_.begin() - 1), targets_[link]};
+}
+
+std::vector<Edge> Graph::edges() const {
+    std::vector<Edge> edges;
+    edges.reserve(edge_count());
+    for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
+        if (directed_ || from < to) edges.push_back({from, to});
+    });
+    return edges;
+}
+
+Graph Graph::reversed() const {
+    std::vector<Edge> turned = edges();
+    for (Edge& edge : turned) std::swap(edge.from, edge.to);
+    return {nodes(), turned, directed_};
+}
+
+Components components(const Graph& graph) {
+    Components found{0, std::vector<std::uint32_t>(graph.nodes())};
+    if (!graph.directed()) {
+        std::vector<std::uint8_t> ranks(graph.nodes());
+        std::vector<std::uint32_t> parents(graph.nodes());
+        std::iota(parents.begin(), parents.end(), 0U);
+        const boost::identity_property_map by_node;
+        boost::disjoint_sets sets(boost::make_iterator_property_map(ranks.begin(), by_node),
+                                  boost::make_iterator_property_map(parents.begin(), by_node));
+        graph.for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
+            if (from < to) sets.union_set(from, to);
+        });
+        for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
+            if (sets.find_set(node) == node) found.of_node[node] = static_cast<std::uint32_t>(found.count++);
+        }
+        for (std::uint32_t node = 0; node < graph.nodes(); ++node)
+            found.of_node[node] = found.of_node[sets.find_set(node)];
+        return found;
+    }
+    std::vector<std::pair<std::uint32_t, std::uint32_t>> links;
+    graph.for_each_link(
+        [&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) { links.emplace_back(from, to); });
+    const boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, boost::no_property,
+                                             boost::no_property, std::uint32_t, std::uint32_t>
+        sparse(boost::edges_are_sorted, links.begin(), links.end(), graph.nodes());
+    found.count = boost::strong_components(
+        sparse, boost::make_iterator_property_map(found.of_node.begin(), get(boost::vertex_index, sparse)));
+    return found;
+}
+
+}  // namespace hearsay

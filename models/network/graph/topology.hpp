@@ -1,0 +1,41 @@
+#pragma once
+
+#include "models/network/graph/graph.hpp"
+#include "sim/numeric/random.hpp"
+#include "sim/run/run_context.hpp"
+
+namespace hearsay {
+
+struct Topology {
+    Graph graph;
+    bool has_server = false;  ///< the last node
+    /// What a file says of each link, in seconds and bits a second; NaN where it says nothing. May be empty.
+    Numbers latency{};
+    Numbers bandwidth{};
+    Lines notes{};
+    std::shared_ptr<const Lines> names{};            ///< of the nodes, if a file gives them
+    std::shared_ptr<const Lines> labels{};           ///< likewise: what people call them. Some may be empty or the same
+    std::vector<std::array<double, 2>> positions{};  ///< of a geometric graph's nodes, in units of its radius
+};
+
+constexpr Kind<Topology(const Settings&, RunContext&)> kTopology{"topology"};
+
+/// For a random graph. They are named after its key, so an underlay and its overlay are drawn independently.
+inline Streams topology_streams(const Settings& settings, const RunContext& context) {
+    const std::string_view path = settings.path();
+    return {context.seed(settings), path.substr(path.rfind('.') + 1)};
+}
+
+Parameter node_count();
+/// A list of [a, b].
+Type edge_list_type();
+/// Fails if an edge names a node that is not there.
+std::vector<Edge> read_edges(const Settings& list, std::size_t nodes);
+/// Fails if a graph of this size is past the limits.
+void require_graph_size(const Settings& topology, double nodes, double links);
+
+void add_regular_topologies(Registry& registry);
+void add_random_topologies(Registry& registry);
+void add_file_topology(Registry& registry);
+
+}  // namespace hearsay

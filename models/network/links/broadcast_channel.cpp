@@ -1,0 +1,97 @@
+#include "models/network/links/broadcast_channel.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace hearsay {
+namespace {
+
+BroadcastChannel with_timing(const Settings& settings, Matrix ccdf) {
+    return {std::move(ccdf), static_cast<std::uint32_t>(settings["coherence"].count()), settings["duration"].time()};
+}
+
+BroadcastChannel fading(const Settings& settings) {
+    const Settings key = settings[settings.one_of({"ccdf", "pmf"})];
+    Matrix rows = key.matrix();
+    const std::vector<Settings> row_keys = key.items();
+    for (std::size_t user = 0; user < rows.size(); ++user) {
+        Numbers& row = rows[user];
+        if (settings["pmf"]) {
+            for (std::size_t level = row.size() - 1; level > 0; --level) row[level - 1] += row[level];
+            if (std::abs(row[0] - 1) > 1e-6)
+                row_keys[user].fail(fmt::format("the row sums to {:.6g}: make it sum to 1", row[0]));
+            row.erase(row.begin());
+            for (double& chance : row) chance = std::min(chance, 1.0);
+        }
+        require_ccdf(row, row_keys[user]);
+    }
+    return with_timing(settings, rows);
+}
+
+BroadcastChannel single_level(const Settings& settings) {
+    Matrix ccdf;
+    for (const double erasure : settings["erasure"].numbers()) ccdf.push_back({1 - erasure});
+    return with_timing(settings, ccdf);
+}
+
+BroadcastChannel rayleigh(const Settings& settings) {
+    Matrix ccdf;
+    for (const double decibels : settings["snr_db"].numbers())
+        ccdf.push_back(rayleigh_ccdf(from_decibels(decibels), settings["levels"].count()));
+    return with_timing(settings, ccdf);
+}
+
+}  // namespace
+
+Numbers rayleigh_ccdf(double snr, std::size_t levels) {
+    Numbers row;
+    for (std::size_t level = 1; level <= levels; ++level)
+        row.push_back(portable::exp(-(portable::exp2(static_cast<double>(level)) - 1) / snr));
+    return row;
+}
+
+double from_decibels(double decibels) { return portable::pow(10, decibels / 10); }
+
+void require_ccdf(const Numbers& row, const Settings& key) {
+    for (std::size_t level = 1; level < row.size(); ++level) {
+        if (row[level] <= row[level - 1]) continue;
+        key.fail(
+            fmt::format("the row rises from {} to {} at level {}, but a CCDF never rises: give the chance of hearing "
+                        "at least each level",
+                        row[level - 1], row[level], level));
+    }
+}
+
+Parameter coherence_parameter() {
+    return {"coherence", type::integer(1), "Channel uses for which a receiver's state holds", "1"};
+}
+
+void add_channels(Registry& registry) {
+    constexpr double kMostUsers = 1000;
+    const Parameters timing{coherence_parameter(),
+                            {"duration", type::positive_time(), "Of one channel use", R"("1us")"}};
+    const auto table = [&](double least) {
+        return type::list(type::list(type::probability(), least, kMostLevels + least - 1), 1, kMostUsers);
+    };
+    registry.add(kChannel, "fading_broadcast", "Each user hears a random number of leading levels",
+                 Parameters{{"ccdf", table(1), "A row per user: the chance of hearing each level", kOptional},
+                            {"pmf", table(2), "A row per user: the chance of hearing 0, 1, 2, ... levels", kOptional}} +
+                     timing,
+                 fading);
+    registry.add(kChannel, "erasure_broadcast", "One level, which each user hears or not",
+                 Parameters{{"erasure", type::list(type::probability(), 1, kMostUsers), "For each user"}} + timing,
+                 single_level);
+    registry.add(
+        kChannel, "shared_link", "Every user hears every symbol",
+        {{"users", type::integer(1, kMostUsers), "How many"}, timing[1]}, [](const Settings& settings) {
+            return BroadcastChannel{Matrix(settings["users"].count(), {1}), 1, settings["duration"].time(), true};
+        });
+    registry.add(kChannel, "rayleigh_broadcast", "F(l) = exp(−(2^l − 1) / SNR)",
+                 Parameters{{"snr_db", type::list(type::between(-100, 300), 1, kMostUsers), "Each user's mean SNR"},
+                            {"levels", type::integer(1, kMostLevels), "How many"}} +
+                     timing,
+                 rayleigh);
+}
+
+}  // namespace hearsay

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "models/network/links/rate_trace.hpp"
+#include "sim/io/file_part.hpp"
+
+namespace hearsay {
+
+struct ThroughputTable {
+    RateTrace trace{};
+    std::string remark{};  ///< on how it was read, with its leading semicolon
+    std::optional<FilePart> used_part{};
+};
+
+struct ThroughputOptions {
+    double unit = 1;                 ///< what a rate of 1 is, in bits a second
+    std::string column{};            ///< the name or the number of the rates' column, or empty
+    std::optional<double> origin{};  ///< the table's time at which the run starts
+};
+
+/// A table of times and rates, perhaps with more columns.
+ThroughputTable parse_throughput(std::string_view text, const std::string& file, const ThroughputOptions& options);
+
+}  // namespace hearsay

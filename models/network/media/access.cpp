@@ -1,0 +1,97 @@
+#include "models/network/media/access.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sim/numeric/random.hpp"
+
+namespace hearsay {
+namespace {
+
+/// The colours taken by a node and its neighbours.
+class TakenColours {
+public:
+    void add(std::uint32_t colour) {
+        beyond_.insert(std::ranges::upper_bound(beyond_, colour), colour);
+        auto end_of_run = beyond_.begin();
+        for (; end_of_run != beyond_.end() && *end_of_run <= least_free_; ++end_of_run)
+            least_free_ = std::max(least_free_, *end_of_run + 1);
+        beyond_.erase(beyond_.begin(), end_of_run);
+    }
+
+    /// The first from `colour` on that is not taken.
+    [[nodiscard]] std::uint32_t free_from(std::uint32_t colour) const {
+        colour = std::max(colour, least_free_);
+        for (auto taken = std::ranges::lower_bound(beyond_, colour); taken != beyond_.end() && *taken == colour;
+             ++taken)
+            ++colour;
+        return colour;
+    }
+
+private:
+    std::uint32_t least_free_ = 0;
+    std::vector<std::uint32_t> beyond_;  ///< ascending
+};
+
+Access tdma(const Settings& /*settings*/, const Graph& graph, std::uint64_t /*seed*/) {
+    std::vector<std::uint32_t> colours = colour_two_hops(graph);
+    const std::int64_t frame = std::ranges::max(colours) + 1;
+    Access access{[colours = std::move(colours), frame](std::uint32_t node, std::int64_t slot) {
+        return slot + (colours[node] + frame - slot % frame) % frame;
+    }};
+    access.facts.set("colours", static_cast<double>(frame));
+    return access;
+}
+
+// Coins are tossed a block at a time, by geometric gaps. A block holds about one head, whatever the probability.
+Access aloha(const Settings& settings, const Graph& /*graph*/, std::uint64_t seed) {
+    const double probability = settings["probability"].number();
+    const auto length = static_cast<std::int64_t>(std::ceil(1 / probability));
+    const auto next_turn = [=, coins = Streams(seed, "aloha"), heads = std::vector<std::uint32_t>()](
+                               std::uint32_t node, std::int64_t slot) mutable {
+        for (std::int64_t block = slot / length;; ++block) {
+            const DrawKey key{node, 0, static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(block >> 32U)};
+            coins(key).each_with_chance(static_cast<std::size_t>(length), probability, heads);
+            for (const std::uint32_t head : heads) {
+                if (block * length + head >= slot) return block * length + head;
+            }
+        }
+    };
+    return {next_turn, probability};
+}
+
+}  // namespace
+
+// The graph of two hops is never built: for a server with n clients it would have n² edges.
+std::vector<std::uint32_t> colour_two_hops(const Graph& graph) {
+    const Graph both_ways(graph.nodes(), graph.edges(), false);
+    std::vector<TakenColours> around(graph.nodes());
+    std::vector<std::uint32_t> colours(graph.nodes());
+    for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
+        std::uint32_t colour = 0;
+        std::uint32_t tried = 0;
+        do {
+            tried = colour;
+            colour = around[node].free_from(colour);
+            for (const std::uint32_t neighbour : both_ways.receivers(node))
+                colour = around[neighbour].free_from(colour);
+        } while (colour != tried);
+        colours[node] = colour;
+        around[node].add(colour);
+        for (const std::uint32_t neighbour : both_ways.receivers(node)) around[neighbour].add(colour);
+    }
+    return colours;
+}
+
+void add_access_rules(Registry& registry) {
+    registry.add(kAccess, "orthogonal", "Everyone transmits in every slot, and nobody interferes", {},
+                 [](const Settings& /*settings*/, const Graph& /*graph*/, std::uint64_t /*seed*/) {
+                     return Access{[](std::uint32_t /*node*/, std::int64_t slot) { return slot; }};
+                 });
+    registry.add(kAccess, "tdma", "Nodes within two hops have different colours, and the colours take turns", {}, tdma);
+    registry.add(kAccess, "aloha",
+                 "Each node tosses a coin. A receiver loses a slot in which it transmits, or two of its neighbours do",
+                 {{"probability", type::between(1e-6, 1), "That a node with a message transmits in a slot"}}, aloha);
+}
+
+}  // namespace hearsay

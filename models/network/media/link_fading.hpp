@@ -1,0 +1,37 @@
+#pragma once
+
+#include "models/network/graph/topology.hpp"
+#include "models/network/links/broadcast_channel.hpp"
+
+namespace hearsay {
+
+/// The layered channel of coded caching, on every link of a topology.
+class LinkFading {
+public:
+    LinkFading(const Settings& medium, const Topology& topology, std::uint64_t seed);
+
+    [[nodiscard]] std::span<const double> ccdf(std::uint32_t link) const {
+        return std::span(chances_).subspan(chances_.size() == levels_ ? 0 : link * levels_, levels_);
+    }
+    [[nodiscard]] double mean_levels(std::uint32_t link) const;
+    /// It depends on the link's ends and the slot alone, so every variant meets the same fading.
+    [[nodiscard]] std::uint32_t draw(std::uint32_t link, std::uint32_t from, std::uint32_t to,
+                                     std::int64_t slot) const {
+        const std::int64_t block = slot / coherence_;
+        const DrawKey key{from, to, static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(block >> 32U)};
+        return levels_heard(ccdf(link), streams_(key).uniform());
+    }
+
+private:
+    void follow_lengths(const Settings& medium, const Topology& topology);
+
+    Streams streams_;
+    std::int64_t coherence_;
+    std::size_t levels_ = 0;
+    Numbers chances_;  ///< one CCDF, or one after another by link
+};
+
+/// The keys that it reads.
+Parameters fading_parameters();
+
+}  // namespace hearsay

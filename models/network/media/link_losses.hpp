@@ -1,0 +1,76 @@
+#pragma once
+
+#include "models/network/transport/transport.hpp"
+
+namespace hearsay {
+
+/// The erasure models of a graph's links, with their states.
+class LinkLosses {
+public:
+    LinkLosses(const ProfileTable<LinkProfile>& profiles, std::size_t links, Streams streams)
+        : profiles_(profiles), streams_(streams) {
+        if (profiles.any([](const LinkProfile& link) { return link.erasure != nullptr; })) states_.resize(links);
+    }
+
+    [[nodiscard]] bool exist() const { return !states_.empty(); }
+
+    /// The model steps for every message, so a fault does not move its draws.
+    Passing pass(std::uint32_t link, const DrawKey& key) {
+        const Erasure* erasure = profiles_[link].erasure.get();
+        if (erasure == nullptr) return Passing::intact;
+        Random random = streams_(key);
+        if (!erasure->erases(states_[link], random)) return Passing::intact;
+        return erasure->is_dead(states_[link]) ? Passing::erased_for_good : Passing::erased;
+    }
+
+    void visit(StateVisit& state) { state.keep(states_); }
+
+private:
+    const ProfileTable<LinkProfile>& profiles_;
+    Streams streams_;
+    std::vector<std::uint8_t> states_;
+};
+
+/// A medium on which the erasure and the noise of `network.link` act from sender to receiver.
+class ImpairedMedium : public Medium {
+public:
+    explicit ImpairedMedium(const MediumContext& context)
+        : context_(context),
+          losses_(context.profiles.links, context.topology.graph.link_count(), {context.seed, "erasure"}) {}
+
+    [[nodiscard]] bool is_lossy() const override { return losses_.exist(); }
+    [[nodiscard]] bool is_noisy() const override {
+        return context_.profiles.links.any([](const LinkProfile& link) { return link.noise > 0; });
+    }
+    [[nodiscard]] double noise(std::uint32_t from, std::uint32_t to) const override {
+        const ProfileTable<LinkProfile>& links = context_.profiles.links;
+        return links[links.chosen.empty() ? 0 : context_.topology.graph.link(from, to).value()].noise;
+    }
+
+protected:
+    Passing passing_of(const Flight& flight) {
+        return losses_.exist() ? losses_.pass(flight.link, flight.key()) : Passing::intact;
+    }
+
+    /// `send`, for a medium that keeps its flights. One whose receiver is away costs nothing, and lands at once.
+    template <class Enqueue>
+    Bits enqueue_each(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt,
+                      Enqueue enqueue) {
+        Bits total;
+        for (std::size_t place = 0; place < recipients.nodes.size(); ++place) {
+            Flight flight = context_.flight(from, recipients, place, message, attempt);
+            if (context_.courier.is_futile(flight)) {
+                context_.land(flight, passing_of(flight));
+            } else {
+                total += flight.bits;
+                enqueue(flight);
+            }
+        }
+        return total;
+    }
+
+    MediumContext context_;
+    LinkLosses losses_;
+};
+
+}  // namespace hearsay

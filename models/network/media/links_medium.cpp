@@ -1,0 +1,234 @@
+#include <algorithm>
+#include <cmath>
+
+#include "models/network/media/link_losses.hpp"
+#include "models/network/transport/transport.hpp"
+
+namespace hearsay {
+namespace {
+
+/// A message passes the sender's uplink, its own link and the receiver's downlink, each a queue, and one latency.
+class Links final : public ImpairedMedium {
+public:
+    explicit Links(const MediumContext& context)
+        : ImpairedMedium(context),
+          kernel_(context.kernel),
+          topology_(context.topology),
+          profiles_(context.profiles),
+          courier_(context.courier),
+          latency_streams_(context.seed, "latency") {}
+
+    /// Allocates the queues that the profiles call for.
+    void start() override {
+        const std::size_t links = topology_.graph.link_count();
+        const auto& [of_links, of_nodes] = profiles_;
+        if (!topology_.bandwidth.empty() ||
+            of_links.any([](const LinkProfile& link) { return link.bandwidth.is_limited(); }))
+            link_queues_.resize(links);
+        if (of_nodes.any([](const NodeProfile& node) { return node.uplink.is_limited(); }))
+            uplinks_.resize(topology_.graph.nodes());
+        if (of_nodes.any([](const NodeProfile& node) { return node.downlink.is_limited(); }))
+            downlinks_.resize(topology_.graph.nodes());
+        if (of_links.any([](const LinkProfile& link) { return link.latency.distribution && !link.reorders; })) {
+            last_arrivals_.resize(links);
+            if (!downlinks_.empty()) last_first_bits_.resize(links);
+        }
+        kernel_.route(EventKind::downlink, *this);
+
+        const bool are_alike = of_links.chosen.empty() && topology_.latency.empty() && topology_.bandwidth.empty();
+        const bool share_queues = !uplinks_.empty() || !downlinks_.empty();
+        are_plain_ = are_alike && !of_links[0].bandwidth.trace && !share_queues && !courier_.is_lossy() &&
+                     courier_.energy() == nullptr;
+    }
+
+    Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
+        if (are_plain_) return send_over_plain_links(from, recipients, message, attempt);
+        Bits total;
+        for (std::size_t at = 0; at < recipients.nodes.size(); ++at) {
+            const std::uint32_t link = recipients.link(at);
+            const LinkProfile& profile = profiles_.links[link];
+            Flight flight{&message,      from, recipients.nodes[at], link, attempt, message.bits + profile.header,
+                          kernel_.now(), {}};
+            const bool is_futile = courier_.is_futile(flight);
+            if (!is_futile) total += flight.bits;
+            if (is_futile || cross_link(flight, profile)) land(flight);
+        }
+        return total;
+    }
+
+    /// A message's first bit has reached a shared downlink.
+    void handle(const Event& event) override {
+        const std::uint32_t node = index(event.node);
+        Flight flight = approaching_[event.signal.slot];
+        approaching_[event.signal.slot].message = nullptr;
+        free_slots_.push_back(event.signal.slot);
+        Passage passage{{event.time}, {flight.arrival}};
+        Instant& queue = downlinks_[node];
+        // A first bit's time was rounded up: a queue that fell free within that tick has not stood idle.
+        if (queue.whole + Time{1} == event.time && !profiles_.nodes[node].downlink.trace) passage.first = queue;
+        if (!profiles_.nodes[node].downlink.carry(passage, flight.bits, queue))
+            return strand(flight, "its receiver's downlink");
+        flight.arrival = std::max(passage.last.rounded_up(), event.time);
+        if (courier_.energy() != nullptr && !courier_.is_cut(flight))
+            courier_.spend(node, Effort::receive, std::max(passage.first.rounded_up(), event.time), flight.arrival);
+        land(flight);
+        kernel_.messages().release(flight.message);
+    }
+
+    [[nodiscard]] Time notice_delay(std::uint32_t link, const DrawKey& key) const override {
+        return latency(link, key);
+    }
+
+    [[nodiscard]] Time least_delay() const override {
+        Time least = Time::never();
+        std::vector<bool> is_seen(profiles_.links.profiles.size());
+        for (std::uint32_t link = 0; link < topology_.graph.link_count(); ++link) {
+            const std::size_t profile = &profiles_.links[link] - profiles_.links.profiles.data();
+            if (has_measured_latency(topology_, profiles_.links[link], link)) {
+                least = std::min(least, measured_latency(topology_, link));
+            } else if (!is_seen[profile]) {
+                least = std::min(least, profiles_.links[link].latency.least(latency_streams_));
+                is_seen[profile] = true;
+            }
+        }
+        return least;
+    }
+
+    [[nodiscard]] std::size_t held() const override { return approaching_.size() - free_slots_.size() + stranded_; }
+
+    void prefetch(std::uint32_t link) const override {
+        if (!link_queues_.empty()) prefetch_values<kLinksFetchedAhead>(link_queues_.data() + link);
+        if (!last_arrivals_.empty()) prefetch_values<kLinksFetchedAhead>(last_arrivals_.data() + link);
+    }
+
+    void visit(StateVisit& state) override {
+        state.keep(link_queues_, uplinks_, downlinks_, last_arrivals_, last_first_bits_, losses_, approaching_,
+                   free_slots_);
+    }
+
+private:
+    /// What `cross_link` and `land` come to on plain links, with all that is common to the receivers done once.
+    Bits send_over_plain_links(std::uint32_t from, const Recipients& recipients, Message& message,
+                               std::uint32_t attempt) {
+        const LinkProfile& profile = profiles_.links[0];
+        const Bits bits = message.bits + profile.header;
+        const Time now = kernel_.now();
+        const double rate = profile.bandwidth.rate;
+        const double ticks = rate > 0 ? Capacity::ticks_for(bits, rate) : 0;
+        for (std::size_t at = 0; at < recipients.nodes.size(); ++at) {
+            const std::uint32_t link = recipients.link(at);
+            const std::uint32_t to = recipients.nodes[at];
+            Time arrival = now;
+            if (rate > 0) {
+                Instant& queue = link_queues_[link];
+                queue = (queue.whole < now ? Instant{now} : queue).after(ticks);
+                arrival = queue.rounded_up();
+            }
+            arrival =
+                arrival + profile.latency(latency_streams_, {from, to, message.round, message.draw_phase(), attempt});
+            if (!last_arrivals_.empty()) arrival = last_arrivals_[link] = std::max(last_arrivals_[link], arrival);
+            kernel_.post(arrival, EventKind::delivery, NodeId{to}, NodeId{from}, message, attempt);
+        }
+        return {bits.count * recipients.nodes.size()};
+    }
+
+    [[nodiscard]] Time latency(std::uint32_t link, const DrawKey& key) const {
+        const LinkProfile& profile = profiles_.links[link];
+        if (has_measured_latency(topology_, profile, link)) return measured_latency(topology_, link);
+        return profile.latency(latency_streams_, key);
+    }
+
+    [[gnu::cold]] void strand(const Flight& flight, const char* queue) {
+        ++stranded_;
+        context_.give_up(flight, std::string("the bandwidth trace of ") + queue + " ends at a rate of 0");
+    }
+
+    /// Returns the queue that the flight never leaves; null if it passes both.
+    const char* pass_queues(const Flight& flight, const LinkProfile& profile, Passage& passage) {
+        const std::uint32_t link = flight.link;
+        if (!uplinks_.empty() &&
+            !profiles_.nodes[flight.from].uplink.carry(passage, flight.bits, uplinks_[flight.from]))
+            return "its sender's uplink";
+        if (link_queues_.empty()) return nullptr;
+        if (has_measured_bandwidth(topology_, profile, link)) {
+            Capacity::carry_at(topology_.bandwidth[link], passage, flight.bits, link_queues_[link]);
+            return nullptr;
+        }
+        return profile.bandwidth.carry(passage, flight.bits, link_queues_[link]) ? nullptr : "its link";
+    }
+
+    /// Returns whether the arrival is known. If not, the flight has gone on to a shared downlink, or is stranded.
+    bool cross_link(Flight& flight, const LinkProfile& profile) {
+        const std::uint32_t link = flight.link;
+        Passage passage{{flight.sent}, {flight.sent}};
+        if (const char* queue = pass_queues(flight, profile, passage)) {
+            strand(flight, queue);
+            return false;
+        }
+        const Time delay = latency(link, flight.key());
+        flight.arrival = passage.last.rounded_up() + delay;
+        if (!last_arrivals_.empty() && !profile.reorders)
+            flight.arrival = last_arrivals_[link] = std::max(last_arrivals_[link], flight.arrival);
+        const bool has_downlink = !downlinks_.empty() && profiles_.nodes[flight.to].downlink.is_limited();
+        if (courier_.energy() != nullptr) [[unlikely]]
+            spend_on(flight, passage, has_downlink);
+        if (!has_downlink) return true;
+        queue_for_downlink(flight, passage.first.rounded_up() + delay);
+        return false;
+    }
+
+    void spend_on(const Flight& flight, const Passage& passage, bool has_downlink) {
+        const Time first = std::max(passage.first.rounded_up(), flight.sent);
+        const Time last = passage.last.rounded_up();
+        courier_.spend(flight.from, Effort::send, first, last);
+        if (!has_downlink && !courier_.is_cut(flight))
+            courier_.spend(flight.to, Effort::receive, flight.arrival - (last - first), flight.arrival);
+    }
+
+    void queue_for_downlink(const Flight& flight, Time first_bit) {
+        if (!last_first_bits_.empty() && !profiles_.links[flight.link].reorders)
+            first_bit = last_first_bits_[flight.link] = std::max(last_first_bits_[flight.link], first_bit);
+        if (free_slots_.empty()) {
+            free_slots_.push_back(static_cast<std::uint32_t>(approaching_.size()));
+            approaching_.emplace_back();
+        }
+        const std::uint32_t slot = free_slots_.back();
+        free_slots_.pop_back();
+        approaching_[slot] = flight;
+        MessagePool::hold(flight.message);
+        kernel_.signal(first_bit, EventKind::downlink, NodeId{flight.to}, flight.message->round, flight.attempt,
+                       NodeId{flight.from}, slot);
+    }
+
+    void land(const Flight& flight) { courier_.land(flight, passing_of(flight)); }
+
+    Simulator& kernel_;
+    const Topology& topology_;
+    const Profiles& profiles_;
+    Courier& courier_;
+    Streams latency_streams_;
+    /// All links are alike and lose nothing, and a message meets no queue but its link's, at a fixed rate.
+    bool are_plain_ = false;
+
+    // Each is empty unless some profile needs it.
+    std::vector<Instant> link_queues_;
+    std::vector<Instant> uplinks_;
+    std::vector<Instant> downlinks_;
+    std::vector<Time> last_arrivals_;
+    std::vector<Time> last_first_bits_;
+
+    std::vector<Flight> approaching_;  ///< on their way to a shared downlink
+    std::vector<std::uint32_t> free_slots_;
+    std::size_t stranded_ = 0;  ///< the first ends the run
+};
+
+}  // namespace
+
+std::unique_ptr<Medium> make_links(const MediumContext& context) { return std::make_unique<Links>(context); }
+
+void add_links_medium(Registry& registry) {
+    registry.add(kMedium, "links", "Each link is a queue of its own, as network.link describes it", {},
+                 [](const Settings& /*settings*/, const MediumContext& context) { return make_links(context); });
+}
+
+}  // namespace hearsay

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "models/network/transport/medium.hpp"
+
+namespace hearsay {
+
+/// Keys of `network` that a medium may have no use for.
+enum class Unused : std::uint8_t { link_speeds, link_and_node_speeds };
+
+/// Says which of those the scenario sets, so that none is ignored in silence.
+void note_unused_keys(const MediumContext& context, Unused unused, Figures& analysis);
+
+void add_broadcast(Registry& registry);
+void add_over_the_air(Registry& registry);
+void add_routed(Registry& registry);
+/// All of them, and `links`.
+void add_media(Registry& registry);
+
+}  // namespace hearsay

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "models/network/media/flow_groups.hpp"
+#include "models/network/media/link_losses.hpp"
+#include "models/network/media/routes.hpp"
+#include "models/network/transport/faults.hpp"
+
+namespace hearsay {
+
+/// The network under an overlay: its routes, and what its links do to a message. A resource is whatever flows share:
+/// first the underlay's links, then each node's uplink, then each node's downlink.
+class Underlay {
+public:
+    Underlay(const Settings& medium, const MediumContext& context);
+    Underlay(const Underlay&) = delete;
+    Underlay& operator=(const Underlay&) = delete;
+
+    [[nodiscard]] const std::vector<Capacity>& capacities() const { return capacities_; }
+    /// "link 2 → 5", or "uplink of node 3".
+    [[nodiscard]] std::string name_of(std::uint32_t resource) const;
+    /// Why the flight has no route; empty if it has one.
+    [[nodiscard]] std::optional<std::string> obstacle(const Flight& flight) const;
+    /// Writes those resources on its way that have a limit.
+    void find_resources(const Flight& flight, std::vector<std::uint32_t>& resources) const;
+    /// The same, with those that no other link of the overlay crosses reduced to one limit.
+    [[nodiscard]] FlowPath path_of(const Flight& flight) const;
+    [[nodiscard]] std::span<const std::uint32_t> route(const Flight& flight) const { return routes_[flight.link]; }
+
+    /// Of the whole route of an overlay's link.
+    [[nodiscard]] Time latency(std::uint32_t link, const DrawKey& key) const;
+    /// The least of any route, with a mean in place of each distribution.
+    [[nodiscard]] Time least_latency() const;
+    [[nodiscard]] bool is_lossy() const { return losses_.exist() || !faults_.empty(); }
+    /// Steps the erasure model of each link on the route.
+    Passing pass(const Flight& flight);
+    /// If a fault cuts the route: when a resend may pass.
+    [[nodiscard]] std::optional<Time> cut_until(const Flight& flight) const;
+
+    void describe(Figures& analysis) const;
+    /// Lists the resources that used the greatest share of what they could have carried by `end`.
+    void name_busiest(const Numbers& carried_bits, Time end, Figures& analysis) const;
+    void visit(StateVisit& state) { state.keep(losses_); }
+
+private:
+    [[nodiscard]] std::vector<Time> typical_latencies() const;
+    [[nodiscard]] std::string router_name(std::uint32_t router) const;
+
+    const Graph& overlay_;
+    Topology topology_;
+    ProfileTable<LinkProfile> profiles_;
+    std::vector<std::uint32_t> hosts_;
+    std::vector<Time> latencies_;  ///< by link: those by which routes are chosen
+    Routes routes_;
+    std::vector<Capacity> capacities_;
+    std::vector<std::uint32_t> crossings_;  ///< by resource: how many links of the overlay use it
+    LinkLosses losses_;
+    FaultSchedule faults_;
+    Streams latency_streams_;
+};
+
+/// The keys that it reads.
+Parameters underlay_parameters();
+
+}  // namespace hearsay

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "models/network/graph/topology.hpp"
+#include "models/network/mixing/spectrum.hpp"
+
+namespace hearsay {
+
+// The network's part of an analysis.
+
+void describe_topology(const Topology& topology, const Settings& settings, Figures& analysis);
+void describe_mixing(const MixingFacts& facts, Figures& analysis);
+/// Says so if mixing by W does not lead to the mean that the shares define.
+void describe_imbalance(const MixingFacts& facts, bool optimizes, Figures& analysis);
+/// Theorem 3.2's bounds on the number of pairwise exchanges that cut the relative error to 0.1 and to 0.01.
+void describe_gossip(const Graph& graph, Figures& analysis);
+
+}  // namespace hearsay

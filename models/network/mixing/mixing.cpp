@@ -1,0 +1,49 @@
+#include "models/network/mixing/mixing.hpp"
+
+namespace hearsay {
+
+MixingSequence::MixingSequence(const Settings& network, const Graph& graph, const Numbers& shares,
+                               const RunContext& context, bool corrects_imbalance)
+    : graph_(graph),
+      activation_(network["activation"].make(kActivation, graph, context)),
+      rule_(network["weights"].make(kWeights, graph, shares)) {
+    const bool is_one_way = graph.directed() || activation_.one_way;
+    if (corrects_imbalance && is_one_way && network["weights"].type() == kDefaultWeights) rule_ = fill_push_weights;
+    constexpr std::size_t kMostCachedRows = 100'000;
+    if (period() != 1 && period() * graph.nodes() > kMostCachedRows) return;
+    for (std::uint32_t round = 1; round <= period(); ++round) cycle_.push_back(build(round));
+}
+
+Mixing MixingSequence::build(std::uint32_t round) const {
+    Mixing mixing;
+    mixing.round = round;
+    if (activation_.edges) {
+        mixing.out =
+            std::make_shared<Graph>(graph_.nodes(), activation_.edges(round), graph_.directed() || activation_.one_way);
+        mixing.out->for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
+            mixing.links.push_back(graph_.link(from, to).value());
+        });
+    } else {
+        mixing.out = std::shared_ptr<const Graph>(std::shared_ptr<void>(), &graph_);
+    }
+    mixing.in = mixing.out->directed() ? std::make_shared<Graph>(mixing.out->reversed()) : mixing.out;
+    mixing.weights.resize(mixing.in->link_count());
+    mixing.own.assign(graph_.nodes(), 1);
+    rule_(mixing);
+    return mixing;
+}
+
+const Mixing& MixingSequence::find(std::uint32_t round) {
+    if (!cycle_.empty()) return cycle_[(round - 1) % cycle_.size()];
+    auto found = held_.find(round);
+    if (found == held_.end()) found = held_.emplace(round, build(round)).first;
+    return found->second;
+}
+
+void MixingSequence::release_held(std::uint32_t round) {
+    if (++releases_[round] < graph_.nodes()) return;
+    releases_.erase(round);
+    held_.erase(round);
+}
+
+}  // namespace hearsay

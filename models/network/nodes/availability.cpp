@@ -1,0 +1,69 @@
+#include "models/network/nodes/availability.hpp"
+
+#include <algorithm>
+
+namespace hearsay {
+
+Presence::Presence(const Settings& network, const Topology& topology, const ProfileTable<NodeProfile>& profiles,
+                   RunContext& context, const Simulator& kernel)
+    : profiles_(profiles),
+      kernel_(kernel),
+      compute_streams_(context.seed(), "compute"),
+      gradient_streams_(context.seed(), "gradient time"),
+      times_gradients_(profiles.any([](const NodeProfile& node) { return node.gradient.is_given(); })) {
+    const Settings churn = network["node"]["churn"];
+    if (!churn) return;
+    leavers_ = topology.graph.nodes() - (topology.has_server ? 1 : 0);
+    churn_.emplace(churn, leavers_, context);
+    least_pace_ = mean_pace_ = Time::never();
+    for (const NodeProfile& node : profiles.profiles) {
+        const Time least = node.compute.least(compute_streams_);
+        const Time mean = node.compute.mean(compute_streams_);
+        least_pace_ = std::min(least_pace_, least > Time{} ? least : node.gradient.least(gradient_streams_));
+        mean_pace_ = std::min(mean_pace_, mean > Time{} ? mean : node.gradient.mean(gradient_streams_));
+    }
+}
+
+Time Presence::gradient_time(std::uint32_t node, std::uint32_t round, std::uint32_t first, std::uint32_t end) const {
+    Time sum;
+    for (std::uint32_t number = first; number < end; ++number)
+        sum = sum + profiles_[node].gradient(gradient_streams_, {node, 0, round, number});
+    return sum;
+}
+
+bool Presence::is_everyone_away() {
+    if (kernel_.now() < deserted_until_) return true;
+    Time first_return = Time::never();
+    for (std::uint32_t asked = 0; asked < leavers_; ++asked, witness_ = (witness_ + 1) % leavers_) {
+        const std::optional<Time> back = away_until(witness_, kernel_.now());
+        if (!back) return false;
+        first_return = std::min(first_return, *back);
+    }
+    deserted_until_ = first_return;
+    return true;
+}
+
+// An absent node must slow nobody, so its work takes the least time that any can. The nodes that are there hold it
+// back. If there are none, it would race through its rounds, and so takes the quickest node's mean time.
+Time Presence::end_or_leaving(std::uint32_t node, Time span) {
+    const Time now = kernel_.now();
+    if (span == Time{}) return now;
+    if (!is_away(node)) return std::min(now + span, churn_->next_away(node, now, now + std::min(span, least_pace_)));
+    const bool would_race = least_pace_ < mean_pace_ && is_everyone_away();
+    return now + (would_race ? mean_pace_ : std::min(span, least_pace_));
+}
+
+bool Presence::computes_in_no_time(bool takes_gradients) const {
+    return profiles_.any([&](const NodeProfile& node) {
+        for (std::uint32_t round = 0; round < 8; ++round) {
+            if (node.compute(compute_streams_, {.round = round}) > Time{}) return false;
+        }
+        return !takes_gradients || !node.gradient.is_given();
+    });
+}
+
+void Presence::visit(StateVisit& state) {
+    if (churn_) churn_->visit(state);
+}
+
+}  // namespace hearsay

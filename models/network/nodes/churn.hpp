@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "sim/run/run_context.hpp"
+
+namespace hearsay {
+
+struct Absence {
+    Time leaves = Time::never();
+    Time returns = Time::never();
+};
+
+/// A node's absence number `count`, given when it returned from the one before.
+using Absences = std::function<Absence(std::uint32_t node, std::uint32_t count, Time since)>;
+
+constexpr Kind<Absences(const Settings&, std::size_t nodes, RunContext&)> kChurn{"churn"};
+
+/// Who is away when. It follows simulated time alone, so every algorithm meets the same absences.
+class Churn {
+public:
+    /// A server, which is node `nodes`, never leaves.
+    Churn(const Settings& settings, std::size_t nodes, RunContext& context);
+
+    /// If the node is away at `at`: when it returns. `now` never falls, and `at` is not before it.
+    std::optional<Time> away_until(std::uint32_t node, Time now, Time at);
+    /// The first time from `from` on at which the node is away.
+    Time next_away(std::uint32_t node, Time now, Time from);
+    /// Whether the node has come back, with its memory wiped, since this was last asked.
+    bool has_forgotten(std::uint32_t node, Time now);
+    [[nodiscard]] bool resets() const { return resets_; }
+    [[nodiscard]] Time first_departure(std::uint32_t node) const { return absences_(node, 0, {}).leaves; }
+    /// Those that overlap this span, in order and apart. It changes nothing.
+    [[nodiscard]] std::vector<Absence> list(std::uint32_t node, Time from, Time until) const;
+    void visit(StateVisit& state) { state.keep(cursors_); }
+
+private:
+    struct Cursor {
+        Absence absence;
+        std::uint32_t count = 0;
+        std::uint32_t count_when_asked = 0;
+    };
+
+    /// A place in a node's future, from which to look further.
+    struct Milestone {
+        Time latest_return;  ///< of the absences before it
+        Cursor cursor;
+    };
+
+    Absence next_absence(std::uint32_t node, Time now, Time at);
+    Absence look_ahead(std::uint32_t node, Time at);
+    void advance(Cursor& cursor, std::uint32_t node, Time to) const;
+
+    Absences absences_;
+    bool resets_;
+    std::vector<Cursor> cursors_;
+    std::map<std::uint32_t, std::deque<Milestone>> milestones_;  ///< by node; they only save time
+};
+
+void add_churn(Registry& registry);
+
+}  // namespace hearsay

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+
+#include "models/network/nodes/profiles.hpp"
+#include "models/network/transport/traffic.hpp"
+
+namespace hearsay {
+
+enum class Effort : std::uint8_t { compute, send, receive };
+
+/// Integrates the nodes' power over time. It observes only. Efforts of one kind that overlap at a node count once.
+class EnergyMeter {
+public:
+    EnergyMeter(const ProfileTable<NodeProfile>& profiles, std::uint32_t nodes);
+
+    /// `at` is not in the past. Each effort that begins must end.
+    void begin(std::uint32_t node, Effort effort, Time at) { add({at, 0, node, effort, true}); }
+    void end(std::uint32_t node, Effort effort, Time at) { add({at, 0, node, effort, false}); }
+    /// Takes in the changes up to `now`, so that few are pending.
+    void advance(Time now);
+    /// Of all nodes up to `now`.
+    double joules(Time now);
+    /// Takes the reading of the moment at which a node ends a round. The last node's stands.
+    void mark(std::uint32_t round, Time now) { marks_[round] = joules(now); }
+    /// That reading. Those of earlier rounds are forgotten.
+    double take_mark(std::uint32_t round);
+
+    void visit(StateVisit& state);
+
+private:
+    struct Change {
+        Time time;
+        std::uint64_t serial;  ///< fixes the order of the sums
+        std::uint32_t node;
+        Effort effort;
+        bool begins;
+
+        void visit(StateVisit& state) { state.keep(time, serial, node, effort, begins); }
+    };
+
+    static bool is_later(const Change& a, const Change& b) {
+        return std::pair(a.time, a.serial) > std::pair(b.time, b.serial);
+    }
+    void add(Change change);
+    [[nodiscard]] double watts_of(std::uint32_t node) const;
+
+    const ProfileTable<NodeProfile>& profiles_;
+    std::vector<std::array<std::uint32_t, 3>> efforts_;  ///< under way, by node and kind
+    std::vector<Change> pending_;                        ///< a heap
+    std::uint64_t serial_ = 0;
+    WideSum watts_;
+    WideSum joules_;  ///< up to the last change
+    Time last_change_;
+    std::map<std::uint32_t, double> marks_;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,157 @@
+#include "models/network/nodes/profiles.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "models/network/links/latency_matrix.hpp"
+#include "models/network/links/link_choice.hpp"
+#include "models/network/nodes/node_table.hpp"
+
+namespace hearsay {
+namespace {
+
+void apply(const Settings& link, Inputs& inputs, LinkProfile& profile) {
+    if (link["latency"]) profile.latency = read_duration(link["latency"]);
+    if (link["bandwidth"]) profile.bandwidth = read_capacity(link["bandwidth"], inputs);
+    if (link["erasure"]) profile.erasure = read_erasure(link["erasure"]);
+    if (link["noise"]) profile.noise = link["noise"].make(kNoise);
+    if (link["header_bits"]) profile.header = {link["header_bits"].count()};
+    if (link["reorder"]) profile.reorders = link["reorder"].flag();
+}
+
+void apply(const Settings& node, Inputs& inputs, NodeProfile& profile) {
+    if (node["compute"]) profile.compute = read_duration(node["compute"]);
+    if (node["gradient_time"]) profile.gradient = read_duration(node["gradient_time"]);
+    if (node["uplink"]) profile.uplink = read_capacity(node["uplink"], inputs);
+    if (node["downlink"]) profile.downlink = read_capacity(node["downlink"], inputs);
+    if (const Settings watts = node["power"]) {
+        Power power = profile.power.value_or(Power());
+        if (watts["compute"]) power.compute = watts["compute"].number();
+        if (watts["send"]) power.send = watts["send"].number();
+        if (watts["receive"]) power.receive = watts["receive"].number();
+        if (watts["idle"]) power.idle = watts["idle"].number();
+        profile.power = power;
+    }
+}
+
+/// Gives the items a changed copy of their profile; items that shared one share the copy.
+template <class Profile, class Change>
+void change_profiles(ProfileTable<Profile>& table, std::size_t size, const std::vector<std::uint32_t>& items,
+                     Change change) {
+    table.chosen.resize(size);
+    std::map<std::uint32_t, std::uint32_t> copies;
+    for (const std::uint32_t item : items) {
+        const auto [copy, is_new] = copies.emplace(table.chosen[item], table.profiles.size());
+        if (is_new) change(table.profiles.emplace_back(Profile(table.profiles[copy->first])));
+        table.chosen[item] = copy->second;
+    }
+}
+
+void slow_down(const Settings& stragglers, std::uint32_t workers, const RunContext& context,
+               ProfileTable<NodeProfile>& table, std::size_t size) {
+    const double share = stragglers["fraction"].number();
+    std::vector<std::uint32_t> slow(workers);
+    std::iota(slow.begin(), slow.end(), 0);
+    Streams(context.seed(stragglers), "stragglers")().shuffle(std::span(slow));
+    slow.resize(static_cast<std::size_t>(share > 0 ? std::max(std::llround(share * workers), 1LL) : 0));
+    change_profiles(table, size, slow, [factor = stragglers["slowdown"].number()](NodeProfile& profile) {
+        for (Duration* work : {&profile.compute, &profile.gradient}) {
+            if (!work->is_given()) continue;
+            work->distribution = [usual = *work, factor](Random& random) {
+                return Time::from_seconds(factor *
+                                          (usual.distribution ? usual.distribution(random) : usual.fixed).seconds());
+            };
+        }
+    });
+}
+
+}  // namespace
+
+ProfileTable<LinkProfile> read_link_profiles(const Settings& network, const Graph& graph, Inputs& inputs) {
+    ProfileTable<LinkProfile> links{{LinkProfile{}}};
+    apply(network["link"], inputs, links.profiles[0]);
+    for (const Settings& entry : network["overrides"].items()) {
+        if (!entry["link"] && !entry["node"]) entry.fail("changes nothing: add link or node");
+        const LinkChoice choice(entry, graph);
+        const Settings link = entry["link"];
+        if (!link) continue;
+        change_profiles(links, graph.link_count(), choice.numbers_in(graph), [&](LinkProfile& profile) {
+            apply(link, inputs, profile);
+            profile.latency_overridden |= bool(link["latency"]);
+            profile.bandwidth_overridden |= bool(link["bandwidth"]);
+        });
+    }
+    return links;
+}
+
+Profiles::Profiles(const Settings& network, Topology& topology, RunContext& context)
+    : links(read_link_profiles(network, topology.graph, context.inputs)), nodes{{NodeProfile{}}} {
+    const Graph& graph = topology.graph;
+    apply(network["node"], context.inputs, nodes.profiles[0]);
+    if (network["latency_matrix"]) read_latency_matrix(network["latency_matrix"], topology, context.inputs);
+    if (network["node_table"]) read_node_table(network["node_table"], graph.nodes(), context, nodes);
+    for (const Settings& entry : network["overrides"].items()) {
+        if (!entry["node"]) continue;
+        const Numbers listed = entry["nodes"].numbers();
+        change_profiles(nodes, graph.nodes(), {listed.begin(), listed.end()},
+                        [&](NodeProfile& profile) { apply(entry["node"], context.inputs, profile); });
+    }
+    if (const Settings stragglers = network["node"]["stragglers"]) {
+        slow_down(stragglers, graph.nodes() - (topology.has_server ? 1 : 0), context, nodes, graph.nodes());
+    }
+}
+
+Parameters wire_parameters() {
+    return {{"latency", duration_type(), "From the first bit sent to the first received; 0 by default", kOptional},
+            {"bandwidth", capacity_type(), "Of each direction; unlimited by default", kOptional},
+            {"erasure", type::either({type::probability(), type::component("erasure")}),
+             "A probability of loss, or a model", kOptional}};
+}
+
+Parameters link_parameters() {
+    const Type watts = type::between(0, 1e9);
+    const Type power = type::object({{"compute", watts, "While it computes", kOptional},
+                                     {"send", watts, "While it sends, on one link or several", kOptional},
+                                     {"receive", watts, "While it receives", kOptional},
+                                     {"idle", watts, "While it does none of these", kOptional}});
+    const Type link = type::object(
+        wire_parameters() +
+        Parameters{{"noise", type::component("noise"),
+                    "Added at the receiver to every coordinate of a message's vectors", kOptional},
+                   {"header_bits", type::integer(0), "Added to each message; 0 by default", kOptional},
+                   {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}});
+    const Parameters node{{"compute", duration_type(), "The fixed cost of a round; 1ms by default", kOptional},
+                          {"gradient_time", duration_type(),
+                           "Added for each gradient or loss that the node takes; 0 by default", kOptional},
+                          {"uplink", capacity_type(), "Shared by all that the node sends", kOptional},
+                          {"downlink", capacity_type(), "Shared by all that it receives", kOptional},
+                          {"power", power, "In watts, each 0 by default. It gives the metric joules", kOptional}};
+    const Parameters population{
+        {"churn", type::component("churn"), "Nodes leave and return", kOptional},
+        {"stragglers",
+         type::object({{"fraction", type::probability(), "Of the nodes, chosen at random; at least one unless it is 0"},
+                       {"slowdown", type::between(1, 1e6), "Multiplies their compute and gradient times"},
+                       own_seed()}),
+         "Some nodes are always slow", kOptional}};
+    return {
+        {"medium", type::component("medium"), "How messages travel; links by default", kOptional},
+        {"link", link, "What every link is like", "{}"},
+        {"node", type::object(node + population), "What every node is like", "{}"},
+        {"latency_matrix",
+         type::object({{"path", type::path(), "A square table; entry [a][b] is for a → b"},
+                       {"unit", type::positive_time(), "What 1 stands for", R"("1s")"},
+                       {"round_trip", type::boolean(), "Halves each entry", "false"}}),
+         "Measured latencies", kOptional},
+        node_table_parameter(),
+        {"overrides",
+         type::list(type::object(link_choice_parameters() +
+                                 Parameters{{"link", link, "Changes to the chosen links", kOptional},
+                                            {"node", type::object(node), "Changes to the chosen nodes", kOptional}})),
+         "Links and nodes that differ, applied in order", kOptional},
+        {"faults", type::list(type::component("fault")), "Scripted drops, outages and partitions", kOptional}};
+}
+
+}  // namespace hearsay

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <span>
+
+#include "models/network/nodes/energy.hpp"
+#include "models/network/nodes/profiles.hpp"
+#include "sim/core/simulator.hpp"
+
+namespace hearsay {
+
+/// The nodes that one message is for, ascending, with the topology's number for the link to each.
+struct Recipients {
+    std::span<const std::uint32_t> nodes;
+    std::uint32_t first_link = 0;
+    const std::uint32_t* links = nullptr;  ///< null if they run on from `first_link`
+
+    [[nodiscard]] std::uint32_t link(std::size_t at) const {
+        return links != nullptr ? links[at] : first_link + static_cast<std::uint32_t>(at);
+    }
+    [[nodiscard]] Recipients only(std::size_t at) const { return {nodes.subspan(at, 1), link(at)}; }
+};
+
+/// One message on its way to one receiver.
+struct Flight {
+    Message* message;
+    std::uint32_t from;
+    std::uint32_t to;
+    std::uint32_t link;
+    std::uint32_t attempt;
+    Bits bits;
+    Time sent;
+    Time arrival;
+
+    /// For the draws that decide its fate, which are then the same in every variant.
+    [[nodiscard]] DrawKey key() const { return {from, to, message->round, message->draw_phase(), attempt}; }
+    void visit(StateVisit& state) { state.keep(message, from, to, link, attempt, bits, sent, arrival); }
+};
+
+/// A flight whose arrival was not known when it was sent.
+struct KeptFlight : Flight {
+    std::uint64_t cause;  ///< the event that sent it
+
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): flights are plain values, so none is virtual
+    void visit(StateVisit& state) {
+        Flight::visit(state);
+        state.keep(cause);
+    }
+};
+
+/// What a medium's own losses have done to a flight.
+enum class Passing : std::uint8_t { intact, erased, erased_for_good };
+
+/// Turns a send into arrival events. `handle` gets the channel uses that it has scheduled.
+class Medium : public Agent {
+public:
+    /// Returns what the metric `bits` is to count.
+    virtual Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) = 0;
+    /// How long word of a loss or a silence takes over a link. Such notices are free, and never lost.
+    [[nodiscard]] virtual Time notice_delay(std::uint32_t /*link*/, const DrawKey& /*key*/) const { return {}; }
+    /// The least such delay of any link.
+    [[nodiscard]] virtual Time least_delay() const { return {}; }
+
+    /// Learns that a sender has nothing for a receiver in this round and exchange.
+    virtual void note_silence(std::uint32_t /*from*/, std::uint32_t /*round*/, std::uint32_t /*exchange*/) {}
+
+    /// Whether the run has the metric `channel_uses`.
+    [[nodiscard]] virtual bool counts_channel_uses() const { return false; }
+    /// Adds its figures and notes to the analysis.
+    virtual void describe(Figures& /*analysis*/) const {}
+    /// The same for what it knows once the run has ended.
+    virtual void sum_up(Time /*end*/, Figures& /*analysis*/) const {}
+
+    [[nodiscard]] virtual bool is_lossy() const { return false; }
+    [[nodiscard]] virtual bool is_noisy() const { return false; }
+    /// The standard deviation of the noise that a receiver gets on each coordinate.
+    [[nodiscard]] virtual double noise(std::uint32_t /*from*/, std::uint32_t /*to*/) const { return 0; }
+    /// Flights that it holds, and has not yet landed.
+    [[nodiscard]] virtual std::size_t held() const { return 0; }
+    /// Fetches into cache what sending from this link on will need.
+    virtual void prefetch(std::uint32_t /*link*/) const {}
+    void handle(const Event& /*event*/) override {}
+};
+
+class Courier;
+
+/// What a medium is built on, and what it can do. It may be copied.
+struct MediumContext {
+    [[nodiscard]] Time now() const { return kernel.now(); }
+    [[nodiscard]] std::uint32_t nodes() const { return topology.graph.nodes(); }
+    /// The flight to the recipient at this place, sent now, with its link's header. Its arrival is yet to be set.
+    [[nodiscard]] Flight flight(std::uint32_t from, const Recipients& to, std::size_t place, Message& message,
+                                std::uint32_t attempt) const;
+    /// Draws that depend on the seed, the purpose and the flight alone, and so are the same in every variant.
+    [[nodiscard]] Random random(std::string_view purpose, const Flight& flight) const {
+        return Streams(seed, purpose)(flight.key());
+    }
+
+    /// Ends a flight at its `arrival`. Every flight is landed once.
+    void land(const Flight& flight, Passing passing = Passing::intact) const;
+    /// Lets a flight outlast the call of `send`.
+    [[nodiscard]] KeptFlight keep(const Flight& flight) const;
+    void land(const KeptFlight& flight, Passing passing = Passing::intact) const;
+    /// The same for one that a fault of the medium's own has cut. A resend may pass from `healed` on.
+    void drop(const KeptFlight& flight, Time healed) const;
+    /// Ends the run as stalled, since this flight can never arrive.
+    void give_up(const Flight& flight, std::string_view cause) const;
+
+    /// Schedules the end of some slots in which `node` transmits. They are counted, and `handle` gets the event.
+    void use_channel(Time end, std::uint32_t node, std::uint32_t round, std::uint32_t slots = 1) const;
+    /// For the metric `joules`. The span is not in the past.
+    void spend(std::uint32_t node, Effort effort, Time from, Time until) const;
+
+    Simulator& kernel;
+    const Topology& topology;
+    const Profiles& profiles;
+    Courier& courier;
+    RunContext& run;
+    std::uint64_t seed;
+};
+
+constexpr Kind<std::unique_ptr<Medium>(const Settings&, const MediumContext&)> kMedium{"medium"};
+
+/// The medium of a scenario that names none.
+std::unique_ptr<Medium> make_links(const MediumContext& context);
+void add_links_medium(Registry& registry);
+
+}  // namespace hearsay

@@ -1,0 +1,128 @@
+#pragma once
+
+#include "models/network/nodes/availability.hpp"
+#include "models/network/transport/faults.hpp"
+#include "models/network/transport/medium.hpp"
+#include "models/network/transport/traffic.hpp"
+
+namespace hearsay {
+
+/// In a silence's detail, beside its exchange: the sender is still there for the round's later exchanges.
+constexpr std::uint32_t kThisExchangeOnly = 1U << 16U;
+
+/// What became of the messages so far.
+struct Fates {
+    double delivered = 0;
+    double erased = 0;
+    double dropped = 0;
+    double in_flight = 0;
+};
+
+/// Stands between the agents and the medium, and does what is the same on every medium: counting, scripted faults,
+/// absent receivers, resending and energy. Each message ends as a delivery, or as a notice of its loss.
+class Courier final : public Agent {
+public:
+    Courier(const Settings& network, Topology& topology, RunContext& context, Simulator& kernel, Ledger& ledger);
+
+    /// Messages of these phases, a bit for each, are sent until they arrive.
+    void resend_phases(std::uint32_t phases) { resent_phases_ |= phases; }
+    /// Without rounds, senders hear of each loss that is not resent, and a resend waits for an absent node's return.
+    void serve_asynchronous_agents() { is_asynchronous_ = true; }
+    void start() override;
+
+    /// Returns whether the message is transmitted. It is not if all its receivers are away.
+    bool send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt = 0) {
+        futile_flights_ = 0;
+        const Bits bits = medium_->send(from, recipients, message, attempt);
+        Traffic& traffic = ledger_.of_round(message.round);
+        traffic.messages += recipients.nodes.size();
+        traffic.bits += bits.count;
+        return futile_flights_ < recipients.nodes.size();
+    }
+    void send(std::uint32_t from, std::uint32_t to, Message& message, std::uint32_t attempt = 0);
+    /// Tells a receiver, from time `at` and at no cost, that nothing comes in this round from this exchange on.
+    void send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t detail, Time at);
+    /// An idealised message: instant, certain and not counted.
+    void send_free(std::uint32_t from, std::uint32_t to, Message& message);
+    /// Whether this notice of a loss is the last word on its message.
+    bool is_final(const Event& notice) { return !is_resent(*notice.message, index(notice.node), notice.time); }
+
+    /// For media: whether the receiver is away, so that the flight may be landed now and costs no bits, time or
+    /// energy. It then has its time of arrival.
+    bool is_futile(Flight& flight) { return presence_.has_churn() && finds_nobody(flight); }
+    /// For media: whether a scripted fault cuts the flight. Its receiver then spends no energy on it.
+    [[nodiscard]] bool is_cut(const Flight& flight) const {
+        return faults_.blocks(flight.key(), flight.sent).has_value();
+    }
+    /// For media: turns a flight into its delivery, or into the notice of its loss.
+    void land(const Flight& flight, Passing passing) {
+        if (passing != Passing::intact || may_drop_) return judge(flight, passing);
+        post(flight, EventKind::delivery);
+    }
+
+    /// The same, in full. `blocked_until` is for a fault that only the medium knows of.
+    void judge(const Flight& flight, Passing passing, std::optional<Time> blocked_until = {});
+
+    /// Null unless some node has a `power`.
+    EnergyMeter* energy() { return energy_.get(); }
+    void spend(std::uint32_t node, Effort effort, Time from, Time until) {
+        if (energy_ && until > from) [[unlikely]]
+            meter(node, effort, from, until);
+    }
+
+    Presence& presence() { return presence_; }
+    [[nodiscard]] const Presence& presence() const { return presence_; }
+    [[nodiscard]] const FaultSchedule& faults() const { return faults_; }
+    [[nodiscard]] const Medium& medium() const { return *medium_; }
+    Medium& medium() { return *medium_; }
+    [[nodiscard]] bool is_noisy() const { return is_noisy_; }
+    [[nodiscard]] bool is_lossy() const { return may_drop_ || medium_->is_lossy(); }
+    /// Whether this node's messages to or from different nodes wait for one another.
+    [[nodiscard]] bool shares_queue(std::uint32_t node) const {
+        return profiles_.nodes[node].uplink.is_limited() || profiles_.nodes[node].downlink.is_limited();
+    }
+    /// Counted from the events themselves.
+    [[nodiscard]] Fates count_fates() const;
+
+    /// A sender learns of a loss, or a channel use ends.
+    void handle(const Event& event) override;
+    void visit(StateVisit& state) override;
+
+private:
+    void post(const Flight& flight, EventKind kind) {
+        kernel_.post(flight.arrival, kind, NodeId{flight.to}, NodeId{flight.from}, *flight.message, flight.attempt);
+    }
+    [[nodiscard]] bool is_reliable(const Message& message) const {
+        return (resent_phases_ >> (message.phase & 31U) & 1U) != 0;
+    }
+    bool is_resent(const Message& message, std::uint32_t receiver, Time arrival);
+    bool finds_nobody(Flight& flight);
+    void meter(std::uint32_t node, Effort effort, Time from, Time until);
+    void lose(const Flight& flight, EventKind notice, Time retry);
+    void resend(const Event& nack);
+
+    const Topology& topology_;
+    Simulator& kernel_;
+    Ledger& ledger_;
+    Profiles profiles_;
+    Presence presence_;
+    FaultSchedule faults_;
+    std::unique_ptr<EnergyMeter> energy_;
+    std::unique_ptr<Medium> medium_;
+    Time least_delay_;
+    bool is_noisy_ = false;
+    bool may_drop_ = false;
+    bool is_asynchronous_ = false;
+    std::uint32_t resent_phases_ = 0;
+    std::uint64_t free_messages_ = 0;
+    std::size_t futile_flights_ = 0;  ///< of the message that is being sent
+};
+
+/// A world whose messages pass a courier, which can tell a trace's reader why one was lost.
+class HasCourier {
+public:
+    virtual ~HasCourier() = default;
+    [[nodiscard]] virtual const Courier& courier() const = 0;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "sim/config/settings.hpp"
+#include "sim/core/error.hpp"
+#include "sim/io/file_part.hpp"
+#include "sim/io/text_encoding.hpp"
+
+namespace hearsay {
+
+/// A file's bytes. Fails, naming the file, if it cannot be read or is larger than `limit`.
+std::string read_file(const std::string& path, std::size_t limit);
+
+/// The same, decompressed if the file is packed with gzip, bzip2 or xz, or is the only one in a zip or tar archive.
+std::string read_decompressed(const std::string& path);
+
+struct InputFile {
+    std::string path;
+    std::uint64_t hash = 0;
+    std::optional<FilePart> part{};  ///< empty if all of it is used
+};
+
+/// What the runs of a study share: each file is read and parsed once.
+struct InputStore {
+    struct Loaded {
+        std::shared_ptr<const void> value;
+        std::vector<InputFile> files;
+        Lines readings;
+    };
+
+    std::map<std::string, std::string> memory;  ///< by path, with its prefix
+    std::string other_folder;                   ///< where a file that has moved is looked for, by its name
+    std::recursive_mutex mutex;
+    std::map<std::string, Loaded> loaded;
+};
+
+/// One run's way to files. It notes the hash of each that the run depends on.
+class Inputs {
+public:
+    explicit Inputs(InputStore& store) : store_(store) {}
+
+    /// Where a file is: in the store's other folder, if it is there, and otherwise at its path.
+    [[nodiscard]] std::string locate(const std::string& path) const;
+    /// A file's bytes as they are. Errors blame `key`.
+    std::string read_raw(const Settings& key, const std::string& path);
+    /// The same, decompressed.
+    std::string read(const Settings& key, const std::string& path);
+
+    /// What `read` returns. Its errors get the scenario's name and this key.
+    template <class Read>
+    static auto blaming(const Settings& key, Read read) {
+        try {
+            return read();
+        } catch (const InputError& error) {
+            key.fail(error.what());
+        }
+    }
+
+    /// What parser(text, path) makes of a file. Its errors blame `key` too.
+    template <class Parser>
+    auto parse(const Settings& key, const std::string& path, Parser parser) {
+        const std::string text = read(key, path);
+        return blaming(key, [&] { return parser(std::string_view(text), path); });
+    }
+    template <class Parser>
+    auto parse(const Settings& key, Parser parser) {
+        return parse(key, key.text(), parser);
+    }
+
+    /// The same for a text file in any encoding. The parser is given UTF-8.
+    template <class Parser>
+    auto parse_text(const Settings& key, Parser parser) {
+        const std::string text = to_utf8(read(key, key.text()));
+        return blaming(key, [&] { return parser(std::string_view(text), key.text()); });
+    }
+
+    /// Straight after a file has been read: says that only this part of it is used.
+    void narrow_to(const std::optional<FilePart>& part);
+
+    /// What `load` returns, computed once for all runs that give the same `name`.
+    template <class T>
+    std::shared_ptr<const T> shared(const std::string& name, const std::function<T()>& load) {
+        return std::static_pointer_cast<const T>(shared_erased(name, [&] { return std::make_shared<T>(load()); }));
+    }
+
+    /// Says what a file was found to hold, as in "5 nodes and 4 edges", so that a misreading shows.
+    void report(const std::string& path, std::string_view contents);
+
+    [[nodiscard]] const std::vector<InputFile>& used() const { return used_; }
+    /// Those reports, as sentences.
+    [[nodiscard]] const Lines& readings() const { return readings_; }
+
+private:
+    std::shared_ptr<const void> shared_erased(const std::string& name,
+                                              const std::function<std::shared_ptr<const void>()>& load);
+    void note(const InputFile& file);
+    void note_reading(const std::string& reading);
+
+    InputStore& store_;
+    std::vector<InputFile> used_;
+    Lines readings_;
+    std::size_t latest_ = 0;                  ///< the place in `used_` of the file that was read last
+    std::optional<InputFile> before_latest_;  ///< that entry as it was, if the file had been read before
+};
+
+}  // namespace hearsay

@@ -1,0 +1,258 @@
+#pragma once
+
+#include "sim/config/json.hpp"
+#include "sim/numeric/random.hpp"
+#include "tests/support.hpp"
+#include "tools/scenario/catalog.hpp"
+
+namespace hearsay {
+
+/// Draws small scenarios from the registry's own descriptions. Values that must fit one another come from `fitted`.
+class Generator {
+public:
+    Generator(const Registry& registry, std::uint64_t seed)
+        : registry_(registry), random_(Streams(seed, "scenarios")()), nodes_(2 + 2 * random_.below(3)) {}
+
+    Json scenario(const std::string& algorithm) {
+        Json scenario{{"seed", random_.below(1000)},
+                      {"precision", pick({"float32", "float64"})},
+                      {"algorithm", component("algorithm", algorithm)},
+                      {"record", {{"trace", pick({true, "payloads"})}}}};
+        if (algorithm.ends_with("_delivery")) {
+            scenario.update({{"network", {{"channel", component("channel")}}},
+                             {"problem", component("problem", "caching")},
+                             {"stop", {{"channel_uses", pick({300, 3000})}}}});
+            vary_the_caching(scenario);
+            return scenario;
+        }
+        const std::set<std::string> served{"scaffold", "ef21", "diana", "marina", "error_feedback", "sign_sgd"};
+        const bool has_server = algorithm.starts_with("fed") || served.contains(algorithm);
+        scenario["network"] =
+            value("network", std::ranges::find(scenario_type().fields, "network", &Parameter::name)->type);
+        scenario["network"]["topology"] = component("topology", has_server ? "server" : "");
+        if (random_.chance(0.3)) scenario["network"]["medium"] = component("medium");
+        if (scenario["network"].contains("medium")) fit_the_medium(scenario["network"], has_server);
+        if (has_server || algorithm == "ad_psgd" || algorithm == "pairwise_gossip")
+            scenario["network"].erase("activation");
+        scenario["problem"] = component("problem");
+        scenario["stop"] = {{"rounds", 1 + random_.below(12)}, {"events", 20'000}};
+        if (random_.chance(0.2)) scenario["stop"]["time"] = "9ms";
+        if (random_.chance(0.05)) give_work_to_threads(scenario);
+        if (takes(algorithm, "deadline") && random_.chance(0.25)) let_nodes_drift(scenario);
+        if (random_.chance(has_own_privacy(algorithm) ? 0.6 : 0.2)) set_a_budget(scenario);
+        if (random_.chance(0.05)) scenario["network"]["node_table"] = {{"path", "memory:nodes"}};
+        if (random_.chance(0.15)) make_nodes_faulty(scenario);
+        if (random_.chance(0.3)) stop_on_a_metric(scenario);
+        if (random_.chance(0.2)) scenario["problem"]["shares"] = unequal_shares();
+        if (scenario["problem"].contains("data") && random_.chance(0.1)) scenario["problem"]["validation"] = 0.2;
+        return scenario;
+    }
+
+private:
+    [[nodiscard]] bool takes(const std::string& algorithm, const char* key) const {
+        const Parameters& parameters = registry_.find("algorithm", algorithm)->parameters;
+        return std::ranges::find(parameters, key, &Parameter::name) != parameters.end();
+    }
+
+    /// Each user caches the packet of its own number, and each pair swaps.
+    [[nodiscard]] Json array_of_pairs() const {
+        Json rows;
+        for (std::uint32_t packet = 0; packet < nodes_; ++packet) {
+            Json& row = rows.emplace_back();
+            for (std::uint32_t user = 0; user < nodes_; ++user)
+                row.push_back(user == packet ? Json("*") : Json((1U << user) + (1U << packet)));
+        }
+        return {{"type", "array"}, {"rows", rows}};
+    }
+
+    void vary_the_caching(Json& scenario) {
+        Json& problem = scenario["problem"];
+        const bool has_scheme = scenario["algorithm"].contains("scheme");
+        if (has_scheme && random_.chance(0.4)) scenario["network"]["channel"] = component("channel", "shared_link");
+        if (random_.chance(0.5)) problem.update({{"demands", component("demands")}, {"files", 1 + random_.below(3)}});
+        if (random_.chance(0.1) || (has_scheme && scenario["algorithm"]["scheme"]["type"] == "array"))
+            problem["placement"] = array_of_pairs();
+    }
+
+    void give_work_to_threads(Json& scenario) {
+        scenario["problem"] = {{"type", "neural_net"}, {"layers", "mlp"}, {"batch", 8}};
+        scenario["problem"]["data"] =
+            Json::parse(R"({"type": "idx", "images": "memory:images", "labels": "memory:labels"})");
+        scenario["record"]["trace"] = true;
+    }
+
+    void let_nodes_drift(Json& scenario) {
+        scenario["algorithm"]["deadline"] = pick({"1ms", "2ms", "6ms"});
+        scenario["network"]["node"]["stragglers"] = {{"fraction", 0.3}, {"slowdown", pick({2, 20})}};
+        if (takes(scenario["algorithm"]["type"], "catch_up") && random_.chance(0.6))
+            scenario["algorithm"]["catch_up"] = random_.chance(0.4);
+    }
+
+    void fit_the_medium(Json& network, bool has_server) {
+        Json& medium = network["medium"];
+        if (medium["type"] == "over_the_air" && !has_server && random_.chance(0.9))
+            medium = component("medium", "routed");
+        if (medium["type"] == "routed") {
+            medium["underlay"] = {{"type", pick({"ring", "star", "complete"})}, {"nodes", nodes_}};
+            medium["hosts"] = "in_turn";
+            medium["link"]["bandwidth"] = pick({"1Mbit/s", component("bandwidth")});
+        }
+        if (medium["type"] != "broadcast") return;
+        for (const char* key : {"ccdf", "snr_db", "levels", "path_loss"}) medium.erase(key);
+        medium["level_bits"] = pick({64, 4096});
+        medium.update(pick({{{"ccdf", {0.9, 0.4}}}, {{"snr_db", 5}, {"levels", 3}}}));
+        if (medium.contains("snr_db") && network["topology"]["type"] == "geometric") medium["path_loss"] = 3;
+    }
+
+    void make_nodes_faulty(Json& scenario) {
+        Json& faulty = scenario["network"]["byzantine"] = {{"attack", component("attack")}};
+        faulty.update(pick({{{"nodes", {random_.below(nodes_)}}}, {{"fraction", 0.3}}}));
+    }
+
+    static bool has_own_privacy(const std::string& algorithm) {
+        return std::set<std::string>{"dna_dp", "pdop", "dpdo", "fedavg", "decor"}.contains(algorithm);
+    }
+
+    /// Multipliers are few, so that most prices are remembered.
+    void set_a_budget(Json& scenario) {
+        const std::string algorithm = scenario["algorithm"]["type"];
+        Json& privacy =
+            scenario["algorithm"]["privacy"] = {{"clip", 1}, {"mechanism", pick({"gaussian", "gaussian", "laplace"})}};
+        const bool can_hide_nodes = algorithm == "fedavg" || algorithm == "decor";
+        if (has_own_privacy(algorithm) && !can_hide_nodes && random_.chance(0.7)) {
+            privacy.update(pick({{{"scale", 0.3}}, {{"scale", 3}}, {{"epsilon", 1}}}));
+        } else {
+            privacy.update({{"sampling", "poisson"}, {"adjacency", pick({"replace", "add_remove"})}});
+            privacy.update(random_.chance(0.15) ? Json{{"epsilon", 1}} : Json{{"multiplier", 4}});
+            if (random_.chance(0.1) && !has_own_privacy(algorithm)) privacy["releases"] = 4;
+        }
+        if (can_hide_nodes && random_.chance(0.7)) {
+            privacy.update(
+                {{"unit", "node"},
+                 {"observer", algorithm == "fedavg" ? Json("models") : pick({"eavesdropper", "curious_node"})}});
+            if (algorithm == "fedavg") scenario["stop"].erase("events");
+        }
+        if (random_.chance(0.5)) scenario["stop"].update({{"metric", "epsilon"}, {"above", pick({0.3, 3, 30})}});
+    }
+
+    void stop_on_a_metric(Json& scenario) {
+        if (scenario["stop"].contains("metric")) return;
+        scenario["stop"].update(pick({{{"metric", "loss"}, {"below", pick({0.5, 1.1, 5})}},
+                                      {{"metric", "variance"}, {"above", 0}},
+                                      {{"metric", "bits"}, {"above", 300}}}));
+        if (random_.chance(0.7)) scenario["stop"]["every"] = pick({1, 2, "3ms"});
+    }
+
+    Json unequal_shares() {
+        Json shares;
+        while (shares.size() < nodes_) shares.push_back(pick({1, 2, 9}));
+        return shares;
+    }
+
+    Json unequal_caches() {
+        Json caches;
+        while (caches.size() < nodes_) caches.push_back(pick({0, 0.2, 0.5, 1}));
+        return caches;
+    }
+
+    Json pick(const std::vector<Json>& choices) { return choices[random_.below(choices.size())]; }
+
+    Json component(const std::string& kind, std::string name = "") {
+        const std::set<std::string> apart{"", "file", "server", "caching", "matrix", "packets", "messages"};
+        while (name.empty()) {
+            const Lines names = registry_.names(kind);
+            name = names[random_.below(names.size())];
+            const bool needs_owners = kind == "partition" && (name == "column" || name == "natural");
+            if (apart.contains(name) || needs_owners || (kind == "placement" && name == "array")) name.clear();
+        }
+        Json object{{"type", name}};
+        owner_ = name;
+        object.update(fields(registry_.find(kind, name)->parameters));
+        return object;
+    }
+
+    Json fields(const Parameters& parameters) {
+        const std::set<std::string> left_out{"topology",   "channel",    "latency_matrix", "centers",    "values",
+                                             "curvatures", "shares",     "start",          "test_data",  "pmf",
+                                             "between",    "links",      "demands",        "level",      "scale",
+                                             "ratio",      "smoothness", "gradient_step",  "first_step", "one_way",
+                                             "catch_up",   "byzantine",  "node_table",     "privacy",    "hosts",
+                                             "validation", "origin"};
+        const std::set<std::string> kept{"dimension", "nodes",     "alpha", "alpha0", "epsilon",
+                                         "ccdf",      "file_size", "link",  "unit"};
+        const std::string owner = owner_;
+        Json object = Json::object();
+        for (const Parameter& parameter : parameters) {
+            const bool is_required = parameter.fallback.empty() || kept.contains(parameter.name);
+            owner_ = owner;
+            if (is_required || (!left_out.contains(parameter.name) && random_.chance(0.35)))
+                object[parameter.name] = value(parameter.name, parameter.type);
+        }
+        return object;
+    }
+
+    Json fitted(const std::string& key, const Type& type) {
+        const bool is_list = type.form == Type::Form::list;
+        if (key == "nodes" || key == "clients" || key == "files" || key == "users")
+            return is_list ? Json{random_.below(nodes_)} : Json(nodes_);
+        if (key == "rows" || key == "columns") return key == "rows" ? 2 : nodes_ / 2;
+        if (key == "edges" || key == "steps")
+            return key == "edges" ? Json::parse("[[0, 1], [1, 0]]") : Json::parse("[[[0, 1]], []]");
+        if (key == "local_steps" && owner_ == "fednova") return pick({1, 3, Numbers(nodes_, 2)});
+        if (key == "groups") return Json::parse("[[0], [1]]");
+        if (key == "high") return type.form == Type::Form::time ? Json("6ms") : Json(1);
+        if (key == "ccdf") return Matrix(nodes_, {0.3 + 0.7 * random_.uniform(), 0.3 * random_.uniform()});
+        if ((key == "erasure" || key == "snr_db") && is_list) return Numbers(nodes_, random_.uniform());
+        if (key == "cache" && owner_ == "decentralized")
+            return random_.chance(0.4) ? unequal_caches() : pick({0, 0.1, 0.3, 0.6, 1});
+        if (key == "caches") return std::vector<Matrix>(nodes_, {{0.3 * random_.uniform(), 0.5}});
+        if (key == "allocation" && owner_ == "coded_delivery") return value("", type.parts[0]);
+        if (key == "path") return owner_ == "throughput" ? "memory:throughput" : "memory:bandwidth";
+        if (key == "column" && owner_ == "throughput") return pick({1, "rate"});
+        if (key == "unit" && owner_ == "throughput") return "Mbit/s";
+        if (key == "layers")
+            return pick(
+                {Json::parse(R"([{"type": "convolution", "filters": 2, "size": 3}, "max_pool", "relu"])"),
+                 Json::parse(R"([{"type": "dense", "units": 3}, "relu"])"),
+                 Json::parse(
+                     R"([{"type": "dense", "units": 4}, {"type": "group_norm", "groups": 2}, "tanh", {"type": "dropout", "rate": 0.3}])")});
+        if (key != "data") return nullptr;
+        return owner_ == "logistic" ? Json{{"type", "libsvm"}, {"path", "memory:sparse"}}
+                                    : Json{{"type", "idx"}, {"images", "memory:images"}, {"labels", "memory:labels"}};
+    }
+
+    Json value(const std::string& key, const Type& type) {
+        if (Json given = fitted(key, type); !given.is_null()) return given;
+        switch (type.form) {
+            case Type::Form::number:
+                return std::clamp(pick({0.01, 0.1, 0.3, 0.6, 1}).get<double>(), type.low, type.high);
+            case Type::Form::integer:
+                return std::min(std::max(type.low, 1.0) + random_.below(2), type.high);
+            case Type::Form::boolean:
+                return random_.chance(0.5);
+            case Type::Form::choice:
+                return type.choices[random_.below(type.choices.size())];
+            case Type::Form::time:
+                return pick({"200us", "1ms", "5ms"});
+            case Type::Form::rate:
+                return pick({"1Mbit/s", "1Gbit/s"});
+            case Type::Form::size:
+                return key == "file_size" ? "200B" : "3B";
+            case Type::Form::list:
+                return Json::array({value("", type.parts[0])});
+            case Type::Form::object:
+                return fields(type.fields);
+            case Type::Form::component:
+                return component(type.label);
+            default:
+                return value("", type.parts.at(random_.below(type.parts.size())));
+        }
+    }
+
+    const Registry& registry_;
+    Random random_;
+    std::uint32_t nodes_;
+    std::string owner_;
+};
+
+}  // namespace hearsay

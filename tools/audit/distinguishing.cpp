@@ -1,0 +1,77 @@
+#include "tools/audit/distinguishing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tools/statistics/averages.hpp"
+
+namespace hearsay {
+namespace {
+
+using ByBatch = std::map<std::size_t, double>;
+
+/// The log density of each batch's noisy releases, up to a constant, had their clean values been those of `supposed`.
+ByBatch log_densities(const Transcript& transcript, const Transcript& supposed, bool is_gaussian) {
+    ByBatch densities;
+    for (const auto& [place, seen] : transcript.releases) {
+        const auto other = supposed.releases.find(place);
+        if (other == supposed.releases.end() || !(seen.scale > 0)) continue;
+        double& density = densities[seen.release.batch];
+        for (std::size_t k = 0; k < seen.noise.size(); ++k) {
+            const double noise = seen.noise[k] + (seen.release.clean[k] - other->second.release.clean[k]) / seen.scale;
+            density -= is_gaussian ? noise * noise / 2 : std::abs(noise);
+        }
+    }
+    return densities;
+}
+
+/// ln(rate · exp(with) + (1 − rate) · exp(without))
+double log_mixture(double rate, double with, double without) {
+    if (rate == 1) return with;
+    const double larger = std::max(with, without);
+    return larger + std::log(rate * std::exp(with - larger) + (1 - rate) * std::exp(without - larger));
+}
+
+}  // namespace
+
+double log_likelihood_ratio(const Prober& prober, const std::array<Side, 2>& sides, std::size_t truth,
+                            std::uint32_t trial, const Transcript& transcript) {
+    const Claim& claim = prober.claim();
+    const auto suppose = [&](const Side& side) {
+        const bool is_what_ran = side == sides.at(truth) && (claim.rate == 1 || !side);
+        if (is_what_ran) return log_densities(transcript, transcript, claim.is_gaussian);
+        const std::optional<Transcript> supposed = prober.replay(
+            side.value_or(Canary::original), side ? Attendance::always : Attendance::never, trial, transcript);
+        return log_densities(transcript, supposed.value(), claim.is_gaussian);
+    };
+    ByBatch first = suppose(sides[0]);
+    ByBatch without = claim.rate < 1 && sides[0] ? suppose({}) : first;
+    double ratio = 0;
+    for (const auto& [batch, second] : suppose(sides[1]))
+        ratio +=
+            log_mixture(claim.rate, second, without[batch]) - log_mixture(claim.rate, first[batch], without[batch]);
+    return ratio;
+}
+
+// Any test has hits ≤ e^ε · false alarms + δ. The thresholds are fixed beforehand, and share the risk.
+double proved_epsilon(const std::array<Numbers, 2>& ratios, double delta) {
+    constexpr std::array kThresholds{0.0, 1.0, 2.0, 3.0, 5.0};
+    constexpr double kRisk = 0.05 / (4 * kThresholds.size());
+    double epsilon = 0;
+    for (const std::size_t guess : {0, 1}) {
+        for (const double threshold : kThresholds) {
+            const auto guesses_on = [&](const Numbers& side) {
+                const auto is_guessed = [&](double ratio) { return (guess == 1 ? ratio : -ratio) > threshold; };
+                return static_cast<std::size_t>(std::ranges::count_if(side, is_guessed));
+            };
+            const Numbers& right = ratios.at(guess);
+            const Numbers& wrong = ratios.at(1 - guess);
+            const double hits = least_chance(guesses_on(right), right.size(), kRisk);
+            const double false_alarms = 1 - least_chance(wrong.size() - guesses_on(wrong), wrong.size(), kRisk);
+            if (hits > delta) epsilon = std::max(epsilon, std::log((hits - delta) / false_alarms));
+        }
+    }
+    return epsilon;
+}
+
+}  // namespace hearsay

@@ -1,0 +1,35 @@
+#include "tools/results/migration.hpp"
+
+namespace hearsay {
+namespace {
+
+/// The keys that decide the events, without their order.
+nlohmann::json without_stop(const Json& scenario) {
+    nlohmann::json kept = scenario;
+    for (const char* key : {"stop", "name", "description", "repeats", "plots", "table", "expect", "short"})
+        kept.erase(key);
+    const auto is_stop = [](const auto& change) { return change.first == "stop" || change.first.starts_with("stop."); };
+    for (nlohmann::json& changes : kept["variants"])
+        std::erase_if(changes.get_ref<nlohmann::json::object_t&>(), is_stop);
+    return kept;
+}
+
+}  // namespace
+
+bool is_same_study_of_earlier_version(const Manifest& stored, const Json& study, const Json& recipe) {
+    if (stored.behaviour >= kBehaviourVersion) return false;
+    if (stored.recipe.is_null()) return stored.study == study;
+    return without_stop(stored.recipe.at("scenario")) == without_stop(recipe.at("scenario")) &&
+           stored.recipe.at("files") == recipe.at("files");
+}
+
+std::optional<std::string> find_earlier_checkpoint(const Manifest& stored, const Point& point, std::size_t repeat) {
+    for (const Point& earlier : point.is_trial ? stored.trials : stored.points) {
+        const bool is_same =
+            earlier.label() == point.label() && earlier.tuned == point.tuned && earlier.seed == point.seed;
+        if (is_same) return earlier.checkpoint_name(repeat);
+    }
+    return std::nullopt;
+}
+
+}  // namespace hearsay

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+
+#include "sim/config/json.hpp"
+#include "sim/io/npy_file.hpp"
+#include "sim/run/world.hpp"
+
+namespace hearsay {
+
+/// How a run ended, as its trace and its result both say it.
+struct Ending {
+    [[nodiscard]] Json to_json() const;
+
+    std::string status;
+    std::string reason;  ///< empty if the status is ok
+    std::uint64_t events = 0;
+    std::string fingerprint;
+    std::string timing_fingerprint;
+};
+
+/// What a run was asked to measure besides its defaults.
+struct Wanted {
+    Lines metrics{};
+    std::vector<std::uint32_t> rounds{};
+    std::vector<Target> targets{};
+    std::size_t least_points = 0;  ///< of its curves, whatever `record` says
+};
+
+/// All that is kept of one run.
+struct RunResult {
+    /// A final metric or analysis.NAME, or a metric after a round. Empty if there is none.
+    [[nodiscard]] std::optional<Figure> value(const std::string& metric, std::optional<std::uint32_t> round = {}) const;
+    /// NaN unless that final value is one number.
+    [[nodiscard]] double number(const std::string& metric) const;
+    [[nodiscard]] bool is_ok() const { return ending.status == "ok"; }
+    /// "diverged", "stalled", "missed the target" or "did not decode"; empty if the run did its job.
+    [[nodiscard]] std::string failure() const { return is_ok() ? shortfall : ending.status; }
+    /// Whether its values grew beyond all use, though they stayed finite.
+    [[nodiscard]] bool blew_up() const;
+    /// What the run found by testing a target after every round; null if it was not asked to.
+    [[nodiscard]] const Watch* watch_of(const Target& target) const;
+    [[nodiscard]] Lines notes() const;
+    /// Its entry in summary.json.
+    [[nodiscard]] Json entry() const;
+
+    std::string id;
+    Json name;  ///< the entry's first keys, which say what was run
+    Ending ending{};
+    std::string shortfall{};
+    Lines cautions{};
+    Figures metrics{};  ///< one that is in `arrays` is its file's path here
+    Figures analysis{};
+    CurveTable curves{};
+    std::map<std::uint32_t, Figures> snapshots{};  ///< metrics that are lists, by round
+    Wanted wanted{};
+    std::vector<Watch> watches{};            ///< by wanted target
+    std::vector<Checkpoint> fingerprints{};  ///< along the way
+    Figures pins{};
+    Matrix links{};
+
+    std::filesystem::path folder{};           ///< the result folder, where these paths start
+    std::string trace{};                      ///< empty if there is none
+    Lines files{};                            ///< by user; empty for one that did not decode
+    std::map<std::string, NpyFile> arrays{};  ///< by path
+    int version = 0;                          ///< of the file that it was read from
+};
+
+}  // namespace hearsay

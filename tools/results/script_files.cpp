@@ -1,0 +1,54 @@
+#include "tools/results/script_files.hpp"
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "sim/core/interruption.hpp"
+#include "sim/numeric/hash.hpp"
+#include "tools/scenario/text.hpp"
+
+namespace hearsay {
+namespace {
+
+std::string hash_contents(const std::string& path) {
+    std::ifstream file(path, std::ios::binary);
+    std::string piece(1U << 20U, '\0');
+    std::uint64_t hash = 0;
+    while (const std::streamsize count = file.read(piece.data(), std::ssize(piece)).gcount()) {
+        heed_interruption();
+        hash = hash_words({hash, hash_text({piece.data(), static_cast<std::size_t>(count)})});
+    }
+    return hex(hash);
+}
+
+/// Every run of a study may name the same large file, so its hash is kept while its size and time stay the same.
+std::string hash_file(const std::string& path) {
+    using Version = std::tuple<std::filesystem::path, std::uintmax_t, std::filesystem::file_time_type>;
+    constexpr std::uintmax_t kSmallFile = 1U << 20U;
+    thread_local std::map<Version, std::string> known;
+    std::error_code error;
+    const std::uintmax_t size = std::filesystem::file_size(path, error);
+    if (error) return "";
+    if (size < kSmallFile) return hash_contents(path);
+    const Version version{std::filesystem::absolute(path), size, std::filesystem::last_write_time(path, error)};
+    if (!known.contains(version)) known[version] = hash_contents(path);
+    return known[version];
+}
+
+}  // namespace
+
+Json hash_files(const Lines& paths) {
+    std::map<std::string, std::string> hashes;
+    for (const std::string& path : paths) hashes[path] = hash_file(path);
+    return Json::object_t(hashes.begin(), hashes.end());
+}
+
+std::optional<std::string> find_changed_file(const Json& hashes) {
+    for (const auto& [path, hash] : hashes.items()) {
+        if (hash != hash_file(path)) return path;
+    }
+    return std::nullopt;
+}
+
+}  // namespace hearsay

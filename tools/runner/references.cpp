@@ -1,0 +1,147 @@
+#include "tools/runner/references.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "sim/config/suggest.hpp"
+#include "sim/run/metric.hpp"
+#include "tools/runner/tuning.hpp"
+#include "tools/statistics/crossings.hpp"
+
+namespace hearsay {
+namespace {
+
+bool is_analysis(const std::string& metric) { return metric.starts_with("analysis."); }
+
+void require_variant(const Settings& variant, const Json& variants) {
+    if (!variant || variants.contains(variant.text())) return;
+    Lines names;
+    for (const auto& [name, overrides] : variants.items()) names.push_back(name);
+    variant.fail(fmt::format("there is no variant \"{:.80}\". {}", variant.text(), suggest(variant.text(), names)));
+}
+
+void check_form(const Settings& expectation) {
+    if (expectation.one_of({"metric", "fingerprint", "status"}) != "metric") return;
+    if (expectation.one_of({"near", "between"}) == "near") {
+        if (!expectation["within"]) expectation["within"].fail("missing: add the absolute tolerance, which may be 0");
+    } else if (expectation["between"].numbers()[0] > expectation["between"].numbers()[1]) {
+        expectation["between"].fail("expected [least, greatest]");
+    }
+}
+
+void check_limits(const Settings& plot, const std::string& axis) {
+    const Settings limits = plot[axis + "_limits"];
+    if (!limits) return;
+    if (limits.numbers()[0] >= limits.numbers()[1]) limits.fail("expected [least, greatest]");
+    if (limits.numbers()[0] <= 0 && plot["log"].text().find(axis) != std::string::npos)
+        limits.fail("a logarithmic axis has no 0: start above it");
+}
+
+/// The keys that change how a plot looks.
+void check_looks(const Settings& plot, const Json& study) {
+    check_limits(plot, "x");
+    check_limits(plot, "y");
+    const Json choice = Json::parse(plot.dump());
+    Lines names{"variant"};
+    for (const auto& [key, values] : study["sweep"].items()) names.push_back(key);
+    if (const Settings panels = plot["panels"]) {
+        if (std::ranges::count(names, panels.text()) == 0)
+            panels.fail("this key is not swept. " + suggest(panels.text(), names));
+        if (panels.text() == plot["x"].text()) panels.fail("this key is the plot's x already: choose another");
+    }
+    for (const auto& [name, overrides] : study["variants"].items()) names.push_back(name);
+    for (const std::string& metric : plotted_metrics(choice)) names.push_back(metric);
+    const Json legend = choice.value("legend", Json::object());
+    for (const auto& [name, text] : legend.items()) {
+        if (std::ranges::count(names, name) == 0)
+            plot["legend"][name].fail("this is no variant, swept key or metric of the plot. " + suggest(name, names));
+    }
+}
+
+}  // namespace
+
+References::References(const Scenario& scenario)
+    : scenario_(scenario), settings_(scenario.settings()), expectations_(settings_["expect"].items()) {
+    const Json& study = scenario.study();
+    const std::vector<Point> points = expectations_.empty() ? std::vector<Point>() : scenario.points();
+    for (std::size_t at = 0; at < expectations_.size(); ++at) {
+        check_form(expectations_[at]);
+        if (!expectations_[at]["applies"].flag() || expectations_[at]["fingerprint"]) continue;
+        for (const Settings& choice : {expectations_[at], expectations_[at]["relative_to"]}) {
+            require_variant(choice["variant"], study["variants"]);
+            const Json chosen = choice ? Json::parse(choice.dump()) : Json::object();
+            if (std::ranges::none_of(points, [&](const Point& point) { return point.matches(chosen); }))
+                choice["parameters"].fail("no point of the sweep has these values: copy them from `sweep`");
+        }
+    }
+    for (const Settings& column : settings_["table"]["columns"].items()) plotted_.push_back(column);
+    const Json headings = study.value(Json::json_pointer("/table/headings"), Json::object());
+    for (const auto& [name, text] : headings.items()) {
+        const Lines columns = study["table"]["columns"];
+        if (std::ranges::count(columns, name) == 0)
+            settings_["table"]["headings"][name].fail("this is no column of the table. " + suggest(name, columns));
+    }
+    for (const Settings& plot : settings_["plots"].items()) {
+        check_looks(plot, study);
+        for (const Settings& variant : plot["variants"].items()) require_variant(variant, study["variants"]);
+        for (const Settings& y : plot["y"].is_list() ? plot["y"].items() : std::vector{plot["y"]})
+            plotted_.push_back(y);
+        const std::string x = plot["x"].text();
+        if (x == "variant" || study["sweep"].contains(x)) continue;
+        if (x.find('.') != std::string::npos && !is_analysis(x))
+            plot["x"].fail("this key is not swept: add it to `sweep`");
+        plotted_.push_back(plot["x"]);
+    }
+}
+
+Wanted References::wanted_of(const Point& point) const {
+    std::set<std::string> metrics;
+    std::set<std::uint32_t> rounds;
+    if (point.is_trial) return {.metrics = metrics_of_trials(scenario_), .least_points = kPointsOfTrial};
+    for (const Json& expectation : scenario_.study()["expect"]) {
+        if (expectation["applies"] != true || !expectation.contains("metric")) continue;
+        metrics.insert(expectation["metric"].get<std::string>());
+        for (const Json& choice : {expectation, expectation.value("relative_to", Json::object())}) {
+            if (choice.contains("round")) rounds.insert(choice["round"].get<std::uint32_t>());
+        }
+    }
+    for (const Settings& metric : plotted_) metrics.insert(metric.text());
+    std::erase_if(metrics, is_analysis);
+    Wanted wanted{{metrics.begin(), metrics.end()}, {rounds.begin(), rounds.end()}};
+    for (const Json& plot : scenario_.study().value("plots", Json::array())) {
+        for (const Target& target : targets_of(plot, scenario_.study()["sweep"])) {
+            if (!target.is_final && is_plotted(plot, point)) wanted.targets.push_back(target);
+        }
+    }
+    return wanted;
+}
+
+void References::check_point(const Point& point, World& world) {
+    Lines names = world.metric_names();
+    std::vector<Settings> needed;
+    for (std::size_t at = 0; at < expectations_.size(); ++at) {
+        const Json& expectation = scenario_.study()["expect"][at];
+        if (expectation["applies"] == true && expectation.contains("metric") && point.matches(expectation))
+            needed.push_back(expectations_[at]["metric"]);
+    }
+    if (point.is_trial) needed.push_back(tuned_metric(scenario_));
+    const auto asks_theory = [](const Settings& metric) { return is_analysis(metric.text()); };
+    const auto is_new_theory = [&](const Settings& metric) {
+        return asks_theory(metric) && !known_.contains(metric.text());
+    };
+    if (std::ranges::any_of(needed, asks_theory) || std::ranges::any_of(plotted_, is_new_theory)) {
+        for (const auto& [name, figure] : world.analyze()) names.push_back("analysis." + name);
+    }
+    for (const Settings& metric : needed)
+        require_metric(metric, names, point.label().empty() ? "the run" : point.label());
+    known_.insert(names.begin(), names.end());
+}
+
+void References::check_plots() const {
+    Lines names(known_.begin(), known_.end());
+    for (const auto& [key, values] : scenario_.study()["sweep"].items()) names.push_back(key);
+    for (const Settings& metric : plotted_) require_metric(metric, names, "the study");
+}
+
+}  // namespace hearsay

@@ -1,0 +1,123 @@
+#include "tools/runner/shard.hpp"
+
+#include <charconv>
+#include <cstdlib>
+#include <optional>
+
+#include <fmt/format.h>
+#include "sim/config/limits.hpp"
+#include "sim/core/error.hpp"
+#include "sim/io/atomic_file.hpp"
+#include "sim/io/inputs.hpp"
+#include "tools/runner/slurm_step.hpp"
+
+namespace hearsay {
+namespace {
+
+std::optional<std::size_t> whole_number(std::string_view text) {
+    std::size_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+std::optional<std::size_t> variable(const char* name) {
+    const char* text = std::getenv(name);
+    return text != nullptr ? whole_number(text) : std::nullopt;
+}
+
+std::optional<Shard> slurm_task() {
+    const std::optional<std::size_t> id = variable("SLURM_ARRAY_TASK_ID");
+    const std::size_t count = variable("SLURM_ARRAY_TASK_COUNT").value_or(0);
+    if (!id || count == 0) return {};
+    const std::size_t first = variable("SLURM_ARRAY_TASK_MIN").value_or(0);
+    const std::size_t step = std::max<std::size_t>(variable("SLURM_ARRAY_TASK_STEP").value_or(1), 1);
+    const std::size_t last = variable("SLURM_ARRAY_TASK_MAX").value_or(first + (count - 1) * step);
+    if (*id < first || *id > last)
+        throw InputError("SLURM_ARRAY_TASK_ID lies outside the array's range: give --shard K/N");
+    if (last == first + (count - 1) * step || count == 1) return Shard{(*id - first) / step % count, count};
+    // Of a list such as 1,3,5,7 Slurm gives only the ends and the length. If it is evenly spaced, no two tasks collide.
+    return Shard{(*id - first) * (count - 1) / (last - first), count, 1, std::to_string(*id)};
+}
+
+/// Of the tasks first, first + step, ... up to last.
+std::optional<Shard> task_in_range(const char* id_name, std::size_t first, const char* last_name,
+                                   const char* step_name) {
+    const std::optional<std::size_t> id = variable(id_name);
+    const std::size_t last = variable(last_name).value_or(0);
+    const std::size_t step = std::max<std::size_t>(variable(step_name).value_or(1), 1);
+    if (!id || *id < first || *id > last) return std::nullopt;
+    return Shard{(*id - first) / step, (last - first) / step + 1};
+}
+
+/// LSF does not say where its array starts, and gives a job that is no array the index 0.
+Shard array_task() {
+    if (const auto task = slurm_task()) return *task;
+    const std::size_t first_in_sge = variable("SGE_TASK_FIRST").value_or(1);
+    if (const auto task = task_in_range("SGE_TASK_ID", first_in_sge, "SGE_TASK_LAST", "SGE_TASK_STEPSIZE"))
+        return *task;
+    return task_in_range("LSB_JOBINDEX", 1, "LSB_JOBINDEX_END", "LSB_JOBINDEX_STEP").value_or(Shard());
+}
+
+std::optional<std::size_t> pbs_task_number() {
+    const std::optional<std::size_t> in_pbs_pro = variable("PBS_ARRAY_INDEX");
+    return in_pbs_pro ? in_pbs_pro : variable("PBS_ARRAYID");
+}
+
+std::size_t task_number() {
+    for (const std::optional<std::size_t> number :
+         {pbs_task_number(), variable("SLURM_ARRAY_TASK_ID"), variable("SGE_TASK_ID"), variable("LSB_JOBINDEX")}) {
+        if (number) return *number;
+    }
+    throw InputError("--shard array/N: this process is no task of an array of Slurm, PBS, SGE or LSF: give K/N");
+}
+
+/// This process's part of a task that mpirun or srun may have split further.
+Shard within(Shard task) {
+    // SLURM_NTASKS is also set in a batch script, which is one process; SLURM_STEP_NUM_TASKS only under srun.
+    for (const auto& [rank, size] :
+         {std::pair("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), std::pair("PMI_RANK", "PMI_SIZE"),
+          std::pair("SLURM_PROCID", "SLURM_STEP_NUM_TASKS")}) {
+        const std::optional<std::size_t> index = variable(rank);
+        const std::size_t count = variable(size).value_or(0);
+        const bool is_open_mpi = std::string_view(rank).starts_with("OMPI");
+        const bool is_set_by_srun = !is_open_mpi && count == variable("SLURM_STEP_NUM_TASKS");
+        if (is_set_by_srun && !is_task_of_slurm_step()) continue;
+        if (index && *index < count)
+            return {task.index * count + *index, task.count * count, count, task.unsettled_task};
+    }
+    return task;
+}
+
+}  // namespace
+
+Shard Shard::parse(const std::string& text) {
+    const std::size_t slash = text.find('/');
+    const std::optional<std::size_t> index = whole_number(std::string_view(text).substr(0, slash));
+    const std::size_t count =
+        slash == std::string::npos ? 0 : whole_number(std::string_view(text).substr(slash + 1)).value_or(0);
+    if (text.starts_with("array/") && count > 0) return within({task_number() % count, count});
+    if (!index || *index >= count)
+        throw InputError(fmt::format("--shard {}: expected K/N with K from 0 to N − 1, such as 0/4, or array/N", text));
+    return {*index, count};
+}
+
+// Each part has a file with the number of the task that took it first. A task that is started again finds its own.
+void Shard::settle(const std::filesystem::path& folder) {
+    if (unsettled_task.empty()) return;
+    const std::filesystem::path claims = folder / "shards" / std::to_string(variable("SLURM_ARRAY_JOB_ID").value_or(0));
+    make_folder(claims);
+    for (std::size_t tried = 0; tried < count; tried += processes_in_task) {
+        const std::filesystem::path claim = claims / std::to_string(index / processes_in_task);
+        AtomicFile file(claim);
+        file.write(unsettled_task);
+        if (file.commit_if_new() || read_file(claim, limits::kScenarioBytes) == unsettled_task) return;
+        index = (index + processes_in_task) % count;
+    }
+    throw InputError(claims.string() + ": other tasks have taken every part: delete it, or give --shard K/N");
+}
+
+Shard Shard::from_launcher() { return within(array_task()); }
+
+bool Shard::is_in_array_of_unknown_size() { return pbs_task_number().has_value(); }
+
+}  // namespace hearsay

@@ -1,0 +1,420 @@
+#include "tools/runner/study.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "sim/core/interruption.hpp"
+#include "sim/numeric/hash.hpp"
+#include "sim/run/job_pool.hpp"
+#include "tools/results/migration.hpp"
+#include "tools/runner/tuning.hpp"
+#include "tools/scenario/text.hpp"
+
+namespace hearsay {
+namespace {
+
+constexpr std::string_view kHoldsOtherResults =
+    "holds the results of another scenario, other data or code, or another build of hearsay: choose another --out, or "
+    "add --force to replace them";
+
+/// A sweep may list a value twice.
+void require_distinct(const std::vector<Point>& points, const Scenario& scenario) {
+    std::set<std::string> ids;
+    for (const Point& point : points) {
+        if (!ids.insert(point.run_id(0)).second)
+            throw InputError(scenario.origin_of(point) +
+                             ": these values are listed twice in `sweep` or `tune`: keep one");
+    }
+}
+
+/// All of the user's own code that a run's results depend on.
+std::string code_of(const Run& run) {
+    const Json scripts = run.scripts();
+    return run.source() + (scripts.empty() ? "" : dump_json(scripts));
+}
+
+bool has_scripts(const Point& point) { return !point.scripts.empty(); }
+
+void add_warnings(StudyOutcome& outcome, bool continues) {
+    if (outcome.migrated > 0) {
+        outcome.warnings.push_back(
+            fmt::format("{} had a checkpoint of an earlier version, and ran again up to it with the same fingerprint",
+                        counted(outcome.migrated, "run")));
+    }
+    if (outcome.corrected > 0) {
+        outcome.warnings.push_back(
+            fmt::format("{} had a checkpoint of an earlier behaviour version whose fingerprint differs, because of a "
+                        "correction. They were made afresh, and the old checkpoints and results are kept",
+                        counted(outcome.corrected, "run")));
+    }
+    if (const std::size_t afresh = outcome.simulated - outcome.continued - outcome.corrected; continues && afresh > 0) {
+        outcome.warnings.push_back(
+            fmt::format("{} of {} runs began at their start, as they had no checkpoint or write a trace", afresh,
+                        outcome.simulated));
+    }
+    if (outcome.has_reused_scripts) {
+        outcome.warnings.emplace_back(
+            "finished runs were reused; if your code reads a library's objects or the environment, and those have "
+            "changed, use force to run them again");
+    }
+}
+
+std::string lineage_of(const Scenario& scenario, const Point& point, const Run& run) {
+    Json endless = run.resolved();
+    endless.erase("stop");
+    std::string depends_on = fmt::format("{} {} {}{}{}{}", kBehaviourVersion, kCheckpointVersion, point.label(),
+                                         dump_json(point.tuned), scenario.identity(endless), code_of(run));
+    for (const InputFile& file : run.context().inputs.used()) depends_on += hex(file.hash);
+    return fmt::format("{}{}-{:.12}", point.is_trial ? "trial-" : "", slug(point.variant), hex(hash_text(depends_on)));
+}
+
+}  // namespace
+
+Json identify(const Scenario& scenario, Point& point) {
+    Json resolved = scenario.resolve(point);
+    point.seed = resolved["seed"];
+    const std::uint64_t hash = hash_text(point.label() + dump_json(point.tuned) + scenario.identity(resolved));
+    point.stem = fmt::format("{}{}-{:.12}", point.is_trial ? "trial-" : "", slug(point.variant), hex(hash));
+    return resolved;
+}
+
+Study::Study(const Scenario& scenario, Lab& lab, StudyOptions options)
+    : scenario_(scenario),
+      lab_(lab),
+      options_(std::move(options)),
+      references_(scenario),
+      recipe_(scenario, lab),
+      manifest_{scenario.study(), scenario.command(), list_trials(scenario)} {
+    options_.checkpoints.saves |= options_.checkpoints.continues;
+    if (options_.threads == 0) options_.threads = usable_processors();
+
+    const InterruptionScope scope([&] { options_.poll({0, 0, false}); });
+    if (manifest_.trials.empty()) manifest_.points = scenario.points();
+    build(manifest_.trials.empty() ? manifest_.points : manifest_.trials);
+    references_.check_plots();
+    choose_folder();
+}
+
+void Study::build(std::vector<Point>& points) {
+    for (Point& point : points) identify(scenario_, point);
+    require_distinct(points, scenario_);
+    const bool is_only_run = points.size() == 1 && points[0].repeats == 1 && !points[0].is_trial;
+    for (Point& point : points) {
+        auto run = std::make_unique<Run>(scenario_.resolve(point), scenario_.origin_of(point), lab_,
+                                         options_of(point, 0, is_only_run ? options_.threads : 1));
+        references_.check_point(point, run->world());
+        recipe_.add(*run);
+        point.scripts = run->scripts();
+        std::string depends_on = fmt::format("{} {} {}", sources_hash(), kBehaviourVersion, code_of(*run));
+        for (const InputFile& file : run->context().inputs.used()) depends_on += hex(file.hash);
+        if (point.is_trial) depends_on += describe_untuned(point);
+        point.key = hex(hash_text(depends_on));
+        point.lineage = lineage_of(scenario_, point, *run);
+        only_run_ = is_only_run ? std::move(run) : nullptr;
+        options_.poll({0, 0, point.is_trial});
+    }
+}
+
+// Building it also finds a mistake in the test data before any trial has run.
+std::string Study::describe_untuned(const Point& trial) {
+    const Point point{trial.variant, trial.parameters, trial.tuned};
+    const Json resolved = scenario_.resolve(point);
+    const auto [files, is_new] = untuned_files_.try_emplace(point.label());
+    if (is_new) {
+        Run run(resolved, scenario_.origin_of(point), lab_, {});
+        references_.check_point(point, run.world());
+        recipe_.add(run);
+        for (const InputFile& file : run.context().inputs.used()) files->second += hex(file.hash);
+    }
+    return scenario_.identity(resolved) + files->second;
+}
+
+std::string Study::obstacle_in_folder() const {
+    if (const std::optional<std::string> own = recipe_.find_file_in_the_way(*folder_))
+        return *own + " is not hearsay's copy of your code, and would be replaced: move it, or choose another --out";
+    if (options_.force) return "";
+    const bool continues = options_.checkpoints.continues;
+    const std::optional<Manifest> stored = folder_->read_manifest();
+    if (continues && stored &&
+        is_same_study_of_earlier_version(*stored, manifest_.study, recipe_.describe(folder_->path())))
+        return "";
+    if (!folder_->holds_other_results(manifest_, continues)) {
+        const std::optional<std::string> changed = stored ? folder_->find_changed_script_file(*stored) : std::nullopt;
+        if (!changed) return "";
+        return *changed +
+               ", which your code reads, has changed since the runs there were made. With --force, the runs "
+               "that use your code will run again. Add it, or choose another --out";
+    }
+    if (const std::string changes = folder_->describe_changed_code(manifest_); !changes.empty())
+        return changes + ". Add it, or choose another --out";
+    return fmt::format("{}{}", kHoldsOtherResults,
+                       continues ? ". With --continue only `stop` may change, and no file of Python components" : "");
+}
+
+void Study::choose_folder() {
+    const std::string first =
+        options_.out.empty() ? "results/" + slug(manifest_.study["name"].get<std::string>()) : options_.out.string();
+    folder_.emplace(first);
+    for (int number = 2;; ++number) {
+        const std::string obstacle = obstacle_in_folder();
+        if (obstacle.empty()) break;
+        if (!options_.out.empty()) throw InputError(fmt::format("{}: {}", first, obstacle));
+        if (number == 2 && !obstacle.starts_with(kHoldsOtherResults))
+            warnings_.push_back(fmt::format("{} is left as it is, since {}", first, obstacle));
+        folder_.emplace(fmt::format("{}-{}", first, number));
+    }
+    manifest_.command = recipe_.command();
+    manifest_.recipe = recipe_.describe(folder_->path());
+    runs_scripts_afresh_ = options_.force;
+}
+
+void Study::claim_folder() {
+    while (!folder_->claim(manifest_) && !obstacle_in_folder().empty()) choose_folder();
+    options_.shard.settle(folder_->path());
+    recipe_.store(folder_->path());
+    if (!options_.force) return;
+    // A forced study that was interrupted has already set the earlier runs aside, and goes on with its own.
+    const Manifest stored = folder_->read_manifest().value();
+    const bool is_resumed = stored.is_forcing && !folder_->holds_other_results(manifest_, false) &&
+                            !folder_->find_changed_script_file(stored);
+    runs_scripts_afresh_ = !is_resumed;
+    manifest_.is_forcing = options_.shard.count == 1;
+    // Shards pick the winners from one another's trials, so those are replaced one by one, and never missing.
+    const bool shares_trials = options_.shard.count > 1 && !manifest_.trials.empty();
+    if (!is_resumed && !shares_trials) folder_->retire_scripted_runs(runs_of_other_shards());
+}
+
+std::set<std::string> Study::runs_of_other_shards() const {
+    std::set<std::string> names;
+    std::size_t number = 0;
+    for (const Point& point : manifest_.points) {
+        for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
+            if (!options_.shard.owns(number++)) names.insert({point.run_id(repeat), point.checkpoint_name(repeat)});
+        }
+    }
+    return names;
+}
+
+RunOptions Study::options_of(const Point& point, std::size_t repeat, unsigned threads) const {
+    RunOptions options{
+        .threads = threads, .wanted = references_.wanted_of(point), .trace = options_.trace && !point.is_trial};
+    options_.adjust(point, repeat, options);
+    return options;
+}
+
+bool Study::is_stored(const Point& point, std::size_t repeat) const {
+    const std::optional<RunResult> run = folder_->read(point, repeat);
+    if (!run || run->version != kResultVersion || (runs_scripts_afresh_ && has_scripts(point))) return false;
+    const RunOptions options = options_of(point, repeat, 1);
+    if ((options.trace || scenario_.resolve(point)["record"]["trace"] != false) && run->trace.empty()) return false;
+    if (options_.checkpoints.saves && run->is_ok() && !std::filesystem::exists(checkpoints_of(point, repeat).path()))
+        return false;
+    const auto is_there = [&](const std::string& file) { return std::filesystem::exists(folder_->path() / file); };
+    const auto was_measured = [&](const std::string& metric) {
+        return run->metrics.find(metric) != nullptr || std::ranges::count(run->wanted.metrics, metric) > 0;
+    };
+    const auto was_watched = [&](const Target& target) { return run->watch_of(target) != nullptr; };
+    return is_there(run->trace) && std::ranges::all_of(run->files, is_there) &&
+           std::ranges::all_of(options.wanted.metrics, was_measured) &&
+           std::ranges::all_of(options.wanted.targets, was_watched) &&
+           std::ranges::includes(run->wanted.rounds, options.wanted.rounds);
+}
+
+CheckpointFiles Study::checkpoints_of(const Point& point, std::size_t repeat) const {
+    return {folder_->path(), point.checkpoint_name(repeat)};
+}
+
+std::string Study::purpose_of(const Point& point) const {
+    const Wanted wanted = references_.wanted_of(point);
+    std::string purpose = fmt::format("{} {} {}", point.key, wanted.metrics, wanted.rounds);
+    for (const Target& target : wanted.targets)
+        purpose += fmt::format(" {} {} {}", target.metric, target.value, target.cost);
+    return hex(hash_text(purpose));
+}
+
+std::optional<SavedRun> Study::find_checkpoint(const Point& point, std::size_t repeat) const {
+    if (!options_.checkpoints.saves || (runs_scripts_afresh_ && has_scripts(point))) return std::nullopt;
+    const Json resolved = scenario_.resolve(point);
+    // A trace holds every event, so its run starts afresh.
+    if (options_of(point, repeat, 1).trace || resolved["record"]["trace"] != false) return std::nullopt;
+    const CheckpointFiles files = checkpoints_of(point, repeat);
+    if (!options_.checkpoints.continues) return files.read_interrupted(resolved["stop"], purpose_of(point));
+    if (std::optional<SavedRun> saved = files.read(resolved["stop"])) return saved;
+    const auto name = earlier_version_ ? find_earlier_checkpoint(*earlier_version_, point, repeat) : std::nullopt;
+    return name ? CheckpointFiles(folder_->path(), *name).read(resolved["stop"]) : std::nullopt;
+}
+
+/// Refuses a bad checkpoint before the folder is changed. One run of each point is loaded, to see that it fits.
+void Study::check_checkpoints(const std::vector<Point>& points) const {
+    if (!options_.checkpoints.continues) return;
+    for (const Point& point : points) {
+        Json resolved = scenario_.resolve(point);
+        bool has_tried_one = false;
+        for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
+            const std::optional<SavedRun> saved = find_checkpoint(point, repeat);
+            if (!saved || saved->is_outdated() || std::exchange(has_tried_one, true)) continue;
+            resolved["seed"] = point.seed + repeat;
+            RunOptions options = options_of(point, repeat, 1);
+            options.pins = saved->pins;
+            Run run(resolved, scenario_.origin_of(point), lab_, options);
+            Checkpointer(run, checkpoints_of(point, repeat), 0, "").restore(*saved);
+        }
+    }
+}
+
+Study::Start Study::run_one(const Point& point, std::size_t repeat, unsigned threads,
+                            const std::function<void(double)>& poll) {
+    Json resolved = scenario_.resolve(point);
+    resolved["seed"] = point.seed + repeat;
+    RunOptions options = options_of(point, repeat, threads);
+    const CheckpointFiles files = checkpoints_of(point, repeat);
+    const std::optional<SavedRun> saved = find_checkpoint(point, repeat);
+    if (saved) {
+        options.pins = saved->pins;
+        if (only_run_) only_run_.reset();
+    }
+    const std::unique_ptr<Run> run =
+        only_run_ ? std::move(only_run_)
+                  : std::make_unique<Run>(std::move(resolved), scenario_.origin_of(point), lab_, options);
+    std::optional<Checkpointer> checkpointer;
+    std::optional<InterruptionScope> stops_between_events;
+    if (options_.checkpoints.saves) {
+        checkpointer.emplace(*run, files, options_.checkpoints.every_seconds, purpose_of(point));
+        if (saved && !saved->is_outdated()) checkpointer->restore(*saved);
+        stops_between_events.emplace([] {});
+    }
+    const auto poll_and_save = [&](double progress) {
+        if (checkpointer) {
+            checkpointer->poll(poll, progress);
+        } else {
+            poll(progress);
+        }
+    };
+    Start start = saved ? Start::continued : Start::afresh;
+    if (saved && saved->is_outdated()) {
+        run->advance_to(saved->events, poll_and_save);
+        start = saved->has_fingerprint(run->world().simulator().fingerprint()) ? Start::migrated : Start::corrected;
+    }
+    RunResult result = run->simulate_into(folder_->path(), name_run(point, repeat), poll_and_save);
+    if (repeat == 0) result.links = run->world().links(kLinksDrawn);
+    if (note_private_tuning(point, run->resolved(), result.analysis)) result.cautions.emplace_back(kTunedOnPrivateData);
+    if (has_scripts(point))
+        folder_->write_script_files(result.id, checkpointer ? checkpointer->files_read() : run->files_read());
+    write_result(std::move(result), point.key);
+    if (checkpointer) files.drop_closing();
+    return start;
+}
+
+void Study::list(const std::function<void(const Point&, std::size_t, bool)>& visit) const {
+    std::size_t number = 0;
+    for (const Point& point : manifest_.points.empty() ? manifest_.trials : manifest_.points) {
+        for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
+            heed_interruption();
+            if (options_.shard.owns(number++)) visit(point, repeat, is_stored(point, repeat));
+        }
+    }
+}
+
+void Study::run_missing(const std::vector<Point>& points, StudyOutcome& outcome) {
+    std::vector<Job> jobs;
+    list([&](const Point& point, std::size_t repeat, bool is_there) {
+        outcome.reused += is_there ? 1 : 0;
+        outcome.has_reused_scripts |= is_there && has_scripts(point);
+        if (!is_there) jobs.emplace_back(&point, repeat);
+    });
+    const auto workers = static_cast<unsigned>(std::clamp<std::size_t>(jobs.size(), 1, options_.threads));
+    const bool needs_processes =
+        jobs.size() > 1 && std::ranges::any_of(jobs, has_scripts, [](Job job) -> const Point& { return *job.first; });
+    const unsigned threads = needs_processes ? 1 : options_.threads / workers;
+    const auto work = [&](std::size_t number, const std::function<void(double)>& poll) {
+        const auto& [point, repeat] = jobs[number];
+        return static_cast<std::size_t>(run_one(*point, repeat, threads, poll));
+    };
+    const auto watch = [&](double done) { options_.poll({done, jobs.size(), points[0].is_trial}); };
+    const auto resumable = std::ranges::count_if(jobs, [&](Job job) {
+        return options_.checkpoints.saves && find_checkpoint(*job.first, job.second).has_value();
+    });
+    if (resumable > 0 && !options_.checkpoints.continues)
+        options_.announce(fmt::format("Resuming {} from checkpoints.", counted(resumable, "interrupted run")));
+    JobTally starts = (needs_processes ? lab_.run_scripted_jobs : run_jobs)(jobs.size(), workers, work, watch);
+    const auto count = [&](Start start) { return starts[static_cast<std::size_t>(start)]; };
+    outcome.continued += count(Start::continued) + count(Start::migrated);
+    outcome.migrated += count(Start::migrated);
+    outcome.corrected += count(Start::corrected);
+    outcome.simulated += jobs.size();
+    if (options_.shard.count == 1 && !folder_->lists(points)) {
+        throw InputError(folder_->path().string() +
+                         ": another study has taken this folder meanwhile: give each an --out of its own");
+    }
+
+    for (const Point& point : points) {
+        for (std::size_t repeat = 0; repeat < point.repeats && options_.shard.count > 1; ++repeat)
+            outcome.awaited += folder_->read(point, repeat) ? 0 : 1;
+    }
+}
+
+StudyOutcome Study::run() {
+    const InterruptionScope scope([&] { options_.poll({0, 0, false}); });
+    if (std::optional<Manifest> stored = options_.checkpoints.continues ? folder_->read_manifest() : std::nullopt;
+        stored && stored->behaviour < kBehaviourVersion)
+        earlier_version_ = std::move(stored);
+    check_checkpoints(manifest_.trials);
+    claim_folder();
+    StudyOutcome outcome{.folder = folder_.value(), .shard = options_.shard, .warnings = warnings_};
+    if (!manifest_.trials.empty()) {
+        const std::optional<Manifest> old = folder_->read_manifest();
+        const bool is_listed = old && folder_->lists(manifest_.trials) && old->trials.size() == manifest_.trials.size();
+        if (!is_listed || manifest_.is_forcing) folder_->write(manifest_);
+        run_missing(manifest_.trials, outcome);
+        outcome.awaits_tuning = outcome.awaited > 0;
+        if (outcome.awaits_tuning) return outcome;
+        manifest_.points = choose_winners(scenario_, outcome.folder, manifest_);
+        build(manifest_.points);
+        manifest_.command = recipe_.command();  // tune.set may have hidden a file or a script
+        manifest_.recipe = recipe_.describe(folder_->path());
+        recipe_.store(folder_->path());
+        const auto id = [](const Point& point) { return point.run_id(0); };
+        if (!options_.force && old && !old->points.empty() &&
+            !std::ranges::equal(old->points, manifest_.points, {}, id, id)) {
+            outcome.warnings.emplace_back(
+                "the winners have changed, and the summary now shows the new ones; the earlier runs stay in runs/");
+        }
+    }
+    check_checkpoints(manifest_.points);
+    folder_->write(manifest_);
+    run_missing(manifest_.points, outcome);
+    if (std::exchange(manifest_.is_forcing, false)) folder_->write(manifest_);
+    add_warnings(outcome, options_.checkpoints.continues);
+    return outcome;
+}
+
+std::vector<Point> untuned_points(const Scenario& scenario) {
+    std::vector<Point> points = scenario.points();
+    const std::vector<Point> trials = list_trials(scenario);
+    auto trial = trials.begin();
+    for (Point& point : points) {
+        trial = std::find_if(trial, trials.end(), [&](const Point& next) { return next.label() == point.label(); });
+        if (trial != trials.end()) point.tuned = trial->tuned;
+    }
+    return points;
+}
+
+Json analyze(const Scenario& scenario, Lab& lab, bool every_repeat) {
+    Json runs = Json::array();
+    for (Point& point : untuned_points(scenario)) {
+        Json resolved = identify(scenario, point);
+        for (std::size_t repeat = 0; repeat < (every_repeat ? point.repeats : 1); ++repeat) {
+            resolved["seed"] = point.seed + repeat;
+            Run run(resolved, scenario.origin_of(point), lab, {.simulates = false});
+            Figures analysis = run.world().analyze();
+            note_private_tuning(point, resolved, analysis);
+            runs.emplace_back(name_run(point, repeat))["analysis"] = to_json(analysis);
+        }
+    }
+    return {{"version", kSummaryVersion}, {"name", scenario.study()["name"]}, {"runs", runs}};
+}
+
+}  // namespace hearsay

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "tools/results/result_folder.hpp"
+#include "tools/runner/checkpointer.hpp"
+#include "tools/runner/references.hpp"
+#include "tools/runner/shard.hpp"
+#include "tools/runner/study_inputs.hpp"
+
+namespace hearsay {
+
+struct Progress {
+    double done;  ///< runs, with the fractions of those under way
+    std::size_t runs;
+    bool is_tuning;
+};
+
+struct StudyOptions {
+    std::filesystem::path out{};  ///< if empty: results/NAME, or the first of NAME-2, NAME-3, ... without other results
+    unsigned threads = 0;         ///< 0 is one for each processor that may be used
+    bool trace = false;
+    bool force = false;
+    Shard shard{};
+    /// Called on the caller's thread several times a second. It may throw, to stop the study.
+    std::function<void(const Progress&)> poll = [](const Progress&) {};
+    CheckpointOptions checkpoints{};
+    /// Given what the user should learn at once, and not only at the study's end.
+    std::function<void(const std::string&)> announce = [](const std::string&) {};
+    /// Adjusts one run's options.
+    std::function<void(const Point&, std::size_t repeat, RunOptions&)> adjust = [](const Point&, std::size_t,
+                                                                                   RunOptions&) {};
+};
+
+struct StudyOutcome {
+    ResultFolder folder;
+    Shard shard{};
+    std::size_t simulated = 0;
+    std::size_t continued = 0;  ///< of those, from a checkpoint
+    std::size_t migrated = 0;   ///< of those, from one of an earlier version, by running again up to it
+    std::size_t corrected = 0;  ///< runs that no longer pass through their checkpoint of an earlier version
+    std::size_t reused = 0;
+    std::size_t awaited = 0;  ///< runs that other shards have yet to finish
+    bool awaits_tuning = false;
+    bool has_reused_scripts = false;  ///< whose inputs a key cannot cover in full
+    Lines warnings{};
+};
+
+/// Turns a scenario into runs, and runs those that are missing.
+class Study {
+public:
+    /// Builds every point once, so that a mistake is found before anything runs.
+    Study(const Scenario& scenario, Lab& lab, StudyOptions options);
+
+    StudyOutcome run();
+    /// Calls visit(point, repeat, is stored) for each of this shard's runs; if the study is tuned, for its trials.
+    void list(const std::function<void(const Point&, std::size_t, bool)>& visit) const;
+
+private:
+    using Job = std::pair<const Point*, std::size_t>;
+
+    /// How a run began.
+    enum class Start : std::uint8_t { afresh, continued, migrated, corrected };
+
+    void build(std::vector<Point>& points);
+    /// Of the point that a trial is for: its scenario and its files, some of which the trial does not read.
+    std::string describe_untuned(const Point& trial);
+    /// Why this study may not go into the chosen folder; empty if it may.
+    [[nodiscard]] std::string obstacle_in_folder() const;
+    void choose_folder();
+    void claim_folder();
+    /// Their ids, and the names of their checkpoints.
+    [[nodiscard]] std::set<std::string> runs_of_other_shards() const;
+    [[nodiscard]] RunOptions options_of(const Point& point, std::size_t repeat, unsigned threads) const;
+    [[nodiscard]] bool is_stored(const Point& point, std::size_t repeat) const;
+    /// Where the run goes on from, if anywhere.
+    [[nodiscard]] std::optional<SavedRun> find_checkpoint(const Point& point, std::size_t repeat) const;
+    [[nodiscard]] std::string purpose_of(const Point& point) const;
+    Start run_one(const Point& point, std::size_t repeat, unsigned threads, const std::function<void(double)>& poll);
+    [[nodiscard]] CheckpointFiles checkpoints_of(const Point& point, std::size_t repeat) const;
+    void check_checkpoints(const std::vector<Point>& points) const;
+    void run_missing(const std::vector<Point>& points, StudyOutcome& outcome);
+
+    const Scenario& scenario_;
+    Lab& lab_;
+    StudyOptions options_;
+    References references_;
+    Recipe recipe_;
+    Manifest manifest_;
+    std::unique_ptr<Run> only_run_;  ///< a study of one run does not build it twice
+    std::optional<ResultFolder> folder_;
+    std::optional<Manifest> earlier_version_;           ///< of this study, from whose checkpoints it goes on
+    std::map<std::string, std::string> untuned_files_;  ///< by the label of a point
+    bool runs_scripts_afresh_ = false;
+    Lines warnings_;
+};
+
+/// Gives a point its seed and its stem. Returns its resolved scenario.
+Json identify(const Scenario& scenario, Point& point);
+
+/// The points to look at without running: if the study is tuned, each with the first values of its grid.
+std::vector<Point> untuned_points(const Scenario& scenario);
+
+/// The theory alone, as a summary. With `every_repeat` false it has each point's first run.
+Json analyze(const Scenario& scenario, Lab& lab, bool every_repeat);
+
+}  // namespace hearsay

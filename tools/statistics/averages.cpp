@@ -1,0 +1,111 @@
+#include "tools/statistics/averages.hpp"
+
+#include <algorithm>
+
+#include <boost/math/distributions/students_t.hpp>
+#include <boost/math/special_functions/beta.hpp>
+
+#include "tools/scenario/catalog.hpp"
+
+namespace hearsay {
+namespace {
+
+/// Of a long curve: its start, which a log axis spreads out, then evenly spaced rows, and its end.
+std::vector<std::pair<double, double>> moments_to_draw(const CurveTable& rows) {
+    constexpr std::size_t kEvenRows = 4000;
+    constexpr std::size_t kFirstRows = 100;
+    const std::size_t stride = rows.size() / kEvenRows + 1;
+    std::vector<std::pair<double, double>> moments;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+        if (row < kFirstRows || row % stride == 0 || row + 1 == rows.size())
+            moments.emplace_back(rows.rounds(row), rows.seconds(row));
+    }
+    return moments;
+}
+
+}  // namespace
+
+void Average::add(double value) {
+    const double offset = value - mean;
+    mean += offset / static_cast<double>(++count);
+    squares += offset * (value - mean);
+    greatest = std::max(greatest, value);
+}
+
+double least_chance(std::size_t successes, std::size_t trials, double risk) {
+    if (successes == 0) return 0;
+    return boost::math::ibeta_inv(static_cast<double>(successes), static_cast<double>(trials - successes + 1), risk);
+}
+
+std::pair<double, double> Average::interval(std::string_view name) const {
+    constexpr double kTail = 0.025;
+    const MetricTraits traits = traits_of(name);
+    if (count < 2 || traits.is_guarantee || !std::isfinite(squares)) return {value(name), value(name)};
+    const auto runs = static_cast<double>(count);
+    if (traits.is_event) {
+        const auto events = static_cast<std::size_t>(std::lround(mean * runs));
+        return {least_chance(events, count, kTail), 1 - least_chance(count - events, count, kTail)};
+    }
+    const double margin =
+        boost::math::quantile(boost::math::students_t(runs - 1), 1 - kTail) * std::sqrt(squares / (runs - 1) / runs);
+    if (!traits.is_share) return {mean - margin, mean + margin};
+    return {std::max(mean - margin, 0.0), std::min(mean + margin, 1.0)};
+}
+
+double Average::value(std::string_view name) const {
+    if (count == 0) return NAN;
+    return traits_of(name).is_guarantee ? greatest : mean;
+}
+
+void Averages::add(const std::string& name, double value) {
+    const auto found = std::ranges::find(entries_, name, &std::pair<std::string, Average>::first);
+    (found != entries_.end() ? *found : entries_.emplace_back(name, Average())).second.add(value);
+}
+
+Average Averages::operator[](const std::string& name) const {
+    const auto found = std::ranges::find(entries_, name, &std::pair<std::string, Average>::first);
+    return found != entries_.end() ? found->second : Average();
+}
+
+std::vector<std::pair<std::size_t, std::size_t>> Curves::common_rows(const CurveTable& rows) const {
+    std::vector<std::pair<std::size_t, std::size_t>> common;
+    for (std::size_t own = 0, other = 0; own < moments_.size() && other < rows.size();) {
+        const std::pair moment(rows.rounds(other), rows.seconds(other));
+        const bool is_same_time = moment.second == moments_[own].second && moment.second > 0;
+        if (moment.first == moments_[own].first || is_same_time) {
+            common.emplace_back(own++, other++);
+        } else {
+            ++(moments_[own] < moment ? own : other);
+        }
+    }
+    return common;
+}
+
+void Curves::add(const RunResult& run) {
+    const CurveTable& rows = run.curves;
+    if (runs_++ == 0) moments_ = moments_to_draw(rows);
+    const auto common = common_rows(rows);
+    are_cut_short_ |= common.empty() || common.back() != std::pair(moments_.size() - 1, rows.size() - 1);
+
+    const auto keep_common = [&](auto& by_row) {
+        for (std::size_t at = 0; at < common.size(); ++at) by_row[at] = by_row[common[at].first];
+        by_row.resize(common.size());
+    };
+    keep_common(moments_);
+    for (auto& [metric, curve] : by_metric_) keep_common(curve);
+    for (std::size_t column = 0; column < rows.columns().size(); ++column) {
+        std::vector<Average>& curve = by_metric_[rows.columns()[column]];
+        curve.resize(common.size());
+        for (std::size_t at = 0; at < common.size(); ++at) {
+            const double value = rows.at(common[at].second, column);
+            if (!std::isnan(value)) curve[at].add(value);
+        }
+    }
+}
+
+std::span<const Average> Curves::operator[](const std::string& metric) const {
+    const auto found = by_metric_.find(metric);
+    return found != by_metric_.end() ? std::span<const Average>(found->second) : std::span<const Average>();
+}
+
+}  // namespace hearsay

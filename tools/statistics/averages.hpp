@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cmath>
+#include <map>
+#include <string>
+
+#include "tools/results/result_folder.hpp"
+
+namespace hearsay {
+
+/// The least that a chance can be, with this risk of error, if it came true so often (Clopper and Pearson, 1934).
+double least_chance(std::size_t successes, std::size_t trials, double risk);
+
+/// The mean of one number over repeats (Welford, 1962).
+struct Average {
+    void add(double value);
+    /// The 95% confidence interval of `value`: by Student's t, within [0, 1] for a share, and exact for the chance of
+    /// an event. It has no width for one run or for a privacy figure.
+    [[nodiscard]] std::pair<double, double> interval(std::string_view name) const;
+    /// The mean; for a privacy figure, known by its name, the greatest.
+    [[nodiscard]] double value(std::string_view name) const;
+
+    double mean = 0;
+    double squares = 0;
+    double greatest = -INFINITY;
+    std::size_t count = 0;
+};
+
+/// Averages by name, in the order in which the names came.
+class Averages {
+public:
+    void add(const std::string& name, double value);
+    /// Of no value, if the name is unknown.
+    [[nodiscard]] Average operator[](const std::string& name) const;
+
+private:
+    std::vector<std::pair<std::string, Average>> entries_;
+};
+
+/// Mean curves, for drawing. They keep only rows that every run has, so each of their points is a mean of all runs.
+class Curves {
+public:
+    void add(const RunResult& run);
+
+    /// By row; empty if the runs lack the metric.
+    [[nodiscard]] std::span<const Average> operator[](const std::string& metric) const;
+    [[nodiscard]] std::size_t runs() const { return runs_; }
+    /// Whether some run goes on beyond the last row.
+    [[nodiscard]] bool are_cut_short() const { return are_cut_short_; }
+
+private:
+    /// Pairs of a row here and the run's row for the same round or time.
+    [[nodiscard]] std::vector<std::pair<std::size_t, std::size_t>> common_rows(const CurveTable& rows) const;
+
+    std::map<std::string, std::vector<Average>> by_metric_;
+    std::vector<std::pair<double, double>> moments_;  ///< the first run's rounds and seconds
+    std::size_t runs_ = 0;
+    bool are_cut_short_ = false;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,290 @@
+#include "tools/statistics/study_summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "sim/core/interruption.hpp"
+#include "sim/io/atomic_file.hpp"
+#include "tools/scenario/catalog.hpp"
+#include "tools/scenario/text.hpp"
+#include "tools/statistics/crossings.hpp"
+
+namespace hearsay {
+namespace {
+
+/// metrics.csv: run, variant, seed, round, the swept keys, then every metric that is one number.
+class MetricsTable {
+public:
+    MetricsTable(const ResultFolder& folder, const Manifest& manifest, const std::filesystem::path& file)
+        : file_(file) {
+        for (const Point& point : manifest.points) {
+            std::optional<RunResult> run;
+            for (std::size_t repeat = 0; repeat < point.repeats && !run; ++repeat) run = folder.read(point, repeat);
+            for (const std::string& name : run ? run->curves.columns() : Lines()) {
+                if (std::ranges::count(columns_, name) == 0) columns_.push_back(name);
+            }
+        }
+        std::string header = "run,variant,seed,round";
+        for (const auto& [key, value] : manifest.points[0].parameters.items()) header += "," + csv_cell(key);
+        for (const std::string& name : columns_) header += "," + name;
+        file_.write(header + "\n");
+    }
+
+    void add(const RunResult& run) {
+        const Json& entry = run.name;
+        const std::string before = fmt::format("{},{},{},", value_text(entry["id"]),
+                                               csv_cell(value_text(entry["variant"])), dump_json(entry["seed"]));
+        std::string swept;
+        for (const Json& value : entry["parameters"])
+            swept += "," + (value.is_number() ? dump_json(value) : csv_cell(value_text(value)));
+        std::vector<std::optional<std::size_t>> places(columns_.size());
+        std::ranges::transform(columns_, places.begin(), [&](const auto& name) { return run.curves.column(name); });
+
+        for (std::size_t row = 0; row < run.curves.size(); ++row) {
+            heed_interruption();
+            text_ = before;
+            add_number(run.curves.rounds(row));
+            text_ += swept;
+            for (const std::optional<std::size_t> place : places) {
+                text_ += ',';
+                if (place) add_number(run.curves.at(row, *place));
+            }
+            text_ += '\n';
+            file_.write(text_);
+        }
+    }
+
+    void commit() { file_.commit(); }
+
+private:
+    void add_number(double cell) {
+        if (!std::isnan(cell)) fmt::format_to(std::back_inserter(text_), "{}", cell + 0.0);  // no −0
+    }
+
+    AtomicFile file_;
+    Lines columns_;
+    std::string text_;
+};
+
+void add_finals(const RunResult& run, bool privacy_alone, Averages& finals) {
+    for (const auto& [part, prefix] : {std::pair(&run.metrics, ""), std::pair(&run.analysis, "analysis.")}) {
+        for (const auto& [name, figure] : *part) {
+            const double* value = std::get_if<double>(&figure);
+            const bool is_number = value != nullptr && std::isfinite(*value);
+            if (is_number && (!privacy_alone || traits_of(name).is_guarantee)) finals.add(prefix + name, *value);
+        }
+    }
+}
+
+void add_attainment(const RunResult& run, const Target& target, Attainment& attainment) {
+    // A run that diverged on its way is no way to the target.
+    const std::optional<Crossing> crossing = run.is_ok() && !run.blew_up() ? find_crossing(run, target) : std::nullopt;
+    if (!crossing) return;
+    ++attainment.reached;
+    attainment.at_start += crossing->row.number("rounds") == 0 && crossing->row.number("bits") == 0 ? 1 : 0;
+    attainment.is_bound |= !crossing->is_exact;
+    for (const auto& [name, figure] : crossing->row) {
+        const double* cost = std::get_if<double>(&figure);
+        if (cost != nullptr && std::isfinite(*cost) && (traits_of(name).is_cost || name == target.cost))
+            attainment.costs.add(name, *cost);
+    }
+}
+
+void add_run(const RunResult& run, bool in_detail, PointDigest& digest) {
+    constexpr std::size_t kFailedCurves = 3;
+    const std::string failure = run.failure();
+    digest.finished += run.is_ok() ? 1 : 0;
+    digest.ok += failure.empty() ? 1 : 0;
+    if (!failure.empty()) ++digest.mishaps[failure];
+    for (const std::string& caution : run.is_ok() ? run.cautions : Lines()) {
+        ++digest.mishaps[caution];
+        digest.cautions.insert(caution);
+    }
+    if (++digest.present == 1 && in_detail) {
+        digest.analysis = run.analysis;
+        digest.metrics = run.metrics;
+        digest.links = run.links;
+    }
+    if (in_detail && run.is_ok()) digest.curves.add(run);
+    if (in_detail && !run.is_ok() && digest.failed_curves.size() < kFailedCurves)
+        digest.failed_curves.emplace_back().add(run);
+}
+
+void add_notes(const RunResult& run, std::size_t point, Digest& digest) {
+    constexpr std::size_t kMostNotes = 200;
+    constexpr std::size_t kNamedSeeds = 5;
+    for (const std::string& sentence : run.notes()) {
+        const auto found = std::ranges::find(digest.notes, sentence, &Note::sentence);
+        if (found == digest.notes.end() && digest.notes.size() == kMostNotes) {
+            digest.has_more_notes = true;
+            continue;
+        }
+        Note& note = found != digest.notes.end() ? *found : digest.notes.emplace_back(Note{sentence});
+        note.points.insert(point);
+        ++note.runs;
+        const auto seed = run.name["seed"].get<std::uint64_t>();
+        if (note.seeds.size() < kNamedSeeds) note.seeds.insert(seed);
+        note.has_more_seeds |= !note.seeds.contains(seed);
+    }
+}
+
+/// Adds one point's runs to the digest, and hands each to `use`.
+void digest_point(const ResultFolder& folder, std::size_t at, Digest& digest,
+                  const std::function<void(const RunResult&)>& use) {
+    const Point& point = digest.manifest.points[at];
+    PointDigest& runs = digest.points[at];
+    runs.repeats = point.repeats;
+    runs.attainments.resize(digest.targets.size());
+    Averages of_failed_runs;
+    for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
+        heed_interruption();
+        const std::optional<RunResult> run = folder.read(point, repeat);
+        if (!run) {
+            digest.missing.push_back(point.run_id(repeat));
+            ++runs.mishaps["missing or damaged"];
+            continue;
+        }
+        use(*run);
+        add_run(*run, at < kPointsInDetail, runs);
+        add_finals(*run, !run->is_ok(), runs.finals);
+        if (!run->is_ok()) add_finals(*run, false, of_failed_runs);
+        add_notes(*run, at, digest);
+        for (std::size_t target = 0; target < digest.targets.size(); ++target)
+            add_attainment(*run, digest.targets[target], runs.attainments[target]);
+    }
+    if (runs.finished == 0) runs.finals = of_failed_runs;
+    if (point.repeats == 0)
+        digest.troubles.push_back(
+            {point.label().empty() ? "The study" : point.label(), "has no winner", "every trial failed", false});
+}
+
+/// Where the points differ in the rows that accuracy is on, no heading can say it for all.
+void mark_mixed_accuracies(Digest& digest) {
+    if (digest.kinds_of_scored_rows().size() < 2) return;
+    for (PointDigest& point : digest.points) {
+        const std::string rows = point.scored_rows();
+        if (point.final("accuracy").count > 0 && !rows.empty() && rows != "test")
+            point.mishaps[fmt::format("measured accuracy on {} rows", rows)] = point.present;
+    }
+}
+
+std::string name_of_run(const Point& point, const RunResult& run) {
+    const std::string label = point.label();
+    return fmt::format("{}{}seed {} ({})", label, label.empty() ? "" : ", ", dump_json(run.name["seed"]), run.id);
+}
+
+Json closing_keys(const Digest& digest) {
+    Json keys = Json::object();
+    if (!digest.missing.empty()) keys["missing"] = digest.missing;
+    if (!digest.manifest.tuning.empty()) keys["tuning"] = digest.manifest.tuning;
+    keys["expectations"] = Json::array();
+    for (const Verdict& verdict : digest.verdicts)
+        keys["expectations"].push_back({{"name", verdict.name}, {"passed", verdict.passed}, {"found", verdict.found}});
+    return keys;
+}
+
+}  // namespace
+
+std::string PointDigest::remark(bool says_what_is_averaged, const std::set<std::string>& said_elsewhere) const {
+    if (repeats == 0) return "not run: every trial failed";
+    Lines parts;
+    for (const auto& [mishap, count] : mishaps) {
+        if (said_elsewhere.contains(mishap)) continue;
+        parts.push_back(repeats == 1 ? mishap : fmt::format("{} of {} {}", count, repeats, mishap));
+    }
+    if (says_what_is_averaged && finished > 0 && finished < repeats)
+        parts.push_back(fmt::format("means are of the other {}", finished));
+    return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+std::string PointDigest::scored_rows() const {
+    if (final("analysis.test_rows").count == 0) return "";
+    if (final("analysis.validation_rows").mean > 0) return "validation";
+    return final("analysis.test_rows").mean > 0 ? "test" : "training";
+}
+
+std::set<std::string> Digest::common_cautions() const {
+    if (points.size() < 2) return {};
+    std::map<std::string, std::size_t> counts;
+    std::size_t finished = 0;
+    for (const PointDigest& point : points) {
+        finished += point.finished;
+        for (const std::string& caution : point.cautions) counts[caution] += point.mishaps.at(caution);
+    }
+    std::set<std::string> common;
+    for (const auto& [caution, count] : counts) {
+        if (count == finished) common.insert(caution);
+    }
+    return common;
+}
+
+std::set<std::string> Digest::kinds_of_scored_rows() const {
+    std::set<std::string> kinds;
+    for (const PointDigest& point : points) kinds.insert(point.scored_rows());
+    kinds.erase("");
+    return kinds;
+}
+
+std::vector<Attainment> attain(const Digest& digest, const Target& target) {
+    const ResultFolder folder(digest.folder);
+    std::vector<Attainment> attainments;
+    for (const Point& point : digest.manifest.points) {
+        Attainment& attainment = attainments.emplace_back();
+        for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
+            if (const std::optional<RunResult> run = folder.read(point, repeat))
+                add_attainment(*run, target, attainment);
+        }
+    }
+    return attainments;
+}
+
+Digest gather(const ResultFolder& folder, std::filesystem::path destination) {
+    if (destination.empty()) destination = folder.path();
+    std::optional<Manifest> manifest = folder.read_manifest();
+    if (!manifest)
+        throw InputError(folder.path().string() + ": has no study.json: give a folder that `hearsay run` wrote");
+    if (std::filesystem::exists(folder.path() / "summary.json") && !std::filesystem::exists(folder.path() / "runs"))
+        throw InputError(folder.path().string() +
+                         ": has no runs folder to gather, so it is left as it is: run the scenario again");
+    Digest digest{folder.path(), std::move(*manifest)};
+    const std::vector<Point>& points = digest.manifest.points;
+    if (points.empty()) {
+        for (const Point& trial : digest.manifest.trials) {
+            for (std::size_t repeat = 0; repeat < trial.repeats; ++repeat) {
+                if (!folder.read(trial, repeat)) digest.missing.push_back(trial.run_id(repeat));
+            }
+        }
+        return digest;
+    }
+
+    Expectations expectations(digest.manifest);
+    MetricsTable table(folder, digest.manifest, destination / "metrics.csv");
+    AtomicFile summary(destination / "summary.json");
+    summary.write(fmt::format(R"({{"version": {}, "name": {}, "runs": [)", kSummaryVersion,
+                              dump_json(digest.manifest.study["name"])));
+    const char* separator = "\n";
+    digest.points.resize(points.size());
+    for (const Json& plot : digest.manifest.study.value("plots", Json::array()))
+        std::ranges::copy(targets_of(plot, digest.manifest.study["sweep"]), std::back_inserter(digest.targets));
+    for (std::size_t at = 0; at < points.size(); ++at) {
+        digest_point(folder, at, digest, [&](const RunResult& run) {
+            summary.write(std::exchange(separator, ",\n") + dump_json(run.entry()));
+            table.add(run);
+            expectations.note(at, run);
+            if (!run.is_ok())
+                digest.troubles.push_back({name_of_run(points[at], run), run.ending.status, run.ending.reason,
+                                           expectations.expects(points[at], run.ending.status)});
+        });
+    }
+    mark_mixed_accuracies(digest);
+    if (digest.missing.empty()) digest.verdicts = expectations.verdicts();
+    summary.write("\n]," + dump_json(closing_keys(digest), 1).substr(1) + "\n");
+    table.commit();
+    summary.commit();
+    return digest;
+}
+
+}  // namespace hearsay

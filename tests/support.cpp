@@ -56,14 +56,14 @@ Result simulate(const Trial& trial) {
         kernel.watch(log);
         if (trial.prepare) trial.prepare(run.world());
         Measurements measured = run.simulate([](double) {});
-        Figures analysis = run.world().analyze();
+        NamedValues analysis = run.world().analyze();
         analysis.merge(measured.revised);
         return Result{std::move(measured), std::move(analysis), kernel.outcome().value(),
                       kernel.fingerprint().current(), std::move(log.events)};
     });
 }
 
-Figures theory(const Trial& trial) {
+NamedValues theory(const Trial& trial) {
     return with_run(trial, false, [](Run& run) { return run.world().analyze(); });
 }
 
@@ -76,7 +76,7 @@ std::string refusal(const Trial& trial) {
     return "";
 }
 
-std::string notes_of(const Figures& analysis) {
+std::string notes_of(const NamedValues& analysis) {
     const Lines* notes = std::get_if<Lines>(analysis.find("notes"));
     return notes != nullptr ? fmt::format("{}", fmt::join(*notes, "\n")) : "";
 }

@@ -38,17 +38,17 @@ struct Result {
     [[nodiscard]] std::vector<EventRecord> of_kind(EventKind kind) const;
 
     Measurements measured;
-    Figures analysis;
+    NamedValues analysis;
     Outcome outcome;
-    Checkpoint fingerprint;
+    FingerprintMark fingerprint;
     std::vector<EventRecord> events;  ///< the first million
 };
 
 Result simulate(const Trial& trial);
-Figures theory(const Trial& trial);
+NamedValues theory(const Trial& trial);
 /// The message with which the scenario is refused; empty if it runs.
 std::string refusal(const Trial& trial);
-std::string notes_of(const Figures& analysis);
+std::string notes_of(const NamedValues& analysis);
 /// A component's resolved settings.
 Settings settings_of(const char* kind, const std::string& text);
 

@@ -16,7 +16,7 @@ struct Release {
     std::uint32_t node;
     std::size_t round;  ///< from 0
     std::size_t part;
-    std::size_t batch;  ///< see Dose
+    std::size_t batch;  ///< see NoiseScale
     double scale;
     Numbers clean;
     Numbers noisy;  ///< what is sent; a listener may replace it

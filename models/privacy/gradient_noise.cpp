@@ -69,7 +69,7 @@ GradientRule GradientNoise::begin_gradient(const GradientCall& call) {
     const std::size_t batch = account.taken;
     const std::size_t part = account.enter(call.round);
     const DrawKey key{call.node, 1 + static_cast<std::uint32_t>(batch >> 32U), static_cast<std::uint32_t>(batch)};
-    return {.sample_clip = terms.clip, .poisson_batch = batch, .dose = Dose{key, scale(call.node), part, batch}};
+    return {.sample_clip = terms.clip, .poisson_batch = batch, .noise = NoiseScale{key, scale(call.node), part, batch}};
 }
 
 void GradientNoise::note_varying_length() {
@@ -162,7 +162,7 @@ void GradientNoise::visit(StateVisit& state) {
     }
 }
 
-void GradientNoise::set_figures(const GradientCounts& counts, Figures& analysis) const {
+void GradientNoise::set_figures(const GradientCounts& counts, NamedValues& analysis) const {
     analysis.set("epsilon", counts.empty() ? NAN : price(counts, noise_));
     SampledNoise pure = noise_;
     pure.delta = 0;
@@ -170,7 +170,7 @@ void GradientNoise::set_figures(const GradientCounts& counts, Figures& analysis)
     analysis.set("releases", counts.empty() ? NAN : static_cast<double>(std::ranges::max(counts)));
 }
 
-void GradientNoise::describe(Figures& analysis) const {
+void GradientNoise::describe(NamedValues& analysis) const {
     std::uint32_t most_sampled = 0;
     for (std::uint32_t node = 1; node < facts_.nodes.size(); ++node)
         most_sampled = rate(node) > rate(most_sampled) ? node : most_sampled;
@@ -191,7 +191,7 @@ void GradientNoise::describe(Figures& analysis) const {
     note_paid_rounds(paid_rounds_, facts_.rounds, analysis);
 }
 
-void GradientNoise::revise(Figures& analysis) const {
+void GradientNoise::revise(NamedValues& analysis) const {
     const GradientCounts counts = gradients_taken();
     const bool is_past_plan = !has_cap() || has_passed_cap();
     if (is_past_plan) set_figures(charges_cap() ? GradientCounts() : counts, analysis);
@@ -234,17 +234,18 @@ GradientRule SampledStateNoise::begin_gradient(const GradientCall& call) {
     if (call.taken > 1 || call.is_on_last_batch || call.is_on_all_rows)
         throw InputError("with Poisson batches, an algorithm that adds its own noise may take one gradient in a round");
     GradientRule rule = GradientNoise::begin_gradient(call);
-    rule.dose.reset();
+    rule.noise.reset();
     return rule;
 }
 
-std::optional<Dose> SampledStateNoise::begin_release(std::uint32_t node, std::uint32_t round,
-                                                     std::optional<std::size_t> part) {
+std::optional<NoiseScale> SampledStateNoise::begin_release(std::uint32_t node, std::uint32_t round,
+                                                           std::optional<std::size_t> part) {
     const std::size_t t = round - 1;
     const std::size_t number = ledger_.charge(node, t, part);
     const auto releases = static_cast<double>(design_.releases);
     const double share = terms.is_gaussian ? std::sqrt(releases) : releases;
-    return Dose{{node, 0, round, static_cast<std::uint32_t>(number)}, share * gain(t, number) * scale(node), number, t};
+    return NoiseScale{
+        {node, 0, round, static_cast<std::uint32_t>(number)}, share * gain(t, number) * scale(node), number, t};
 }
 
 void SampledStateNoise::visit(StateVisit& state) {

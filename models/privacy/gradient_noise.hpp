@@ -16,8 +16,8 @@ public:
     GradientNoise(const PrivacyTerms& given, PrivacyFacts facts);
 
     GradientRule begin_gradient(const GradientCall& call) override;
-    std::optional<Dose> begin_release(std::uint32_t /*node*/, std::uint32_t /*round*/,
-                                      std::optional<std::size_t> /*part*/) override {
+    std::optional<NoiseScale> begin_release(std::uint32_t /*node*/, std::uint32_t /*round*/,
+                                            std::optional<std::size_t> /*part*/) override {
         return std::nullopt;
     }
     void note_varying_length() override;
@@ -27,8 +27,8 @@ public:
     [[nodiscard]] double spent_in(std::size_t rounds) const override;
     std::size_t limit_to(double budget) override;
 
-    void describe(Figures& analysis) const override;
-    void revise(Figures& analysis) const override;
+    void describe(NamedValues& analysis) const override;
+    void revise(NamedValues& analysis) const override;
     void visit(StateVisit& state) override;
     [[nodiscard]] Claim claim(std::uint32_t node) const override;
 
@@ -47,7 +47,7 @@ private:
     [[nodiscard]] double price_so_far(GradientCounts counts) const;
     /// Whether the node may take another gradient. Fails if the algorithm should have declared more.
     bool admit(const GradientCall& call);
-    void set_figures(const GradientCounts& counts, Figures& analysis) const;
+    void set_figures(const GradientCounts& counts, NamedValues& analysis) const;
 
     PrivacyFacts facts_;
     std::size_t paid_rounds_;
@@ -66,8 +66,8 @@ public:
     SampledStateNoise(const PrivacyTerms& given, PrivacyDesign design, const PrivacyFacts& facts);
 
     GradientRule begin_gradient(const GradientCall& call) override;
-    std::optional<Dose> begin_release(std::uint32_t node, std::uint32_t round,
-                                      std::optional<std::size_t> part) override;
+    std::optional<NoiseScale> begin_release(std::uint32_t node, std::uint32_t round,
+                                            std::optional<std::size_t> part) override;
     void visit(StateVisit& state) override;
     [[nodiscard]] Claim claim(std::uint32_t node) const override;
 

@@ -17,7 +17,7 @@ std::size_t affordable_rounds(const std::function<double(std::size_t)>& epsilon_
     return paid;
 }
 
-void note_paid_rounds(std::size_t paid, std::size_t wanted, Figures& analysis) {
+void note_paid_rounds(std::size_t paid, std::size_t wanted, NamedValues& analysis) {
     if (paid < wanted)
         analysis.note(
             fmt::format("The budget in `stop` pays for {}, and each node halts there.", counted(paid, "round")));

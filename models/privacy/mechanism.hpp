@@ -18,7 +18,7 @@ struct GradientCall {
 };
 
 /// The noise of one release.
-struct Dose {
+struct NoiseScale {
     DrawKey key;
     double scale;
     std::size_t part;   ///< its number in the node's round
@@ -31,7 +31,7 @@ struct GradientRule {
     double sample_clip = 0;    ///< 0 is no limit
     double whole_clip = 0;
     std::optional<std::uint64_t> poisson_batch{};  ///< how many the node has drawn before
-    std::optional<Dose> dose{};
+    std::optional<NoiseScale> noise{};
 };
 
 /// One run's noise, and the guarantee that it gives. Nodes on different threads may be charged at the same time; the
@@ -44,8 +44,8 @@ public:
     /// Fails if no proof covers the call.
     virtual GradientRule begin_gradient(const GradientCall& call) = 0;
     /// For `privatize` in a round, from 1. Empty if this mechanism adds its noise elsewhere.
-    virtual std::optional<Dose> begin_release(std::uint32_t node, std::uint32_t round,
-                                              std::optional<std::size_t> part) = 0;
+    virtual std::optional<NoiseScale> begin_release(std::uint32_t node, std::uint32_t round,
+                                                    std::optional<std::size_t> part) = 0;
     /// A message is being written whose length depends on its values.
     virtual void note_varying_length() {}
     /// The run has ended at a moment that its values chose.
@@ -60,9 +60,9 @@ public:
     /// Lets no node release past this epsilon. Returns the rounds that it pays for.
     virtual std::size_t limit_to(double budget) = 0;
 
-    virtual void describe(Figures& analysis) const = 0;
+    virtual void describe(NamedValues& analysis) const = 0;
     /// After the run: corrects the figures of `describe`, where the run has shown them to be otherwise.
-    virtual void revise(Figures& /*analysis*/) const {}
+    virtual void revise(NamedValues& /*analysis*/) const {}
     virtual void visit(StateVisit& state) = 0;
 
     /// What the proof says of this node's data.
@@ -74,6 +74,6 @@ public:
 /// The greatest number of rounds, up to `most`, that costs no more than the budget.
 std::size_t affordable_rounds(const std::function<double(std::size_t)>& epsilon_of, std::size_t most, double budget);
 /// For the analysis, if the budget ends the run early.
-void note_paid_rounds(std::size_t paid, std::size_t wanted, Figures& analysis);
+void note_paid_rounds(std::size_t paid, std::size_t wanted, NamedValues& analysis);
 
 }  // namespace hearsay

@@ -18,11 +18,11 @@ NodeNoise::NodeNoise(const PrivacyTerms& given, NodeDesign design, const Privacy
     design_.guarantee.inferred = facts.inferred;
 }
 
-std::optional<Dose> NodeNoise::begin_release(std::uint32_t node, std::uint32_t round,
-                                             std::optional<std::size_t> /*part*/) {
+std::optional<NoiseScale> NodeNoise::begin_release(std::uint32_t node, std::uint32_t round,
+                                                   std::optional<std::size_t> /*part*/) {
     const std::uint32_t before = std::exchange(latest_rounds_[design_.server ? 0 : node], round);
     ensure(before < round && round <= paid_rounds_, "a node releases once in each round that is paid for");
-    return Dose{{node, 0, round}, scale_, 0, round - std::size_t{1}};
+    return NoiseScale{{node, 0, round}, scale_, 0, round - std::size_t{1}};
 }
 
 double NodeNoise::spent() const { return spent_in(paid_rounds_); }
@@ -42,7 +42,7 @@ std::size_t NodeNoise::limit_to(double budget) {
     return paid_rounds_ = affordable_rounds(epsilon_of, rounds_, budget);
 }
 
-void NodeNoise::describe(Figures& analysis) const {
+void NodeNoise::describe(NamedValues& analysis) const {
     analysis.set("epsilon", price(paid_rounds_));
     analysis.set("releases", static_cast<double>(paid_rounds_));
     analysis.set("multiplier", multiplier_);

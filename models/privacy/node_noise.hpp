@@ -23,15 +23,15 @@ public:
     GradientRule begin_gradient(const GradientCall& /*call*/) override {
         return {.whole_clip = design_.clips_gradients ? terms.clip : 0};
     }
-    std::optional<Dose> begin_release(std::uint32_t node, std::uint32_t round,
-                                      std::optional<std::size_t> part) override;
+    std::optional<NoiseScale> begin_release(std::uint32_t node, std::uint32_t round,
+                                            std::optional<std::size_t> part) override;
     void note_divergence() override { has_diverged_ = true; }
 
     [[nodiscard]] double spent() const override;
     [[nodiscard]] double spent_in(std::size_t rounds) const override;
     std::size_t limit_to(double budget) override;
 
-    void describe(Figures& analysis) const override;
+    void describe(NamedValues& analysis) const override;
     void visit(StateVisit& state) override;
     [[nodiscard]] Claim claim(std::uint32_t node) const override;
 

@@ -122,12 +122,13 @@ void StateNoise::calibrate(const Settings& target) {
     account();
 }
 
-std::optional<Dose> StateNoise::begin_release(std::uint32_t node, std::uint32_t round,
-                                              std::optional<std::size_t> part) {
+std::optional<NoiseScale> StateNoise::begin_release(std::uint32_t node, std::uint32_t round,
+                                                    std::optional<std::size_t> part) {
     const std::size_t t = round - 1;
     ensure(t < paid_rounds_, "no node releases past its budget");
     const std::size_t number = ledger_.charge(node, t, part);
-    return Dose{{node, 0, round, static_cast<std::uint32_t>(number)}, scales_.at(t * releases() + number), number, t};
+    return NoiseScale{
+        {node, 0, round, static_cast<std::uint32_t>(number)}, scales_.at(t * releases() + number), number, t};
 }
 
 GradientRule StateNoise::begin_gradient(const GradientCall& call) {
@@ -161,7 +162,7 @@ void StateNoise::cover_gradients(std::size_t taken) {
     account();
 }
 
-void StateNoise::revise(Figures& analysis) const {
+void StateNoise::revise(NamedValues& analysis) const {
     if (ledger_.is_bypassed()) {
         for (const char* figure : {"epsilon", "pure_epsilon", "mu"}) analysis.set(figure, NAN);
         return analysis.note(
@@ -196,7 +197,7 @@ void StateNoise::visit(StateVisit& state) {
     if (state.loads() && most_gradients_ != design_.gradients) account();
 }
 
-void StateNoise::set_figures(Figures& analysis) const {
+void StateNoise::set_figures(NamedValues& analysis) const {
     const std::size_t paid_releases = paid_rounds_ * releases();
     analysis.set("epsilon", spent_in(paid_rounds_));
     analysis.set("pure_epsilon",
@@ -204,7 +205,7 @@ void StateNoise::set_figures(Figures& analysis) const {
     if (is_proved()) analysis.set("mu", std::sqrt(sums_.squares[paid_releases]));
 }
 
-void StateNoise::describe(Figures& analysis) const {
+void StateNoise::describe(NamedValues& analysis) const {
     set_figures(analysis);
     analysis.set("noise_scale", scales_[0]);
     if (level_)

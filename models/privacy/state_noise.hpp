@@ -16,8 +16,8 @@ public:
     StateNoise(const PrivacyTerms& given, PrivacyDesign design, PrivacyFacts facts);
 
     GradientRule begin_gradient(const GradientCall& call) override;
-    std::optional<Dose> begin_release(std::uint32_t node, std::uint32_t round,
-                                      std::optional<std::size_t> part) override;
+    std::optional<NoiseScale> begin_release(std::uint32_t node, std::uint32_t round,
+                                            std::optional<std::size_t> part) override;
     void note_varying_length() override;
     void note_divergence() override { count_may_leak_ = true; }
 
@@ -28,8 +28,8 @@ public:
     }
     std::size_t limit_to(double budget) override;
 
-    void describe(Figures& analysis) const override;
-    void revise(Figures& analysis) const override;
+    void describe(NamedValues& analysis) const override;
+    void revise(NamedValues& analysis) const override;
     void visit(StateVisit& state) override;
     [[nodiscard]] Claim claim(std::uint32_t node) const override;
 
@@ -47,7 +47,7 @@ private:
     /// If a node has taken more gradients in a round than was declared, its blocks come round more often, and the
     /// whole run is priced again. Only scripts do so, and those run on one thread.
     void cover_gradients(std::size_t taken);
-    void set_figures(Figures& analysis) const;
+    void set_figures(NamedValues& analysis) const;
 
     PrivacyDesign design_;
     PrivacyFacts facts_;

@@ -93,7 +93,7 @@ double PrivacyTerms::unit_scale(std::size_t dimension) const {
     return is_gaussian ? 1 : std::sqrt(static_cast<double>(dimension));
 }
 
-void describe_guarantee(const PrivacyTerms& terms, const Guarantee& guarantee, Figures& analysis) {
+void describe_guarantee(const PrivacyTerms& terms, const Guarantee& guarantee, NamedValues& analysis) {
     const bool is_sample = terms.unit == PrivacyUnit::sample;
     const char* unit = is_sample ? "sample" : "node";
     analysis.set("delta", terms.delta);

@@ -41,6 +41,6 @@ struct Guarantee {
 };
 
 /// States the unit, the adjacency, the observer and the assumptions that all mechanisms share.
-void describe_guarantee(const PrivacyTerms& terms, const Guarantee& guarantee, Figures& analysis);
+void describe_guarantee(const PrivacyTerms& terms, const Guarantee& guarantee, NamedValues& analysis);
 
 }  // namespace hearsay

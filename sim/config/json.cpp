@@ -97,7 +97,7 @@ Numbers numbers_of(const Json& list) {
     return numbers;
 }
 
-Figure figure_of(const Json& value) {
+Value figure_of(const Json& value) {
     if (value.is_string()) return value.get<std::string>();
     if (!value.is_array()) return number_of(value);
     if (!value.empty() && value[0].is_string()) return value.get<Lines>();
@@ -119,19 +119,19 @@ std::string dump_json(const Json& value, int indent) {
     return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-Json to_json(const Figure& figure) {
+Json to_json(const Value& figure) {
     return std::visit([](const auto& value) { return json_of(value); }, figure);
 }
 
-Json to_json(const Figures& figures) {
+Json to_json(const NamedValues& figures) {
     Json object = Json::object();
     reserve_keys(object, std::distance(figures.begin(), figures.end()));
     for (const auto& [name, figure] : figures) object[name] = to_json(figure);
     return object;
 }
 
-Figures figures_from_json(const Json& object) {
-    Figures figures;
+NamedValues values_from_json(const Json& object) {
+    NamedValues figures;
     for (const auto& [name, value] : object.items()) figures.set(name, figure_of(value));
     return figures;
 }

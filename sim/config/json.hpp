@@ -20,8 +20,8 @@ std::string dump_json(const Json& value, int indent = -1);
 inline void reserve_keys(Json& object, std::size_t keys) { object.get_ref<Json::object_t&>().reserve(keys); }
 
 /// Whole numbers are written without a point, and non-finite ones as null.
-Json to_json(const Figure& figure);
-Json to_json(const Figures& figures);
-Figures figures_from_json(const Json& object);
+Json to_json(const Value& figure);
+Json to_json(const NamedValues& figures);
+NamedValues values_from_json(const Json& object);
 
 }  // namespace hearsay

@@ -121,7 +121,7 @@ private:
         if (!number || !in_range(*number, type) || (type.form == Form::integer && *number != std::trunc(*number))) {
             mismatch(value, type, path);
         }
-        return to_json(Figure(*number));
+        return to_json(Value(*number));
     }
 
     [[nodiscard]] Json quantity(const Json& value, const Type& type, const std::string& path) const {

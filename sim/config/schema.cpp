@@ -18,9 +18,9 @@ Json any_of(Json alternatives) { return {{"anyOf", std::move(alternatives)}}; }
 
 Json number_schema(const Type& type) {
     Json number{{"type", type.form == Type::Form::integer ? "integer" : "number"}};
-    if (std::isfinite(type.low)) number[type.excludes_low ? "exclusiveMinimum" : "minimum"] = to_json(Figure(type.low));
+    if (std::isfinite(type.low)) number[type.excludes_low ? "exclusiveMinimum" : "minimum"] = to_json(Value(type.low));
     if (std::isfinite(type.high))
-        number[type.excludes_high ? "exclusiveMaximum" : "maximum"] = to_json(Figure(type.high));
+        number[type.excludes_high ? "exclusiveMaximum" : "maximum"] = to_json(Value(type.high));
     return any_of(Json::array({number, text_matching("")}));
 }
 
@@ -60,8 +60,8 @@ Json schema_of(const Type& type) {
         case Type::Form::size:
             return text_matching(kSizeUnits);
         case Type::Form::list:
-            schema = {{"type", "array"}, {"items", schema_of(type.parts[0])}, {"minItems", to_json(Figure(type.low))}};
-            if (std::isfinite(type.high)) schema["maxItems"] = to_json(Figure(type.high));
+            schema = {{"type", "array"}, {"items", schema_of(type.parts[0])}, {"minItems", to_json(Value(type.low))}};
+            if (std::isfinite(type.high)) schema["maxItems"] = to_json(Value(type.high));
             break;
         case Type::Form::object:
             return object_schema(type.fields);

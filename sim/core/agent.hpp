@@ -22,7 +22,7 @@ public:
     /// Whom the agent waits for, in words, if it has not finished.
     [[nodiscard]] virtual std::optional<std::string> waiting() const { return std::nullopt; }
     /// Named state, for the debugger.
-    [[nodiscard]] virtual Figures state() const { return {}; }
+    [[nodiscard]] virtual NamedValues state() const { return {}; }
     /// All that changes during a run, for checkpoints.
     virtual void visit(StateVisit& state) { state.give_up(); }
 };

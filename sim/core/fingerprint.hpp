@@ -12,15 +12,15 @@ namespace hearsay {
 constexpr int kBehaviourVersion = 3;
 
 /// A hash of a run's first `events` events, at two strictnesses.
-struct Checkpoint {
+struct FingerprintMark {
     std::uint64_t events = 0;
     std::uint64_t timing = 0;   ///< what happened, when, where and in which order
     std::uint64_t payload = 0;  ///< the same, and every message's bytes and length
 
-    friend bool operator==(const Checkpoint&, const Checkpoint&) = default;
+    friend bool operator==(const FingerprintMark&, const FingerprintMark&) = default;
 };
 
-/// Hashes events in blocks, and keeps a bounded list of evenly spaced checkpoints.
+/// Hashes events in blocks, and keeps a bounded list of evenly spaced marks.
 class Fingerprint {
 public:
     static constexpr std::size_t kBlockEvents = 64;
@@ -37,28 +37,28 @@ public:
     /// Covers the agents' final state too, which no message carries.
     void seal(std::uint64_t state_digest) { state_digest_ = state_digest; }
 
-    /// Keeps checkpoints exactly `events` apart, to be compared with recorded ones.
+    /// Keeps marks exactly `events` apart, to be compared with recorded ones.
     void fix_spacing(std::uint64_t events);
 
-    void visit(StateVisit& state) { state.keep(fill_, timing_, payloads_, closed_, spacing_, checkpoints_); }
+    void visit(StateVisit& state) { state.keep(fill_, timing_, payloads_, closed_, spacing_, marks_); }
 
-    [[nodiscard]] Checkpoint current() const;
-    [[nodiscard]] const std::vector<Checkpoint>& checkpoints() const { return checkpoints_; }
+    [[nodiscard]] FingerprintMark current() const;
+    [[nodiscard]] const std::vector<FingerprintMark>& marks() const { return marks_; }
 
 private:
-    static constexpr std::size_t kMaxCheckpoints = 32;
+    static constexpr std::size_t kMaxMarks = 32;
 
-    [[nodiscard]] Checkpoint with_open_block() const;
+    [[nodiscard]] FingerprintMark with_open_block() const;
     void close_block();
 
     std::size_t fill_ = 0;
     std::array<std::array<std::uint64_t, 4>, kBlockEvents> timing_{};
     std::array<std::uint64_t, kBlockEvents> payloads_{};
-    Checkpoint closed_;
+    FingerprintMark closed_;
     std::uint64_t state_digest_ = 0;
     std::uint64_t spacing_ = kBlockEvents;
     bool spacing_is_fixed_ = false;
-    std::vector<Checkpoint> checkpoints_;
+    std::vector<FingerprintMark> marks_;
 };
 
 }  // namespace hearsay

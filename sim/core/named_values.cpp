@@ -5,7 +5,7 @@
 
 namespace hearsay {
 
-void Figures::set(std::string_view name, Figure value) {
+void NamedValues::set(std::string_view name, Value value) {
     for (auto& [known, old] : entries_) {
         if (known == name) {
             old = std::move(value);
@@ -15,14 +15,14 @@ void Figures::set(std::string_view name, Figure value) {
     entries_.emplace_back(name, std::move(value));
 }
 
-void Figures::note(std::string sentence) {
-    const Figure* old = find("notes");
+void NamedValues::note(std::string sentence) {
+    const Value* old = find("notes");
     Lines notes = old != nullptr ? std::get<Lines>(*old) : Lines{};
     notes.push_back(std::move(sentence));
     set("notes", std::move(notes));
 }
 
-void Figures::merge(const Figures& other) {
+void NamedValues::merge(const NamedValues& other) {
     for (const auto& [name, value] : other) {
         if (name != "notes") {
             set(name, value);
@@ -32,22 +32,22 @@ void Figures::merge(const Figures& other) {
     }
 }
 
-const Figure* Figures::find(std::string_view name) const {
+const Value* NamedValues::find(std::string_view name) const {
     for (const auto& [known, value] : entries_) {
         if (known == name) return &value;
     }
     return nullptr;
 }
 
-std::optional<Figure> Figures::take(std::string_view name) {
-    const auto found = std::ranges::find(entries_, name, &std::pair<std::string, Figure>::first);
+std::optional<Value> NamedValues::take(std::string_view name) {
+    const auto found = std::ranges::find(entries_, name, &std::pair<std::string, Value>::first);
     if (found == entries_.end()) return std::nullopt;
-    Figure value = std::move(found->second);
+    Value value = std::move(found->second);
     entries_.erase(found);
     return value;
 }
 
-double Figures::number(std::string_view name) const {
+double NamedValues::number(std::string_view name) const {
     const double* value = std::get_if<double>(find(name));
     return value != nullptr ? *value : std::numeric_limits<double>::quiet_NaN();
 }

@@ -12,19 +12,19 @@ namespace hearsay {
 using Numbers = std::vector<double>;
 using Matrix = std::vector<Numbers>;
 using Lines = std::vector<std::string>;
-using Figure = std::variant<double, Numbers, Matrix, std::string, Lines>;
+using Value = std::variant<double, Numbers, Matrix, std::string, Lines>;
 
 /// Named values in the order they were given: a row of metrics, an analysis, or an agent's state.
-class Figures {
+class NamedValues {
 public:
-    void set(std::string_view name, Figure value);
+    void set(std::string_view name, Value value);
     /// Adds a sentence to `notes`.
     void note(std::string sentence);
     /// Takes the other's values, and adds its notes.
-    void merge(const Figures& other);
-    [[nodiscard]] const Figure* find(std::string_view name) const;
+    void merge(const NamedValues& other);
+    [[nodiscard]] const Value* find(std::string_view name) const;
     /// Removes a value and returns it.
-    std::optional<Figure> take(std::string_view name);
+    std::optional<Value> take(std::string_view name);
     /// NaN if there is no such number.
     [[nodiscard]] double number(std::string_view name) const;
 
@@ -32,7 +32,7 @@ public:
     [[nodiscard]] auto end() const { return entries_.end(); }
 
 private:
-    std::vector<std::pair<std::string, Figure>> entries_;
+    std::vector<std::pair<std::string, Value>> entries_;
 };
 
 }  // namespace hearsay

@@ -73,15 +73,15 @@ void StateVisit::pass(Message*& message) {
     if (is_new) message->visit(*this);
 }
 
-void StateVisit::pass(Figures& figures) {
+void StateVisit::pass(NamedValues& figures) {
     const std::size_t size = pass_size(static_cast<std::size_t>(std::distance(figures.begin(), figures.end())));
-    std::vector<std::pair<std::string, Figure>> entries(figures.begin(), figures.end());
+    std::vector<std::pair<std::string, Value>> entries(figures.begin(), figures.end());
     entries.resize(size);
     figures = {};
     for (auto& [name, figure] : entries) {
         std::size_t form = figure.index();
         keep(name, form);
-        static const std::array<Figure, 5> kForms{0.0, Numbers(), Matrix(), std::string(), Lines()};
+        static const std::array<Value, 5> kForms{0.0, Numbers(), Matrix(), std::string(), Lines()};
         if (form >= kForms.size()) fail(kMisfit);
         if (loads()) figure = kForms[form];
         std::visit([this](auto& value) { pass(value); }, figure);

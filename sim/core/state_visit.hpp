@@ -84,7 +84,7 @@ public:
 
     [[nodiscard]] bool loads() const { return purpose_ == Purpose::load; }
     [[nodiscard]] bool shows() const { return purpose_ == Purpose::show; }
-    [[nodiscard]] const Figures& shown() const { return shown_; }
+    [[nodiscard]] const NamedValues& shown() const { return shown_; }
     /// What has been saved: the bytes, and how many vectors were still empty.
     [[nodiscard]] std::size_t bytes() const { return bytes_; }
     [[nodiscard]] std::size_t empty_vectors() const { return empty_vectors_; }
@@ -101,7 +101,7 @@ private:
     std::size_t pass_size(std::size_t size);
     /// A message that several hold is stored once.
     void pass(Message*& message);
-    void pass(Figures& figures);
+    void pass(NamedValues& figures);
     void pass(std::vector<bool>& flags);
 
     template <class T>
@@ -159,7 +159,7 @@ private:
     StateSource source_;
     std::size_t bytes_ = 0;
     std::size_t empty_vectors_ = 0;
-    Figures shown_;
+    NamedValues shown_;
     MessagePool* pool_ = nullptr;
     std::unordered_map<const Message*, std::size_t> message_numbers_;
     std::vector<Message*> loaded_messages_;

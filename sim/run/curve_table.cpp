@@ -5,7 +5,7 @@
 
 namespace hearsay {
 
-void CurveTable::add(const Figures& point) {
+void CurveTable::add(const NamedValues& point) {
     if (columns_.empty()) {
         for (const auto& [name, figure] : point) {
             if (std::holds_alternative<double>(figure)) columns_.push_back(name);
@@ -35,8 +35,8 @@ std::optional<std::size_t> CurveTable::column(std::string_view name) const {
     return found != columns_.end() ? std::optional(static_cast<std::size_t>(found - columns_.begin())) : std::nullopt;
 }
 
-Figures CurveTable::operator[](std::size_t row) const {
-    Figures point;
+NamedValues CurveTable::operator[](std::size_t row) const {
+    NamedValues point;
     for (std::size_t column = 0; column < columns_.size(); ++column) point.set(columns_[column], at(row, column));
     return point;
 }

@@ -19,7 +19,7 @@ public:
     explicit CurveTable(Lines columns) : columns_(std::move(columns)) {}
 
     /// Takes the point's numbers. The first point names the columns, unless they are known; what it lacks is NaN.
-    void add(const Figures& point);
+    void add(const NamedValues& point);
     /// Whole rows, in order.
     void add(std::span<const double> cells) { cells_.insert(cells_.end(), cells.begin(), cells.end()); }
     void remove_last() { cells_.resize(cells_.size() - columns_.size()); }
@@ -33,8 +33,8 @@ public:
     }
     [[nodiscard]] double rounds(std::size_t row) const { return at(row, 0); }
     [[nodiscard]] double seconds(std::size_t row) const { return at(row, 1); }
-    [[nodiscard]] Figures operator[](std::size_t row) const;
-    [[nodiscard]] Figures back() const { return (*this)[size() - 1]; }
+    [[nodiscard]] NamedValues operator[](std::size_t row) const;
+    [[nodiscard]] NamedValues back() const { return (*this)[size() - 1]; }
 
     void visit(StateVisit& state) { state.keep(columns_, cells_); }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "sim/config/registry.hpp"
+#include "sim/config/settings.hpp"
 
 namespace hearsay {
 

@@ -16,7 +16,7 @@ struct RunContext {
     bool simulates = true;  ///< false if only the theory is wanted
     /// Choices that another machine might make differently, such as an LP's optimum. A world uses those that it is
     /// given and adds those that it makes; traces and recorded fingerprints store them.
-    Figures pins{};
+    NamedValues pins{};
     /// What expectations, plots and tuning will read, and so must be measured.
     Lines wanted_metrics{};
     std::vector<std::uint32_t> wanted_rounds{};

@@ -26,9 +26,9 @@ struct Target {
 };
 
 /// What came of testing a target after every round.
-struct Watch {
-    std::optional<Figures> row{};  ///< of the first round that met it
-    std::uint32_t until = 0;       ///< the last round that was tested
+struct TargetResult {
+    std::optional<NamedValues> row{};  ///< of the first round that met it
+    std::uint32_t until = 0;           ///< the last round that was tested
 
     void visit(StateVisit& state) { state.keep(row, until); }
 };
@@ -39,14 +39,15 @@ constexpr const char* kFlyingApart = "had nodes that were flying apart";
 /// What a finished run measured.
 struct Measurements {
     CurveTable rows;
-    Figures last;
-    std::vector<std::string> files{};  ///< contents to save, by user
-    Lines notes{};                     ///< for the analysis
-    std::string shortfall{};           ///< "missed the target" or "did not decode"; empty if the run did its job
-    Lines cautions{};                  ///< phrases that go beside any mean over this run
-    std::vector<Watch> watches{};      ///< by target, if the world tests them
-    Figures revised{};                 ///< figures of the analysis that only the run could give
-    std::map<std::uint32_t, Figures> snapshots{};  ///< the metrics that are lists, after the rounds that were asked for
+    NamedValues last;
+    std::vector<std::string> files{};     ///< contents to save, by user
+    Lines notes{};                        ///< for the analysis
+    std::string shortfall{};              ///< "missed the target" or "did not decode"; empty if the run did its job
+    Lines cautions{};                     ///< phrases that go beside any mean over this run
+    std::vector<TargetResult> watches{};  ///< by target, if the world tests them
+    NamedValues revised{};                ///< figures of the analysis that only the run could give
+    std::map<std::uint32_t, NamedValues>
+        snapshots{};  ///< the metrics that are lists, after the rounds that were asked for
 };
 
 /// One run's agents and models, built from a resolved scenario. Every kind of run goes through its one loop.
@@ -57,7 +58,7 @@ public:
     /// The names that `expect`, `plots` and `tune` may use.
     [[nodiscard]] virtual Lines metric_names() const = 0;
     /// The theory alone.
-    [[nodiscard]] virtual Figures analyze() = 0;
+    [[nodiscard]] virtual NamedValues analyze() = 0;
 
     /// Creates and starts the agents.
     void start();
@@ -76,7 +77,7 @@ public:
     void pass_last_open_state() { has_offered_last_state_ = true; }
 
     /// The metrics of this moment.
-    [[nodiscard]] virtual Figures measure() = 0;
+    [[nodiscard]] virtual NamedValues measure() = 0;
     /// From 0 to 1, as far as it is known.
     [[nodiscard]] virtual double progress() const = 0;
     /// The links as [from, to], for drawings; empty if there are more than `limit`.

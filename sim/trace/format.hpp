@@ -29,7 +29,7 @@ struct BlockInfo {
     Time last_time;
     std::uint32_t least_round = ~0U;
     std::uint32_t greatest_round = 0;
-    Checkpoint checkpoint;  ///< after the block's last event
+    FingerprintMark mark;  ///< after the block's last event
 };
 
 /// Ends a whole trace.
@@ -50,7 +50,7 @@ enum Changed : std::uint8_t {
     kDigestChanged = 128
 };
 
-/// A trace keeps this much of each payload's hash; its checkpoints cover all of it.
+/// A trace keeps this much of each payload's hash; its marks cover all of it.
 constexpr std::uint64_t kDigestMask = 0xffffffffU;
 
 }  // namespace hearsay::trace

@@ -108,9 +108,9 @@ Reader::Reader(const std::string& path) : path_(path), file_(path, std::ios::bin
     if (!read_index()) scan_blocks();
     std::uint64_t events = 0;
     for (const BlockInfo& info : blocks_) {
-        if (info.first_event != events + 1 || info.checkpoint.events - info.first_event >= kBlockEvents)
+        if (info.first_event != events + 1 || info.mark.events - info.first_event >= kBlockEvents)
             fail("its index is damaged");
-        events = info.checkpoint.events;
+        events = info.mark.events;
     }
 }
 
@@ -191,14 +191,13 @@ const std::vector<EventRecord>& Reader::block(std::size_t number) {
         const auto frame = read_frame(info.offset);
         if (!frame || frame->type != FrameType::block) throw InputError("the checksum differs");
         records_ = decode_block(frame->data);
-        if (records_.size() != info.checkpoint.events - info.first_event + 1 ||
-            records_[0].number != info.first_event) {
+        if (records_.size() != info.mark.events - info.first_event + 1 || records_[0].number != info.first_event) {
             throw InputError("the index disagrees");
         }
         held_end_ = frame->end;
     } catch (const InputError& error) {
-        fail(fmt::format("events {} to {} are damaged ({}): record the trace again", info.first_event,
-                         info.checkpoint.events, error.what()));
+        fail(fmt::format("events {} to {} are damaged ({}): record the trace again", info.first_event, info.mark.events,
+                         error.what()));
     }
     held_ = number;
     return records_;

@@ -24,7 +24,7 @@ public:
     /// JSON text; a trace that is cut off has none.
     [[nodiscard]] const std::optional<std::string>& footer() const { return footer_; }
     [[nodiscard]] const std::vector<BlockInfo>& blocks() const { return blocks_; }
-    [[nodiscard]] std::uint64_t events() const { return blocks_.empty() ? 0 : blocks_.back().checkpoint.events; }
+    [[nodiscard]] std::uint64_t events() const { return blocks_.empty() ? 0 : blocks_.back().mark.events; }
     /// What is missing, in words, if the trace is cut off.
     [[nodiscard]] std::optional<std::string> loss() const;
     /// The files that were given in memory.

@@ -101,7 +101,7 @@ void Writer::close_block() {
     if (count_ == 0) return;
     info_.offset = offset_;
     info_.last_time = previous_.time;
-    info_.checkpoint = fingerprint_.current();
+    info_.mark = fingerprint_.current();
     index_.push_back(info_);
     std::memcpy(block_.data(), &info_, sizeof info_);
     write_frame(FrameType::block,

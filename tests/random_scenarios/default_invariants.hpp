@@ -40,7 +40,7 @@ public:
 
         Measurements measured;
         Ending ending;
-        Figures analysis;
+        NamedValues analysis;
     };
     [[nodiscard]] Ended run() const {
         Run run(Scenario(scenario_, {"relative", ".", {}}, {}, lab_.registry).resolve({}), "relative", lab_, {});

@@ -33,7 +33,7 @@ struct Finished {
         CHECK(again.ending().to_json() == result.ending.to_json());
         CHECK(to_json(repeated.last) == to_json(result.metrics));
         const auto* world = dynamic_cast<const LearningWorld<float>*>(&again.world());
-        return world != nullptr && world->session.tasks.end_later();
+        return world != nullptr && world->services.tasks.end_later();
     }
 
     void check_that_it_goes_on_from(const std::string& state, const CurveTable& shorter = {}) const {
@@ -45,7 +45,7 @@ struct Finished {
         if (std::ranges::count(measured.notes, kUnevenCurveNote) > 0) return;
         REQUIRE(measured.rows.size() == result.curves.size());
         for (std::size_t row = 0; row < measured.rows.size(); ++row) {
-            Figures resumed_row = measured.rows[row];
+            NamedValues resumed_row = measured.rows[row];
             // Messages of varying length are charged for a cap, and an earlier point keeps the shorter run's figure.
             const bool quantizes =
                 has(dump_json(scenario), "qsgd") || scenario["algorithm"]["type"] == "quantized_dsgd";
@@ -127,7 +127,7 @@ struct Finished {
     }
 
     void check_that_no_link_carries_more_than_it_can() const {
-        const Figure* uses = result.analysis.find("busiest_use");
+        const Value* uses = result.analysis.find("busiest_use");
         if (uses != nullptr) CHECK(std::ranges::max(std::get<Numbers>(*uses)) <= 1 + 1e-5);
     }
 
@@ -140,7 +140,7 @@ struct Finished {
             if (has(key, "/power/") && watts.is_number())
                 doubled["network"][Json::json_pointer(key)] = 2 * watts.get<double>();
         }
-        const Figures then = run_instead(doubled).last;
+        const NamedValues then = run_instead(doubled).last;
         CHECK(then.number("joules") == near(2 * final("joules")));
         CHECK(then.number("seconds") == final("seconds"));
         CHECK(std::ranges::is_sorted(column_of("joules")));
@@ -163,7 +163,7 @@ struct Finished {
         if (!scenario["stop"].contains("metric") || scenario["stop"]["metric"] == "epsilon" || events.empty()) return;
         Json cut = scenario;
         cut["stop"] = {{"rounds", scenario["stop"]["rounds"]}, {"events", events.size()}};
-        const Figures then = run_instead(cut).last;
+        const NamedValues then = run_instead(cut).last;
         for (const char* metric : {"rounds", "messages", "bits", "delivered", "in_flight", "late", "loss", "variance"})
             CHECK(to_json(*then.find(metric)) == to_json(*result.metrics.find(metric)));
     }

@@ -28,7 +28,7 @@ std::vector<Neighbours> neighbours_to_try(const Claim& claim) {
 }
 
 PairAudit compare(const Neighbours& pair, const Transcript& recorded, const Transcript& replayed,
-                  const Prober& prober) {
+                  const AuditRunner& prober) {
     PairAudit result{name_of(pair[0]) + " / " + name_of(pair[1])};
     result.transcript_held = recorded.view == replayed.view;
     for (const auto& [place, seen] : replayed.releases) {
@@ -58,7 +58,7 @@ std::size_t default_trials(double work_of_run) {
 }
 
 /// Every trial has secret draws of its own, which the choice of the pair has not seen.
-void play(const Prober& prober, const Neighbours& pair, double& progress, Audit& result) {
+void play(const AuditRunner& prober, const Neighbours& pair, double& progress, Audit& result) {
     std::array<Numbers, 2> ratios;
     const double progress_of_run = (1 - progress) / static_cast<double>(2 * result.trials + 1);
     for (std::uint32_t trial = 1; trial <= 2 * result.trials; ++trial) {
@@ -99,7 +99,7 @@ bool Audit::passed() const {
 Audit audit(const Json& resolved, const std::string& origin, Lab& lab, const AuditOptions& options,
             const std::function<void(double)>& poll) {
     double progress = 0;
-    const Prober prober(resolved, origin, lab, options.node, [&] { poll(progress); });
+    const AuditRunner prober(resolved, origin, lab, options.node, [&] { poll(progress); });
     const std::vector<Neighbours> pairs = neighbours_to_try(prober.claim());
     Audit result;
     Neighbours most_visible = pairs[0];

@@ -34,7 +34,7 @@ double log_mixture(double rate, double with, double without) {
 
 }  // namespace
 
-double log_likelihood_ratio(const Prober& prober, const std::array<Side, 2>& sides, std::size_t truth,
+double log_likelihood_ratio(const AuditRunner& prober, const std::array<Side, 2>& sides, std::size_t truth,
                             std::uint32_t trial, const Transcript& transcript) {
     const Claim& claim = prober.claim();
     const auto suppose = [&](const Side& side) {

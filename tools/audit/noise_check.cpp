@@ -19,7 +19,7 @@ void NoiseCheck::Correlation::add(const Numbers& one, const Numbers& other) {
     }
 }
 
-void NoiseCheck::add(const Transcript& transcript, const Prober& prober) {
+void NoiseCheck::add(const Transcript& transcript, const AuditRunner& prober) {
     const double variance = prober.claim().is_gaussian ? 1 : 2;
     variance_of_square_ = prober.claim().is_gaussian ? 2 : 5;
     std::deque<const Numbers*> earlier;

@@ -11,7 +11,7 @@ namespace hearsay {
 /// errors, so chance alone gives none.
 class NoiseCheck {
 public:
-    void add(const Transcript& transcript, const Prober& prober);
+    void add(const Transcript& transcript, const AuditRunner& prober);
 
     /// The noise's deviation over the one that is claimed; NaN if none was seen.
     [[nodiscard]] double size() const { return std::sqrt(squares_ / values_); }

@@ -25,9 +25,9 @@ struct Transcript {
 };
 
 /// Runs one private scenario with other data and other secret draws.
-class Prober {
+class AuditRunner {
 public:
-    Prober(const Json& resolved, std::string origin, Lab& lab, std::uint32_t node, std::function<void()> poll);
+    AuditRunner(const Json& resolved, std::string origin, Lab& lab, std::uint32_t node, std::function<void()> poll);
 
     [[nodiscard]] const Claim& claim() const { return claim_; }
     /// Empty if the problem cannot hold the canary.

@@ -61,9 +61,9 @@ int repeat_command(const BundleArguments& given, Shell& shell) {
                                .adjust = std::bind_front(&Bundle::pin, &bundle)};
     const StudyOutcome outcome = Study(scenario, shell.lab, options).run();
     bar.reset();
-    const Digest digest = gather(outcome.folder);
-    write_report(digest);
-    fmt::print("{}\nResults: {}\n", describe_results(digest), (outcome.folder.path() / "report.html").string());
+    const StudySummary summary = gather(outcome.folder);
+    write_report(summary);
+    fmt::print("{}\nResults: {}\n", describe_results(summary), (outcome.folder.path() / "report.html").string());
 
     const Comparison comparison = bundle.compare(outcome.folder);
     fmt::print("{} of {} runs are the same as in the bundle.\n", comparison.identical, comparison.runs);

@@ -148,7 +148,7 @@ int answer_bare_question(const BareQuestion& question, bool as_json) {
     if (!std::isfinite(multiplier))
         throw InputError("--epsilon: the accountant cannot prove so small a figure here: raise it");
 
-    Figures answer;
+    NamedValues answer;
     answer.set("epsilon", epsilon_at(multiplier));
     answer.set("delta", noise.delta);
     answer.set("multiplier", multiplier);

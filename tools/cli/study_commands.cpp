@@ -53,19 +53,20 @@ Scenario load_scenario(const StudyArguments& given, const Shell& shell) {
 
 int report_folder(const ResultFolder& folder, bool as_json) {
     constexpr std::size_t kNamed = 20;
-    const Digest digest = gather(folder);
-    if (!digest.points.empty()) {
-        write_report(digest);
-        warn(tuning_warnings(digest.manifest.tuning));
+    const StudySummary summary = gather(folder);
+    if (!summary.points.empty()) {
+        write_report(summary);
+        warn(tuning_warnings(summary.manifest.tuning));
         if (as_json) std::cout << std::ifstream(folder.path() / "summary.json").rdbuf() << std::flush;
         if (!as_json)
-            fmt::print("{}\nResults: {}\n", describe_results(digest), (folder.path() / "report.html").string());
+            fmt::print("{}\nResults: {}\n", describe_results(summary), (folder.path() / "report.html").string());
     }
-    if (digest.points.empty()) tell("Tuning has not chosen its winners yet: launch the same run again.\n");
-    if (!digest.missing.empty()) tell("{} runs are missing, or their result.json is damaged:\n", digest.missing.size());
-    for (std::size_t at = 0; at < std::min(digest.missing.size(), kNamed + 1); ++at)
-        tell("  {}\n", at < kNamed ? digest.missing[at] : "…");
-    return digest.points.empty() || !digest.missing.empty() || !digest.troubles.empty() ? kFailed : 0;
+    if (summary.points.empty()) tell("Tuning has not chosen its winners yet: launch the same run again.\n");
+    if (!summary.missing.empty())
+        tell("{} runs are missing, or their result.json is damaged:\n", summary.missing.size());
+    for (std::size_t at = 0; at < std::min(summary.missing.size(), kNamed + 1); ++at)
+        tell("  {}\n", at < kNamed ? summary.missing[at] : "…");
+    return summary.points.empty() || !summary.missing.empty() || !summary.failures.empty() ? kFailed : 0;
 }
 
 void list_runs(const Study& study, bool as_json) {
@@ -124,7 +125,7 @@ int analyze_command(const StudyArguments& given, Shell& shell) {
     for (const Json& run : given.json ? Json::array() : summary["runs"]) {
         const std::string label = Point{run["variant"], run["parameters"]}.label();
         fmt::print("{}\n{}", terminal_text(label.empty() ? summary["name"].get<std::string>() : label),
-                   describe_analysis(figures_from_json(run["analysis"])));
+                   describe_analysis(values_from_json(run["analysis"])));
     }
     return 0;
 }

@@ -54,12 +54,12 @@ std::pair<std::string, Lines> run_request(const py::object& request, const std::
                                        py::print(sentence, py::arg("file") = py::module_::import("sys").attr("stderr"));
                                    }};
     const StudyOutcome outcome = Study(scenario, lab, options).run();
-    const Digest digest = gather(outcome.folder);
-    write_report(digest);
-    Lines warnings = tuning_warnings(digest.manifest.tuning);
+    const StudySummary summary = gather(outcome.folder);
+    write_report(summary);
+    Lines warnings = tuning_warnings(summary.manifest.tuning);
     for (const Lines& more : {scenario.warnings(), outcome.warnings})
         warnings.insert(warnings.end(), more.begin(), more.end());
-    return {describe_results(digest), warnings};
+    return {describe_results(summary), warnings};
 }
 
 std::string analyze_request(const py::object& request) {

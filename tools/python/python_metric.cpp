@@ -16,22 +16,22 @@ public:
     }
 
     double read(const Moment& at) {
-        if (!at.census.is_finite) return NAN;
+        if (!at.moments.is_finite) return NAN;
         if (!function_) {
             const py::object handle = py::cast(ProblemHandle{at.problem});
             problem_ = py::module_::import("hearsay._problems").attr("Problem")(handle);
             handle_ = handle.cast<ProblemHandle*>();
             function_ = definition_->bind(settings_);
         }
-        const Census& census = at.census;
+        const RunningMoments& moments = at.moments;
         py::object states = py::none();
         if (definition_->option("states").cast<bool>())
-            states = stack_rows<double>(census.states.size(), census.mean.size(),
-                                        [&](std::size_t node) { return std::span(census.states[node]); });
+            states = stack_rows<double>(moments.states.size(), moments.mean.size(),
+                                        [&](std::size_t node) { return std::span(moments.states[node]); });
         return call_noting(
             [&] {
-                return function_(to_array(census.mean), to_array(census.buffers), states, at.rounds, at.time.seconds(),
-                                 at.traffic.bits, problem_)
+                return function_(to_array(moments.mean), to_array(moments.buffers), states, at.rounds,
+                                 at.time.seconds(), at.traffic.bits, problem_)
                     .cast<double>();
             },
             [&] { return fmt::format("in the metric {} after round {}", definition_->name, at.rounds); });

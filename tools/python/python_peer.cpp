@@ -56,7 +56,7 @@ void declare_privacy(const py::object& sample, const Settings& settings, Setup& 
     if (setup.privacy->releases == 0 || setup.privacy->gradients == 0)
         settings.fail("its `releases` and `gradients_per_round` must be at least 1");
     setup.analyze = [is_used = settings["privacy"] && !PrivacyTerms(settings["privacy"]).asks_for_sampling("poisson")](
-                        const Conditions&, Figures& analysis) {
+                        const Conditions&, NamedValues& analysis) {
         if (is_used)
             analysis.note(
                 "Epsilon rests on the sensitivity that this algorithm declares, which is its author's to prove, "

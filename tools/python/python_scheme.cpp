@@ -7,7 +7,7 @@ namespace hearsay {
 namespace {
 
 /// The package's Caches.
-py::object describe_caches(const Packets& packets, const SchemeGround& ground) {
+py::object describe_caches(const Packets& packets, const SchemeContext& ground) {
     using Pair = std::pair<std::uint32_t, std::uint32_t>;
     const std::size_t users = ground.placement.users();
     std::vector<std::vector<std::uint32_t>> held(users);
@@ -37,7 +37,7 @@ std::optional<Broadcast> read_messages(const py::object& messages) {
 }  // namespace
 
 Component& add_python_scheme(Registry& registry, const Definition& definition) {
-    const auto make = [definition](const Settings& settings, const SchemeGround& ground) {
+    const auto make = [definition](const Settings& settings, const SchemeContext& ground) {
         const auto caches = std::make_shared<py::object>();  // a scheme meets one cutting of the files
         return Scheme{[function = definition.bind(settings), name = definition.name, caches, &ground](
                           const Packets& packets, const Demands& demands) {

@@ -42,16 +42,17 @@ std::string describe_node(World& world, std::uint32_t node, const std::string& n
     const std::vector<Agent*>& agents = world.simulator().agents();
     if (node >= agents.size())
         throw InputError(fmt::format("there is no node {}: expected 0 to {}", node, agents.size() - 1));
-    const Figures state = agents[node]->state();
+    const NamedValues state = agents[node]->state();
     std::string text;
     Lines names;
     for (const auto& [key, figure] : state) {
         names.push_back(key);
         const auto* values = std::get_if<Numbers>(&figure);
         if (key == name)
-            return fmt::format("node {} {} = {}\n", node, key,
-                               values != nullptr ? fmt::format("[{}]", fmt::join(*values, ", ")) : figure_text(figure));
-        text += fmt::format("  {} = {}", key, figure_text(figure));
+            return fmt::format(
+                "node {} {} = {}\n", node, key,
+                values != nullptr ? fmt::format("[{}]", fmt::join(*values, ", ")) : measured_text(figure));
+        text += fmt::format("  {} = {}", key, measured_text(figure));
         if (values != nullptr && values->size() > 1) {
             const auto odd = std::ranges::find_if_not(*values, [](double value) { return std::isfinite(value); });
             text +=
@@ -107,7 +108,7 @@ void Debugger::execute(const std::string& command, const Lines& words) {
     if (command == "print") print(words);
     if (command == "metrics") {
         for (const auto& [name, figure] : replayer_.world().measure())
-            out_ << fmt::format("  {} = {}\n", name, figure_text(figure, name));
+            out_ << fmt::format("  {} = {}\n", name, measured_text(figure, name));
     }
     if (command == "why") {
         for (const EventRecord& cause : trace_.causes(whole_word(words, 1, here), 12))

@@ -8,28 +8,28 @@
 
 namespace hearsay {
 
-Mishaps::Mishaps(TraceFile& trace, Lab& lab)
+DropCauses::DropCauses(TraceFile& trace, Lab& lab)
     : network_(trace.header()["scenario"].value("network", Json::object())),
       has_churn_(network_.contains(Json::json_pointer("/node/churn"))),
       end_(trace.reader().blocks().empty() ? Time{} : trace.reader().blocks().back().last_time) {
     if (!has_churn_ && network_.value("faults", Json()).empty()) return;
     try {
-        if (const auto* world = dynamic_cast<const HasCourier*>(&replayer_.emplace(trace, lab).world()))
-            courier_ = &world->courier();
+        if (const auto* world = dynamic_cast<const HasTransport*>(&replayer_.emplace(trace, lab).world()))
+            transport_ = &world->transport();
     } catch (const InputError& error) {
         obstacle_ = fmt::format(
             "Absences and the reasons for drops are not shown, since the scenario cannot be built: {}", error.what());
     }
 }
 
-const std::vector<Absence>& Mishaps::absences(std::uint32_t node) {
+const std::vector<Absence>& DropCauses::absences(std::uint32_t node) {
     static const std::vector<Absence> kNone;
-    if (!has_churn_ || courier_ == nullptr) return kNone;
-    if (!absences_.contains(node)) absences_[node] = courier_->presence().churn()->list(node, {}, end_);
+    if (!has_churn_ || transport_ == nullptr) return kNone;
+    if (!absences_.contains(node)) absences_[node] = transport_->availability().churn()->list(node, {}, end_);
     return absences_[node];
 }
 
-Time Mishaps::time_away(std::uint32_t node, Time from, Time until) {
+Time DropCauses::time_away(std::uint32_t node, Time from, Time until) {
     const std::vector<Absence>& all = absences(node);
     Time away;
     for (auto absence = std::ranges::upper_bound(all, from, {}, &Absence::returns);
@@ -38,11 +38,11 @@ Time Mishaps::time_away(std::uint32_t node, Time from, Time until) {
     return away;
 }
 
-std::string Mishaps::reason_for(const EventRecord& drop, Time sent) {
+std::string DropCauses::reason_for(const EventRecord& drop, Time sent) {
     if (!obstacle_.empty()) return "A fault, or an absent receiver";
     if (time_away(index(drop.node), drop.time, drop.time + Time{1}) > Time{}) return "The receiver was away";
     const DrawKey key{index(drop.peer), index(drop.node), drop.round, drop.phase, drop.detail};
-    if (const auto block = courier_ != nullptr ? courier_->faults().blocks(key, sent) : std::nullopt) {
+    if (const auto block = transport_ != nullptr ? transport_->faults().blocks(key, sent) : std::nullopt) {
         const std::size_t at = block->fault;
         return fmt::format("The {} of network.faults.{}", value_text(network_["faults"][at]["type"]), at);
     }

@@ -6,13 +6,13 @@
 namespace hearsay {
 
 /// What a trace does not store, but its scenario tells without running: who was away, and why a message was dropped.
-class Mishaps {
+class DropCauses {
 public:
-    Mishaps(TraceFile& trace, Lab& lab);
+    DropCauses(TraceFile& trace, Lab& lab);
 
     /// Empty unless the scenario has churn or faults, and cannot be built here.
     [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
-    [[nodiscard]] bool knows_absences() const { return !has_churn_ || courier_ != nullptr; }
+    [[nodiscard]] bool knows_absences() const { return !has_churn_ || transport_ != nullptr; }
     /// From the run's start to its end.
     const std::vector<Absence>& absences(std::uint32_t node);
     /// How much of that span the node was away.
@@ -24,7 +24,7 @@ private:
     bool has_churn_;
     Time end_;
     std::optional<Replayer> replayer_;
-    const Courier* courier_ = nullptr;
+    const Transport* transport_ = nullptr;
     std::string obstacle_;
     std::map<std::uint32_t, std::vector<Absence>> absences_;
 };

@@ -53,7 +53,7 @@ std::string describe_payload(const Payload& payload) {
     std::string text;
     for (const Part* part = payload.begin(); part != payload.end(); part = part->next()) {
         text += fmt::format("{}{} {}", text.empty() ? "" : "; ",
-                            kElementNames.at(static_cast<std::size_t>(part->element)), figure_text(values_of(*part)));
+                            kElementNames.at(static_cast<std::size_t>(part->element)), measured_text(values_of(*part)));
     }
     return text;
 }
@@ -72,7 +72,7 @@ Json payload_to_json(const Payload& payload) {
     Json parts = Json::array();
     for (const Part* part = payload.begin(); part != payload.end(); part = part->next()) {
         parts.push_back({{"type", kElementNames.at(static_cast<std::size_t>(part->element))},
-                         {"values", to_json(Figure(values_of(*part)))}});
+                         {"values", to_json(Value(values_of(*part)))}});
     }
     return parts;
 }

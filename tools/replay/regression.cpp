@@ -32,8 +32,8 @@ Json rule_for(const Scenario& scenario, const Point& point, std::size_t repeat) 
 
 std::string checkpoint_text(const RunResult& run) {
     std::string text;
-    for (const Checkpoint& checkpoint : run.fingerprints)
-        text += fmt::format("{:.6}{:.6}", hex(checkpoint.timing), hex(checkpoint.payload));
+    for (const FingerprintMark& mark : run.fingerprints)
+        text += fmt::format("{:.6}{:.6}", hex(mark.timing), hex(mark.payload));
     return text;
 }
 
@@ -94,11 +94,11 @@ std::size_t recorded_repeats(const Point& point, const Scenario& scenario) {
     return point.repeats * scenario.points().size() <= 8 ? point.repeats : 1;
 }
 
-void record_fingerprints(const std::string& path, const Scenario& scenario, const Digest& digest) {
-    const ResultFolder folder(digest.folder);
+void record_fingerprints(const std::string& path, const Scenario& scenario, const StudySummary& summary) {
+    const ResultFolder folder(summary.folder);
     const std::filesystem::path file = std::filesystem::canonical(path);
     std::vector<Json> entries;
-    for (const Point& point : digest.manifest.points) {
+    for (const Point& point : summary.manifest.points) {
         for (std::size_t repeat = 0; entries.size() < kMostRecorded && repeat < recorded_repeats(point, scenario);
              ++repeat) {
             const RunResult run = folder.read(point, repeat).value();
@@ -119,12 +119,12 @@ void record_fingerprints(const std::string& path, const Scenario& scenario, cons
     std::filesystem::permissions(file, permissions);
 }
 
-void judge_fingerprints(const Scenario& scenario, const Digest& digest, std::vector<Verdict>& verdicts) {
-    const ResultFolder folder(digest.folder);
+void judge_fingerprints(const Scenario& scenario, const StudySummary& summary, std::vector<Verdict>& verdicts) {
+    const ResultFolder folder(summary.folder);
     for (const Json& rule : scenario.study()["expect"]) {
         if (!rule.contains("fingerprint") || rule["applies"] != true) continue;
         const std::size_t before = verdicts.size();
-        for (const Point& point : digest.manifest.points) {
+        for (const Point& point : summary.manifest.points) {
             const std::size_t repeat = rule.value("seed", point.seed) - point.seed;
             if (repeat < point.repeats && point.matches(rule))
                 verdicts.push_back(judge_fingerprint(rule, folder.read(point, repeat).value(), folder));
@@ -147,17 +147,17 @@ std::vector<Verdict> check_scenario(const std::string& path, Lab& lab, const Che
         run.trace = rule.contains("trace") || (options.update && options.golden_traces && !point.is_trial &&
                                                repeat < recorded_repeats(point, scenario));
         if (options.update) return;
-        run.pins = figures_from_json(rule.value("pins", Json::object()));
-        run.checkpoint_spacing = rule.value("spacing", std::uint64_t{0});
+        run.pins = values_from_json(rule.value("pins", Json::object()));
+        run.mark_spacing = rule.value("spacing", std::uint64_t{0});
     };
-    const Digest digest = gather(Study(scenario, lab, study).run().folder);
+    const StudySummary summary = gather(Study(scenario, lab, study).run().folder);
 
-    std::vector<Verdict> verdicts = digest.verdicts;
-    const auto trouble = std::ranges::find(digest.troubles, false, &Trouble::is_expected);
-    const bool is_well = trouble == digest.troubles.end();
+    std::vector<Verdict> verdicts = summary.verdicts;
+    const auto failure = std::ranges::find(summary.failures, false, &FailedRun::is_expected);
+    const bool is_well = failure == summary.failures.end();
     verdicts.push_back({"every run ends as expected", is_well,
-                        is_well ? "so" : fmt::format("{} {}: {}", trouble->id, trouble->status, trouble->reason)});
-    options.update ? record_fingerprints(path, scenario, digest) : judge_fingerprints(scenario, digest, verdicts);
+                        is_well ? "so" : fmt::format("{} {}: {}", failure->id, failure->status, failure->reason)});
+    options.update ? record_fingerprints(path, scenario, summary) : judge_fingerprints(scenario, summary, verdicts);
     return verdicts;
 }
 

@@ -41,7 +41,7 @@ void Replayer::restart(const Saved* saved) {
         with_defaults_of_version(trace_.header()["scenario"], trace_.header()["behaviour"], lab_.registry);
     run_.reset();
     run_ = std::make_unique<Run>(resolve(scenario, scenario_type(), lab_.registry, {path, {}, {}}), path, lab_,
-                                 RunOptions{.wanted = wanted_, .pins = figures_from_json(trace_.header()["pins"])});
+                                 RunOptions{.wanted = wanted_, .pins = values_from_json(trace_.header()["pins"])});
     world().simulator().watch(*this);
     if (saved != nullptr) {
         run_->restore(StateSource::of(saved->state));

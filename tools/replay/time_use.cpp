@@ -46,7 +46,7 @@ EventRecord last_step(TraceFile& trace) {
     return trace.event(trace.reader().events());
 }
 
-void charge_step(const EventRecord& event, Time start, Mishaps& mishaps, TimeUses& uses) {
+void charge_step(const EventRecord& event, Time start, DropCauses& drop_causes, TimeUses& uses) {
     const Time span = event.time - start;
     if (is_arrival(event.kind) || event.kind == EventKind::downlink) {
         TimeUse& sender = uses.by_node[index(event.peer)];
@@ -56,7 +56,7 @@ void charge_step(const EventRecord& event, Time start, Mishaps& mishaps, TimeUse
         return;
     }
     TimeUse& node = uses.by_node[index(event.node)];
-    const Time away = mishaps.time_away(index(event.node), start, event.time);
+    const Time away = drop_causes.time_away(index(event.node), start, event.time);
     Time& rest = event.kind == EventKind::compute       ? node.computing
                  : event.kind == EventKind::channel_use ? node.sending
                                                         : node.waiting;
@@ -66,7 +66,8 @@ void charge_step(const EventRecord& event, Time start, Mishaps& mishaps, TimeUse
 
 }  // namespace
 
-CriticalPath find_critical_path(TraceFile& trace, Mishaps& mishaps, std::pair<std::uint64_t, std::uint64_t> numbers) {
+CriticalPath find_critical_path(TraceFile& trace, DropCauses& drop_causes,
+                                std::pair<std::uint64_t, std::uint64_t> numbers) {
     CriticalPath path;
     if (trace.reader().events() == 0) return path;
     for (EventRecord event = last_step(trace); event.number != 0;) {
@@ -74,13 +75,13 @@ CriticalPath find_critical_path(TraceFile& trace, Mishaps& mishaps, std::pair<st
         if (event.number >= numbers.first && event.number <= numbers.second) path.events.push_back(event.number);
         const bool has_cause = event.parent != 0 && event.parent < event.number;
         const EventRecord cause = has_cause ? trace.event(event.parent) : EventRecord();
-        if (event.time > cause.time) charge_step(event, cause.time, mishaps, path.uses);
+        if (event.time > cause.time) charge_step(event, cause.time, drop_causes, path.uses);
         event = cause;
     }
     return path;
 }
 
-TimeUses account_for_time(TraceFile& trace, Mishaps& mishaps, std::pair<Time, Time> window,
+TimeUses account_for_time(TraceFile& trace, DropCauses& drop_causes, std::pair<Time, Time> window,
                           const std::vector<std::uint32_t>& nodes) {
     TimeUses uses;
     std::unordered_map<std::uint32_t, NodeSpans> of_nodes;
@@ -105,12 +106,12 @@ TimeUses account_for_time(TraceFile& trace, Mishaps& mishaps, std::pair<Time, Ti
         const std::uint32_t node = number;
         if (!nodes.empty() && std::ranges::count(nodes, node) == 0) continue;
         const auto time_present = [&](Time start, Time end) {
-            return end - start - mishaps.time_away(node, start, end);
+            return end - start - drop_causes.time_away(node, start, end);
         };
         const Time computing = spans.computing.sum(time_present);
         const Time busy = spans.computing_or_sending.sum(time_present);
         uses.by_node[node] = {computing, busy - computing, time_present(window.first, spans.last_seen) - busy,
-                              mishaps.time_away(node, window.first, spans.last_seen)};
+                              drop_causes.time_away(node, window.first, spans.last_seen)};
     }
     return uses;
 }

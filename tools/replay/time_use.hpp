@@ -32,11 +32,12 @@ struct CriticalPath {
     std::vector<std::uint64_t> events{};  ///< those among the numbers that were asked for, descending
 };
 
-CriticalPath find_critical_path(TraceFile& trace, Mishaps& mishaps, std::pair<std::uint64_t, std::uint64_t> numbers);
+CriticalPath find_critical_path(TraceFile& trace, DropCauses& drop_causes,
+                                std::pair<std::uint64_t, std::uint64_t> numbers);
 
 /// Of these nodes, or of all, between two times. A node's account ends at its last event, since work that the run's
 /// stop cut short is in none.
-TimeUses account_for_time(TraceFile& trace, Mishaps& mishaps, std::pair<Time, Time> window,
+TimeUses account_for_time(TraceFile& trace, DropCauses& drop_causes, std::pair<Time, Time> window,
                           const std::vector<std::uint32_t>& nodes);
 
 }  // namespace hearsay

@@ -117,10 +117,10 @@ Json uses_json(const TimeUses& uses) {
 }
 
 /// Node, start and end of each absence, one after the other, cut to the times that are drawn.
-std::vector<std::int64_t> absences_among(const EventColumns& events, Mishaps& mishaps) {
+std::vector<std::int64_t> absences_among(const EventColumns& events, DropCauses& drop_causes) {
     std::vector<std::int64_t> numbers;
     for (const std::uint32_t node : events.nodes) {
-        for (const Absence& absence : mishaps.absences(node)) {
+        for (const Absence& absence : drop_causes.absences(node)) {
             const Time leaves = std::max(absence.leaves, events.earliest_start);
             const Time returns = std::min(absence.returns, events.last.time);
             if (leaves < returns) numbers.insert(numbers.end(), {node, leaves.ns, returns.ns});
@@ -144,12 +144,12 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool
         filter.limit = with_payloads ? kTimelineEventsWithPayloads : kTimelineEvents;
     const Json& header = trace.header();
     const bool is_caching = header["scenario"].contains(Json::json_pointer("/network/channel"));
-    Mishaps mishaps(trace, lab);
+    DropCauses drop_causes(trace, lab);
     EventColumns events;
     const auto add = [&](const EventRecord& event, const Payload* payload = nullptr) {
         const Time start = trace.start_of(event);
         const bool has_levels = is_caching && payload != nullptr && event.round > 0;
-        events.add(event, start, event.kind == EventKind::drop ? mishaps.reason_for(event, start) : "",
+        events.add(event, start, event.kind == EventKind::drop ? drop_causes.reason_for(event, start) : "",
                    with_payloads && payload != nullptr ? describe_payload(*payload) : "",
                    has_levels ? dump_json(level_users(*payload)) : "");
     };
@@ -164,7 +164,7 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool
                         "--round or --event, or raise --limit.",
                         events.count, format_time(events.last.time)));
     }
-    if (!mishaps.obstacle().empty()) warnings.push_back(mishaps.obstacle());
+    if (!drop_causes.obstacle().empty()) warnings.push_back(drop_causes.obstacle());
     const Time start = std::max(asked.times.first, events.count > 0 ? events.earliest_start : Time{});
     const Time end = std::max(start, std::min(asked.times.second, events.last.time));
 
@@ -179,14 +179,14 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool
               {"nodes", events.nodes},
               {"links", header["links"]},
               {"places", place_nodes(header["links"].get<Matrix>())},
-              {"absences", EventColumns::pack(absences_among(events, mishaps))}};
+              {"absences", EventColumns::pack(absences_among(events, drop_causes))}};
     if (const auto loss = trace.reader().loss()) page["warnings"].push_back(*loss);
     events.write_to(page);
-    if (mishaps.knows_absences()) {
-        const CriticalPath path = find_critical_path(trace, mishaps, {events.first.number, events.last.number});
+    if (drop_causes.knows_absences()) {
+        const CriticalPath path = find_critical_path(trace, drop_causes, {events.first.number, events.last.number});
         page["path"] = uses_json(path.uses);
         page["path"]["events"] = path.events;
-        page["uses"] = uses_json(account_for_time(trace, mishaps, {start, end}, asked.nodes));
+        page["uses"] = uses_json(account_for_time(trace, drop_causes, {start, end}, asked.nodes));
     }
 
     write(embedded_file("tools/pages/timeline.html"));

@@ -16,13 +16,11 @@ std::uint64_t known_equal(const std::vector<trace::BlockInfo>& a, const std::vec
     std::uint64_t equal = 0;
     auto other = b.begin();
     for (const trace::BlockInfo& block : a) {
-        other = std::find_if(other, b.end(), [&](const trace::BlockInfo& next) {
-            return next.checkpoint.events >= block.checkpoint.events;
-        });
-        if (other == b.end() || other->checkpoint.events != block.checkpoint.events) continue;
-        if (with_payloads ? other->checkpoint != block.checkpoint : other->checkpoint.timing != block.checkpoint.timing)
-            break;
-        equal = block.checkpoint.events;
+        other = std::find_if(other, b.end(),
+                             [&](const trace::BlockInfo& next) { return next.mark.events >= block.mark.events; });
+        if (other == b.end() || other->mark.events != block.mark.events) continue;
+        if (with_payloads ? other->mark != block.mark : other->mark.timing != block.mark.timing) break;
+        equal = block.mark.events;
     }
     return equal;
 }

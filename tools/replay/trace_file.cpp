@@ -17,8 +17,8 @@ bool EventFilter::accepts(const EventRecord& event) const {
 }
 
 bool EventFilter::may_accept(const trace::BlockInfo& block) const {
-    return block.checkpoint.events >= events.first && block.first_event <= events.second &&
-           block.last_time >= times.first && block.first_time <= times.second && block.greatest_round >= rounds.first &&
+    return block.mark.events >= events.first && block.first_event <= events.second && block.last_time >= times.first &&
+           block.first_time <= times.second && block.greatest_round >= rounds.first &&
            block.least_round <= rounds.second;
 }
 
@@ -43,8 +43,8 @@ EventRecord TraceFile::event(std::uint64_t number) {
             return block[number - block.front().number];
     }
     const auto& blocks = reader_.blocks();
-    const auto holder = std::ranges::partition_point(
-        blocks, [&](const trace::BlockInfo& block) { return block.checkpoint.events < number; });
+    const auto holder =
+        std::ranges::partition_point(blocks, [&](const trace::BlockInfo& block) { return block.mark.events < number; });
     if (kept_.size() == kKeptBlocks) kept_.pop_back();
     return kept_.emplace_front(reader_.block(holder - blocks.begin())).at(number - holder->first_event);
 }

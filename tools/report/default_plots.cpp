@@ -6,42 +6,44 @@
 namespace hearsay {
 namespace {
 
-Json learning_plots(const Digest& digest, const std::string& swept) {
+Json learning_plots(const StudySummary& summary, const std::string& swept) {
     Json plots = Json::array();
     const auto add = [&](const std::string& y, const std::string& x, const char* log) {
-        if (has_metric(digest, y) && (x == swept || has_metric(digest, x)))
+        if (has_metric(summary, y) && (x == swept || has_metric(summary, x)))
             plots.push_back({{"y", y}, {"x", x}, {"log", log}});
     };
-    const std::string first = has_metric(digest, "error") ? "error" : has_metric(digest, "loss") ? "loss" : "variance";
+    const std::string first = has_metric(summary, "error")  ? "error"
+                              : has_metric(summary, "loss") ? "loss"
+                                                            : "variance";
     if (!swept.empty()) add(first, swept, "none");
-    if (digest.points.size() > kPointsInDetail) return plots;
+    if (summary.points.size() > kPointsInDetail) return plots;
     const bool has_slope = std::ranges::any_of(
-        digest.points, [](const PointDigest& point) { return point.analysis.find("theory_slope") != nullptr; });
+        summary.points, [](const PointSummary& point) { return point.analysis.find("theory_slope") != nullptr; });
     add(first, "rounds", has_slope && first == "error" ? "xy" : "y");
     add("accuracy", "rounds", "none");
-    for (const std::string& metric : digest.manifest.own_metrics()) add(metric, "rounds", "none");
+    for (const std::string& metric : summary.manifest.own_metrics()) add(metric, "rounds", "none");
     for (const char* cost : {"bits", "seconds", "joules", "epsilon"}) add(first, cost, "y");
     if (first != "variance" &&
-        std::ranges::any_of(digest.points, [](const PointDigest& point) { return point.final("variance").mean > 0; }))
+        std::ranges::any_of(summary.points, [](const PointSummary& point) { return point.final("variance").mean > 0; }))
         add("variance", "rounds", "y");
     return plots;
 }
 
 }  // namespace
 
-Json chosen_plots(const Digest& digest) {
-    const Json& study = digest.manifest.study;
+Json chosen_plots(const StudySummary& summary) {
+    const Json& study = summary.manifest.study;
     if (study.contains("plots")) return study["plots"];
     const std::string swept = study["sweep"].empty() ? "" : study["sweep"].begin().key();
-    if (!is_caching(digest)) return learning_plots(digest, swept);
-    if (!has_metric(digest, "rate")) {
+    if (!is_caching(summary)) return learning_plots(summary, swept);
+    if (!has_metric(summary, "rate")) {
         return Json::array({{{"y", {"load", "analysis.load", "analysis.cut_set_load"}},
                              {"x", swept.empty() ? "variant" : swept},
                              {"log", "none"},
                              {"title", "Load, in files"}}});
     }
     Lines rates{"rate", "analysis.achievable_rate"};
-    if (has_upper_bound(digest)) rates.emplace_back("analysis.upper_bound");
+    if (has_upper_bound(summary)) rates.emplace_back("analysis.upper_bound");
     return Json::array({{{"y", rates},
                          {"x", swept.empty() ? "variant" : swept},
                          {"log", "none"},

@@ -84,14 +84,14 @@ ShortNames shorten_names(const Lines& names) {
     return all;
 }
 
-Legend::Legend(const Digest& digest, const Json& choice)
-    : digest_(digest),
-      study_name_(digest.manifest.study["name"]),
-      sweep_(digest.manifest.study["sweep"]),
+Legend::Legend(const StudySummary& summary, const Json& choice)
+    : summary_(summary),
+      study_name_(summary.manifest.study["name"]),
+      sweep_(summary.manifest.study["sweep"]),
       renamed_(choice.value("legend", Json::object())),
       metrics_(plotted_metrics(choice)),
       said_elsewhere_{choice["x"], choice.value("panels", "")} {
-    for (const Point& point : digest.manifest.points) {
+    for (const Point& point : summary.manifest.points) {
         if (variants_.empty() || variants_.back() != point.variant) variants_.push_back(point.variant);
     }
     const auto is_renamed = [&](const std::string& variant) { return renamed_.contains(variant); };
@@ -118,7 +118,7 @@ std::string Legend::variant_label(const std::string& variant) const {
 
 std::string Legend::key_label(const std::string& key) const {
     if (renamed_.contains(key)) return renamed_[key];
-    if (!sweep_.contains(key)) return with_its_rows(digest_, name_among(key, metrics_));
+    if (!sweep_.contains(key)) return with_its_rows(summary_, name_among(key, metrics_));
     for (std::size_t dot = key.rfind('.'); dot != std::string::npos && dot > 0; dot = key.rfind('.', dot - 1)) {
         const std::string ending = key.substr(dot);
         bool says_too_little = ending == ".type" || std::isdigit(static_cast<unsigned char>(ending[1])) != 0;

@@ -16,7 +16,7 @@ ShortNames shorten_names(const Lines& names);
 /// What a plot calls its curves and how they look. A variant has the same colour in every plot of a study.
 class Legend {
 public:
-    Legend(const Digest& digest, const Json& choice);
+    Legend(const StudySummary& summary, const Json& choice);
 
     /// The point without what the plot's x axis and panel already say.
     [[nodiscard]] Point rest_of(Point point) const;
@@ -35,7 +35,7 @@ private:
     [[nodiscard]] std::size_t number_of(const std::string& variant) const;
     [[nodiscard]] std::string with_metric(const std::string& point, const std::string& metric) const;
 
-    const Digest& digest_;
+    const StudySummary& summary_;
     std::string study_name_;
     Json sweep_;
     Json renamed_;

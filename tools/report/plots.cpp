@@ -56,13 +56,13 @@ Json value_at(const Point& point, const std::string& key) {
 /// Fills one plot with the curves or the final values of some of a study's points.
 class PlotMaker {
 public:
-    PlotMaker(const Digest& digest, const Json& choice, const Legend& legend)
-        : digest_(digest), legend_(legend), metrics_(plotted_metrics(choice)) {
+    PlotMaker(const StudySummary& summary, const Json& choice, const Legend& legend)
+        : summary_(summary), legend_(legend), metrics_(plotted_metrics(choice)) {
         const std::string log = choice["log"];
         plot_.x = make_axis(choice, "x", choice["x"], log.starts_with('x'));
         plot_.y = make_axis(choice, "y", name_among(metrics_[0], {}), log.ends_with('y'));
         plot_.title = choice.value("title", fmt::format("{} against {}", plot_.y.label, plot_.x.label));
-        plot_.shows_final_values = shows_final_values(choice, digest.manifest.study["sweep"]);
+        plot_.shows_final_values = shows_final_values(choice, summary.manifest.study["sweep"]);
         plot_.legend_title = legend.title();
         if (choice.contains("target")) plot_.target = choice["target"].get<double>();
     }
@@ -123,7 +123,7 @@ private:
     }
 
     [[nodiscard]] Series series_of(std::size_t point, const std::string& metric) const {
-        const Point& which = digest_.manifest.points[point];
+        const Point& which = summary_.manifest.points[point];
         return {legend_.name(which, metric), legend_.label(which, metric), legend_.style(which, metric)};
     }
 
@@ -148,19 +148,19 @@ private:
         return series;
     }
 
-    void add_slope(const Series& curve, const PointDigest& runs, const std::string& metric) {
+    void add_slope(const Series& curve, const PointSummary& runs, const std::string& metric) {
         const auto* bounded = std::get_if<std::string>(runs.analysis.find("theory_metric"));
         const bool has_theory = bounded != nullptr && *bounded == metric;
         const bool shows_slopes = plot_.x.is_log && plot_.y.is_log && plot_.x.name == "rounds";
-        if (!shows_slopes || curve.samples.size() <= 3 || (!has_theory && digest_.points.size() > kMostFits)) return;
+        if (!shows_slopes || curve.samples.size() <= 3 || (!has_theory && summary_.points.size() > kMostFits)) return;
         Series line =
             slope_line(curve, has_theory ? std::optional(runs.analysis.number("theory_slope")) : std::nullopt);
         if (std::isfinite(line.samples[0].y) && line.samples[0].y > 0) plot_.series.push_back(std::move(line));
     }
 
     void add_curves_of(std::size_t point) {
-        const PointDigest& runs = digest_.points[point];
-        const std::string label = label_of(digest_, point);
+        const PointSummary& runs = summary_.points[point];
+        const std::string label = label_of(summary_, point);
         const std::string remark = runs.remark(true, common_cautions_);
         if (!remark.empty()) add_remark(fmt::format("{}: {}.", label, remark));
         if (runs.curves.are_cut_short()) add_remark(label + ": the mean curve ends where the first of its runs does.");
@@ -169,14 +169,14 @@ private:
         const std::string mark = runs.ok < runs.repeats ? fmt::format(" ({} of {} ok)", runs.ok, runs.repeats) : "";
         for (const std::string& metric : metrics_) {
             Series series = series_of(point, metric);
-            if (digest_.manifest.points[point].label().empty() && metrics_.size() == 1)
+            if (summary_.manifest.points[point].label().empty() && metrics_.size() == 1)
                 series.name = series.label = label;
             Series curve = trace_curve(with_suffix(series, mark), runs.curves, metric, remark);
-            for (Series::Sample& sample : curve.samples) sample.has_blown_up = runs.mishaps.contains("blew up");
+            for (Series::Sample& sample : curve.samples) sample.has_blown_up = runs.problems.contains("blew up");
             if (curve.samples.empty() && runs.finished > 0)
                 add_remark(fmt::format("{} has no {} to draw against {}.", label, metric, plot_.x.name));
             plot_.series.push_back(curve);
-            if (!runs.mishaps.contains("blew up")) add_slope(curve, runs, metric);
+            if (!runs.problems.contains("blew up")) add_slope(curve, runs, metric);
 
             series.role = Series::Role::failed;
             series.style.dash = Style::kDotted;
@@ -191,7 +191,7 @@ private:
     /// Swept values lie on a scale if all are numbers or quantities. Otherwise they are categories.
     void choose_scale_of_x() {
         has_categories_ = plot_.x.name == "variant";
-        for (const Json& value : digest_.manifest.study["sweep"].value(plot_.x.name, Json::array())) {
+        for (const Json& value : summary_.manifest.study["sweep"].value(plot_.x.name, Json::array())) {
             const std::optional<Quantity> quantity = quantity_of(value);
             has_categories_ |= !quantity;
             if (quantity && !quantity->unit.empty()) plot_.x.unit = quantity->unit;
@@ -201,9 +201,9 @@ private:
 
     double place_of(std::size_t point) {
         Axis& x = plot_.x;
-        const Json value = value_at(digest_.manifest.points[point], x.name);
+        const Json value = value_at(summary_.manifest.points[point], x.name);
         if (!has_categories_)
-            return value.is_null() ? digest_.points[point].final(x.name).value(x.name) : quantity_of(value)->amount;
+            return value.is_null() ? summary_.points[point].final(x.name).value(x.name) : quantity_of(value)->amount;
         const bool is_unnamed_variant = value.is_string() && value.get<std::string>().empty();
         const std::string text = is_unnamed_variant ? legend_.variant_label("") : value_text(value);
         const auto category = std::ranges::find(x.categories, text) - x.categories.begin();
@@ -215,7 +215,7 @@ private:
     }
 
     void add_final_value(Series& line, std::size_t point, const std::string& metric) {
-        const PointDigest& runs = digest_.points[point];
+        const PointSummary& runs = summary_.points[point];
         const Average value = runs.final(metric);
         const bool is_theory = metric.starts_with("analysis.");
         std::string remark = is_theory ? "" : runs.remark(true, common_cautions_);
@@ -224,20 +224,20 @@ private:
             add_to_remark(fmt::format("{} of {} have a {}", value.count, runs.repeats, metric));
         const double x = place_of(point);
         if ((runs.finished > 0 || is_theory) && add_sample(line, x, value, metric, remark)) {
-            line.samples.back().colour = legend_.colour_on_axis(digest_.manifest.points[point]);
-            line.samples.back().has_blown_up = !is_theory && runs.mishaps.contains("blew up");
+            line.samples.back().colour = legend_.colour_on_axis(summary_.manifest.points[point]);
+            line.samples.back().has_blown_up = !is_theory && runs.problems.contains("blew up");
         } else {
             add_to_remark(fmt::format("its {} is not drawn", name_among(metric, {})));
         }
-        if (!remark.empty()) add_remark(fmt::format("* {}: {}.", label_of(digest_, point), remark));
+        if (!remark.empty()) add_remark(fmt::format("* {}: {}.", label_of(summary_, point), remark));
     }
 
     void add_final_values(const std::vector<std::size_t>& points, const std::string& metric) {
         const bool is_theory = metric.starts_with("analysis.") && metrics_.size() > 1;
-        const bool x_is_metric = value_at(digest_.manifest.points[0], plot_.x.name).is_null();
+        const bool x_is_metric = value_at(summary_.manifest.points[0], plot_.x.name).is_null();
         std::vector<Series> lines;
         for (const std::size_t point : points) {
-            Point owner = digest_.manifest.points[point];
+            Point owner = summary_.manifest.points[point];
             if (x_is_metric) owner.parameters = Json::object();  // a variant's whole sweep is one line
             const std::string name = legend_.name(owner, metric);
             auto line = std::ranges::find(lines, name, &Series::name);
@@ -261,10 +261,10 @@ private:
         }
     }
 
-    const Digest& digest_;
+    const StudySummary& summary_;
     const Legend& legend_;
     Lines metrics_;
-    std::set<std::string> common_cautions_ = digest_.common_cautions();  ///< said once, and not for each point
+    std::set<std::string> common_cautions_ = summary_.common_cautions();  ///< said once, and not for each point
     Plot plot_;
     bool has_categories_ = false;
 };
@@ -306,13 +306,13 @@ void remark_on_what_is_outside(Plot& plot) {
 
 }  // namespace
 
-std::vector<Plot> make_plots(const Digest& digest, const Json& choice, std::size_t number) {
+std::vector<Plot> make_plots(const StudySummary& summary, const Json& choice, std::size_t number) {
     const std::string key = choice.value("panels", "");
     std::vector<Json> values;
     std::vector<std::vector<std::size_t>> points;
-    for (std::size_t at = 0; at < digest.points.size(); ++at) {
-        if (!is_plotted(choice, digest.manifest.points[at])) continue;
-        const Json value = value_at(digest.manifest.points[at], key);
+    for (std::size_t at = 0; at < summary.points.size(); ++at) {
+        if (!is_plotted(choice, summary.manifest.points[at])) continue;
+        const Json value = value_at(summary.manifest.points[at], key);
         const std::size_t panel = std::ranges::find(values, value) - values.begin();
         if (panel == values.size() && panel <= kMostPanels) {
             values.push_back(value);
@@ -321,10 +321,10 @@ std::vector<Plot> make_plots(const Digest& digest, const Json& choice, std::size
         if (panel < points.size()) points[panel].push_back(at);
     }
 
-    const Legend legend(digest, choice);
+    const Legend legend(summary, choice);
     std::vector<Plot> panels;
     for (std::size_t panel = 0; panel < std::min(values.size(), kMostPanels); ++panel) {
-        Plot& plot = panels.emplace_back(PlotMaker(digest, choice, legend).make(points[panel]));
+        Plot& plot = panels.emplace_back(PlotMaker(summary, choice, legend).make(points[panel]));
         plot.name = fmt::format("{}-{}-{}", number, slug(plot.y.name), slug(plot.x.name));
         if (key.empty()) continue;
         plot.name += fmt::format("-{}", panel + 1);
@@ -338,13 +338,13 @@ std::vector<Plot> make_plots(const Digest& digest, const Json& choice, std::size
     return panels;
 }
 
-std::vector<Json> against_other_costs(const Digest& digest, const Json& choice) {
+std::vector<Json> against_other_costs(const StudySummary& summary, const Json& choice) {
     std::vector<Json> others;
-    if (shows_final_values(choice, digest.manifest.study["sweep"])) return others;
+    if (shows_final_values(choice, summary.manifest.study["sweep"])) return others;
     for (const std::string cost : {"rounds", "bits", "seconds", "epsilon", "joules", "channel_uses"}) {
-        const auto has_curve = [&](const PointDigest& point) { return !point.curves[cost].empty(); };
-        if (cost == "rounds" && is_caching(digest)) continue;  // they are its channel uses
-        if (choice["x"] == cost || choice["y"] == cost || std::ranges::none_of(digest.points, has_curve)) continue;
+        const auto has_curve = [&](const PointSummary& point) { return !point.curves[cost].empty(); };
+        if (cost == "rounds" && is_caching(summary)) continue;  // they are its channel uses
+        if (choice["x"] == cost || choice["y"] == cost || std::ranges::none_of(summary.points, has_curve)) continue;
         Json& other = others.emplace_back(choice);
         other["x"] = cost;
         for (const char* key : {"x_label", "x_limits", "title"}) other.erase(key);

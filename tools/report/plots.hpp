@@ -6,12 +6,12 @@
 namespace hearsay {
 
 /// The scenario's `plots`, or those that suit its problem.
-Json chosen_plots(const Digest& digest);
+Json chosen_plots(const StudySummary& summary);
 
 /// One plot, or one for each of its panels, which share their axes. `number` counts from 1.
-std::vector<Plot> make_plots(const Digest& digest, const Json& choice, std::size_t number);
+std::vector<Plot> make_plots(const StudySummary& summary, const Json& choice, std::size_t number);
 
 /// The same choice against each other cost that the runs have. None for final values.
-std::vector<Json> against_other_costs(const Digest& digest, const Json& choice);
+std::vector<Json> against_other_costs(const StudySummary& summary, const Json& choice);
 
 }  // namespace hearsay

@@ -43,15 +43,16 @@ std::string download(const std::string& file, std::string_view bytes, const std:
 }
 
 /// The same for a file that goes to plots/ too.
-std::string save(const Digest& digest, const std::string& file, std::string_view bytes, const std::string& label) {
-    write_file(digest.folder / "plots" / file, bytes);
+std::string save(const StudySummary& summary, const std::string& file, std::string_view bytes,
+                 const std::string& label) {
+    write_file(summary.folder / "plots" / file, bytes);
     return download(file, bytes, label);
 }
 
 /// The page shows the table's first rows, and the LaTeX has all: `whole`, if that is given.
-std::string table_html(const Digest& digest, Table table, const std::string& remark,
+std::string table_html(const StudySummary& summary, Table table, const std::string& remark,
                        const std::optional<Table>& whole = {}) {
-    const std::string link = save(digest, table.name + ".tex", (whole ? *whole : table).as_latex(), "LaTeX");
+    const std::string link = save(summary, table.name + ".tex", (whole ? *whole : table).as_latex(), "LaTeX");
     if (table.rows.size() > kMostItems) {
         table.remarks.push_back(fmt::format("{} more rows are in the LaTeX.", table.rows.size() - kMostItems));
         table.rows.resize(kMostItems);
@@ -59,37 +60,37 @@ std::string table_html(const Digest& digest, Table table, const std::string& rem
     return table.as_html() + fmt::format("<p class=\"small\">{} {}</p>\n", remark, link);
 }
 
-std::string table_section(const Digest& digest, const Table& table, const std::string& remark,
+std::string table_section(const StudySummary& summary, const Table& table, const std::string& remark,
                           const std::optional<Table>& whole = {}) {
-    return section(table.title, table_html(digest, table, remark, whole));
+    return section(table.title, table_html(summary, table, remark, whole));
 }
 
 /// The script replaces the picture by one that answers to the pointer. `views` has the plot against each cost.
-std::string figure_of(const Digest& digest, const Plot& plot, const Json& views) {
+std::string figure_of(const StudySummary& summary, const Plot& plot, const Json& views) {
     const std::string svg = plot.draw(kScreenWidth).as_svg();
-    const std::string links = save(digest, plot.name + ".pdf", plot.draw(kColumnWidth).as_pdf(), "PDF") +
-                              save(digest, plot.name + ".svg", svg, "SVG") +
-                              save(digest, plot.name + ".csv", plot.as_csv(), "CSV") +
-                              save(digest, plot.name + ".tex", plot.as_pgfplots(), "pgfplots");
+    const std::string links = save(summary, plot.name + ".pdf", plot.draw(kColumnWidth).as_pdf(), "PDF") +
+                              save(summary, plot.name + ".svg", svg, "SVG") +
+                              save(summary, plot.name + ".csv", plot.as_csv(), "CSV") +
+                              save(summary, plot.name + ".tex", plot.as_pgfplots(), "pgfplots");
     return fmt::format(
         "<figure><div class=\"plot\">{}</div><script type=\"application/json\">{}</script>\n"
         "<figcaption class=\"on-screen\">Against {}: {}</figcaption></figure>\n",
         svg, script_text(views), html_text(plot.x.label), links);
 }
 
-std::string plots_section(const Digest& digest, const Json& choices) {
+std::string plots_section(const StudySummary& summary, const Json& choices) {
     std::string html;
     for (std::size_t at = 0; at < choices.size(); ++at) {
-        const std::vector<Plot> panels = make_plots(digest, choices[at], at + 1);
+        const std::vector<Plot> panels = make_plots(summary, choices[at], at + 1);
         std::vector<Json> views;
         views.reserve(panels.size());
         for (const Plot& panel : panels) views.push_back(Json::array({panel.as_json()}));
-        for (const Json& other : against_other_costs(digest, choices[at])) {
+        for (const Json& other : against_other_costs(summary, choices[at])) {
             auto view = views.begin();
-            for (const Plot& panel : make_plots(digest, other, at + 1)) (view++)->push_back(panel.as_json());
+            for (const Plot& panel : make_plots(summary, other, at + 1)) (view++)->push_back(panel.as_json());
         }
         for (std::size_t panel = 0; panel < panels.size(); ++panel)
-            html += figure_of(digest, panels[panel], views[panel]);
+            html += figure_of(summary, panels[panel], views[panel]);
     }
     if (html.empty()) return "";
     return "<p class=\"small on-screen\">Point at a curve for its values. Drag to zoom, and double-click to go back. "
@@ -98,16 +99,16 @@ std::string plots_section(const Digest& digest, const Json& choices) {
            html + "</section>\n";
 }
 
-std::string tuning_section(const Digest& digest) {
-    if (digest.manifest.tuning.empty()) return "";
-    return section("Tuning", table_html(digest, tuning_table(digest), "Trials use seeds of their own.") +
-                                 "<h3>Every trial</h3>\n" + table_html(digest, trials_table(digest), ""));
+std::string tuning_section(const StudySummary& summary) {
+    if (summary.manifest.tuning.empty()) return "";
+    return section("Tuning", table_html(summary, tuning_table(summary), "Trials use seeds of their own.") +
+                                 "<h3>Every trial</h3>\n" + table_html(summary, trials_table(summary), ""));
 }
 
-std::string reproduce_section(const Digest& digest) {
-    const Json& recipe = digest.manifest.recipe;
-    if (recipe.is_null()) return section("Reproduce", "<pre>" + html_text(digest.manifest.command) + "</pre>\n");
-    PageScenario page = PageScenario::of_folder(digest.folder, recipe);
+std::string reproduce_section(const StudySummary& summary) {
+    const Json& recipe = summary.manifest.recipe;
+    if (recipe.is_null()) return section("Reproduce", "<pre>" + html_text(summary.manifest.command) + "</pre>\n");
+    PageScenario page = PageScenario::of_folder(summary.folder, recipe);
     std::string command = "hearsay run report.html";
     std::set<std::string> modules;
     for (const Json& component : recipe["components"]) modules.insert(value_text(component["module"]));
@@ -120,7 +121,7 @@ std::string reproduce_section(const Digest& digest) {
 
     std::string html = "<pre>" + html_text(command) + "</pre>\n";
     html += fmt::format("<p>This page holds its scenario. hearsay {} made the results, with <code>{}</code>.</p>\n",
-                        html_text(value_text(recipe["program"])), html_text(digest.manifest.command));
+                        html_text(value_text(recipe["program"])), html_text(summary.manifest.command));
     if (!page.needed.empty()) {
         html += fmt::format(
             "<p>These files are not in the page, and must lie beside it: {}. <code>hearsay bundle</code> packs a "
@@ -138,44 +139,44 @@ std::string reproduce_section(const Digest& digest) {
     return section("Reproduce", html + "</pre></details>\n" + page.as_html());
 }
 
-std::string analysis_section(const Digest& digest) {
-    std::string html = html_list(gather_notes(digest), "notes");
-    for (std::size_t at = 0; at < std::min(digest.points.size(), kPointsInDetail); ++at) {
-        Table table{"", "", {fmt::format("seed {}", digest.manifest.points[at].seed), ""}};
-        for (const auto& [name, figure] : digest.points[at].analysis) {
+std::string analysis_section(const StudySummary& summary) {
+    std::string html = html_list(gather_notes(summary), "notes");
+    for (std::size_t at = 0; at < std::min(summary.points.size(), kPointsInDetail); ++at) {
+        Table table{"", "", {fmt::format("seed {}", summary.manifest.points[at].seed), ""}};
+        for (const auto& [name, figure] : summary.points[at].analysis) {
             if (name != "notes" && !name.starts_with("busiest_"))
-                table.rows.push_back({name, figure_text(figure, name)});
+                table.rows.push_back({name, measured_text(figure, name)});
         }
-        html += fmt::format("<details><summary>{}</summary>{}</details>\n", html_text(label_of(digest, at)),
+        html += fmt::format("<details><summary>{}</summary>{}</details>\n", html_text(label_of(summary, at)),
                             table.as_html());
     }
-    if (digest.points.size() > kPointsInDetail)
+    if (summary.points.size() > kPointsInDetail)
         html +=
-            html_list({fmt::format("{} more are in summary.json.", digest.points.size() - kPointsInDetail)}, "notes");
+            html_list({fmt::format("{} more are in summary.json.", summary.points.size() - kPointsInDetail)}, "notes");
     return section("Analysis", html);
 }
 
-std::string topology_section(const Digest& digest) {
+std::string topology_section(const StudySummary& summary) {
     constexpr std::size_t kMostDrawn = 6;
     std::vector<Matrix> drawn;
     std::string html;
-    for (std::size_t at = 0; at < digest.points.size() && drawn.size() < kMostDrawn; ++at) {
-        const Matrix& links = digest.points[at].links;
+    for (std::size_t at = 0; at < summary.points.size() && drawn.size() < kMostDrawn; ++at) {
+        const Matrix& links = summary.points[at].links;
         if (links.empty() || std::ranges::count(drawn, links) > 0) continue;
         const std::string svg = draw_graph(drawn.emplace_back(links));
         if (svg.empty()) continue;
-        write_file(digest.folder / "plots" / fmt::format("topology-{}.svg", drawn.size()), svg);
+        write_file(summary.folder / "plots" / fmt::format("topology-{}.svg", drawn.size()), svg);
         html += fmt::format("<figure>{}<figcaption>{}, first run</figcaption></figure>\n", svg,
-                            html_text(label_of(digest, at)));
+                            html_text(label_of(summary, at)));
     }
     return section(drawn.size() < kMostDrawn ? "Topology" : fmt::format("Topology: the first {}", kMostDrawn),
                    html.empty() ? "" : "<div class=\"graphs\">" + html + "</div>\n");
 }
 
-std::string expectations_section(const Digest& digest) {
+std::string expectations_section(const StudySummary& summary) {
     Lines passed;
     Lines failed;
-    for (const Verdict& verdict : digest.verdicts)
+    for (const Verdict& verdict : summary.verdicts)
         (verdict.passed ? passed : failed)
             .push_back(
                 fmt::format("{}: {}; found {}", verdict.passed ? "Holds" : "Fails", verdict.name, verdict.found));
@@ -194,44 +195,45 @@ void remove_stale_plots(const std::filesystem::path& folder, const std::string& 
 
 }  // namespace
 
-void write_report(const Digest& digest) {
-    make_folder(digest.folder / "plots");
-    const Json choices = chosen_plots(digest);
-    Lines troubles = tuning_warnings(digest.manifest.tuning);
-    if (!digest.missing.empty())
-        troubles.push_back(
-            fmt::format("{} runs are missing, among them {}.", digest.missing.size(), digest.missing[0]));
-    for (const Trouble& trouble : digest.troubles)
-        troubles.push_back(fmt::format("{} {}: {}", trouble.id, trouble.status, trouble.reason));
+void write_report(const StudySummary& summary) {
+    make_folder(summary.folder / "plots");
+    const Json choices = chosen_plots(summary);
+    Lines failures = tuning_warnings(summary.manifest.tuning);
+    if (!summary.missing.empty())
+        failures.push_back(
+            fmt::format("{} runs are missing, among them {}.", summary.missing.size(), summary.missing[0]));
+    for (const FailedRun& failure : summary.failures)
+        failures.push_back(fmt::format("{} {}: {}", failure.id, failure.status, failure.reason));
 
-    const std::string name = html_text(digest.manifest.study["name"].get<std::string>());
+    const std::string name = html_text(summary.manifest.study["name"].get<std::string>());
     std::string html = fmt::format(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" "
         "content=\"width=device-width, initial-scale=1\">\n"
         "<title>{0}</title><style>\n{1}</style></head><body>\n<header><h1>{0}</h1><p>{2}</p></header>\n",
-        name, embedded_file("tools/pages/report.css"), html_text(digest.manifest.study.value("description", "")));
-    for (std::size_t at = 0; at < digest.points.size(); ++at) {
-        const PointDigest& point = digest.points[at];
-        if (point.ok < point.finished) troubles.push_back(fmt::format("{}: {}.", label_of(digest, at), point.remark()));
+        name, embedded_file("tools/pages/report.css"), html_text(summary.manifest.study.value("description", "")));
+    for (std::size_t at = 0; at < summary.points.size(); ++at) {
+        const PointSummary& point = summary.points[at];
+        if (point.ok < point.finished)
+            failures.push_back(fmt::format("{}: {}.", label_of(summary, at), point.remark()));
     }
-    html += html_list(troubles, "trouble");
-    html += plots_section(digest, choices);
+    html += html_list(failures, "trouble");
+    html += plots_section(summary, choices);
     html += table_section(
-        digest, final_values(digest, kMostItems),
+        summary, final_values(summary, kMostItems),
         "Means over the runs that neither diverged nor stalled; ± and the plots' bands are 95% confidence intervals of "
         "the mean. Any epsilon is the greatest, rounded up.",
-        final_values(digest, digest.points.size()));
-    for (const Table& table : cost_tables(digest, choices))
-        html += table_section(digest, table, "Found for each run, and then averaged.");
-    html += tuning_section(digest);
-    if (const Table links = busiest_links(digest); !links.rows.empty())
-        html += table_section(digest, links, "In each first run, over its whole length.");
-    html += expectations_section(digest) + analysis_section(digest) + topology_section(digest);
-    html += reproduce_section(digest);
+        final_values(summary, summary.points.size()));
+    for (const Table& table : cost_tables(summary, choices))
+        html += table_section(summary, table, "Found for each run, and then averaged.");
+    html += tuning_section(summary);
+    if (const Table links = busiest_links(summary); !links.rows.empty())
+        html += table_section(summary, links, "In each first run, over its whole length.");
+    html += expectations_section(summary) + analysis_section(summary) + topology_section(summary);
+    html += reproduce_section(summary);
     html += fmt::format("<script>\n{}{}</script>\n", embedded_file("tools/pages/report_axes.js"),
                         embedded_file("tools/pages/report.js"));
-    remove_stale_plots(digest.folder, html);
-    write_file(digest.folder / "report.html", html + "</body></html>\n");
+    remove_stale_plots(summary.folder, html);
+    write_file(summary.folder / "report.html", html + "</body></html>\n");
 }
 
 }  // namespace hearsay

@@ -5,12 +5,12 @@
 namespace hearsay {
 
 /// Writes report.html and plots/.
-void write_report(const Digest& digest);
+void write_report(const StudySummary& summary);
 
 /// The results as text, for a terminal.
-std::string describe_results(const Digest& digest);
+std::string describe_results(const StudySummary& summary);
 
 /// An analysis's figures and notes as text, a line for each.
-std::string describe_analysis(const Figures& analysis);
+std::string describe_analysis(const NamedValues& analysis);
 
 }  // namespace hearsay

@@ -14,37 +14,37 @@
 namespace hearsay {
 namespace {
 
-Lines present(const Digest& digest, Lines metrics) {
-    std::erase_if(metrics, [&](const std::string& metric) { return !has_metric(digest, metric); });
+Lines present(const StudySummary& summary, Lines metrics) {
+    std::erase_if(metrics, [&](const std::string& metric) { return !has_metric(summary, metric); });
     return metrics;
 }
 
-Lines usual_metrics(const Digest& digest) {
-    if (is_caching(digest)) {
+Lines usual_metrics(const StudySummary& summary) {
+    if (is_caching(summary)) {
         Lines metrics{"channel_uses",          "decoded", "load",       "analysis.load",           "analysis.mean_load",
                       "analysis.cut_set_load", "rate",    "efficiency", "analysis.achievable_rate"};
-        if (has_upper_bound(digest)) metrics.emplace_back("analysis.upper_bound");
-        const auto shows_outage = [](const PointDigest& point) { return point.final("failed").mean > 0; };
-        if (std::ranges::any_of(digest.points, shows_outage)) metrics.insert(metrics.begin() + 2, "failed");
-        return present(digest, metrics);
+        if (has_upper_bound(summary)) metrics.emplace_back("analysis.upper_bound");
+        const auto shows_outage = [](const PointSummary& point) { return point.final("failed").mean > 0; };
+        if (std::ranges::any_of(summary.points, shows_outage)) metrics.insert(metrics.begin() + 2, "failed");
+        return present(summary, metrics);
     }
     Lines metrics{"rounds", "seconds", "bits", "channel_uses", "joules"};
-    if (has_metric(digest, "allocation_ratio")) metrics.insert(metrics.end(), {"nominal_bits", "allocation_ratio"});
+    if (has_metric(summary, "allocation_ratio")) metrics.insert(metrics.end(), {"nominal_bits", "allocation_ratio"});
     metrics.insert(metrics.end(), {"loss", "test_loss", "accuracy", "mean_node_accuracy", "worst_node_accuracy", "gap",
                                    "error", "variance", "staleness", "epsilon"});
-    for (const std::string& metric : digest.manifest.own_metrics()) metrics.push_back(metric);
-    if (std::ranges::any_of(digest.points, [](const PointDigest& point) { return point.final("late").mean > 0; }))
+    for (const std::string& metric : summary.manifest.own_metrics()) metrics.push_back(metric);
+    if (std::ranges::any_of(summary.points, [](const PointSummary& point) { return point.final("late").mean > 0; }))
         metrics.emplace_back("late");
-    return present(digest, metrics);
+    return present(summary, metrics);
 }
 
 /// The scenario's `table.columns`, or else the usual ones and whatever is plotted.
-Lines shown_metrics(const Digest& digest) {
-    const Json& study = digest.manifest.study;
+Lines shown_metrics(const StudySummary& summary) {
+    const Json& study = summary.manifest.study;
     if (study.contains("table")) return study["table"]["columns"];
-    Lines metrics = usual_metrics(digest);
+    Lines metrics = usual_metrics(summary);
     for (const Json& plot : study.value("plots", Json::array())) {
-        for (const std::string& metric : present(digest, plotted_metrics(plot))) {
+        for (const std::string& metric : present(summary, plotted_metrics(plot))) {
             if (std::ranges::count(metrics, metric) == 0) metrics.push_back(metric);
         }
     }
@@ -59,40 +59,40 @@ void add_remarks(Table& table, const Lines& remarks) {
 }
 
 /// The plot's own cost comes first.
-Lines shown_costs(const Digest& digest, const Target& target) {
-    Lines costs = is_caching(digest) ? Lines{"channel_uses", "seconds", "bits"}
-                                     : Lines{"rounds", "seconds", "bits", "channel_uses", "joules", "epsilon"};
+Lines shown_costs(const StudySummary& summary, const Target& target) {
+    Lines costs = is_caching(summary) ? Lines{"channel_uses", "seconds", "bits"}
+                                      : Lines{"rounds", "seconds", "bits", "channel_uses", "joules", "epsilon"};
     std::erase(costs, target.cost);
     costs.insert(costs.begin(), target.cost);
-    return present(digest, costs);
+    return present(summary, costs);
 }
 
-Table cost_table(const Digest& digest, const Json& plot, const Target& target,
-                 const std::vector<Attainment>& attainments) {
-    const Lines costs = shown_costs(digest, target);
+Table cost_table(const StudySummary& summary, const Json& plot, const Target& target,
+                 const std::vector<CostToTarget>& costs_to_targets) {
+    const Lines costs = shown_costs(summary, target);
     Table table{"cost-" + slug(target.metric),
-                fmt::format("Cost to reach {} {}", with_its_rows(digest, target.metric), number_text(target.value)),
+                fmt::format("Cost to reach {} {}", with_its_rows(summary, target.metric), number_text(target.value)),
                 {""}};
     table.header.insert(table.header.end(), costs.begin(), costs.end());
     table.header.emplace_back("reached it");
     Lines remarks;
     bool has_bounds = false;
     bool has_misses = false;
-    for (std::size_t at = 0; at < digest.points.size(); ++at) {
-        if (!is_plotted(plot, digest.manifest.points[at])) continue;
-        const Attainment& attainment = attainments[at];
-        Lines& row = table.rows.emplace_back(Lines{label_of(digest, at)});
+    for (std::size_t at = 0; at < summary.points.size(); ++at) {
+        if (!is_plotted(plot, summary.manifest.points[at])) continue;
+        const CostToTarget& attainment = costs_to_targets[at];
+        Lines& row = table.rows.emplace_back(Lines{label_of(summary, at)});
         for (const std::string& cost : costs) {
             const char* sign = attainment.is_bound && attainment.costs[cost].count > 0 ? "≤ " : "";
             row.push_back(attainment.reached == 0 ? "not reached" : sign + with_margin(attainment.costs[cost], cost));
         }
-        row.push_back(fmt::format("{} of {}", attainment.reached, digest.points[at].repeats));
-        remarks.push_back(digest.points[at].remark(false));
+        row.push_back(fmt::format("{} of {}", attainment.reached, summary.points[at].repeats));
+        remarks.push_back(summary.points[at].remark(false));
         if (attainment.at_start > 0)
             remarks.back() +=
                 fmt::format("{}met at the start, and perhaps not later", remarks.back().empty() ? "" : "; ");
         has_bounds |= attainment.is_bound;
-        has_misses |= attainment.reached > 0 && attainment.reached < digest.points[at].repeats;
+        has_misses |= attainment.reached > 0 && attainment.reached < summary.points[at].repeats;
     }
     add_remarks(table, remarks);
     if (has_misses)
@@ -109,29 +109,30 @@ Table cost_table(const Digest& digest, const Json& plot, const Target& target,
 }
 
 /// The worst mean at the end, so that about all points reach it.
-std::optional<Target> default_target(const Digest& digest, const Json& plot) {
+std::optional<Target> default_target(const StudySummary& summary, const Json& plot) {
     const std::string metric = plotted_metrics(plot)[0];
     const std::optional<bool> rises = traits_of(metric).rises();
     Numbers finals;
-    for (const PointDigest& point : digest.points) {
+    for (const PointSummary& point : summary.points) {
         if (point.finished > 0 && point.final(metric).count > 0) finals.push_back(point.final(metric).value(metric));
     }
-    if (!rises || finals.size() < 2 || digest.points.size() > kPointsInDetail || is_caching(digest))
+    if (!rises || finals.size() < 2 || summary.points.size() > kPointsInDetail || is_caching(summary))
         return std::nullopt;
-    const bool is_curve = !shows_final_values(plot, digest.manifest.study["sweep"]);
+    const bool is_curve = !shows_final_values(plot, summary.manifest.study["sweep"]);
     return Target{metric, *rises ? std::ranges::min(finals) : std::ranges::max(finals), rises,
                   is_curve ? plot["x"].get<std::string>() : ""};
 }
 
 }  // namespace
 
-std::string label_of(const Digest& digest, std::size_t point) {
-    const std::string label = digest.manifest.points[point].label();
-    return label.empty() ? digest.manifest.study["name"].get<std::string>() : label;
+std::string label_of(const StudySummary& summary, std::size_t point) {
+    const std::string label = summary.manifest.points[point].label();
+    return label.empty() ? summary.manifest.study["name"].get<std::string>() : label;
 }
 
-bool has_metric(const Digest& digest, const std::string& metric) {
-    return std::ranges::any_of(digest.points, [&](const PointDigest& point) { return point.final(metric).count > 0; });
+bool has_metric(const StudySummary& summary, const std::string& metric) {
+    return std::ranges::any_of(summary.points,
+                               [&](const PointSummary& point) { return point.final(metric).count > 0; });
 }
 
 std::string name_among(const std::string& metric, const Lines& metrics) {
@@ -139,40 +140,40 @@ std::string name_among(const std::string& metric, const Lines& metrics) {
     return std::ranges::count(metrics, plain) > 0 ? metric : plain;
 }
 
-std::string with_its_rows(const Digest& digest, const std::string& metric) {
-    const std::set<std::string> kinds = digest.kinds_of_scored_rows();
+std::string with_its_rows(const StudySummary& summary, const std::string& metric) {
+    const std::set<std::string> kinds = summary.kinds_of_scored_rows();
     const bool is_accuracy = metric.ends_with("accuracy") && traits_of(metric).is_share;
     const bool is_on_test_rows = kinds.empty() || kinds == std::set<std::string>{"test"};
     if (metric == "test_loss" && kinds.contains("validation") && !kinds.contains("test")) return "validation loss";
     return is_accuracy && !is_on_test_rows ? fmt::format("{} {}", fmt::join(kinds, " or "), metric) : metric;
 }
 
-bool has_upper_bound(const Digest& digest) {
-    const auto lacks_it = [](const PointDigest& point) { return point.final("analysis.bound_applies").mean < 1; };
-    return has_metric(digest, "analysis.upper_bound") && std::ranges::none_of(digest.points, lacks_it);
+bool has_upper_bound(const StudySummary& summary) {
+    const auto lacks_it = [](const PointSummary& point) { return point.final("analysis.bound_applies").mean < 1; };
+    return has_metric(summary, "analysis.upper_bound") && std::ranges::none_of(summary.points, lacks_it);
 }
 
-bool is_caching(const Digest& digest) { return has_metric(digest, "decoded"); }
+bool is_caching(const StudySummary& summary) { return has_metric(summary, "decoded"); }
 
-Table final_values(const Digest& digest, std::size_t limit) {
-    const Lines metrics = shown_metrics(digest);
+Table final_values(const StudySummary& summary, std::size_t limit) {
+    const Lines metrics = shown_metrics(summary);
     Table table{"final-values", "Final values", {"", "ok"}};
     table.leading_columns = 2;  // no mean stands without the count of its runs
     Lines measurable = metrics;
     measurable.emplace_back("load");  // so that its formula never passes for a measurement that is missing
-    const Json headings = digest.manifest.study.value(Json::json_pointer("/table/headings"), Json::object());
+    const Json headings = summary.manifest.study.value(Json::json_pointer("/table/headings"), Json::object());
     for (const std::string& metric : metrics)
-        table.header.push_back(headings.value(metric, with_its_rows(digest, name_among(metric, measurable))));
+        table.header.push_back(headings.value(metric, with_its_rows(summary, name_among(metric, measurable))));
     Lines remarks;
     std::size_t unshown_failures = 0;
-    for (std::size_t at = 0; at < digest.points.size(); ++at) {
-        const PointDigest& point = digest.points[at];
+    for (std::size_t at = 0; at < summary.points.size(); ++at) {
+        const PointSummary& point = summary.points[at];
         if (at >= limit) {
             unshown_failures += point.repeats - point.ok;
             continue;
         }
         Lines& row =
-            table.rows.emplace_back(Lines{label_of(digest, at), fmt::format("{}/{}", point.ok, point.repeats)});
+            table.rows.emplace_back(Lines{label_of(summary, at), fmt::format("{}/{}", point.ok, point.repeats)});
         for (const std::string& metric : metrics) {
             const Average value = point.final(metric);
             const bool lacks_runs = value.count > 0 && value.count < point.finished;
@@ -182,30 +183,31 @@ Table final_values(const Digest& digest, std::size_t limit) {
         remarks.push_back(point.remark());
     }
     add_remarks(table, remarks);
-    if (digest.points.size() > limit) {
+    if (summary.points.size() > limit) {
         table.remarks.push_back(
             fmt::format("{} more rows are in plots/final-values.tex and summary.json; {} of their runs are not ok.",
-                        digest.points.size() - limit, unshown_failures));
+                        summary.points.size() - limit, unshown_failures));
     }
     return table;
 }
 
-std::vector<Table> cost_tables(const Digest& digest, const Json& plots) {
+std::vector<Table> cost_tables(const StudySummary& summary, const Json& plots) {
     std::vector<Table> tables;
     std::size_t next_target = 0;
     for (std::size_t at = 0; at < plots.size(); ++at) {
-        for (const Target& target : targets_of(plots[at], digest.manifest.study["sweep"])) {
-            std::vector<Attainment> attainments;
-            attainments.reserve(digest.points.size());
-            for (const PointDigest& point : digest.points) attainments.push_back(point.attainments[next_target]);
+        for (const Target& target : targets_of(plots[at], summary.manifest.study["sweep"])) {
+            std::vector<CostToTarget> costs_to_targets;
+            costs_to_targets.reserve(summary.points.size());
+            for (const PointSummary& point : summary.points)
+                costs_to_targets.push_back(point.costs_to_targets[next_target]);
             ++next_target;
-            tables.push_back(cost_table(digest, plots[at], target, attainments));
+            tables.push_back(cost_table(summary, plots[at], target, costs_to_targets));
             tables.back().name = fmt::format("{}-{}", at + 1, tables.back().name);
         }
     }
     if (!tables.empty() || plots.empty()) return tables;
-    if (const std::optional<Target> target = default_target(digest, plots[0])) {
-        tables.push_back(cost_table(digest, plots[0], *target, attain(digest, *target)));
+    if (const std::optional<Target> target = default_target(summary, plots[0])) {
+        tables.push_back(cost_table(summary, plots[0], *target, cost_to_target(summary, *target)));
         tables[0].name = "1-" + tables[0].name;
         tables[0].remarks.emplace_back(
             "The target is the worst final mean. Give a plot a target to find its cost to the round.");
@@ -213,10 +215,10 @@ std::vector<Table> cost_tables(const Digest& digest, const Json& plots) {
     return tables;
 }
 
-Table tuning_table(const Digest& digest) {
+Table tuning_table(const StudySummary& summary) {
     Table table{"tuning", "Tuning", {"", "chosen", "trials", "score"}};
     Lines remarks;
-    for (const Json& search : digest.manifest.tuning) {
+    for (const Json& search : summary.manifest.tuning) {
         const std::string metric = search["metric"];
         const bool has_winner = search["score"].is_number();
         table.rows.push_back({search["label"],
@@ -237,9 +239,9 @@ Table tuning_table(const Digest& digest) {
     return table;
 }
 
-Table trials_table(const Digest& digest) {
+Table trials_table(const StudySummary& summary) {
     Table table{"tuning-trials", "Every trial", {"", "values", "score", ""}};
-    for (const Json& search : digest.manifest.tuning) {
+    for (const Json& search : summary.manifest.tuning) {
         const std::string metric = search["metric"];
         table.header[2] = search.value("score_label", metric);
         for (const Json& trial : search["trials"]) {
@@ -253,15 +255,15 @@ Table trials_table(const Digest& digest) {
     return table;
 }
 
-Table busiest_links(const Digest& digest) {
-    const std::size_t shown = digest.points.size() == 1 ? 10 : 3;
+Table busiest_links(const StudySummary& summary) {
+    const std::size_t shown = summary.points.size() == 1 ? 10 : 3;
     Table table{"busiest-links", "Busiest links", {"", "link", "bits", "share of its capacity"}};
-    for (std::size_t at = 0; at < digest.points.size(); ++at) {
-        const Figures& analysis = digest.points[at].analysis;
+    for (std::size_t at = 0; at < summary.points.size(); ++at) {
+        const NamedValues& analysis = summary.points[at].analysis;
         const auto* names = std::get_if<Lines>(analysis.find("busiest_links"));
         for (std::size_t rank = 0; names != nullptr && rank < std::min(names->size(), shown); ++rank) {
             table.rows.push_back(
-                {label_of(digest, at), (*names)[rank],
+                {label_of(summary, at), (*names)[rank],
                  quantity_text(std::get<Numbers>(*analysis.find("busiest_bits"))[rank], "bit"),
                  fmt::format("{:.1f}%", 100 * std::get<Numbers>(*analysis.find("busiest_use"))[rank])});
         }
@@ -269,16 +271,16 @@ Table busiest_links(const Digest& digest) {
     return table;
 }
 
-Lines gather_notes(const Digest& digest) {
+Lines gather_notes(const StudySummary& summary) {
     constexpr std::size_t kNamed = 4;
     Lines notes;
-    for (const Note& note : digest.notes) {
+    for (const Note& note : summary.notes) {
         Lines owners;
         std::size_t runs = 0;
         for (const std::size_t point : note.points) {
-            runs += digest.points[point].present;
-            if (note.points.size() < digest.points.size() && owners.size() < kNamed)
-                owners.push_back(label_of(digest, point));
+            runs += summary.points[point].present;
+            if (note.points.size() < summary.points.size() && owners.size() < kNamed)
+                owners.push_back(label_of(summary, point));
         }
         if (!owners.empty() && note.points.size() > kNamed)
             owners.back() = fmt::format("and {} more", note.points.size() - kNamed + 1);
@@ -289,7 +291,7 @@ Lines gather_notes(const Digest& digest) {
         notes.push_back(owners.empty() ? note.sentence
                                        : fmt::format("[{}] {}", fmt::join(owners, "; "), note.sentence));
     }
-    if (digest.has_more_notes) notes.emplace_back("There are more notes in summary.json.");
+    if (summary.has_more_notes) notes.emplace_back("There are more notes in summary.json.");
     return notes;
 }
 

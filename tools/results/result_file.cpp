@@ -35,7 +35,7 @@ bool is_intact(std::string_view text) {
 std::string curves_path(const RunResult& run) { return fmt::format("runs/{}/curves.npy", run.id); }
 
 /// Replaces each long list by the path of a file that holds it.
-void move_out_long_lists(RunResult& run, Figures& figures, const std::string& suffix) {
+void move_out_long_lists(RunResult& run, NamedValues& figures, const std::string& suffix) {
     for (const auto& [name, figure] : figures) {
         const auto* matrix = std::get_if<Matrix>(&figure);
         const auto* list = std::get_if<Numbers>(&figure);
@@ -66,7 +66,7 @@ Json store_curves(RunResult& run) {
     Json rows = Json::array();
     for (std::size_t at = 0; at < curves.size(); ++at) {
         row(at);
-        rows.push_back(to_json(Figure(cells)));
+        rows.push_back(to_json(Value(cells)));
     }
     return rows;
 }
@@ -75,7 +75,7 @@ Json targets_to_json(const RunResult& run) {
     Json list = Json::array();
     for (std::size_t at = 0; at < run.watches.size(); ++at) {
         const Target& target = run.wanted.targets[at];
-        const Watch& watch = run.watches[at];
+        const TargetResult& watch = run.watches[at];
         list.push_back({{"metric", target.metric},
                         {"value", target.value},
                         {"cost", target.cost},
@@ -96,8 +96,8 @@ void read_entry(const Json& entry, RunResult& run) {
     run.cautions = entry.value("cautions", Lines());
     run.trace = text_or_empty(entry.at("trace"));
     for (const Json& file : entry.at("files")) run.files.push_back(text_or_empty(file));
-    run.metrics = figures_from_json(entry.at("metrics"));
-    run.analysis = figures_from_json(entry.at("analysis"));
+    run.metrics = values_from_json(entry.at("metrics"));
+    run.analysis = values_from_json(entry.at("analysis"));
 }
 
 /// In version 1 a row may be short, and may end in the lists `model` and `states`.
@@ -116,7 +116,7 @@ void read_rows(const Json& stored, RunResult& run) {
         }
         Json cells = Json::object();
         for (std::size_t at = 0; at < row.size(); ++at) cells[names.at(at)] = row[at];
-        Figures point = figures_from_json(cells);
+        NamedValues point = values_from_json(cells);
         run.curves.add(point);
         const double round = point.number("rounds");
         for (const std::string& column : columns) point.take(column);
@@ -134,17 +134,17 @@ std::string infer_shortfall(const RunResult& run) {
 void read_details(const Json& stored, RunResult& run) {
     run.arrays = nlohmann::json(stored.value("arrays", Json::object())).get<std::map<std::string, NpyFile>>();
     const Json snapshots = stored.value("snapshots", Json::object());
-    for (const auto& [round, lists] : snapshots.items()) run.snapshots[std::stoul(round)] = figures_from_json(lists);
+    for (const auto& [round, lists] : snapshots.items()) run.snapshots[std::stoul(round)] = values_from_json(lists);
     run.wanted.metrics = stored.value("wanted_metrics", Lines());
     run.wanted.rounds = stored.value("wanted_rounds", std::vector<std::uint32_t>());
     for (const Json& target : stored.value("targets", Json::array())) {
         run.wanted.targets.push_back({target.at("metric"), target.at("value"), std::nullopt, target.at("cost")});
-        Watch& watch = run.watches.emplace_back(Watch{.until = target.at("until")});
-        if (target.at("row").is_object()) watch.row = figures_from_json(target["row"]);
+        TargetResult& watch = run.watches.emplace_back(TargetResult{.until = target.at("until")});
+        if (target.at("row").is_object()) watch.row = values_from_json(target["row"]);
     }
     for (const Json& mark : stored.at("checkpoints"))
         run.fingerprints.push_back({.events = mark.at(0), .timing = mark.at(1), .payload = mark.at(2)});
-    run.pins = figures_from_json(stored.at("pins"));
+    run.pins = values_from_json(stored.at("pins"));
     run.links = stored.at("links").get<Matrix>();
 }
 
@@ -176,11 +176,11 @@ void write_result(RunResult run, const std::string& key) {
     stored["wanted_rounds"] = run.wanted.rounds;
     stored["targets"] = targets_to_json(run);
     stored["checkpoints"] = Json::array();
-    for (const Checkpoint& mark : run.fingerprints)
+    for (const FingerprintMark& mark : run.fingerprints)
         stored["checkpoints"].push_back({mark.events, mark.timing, mark.payload});
     stored["pins"] = to_json(run.pins);
     // The long values come last, since a parser copies the earlier ones whenever the object grows.
-    stored["links"] = to_json(Figure(run.links));
+    stored["links"] = to_json(Value(run.links));
     stored["columns"] = run.curves.columns();
     stored["rows"] = std::move(rows);
     stored["entry"] = std::move(entry);

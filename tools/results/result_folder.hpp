@@ -20,7 +20,7 @@ struct Manifest {
     std::vector<Point> trials{};
     std::vector<Point> points{};  ///< empty until tuning has ended
     Json tuning = Json::array();
-    Json recipe{};                      ///< as Recipe::describe gives it; null if the folder has none
+    Json recipe{};                      ///< as StudyInputs::describe gives it; null if the folder has none
     int behaviour = kBehaviourVersion;  ///< of the program that wrote it
     bool is_forcing = false;            ///< a study with --force has begun, and has not come to its end
 };

@@ -10,13 +10,13 @@ namespace {
 
 Json path_or_null(const std::string& path) { return path.empty() ? Json() : Json(path); }
 
-const Figure* find_final(const RunResult& run, const std::string& metric) {
+const Value* find_final(const RunResult& run, const std::string& metric) {
     return metric.starts_with("analysis.") ? run.analysis.find(metric.substr(metric.find('.') + 1))
                                            : run.metrics.find(metric);
 }
 
 /// The figure itself, or the numbers in the file that it names.
-std::optional<Figure> load_figure(const RunResult& run, const Figure* figure) {
+std::optional<Value> load_figure(const RunResult& run, const Value* figure) {
     if (figure == nullptr) return std::nullopt;
     const auto* path = std::get_if<std::string>(figure);
     if (path == nullptr || !run.arrays.contains(*path)) return *figure;
@@ -24,7 +24,7 @@ std::optional<Figure> load_figure(const RunResult& run, const Figure* figure) {
     Matrix rows;
     const auto add_row = [&](std::span<const double> row) { rows.emplace_back(row.begin(), row.end()); };
     if (!file.read(run.folder / *path, add_row)) return std::nullopt;
-    return file.shape.size() == 1 ? Figure(std::move(rows[0])) : Figure(std::move(rows));
+    return file.shape.size() == 1 ? Value(std::move(rows[0])) : Value(std::move(rows));
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ Json Ending::to_json() const {
     return ending;
 }
 
-std::optional<Figure> RunResult::value(const std::string& metric, std::optional<std::uint32_t> round) const {
+std::optional<Value> RunResult::value(const std::string& metric, std::optional<std::uint32_t> round) const {
     if (!round || metric.starts_with("analysis.")) return load_figure(*this, find_final(*this, metric));
     if (const std::optional<std::size_t> column = curves.column(metric)) {
         for (std::size_t row = 0; row < curves.size(); ++row) {
@@ -57,7 +57,7 @@ double RunResult::number(const std::string& metric) const {
 
 bool RunResult::blew_up() const { return std::ranges::count(cautions, "blew up") > 0; }
 
-const Watch* RunResult::watch_of(const Target& target) const {
+const TargetResult* RunResult::result_for(const Target& target) const {
     const auto found = std::ranges::find_if(wanted.targets, [&](const Target& own) {
         return own.metric == target.metric && own.value == target.value && own.cost == target.cost;
     });

@@ -32,7 +32,7 @@ struct Wanted {
 /// All that is kept of one run.
 struct RunResult {
     /// A final metric or analysis.NAME, or a metric after a round. Empty if there is none.
-    [[nodiscard]] std::optional<Figure> value(const std::string& metric, std::optional<std::uint32_t> round = {}) const;
+    [[nodiscard]] std::optional<Value> value(const std::string& metric, std::optional<std::uint32_t> round = {}) const;
     /// NaN unless that final value is one number.
     [[nodiscard]] double number(const std::string& metric) const;
     [[nodiscard]] bool is_ok() const { return ending.status == "ok"; }
@@ -41,7 +41,7 @@ struct RunResult {
     /// Whether its values grew beyond all use, though they stayed finite.
     [[nodiscard]] bool blew_up() const;
     /// What the run found by testing a target after every round; null if it was not asked to.
-    [[nodiscard]] const Watch* watch_of(const Target& target) const;
+    [[nodiscard]] const TargetResult* result_for(const Target& target) const;
     [[nodiscard]] Lines notes() const;
     /// Its entry in summary.json.
     [[nodiscard]] Json entry() const;
@@ -51,14 +51,14 @@ struct RunResult {
     Ending ending{};
     std::string shortfall{};
     Lines cautions{};
-    Figures metrics{};  ///< one that is in `arrays` is its file's path here
-    Figures analysis{};
+    NamedValues metrics{};  ///< one that is in `arrays` is its file's path here
+    NamedValues analysis{};
     CurveTable curves{};
-    std::map<std::uint32_t, Figures> snapshots{};  ///< metrics that are lists, by round
+    std::map<std::uint32_t, NamedValues> snapshots{};  ///< metrics that are lists, by round
     Wanted wanted{};
-    std::vector<Watch> watches{};            ///< by wanted target
-    std::vector<Checkpoint> fingerprints{};  ///< along the way
-    Figures pins{};
+    std::vector<TargetResult> watches{};          ///< by wanted target
+    std::vector<FingerprintMark> fingerprints{};  ///< along the way
+    NamedValues pins{};
     Matrix links{};
 
     std::filesystem::path folder{};           ///< the result folder, where these paths start

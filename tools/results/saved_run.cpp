@@ -74,7 +74,7 @@ SavedRun read_checkpoint(const std::filesystem::path& path) {
     const Json header = Json::parse(header_text);
     const std::size_t state_start = title.size() + header_text.size() + 2;
     return {.stop = header.at("stop"),
-            .pins = figures_from_json(header.at("pins")),
+            .pins = values_from_json(header.at("pins")),
             .events = header.at("events"),
             .is_closing = header.at("is_closing"),
             .fingerprint = header.value("fingerprint", ""),

@@ -18,7 +18,7 @@ struct SavedRun {
     [[nodiscard]] bool has_fingerprint(Fingerprint& now) const;
 
     Json stop;
-    Figures pins;
+    NamedValues pins;
     std::uint64_t events = 0;
     bool is_closing = false;  ///< the run has begun to end, so this serves the same stop alone
     std::string fingerprint{};

@@ -25,13 +25,13 @@ Run::Run(Json resolved, const std::string& origin, Lab& lab, RunOptions options)
                options_.wanted.targets,
                options_.wanted.least_points},
       world_(context_.scenario["algorithm"].make(kAlgorithm, context_)) {
-    if (options_.checkpoint_spacing > 0) world_->simulator().fingerprint().fix_spacing(options_.checkpoint_spacing);
+    if (options_.mark_spacing > 0) world_->simulator().fingerprint().fix_spacing(options_.mark_spacing);
 }
 
 Run::~Run() = default;
 
 // It is made before the agents take their memory.
-const Figures& Run::analysis() {
+const NamedValues& Run::analysis() {
     if (analysis_) return *analysis_;
     analysis_ = world_->analyze();
     for (const Component* used : context_.scenario.scripted()) {
@@ -86,7 +86,7 @@ Measurements Run::simulate(const std::function<void(double)>& poll) {
 Ending Run::ending() const {
     Simulator& kernel = world_->simulator();
     const Outcome outcome = kernel.outcome().value();
-    const Checkpoint fingerprint = kernel.fingerprint().current();
+    const FingerprintMark fingerprint = kernel.fingerprint().current();
     return {std::string(name(outcome.status)), outcome.reason, kernel.events(), hex(fingerprint.payload),
             hex(fingerprint.timing)};
 }
@@ -155,7 +155,7 @@ RunResult Run::simulate_into(const std::filesystem::path& folder, const Json& na
         result.trace = place + "/events.trace";
         std::filesystem::rename(partial_trace, folder / result.trace);
     }
-    const Figure* finished = measured.last.find("finish_uses");
+    const Value* finished = measured.last.find("finish_uses");
     for (std::size_t user = 0; user < measured.files.size(); ++user) {
         const bool has_file = !std::isnan(std::get<Numbers>(*finished)[user]);
         result.files.push_back(has_file ? fmt::format("{}/user-{}.bin", place, user) : "");
@@ -169,7 +169,7 @@ RunResult Run::simulate_into(const std::filesystem::path& folder, const Json& na
     result.wanted = {context_.wanted_metrics, context_.wanted_rounds, context_.targets};
     result.watches = std::move(measured.watches);
     result.watches.resize(context_.targets.size());
-    result.fingerprints = world_->simulator().fingerprint().checkpoints();
+    result.fingerprints = world_->simulator().fingerprint().marks();
     result.pins = context_.pins;
     return result;
 }

@@ -17,9 +17,9 @@ struct RunOptions {
     unsigned threads = 1;
     bool simulates = true;
     Wanted wanted{};
-    Figures pins{};
-    std::uint64_t checkpoint_spacing = 0;  ///< 0 lets the run choose
-    bool trace = false;                    ///< besides `record.trace`
+    NamedValues pins{};
+    std::uint64_t mark_spacing = 0;  ///< 0 lets the run choose
+    bool trace = false;              ///< besides `record.trace`
 };
 
 /// One resolved scenario, and the world built from it.
@@ -63,7 +63,7 @@ public:
 
 private:
     [[nodiscard]] Json trace_header(const std::string& id) const;
-    const Figures& analysis();
+    const NamedValues& analysis();
     /// Null if the run has no scripts.
     [[nodiscard]] Interpreter* interpreter() const;
 
@@ -72,7 +72,7 @@ private:
     RunOptions options_;
     RunContext context_;
     std::unique_ptr<World> world_;
-    std::optional<Figures> analysis_;
+    std::optional<NamedValues> analysis_;
     bool has_started_ = false;
 };
 

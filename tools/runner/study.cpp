@@ -86,7 +86,7 @@ Study::Study(const Scenario& scenario, Lab& lab, StudyOptions options)
       lab_(lab),
       options_(std::move(options)),
       references_(scenario),
-      recipe_(scenario, lab),
+      inputs_(scenario, lab),
       manifest_{scenario.study(), scenario.command(), list_trials(scenario)} {
     options_.checkpoints.saves |= options_.checkpoints.continues;
     if (options_.threads == 0) options_.threads = usable_processors();
@@ -106,7 +106,7 @@ void Study::build(std::vector<Point>& points) {
         auto run = std::make_unique<Run>(scenario_.resolve(point), scenario_.origin_of(point), lab_,
                                          options_of(point, 0, is_only_run ? options_.threads : 1));
         references_.check_point(point, run->world());
-        recipe_.add(*run);
+        inputs_.add(*run);
         point.scripts = run->scripts();
         std::string depends_on = fmt::format("{} {} {}", sources_hash(), kBehaviourVersion, code_of(*run));
         for (const InputFile& file : run->context().inputs.used()) depends_on += hex(file.hash);
@@ -126,20 +126,20 @@ std::string Study::describe_untuned(const Point& trial) {
     if (is_new) {
         Run run(resolved, scenario_.origin_of(point), lab_, {});
         references_.check_point(point, run.world());
-        recipe_.add(run);
+        inputs_.add(run);
         for (const InputFile& file : run.context().inputs.used()) files->second += hex(file.hash);
     }
     return scenario_.identity(resolved) + files->second;
 }
 
 std::string Study::obstacle_in_folder() const {
-    if (const std::optional<std::string> own = recipe_.find_file_in_the_way(*folder_))
+    if (const std::optional<std::string> own = inputs_.find_file_in_the_way(*folder_))
         return *own + " is not hearsay's copy of your code, and would be replaced: move it, or choose another --out";
     if (options_.force) return "";
     const bool continues = options_.checkpoints.continues;
     const std::optional<Manifest> stored = folder_->read_manifest();
     if (continues && stored &&
-        is_same_study_of_earlier_version(*stored, manifest_.study, recipe_.describe(folder_->path())))
+        is_same_study_of_earlier_version(*stored, manifest_.study, inputs_.describe(folder_->path())))
         return "";
     if (!folder_->holds_other_results(manifest_, continues)) {
         const std::optional<std::string> changed = stored ? folder_->find_changed_script_file(*stored) : std::nullopt;
@@ -166,15 +166,15 @@ void Study::choose_folder() {
             warnings_.push_back(fmt::format("{} is left as it is, since {}", first, obstacle));
         folder_.emplace(fmt::format("{}-{}", first, number));
     }
-    manifest_.command = recipe_.command();
-    manifest_.recipe = recipe_.describe(folder_->path());
+    manifest_.command = inputs_.command();
+    manifest_.recipe = inputs_.describe(folder_->path());
     runs_scripts_afresh_ = options_.force;
 }
 
 void Study::claim_folder() {
     while (!folder_->claim(manifest_) && !obstacle_in_folder().empty()) choose_folder();
     options_.shard.settle(folder_->path());
-    recipe_.store(folder_->path());
+    inputs_.store(folder_->path());
     if (!options_.force) return;
     // A forced study that was interrupted has already set the earlier runs aside, and goes on with its own.
     const Manifest stored = folder_->read_manifest().value();
@@ -216,7 +216,7 @@ bool Study::is_stored(const Point& point, std::size_t repeat) const {
     const auto was_measured = [&](const std::string& metric) {
         return run->metrics.find(metric) != nullptr || std::ranges::count(run->wanted.metrics, metric) > 0;
     };
-    const auto was_watched = [&](const Target& target) { return run->watch_of(target) != nullptr; };
+    const auto was_watched = [&](const Target& target) { return run->result_for(target) != nullptr; };
     return is_there(run->trace) && std::ranges::all_of(run->files, is_there) &&
            std::ranges::all_of(options.wanted.metrics, was_measured) &&
            std::ranges::all_of(options.wanted.targets, was_watched) &&
@@ -373,9 +373,9 @@ StudyOutcome Study::run() {
         if (outcome.awaits_tuning) return outcome;
         manifest_.points = choose_winners(scenario_, outcome.folder, manifest_);
         build(manifest_.points);
-        manifest_.command = recipe_.command();  // tune.set may have hidden a file or a script
-        manifest_.recipe = recipe_.describe(folder_->path());
-        recipe_.store(folder_->path());
+        manifest_.command = inputs_.command();  // tune.set may have hidden a file or a script
+        manifest_.recipe = inputs_.describe(folder_->path());
+        inputs_.store(folder_->path());
         const auto id = [](const Point& point) { return point.run_id(0); };
         if (!options_.force && old && !old->points.empty() &&
             !std::ranges::equal(old->points, manifest_.points, {}, id, id)) {
@@ -409,7 +409,7 @@ Json analyze(const Scenario& scenario, Lab& lab, bool every_repeat) {
         for (std::size_t repeat = 0; repeat < (every_repeat ? point.repeats : 1); ++repeat) {
             resolved["seed"] = point.seed + repeat;
             Run run(resolved, scenario.origin_of(point), lab, {.simulates = false});
-            Figures analysis = run.world().analyze();
+            NamedValues analysis = run.world().analyze();
             note_private_tuning(point, resolved, analysis);
             runs.emplace_back(name_run(point, repeat))["analysis"] = to_json(analysis);
         }

@@ -86,7 +86,7 @@ private:
     Lab& lab_;
     StudyOptions options_;
     References references_;
-    Recipe recipe_;
+    StudyInputs inputs_;
     Manifest manifest_;
     std::unique_ptr<Run> only_run_;  ///< a study of one run does not build it twice
     std::optional<ResultFolder> folder_;

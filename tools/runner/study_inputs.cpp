@@ -24,7 +24,7 @@ bool lists_code(const Json& recipe, const std::string& name, const std::string& 
 
 }  // namespace
 
-void Recipe::add(const Run& run) {
+void StudyInputs::add(const Run& run) {
     std::set<std::string> paths;
     for (const InputFile& file : run.context().inputs.used()) {
         const auto [known, is_new] = files_.try_emplace(file.path, file);
@@ -37,7 +37,7 @@ void Recipe::add(const Run& run) {
     }
 }
 
-std::string Recipe::command() const {
+std::string StudyInputs::command() const {
     std::string command = scenario_.command();
     std::set<std::string> named{""};
     for (const Component* used : scripted_) {
@@ -47,13 +47,13 @@ std::string Recipe::command() const {
     return command;
 }
 
-std::map<std::string, std::string> Recipe::code() const {
+std::map<std::string, std::string> StudyInputs::code() const {
     std::map<std::string, std::string> files;
     for (const Component* used : scripted_) files.insert(used->script->files.begin(), used->script->files.end());
     return files;
 }
 
-Json Recipe::describe(const std::filesystem::path& folder) const {
+Json StudyInputs::describe(const std::filesystem::path& folder) const {
     std::set<std::string> named_by_path;
     Json scenario = scenario_.as_given();
     path_keys_.change_paths(scenario, [&](const std::string&, std::string& text) {
@@ -90,7 +90,7 @@ Json Recipe::describe(const std::filesystem::path& folder) const {
     return recipe;
 }
 
-std::optional<std::string> Recipe::find_file_in_the_way(const ResultFolder& folder) const {
+std::optional<std::string> StudyInputs::find_file_in_the_way(const ResultFolder& folder) const {
     for (const auto& [name, text] : code()) {
         const std::filesystem::path copy = folder.path() / "code" / name;
         if (std::error_code ignored; !std::filesystem::exists(copy, ignored)) continue;
@@ -102,7 +102,7 @@ std::optional<std::string> Recipe::find_file_in_the_way(const ResultFolder& fold
     return std::nullopt;
 }
 
-void Recipe::store(const std::filesystem::path& folder) const {
+void StudyInputs::store(const std::filesystem::path& folder) const {
     for (const auto& [name, text] : code()) {
         make_folder((folder / "code" / name).parent_path());
         write_file(folder / "code" / name, text);

@@ -11,9 +11,9 @@
 namespace hearsay {
 
 /// What a study is made from: its scenario, the files that its runs read, and the users' scripts.
-class Recipe {
+class StudyInputs {
 public:
-    Recipe(const Scenario& scenario, const Lab& lab) : scenario_(scenario), lab_(lab) {}
+    StudyInputs(const Scenario& scenario, const Lab& lab) : scenario_(scenario), lab_(lab) {}
 
     void add(const Run& run);
     /// The command that runs the study, from where it was started.

@@ -79,7 +79,7 @@ Json judge_trial(const ResultFolder& folder, const Point& trial, const std::stri
         }
         sum += score;
     }
-    verdict["score"] = to_json(Figure(sum / static_cast<double>(trial.repeats)));
+    verdict["score"] = to_json(Value(sum / static_cast<double>(trial.repeats)));
     return verdict;
 }
 
@@ -95,7 +95,7 @@ Lines metrics_of_trials(const Scenario& scenario) {
     return metric == "loss" ? Lines{"loss", "test_loss"} : Lines{metric};
 }
 
-bool note_private_tuning(const Point& point, const Json& resolved, Figures& analysis) {
+bool note_private_tuning(const Point& point, const Json& resolved, NamedValues& analysis) {
     if (point.is_trial || point.tuned.empty() || !resolved["algorithm"].contains("privacy")) return false;
     analysis.note(
         "Tuning reads the private data, and epsilon does not cover the choice of parameters. For a guarantee that "
@@ -155,7 +155,7 @@ std::vector<Point> choose_winners(const Scenario& scenario, const ResultFolder& 
                                    {"metric", metric},
                                    {"score_label", scored_on},
                                    {"chosen", point.repeats > 0 ? point.tuned : Json::object()},
-                                   {"score", to_json(Figure(best))},
+                                   {"score", to_json(Value(best))},
                                    {"on_edge", point.repeats > 0 ? keys_on_edge(grid, point.tuned) : Lines()},
                                    {"trials", scores}});
     }

@@ -18,7 +18,7 @@ constexpr std::size_t kPointsOfTrial = 16;
 /// Beside the epsilon of a run whose parameters were tuned.
 constexpr const char* kTunedOnPrivateData = "had parameters tuned on the private data, which epsilon does not cover";
 /// Adds a note to that effect if it applies, and returns whether it does.
-bool note_private_tuning(const Point& point, const Json& resolved, Figures& analysis);
+bool note_private_tuning(const Point& point, const Json& resolved, NamedValues& analysis);
 
 /// Once every trial has run: the scenario's points with their winners. Fills in `manifest.tuning`.
 std::vector<Point> choose_winners(const Scenario& scenario, const ResultFolder& folder, Manifest& manifest);

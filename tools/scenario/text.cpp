@@ -125,7 +125,7 @@ std::string number_text(double value, std::string_view name) {
     return text;
 }
 
-std::string figure_text(const Figure& figure, std::string_view name) {
+std::string measured_text(const Value& figure, std::string_view name) {
     return std::visit([&](const auto& value) { return text_of(value, name); }, figure);
 }
 

@@ -35,6 +35,6 @@ std::string value_text(const Json& value);
 /// Four significant digits. A privacy figure, known by its name, rounds up.
 std::string number_text(double value, std::string_view name = "");
 /// On one line; a long list is cut.
-std::string figure_text(const Figure& figure, std::string_view name = "");
+std::string measured_text(const Value& figure, std::string_view name = "");
 
 }  // namespace hearsay

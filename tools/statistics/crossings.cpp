@@ -17,7 +17,7 @@ std::optional<Crossing> cross_at_the_end(const RunResult& run, const Target& tar
 
 std::optional<Crossing> find_crossing(const RunResult& run, const Target& target) {
     if (target.is_final) return cross_at_the_end(run, target);
-    const Watch* watch = run.watch_of(target);
+    const TargetResult* watch = run.result_for(target);
     if (watch != nullptr && watch->row) return Crossing{*watch->row, true};
 
     const CurveTable& rows = run.curves;

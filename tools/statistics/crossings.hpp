@@ -6,7 +6,7 @@ namespace hearsay {
 
 /// Where one run first met a target.
 struct Crossing {
-    Figures row;
+    NamedValues row;
     bool is_exact;  ///< else an earlier round, which was not measured, may have met it too
 };
 

@@ -84,7 +84,7 @@ std::string describe_rule(const Json& rule) {
 /// The metric at the round that `choice` names, or at the end. Null if there is none.
 Json value_at(const RunResult& run, const std::string& metric, const Json& choice) {
     const auto round = choice.contains("round") ? std::optional(choice["round"].get<std::uint32_t>()) : std::nullopt;
-    const std::optional<Figure> value = run.value(metric, round);
+    const std::optional<Value> value = run.value(metric, round);
     return value ? to_json(*value) : Json();
 }
 
@@ -142,7 +142,7 @@ Verdict Expectations::judge(const Test& test, std::size_t point) const {
     }
     const std::string metric = test.rule["metric"];
     return {name, true,
-            (rows[0].size() == 1 ? number_text(rows[0][0], metric) : figure_text(rows[0], metric)) +
+            (rows[0].size() == 1 ? number_text(rows[0][0], metric) : measured_text(rows[0], metric)) +
                 (rows.size() > 1 ? " with the first seed" : "")};
 }
 

@@ -79,7 +79,7 @@ void add_finals(const RunResult& run, bool privacy_alone, Averages& finals) {
     }
 }
 
-void add_attainment(const RunResult& run, const Target& target, Attainment& attainment) {
+void add_attainment(const RunResult& run, const Target& target, CostToTarget& attainment) {
     // A run that diverged on its way is no way to the target.
     const std::optional<Crossing> crossing = run.is_ok() && !run.blew_up() ? find_crossing(run, target) : std::nullopt;
     if (!crossing) return;
@@ -93,36 +93,36 @@ void add_attainment(const RunResult& run, const Target& target, Attainment& atta
     }
 }
 
-void add_run(const RunResult& run, bool in_detail, PointDigest& digest) {
+void add_run(const RunResult& run, bool in_detail, PointSummary& summary) {
     constexpr std::size_t kFailedCurves = 3;
     const std::string failure = run.failure();
-    digest.finished += run.is_ok() ? 1 : 0;
-    digest.ok += failure.empty() ? 1 : 0;
-    if (!failure.empty()) ++digest.mishaps[failure];
+    summary.finished += run.is_ok() ? 1 : 0;
+    summary.ok += failure.empty() ? 1 : 0;
+    if (!failure.empty()) ++summary.problems[failure];
     for (const std::string& caution : run.is_ok() ? run.cautions : Lines()) {
-        ++digest.mishaps[caution];
-        digest.cautions.insert(caution);
+        ++summary.problems[caution];
+        summary.cautions.insert(caution);
     }
-    if (++digest.present == 1 && in_detail) {
-        digest.analysis = run.analysis;
-        digest.metrics = run.metrics;
-        digest.links = run.links;
+    if (++summary.present == 1 && in_detail) {
+        summary.analysis = run.analysis;
+        summary.metrics = run.metrics;
+        summary.links = run.links;
     }
-    if (in_detail && run.is_ok()) digest.curves.add(run);
-    if (in_detail && !run.is_ok() && digest.failed_curves.size() < kFailedCurves)
-        digest.failed_curves.emplace_back().add(run);
+    if (in_detail && run.is_ok()) summary.curves.add(run);
+    if (in_detail && !run.is_ok() && summary.failed_curves.size() < kFailedCurves)
+        summary.failed_curves.emplace_back().add(run);
 }
 
-void add_notes(const RunResult& run, std::size_t point, Digest& digest) {
+void add_notes(const RunResult& run, std::size_t point, StudySummary& summary) {
     constexpr std::size_t kMostNotes = 200;
     constexpr std::size_t kNamedSeeds = 5;
     for (const std::string& sentence : run.notes()) {
-        const auto found = std::ranges::find(digest.notes, sentence, &Note::sentence);
-        if (found == digest.notes.end() && digest.notes.size() == kMostNotes) {
-            digest.has_more_notes = true;
+        const auto found = std::ranges::find(summary.notes, sentence, &Note::sentence);
+        if (found == summary.notes.end() && summary.notes.size() == kMostNotes) {
+            summary.has_more_notes = true;
             continue;
         }
-        Note& note = found != digest.notes.end() ? *found : digest.notes.emplace_back(Note{sentence});
+        Note& note = found != summary.notes.end() ? *found : summary.notes.emplace_back(Note{sentence});
         note.points.insert(point);
         ++note.runs;
         const auto seed = run.name["seed"].get<std::uint64_t>();
@@ -132,42 +132,42 @@ void add_notes(const RunResult& run, std::size_t point, Digest& digest) {
 }
 
 /// Adds one point's runs to the digest, and hands each to `use`.
-void digest_point(const ResultFolder& folder, std::size_t at, Digest& digest,
-                  const std::function<void(const RunResult&)>& use) {
-    const Point& point = digest.manifest.points[at];
-    PointDigest& runs = digest.points[at];
+void summarize_point(const ResultFolder& folder, std::size_t at, StudySummary& summary,
+                     const std::function<void(const RunResult&)>& use) {
+    const Point& point = summary.manifest.points[at];
+    PointSummary& runs = summary.points[at];
     runs.repeats = point.repeats;
-    runs.attainments.resize(digest.targets.size());
+    runs.costs_to_targets.resize(summary.targets.size());
     Averages of_failed_runs;
     for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
         heed_interruption();
         const std::optional<RunResult> run = folder.read(point, repeat);
         if (!run) {
-            digest.missing.push_back(point.run_id(repeat));
-            ++runs.mishaps["missing or damaged"];
+            summary.missing.push_back(point.run_id(repeat));
+            ++runs.problems["missing or damaged"];
             continue;
         }
         use(*run);
         add_run(*run, at < kPointsInDetail, runs);
         add_finals(*run, !run->is_ok(), runs.finals);
         if (!run->is_ok()) add_finals(*run, false, of_failed_runs);
-        add_notes(*run, at, digest);
-        for (std::size_t target = 0; target < digest.targets.size(); ++target)
-            add_attainment(*run, digest.targets[target], runs.attainments[target]);
+        add_notes(*run, at, summary);
+        for (std::size_t target = 0; target < summary.targets.size(); ++target)
+            add_attainment(*run, summary.targets[target], runs.costs_to_targets[target]);
     }
     if (runs.finished == 0) runs.finals = of_failed_runs;
     if (point.repeats == 0)
-        digest.troubles.push_back(
+        summary.failures.push_back(
             {point.label().empty() ? "The study" : point.label(), "has no winner", "every trial failed", false});
 }
 
 /// Where the points differ in the rows that accuracy is on, no heading can say it for all.
-void mark_mixed_accuracies(Digest& digest) {
-    if (digest.kinds_of_scored_rows().size() < 2) return;
-    for (PointDigest& point : digest.points) {
+void mark_mixed_accuracies(StudySummary& summary) {
+    if (summary.kinds_of_scored_rows().size() < 2) return;
+    for (PointSummary& point : summary.points) {
         const std::string rows = point.scored_rows();
         if (point.final("accuracy").count > 0 && !rows.empty() && rows != "test")
-            point.mishaps[fmt::format("measured accuracy on {} rows", rows)] = point.present;
+            point.problems[fmt::format("measured accuracy on {} rows", rows)] = point.present;
     }
 }
 
@@ -176,22 +176,22 @@ std::string name_of_run(const Point& point, const RunResult& run) {
     return fmt::format("{}{}seed {} ({})", label, label.empty() ? "" : ", ", dump_json(run.name["seed"]), run.id);
 }
 
-Json closing_keys(const Digest& digest) {
+Json closing_keys(const StudySummary& summary) {
     Json keys = Json::object();
-    if (!digest.missing.empty()) keys["missing"] = digest.missing;
-    if (!digest.manifest.tuning.empty()) keys["tuning"] = digest.manifest.tuning;
+    if (!summary.missing.empty()) keys["missing"] = summary.missing;
+    if (!summary.manifest.tuning.empty()) keys["tuning"] = summary.manifest.tuning;
     keys["expectations"] = Json::array();
-    for (const Verdict& verdict : digest.verdicts)
+    for (const Verdict& verdict : summary.verdicts)
         keys["expectations"].push_back({{"name", verdict.name}, {"passed", verdict.passed}, {"found", verdict.found}});
     return keys;
 }
 
 }  // namespace
 
-std::string PointDigest::remark(bool says_what_is_averaged, const std::set<std::string>& said_elsewhere) const {
+std::string PointSummary::remark(bool says_what_is_averaged, const std::set<std::string>& said_elsewhere) const {
     if (repeats == 0) return "not run: every trial failed";
     Lines parts;
-    for (const auto& [mishap, count] : mishaps) {
+    for (const auto& [mishap, count] : problems) {
         if (said_elsewhere.contains(mishap)) continue;
         parts.push_back(repeats == 1 ? mishap : fmt::format("{} of {} {}", count, repeats, mishap));
     }
@@ -200,19 +200,19 @@ std::string PointDigest::remark(bool says_what_is_averaged, const std::set<std::
     return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-std::string PointDigest::scored_rows() const {
+std::string PointSummary::scored_rows() const {
     if (final("analysis.test_rows").count == 0) return "";
     if (final("analysis.validation_rows").mean > 0) return "validation";
     return final("analysis.test_rows").mean > 0 ? "test" : "training";
 }
 
-std::set<std::string> Digest::common_cautions() const {
+std::set<std::string> StudySummary::common_cautions() const {
     if (points.size() < 2) return {};
     std::map<std::string, std::size_t> counts;
     std::size_t finished = 0;
-    for (const PointDigest& point : points) {
+    for (const PointSummary& point : points) {
         finished += point.finished;
-        for (const std::string& caution : point.cautions) counts[caution] += point.mishaps.at(caution);
+        for (const std::string& caution : point.cautions) counts[caution] += point.problems.at(caution);
     }
     std::set<std::string> common;
     for (const auto& [caution, count] : counts) {
@@ -221,27 +221,27 @@ std::set<std::string> Digest::common_cautions() const {
     return common;
 }
 
-std::set<std::string> Digest::kinds_of_scored_rows() const {
+std::set<std::string> StudySummary::kinds_of_scored_rows() const {
     std::set<std::string> kinds;
-    for (const PointDigest& point : points) kinds.insert(point.scored_rows());
+    for (const PointSummary& point : points) kinds.insert(point.scored_rows());
     kinds.erase("");
     return kinds;
 }
 
-std::vector<Attainment> attain(const Digest& digest, const Target& target) {
-    const ResultFolder folder(digest.folder);
-    std::vector<Attainment> attainments;
-    for (const Point& point : digest.manifest.points) {
-        Attainment& attainment = attainments.emplace_back();
+std::vector<CostToTarget> cost_to_target(const StudySummary& summary, const Target& target) {
+    const ResultFolder folder(summary.folder);
+    std::vector<CostToTarget> costs_to_targets;
+    for (const Point& point : summary.manifest.points) {
+        CostToTarget& attainment = costs_to_targets.emplace_back();
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
             if (const std::optional<RunResult> run = folder.read(point, repeat))
                 add_attainment(*run, target, attainment);
         }
     }
-    return attainments;
+    return costs_to_targets;
 }
 
-Digest gather(const ResultFolder& folder, std::filesystem::path destination) {
+StudySummary gather(const ResultFolder& folder, std::filesystem::path destination) {
     if (destination.empty()) destination = folder.path();
     std::optional<Manifest> manifest = folder.read_manifest();
     if (!manifest)
@@ -249,42 +249,42 @@ Digest gather(const ResultFolder& folder, std::filesystem::path destination) {
     if (std::filesystem::exists(folder.path() / "summary.json") && !std::filesystem::exists(folder.path() / "runs"))
         throw InputError(folder.path().string() +
                          ": has no runs folder to gather, so it is left as it is: run the scenario again");
-    Digest digest{folder.path(), std::move(*manifest)};
-    const std::vector<Point>& points = digest.manifest.points;
+    StudySummary summary{folder.path(), std::move(*manifest)};
+    const std::vector<Point>& points = summary.manifest.points;
     if (points.empty()) {
-        for (const Point& trial : digest.manifest.trials) {
+        for (const Point& trial : summary.manifest.trials) {
             for (std::size_t repeat = 0; repeat < trial.repeats; ++repeat) {
-                if (!folder.read(trial, repeat)) digest.missing.push_back(trial.run_id(repeat));
+                if (!folder.read(trial, repeat)) summary.missing.push_back(trial.run_id(repeat));
             }
         }
-        return digest;
+        return summary;
     }
 
-    Expectations expectations(digest.manifest);
-    MetricsTable table(folder, digest.manifest, destination / "metrics.csv");
-    AtomicFile summary(destination / "summary.json");
-    summary.write(fmt::format(R"({{"version": {}, "name": {}, "runs": [)", kSummaryVersion,
-                              dump_json(digest.manifest.study["name"])));
+    Expectations expectations(summary.manifest);
+    MetricsTable table(folder, summary.manifest, destination / "metrics.csv");
+    AtomicFile file(destination / "summary.json");
+    file.write(fmt::format(R"({{"version": {}, "name": {}, "runs": [)", kSummaryVersion,
+                           dump_json(summary.manifest.study["name"])));
     const char* separator = "\n";
-    digest.points.resize(points.size());
-    for (const Json& plot : digest.manifest.study.value("plots", Json::array()))
-        std::ranges::copy(targets_of(plot, digest.manifest.study["sweep"]), std::back_inserter(digest.targets));
+    summary.points.resize(points.size());
+    for (const Json& plot : summary.manifest.study.value("plots", Json::array()))
+        std::ranges::copy(targets_of(plot, summary.manifest.study["sweep"]), std::back_inserter(summary.targets));
     for (std::size_t at = 0; at < points.size(); ++at) {
-        digest_point(folder, at, digest, [&](const RunResult& run) {
-            summary.write(std::exchange(separator, ",\n") + dump_json(run.entry()));
+        summarize_point(folder, at, summary, [&](const RunResult& run) {
+            file.write(std::exchange(separator, ",\n") + dump_json(run.entry()));
             table.add(run);
             expectations.note(at, run);
             if (!run.is_ok())
-                digest.troubles.push_back({name_of_run(points[at], run), run.ending.status, run.ending.reason,
-                                           expectations.expects(points[at], run.ending.status)});
+                summary.failures.push_back({name_of_run(points[at], run), run.ending.status, run.ending.reason,
+                                            expectations.expects(points[at], run.ending.status)});
         });
     }
-    mark_mixed_accuracies(digest);
-    if (digest.missing.empty()) digest.verdicts = expectations.verdicts();
-    summary.write("\n]," + dump_json(closing_keys(digest), 1).substr(1) + "\n");
+    mark_mixed_accuracies(summary);
+    if (summary.missing.empty()) summary.verdicts = expectations.verdicts();
+    file.write("\n]," + dump_json(closing_keys(summary), 1).substr(1) + "\n");
     table.commit();
-    summary.commit();
-    return digest;
+    file.commit();
+    return summary;
 }
 
 }  // namespace hearsay

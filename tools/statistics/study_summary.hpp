@@ -8,7 +8,7 @@
 namespace hearsay {
 
 /// A run that diverged or stalled, or a point that tuning has left without runs.
-struct Trouble {
+struct FailedRun {
     std::string id;  ///< its variant, swept values, seed and folder
     std::string status;
     std::string reason;
@@ -16,14 +16,14 @@ struct Trouble {
 };
 
 /// What the runs of one point spent until they met a target.
-struct Attainment {
+struct CostToTarget {
     std::size_t reached = 0;
     std::size_t at_start = 0;  ///< of those, the runs that met it before they began
     bool is_bound = false;     ///< some run may have met it between two of its measurements
     Averages costs{};
 };
 
-struct PointDigest {
+struct PointSummary {
     [[nodiscard]] Average final(const std::string& name) const { return finals[name]; }
     /// All that a reader of this point's means must know, as in "5 of 8 diverged"; empty if there is nothing.
     [[nodiscard]] std::string remark(bool says_what_is_averaged = true,
@@ -37,16 +37,16 @@ struct PointDigest {
     std::size_t finished = 0;  ///< runs that neither diverged nor stalled
     std::size_t ok = 0;        ///< of those, the runs that met their stop's target, or decoded
     /// How many runs "diverged", "did not decode", "lost most messages" and so on.
-    std::map<std::string, std::size_t> mishaps{};
+    std::map<std::string, std::size_t> problems{};
     std::set<std::string> cautions{};  ///< those of the mishaps that are no failures
     /// Metrics and analysis.NAME over the finished runs, or over all if none is. An epsilon covers every run.
     Averages finals{};
-    std::vector<Attainment> attainments{};  ///< by target of the digest
+    std::vector<CostToTarget> costs_to_targets{};  ///< by target of the digest
     // Only the first kPointsInDetail points keep these:
     Curves curves{};                      ///< over the finished runs
     std::vector<Curves> failed_curves{};  ///< of the first few others
-    Figures analysis{};                   ///< of the first run
-    Figures metrics{};                    ///< likewise
+    NamedValues analysis{};               ///< of the first run
+    NamedValues metrics{};                ///< likewise
     Matrix links{};
 };
 
@@ -62,7 +62,7 @@ struct Note {
 };
 
 /// A whole result folder, small enough to draw.
-struct Digest {
+struct StudySummary {
     /// The cautions that all finished runs have, if there are several points.
     [[nodiscard]] std::set<std::string> common_cautions() const;
     /// The points' `scored_rows`.
@@ -70,9 +70,9 @@ struct Digest {
 
     std::filesystem::path folder;
     Manifest manifest;
-    std::vector<PointDigest> points{};
+    std::vector<PointSummary> points{};
     std::vector<Target> targets{};
-    std::vector<Trouble> troubles{};
+    std::vector<FailedRun> failures{};
     std::vector<Verdict> verdicts{};
     std::vector<Note> notes{};
     bool has_more_notes = false;
@@ -80,9 +80,9 @@ struct Digest {
 };
 
 /// Reads a folder's runs one at a time, and writes summary.json and metrics.csv: into it, or else to `destination`.
-Digest gather(const ResultFolder& folder, std::filesystem::path destination = {});
+StudySummary gather(const ResultFolder& folder, std::filesystem::path destination = {});
 
 /// For a target that was not known to the runs: what each point spent on it.
-std::vector<Attainment> attain(const Digest& digest, const Target& target);
+std::vector<CostToTarget> cost_to_target(const StudySummary& summary, const Target& target);
 
 }  // namespace hearsay

@@ -28,7 +28,7 @@ Lines describe_levels(const Allocation& allocation, std::size_t levels) {
 
 }  // namespace
 
-void describe_bound(const UpperBound& bound, double achievable, Figures& analysis) {
+void describe_bound(const UpperBound& bound, double achievable, NamedValues& analysis) {
     analysis.set("upper_bound", bound.rate);
     analysis.set("bound_gap", std::abs(bound.rate - achievable) < 1e-9 * bound.rate ? 0 : bound.rate - achievable);
     if (!bound.by_order.empty()) analysis.set("order_bounds", bound.by_order);
@@ -55,7 +55,7 @@ CachingTheory analyze_delivery(const Settings& choice, const Matrix& ccdf, const
     if (name == "worst_user" && !theory.allocation) achievable = worst_user;
     const UpperBound bound = upper_bound(ccdf, placement);
 
-    Figures& analysis = theory.analysis;
+    NamedValues& analysis = theory.analysis;
     analysis.set("users", static_cast<double>(ccdf.size()));
     analysis.set("levels", static_cast<double>(ccdf[0].size()));
     analysis.set("achievable_rate", achievable);

@@ -10,11 +10,11 @@ namespace hearsay {
 /// What can be said of a delivery without simulating it.
 struct CachingTheory {
     std::optional<Allocation> allocation;  ///< empty if the messages are too many to list
-    Figures analysis;
+    NamedValues analysis;
     Lines theorems;  ///< that apply if the demands are distinct and the files equally long
 };
 
-void describe_bound(const UpperBound& bound, double achievable, Figures& analysis);
+void describe_bound(const UpperBound& bound, double achievable, NamedValues& analysis);
 CachingTheory analyze_delivery(const Settings& choice, const Matrix& ccdf, const Placement& placement);
 
 }  // namespace hearsay

@@ -26,15 +26,15 @@ double work_of_check(const Scheme& scheme, const Packets& packets, const Demands
     return static_cast<double>(terms) * static_cast<double>(demands.size() + 20);
 }
 
-std::set<Demands> sample_demands(const SchemeGround& ground, std::size_t count) {
-    const std::size_t users = ground.placement.users();
+std::set<Demands> sample_demands(const SchemeContext& context, std::size_t count) {
+    const std::size_t users = context.placement.users();
     std::set<Demands> sample{Demands(users, 0)};
     Random random = Streams(0, "survey")();
     for (std::size_t drawn = 0; drawn < count; ++drawn) {
-        Order order = ground.neediest_first;
+        Order order = context.neediest_first;
         if (drawn > 0) random.shuffle(std::span(order));
-        Demands demands = spread_demands(order, ground.files);
-        for (std::uint32_t& file : demands) file = drawn % 2 == 1 ? random.below(ground.files) : file;
+        Demands demands = spread_demands(order, context.files);
+        for (std::uint32_t& file : demands) file = drawn % 2 == 1 ? random.below(context.files) : file;
         sample.insert(demands);
     }
     return sample;
@@ -42,43 +42,44 @@ std::set<Demands> sample_demands(const SchemeGround& ground, std::size_t count) 
 
 }  // namespace
 
-Survey survey_demands(const Scheme& scheme, const Packets& packets, const SchemeGround& ground, const DemandLaw& law) {
+DemandSearch search_demands(const Scheme& scheme, const Packets& packets, const SchemeContext& context,
+                            const DemandLaw& law) {
     constexpr double kMostVectors = 50'000;
     constexpr double kWorkForAll = 1e9;
     constexpr double kWorkForSample = 1e8;
-    Survey survey;
+    DemandSearch search;
     const auto check = [&](const Demands& demands) -> double {
         std::optional<Broadcast> sent = scheme.send(packets, demands);
-        ++(sent ? survey.checked : survey.declined);
+        ++(sent ? search.checked : search.declined);
         if (!sent) return NAN;
         const double load = nominal_load(find_decodings(std::move(*sent), packets, demands).sent, packets);
-        const bool has_more_files = leaders_of(demands, ground.neediest_first).size() >
-                                    std::set(survey.worst.begin(), survey.worst.end()).size();
-        if (load > survey.worst_load || (load == survey.worst_load && has_more_files)) {
-            survey.worst = demands;
-            survey.worst_load = load;
+        const bool has_more_files = leaders_of(demands, context.neediest_first).size() >
+                                    std::set(search.worst.begin(), search.worst.end()).size();
+        if (load > search.worst_load || (load == search.worst_load && has_more_files)) {
+            search.worst = demands;
+            search.worst_load = load;
         }
         return load;
     };
 
-    const std::size_t users = ground.placement.users();
-    const double vectors = std::pow(ground.files, users);
-    const double work = work_of_check(scheme, packets, spread_demands(ground.neediest_first, ground.files));
-    survey.is_complete = vectors <= kMostVectors && vectors * work <= kWorkForAll;
-    if (!survey.is_complete) {
+    const std::size_t users = context.placement.users();
+    const double vectors = std::pow(context.files, users);
+    const double work = work_of_check(scheme, packets, spread_demands(context.neediest_first, context.files));
+    search.is_complete = vectors <= kMostVectors && vectors * work <= kWorkForAll;
+    if (!search.is_complete) {
         for (const Demands& demands :
-             sample_demands(ground, static_cast<std::size_t>(std::clamp(kWorkForSample / work, 2.0, 500.0))))
+             sample_demands(context, static_cast<std::size_t>(std::clamp(kWorkForSample / work, 2.0, 500.0))))
             check(demands);
-        return survey;
+        return search;
     }
     Demands demands(users);
-    survey.mean_load = 0;
+    search.mean_load = 0;
     do {
         double weighted = check(demands);
         for (const std::uint32_t file : demands) weighted *= law.is_random() ? law.chances[file] : NAN;
-        survey.mean_load += weighted;
-    } while (next_demands(demands, ground.files));
-    return survey;
+        search.mean_load += weighted;
+    } while (next_demands(demands, context.files));
+    return search;
 }
 
 }  // namespace hearsay

@@ -5,7 +5,7 @@
 namespace hearsay {
 
 /// What came of trying a scheme on many vectors of demands.
-struct Survey {
+struct DemandSearch {
     std::size_t checked = 0;
     std::size_t declined = 0;  ///< besides those
     bool is_complete = false;
@@ -16,6 +16,7 @@ struct Survey {
 
 /// Tries all demands where they are few, and otherwise a sample that has the most and the fewest different files.
 /// Throws an InputError if a user cannot decode.
-Survey survey_demands(const Scheme& scheme, const Packets& packets, const SchemeGround& ground, const DemandLaw& law);
+DemandSearch search_demands(const Scheme& scheme, const Packets& packets, const SchemeContext& context,
+                            const DemandLaw& law);
 
 }  // namespace hearsay

@@ -9,7 +9,7 @@
 namespace hearsay {
 
 /// What a scheme is made for. All of it outlives the scheme.
-struct SchemeGround {
+struct SchemeContext {
     const Placement& placement;
     std::size_t files;
     const Order& neediest_first;  ///< by rising cache, and then by rising strength
@@ -29,7 +29,7 @@ struct Scheme {
     std::function<double(const DemandLaw&)> mean_load{};  ///< NaN if it would take too long
 };
 
-constexpr Kind<Scheme(const Settings&, const SchemeGround&)> kScheme{"scheme"};
+constexpr Kind<Scheme(const Settings&, const SchemeContext&)> kScheme{"scheme"};
 void add_schemes(Registry& registry);
 
 Broadcast send_uncoded(const Packets& packets, const Demands& demands);

@@ -47,7 +47,7 @@ void require_sets(const Settings& settings, const Placement& placement) {
             "needs uncoded caches, and an array of at most 64 users: use another placement, or the scheme messages");
 }
 
-Scheme uncoded(const Settings& /*settings*/, const SchemeGround& ground) {
+Scheme uncoded(const Settings& /*settings*/, const SchemeContext& ground) {
     const Placement& placement = ground.placement;
     Scheme scheme{send_uncoded, Scheme::Scope::proved_for_all};
     if (!placement.is_by_sets()) return scheme;
@@ -69,7 +69,7 @@ Scheme uncoded(const Settings& /*settings*/, const SchemeGround& ground) {
     return scheme;
 }
 
-Scheme groups(const Settings& settings, const SchemeGround& ground) {
+Scheme groups(const Settings& settings, const SchemeContext& ground) {
     require_sets(settings, ground.placement);
     const auto send = [](const Packets& packets, const Demands& demands) {
         Broadcast sent;
@@ -93,7 +93,7 @@ double load_of_independent_leaders(const Placement& placement, const Order& orde
     return load;
 }
 
-Scheme leaders(const Settings& settings, const SchemeGround& ground) {
+Scheme leaders(const Settings& settings, const SchemeContext& ground) {
     const Placement& placement = ground.placement;
     const Order& order = ground.neediest_first;
     require_sets(settings, placement);
@@ -119,7 +119,7 @@ Scheme leaders(const Settings& settings, const SchemeGround& ground) {
     return scheme;
 }
 
-Scheme by_array(const Settings& settings, const SchemeGround& ground) {
+Scheme by_array(const Settings& settings, const SchemeContext& ground) {
     if (!ground.placement.array) settings.fail("needs the placement array: use that, or another scheme");
     const DeliveryArray& array = *ground.placement.array;
     std::map<std::int64_t, Xor> by_number;  // with each user in place of its file
@@ -140,7 +140,7 @@ Scheme by_array(const Settings& settings, const SchemeGround& ground) {
     return {.send = send, .load = load, .mean_load = load};
 }
 
-Scheme as_listed(const Settings& settings, const SchemeGround& ground) {
+Scheme as_listed(const Settings& settings, const SchemeContext& ground) {
     const auto send = [list = settings["list"], files = ground.files](const Packets& packets,
                                                                       const Demands& /*demands*/) {
         return Broadcast{read_xors(list, files, packets.count())};

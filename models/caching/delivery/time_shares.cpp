@@ -167,7 +167,7 @@ double nominal_rate(const std::vector<Stream>& streams, const Matrix& ccdf) {
     return 1 / share_time(streams, needs_of(streams, ccdf), ccdf, DeliveryProgram::kMostRows, 0).uses;
 }
 
-DeliveryPlan fit_to_real_lengths(std::vector<DeliveryPlan> plans, const Matrix& ccdf, Pace pace, Figures& pins) {
+DeliveryPlan fit_to_real_lengths(std::vector<DeliveryPlan> plans, const Matrix& ccdf, Pace pace, NamedValues& pins) {
     if (pins.find("fit") == nullptr) pins.set("fit", choose_fit(plans, ccdf, pace));
     const auto require = [](bool holds) {
         if (!holds) throw InputError("the pinned time shares do not fit this scenario: record it again");

@@ -38,7 +38,7 @@ DeliveryArray read_array(const Settings& settings, std::size_t users, Inputs& in
     return array;
 }
 
-Placement place_by_array(const Settings& settings, const Audience& audience) {
+Placement place_by_array(const Settings& settings, const PlacementContext& audience) {
     const Settings key = settings[settings.one_of({"rows", "path"})];
     const auto array =
         audience.inputs.shared<DeliveryArray>(fmt::format("array {} {}", audience.users, settings.dump()),
@@ -71,7 +71,7 @@ Placement place_by_array(const Settings& settings, const Audience& audience) {
     return placement;
 }
 
-Placement place_packets(const Settings& settings, const Audience& audience) {
+Placement place_packets(const Settings& settings, const PlacementContext& audience) {
     Packets packets = equal_packets(settings["count"].count());
     Placement placement;
     for (const Settings& cache : settings["caches"].items()) {

@@ -75,7 +75,7 @@ Placement symmetric_placement(const Numbers& layers, double cache) {
     return placement;
 }
 
-Placement place_centrally(const Settings& settings, const Audience& audience) {
+Placement place_centrally(const Settings& settings, const PlacementContext& audience) {
     const std::size_t users = audience.users;
     double copies = static_cast<double>(users) * settings["cache"].number();
     if (std::abs(copies - std::round(copies)) < 1e-9) copies = std::round(copies);
@@ -132,7 +132,7 @@ std::vector<UserSet> draw_holders(const Numbers& caches, std::size_t symbols, co
     return holders;
 }
 
-Placement place_at_random(const Settings& settings, const Audience& audience) {
+Placement place_at_random(const Settings& settings, const PlacementContext& audience) {
     const Settings key = settings["cache"];
     const Numbers caches = key.is_list() ? key.numbers() : Numbers(audience.users, key.number());
     if (caches.size() != audience.users)
@@ -181,7 +181,7 @@ Stretches cut_at_endpoints(const std::vector<Settings>& caches) {
     return stretches;
 }
 
-Placement place_by_intervals(const Settings& settings, const Audience& audience) {
+Placement place_by_intervals(const Settings& settings, const PlacementContext& audience) {
     const std::vector<Settings> caches = settings["caches"].items();
     if (caches.size() != audience.users)
         settings["caches"].fail(fmt::format("has {} lists, but the channel has {} users: give one for each",

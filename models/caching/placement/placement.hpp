@@ -41,13 +41,13 @@ struct Placement {
 };
 
 /// What a placement is made for.
-struct Audience {
+struct PlacementContext {
     std::size_t users;
     std::size_t files;
     Inputs& inputs;
 };
 
-constexpr Kind<Placement(const Settings&, const Audience&)> kPlacement{"placement"};
+constexpr Kind<Placement(const Settings&, const PlacementContext&)> kPlacement{"placement"};
 
 /// Consecutive stretches of a file, each with its holders and its share.
 using Stretches = std::vector<std::pair<UserSet, double>>;

@@ -21,26 +21,26 @@ void post_demands(Simulator& kernel, NodeId from, std::uint32_t first, std::uint
 }  // namespace
 
 void Transmitter::handle(const Event& event) {
-    Simulator& kernel = commons_.kernel;
+    Simulator& kernel = shared_.kernel;
     if (event.kind() == EventKind::channel_use) return use_channel();
     if (event.kind() == EventKind::halt) return kernel.end({});
-    if (++demands_heard_ < commons_.demands.size()) return;
-    post_demands(kernel, id(), 0, index(id()), commons_.demands);
+    if (++demands_heard_ < shared_.demands.size()) return;
+    post_demands(kernel, id(), 0, index(id()), shared_.demands);
     kernel.signal(kernel.now(), EventKind::channel_use, id(), 1);
 }
 
-Figures Transmitter::state() const {
-    Figures state;
+NamedValues Transmitter::state() const {
+    NamedValues state;
     state.set("channel_uses", static_cast<double>(uses_));
-    state.set("demands", Numbers(commons_.demands.begin(), commons_.demands.end()));
-    state.set("messages", static_cast<double>(commons_.plan.delivery.sent.messages.size()));
-    state.set("streams", static_cast<double>(commons_.plan.streams.size()));
+    state.set("demands", Numbers(shared_.demands.begin(), shared_.demands.end()));
+    state.set("messages", static_cast<double>(shared_.plan.delivery.sent.messages.size()));
+    state.set("streams", static_cast<double>(shared_.plan.streams.size()));
     return state;
 }
 
 void User::start() {
-    const auto transmitter = static_cast<std::uint32_t>(commons_.channel.users());
-    post_demands(commons_.kernel, NodeId{id_}, transmitter, transmitter + 1, std::span(&commons_.demands[id_], 1));
+    const auto transmitter = static_cast<std::uint32_t>(shared_.channel.users());
+    post_demands(shared_.kernel, NodeId{id_}, transmitter, transmitter + 1, std::span(&shared_.demands[id_], 1));
 }
 
 void User::handle(const Event& event) {
@@ -49,10 +49,10 @@ void User::handle(const Event& event) {
     if (open_ > hopeless_) return;
     is_settled_ = true;
     if (open_ == 0) {
-        const Delivery& delivery = commons_.plan.delivery;
-        file_ = rebuild(commons_.demands[id_], delivery.decodings[id_], delivery.sent, cache_,
-                        std::exchange(received_, {}));
-        const std::int64_t uses = event.time.ns / commons_.channel.duration.ns;
+        const Delivery& delivery = shared_.plan.delivery;
+        file_ =
+            rebuild(shared_.demands[id_], delivery.decodings[id_], delivery.sent, cache_, std::exchange(received_, {}));
+        const std::int64_t uses = event.time.ns / shared_.channel.duration.ns;
         finished_at_ = static_cast<double>(uses);
     }
     settled_();
@@ -61,14 +61,14 @@ void User::handle(const Event& event) {
 std::optional<std::string> User::waiting() const {
     if (file_) return std::nullopt;
     return fmt::format("user {} waits for the transmitter, but {}", id_,
-                       commons_.channel.ccdf[id_][0] == 0
+                       shared_.channel.ccdf[id_][0] == 0
                            ? "hears nothing"
                            : fmt::format("hears no level that carries {} of its messages", hopeless_));
 }
 
-Figures User::state() const {
-    Figures state;
-    state.set("demand", static_cast<double>(commons_.demands[id_]));
+NamedValues User::state() const {
+    NamedValues state;
+    state.set("demand", static_cast<double>(shared_.demands[id_]));
     state.set("decoded", file_ ? 1.0 : 0.0);
     state.set("awaited", static_cast<double>(open_));
     return state;

@@ -11,7 +11,7 @@
 namespace hearsay {
 
 /// What the transmitter and the users all know. The plan is a public function of the demands, worked out once.
-struct Commons {
+struct SharedKnowledge {
     Simulator& kernel;
     const BroadcastChannel& channel;
     const Demands& demands;
@@ -27,11 +27,11 @@ class Transmitter : public Agent {
 public:
     static constexpr std::size_t kLabelFields = 4;
 
-    Transmitter(const Commons& commons, const Library& library, std::uint32_t most_uses)
-        : commons_(commons), library_(library), most_uses_(most_uses) {}
+    Transmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses)
+        : shared_(shared), library_(library), most_uses_(most_uses) {}
 
     void handle(const Event& event) final;
-    [[nodiscard]] Figures state() const final;
+    [[nodiscard]] NamedValues state() const final;
     void visit(StateVisit& state) override { state.keep(uses_, symbols_sent_, demands_heard_); }
     /// Whether what it does next depends on `stop`.
     [[nodiscard]] virtual bool is_near_end() const = 0;
@@ -39,13 +39,13 @@ public:
 
 protected:
     virtual void use_channel() = 0;
-    [[nodiscard]] NodeId id() const { return NodeId{static_cast<std::uint32_t>(commons_.demands.size())}; }
+    [[nodiscard]] NodeId id() const { return NodeId{static_cast<std::uint32_t>(shared_.demands.size())}; }
     static std::array<double, kLabelFields> label(std::size_t number, std::uint64_t count, UserSet users) {
         return {static_cast<double>(number), static_cast<double>(count), static_cast<double>(users >> 32U),
                 static_cast<double>(users & 0xffffffffU)};
     }
 
-    const Commons& commons_;
+    const SharedKnowledge& shared_;
     const Library& library_;
     std::uint32_t most_uses_;
     std::uint32_t uses_ = 0;
@@ -59,13 +59,13 @@ private:
 class User : public Agent {
 public:
     /// `settled` is called when nothing more can be decoded.
-    User(const Commons& commons, std::uint32_t id, const Cache& cache, std::function<void()> settled)
-        : commons_(commons), id_(id), cache_(cache), settled_(std::move(settled)) {}
+    User(const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
+        : shared_(shared), id_(id), cache_(cache), settled_(std::move(settled)) {}
 
     void start() final;
     void handle(const Event& event) final;
     [[nodiscard]] std::optional<std::string> waiting() const final;
-    [[nodiscard]] Figures state() const override;
+    [[nodiscard]] NamedValues state() const override;
     void visit(StateVisit& state) override { state.keep(open_, useful_, received_, file_, finished_at_, is_settled_); }
 
     /// In whole symbols, once it is known.
@@ -77,7 +77,7 @@ public:
 protected:
     virtual void hear(const Event& delivery) = 0;
 
-    const Commons& commons_;
+    const SharedKnowledge& shared_;
     std::uint32_t id_;
     Cache cache_;
     Received received_;
@@ -95,8 +95,8 @@ private:
 
 /// The agents of one kind of channel.
 struct AgentMaker {
-    User& (*user)(const Commons&, std::uint32_t id, const Cache&, std::function<void()> settled);
-    Transmitter& (*transmitter)(const Commons&, const Library&, std::uint32_t most_uses, std::uint64_t seed);
+    User& (*user)(const SharedKnowledge&, std::uint32_t id, const Cache&, std::function<void()> settled);
+    Transmitter& (*transmitter)(const SharedKnowledge&, const Library&, std::uint32_t most_uses, std::uint64_t seed);
 };
 
 /// Each message goes whole and as it is.

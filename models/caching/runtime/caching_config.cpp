@@ -52,11 +52,12 @@ Demands read_listed_demands(const Settings& list, std::size_t users, std::size_t
 
 }  // namespace
 
-Scene::Scene(const Settings& algorithm, RunContext& context)
+CachingConfig::CachingConfig(const Settings& algorithm, RunContext& context)
     : problem(context.scenario["problem"]),
       channel(read_channel(context.scenario)),
       library(problem, algorithm["symbol_size"].bytes(), context),
-      placement(problem["placement"].make(kPlacement, Audience{channel.users(), library.files(), context.inputs})),
+      placement(
+          problem["placement"].make(kPlacement, PlacementContext{channel.users(), library.files(), context.inputs})),
       neediest_first(by_rising_strength(channel.ccdf)) {
     std::ranges::stable_sort(neediest_first, {}, [this](std::uint32_t user) { return placement.caches[user]; });
     const Settings given = problem["demands"];
@@ -69,16 +70,16 @@ Scene::Scene(const Settings& algorithm, RunContext& context)
                               : spread_demands(neediest_first, library.files());
 }
 
-std::uint32_t Scene::longest_file() const {
+std::uint32_t CachingConfig::longest_file() const {
     return std::ranges::max(demands, {}, [this](std::uint32_t file) { return library.bytes_of(file); });
 }
 
-bool Scene::has_unequal_files() const {
+bool CachingConfig::has_unequal_files() const {
     const std::size_t longest = library.symbols_of(longest_file());
     return std::ranges::any_of(demands, [&](std::uint32_t file) { return library.symbols_of(file) != longest; });
 }
 
-void Scene::require_listable(const std::optional<std::string>& obstacle) const {
+void CachingConfig::require_listable(const std::optional<std::string>& obstacle) const {
     if (!obstacle) return;
     problem["placement"].fail(
         fmt::format("too large to simulate: {}. Use fewer users, or for fewer parts a cache nearer 0 or 1; `hearsay "
@@ -87,7 +88,7 @@ void Scene::require_listable(const std::optional<std::string>& obstacle) const {
 }
 
 // Only one decoder solves at a time. The others hold each symbol with its id.
-void Scene::cut_library(std::shared_ptr<const Packets> packets, bool is_streamed) {
+void CachingConfig::cut_library(std::shared_ptr<const Packets> packets, bool is_streamed) {
     constexpr double kSolverRow = 200;
     constexpr double kMostSymbols = 4e9;
     const auto width = static_cast<double>(library.symbol_bytes());
@@ -102,7 +103,7 @@ void Scene::cut_library(std::shared_ptr<const Packets> packets, bool is_streamed
     library.cut(std::move(packets));
 }
 
-bool Scene::qualify_bound(Figures& analysis) const {
+bool CachingConfig::qualify_bound(NamedValues& analysis) const {
     const bool applies = !has_repeated_demands() && !has_unequal_files();
     analysis.set("bound_applies", applies ? 1.0 : 0.0);
     if (!applies) analysis.set("bound_gap", NAN);

@@ -8,8 +8,8 @@
 namespace hearsay {
 
 /// What a caching scenario says, whichever algorithm delivers.
-struct Scene {
-    Scene(const Settings& algorithm, RunContext& context);
+struct CachingConfig {
+    CachingConfig(const Settings& algorithm, RunContext& context);
 
     [[nodiscard]] bool has_repeated_demands() const {
         return leaders_of(demands, neediest_first).size() < demands.size();
@@ -22,7 +22,7 @@ struct Scene {
     /// Fails if the delivery would not fit in memory, and otherwise cuts the library.
     void cut_library(std::shared_ptr<const Packets> packets, bool is_streamed);
     /// Says whether the upper bound in the analysis applies to these demands and files, and returns that.
-    bool qualify_bound(Figures& analysis) const;
+    bool qualify_bound(NamedValues& analysis) const;
 
     Settings problem;
     BroadcastChannel channel;

@@ -16,7 +16,7 @@ namespace {
 constexpr std::uint32_t kMostUses = 4'000'000'000U;
 
 /// Keys of every scenario that only learning reads. Stored scenarios may hold them, so they are named and not refused.
-void note_idle_keys(const Settings& scenario, const Lines& metrics, Figures& analysis) {
+void note_idle_keys(const Settings& scenario, const Lines& metrics, NamedValues& analysis) {
     const Settings record = scenario["record"];
     Lines idle;
     for (const Settings& key :
@@ -41,10 +41,10 @@ public:
     CachingWorld(DeliveryOrder order, RunContext& context)
         : context_(context),
           order_(std::move(order)),
-          scene_(*order_.scene),
-          library_(scene_.library),
-          channel_(scene_.channel),
-          commons_{kernel_, channel_, scene_.demands, order_.plan, solver_room_},
+          config_(*order_.config),
+          library_(config_.library),
+          channel_(config_.channel),
+          shared_{kernel_, channel_, config_.demands, order_.plan, solver_room_},
           rows_(curve_names()) {
         if (!context.simulates) return;
         choose_codes(order_.plan.streams, library_.symbol_bytes(), context.seed());
@@ -59,17 +59,17 @@ public:
         return names;
     }
 
-    [[nodiscard]] Figures analyze() override {
-        Figures analysis = order_.analysis;
+    [[nodiscard]] NamedValues analyze() override {
+        NamedValues analysis = order_.analysis;
         for (const std::string& reading : context_.inputs.readings()) analysis.note(reading);
-        if (scene_.law.is_random() || scene_.law.is_worst_case)
-            analysis.set("demands", Numbers(scene_.demands.begin(), scene_.demands.end()));
+        if (config_.law.is_random() || config_.law.is_worst_case)
+            analysis.set("demands", Numbers(config_.demands.begin(), config_.demands.end()));
         note_idle_keys(context_.scenario, metric_names(), analysis);
         if (library_.has_own_files()) {
             analysis.note(fmt::format("Read {}; the longest in demand has {}.", counted(library_.files(), "file"),
-                                      counted(library_.symbols_of(scene_.longest_file()), "symbol")));
+                                      counted(library_.symbols_of(config_.longest_file()), "symbol")));
         }
-        if (scene_.has_unequal_files()) {
+        if (config_.has_unequal_files()) {
             analysis.note(
                 "The files differ in length. Rates and loads count the longest demanded file, and the theory takes all "
                 "to "
@@ -79,7 +79,7 @@ public:
     }
 
     Measurements finish() override {
-        Figures last = measure();
+        NamedValues last = measure();
         const bool is_complete = exact_files_ == users_.size();
         last.set("failed", is_complete ? 0.0 : 1.0);
         if (order_.is_streamed) {
@@ -99,7 +99,8 @@ public:
             seconds.push_back(uses.back() * channel_.duration.seconds());
             if (!context_.scenario["record"]["files"].flag()) continue;
             files.push_back(
-                file ? std::string(file->begin(), file->end()).substr(0, library_.bytes_of(scene_.demands[user])) : "");
+                file ? std::string(file->begin(), file->end()).substr(0, library_.bytes_of(config_.demands[user]))
+                     : "");
         }
         last.set("finish_uses", uses);
         last.set("finish_seconds", seconds);
@@ -107,10 +108,10 @@ public:
         return {std::move(rows_), std::move(last), std::move(files), notes, is_complete ? "" : "did not decode"};
     }
 
-    [[nodiscard]] Figures measure() override {
+    [[nodiscard]] NamedValues measure() override {
         const double uses =
             std::floor(static_cast<double>(kernel_.now().ns) / static_cast<double>(channel_.duration.ns));
-        Figures row;
+        NamedValues row;
         row.set("rounds", uses);
         row.set("seconds", kernel_.now().seconds());
         row.set("channel_uses", uses);
@@ -143,11 +144,11 @@ private:
         return order_.is_streamed || static_cast<double>(transmitter_->symbols_sent()) == message_symbols_;
     }
     [[nodiscard]] double file_symbols() const {
-        return static_cast<double>(library_.symbols_of(scene_.longest_file()));
+        return static_cast<double>(library_.symbols_of(config_.longest_file()));
     }
     [[nodiscard]] double load() const {
         return message_symbols_ * static_cast<double>(library_.symbol_bytes()) /
-               static_cast<double>(library_.bytes_of(scene_.longest_file()));
+               static_cast<double>(library_.bytes_of(config_.longest_file()));
     }
     [[nodiscard]] double nominal_uses() const {
         return order_.is_streamed ? file_symbols() / order_.analysis.number("achievable_rate") : message_symbols_;
@@ -164,7 +165,7 @@ private:
         const Settings stop = context_.scenario["stop"];
         const bool has_stop = stop["channel_uses"] || stop["time"] || stop["events"];
         if (std::isfinite(nominal_uses()) && nominal_uses() > kMostUses && !has_stop) {
-            scene_.problem.fail(
+            config_.problem.fail(
                 fmt::format("would take about {:.3g} channel uses, and the limit is {}: raise algorithm.symbol_size or "
                             "set stop.channel_uses",
                             nominal_uses(), kMostUses));
@@ -174,10 +175,10 @@ private:
     }
 
     /// Where the run and the theory seem to disagree, they say why.
-    [[nodiscard]] Lines remarks(const Figures& last) const {
+    [[nodiscard]] Lines remarks(const NamedValues& last) const {
         constexpr double kRounding = 1e-9;
         Lines notes = row_interval_ == row_interval() ? Lines() : Lines{kUnevenCurveNote};
-        if (scene_.has_unequal_files()) return notes;
+        if (config_.has_unequal_files()) return notes;
         if (last.number("efficiency") > 1 || last.number("efficiency") < 0.9) {
             notes.emplace_back(
                 "The rates and bounds of the analysis are limits for long files. A short delivery pays for the code's "
@@ -185,7 +186,7 @@ private:
         }
         if (std::abs(last.number("load") - order_.analysis.number("load")) > kRounding) {
             notes.emplace_back(
-                scene_.placement.is_independent
+                config_.placement.is_independent
                     ? "analysis.load is the limit for long files. Random caches give parts of unequal "
                       "length, which are padded."
                     : "The load differs from its formula, since the file's length does not divide into whole packets.");
@@ -197,10 +198,10 @@ private:
         const Settings stop = context_.scenario["stop"];
         const AgentMaker make = order_.is_streamed ? stream_agents() : link_agents();
         for (std::uint32_t user = 0; user < channel_.users(); ++user)
-            users_.push_back(&make.user(commons_, user, Cache(library_, user), [this, user] { judge(user); }));
+            users_.push_back(&make.user(shared_, user, Cache(library_, user), [this, user] { judge(user); }));
         const std::uint32_t most_uses =
             stop["channel_uses"] ? static_cast<std::uint32_t>(stop["channel_uses"].count()) : kMostUses;
-        transmitter_ = &make.transmitter(commons_, library_, most_uses, context_.seed());
+        transmitter_ = &make.transmitter(shared_, library_, most_uses, context_.seed());
         if (stop["time"]) last_time_ = stop["time"].time();
         if (stop["events"]) last_event_ = stop["events"].count();
     }
@@ -237,17 +238,17 @@ private:
 
     /// Streams have no end of their own. On the shared link every message is sent, needed or not.
     void judge(std::uint32_t user) {
-        exact_files_ += users_[user]->file() == library_.contents(scene_.demands[user]) ? 1 : 0;
+        exact_files_ += users_[user]->file() == library_.contents(config_.demands[user]) ? 1 : 0;
         if (++settled_users_ == users_.size() && order_.is_streamed) kernel_.end_by_agents();
     }
 
     RunContext& context_;
     DeliveryOrder order_;
-    const Scene& scene_;
+    const CachingConfig& config_;
     const Library& library_;
     const BroadcastChannel& channel_;
     BandSolver::Room solver_room_;
-    Commons commons_;
+    SharedKnowledge shared_;
     double message_symbols_ = 0;
     std::vector<const User*> users_;
     const Transmitter* transmitter_ = nullptr;

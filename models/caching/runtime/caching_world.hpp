@@ -8,9 +8,9 @@ namespace hearsay {
 
 /// What a caching algorithm has decided, and what its theory says.
 struct DeliveryOrder {
-    std::unique_ptr<Scene> scene;
-    Figures analysis{};   ///< with `achievable_rate` if it is streamed, and `load` if that is measured
-    DeliveryPlan plan{};  ///< empty if only the theory is wanted
+    std::unique_ptr<CachingConfig> config;
+    NamedValues analysis{};  ///< with `achievable_rate` if it is streamed, and `load` if that is measured
+    DeliveryPlan plan{};     ///< empty if only the theory is wanted
     bool is_streamed = true;
 };
 

@@ -21,30 +21,31 @@ bool may_be_replaced(const Settings& choice) { return choice.is_text() && !is_na
 
 /// What may stand in for an allocation where files are short or demands repeat: a stream for each file, and the
 /// leaders' XORs. With distinct demands the first is unicast.
-std::vector<DeliveryPlan> other_plans(const Settings& choice, const Scene& scene, const Packets& packets,
+std::vector<DeliveryPlan> other_plans(const Settings& choice, const CachingConfig& config, const Packets& packets,
                                       const LengthOf& length_of) {
     std::vector<DeliveryPlan> plans;
     if (!may_be_replaced(choice)) return plans;
-    DeliveryPlan& by_file =
-        plans.emplace_back(DeliveryPlan{find_decodings(send_uncoded(packets, scene.demands), packets, scene.demands)});
+    DeliveryPlan& by_file = plans.emplace_back(
+        DeliveryPlan{find_decodings(send_uncoded(packets, config.demands), packets, config.demands)});
     by_file.streams = streams_by_file(by_file.delivery, length_of);
 
-    if (is_named(choice, "unicast") || !scene.has_repeated_demands()) return plans;
-    const Broadcast sent = send_to_leaders(packets, scene.demands, leaders_of(scene.demands, scene.neediest_first));
-    DeliveryPlan& by_leaders = plans.emplace_back(DeliveryPlan{find_decodings(sent, packets, scene.demands)});
+    if (is_named(choice, "unicast") || !config.has_repeated_demands()) return plans;
+    const Broadcast sent = send_to_leaders(packets, config.demands, leaders_of(config.demands, config.neediest_first));
+    DeliveryPlan& by_leaders = plans.emplace_back(DeliveryPlan{find_decodings(sent, packets, config.demands)});
     by_leaders.streams = streams_by_need(by_leaders.delivery, length_of);
     return plans;
 }
 
 /// The allocation is for distinct demands, so another plan may be quicker for long files too.
-void credit_shared_streams(const Settings& choice, const Scene& scene, const Packets& packets, Figures& analysis) {
+void credit_shared_streams(const Settings& choice, const CachingConfig& config, const Packets& packets,
+                           NamedValues& analysis) {
     constexpr std::array kPlans{"the users of each file share one stream",
                                 "only the groups with a leader get their XOR"};
     const auto length_of = [&](const Xor& message) { return nominal_length(message, packets); };
-    const std::vector<DeliveryPlan> plans = other_plans(choice, scene, packets, length_of);
+    const std::vector<DeliveryPlan> plans = other_plans(choice, config, packets, length_of);
     const char* best = nullptr;
     for (std::size_t at = 0; at < plans.size(); ++at) {
-        const double rate = nominal_rate(plans[at].streams, scene.channel.ccdf);
+        const double rate = nominal_rate(plans[at].streams, config.channel.ccdf);
         if (rate <= analysis.number("achievable_rate") * (1 + 1e-9)) continue;
         analysis.set("achievable_rate", rate);
         best = kPlans.at(at);
@@ -54,48 +55,49 @@ void credit_shared_streams(const Settings& choice, const Scene& scene, const Pac
     analysis.note(fmt::format("Since demands repeat, {}, which is quicker than the allocation.", best));
 }
 
-DeliveryPlan plan_delivery(const Settings& choice, const Scene& scene, const CachingTheory& theory, Figures& pins) {
-    const BroadcastChannel& channel = scene.channel;
+DeliveryPlan plan_delivery(const Settings& choice, const CachingConfig& config, const CachingTheory& theory,
+                           NamedValues& pins) {
+    const BroadcastChannel& channel = config.channel;
     if (pins.find("allocation") == nullptr) pins.set("allocation", to_rows(theory.allocation.value()));
     const Matrix* pinned = std::get_if<Matrix>(pins.find("allocation"));
     const Allocation allocation =
         pinned != nullptr ? from_rows(*pinned, channel.users(), channel.levels()) : Allocation();
-    DeliveryPlan own = deal_symbols(allocation, scene.library, scene.demands);
+    DeliveryPlan own = deal_symbols(allocation, config.library, config.demands);
     if (choice.is_list()) return own;
 
-    const auto length_of = [&](const Xor& message) { return static_cast<double>(scene.library.length(message)); };
-    std::vector<DeliveryPlan> plans = other_plans(choice, scene, scene.library.packets(), length_of);
+    const auto length_of = [&](const Xor& message) { return static_cast<double>(config.library.length(message)); };
+    std::vector<DeliveryPlan> plans = other_plans(choice, config, config.library.packets(), length_of);
     plans.insert(plans.begin(), std::move(own));
     if (is_named(choice, "regroup") || is_named(choice, "joint"))
         plans.push_back(
-            deal_symbols(plain_groups(scene.placement.shares(), channel.ccdf), scene.library, scene.demands));
+            deal_symbols(plain_groups(config.placement.shares(), channel.ccdf), config.library, config.demands));
     return fit_to_real_lengths(std::move(plans), channel.ccdf,
                                is_named(choice, "worst_user") ? Pace::of_weakest_user : Pace::of_members, pins);
 }
 
 std::unique_ptr<World> make_coded_delivery(const Settings& algorithm, RunContext& context) {
-    DeliveryOrder order{std::make_unique<Scene>(algorithm, context)};
-    Scene& scene = *order.scene;
+    DeliveryOrder order{std::make_unique<CachingConfig>(algorithm, context)};
+    CachingConfig& config = *order.config;
     const Settings choice = algorithm["allocation"];
-    const Settings placement = scene.problem["placement"];
-    if (!scene.placement.is_by_sets())
+    const Settings placement = config.problem["placement"];
+    if (!config.placement.is_by_sets())
         placement.fail("coded_delivery needs uncoded caches, and an array of at most 64 users: use xor_delivery");
-    check_allocation(choice, scene.channel.ccdf, scene.placement);
-    const std::optional<std::string> obstacle = too_large_to_list(choice, scene.placement);
-    if (context.simulates) scene.require_listable(obstacle);
-    const auto packets = obstacle ? nullptr : std::make_shared<const Packets>(scene.placement.cut_by_sets());
-    if (context.simulates) scene.cut_library(packets, true);
+    check_allocation(choice, config.channel.ccdf, config.placement);
+    const std::optional<std::string> obstacle = too_large_to_list(choice, config.placement);
+    if (context.simulates) config.require_listable(obstacle);
+    const auto packets = obstacle ? nullptr : std::make_shared<const Packets>(config.placement.cut_by_sets());
+    if (context.simulates) config.cut_library(packets, true);
 
     const auto theory = context.inputs.shared<CachingTheory>(
         "caching " + context.scenario["network"]["channel"].dump() + placement.dump() + choice.dump(),
-        [&] { return analyze_delivery(choice, scene.channel.ccdf, scene.placement); });
+        [&] { return analyze_delivery(choice, config.channel.ccdf, config.placement); });
     order.analysis = theory->analysis;
-    for (const std::string& theorem : scene.qualify_bound(order.analysis) ? theory->theorems : Lines())
+    for (const std::string& theorem : config.qualify_bound(order.analysis) ? theory->theorems : Lines())
         order.analysis.note(theorem);
-    if (scene.has_repeated_demands() && packets) credit_shared_streams(choice, scene, *packets, order.analysis);
-    if (scene.has_repeated_demands() && !packets)
+    if (config.has_repeated_demands() && packets) credit_shared_streams(choice, config, *packets, order.analysis);
+    if (config.has_repeated_demands() && !packets)
         order.analysis.note("Here the achievable rate is for distinct demands too.");
-    if (context.simulates) order.plan = plan_delivery(choice, scene, *theory, context.pins);
+    if (context.simulates) order.plan = plan_delivery(choice, config, *theory, context.pins);
     return make_caching_world(std::move(order), context);
 }
 

@@ -7,10 +7,10 @@ namespace {
 /// A message's round is its number, from 1. It takes a channel use for each symbol.
 class LinkTransmitter final : public Transmitter {
 public:
-    LinkTransmitter(const Commons& commons, const Library& library, std::uint32_t most_uses)
-        : Transmitter(commons, library, most_uses),
-          messages_(commons.plan.delivery.sent.messages),
-          users_(commons.plan.delivery.users_in_need()) {
+    LinkTransmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses)
+        : Transmitter(shared, library, most_uses),
+          messages_(shared.plan.delivery.sent.messages),
+          users_(shared.plan.delivery.users_in_need()) {
         pass_empty_messages();
     }
 
@@ -28,10 +28,10 @@ private:
         while (next_ < messages_.size() && library_.length(messages_[next_]) == 0) ++next_;
     }
 
-    [[nodiscard]] Time time_of(std::uint32_t uses) const { return Time{commons_.channel.duration.ns * uses}; }
+    [[nodiscard]] Time time_of(std::uint32_t uses) const { return Time{shared_.channel.duration.ns * uses}; }
 
     void use_channel() override {
-        Simulator& kernel = commons_.kernel;
+        Simulator& kernel = shared_.kernel;
         if (next_ == messages_.size()) return;
         if (is_near_end()) return kernel.signal(time_of(most_uses_), EventKind::halt, id(), next_ + 1);
         const std::size_t symbols = library_.length(messages_[next_]);
@@ -64,9 +64,9 @@ private:
 
 class LinkUser final : public User {
 public:
-    LinkUser(const Commons& commons, std::uint32_t id, const Cache& cache, std::function<void()> settled)
-        : User(commons, id, cache, std::move(settled)) {
-        const Delivery& delivery = commons.plan.delivery;
+    LinkUser(const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
+        : User(shared, id, cache, std::move(settled)) {
+        const Delivery& delivery = shared.plan.delivery;
         is_needed_.resize(delivery.sent.messages.size());
         for (const std::uint32_t message : delivery.decodings[id].needed_messages(delivery.sent)) {
             const std::size_t symbols = cache.length(delivery.sent.messages[message]);
@@ -92,11 +92,10 @@ private:
 }  // namespace
 
 AgentMaker link_agents() {
-    return {[](const Commons& commons, std::uint32_t id, const Cache& cache, std::function<void()> settled) -> User& {
-                return commons.kernel.spawn<LinkUser>(commons, id, cache, std::move(settled));
-            },
-            [](const Commons& commons, const Library& library, std::uint32_t most_uses, std::uint64_t /*seed*/)
-                -> Transmitter& { return commons.kernel.spawn<LinkTransmitter>(commons, library, most_uses); }};
+    return {[](const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
+                -> User& { return shared.kernel.spawn<LinkUser>(shared, id, cache, std::move(settled)); },
+            [](const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses, std::uint64_t /*seed*/)
+                -> Transmitter& { return shared.kernel.spawn<LinkTransmitter>(shared, library, most_uses); }};
 }
 
 }  // namespace hearsay

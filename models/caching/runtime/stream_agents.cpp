@@ -27,17 +27,18 @@ Bytes source_of(const Block& block, const Broadcast& sent, const Store& store) {
 
 class StreamTransmitter final : public Transmitter {
 public:
-    StreamTransmitter(const Commons& commons, const Library& library, std::uint32_t most_uses, std::uint64_t seed)
-        : Transmitter(commons, library, most_uses),
-          medium_(commons.kernel, commons.channel, seed),
-          users_(commons.channel.users()),
-          turns_(commons.channel.levels()) {
+    StreamTransmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses,
+                      std::uint64_t seed)
+        : Transmitter(shared, library, most_uses),
+          medium_(shared.kernel, shared.channel, seed),
+          users_(shared.channel.users()),
+          turns_(shared.channel.levels()) {
         std::iota(users_.begin(), users_.end(), 0U);
-        for (const Stream& stream : commons.plan.streams) {
+        for (const Stream& stream : shared.plan.streams) {
             Source& source =
                 sources_.emplace_back(Source{stream.labelled_members(), std::vector<CodedRun>(turns_.size())});
             for (const Block& block : stream.blocks)
-                source.blocks.push_back(source_of(block, commons.plan.delivery.sent, library));
+                source.blocks.push_back(source_of(block, shared.plan.delivery.sent, library));
         }
         for (std::size_t level = 0; level < turns_.size(); ++level) schedule(level);
     }
@@ -73,7 +74,7 @@ private:
     void schedule(std::size_t level) {
         double idle = 1;
         for (std::size_t stream = 0; stream < sources_.size(); ++stream) {
-            const double share = commons_.plan.streams[stream].levels[level];
+            const double share = shared_.plan.streams[stream].levels[level];
             if (share > 0) turns_[level].push_back({0.5 / share, stream, share});
             idle -= share;
         }
@@ -82,7 +83,7 @@ private:
     }
 
     void encode(const Turn& turn, std::uint32_t level, std::uint8_t* symbol) {
-        const std::vector<RatelessCode>& codes = commons_.plan.streams[turn.stream].codes;
+        const std::vector<RatelessCode>& codes = shared_.plan.streams[turn.stream].codes;
         Source& source = sources_[turn.stream];
         const std::size_t width = library_.symbol_bytes();
         CodedRun& run = source.runs[level];
@@ -97,7 +98,7 @@ private:
     }
 
     void use_channel() override {
-        Simulator& kernel = commons_.kernel;
+        Simulator& kernel = shared_.kernel;
         const std::size_t width = library_.symbol_bytes();
         Message& use = kernel.messages().acquire(++uses_, 0);
         const std::span<std::uint8_t> symbols = use.payload.append<std::uint8_t>(Element::byte, turns_.size() * width);
@@ -119,7 +120,7 @@ private:
         use.payload.append(Element::control, std::span<const double>(labels_));
         use.digest = hash_values(use.payload.bytes());
 
-        const Time end = kernel.now() + commons_.channel.duration;
+        const Time end = kernel.now() + shared_.channel.duration;
         medium_.send(index(id()), {users_}, use, 0);
         if (is_near_end()) kernel.pause();
         kernel.messages().release(&use);
@@ -136,14 +137,14 @@ private:
 
 class StreamUser final : public User {
 public:
-    StreamUser(const Commons& commons, std::uint32_t id, const Cache& cache, std::function<void()> settled)
-        : User(commons, id, cache, std::move(settled)), symbol_(cache.symbol_bytes()) {
-        for (const Stream& stream : commons.plan.streams) {
+    StreamUser(const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
+        : User(shared, id, cache, std::move(settled)), symbol_(cache.symbol_bytes()) {
+        for (const Stream& stream : shared.plan.streams) {
             const std::unique_ptr<Reception>& reception = receptions_.emplace_back(reception_of(stream));
             if (!reception) continue;
             ++open_;
             needed_ += static_cast<double>(reception->decoder.unknowns());
-            hopeless_ += stream.reception(commons.channel.ccdf[id]) > 0 ? 0 : 1;
+            hopeless_ += stream.reception(shared.channel.ccdf[id]) > 0 ? 0 : 1;
         }
     }
 
@@ -157,7 +158,7 @@ public:
         }
     }
 
-    [[nodiscard]] Figures state() const override {
+    [[nodiscard]] NamedValues state() const override {
         Numbers received;
         Numbers symbols;
         for (const auto& reception : receptions_) {
@@ -165,7 +166,7 @@ public:
             received.push_back(static_cast<double>(reception->decoder.received()));
             symbols.push_back(static_cast<double>(reception->decoder.unknowns()));
         }
-        Figures state = User::state();
+        NamedValues state = User::state();
         state.set("received", received);
         state.set("symbols", symbols);
         return state;
@@ -191,11 +192,11 @@ private:
                 codes.push_back(stream.codes[at]);
                 unknown.push_back(&block);
             } else {
-                known.emplace_back(&stream.codes[at], source_of(block, commons_.plan.delivery.sent, cache_));
+                known.emplace_back(&stream.codes[at], source_of(block, shared_.plan.delivery.sent, cache_));
             }
         }
         return std::make_unique<Reception>(
-            Reception{RatelessDecoder(codes, commons_.solver_room), unknown, std::move(known)});
+            Reception{RatelessDecoder(codes, shared_.solver_room), unknown, std::move(known)});
     }
 
     void hear(const Event& delivery) override {
@@ -227,7 +228,7 @@ private:
         for (std::size_t at = 0; at < reception.unknown.size(); ++at) {
             const std::uint8_t* next = reception.decoder.sources()[at].data();
             for (const std::uint32_t message : reception.unknown[at]->messages) {
-                const std::size_t bytes = cache_.length(commons_.plan.delivery.sent.messages[message]) * symbol_.size();
+                const std::size_t bytes = cache_.length(shared_.plan.delivery.sent.messages[message]) * symbol_.size();
                 received_[message].assign(next, next + bytes);
                 next += bytes;
             }
@@ -241,11 +242,10 @@ private:
 }  // namespace
 
 AgentMaker stream_agents() {
-    return {[](const Commons& commons, std::uint32_t id, const Cache& cache, std::function<void()> settled) -> User& {
-                return commons.kernel.spawn<StreamUser>(commons, id, cache, std::move(settled));
-            },
-            [](const Commons& commons, const Library& library, std::uint32_t most_uses, std::uint64_t seed)
-                -> Transmitter& { return commons.kernel.spawn<StreamTransmitter>(commons, library, most_uses, seed); }};
+    return {[](const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
+                -> User& { return shared.kernel.spawn<StreamUser>(shared, id, cache, std::move(settled)); },
+            [](const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses, std::uint64_t seed)
+                -> Transmitter& { return shared.kernel.spawn<StreamTransmitter>(shared, library, most_uses, seed); }};
 }
 
 }  // namespace hearsay

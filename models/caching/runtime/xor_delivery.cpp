@@ -17,49 +17,49 @@ namespace {
 /// One scheme on one scene: its checks, its theory and its plan.
 class XorPlanner {
 public:
-    XorPlanner(const Settings& algorithm, Scene& scene, RunContext& context)
+    XorPlanner(const Settings& algorithm, CachingConfig& config, RunContext& context)
         : key_(algorithm["scheme"]),
-          scene_(scene),
+          config_(config),
           context_(context),
-          ground_{scene.placement, scene.library.files(), scene.neediest_first},
+          ground_{config.placement, config.library.files(), config.neediest_first},
           scheme_(key_.make(kScheme, ground_)) {
-        const Placement& placement = scene.placement;
+        const Placement& placement = config.placement;
         if (placement.listed && !scheme_.needs_sets) {
             packets_ = placement.listed;
         } else if (obstacle_ = too_many_parts(placement); !obstacle_) {
             packets_ = std::make_shared<const Packets>(placement.cut_by_sets());
         }
-        if (context.simulates || !scheme_.load) scene.require_listable(obstacle_);
-        if (scheme_.scope == Scheme::Scope::those_given && scene.law.is_random())
-            scene.problem["demands"].fail(
+        if (context.simulates || !scheme_.load) config.require_listable(obstacle_);
+        if (scheme_.scope == Scheme::Scope::those_given && config.law.is_random())
+            config.problem["demands"].fail(
                 "a list of messages is for one vector of demands: list that, or write the scheme in Python");
-        if (context.simulates) scene.cut_library(packets_, is_streamed());
+        if (context.simulates) config.cut_library(packets_, is_streamed());
         if (wants_survey()) take_survey();
         if (packets_) deliver();
     }
 
-    [[nodiscard]] bool is_streamed() const { return !scene_.channel.is_shared_link; }
+    [[nodiscard]] bool is_streamed() const { return !config_.channel.is_shared_link; }
 
-    [[nodiscard]] Figures analyze() const {
-        Figures analysis;
-        analysis.set("users", static_cast<double>(scene_.channel.users()));
+    [[nodiscard]] NamedValues analyze() const {
+        NamedValues analysis;
+        analysis.set("users", static_cast<double>(config_.channel.users()));
         if (packets_) analysis.set("packets", static_cast<double>(packets_->count()));
-        const double load = scheme_.load ? scheme_.load(scene_.demands) : nominal_load(delivery_.sent, *packets_);
+        const double load = scheme_.load ? scheme_.load(config_.demands) : nominal_load(delivery_.sent, *packets_);
         analysis.set("load", load);
-        if (scene_.law.is_random() || scene_.law.is_worst_case)
-            analysis.set("mean_load", scene_.law.is_random() ? mean_load() : load);
-        if (scene_.law.is_random() && std::isnan(analysis.number("mean_load"))) {
-            analysis.note(survey_ && survey_->declined > 0
+        if (config_.law.is_random() || config_.law.is_worst_case)
+            analysis.set("mean_load", config_.law.is_random() ? mean_load() : load);
+        if (config_.law.is_random() && std::isnan(analysis.number("mean_load"))) {
+            analysis.note(search_ && search_->declined > 0
                               ? "There is no mean load, since the scheme gives no messages for some of these demands."
                               : "The mean load has no formula here, and the demands are too many to go through: "
                                 "average the load over repeats.");
         }
-        if (must_search_for_worst() && !(survey_ && survey_->is_complete))
+        if (must_search_for_worst() && !(search_ && search_->is_complete))
             analysis.note("These demands are the worst of those that were tried. Others may have a greater load.");
-        analysis.set("cut_set_load", cut_set_load(scene_.placement.caches, scene_.library.files()));
-        const std::size_t most_files = std::min(scene_.library.files(), scene_.channel.users());
+        analysis.set("cut_set_load", cut_set_load(config_.placement.caches, config_.library.files()));
+        const std::size_t most_files = std::min(config_.library.files(), config_.channel.users());
         const bool may_be_easier =
-            scene_.law.is_random() || leaders_of(scene_.demands, scene_.neediest_first).size() < most_files;
+            config_.law.is_random() || leaders_of(config_.demands, config_.neediest_first).size() < most_files;
         if (may_be_easier || load < analysis.number("cut_set_load") - 1e-9)
             analysis.note("The cut-set bound is for the worst demands, so others can have a lower load.");
         describe_checks(analysis);
@@ -76,98 +76,98 @@ public:
         plans[0].delivery = std::move(delivery_);
         if (!is_streamed()) return std::move(plans[0]);
         const auto length_of = [this](const Xor& message) {
-            return static_cast<double>(scene_.library.length(message));
+            return static_cast<double>(config_.library.length(message));
         };
         plans[0].streams = streams_by_need(plans[0].delivery, length_of);
-        return fit_to_real_lengths(std::move(plans), scene_.channel.ccdf, Pace::of_members, context_.pins);
+        return fit_to_real_lengths(std::move(plans), config_.channel.ccdf, Pace::of_members, context_.pins);
     }
 
 private:
     /// With unequal caches, the load depends on who shares a file.
     [[nodiscard]] bool must_search_for_worst() const {
-        if (!scene_.law.is_worst_case || scheme_.scope == Scheme::Scope::those_given) return false;
+        if (!config_.law.is_worst_case || scheme_.scope == Scheme::Scope::those_given) return false;
         return scheme_.scope == Scheme::Scope::all ||
-               (!scene_.placement.is_symmetric() && scene_.has_repeated_demands());
+               (!config_.placement.is_symmetric() && config_.has_repeated_demands());
     }
 
     [[nodiscard]] bool wants_survey() const {
-        const bool lacks_mean = scene_.law.is_random() && !scheme_.mean_load;
+        const bool lacks_mean = config_.law.is_random() && !scheme_.mean_load;
         return packets_ && (scheme_.scope == Scheme::Scope::all || lacks_mean || must_search_for_worst());
     }
 
     /// The runs of a study share what has this name.
     [[nodiscard]] std::string name_of(const char* figure) const {
         const std::optional<Script>& script = key_.registry().find(kScheme.name, key_.type())->script;
-        const Settings demands = scene_.problem["demands"];
+        const Settings demands = config_.problem["demands"];
         return fmt::format("{} {} {} {} {} {} {}", figure, key_.dump(), script ? script->hash : "",
-                           scene_.problem["placement"].dump(), scene_.library.files(),
-                           demands.is_list() ? "" : demands.dump(), scene_.neediest_first);
+                           config_.problem["placement"].dump(), config_.library.files(),
+                           demands.is_list() ? "" : demands.dump(), config_.neediest_first);
     }
 
     void take_survey() {
-        survey_ = context_.inputs.shared<Survey>(name_of("survey"), [this] {
-            return Inputs::blaming(key_, [this] { return survey_demands(scheme_, *packets_, ground_, scene_.law); });
+        search_ = context_.inputs.shared<DemandSearch>(name_of("survey"), [this] {
+            return Inputs::blaming(key_, [this] { return search_demands(scheme_, *packets_, ground_, config_.law); });
         });
-        if (scene_.law.is_worst_case && !survey_->worst.empty()) scene_.demands = survey_->worst;
+        if (config_.law.is_worst_case && !search_->worst.empty()) config_.demands = search_->worst;
     }
 
     void deliver() {
-        std::optional<Broadcast> sent = scheme_.send(*packets_, scene_.demands);
+        std::optional<Broadcast> sent = scheme_.send(*packets_, config_.demands);
         if (!sent)
-            scene_.problem["demands"].fail(fmt::format("the scheme gives no messages for {:.400}: choose other demands",
-                                                       fmt::format("{}", scene_.demands)));
+            config_.problem["demands"].fail(fmt::format(
+                "the scheme gives no messages for {:.400}: choose other demands", fmt::format("{}", config_.demands)));
         delivery_ =
-            Inputs::blaming(key_, [&] { return find_decodings(std::move(sent).value(), *packets_, scene_.demands); });
+            Inputs::blaming(key_, [&] { return find_decodings(std::move(sent).value(), *packets_, config_.demands); });
     }
 
     [[nodiscard]] double mean_load() const {
-        if (!scheme_.mean_load) return survey_ ? survey_->mean_load : NAN;
-        return *context_.inputs.shared<double>(name_of("mean load"), [this] { return scheme_.mean_load(scene_.law); });
+        if (!scheme_.mean_load) return search_ ? search_->mean_load : NAN;
+        return *context_.inputs.shared<double>(name_of("mean load"), [this] { return scheme_.mean_load(config_.law); });
     }
 
-    void describe_checks(Figures& analysis) const {
+    void describe_checks(NamedValues& analysis) const {
         if (scheme_.scope == Scheme::Scope::those_given)
             analysis.note("The messages were checked for the scenario's demands alone.");
         if (scheme_.scope != Scheme::Scope::all) return;
-        analysis.set("demands_checked", static_cast<double>(survey_->checked));
+        analysis.set("demands_checked", static_cast<double>(search_->checked));
         const std::string declined =
-            survey_->declined > 0 ? fmt::format(" The scheme gave no messages for {} more.", survey_->declined) : "";
-        const std::string checked = counted(survey_->checked, "vector");
+            search_->declined > 0 ? fmt::format(" The scheme gave no messages for {} more.", search_->declined) : "";
+        const std::string checked = counted(search_->checked, "vector");
         analysis.note(
-            survey_->is_complete
+            search_->is_complete
                 ? fmt::format("Every user can decode under all {} of demands.{}", checked, declined)
                 : fmt::format(
                       "The demands are too many to check them all. Every user can decode under a sample of {}.{}",
                       checked, declined));
     }
 
-    void describe_rate(Figures& analysis) const {
-        const Matrix& ccdf = scene_.channel.ccdf;
+    void describe_rate(NamedValues& analysis) const {
+        const Matrix& ccdf = config_.channel.ccdf;
         const auto length_of = [this](const Xor& message) { return nominal_length(message, *packets_); };
         const double rate = packets_ ? nominal_rate(streams_by_need(delivery_, length_of), ccdf) : NAN;
         analysis.set("achievable_rate", rate);
-        if (!scene_.placement.is_by_sets()) return;
+        if (!config_.placement.is_by_sets()) return;
         const std::string name =
-            "bound " + context_.scenario["network"]["channel"].dump() + scene_.problem["placement"].dump();
-        describe_bound(*context_.inputs.shared<UpperBound>(name, [&] { return upper_bound(ccdf, scene_.placement); }),
+            "bound " + context_.scenario["network"]["channel"].dump() + config_.problem["placement"].dump();
+        describe_bound(*context_.inputs.shared<UpperBound>(name, [&] { return upper_bound(ccdf, config_.placement); }),
                        rate, analysis);
-        scene_.qualify_bound(analysis);
+        config_.qualify_bound(analysis);
     }
 
     Settings key_;
-    Scene& scene_;
+    CachingConfig& config_;
     RunContext& context_;
-    SchemeGround ground_;
+    SchemeContext ground_;
     Scheme scheme_;
     std::optional<std::string> obstacle_;
     std::shared_ptr<const Packets> packets_;  ///< null if they are too many to list
-    std::shared_ptr<const Survey> survey_;
+    std::shared_ptr<const DemandSearch> search_;
     Delivery delivery_;
 };
 
 std::unique_ptr<World> make_xor_delivery(const Settings& algorithm, RunContext& context) {
-    DeliveryOrder order{std::make_unique<Scene>(algorithm, context)};
-    XorPlanner planner(algorithm, *order.scene, context);
+    DeliveryOrder order{std::make_unique<CachingConfig>(algorithm, context)};
+    XorPlanner planner(algorithm, *order.config, context);
     order.is_streamed = planner.is_streamed();
     order.analysis = planner.analyze();
     if (context.simulates) order.plan = planner.take_plan();

@@ -12,7 +12,7 @@ class AsyncAgent;
 template <class Real>
 class Turn final : public Step<Real> {
 public:
-    Turn(Session<Real>& session, AsyncAgent<Real>& agent);
+    Turn(NodeServices<Real>& services, AsyncAgent<Real>& agent);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn();
@@ -38,14 +38,14 @@ public:
 
 private:
     friend class AsyncAgent<Real>;
-    Sheet sheet() override;
+    MessageBuilder builder() override;
     /// The time of the gradients that the node has taken, and has not yet spent.
     Time take_debt();
-    [[nodiscard]] const Heard& in_hand() const;
+    [[nodiscard]] const ReceivedMessage& in_hand() const;
 
     AsyncAgent<Real>& agent_;
-    Heard letter_{};
-    Cost own_cost_;
+    ReceivedMessage letter_{};
+    MessageCost own_cost_;
 };
 
 /// An algorithm without common rounds, as one node runs it. It is built and copied as a Peer is.

@@ -9,14 +9,14 @@ namespace hearsay {
 
 /// A protocol of an algorithm's own, which peers go through between computing and sending. It takes the messages whose
 /// phase is not 0, and the activations that have a detail. Such an algorithm makes one exchange a round.
-class Prelude {
+class Negotiation {
 public:
     using Done = std::function<void(std::uint32_t node)>;
 
-    virtual ~Prelude() = default;
+    virtual ~Negotiation() = default;
     /// Once the peers' agents exist: creates any of its own.
     virtual void populate() {}
-    /// `word` is what the peer's `opening_word` gave.
+    /// `word` is what the peer's `negotiation_input` gave.
     virtual void begin(std::uint32_t node, std::uint32_t round, double word) = 0;
     virtual void handle(const Event& event) = 0;
     /// The node that this one waits for.

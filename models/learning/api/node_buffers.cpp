@@ -27,19 +27,19 @@ Vector<Real>& NodeBuffers<Real>::own(std::uint32_t node) {
 
 template <class Real>
 void NodeBuffers<Real>::attach(std::uint32_t node, Outbox& outbox, bool must_speak) {
-    for (const Sheet& sheet : outbox.sheets()) {
-        if (sheet.message->payload.empty() && !must_speak) continue;
-        const Compressed written = append_plain(own(node), sheet.message->payload);
-        sheet.message->bits += written.bits;
-        sheet.cost->nominal_bits += written.nominal_bits;
+    for (const MessageBuilder& builder : outbox.builders()) {
+        if (builder.message->payload.empty() && !must_speak) continue;
+        const Compressed written = append_plain(own(node), builder.message->payload);
+        builder.message->bits += written.bits;
+        builder.cost->nominal_bits += written.nominal_bits;
     }
 }
 
 template <class Real>
-void NodeBuffers<Real>::mix(std::uint32_t node, double own_weight, std::span<const Heard> heard) {
+void NodeBuffers<Real>::mix(std::uint32_t node, double own_weight, std::span<const ReceivedMessage> heard) {
     Vector<double> sum = own_weight * own(node).template cast<double>();
     double weight = own_weight;
-    for (const Heard& term : heard) {
+    for (const ReceivedMessage& term : heard) {
         if (term.message == nullptr) continue;
         sum += term.weight * last_part<Real>(term.message->payload).template cast<double>();
         weight += term.weight;

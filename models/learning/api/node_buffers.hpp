@@ -24,7 +24,7 @@ public:
     /// After a send handler. With `must_speak`, also to a message that is empty so far.
     void attach(std::uint32_t node, Outbox& outbox, bool must_speak = false);
     /// Before the handler that reads these messages: takes the weighted mean of their buffers and the node's own.
-    void mix(std::uint32_t node, double own_weight, std::span<const Heard> heard);
+    void mix(std::uint32_t node, double own_weight, std::span<const ReceivedMessage> heard);
     /// Those with which a node's model is measured. A server that is sent none borrows its clients' mean.
     [[nodiscard]] Vector<Real> to_measure(std::uint32_t node) const;
     /// Says so, for a run's notes.

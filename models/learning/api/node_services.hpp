@@ -44,9 +44,9 @@ struct HandlerStreams {
 
 /// The services that a node's agent uses: the stage, and these.
 template <class Real>
-struct Session : Stage {
-    Session(const Settings& algorithm, RunContext& context, Simulator& kernel)
-        : Stage(algorithm, context, kernel),
+struct NodeServices : RunEnvironment {
+    NodeServices(const Settings& algorithm, RunContext& context, Simulator& kernel)
+        : RunEnvironment(algorithm, context, kernel),
           problem(context.scenario["problem"].make(kProblem<Real>, setup.nodes, context)),
           buffers(*problem, topology.graph.nodes()),
           streams(context.seed()),

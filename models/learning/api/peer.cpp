@@ -5,9 +5,9 @@
 namespace hearsay {
 
 template <class Real>
-Round<Real>::Round(Session<Real>& session, unsigned thread, Time now, std::uint32_t node, std::uint32_t round,
+Round<Real>::Round(NodeServices<Real>& services, unsigned thread, Time now, std::uint32_t node, std::uint32_t round,
                    DrawCounts& draws, const Mixing& mixing, std::uint32_t exchange, std::uint32_t* exchanges)
-    : Step<Real>(session, thread, now, node, round, draws),
+    : Step<Real>(services, thread, now, node, round, draws),
       own_weight(mixing.own[node]),
       exchange(exchange),
       mixing_(mixing),
@@ -20,7 +20,7 @@ std::span<const std::uint32_t> Round<Real>::neighbours() const {
 
 template <class Real>
 std::span<const std::uint32_t> Round<Real>::all_neighbours() const {
-    return this->session_.topology.graph.receivers(this->node);
+    return this->services_.topology.graph.receivers(this->node);
 }
 
 template <class Real>
@@ -39,7 +39,7 @@ void Round<Real>::sum_into(std::span<Real> total, std::span<const Real> own, dou
         kernels<Real>().scale(total.data(), static_cast<Real>(weight), own.data(), own.size());
     }
     this->set_own_term(own);
-    for (const Heard& term : heard) {
+    for (const ReceivedMessage& term : heard) {
         if (term.message != nullptr) this->add_received(total, static_cast<Real>(term.weight), term, part);
     }
     this->set_own_term({});
@@ -55,7 +55,7 @@ Vector<Real>& Round<Real>::sum(const Vector<Real>& own, double weight, std::size
 template <class Real>
 double Round<Real>::weight_with_missing() const {
     double weight = own_weight;
-    for (const Heard& term : heard) weight += term.message == nullptr ? term.weight : 0;
+    for (const ReceivedMessage& term : heard) weight += term.message == nullptr ? term.weight : 0;
     return weight;
 }
 
@@ -82,7 +82,8 @@ Vector<Real>& Round<Real>::collect(const Vector<Real>& own, std::size_t part) {
 template <class Real>
 double Round<Real>::collect(double own, std::size_t part) {
     double total = own_weight * own;
-    for (const Heard& term : heard) total += term.message != nullptr ? term.weight * this->read_scalar(term, part) : 0;
+    for (const ReceivedMessage& term : heard)
+        total += term.message != nullptr ? term.weight * this->read_scalar(term, part) : 0;
     return total;
 }
 
@@ -99,7 +100,7 @@ void Round<Real>::add_disagreement(Vector<double>& total, double rate, const Vec
     const std::size_t length = span_of(own).size();
     double weight_of_sparse = 0;
     this->set_own_term(span_of(own));
-    for (const Heard& term : heard) {
+    for (const ReceivedMessage& term : heard) {
         if (term.message == nullptr) continue;
         const double weight = rate * term.weight;
         const Part* sent = this->undisturbed_part(term, part, length);
@@ -119,7 +120,7 @@ void Round<Real>::add_disagreement(Vector<double>& total, double rate, const Vec
 
 template <class Real>
 double Round<Real>::conserved_weight(std::uint32_t of_node) const {
-    return this->session_.conserved_weights[of_node];
+    return this->services_.conserved_weights[of_node];
 }
 
 template class Round<float>;

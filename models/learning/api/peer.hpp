@@ -11,8 +11,8 @@ template <class Real>
 class Round final : public Step<Real> {
 public:
     /// `exchanges` is where `set_exchanges` writes; null in an update.
-    Round(Session<Real>& session, unsigned thread, Time now, std::uint32_t node, std::uint32_t round, DrawCounts& draws,
-          const Mixing& mixing, std::uint32_t exchange, std::uint32_t* exchanges = nullptr);
+    Round(NodeServices<Real>& services, unsigned thread, Time now, std::uint32_t node, std::uint32_t round,
+          DrawCounts& draws, const Mixing& mixing, std::uint32_t exchange, std::uint32_t* exchanges = nullptr);
 
     /// Those that this node can send to in this round, ascending.
     [[nodiscard]] std::span<const std::uint32_t> neighbours() const;
@@ -45,11 +45,13 @@ public:
     /// c_i, where mixing conserves Σ c_i x_i: the relative share if W keeps the shares stationary, and otherwise 1.
     [[nodiscard]] double conserved_weight(std::uint32_t of_node) const;
     /// A part of one neighbour's message, which must not be missing.
-    Vector<Real>& received(const Heard& neighbour, std::size_t part = 0) { return this->read_vector(neighbour, part); }
+    Vector<Real>& received(const ReceivedMessage& neighbour, std::size_t part = 0) {
+        return this->read_vector(neighbour, part);
+    }
 
-    double own_weight = 1;         ///< W_ii
-    std::uint32_t exchange = 0;    ///< of this round, from 0
-    std::span<const Heard> heard;  ///< by sender; empty until `update`
+    double own_weight = 1;                   ///< W_ii
+    std::uint32_t exchange = 0;              ///< of this round, from 0
+    std::span<const ReceivedMessage> heard;  ///< by sender; empty until `update`
 
     // For bindings, which have arrays of their own:
     /// `own_weight` and the weights of the missing messages.
@@ -58,7 +60,7 @@ public:
     void sum_into(std::span<Real> total, std::span<const Real> own, double weight, std::size_t part);
 
 private:
-    [[nodiscard]] std::span<const Heard> company() const override { return heard; }
+    [[nodiscard]] std::span<const ReceivedMessage> company() const override { return heard; }
     Vector<Real>& sum(const Vector<Real>& own, double weight, std::size_t part);
 
     const Mixing& mixing_;
@@ -75,7 +77,7 @@ public:
     /// Runs once their messages are in.
     virtual void update(Round<Real>& round) = 0;
     /// What the node brings to the algorithm's prelude, if it has one.
-    [[nodiscard]] virtual double opening_word(double /*own_weight*/) const { return 0; }
+    [[nodiscard]] virtual double negotiation_input(double /*own_weight*/) const { return 0; }
 
     Vector<Real> x;
 };

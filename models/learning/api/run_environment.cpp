@@ -19,7 +19,7 @@ Topology read_topology(RunContext& context) {
 
 }  // namespace
 
-Stage::Stage(const Settings& algorithm, RunContext& context, Simulator& kernel)
+RunEnvironment::RunEnvironment(const Settings& algorithm, RunContext& context, Simulator& kernel)
     : algorithm(algorithm),
       context(context),
       kernel(kernel),
@@ -27,8 +27,8 @@ Stage::Stage(const Settings& algorithm, RunContext& context, Simulator& kernel)
       topology(read_topology(context)),
       byzantine(topology.graph.nodes() - (topology.has_server ? 1 : 0), context),
       ledger([this](std::uint32_t round) { return agenda.gathered_from(round); }),
-      courier(context.scenario["network"], topology, context, kernel, ledger),
-      summing(dynamic_cast<SummingMedium*>(&courier.medium())),
+      transport(context.scenario["network"], topology, context, kernel, ledger),
+      summing(dynamic_cast<SummingMedium*>(&transport.medium())),
       privacy_streams(context.seed(), "privacy") {
     setup.nodes = topology.graph.nodes() - (topology.has_server ? 1 : 0);
     setup.is_private = context.is_private();
@@ -36,11 +36,11 @@ Stage::Stage(const Settings& algorithm, RunContext& context, Simulator& kernel)
     if (algorithm["local_steps"].is_number()) setup.local_steps = algorithm["local_steps"].count();
 }
 
-void Stage::charge_analog(const Message& message, const Cost& cost, double weight) {
+void RunEnvironment::charge_analog(const Message& message, const MessageCost& cost, double weight) {
     ledger.of_round(message.round).quantization_variance += weight * weight * cost.variance;
 }
 
-void Stage::diverge(std::uint32_t node, std::uint32_t round) {
+void RunEnvironment::diverge(std::uint32_t node, std::uint32_t round) {
     kernel.end({Status::diverged, fmt::format("node {} has a value that is not finite in round {}", node, round),
                 NodeId{node}});
 }

@@ -14,11 +14,11 @@
 namespace hearsay {
 
 /// The parts of a learning run that do not depend on its precision.
-struct Stage {
-    Stage(const Settings& algorithm, RunContext& context, Simulator& kernel);
+struct RunEnvironment {
+    RunEnvironment(const Settings& algorithm, RunContext& context, Simulator& kernel);
 
     /// Counts a message that at least one link carries. `weight` is that of its sender's quantization error.
-    void charge(const Message& message, const Cost& cost, double weight) {
+    void charge(const Message& message, const MessageCost& cost, double weight) {
         if (summing != nullptr && message.sender < setup.nodes) [[unlikely]]
             return charge_analog(message, cost, weight);
         Traffic& traffic = ledger.of_round(message.round);
@@ -26,25 +26,25 @@ struct Stage {
         traffic.nominal_bits += cost.nominal_bits;
         if (cost.variance != 0) traffic.quantization_variance += weight * weight * cost.variance;
     }
-    void charge_analog(const Message& message, const Cost& cost, double weight);
+    void charge_analog(const Message& message, const MessageCost& cost, double weight);
     void diverge(std::uint32_t node, std::uint32_t round);
     [[nodiscard]] bool is_audited() const { return !release_listeners.empty(); }
     /// Of this node's protected unit.
     [[nodiscard]] Attendance attendance(std::uint32_t node) const {
         return node == probe.node ? probe.attendance : Attendance::drawn;
     }
-    Presence& presence() { return courier.presence(); }
+    Availability& availability() { return transport.availability(); }
     /// Begins work of this length now. Returns when it is over, or is cut short since the node leaves.
     Time work_for(std::uint32_t node, Time span) {
-        const Time end = presence().end_of_work(node, span);
-        if (courier.energy() != nullptr && !presence().is_away(node))
-            courier.spend(node, Effort::compute, kernel.now(), end);
+        const Time end = availability().end_of_work(node, span);
+        if (transport.energy() != nullptr && !availability().is_away(node))
+            transport.spend(node, Effort::compute, kernel.now(), end);
         return end;
     }
     /// The time of the gradients that the node has taken in this round since it was last asked.
     Time take_work(std::uint32_t node, std::uint32_t round, DrawCounts& draws) {
-        if (!presence().times_gradients()) return {};
-        return presence().gradient_time(node, round, std::exchange(draws.timed_passes, draws.passes), draws.passes);
+        if (!availability().times_gradients()) return {};
+        return availability().gradient_time(node, round, std::exchange(draws.timed_passes, draws.passes), draws.passes);
     }
 
     Settings algorithm;
@@ -54,8 +54,8 @@ struct Stage {
     Topology topology;
     Byzantine byzantine;
     Setup setup;
-    Ledger ledger;
-    Courier courier;
+    TrafficLedger ledger;
+    Transport transport;
     SummingMedium* summing;  ///< the medium, if it is one
     std::optional<Exchanges> exchanges;
     std::optional<MixingSequence> mixing;  ///< among peers in rounds

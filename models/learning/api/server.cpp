@@ -5,20 +5,20 @@
 namespace hearsay {
 
 template <class Real>
-ServerRound<Real>::ServerRound(Session<Real>& session, std::uint32_t node, std::uint32_t round, DrawCounts& draws,
+ServerRound<Real>::ServerRound(NodeServices<Real>& services, std::uint32_t node, std::uint32_t round, DrawCounts& draws,
                                std::span<const std::uint32_t> clients, std::uint32_t* exchanges)
-    : Step<Real>(session, 0, session.kernel.now(), node, round, draws), clients_(clients), exchanges_(exchanges) {}
+    : Step<Real>(services, 0, services.kernel.now(), node, round, draws), clients_(clients), exchanges_(exchanges) {}
 
 template <class Real>
 const Vector<Real>& ServerRound<Real>::scaled_sum(double divisor, std::size_t part) {
     Vector<Real>& total =
-        this->temporary(heard.empty() ? this->session_.setup.dimension : this->length_of(*heard[0].message, part));
+        this->temporary(heard.empty() ? this->services_.setup.dimension : this->length_of(*heard[0].message, part));
     total.setZero();
-    for (const Heard& answer : heard) {
+    for (const ReceivedMessage& answer : heard) {
         if (answer.weight > 0)
             this->add_received(span_of(total), static_cast<Real>(answer.weight / divisor), answer, part);
     }
-    if (this->session_.summing != nullptr && shares_heard() > 0) add_channel_noise(total, divisor, part);
+    if (this->services_.summing != nullptr && shares_heard() > 0) add_channel_noise(total, divisor, part);
     return total;
 }
 
@@ -26,7 +26,7 @@ template <class Real>
 void ServerRound<Real>::add_channel_noise(Vector<Real>& total, double divisor, std::size_t part) {
     Vector<Real>& values = this->temporary(span_of(total).size());
     std::vector<SummingMedium::Signal> signals;
-    for (const Heard& answer : heard) {
+    for (const ReceivedMessage& answer : heard) {
         values.setZero();
         this->add_received(span_of(values), 1, answer, part);
         double squares = 0;
@@ -36,13 +36,13 @@ void ServerRound<Real>::add_channel_noise(Vector<Real>& total, double divisor, s
     }
     const DrawKey key{this->node, this->node, this->round_, heard[0].message->draw_phase(),
                       static_cast<std::uint32_t>(part)};
-    const double deviation = this->session_.summing->noise_of_sum(signals) / divisor;
-    if (deviation > 0) this->session_.streams.link_noise(key).add_normal(span_of(total), deviation);
+    const double deviation = this->services_.summing->noise_of_sum(signals) / divisor;
+    if (deviation > 0) this->services_.streams.link_noise(key).add_normal(span_of(total), deviation);
 }
 
 template <class Real>
 void ServerRound<Real>::require_single_answers() const {
-    if (this->session_.summing == nullptr) return;
+    if (this->services_.summing == nullptr) return;
     throw InputError(
         "the algorithm reads single answers, but this medium gives the server only their sum: use the "
         "round's sum or mean, or another medium");
@@ -51,7 +51,7 @@ void ServerRound<Real>::require_single_answers() const {
 template <class Real>
 double ServerRound<Real>::shares_heard() const {
     double shares = 0;
-    for (const Heard& answer : heard) shares += answer.weight;
+    for (const ReceivedMessage& answer : heard) shares += answer.weight;
     return shares;
 }
 

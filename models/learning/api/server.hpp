@@ -9,7 +9,7 @@ template <class Real>
 class ServerRound final : public Step<Real> {
 public:
     /// `exchanges` is where `set_exchanges` writes; null in an update.
-    ServerRound(Session<Real>& session, std::uint32_t node, std::uint32_t round, DrawCounts& draws,
+    ServerRound(NodeServices<Real>& services, std::uint32_t node, std::uint32_t round, DrawCounts& draws,
                 std::span<const std::uint32_t> clients, std::uint32_t* exchanges);
 
     /// Those that get this question, ascending: the round's clients, and later those of them that have answered.
@@ -30,16 +30,17 @@ public:
     const Vector<Real>& mean(std::size_t part = 0) { return scaled_sum(shares_heard(), part); }
     /// The same answers and weights, combined by an aggregator.
     const Vector<Real>& aggregate(const Aggregator<Real>& aggregator, std::size_t part = 0);
-    [[nodiscard]] double scalar(const Heard& answer, std::size_t part = 0) const {
+    [[nodiscard]] double scalar(const ReceivedMessage& answer, std::size_t part = 0) const {
         require_single_answers();
         return this->read_scalar(answer, part);
     }
 
     std::uint32_t exchange = 0;
-    std::span<const Heard> heard;  ///< the latest answers, by client; only these clients get the round's next question
+    std::span<const ReceivedMessage>
+        heard;  ///< the latest answers, by client; only these clients get the round's next question
 
 private:
-    [[nodiscard]] std::span<const Heard> company() const override { return heard; }
+    [[nodiscard]] std::span<const ReceivedMessage> company() const override { return heard; }
     [[nodiscard]] double shares_heard() const;
     const Vector<Real>& scaled_sum(double divisor, std::size_t part);
     void add_channel_noise(Vector<Real>& total, double divisor, std::size_t part);
@@ -58,7 +59,7 @@ public:
     [[nodiscard]] double scalar(std::size_t part = 0) const { return this->read_scalar(question, part); }
 
     std::uint32_t exchange = 0;
-    Heard question{};
+    ReceivedMessage question{};
 };
 
 template <class Real>

@@ -14,7 +14,7 @@
 
 namespace hearsay {
 
-struct Stage;
+struct RunEnvironment;
 struct Traffic;
 
 /// What an algorithm's theory may ask about the run.
@@ -60,7 +60,7 @@ struct Setup {
     std::size_t link_vectors = 0;     ///< that a node keeps or writes for each of its links
     std::size_t scratch_vectors = 0;  ///< that a node keeps, and its `visit` does not list
     std::uint32_t first_round = 1;    ///< the value of t in the first round
-    std::function<void(const Conditions&, Figures& analysis)> analyze;
+    std::function<void(const Conditions&, NamedValues& analysis)> analyze;
     Lines notes;  ///< for the analysis, whatever the conditions
 
     /// The most that a node takes, for which privacy noise is calibrated; `local_steps` by default.
@@ -70,7 +70,7 @@ struct Setup {
     /// For an algorithm that adds noise to its state. Declaring it makes batches cyclic.
     std::optional<PrivacyDesign> privacy;
     /// For one that can protect a node's whole data. It fails where its proof does not hold.
-    std::function<NodeDesign(const Stage&, const PrivacyTerms&)> design_node_privacy;
+    std::function<NodeDesign(const RunEnvironment&, const PrivacyTerms&)> design_node_privacy;
     /// Each client is invited on its own and in secret, and nothing that one does changes the others' rounds.
     bool hides_clients = false;
 
@@ -85,10 +85,10 @@ struct Setup {
     const char* reads_single_answers = nullptr;
 
     /// How to measure registered metrics that only this algorithm has.
-    std::vector<std::pair<std::string, std::function<Figure(const Traffic&)>>> own_metrics;
+    std::vector<std::pair<std::string, std::function<Value(const Traffic&)>>> own_metrics;
     /// For checkpoints: state that the algorithm's objects share.
     std::function<void(StateVisit&)> visit_shared;
-    std::function<std::unique_ptr<Prelude>(Stage&, Prelude::Done)> make_prelude;
+    std::function<std::unique_ptr<Negotiation>(RunEnvironment&, Negotiation::Done)> make_negotiation;
 };
 
 /// The memory that an algorithm's object takes besides x, as far as its `visit` shows.

@@ -21,13 +21,13 @@ namespace {
 }  // namespace
 
 template <class Real>
-Step<Real>::Step(Session<Real>& session, unsigned thread, Time now, std::uint32_t node, std::uint32_t round,
+Step<Real>::Step(NodeServices<Real>& services, unsigned thread, Time now, std::uint32_t node, std::uint32_t round,
                  DrawCounts& draws)
-    : t(round - 1 + session.setup.first_round),
+    : t(round - 1 + services.setup.first_round),
       node(node),
       now(now),
-      session_(session),
-      workspace_(session.workspaces[thread]),
+      services_(services),
+      workspace_(services.workspaces[thread]),
       draws_(draws),
       round_(round) {
     recycle_vectors();  // the same few stay in cache
@@ -48,7 +48,7 @@ Real Step<Real>::at(const Schedule& schedule) {
 
 template <class Real>
 double Step<Real>::relative_share(std::uint32_t of_node) const {
-    return session_.relative_shares[of_node];
+    return services_.relative_shares[of_node];
 }
 
 template <class Real>
@@ -68,35 +68,35 @@ Vector<Real>& Step<Real>::temporary(std::size_t size) {
 
 template <class Real>
 void Step<Real>::require_dimension(const Vector<Real>& values) const {
-    if (static_cast<std::size_t>(values.size()) != session_.setup.dimension) [[unlikely]] {
+    if (static_cast<std::size_t>(values.size()) != services_.setup.dimension) [[unlikely]] {
         throw InputError(fmt::format("the algorithm gave a vector of {} values, but the problem's dimension is {}",
-                                     values.size(), session_.setup.dimension));
+                                     values.size(), services_.setup.dimension));
     }
 }
 
 template <class Real>
 const Problem<Real>& Step<Real>::problem() const {
-    return *session_.problem;
+    return *services_.problem;
 }
 
 template <class Real>
 std::size_t Step<Real>::batches_in_pass() const {
-    return session_.problem->batches_in_pass(node);
+    return services_.problem->batches_in_pass(node);
 }
 
 template <class Real>
 std::span<Real> Step<Real>::buffers() {
-    return session_.buffers.of(node);
+    return services_.buffers.of(node);
 }
 
 template <class Real>
 bool Step<Real>::is_private() const {
-    return session_.privacy != nullptr;
+    return services_.privacy != nullptr;
 }
 
 template <class Real>
 void Step<Real>::begin_pass() {
-    if (node >= session_.setup.nodes)
+    if (node >= services_.setup.nodes)
         throw InputError("the algorithm asks for a gradient or a loss at the server, which has no data");
     ++draws_.passes;
     workspace_.problem.model_buffers = buffers();
@@ -116,7 +116,7 @@ GradientQuery Step<Real>::count_gradient(Batch batch) {
     begin_pass();
     if (batch == Batch::fresh || batch == Batch::next_in_pass) ++draws_.gradients;
     const std::uint32_t draw = is_full ? 0 : draws_.gradients - 1;
-    const std::size_t declared = session_.setup.privacy ? session_.setup.privacy->gradients : 1;
+    const std::size_t declared = services_.setup.privacy ? services_.setup.privacy->gradients : 1;
     const std::uint64_t turn = std::uint64_t{round_ - 1} * declared + draw;
     return {node, round_, draw, 0, turn, is_full, batch == Batch::next_in_pass};
 }
@@ -124,31 +124,31 @@ GradientQuery Step<Real>::count_gradient(Batch batch) {
 template <class Real>
 void Step<Real>::take_private_gradient(Batch batch, const Real* x, std::span<Real> result) {
     GradientQuery query = count_gradient(batch);
-    Mechanism& privacy = *session_.privacy;
+    Mechanism& privacy = *services_.privacy;
     const GradientRule rule =
         privacy.begin_gradient({node, round_, draws_.gradients, batch == Batch::last, query.is_full});
-    const Attendance attendance = session_.attendance(node);
+    const Attendance attendance = services_.attendance(node);
     query.clip = rule.sample_clip;
-    if (rule.poisson_batch) query.poisson = {*rule.poisson_batch, session_.probe.trial, attendance};
+    if (rule.poisson_batch) query.poisson = {*rule.poisson_batch, services_.probe.trial, attendance};
     const bool is_removed = privacy.terms.unit == PrivacyUnit::node && attendance == Attendance::never;
     if (rule.is_withheld || is_removed) return void(std::ranges::fill(result, 0));
-    session_.problem->gradient_in_place(query, x, result.data(), workspace_.problem);
+    services_.problem->gradient_in_place(query, x, result.data(), workspace_.problem);
     if (rule.whole_clip > 0) clip_gradient(result, rule.whole_clip);
-    if (rule.dose) add_dose(session_, *rule.dose, round_, result);
+    if (rule.noise) add_privacy_noise(services_, *rule.noise, round_, result);
 }
 
 template <class Real>
 void Step<Real>::take_gradient(Batch batch, const Vector<Real>& x, Vector<Real>& result) {
     require_dimension(x);
-    if (!is_private()) return session_.problem->gradient(count_gradient(batch), x, result, workspace_.problem);
+    if (!is_private()) return services_.problem->gradient(count_gradient(batch), x, result, workspace_.problem);
     result.resize(x.size());
     take_private_gradient(batch, x.data(), span_of(result));
 }
 
 template <class Real>
 void Step<Real>::take_gradient(Batch batch, const Real* x, Real* result) {
-    if (is_private()) return take_private_gradient(batch, x, {result, session_.setup.dimension});
-    session_.problem->gradient_in_place(count_gradient(batch), x, result, workspace_.problem);
+    if (is_private()) return take_private_gradient(batch, x, {result, services_.setup.dimension});
+    services_.problem->gradient_in_place(count_gradient(batch), x, result, workspace_.problem);
 }
 
 template <class Real>
@@ -159,7 +159,7 @@ void Step<Real>::gradient(const Vector<Real>& x, Vector<Real>& result) {
 
 template <class Real>
 const Vector<Real>& Step<Real>::temporary_gradient(Batch batch, const Vector<Real>& x) {
-    Vector<Real>& result = temporary(session_.setup.dimension);
+    Vector<Real>& result = temporary(services_.setup.dimension);
     take_gradient(batch, x, result);
     return result;
 }
@@ -169,43 +169,44 @@ double Step<Real>::loss(const Vector<Real>& x) {
     require_dimension(x);
     begin_pass();
     if (is_private()) throw InputError("a private algorithm asks for a loss, which its accounting does not cover");
-    return session_.problem->local_loss(node, x, workspace_.problem);
+    return services_.problem->local_loss(node, x, workspace_.problem);
 }
 
 template <class Real>
 Random Step<Real>::random() {
-    return session_.streams.own({node, 0, round_, draws_.others++});
+    return services_.streams.own({node, 0, round_, draws_.others++});
 }
 
 template <class Real>
 Random Step<Real>::shared_random(std::uint32_t tag) {
-    return session_.streams.shared({0, 0, round_, tag});
+    return services_.streams.shared({0, 0, round_, tag});
 }
 
 template <class Real>
 Random Step<Real>::pair_random(std::uint32_t other, std::uint32_t tag) {
-    return session_.streams.pair({std::min(node, other), std::max(node, other), round_, tag, session_.probe.trial});
+    return services_.streams.pair({std::min(node, other), std::max(node, other), round_, tag, services_.probe.trial});
 }
 
 template <class Real>
 void Step<Real>::privatize(Vector<Real>& values, std::optional<std::size_t> part) {
     if (!is_private()) return;
     require_dimension(values);
-    if (const std::optional<Dose> dose = session_.privacy->begin_release(node, round_, part))
-        add_dose(session_, *dose, round_, span_of(values));
+    if (const std::optional<NoiseScale> noise = services_.privacy->begin_release(node, round_, part))
+        add_privacy_noise(services_, *noise, round_, span_of(values));
 }
 
 template <class Real>
 void Step<Real>::privatize_and_mask(Vector<Real>& values, const Vector<Real>& mask) {
     require_dimension(values);
     require_dimension(mask);
-    const std::optional<Dose> dose = is_private() ? session_.privacy->begin_release(node, round_, {}) : std::nullopt;
-    dose ? add_dose(session_, *dose, round_, span_of(values), span_of(mask)) : add_scaled(values, 1, mask);
+    const std::optional<NoiseScale> noise =
+        is_private() ? services_.privacy->begin_release(node, round_, {}) : std::nullopt;
+    noise ? add_privacy_noise(services_, *noise, round_, span_of(values), span_of(mask)) : add_scaled(values, 1, mask);
 }
 
 template <class Real>
 void Step<Real>::tally(std::size_t slot, double amount) {
-    session_.ledger.of_round(round_).tallies.at(slot) += amount;
+    services_.ledger.of_round(round_).tallies.at(slot) += amount;
 }
 
 template <class Real>
@@ -218,16 +219,16 @@ std::uint32_t Step<Real>::checked_exchanges(std::int64_t count, std::uint32_t le
 }
 
 template <class Real>
-Sheet Step<Real>::sheet() {
-    if (sheet_.message == nullptr) throw InputError("the algorithm sends outside its send handler");
+MessageBuilder Step<Real>::builder() {
+    if (builder_.message == nullptr) throw InputError("the algorithm sends outside its send handler");
     if (outbox_->has_drafts())
         throw InputError("the algorithm sends to all after sending to one: write the common parts first");
-    return sheet_;
+    return builder_;
 }
 
 template <class Real>
-Sheet Step<Real>::sheet_for(std::size_t place) {
-    if (sheet_.message == nullptr) throw InputError("the algorithm sends outside its send handler");
+MessageBuilder Step<Real>::builder_for(std::size_t place) {
+    if (builder_.message == nullptr) throw InputError("the algorithm sends outside its send handler");
     return outbox_->draft_for(place);
 }
 
@@ -241,40 +242,40 @@ Addressee<Real> Step<Real>::addressee(std::span<const std::uint32_t> receivers, 
 }
 
 template <class Real>
-void Step<Real>::write(const Sheet& sheet, const Vector<Real>& values, const Compressor<Real>* compressor) {
+void Step<Real>::write(const MessageBuilder& builder, const Vector<Real>& values, const Compressor<Real>* compressor) {
     if (values.size() == 0) throw InputError("the algorithm sends a vector with no values");
-    Payload& payload = sheet.message->payload;
+    Payload& payload = builder.message->payload;
     Compressed written;
     if (compressor == nullptr) {
         written = append_plain(values, payload);
     } else {
-        if (is_private() && !compressor->has_fixed_length()) session_.privacy->note_varying_length();
+        if (is_private() && !compressor->has_fixed_length()) services_.privacy->note_varying_length();
         const std::ptrdiff_t start = payload.end() - payload.begin();
-        Random random = session_.streams.compressor({node, 0, round_, draws_.others++});
+        Random random = services_.streams.compressor({node, 0, round_, draws_.others++});
         written = compressor->compress(values, random, payload, workspace_.codec);
         const auto length = static_cast<std::uint32_t>(values.size());
-        if (length != session_.setup.dimension && payload.begin()[start].element == Element::position)
+        if (length != services_.setup.dimension && payload.begin()[start].element == Element::position)
             std::memcpy(payload.append<std::uint8_t>(Element::byte, sizeof(length)).data(), &length, sizeof(length));
     }
-    sheet.message->bits += written.bits;
-    sheet.cost->nominal_bits += written.nominal_bits;
-    sheet.cost->variance += written.variance;
+    builder.message->bits += written.bits;
+    builder.cost->nominal_bits += written.nominal_bits;
+    builder.cost->variance += written.variance;
 }
 
 template <class Real>
-void Step<Real>::write(const Sheet& sheet, double scalar) {
-    append_scalar<Real>(*sheet.message, scalar);
+void Step<Real>::write(const MessageBuilder& builder, double scalar) {
+    append_scalar<Real>(*builder.message, scalar);
 }
 
 template <class Real>
 std::size_t Step<Real>::length_of(const Message& message, std::size_t part) const {
-    return vector_length(find_part(message.payload, part, false), message.payload, session_.setup.dimension);
+    return vector_length(find_part(message.payload, part, false), message.payload, services_.setup.dimension);
 }
 
 template <class Real>
 const Vector<Real>& Step<Real>::read_sent(std::optional<std::size_t> place, std::size_t part) {
-    const Message* message = sheet_.message;
-    if (message != nullptr && place) message = sheet_for(*place).message;
+    const Message* message = builder_.message;
+    if (message != nullptr && place) message = builder_for(*place).message;
     if (message == nullptr && outbox_ != nullptr) message = outbox_->sent(place);
     if (message == nullptr) throw InputError("the algorithm reads what it has sent, but has sent nothing");
     Vector<Real>& values = temporary(length_of(*message, part));
@@ -284,24 +285,25 @@ const Vector<Real>& Step<Real>::read_sent(std::optional<std::size_t> place, std:
 }
 
 template <class Real>
-void Step<Real>::add_received(std::span<Real> sum, Real weight, const Heard& heard, std::size_t part) {
+void Step<Real>::add_received(std::span<Real> sum, Real weight, const ReceivedMessage& heard, std::size_t part) {
     const Message& message = *heard.message;
     const Part* values = find_part(message.payload, part, false);
-    const std::size_t length = vector_length(values, message.payload, session_.setup.dimension);
+    const std::size_t length = vector_length(values, message.payload, services_.setup.dimension);
     if (length != sum.size()) fail_lengths(sum.size(), length);
-    session_.byzantine.is_faulty(heard.sender) ? add_forged(sum, weight, heard, part) : add_vector(sum, weight, values);
-    if (!session_.courier.is_noisy()) return;
-    const double deviation = session_.courier.medium().noise(heard.sender, node);
+    services_.byzantine.is_faulty(heard.sender) ? add_forged(sum, weight, heard, part)
+                                                : add_vector(sum, weight, values);
+    if (!services_.transport.is_noisy()) return;
+    const double deviation = services_.transport.medium().noise(heard.sender, node);
     const DrawKey key{heard.sender, node, message.round, message.draw_phase(), static_cast<std::uint32_t>(part)};
-    if (deviation > 0) session_.streams.link_noise(key).add_normal(sum, weight * deviation);
+    if (deviation > 0) services_.streams.link_noise(key).add_normal(sum, weight * deviation);
 }
 
 template <class Real>
-const Part* Step<Real>::undisturbed_part(const Heard& heard, std::size_t part, std::size_t length) const {
+const Part* Step<Real>::undisturbed_part(const ReceivedMessage& heard, std::size_t part, std::size_t length) const {
     const Part* values = find_part(heard.message->payload, part, false);
-    const std::size_t found = vector_length(values, heard.message->payload, session_.setup.dimension);
+    const std::size_t found = vector_length(values, heard.message->payload, services_.setup.dimension);
     if (found != length) fail_lengths(length, found);
-    return session_.courier.is_noisy() || session_.byzantine.is_faulty(heard.sender) ? nullptr : values;
+    return services_.transport.is_noisy() || services_.byzantine.is_faulty(heard.sender) ? nullptr : values;
 }
 
 template <class Real>
@@ -311,14 +313,14 @@ void Step<Real>::set_own_term(std::span<const Real> own) {
 }
 
 template <class Real>
-void Step<Real>::add_forged(std::span<Real> sum, Real weight, const Heard& heard, std::size_t part) {
-    const Attack& attack = session_.byzantine.attack;
+void Step<Real>::add_forged(std::span<Real> sum, Real weight, const ReceivedMessage& heard, std::size_t part) {
+    const Attack& attack = services_.byzantine.attack;
     const Message& message = *heard.message;
     add_vector(sum, weight * static_cast<Real>(attack.own), find_part(message.payload, part, false));
     if (attack.is_omniscient())
         kernels<Real>().add_scaled(sum.data(), weight, omniscient_term(sum.size(), part).data(), sum.size());
     const DrawKey key{heard.sender, 0, message.round, message.draw_phase(), static_cast<std::uint32_t>(part)};
-    if (attack.noise > 0) session_.byzantine.noise(key).add_normal(sum, weight * attack.noise);
+    if (attack.noise > 0) services_.byzantine.noise(key).add_normal(sum, weight * attack.noise);
 }
 
 template <class Real>
@@ -334,34 +336,34 @@ const Vector<Real>& Step<Real>::omniscient_term(std::size_t length, std::size_t 
         mean += offset / ++count;
         squares += offset.cwiseProduct(honest - mean);
     };
-    if (workspace_.own_term.size() == length && !session_.byzantine.is_faulty(node)) {
+    if (workspace_.own_term.size() == length && !services_.byzantine.is_faulty(node)) {
         std::ranges::copy(workspace_.own_term, honest.data());
         count_honest();
     }
-    for (const Heard& other : company()) {
-        if (other.message == nullptr || session_.byzantine.is_faulty(other.sender)) continue;
+    for (const ReceivedMessage& other : company()) {
+        if (other.message == nullptr || services_.byzantine.is_faulty(other.sender)) continue;
         if (length_of(*other.message, part) != length) fail_lengths(length, length_of(*other.message, part));
         honest.setZero();
         add_vector<Real>(span_of(honest), 1, find_part(other.message->payload, part, false));
         count_honest();
     }
-    const Attack& attack = session_.byzantine.attack;
+    const Attack& attack = services_.byzantine.attack;
     const auto deviation = [&](Real sum) { return count > 1 ? std::sqrt(std::max<Real>(sum, 0) / (count - 1)) : 0; };
     forged = static_cast<Real>(attack.mean) * mean + static_cast<Real>(attack.deviation) * squares.unaryExpr(deviation);
     return forged;
 }
 
 template <class Real>
-bool Step<Real>::sum_at_once(std::span<Real> sum, std::span<const Real> own, Real weight, std::span<const Heard> heard,
-                             std::size_t part) {
+bool Step<Real>::sum_at_once(std::span<Real> sum, std::span<const Real> own, Real weight,
+                             std::span<const ReceivedMessage> heard, std::size_t part) {
     constexpr std::size_t kMostTerms = 16;
-    if (heard.size() >= kMostTerms || session_.courier.is_noisy() || session_.byzantine.exist()) return false;
+    if (heard.size() >= kMostTerms || services_.transport.is_noisy() || services_.byzantine.exist()) return false;
     std::array<const Real*, kMostTerms> terms;
     std::array<Real, kMostTerms> weights;
     terms[0] = own.data();
     weights[0] = weight;
     std::size_t count = 1;
-    for (const Heard& term : heard) {
+    for (const ReceivedMessage& term : heard) {
         if (term.message == nullptr) continue;
         const Part* values = find_part(term.message->payload, part, false);
         if (values->element == Element::position || values->count != own.size()) return false;
@@ -373,7 +375,7 @@ bool Step<Real>::sum_at_once(std::span<Real> sum, std::span<const Real> own, Rea
 }
 
 template <class Real>
-Vector<Real>& Step<Real>::read_vector(const Heard& heard, std::size_t part) {
+Vector<Real>& Step<Real>::read_vector(const ReceivedMessage& heard, std::size_t part) {
     Vector<Real>& values = temporary(length_of(*heard.message, part));
     values.setZero();
     add_received(span_of(values), 1, heard, part);
@@ -381,14 +383,14 @@ Vector<Real>& Step<Real>::read_vector(const Heard& heard, std::size_t part) {
 }
 
 template <class Real>
-double Step<Real>::read_scalar(const Heard& heard, std::size_t part) {
+double Step<Real>::read_scalar(const ReceivedMessage& heard, std::size_t part) {
     return find_part(heard.message->payload, part, true)->values<double>()[0];
 }
 
 template <class Real>
 Vector<Real>& Step<Real>::combine(const Aggregator<Real>& aggregator, Aggregation<Real> terms,
-                                  std::span<const Heard> heard, double divisor, std::size_t part) {
-    for (const Heard& each : heard) {
+                                  std::span<const ReceivedMessage> heard, double divisor, std::size_t part) {
+    for (const ReceivedMessage& each : heard) {
         if (each.message == nullptr) continue;
         terms.vectors.push_back(&read_vector(each, part));
         terms.weights.push_back(each.weight / divisor);
@@ -403,10 +405,10 @@ Vector<Real>& Step<Real>::combine(const Aggregator<Real>& aggregator, Aggregatio
 }
 
 template <class Real>
-std::vector<Letter<Real>> Step<Real>::letters(std::span<const Heard> heard) {
+std::vector<Letter<Real>> Step<Real>::letters(std::span<const ReceivedMessage> heard) {
     std::vector<Letter<Real>> came;
     came.reserve(heard.size());
-    for (const Heard& each : heard) {
+    for (const ReceivedMessage& each : heard) {
         if (each.message != nullptr) came.emplace_back(*this, each);
     }
     return came;

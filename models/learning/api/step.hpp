@@ -11,7 +11,7 @@
 namespace hearsay {
 
 template <class Real>
-struct Session;
+struct NodeServices;
 template <class Real>
 struct Workspace;
 template <class Real>
@@ -32,7 +32,7 @@ struct DrawCounts {
 };
 
 /// A neighbour's or a client's message, as a sum uses it.
-struct Heard {
+struct ReceivedMessage {
     Message* message;  ///< null if it is missing
     double weight;
     std::uint32_t sender;
@@ -44,7 +44,7 @@ struct Heard {
 template <class Real>
 class Letter {
 public:
-    Letter(Step<Real>& step, const Heard& heard)
+    Letter(Step<Real>& step, const ReceivedMessage& heard)
         : sender(heard.sender), weight(heard.weight), step_(&step), heard_(heard) {}
 
     [[nodiscard]] Vector<Real>& vector(std::size_t part = 0) const { return step_->read_vector(heard_, part); }
@@ -55,7 +55,7 @@ public:
 
 private:
     Step<Real>* step_;
-    Heard heard_;
+    ReceivedMessage heard_;
 };
 
 /// One receiver's own message. It starts with whatever has been sent to all.
@@ -64,11 +64,11 @@ class Addressee {
 public:
     Addressee(Step<Real>& step, std::size_t place) : step_(step), place_(place) {}
 
-    void send(const Vector<Real>& values) { step_.write(step_.sheet_for(place_), values, nullptr); }
+    void send(const Vector<Real>& values) { step_.write(step_.builder_for(place_), values, nullptr); }
     void send(const Vector<Real>& values, const Compressor<Real>& compressor) {
-        step_.write(step_.sheet_for(place_), values, &compressor);
+        step_.write(step_.builder_for(place_), values, &compressor);
     }
-    void send(double scalar) { step_.write(step_.sheet_for(place_), scalar); }
+    void send(double scalar) { step_.write(step_.builder_for(place_), scalar); }
     const Vector<Real>& sent(std::size_t part = 0) { return step_.read_sent(place_, part); }
 
 private:
@@ -80,7 +80,8 @@ private:
 template <class Real>
 class Step {
 public:
-    Step(Session<Real>& session, unsigned thread, Time now, std::uint32_t node, std::uint32_t round, DrawCounts& draws);
+    Step(NodeServices<Real>& services, unsigned thread, Time now, std::uint32_t node, std::uint32_t round,
+         DrawCounts& draws);
 
     /// The schedule's value in this round.
     Real at(const Schedule& schedule);
@@ -111,9 +112,9 @@ public:
     void privatize_and_mask(Vector<Real>& values, const Vector<Real>& mask);
 
     /// Each adds a part to the message that is being written. Receivers number the parts from 0.
-    void send(const Vector<Real>& values) { write(sheet(), values, nullptr); }
-    void send(const Vector<Real>& values, const Compressor<Real>& compressor) { write(sheet(), values, &compressor); }
-    void send(double scalar) { write(sheet(), scalar); }
+    void send(const Vector<Real>& values) { write(builder(), values, nullptr); }
+    void send(const Vector<Real>& values, const Compressor<Real>& compressor) { write(builder(), values, &compressor); }
+    void send(double scalar) { write(builder(), scalar); }
     /// One of those vectors, as its receivers decode it.
     const Vector<Real>& sent(std::size_t part = 0) { return read_sent({}, part); }
 
@@ -125,7 +126,7 @@ public:
     /// Directs `send` to the outbox.
     void write_to(Outbox& outbox) {
         outbox_ = &outbox;
-        sheet_ = outbox.begin_writing();
+        builder_ = outbox.begin_writing();
     }
     /// Lets `sent` read it.
     void read_back(Outbox& outbox) { outbox_ = &outbox; }
@@ -148,50 +149,50 @@ public:
 protected:
     Vector<Real>& temporary(std::size_t size);
     /// Adds weight × a part of a received message, with its link's noise.
-    void add_received(std::span<Real> sum, Real weight, const Heard& heard, std::size_t part);
+    void add_received(std::span<Real> sum, Real weight, const ReceivedMessage& heard, std::size_t part);
     /// The part of a received message as it was sent, which must have this length. Null if noise or an attack changes
     /// it.
-    const Part* undisturbed_part(const Heard& heard, std::size_t part, std::size_t length) const;
+    const Part* undisturbed_part(const ReceivedMessage& heard, std::size_t part, std::size_t length) const;
     /// The whole weighted sum in one pass over memory. False unless the terms are few, dense and free of noise.
-    bool sum_at_once(std::span<Real> sum, std::span<const Real> own, Real weight, std::span<const Heard> heard,
-                     std::size_t part);
+    bool sum_at_once(std::span<Real> sum, std::span<const Real> own, Real weight,
+                     std::span<const ReceivedMessage> heard, std::size_t part);
     [[nodiscard]] std::size_t length_of(const Message& message, std::size_t part) const;
-    Vector<Real>& read_vector(const Heard& heard, std::size_t part);
-    static double read_scalar(const Heard& heard, std::size_t part);
+    Vector<Real>& read_vector(const ReceivedMessage& heard, std::size_t part);
+    static double read_scalar(const ReceivedMessage& heard, std::size_t part);
     /// Adds a part of each message that came to `terms`, and combines them all.
-    Vector<Real>& combine(const Aggregator<Real>& aggregator, Aggregation<Real> terms, std::span<const Heard> heard,
-                          double divisor, std::size_t part);
-    std::vector<Letter<Real>> letters(std::span<const Heard> heard);
+    Vector<Real>& combine(const Aggregator<Real>& aggregator, Aggregation<Real> terms,
+                          std::span<const ReceivedMessage> heard, double divisor, std::size_t part);
+    std::vector<Letter<Real>> letters(std::span<const ReceivedMessage> heard);
     Addressee<Real> addressee(std::span<const std::uint32_t> receivers, std::uint32_t receiver);
     /// Fails unless a round may have that many exchanges.
     static std::uint32_t checked_exchanges(std::int64_t count, std::uint32_t least);
     /// The messages that are combined with one that is read.
-    [[nodiscard]] virtual std::span<const Heard> company() const { return {}; }
+    [[nodiscard]] virtual std::span<const ReceivedMessage> company() const { return {}; }
     /// While a peer combines its own vector with those.
     void set_own_term(std::span<const Real> own);
-    virtual Sheet sheet();
+    virtual MessageBuilder builder();
     ~Step() = default;
 
-    Session<Real>& session_;
+    NodeServices<Real>& services_;
     Workspace<Real>& workspace_;
     DrawCounts& draws_;
     std::uint32_t round_;
-    Sheet sheet_;
+    MessageBuilder builder_;
 
 private:
     friend class Letter<Real>;
     friend class Addressee<Real>;
 
-    void add_forged(std::span<Real> sum, Real weight, const Heard& heard, std::size_t part);
+    void add_forged(std::span<Real> sum, Real weight, const ReceivedMessage& heard, std::size_t part);
     const Vector<Real>& omniscient_term(std::size_t length, std::size_t part);
     void require_dimension(const Vector<Real>& values) const;
     void begin_pass();
     GradientQuery count_gradient(Batch batch);
     void take_private_gradient(Batch batch, const Real* x, std::span<Real> result);
     const Vector<Real>& temporary_gradient(Batch batch, const Vector<Real>& x);
-    Sheet sheet_for(std::size_t place);
-    void write(const Sheet& sheet, const Vector<Real>& values, const Compressor<Real>* compressor);
-    void write(const Sheet& sheet, double scalar);
+    MessageBuilder builder_for(std::size_t place);
+    void write(const MessageBuilder& builder, const Vector<Real>& values, const Compressor<Real>* compressor);
+    void write(const MessageBuilder& builder, double scalar);
     const Vector<Real>& read_sent(std::optional<std::size_t> place, std::size_t part);
 
     Outbox* outbox_ = nullptr;

@@ -13,45 +13,47 @@ struct Disturbance {
     bool has_occurred;
 };
 
-bool has_anyone_left(const Stage& stage) {
-    const std::optional<Churn>& churn = stage.courier.presence().churn();
-    for (std::uint32_t node = 0; churn && node < stage.setup.nodes; ++node) {
-        if (churn->first_departure(node) < stage.kernel.now()) return true;
+bool has_anyone_left(const RunEnvironment& environment) {
+    const std::optional<Churn>& churn = environment.transport.availability().churn();
+    for (std::uint32_t node = 0; churn && node < environment.setup.nodes; ++node) {
+        if (churn->first_departure(node) < environment.kernel.now()) return true;
     }
     return false;
 }
 
-std::vector<Disturbance> list_disturbances(const Stage& stage) {
-    const Exchanges& exchanges = *stage.exchanges;
-    const Courier& courier = stage.courier;
-    const std::optional<Churn>& churn = courier.presence().churn();
+std::vector<Disturbance> list_disturbances(const RunEnvironment& environment) {
+    const Exchanges& exchanges = *environment.exchanges;
+    const Transport& transport = environment.transport;
+    const std::optional<Churn>& churn = transport.availability().churn();
     // Asynchronous algorithms name the messages that are resent, and these wait for an absent node.
-    const bool resends = stage.setup.is_asynchronous || exchanges.on_missing() == OnMissing::retransmit;
-    const bool churn_matters = churn && (!stage.setup.is_asynchronous || churn->resets());
-    const bool has_lost = stage.kernel.happened(EventKind::erasure) + stage.kernel.happened(EventKind::drop) > 0;
-    const bool is_noisy = courier.is_noisy() || stage.summing != nullptr;
-    const bool weights_change = stage.setup.needs_fixed_weights && stage.mixing && stage.mixing->period() != 1;
-    return {{"lost messages", courier.is_lossy() && !resends, has_lost},
+    const bool resends = environment.setup.is_asynchronous || exchanges.on_missing() == OnMissing::retransmit;
+    const bool churn_matters = churn && (!environment.setup.is_asynchronous || churn->resets());
+    const bool has_lost =
+        environment.kernel.happened(EventKind::erasure) + environment.kernel.happened(EventKind::drop) > 0;
+    const bool is_noisy = transport.is_noisy() || environment.summing != nullptr;
+    const bool weights_change =
+        environment.setup.needs_fixed_weights && environment.mixing && environment.mixing->period() != 1;
+    return {{"lost messages", transport.is_lossy() && !resends, has_lost},
             {"the deadline", exchanges.has_deadline(), exchanges.counts.overdue + exchanges.counts.late > 0},
             {"link noise", is_noisy, true},
-            {"churn", churn_matters, has_anyone_left(stage)},
+            {"churn", churn_matters, has_anyone_left(environment)},
             {"a changing W", weights_change, true}};
 }
 
 }  // namespace
 
-void describe_conservation(const Stage& stage, Figures& analysis) {
-    const char* consequence = stage.setup.conserved_sum;
+void describe_conservation(const RunEnvironment& environment, NamedValues& analysis) {
+    const char* consequence = environment.setup.conserved_sum;
     if (consequence == nullptr) return;
     const bool resends_by_default =
-        !stage.algorithm["on_missing"] && stage.exchanges->on_missing() == OnMissing::retransmit;
-    if (resends_by_default && stage.courier.is_lossy()) {
+        !environment.algorithm["on_missing"] && environment.exchanges->on_missing() == OnMissing::retransmit;
+    if (resends_by_default && environment.transport.is_lossy()) {
         analysis.note(fmt::format(
             "Lost messages are sent again, or else {}. To go on without them, set algorithm.on_missing to keep_own.",
             consequence));
     }
     Lines causes;
-    for (const Disturbance& disturbance : list_disturbances(stage)) {
+    for (const Disturbance& disturbance : list_disturbances(environment)) {
         if (disturbance.is_possible) causes.emplace_back(disturbance.name);
     }
     if (causes.empty()) return;
@@ -59,9 +61,9 @@ void describe_conservation(const Stage& stage, Figures& analysis) {
                               fmt::join(causes, " and "), consequence));
 }
 
-void remark_on_conservation(const Stage& stage, Measurements& measured) {
-    if (stage.setup.conserved_sum == nullptr) return;
-    for (const Disturbance& disturbance : list_disturbances(stage)) {
+void remark_on_conservation(const RunEnvironment& environment, Measurements& measured) {
+    if (environment.setup.conserved_sum == nullptr) return;
+    for (const Disturbance& disturbance : list_disturbances(environment)) {
         if (disturbance.is_possible && disturbance.has_occurred)
             measured.cautions.push_back(fmt::format("had a conserved sum broken by {}", disturbance.name));
     }

@@ -25,7 +25,7 @@ bool has_loss_grown(double first, double last, double factor) {
     return last > factor * std::fmax(std::abs(first), kSmallLoss) && !std::isnan(first);
 }
 
-bool has_blown_up(const Figures& first, const Figures& last) {
+bool has_blown_up(const NamedValues& first, const NamedValues& last) {
     const double scale = std::fmax(std::fmax(first.number("variance"), first.number("loss")), 1);
     return has_loss_grown(first.number("loss"), last.number("loss"), kBlowUp) ||
            last.number("variance") > kBlowUp * scale;

@@ -12,7 +12,7 @@ constexpr double kBlowUp = 1e6;
 bool has_loss_grown(double first, double last, double factor);
 
 /// Whether the loss or the nodes' spread has grown a millionfold.
-bool has_blown_up(const Figures& first, const Figures& last);
+bool has_blown_up(const NamedValues& first, const NamedValues& last);
 
 /// Whether the nodes' spread is growing geometrically at the end. Their mean may look good meanwhile.
 bool is_flying_apart(const CurveTable& curves, bool is_by_time);

@@ -27,21 +27,21 @@ void add_model_metrics(Registry& registry) {
                         {[](Moment& at) { return at.at_mean.test_loss; }, needs::kTestLoss, When::on_request,
                          std::mem_fn(&Offer::has_test_data)});
     add_measured_metric(registry, "variance", "Σ rᵢ‖xᵢ − x̄‖²", kLower,
-                        {[](Moment& at) { return at.census.spread; }, needs::kModels});
+                        {[](Moment& at) { return at.moments.spread; }, needs::kModels});
     add_measured_metric(registry, "gap", "f(x̄) − f*", kLower,
                         {[](Moment& at) { return at.at_mean.loss - at.least_loss; }, needs::kLoss | needs::kOptimum,
                          When::on_request, is_convex});
     add_measured_metric(registry, "error", "Σ rᵢ‖xᵢ − x*‖²", kLower,
-                        {[](Moment& at) { return at.census.error; }, needs::kOptimum, When::on_request, is_convex});
-    add_measured_metric(
-        registry, "squared_norm", "Σ rᵢ‖xᵢ‖²", {},
-        {[](Moment& at) { return squared_norm(at.census.mean) + at.census.spread; }, needs::kModels, When::on_request});
+                        {[](Moment& at) { return at.moments.error; }, needs::kOptimum, When::on_request, is_convex});
+    add_measured_metric(registry, "squared_norm", "Σ rᵢ‖xᵢ‖²", {},
+                        {[](Moment& at) { return squared_norm(at.moments.mean) + at.moments.spread; }, needs::kModels,
+                         When::on_request});
     add_measured_metric(
         registry, "mean_node_accuracy", "The mean accuracy of the nodes' own models", kAccuracy,
-        {[](Moment& at) { return at.census.mean_accuracy; }, needs::kEachNodesAccuracy, When::on_request, classifies});
-    add_measured_metric(
-        registry, "worst_node_accuracy", "The least of those", kAccuracy,
-        {[](Moment& at) { return at.census.worst_accuracy; }, needs::kEachNodesAccuracy, When::on_request, classifies});
+        {[](Moment& at) { return at.moments.mean_accuracy; }, needs::kEachNodesAccuracy, When::on_request, classifies});
+    add_measured_metric(registry, "worst_node_accuracy", "The least of those", kAccuracy,
+                        {[](Moment& at) { return at.moments.worst_accuracy; }, needs::kEachNodesAccuracy,
+                         When::on_request, classifies});
 }
 
 void add_traffic_metrics(Registry& registry) {
@@ -72,14 +72,15 @@ void add_fate_metrics(Registry& registry) {
                          [](const Offer& run) { return run.setup.is_asynchronous; }});
     add_measured_metric(registry, "late", "Messages that came after their exchange had closed", {},
                         {[](Moment& at) { return at.late; }, 0, When::at_the_end});
-    const auto add_fate = [&](const char* name, const char* description, double Fates::*count) {
+    const auto add_fate = [&](const char* name, const char* description, double MessageOutcomes::*count) {
         add_measured_metric(registry, name, description, {},
-                            {[count](Moment& at) { return at.fates.*count; }, needs::kFates, When::at_the_end});
+                            {[count](Moment& at) { return at.outcomes.*count; }, needs::kOutcomes, When::at_the_end});
     };
-    add_fate("delivered", "Messages that arrived. With the next three they add up to messages", &Fates::delivered);
-    add_fate("erased", "Messages that the medium lost", &Fates::erased);
-    add_fate("dropped", "Messages lost to a fault or an absent receiver", &Fates::dropped);
-    add_fate("in_flight", "Messages still on their way", &Fates::in_flight);
+    add_fate("delivered", "Messages that arrived. With the next three they add up to messages",
+             &MessageOutcomes::delivered);
+    add_fate("erased", "Messages that the medium lost", &MessageOutcomes::erased);
+    add_fate("dropped", "Messages lost to a fault or an absent receiver", &MessageOutcomes::dropped);
+    add_fate("in_flight", "Messages still on their way", &MessageOutcomes::in_flight);
 }
 
 }  // namespace
@@ -105,12 +106,12 @@ void add_learning_metrics(Registry& registry) {
     add_traffic_metrics(registry);
     add_fate_metrics(registry);
     add_measured_metric(registry, "model", "x̄, with record.states", kList,
-                        {[](Moment& at) { return Numbers(at.census.mean.begin(), at.census.mean.end()); },
+                        {[](Moment& at) { return Numbers(at.moments.mean.begin(), at.moments.mean.end()); },
                          needs::kModels, When::on_request});
     add_measured_metric(registry, "states", "Each xᵢ, with record.states", kList,
-                        {[](Moment& at) { return std::move(at.census.states); }, needs::kEachModel, When::on_request});
+                        {[](Moment& at) { return std::move(at.moments.states); }, needs::kEachModel, When::on_request});
     add_measured_metric(registry, "buffers", "Those with which x̄ is measured, with record.states", kList,
-                        {[](Moment& at) { return Numbers(at.census.buffers.begin(), at.census.buffers.end()); },
+                        {[](Moment& at) { return Numbers(at.moments.buffers.begin(), at.moments.buffers.end()); },
                          needs::kModels, When::on_request, std::mem_fn(&Offer::has_buffers)});
 }
 

@@ -21,7 +21,7 @@ constexpr unsigned kTestLoss = kModels | 16U;
 constexpr unsigned kOptimum = kModels | 32U;
 constexpr unsigned kEachNodesAccuracy = kModels | 64U;
 constexpr unsigned kEachModel = kModels | 128U;
-constexpr unsigned kFates = 256;  ///< a pass over the queue
+constexpr unsigned kOutcomes = 256;  ///< a pass over the queue
 constexpr unsigned kReleases = 512;
 
 constexpr bool has(unsigned all, unsigned need) { return (all & need) == need; }
@@ -29,7 +29,7 @@ constexpr bool has(unsigned all, unsigned need) { return (all & need) == need; }
 }  // namespace needs
 
 /// Weighted running sums over the nodes' models (West, 1979), so that no copy of them is kept.
-struct Census {
+struct RunningMoments {
     Vector<double> mean;
     double weight = 0;
     double spread = 0;
@@ -50,11 +50,11 @@ struct Census {
 struct Moment {
     double rounds = 0;
     Time time{};
-    Census census{};
+    RunningMoments moments{};
     Evaluation at_mean{};
     double least_loss = NAN;
     Traffic traffic{};
-    Fates fates{};
+    MessageOutcomes outcomes{};
     double late = 0;
     double staleness = 0;
     double epsilon = NAN;
@@ -78,7 +78,7 @@ struct Offer {
 struct Measure {
     enum class When : std::uint8_t { always, by_default, on_request, at_the_end };
 
-    std::function<Figure(Moment&)> value;
+    std::function<Value(Moment&)> value;
     unsigned needs = 0;
     When when = When::always;
     std::function<bool(const Offer&)> is_offered = [](const Offer&) { return true; };

@@ -24,7 +24,7 @@ void remark_on_growth(const Agenda& agenda, Measurements& measured) {
 }
 
 void remark_on_losses(const Exchanges::Counts& counts, Measurements& measured) {
-    const Figures& last = measured.last;
+    const NamedValues& last = measured.last;
     // What a server hears is what counts: its questions arriving teach it nothing.
     const double used = counts.answers_awaited > 0 ? static_cast<double>(counts.answers_heard)
                                                    : last.number("delivered") - last.number("late");
@@ -60,16 +60,16 @@ void remark_on_measuring(const Agenda& agenda, const Measuring& measuring, Measu
 
 }  // namespace
 
-void add_remarks(const Stage& stage, const Measuring& measuring, Measurements& measured) {
-    const Agenda& agenda = stage.agenda;
+void add_remarks(const RunEnvironment& environment, const Measuring& measuring, Measurements& measured) {
+    const Agenda& agenda = environment.agenda;
     if (!agenda.metric.empty() && !agenda.is_reached(measured.last)) {
         measured.notes.push_back(fmt::format("The run ended before {} reached the value in `stop`.", agenda.metric));
         if (!agenda.stops_on_cost) measured.shortfall = "missed the target";
     }
-    if (stage.kernel.outcome().value().status != Status::diverged) remark_on_growth(agenda, measured);
-    measured.cautions.insert(measured.cautions.end(), stage.cautions.begin(), stage.cautions.end());
-    remark_on_conservation(stage, measured);
-    remark_on_losses(stage.exchanges->counts, measured);
+    if (environment.kernel.outcome().value().status != Status::diverged) remark_on_growth(agenda, measured);
+    measured.cautions.insert(measured.cautions.end(), environment.cautions.begin(), environment.cautions.end());
+    remark_on_conservation(environment, measured);
+    remark_on_losses(environment.exchanges->counts, measured);
     remark_on_measuring(agenda, measuring, measured);
 }
 

@@ -12,6 +12,6 @@ struct Measuring {
 };
 
 /// Adds what a reader of a finished run's figures must know: notes, cautions and any shortfall.
-void add_remarks(const Stage& stage, const Measuring& measuring, Measurements& measured);
+void add_remarks(const RunEnvironment& environment, const Measuring& measuring, Measurements& measured);
 
 }  // namespace hearsay

@@ -9,28 +9,28 @@ namespace hearsay {
 template <class Real>
 class AsyncAgent final : public NodeAgent<Real> {
 public:
-    AsyncAgent(Session<Real>& session, const Prototype<AsyncPeer<Real>>& prototype, std::uint32_t id)
-        : session_(session), is_measured_(!session.topology.has_server || id == session.setup.nodes) {
+    AsyncAgent(NodeServices<Real>& services, const Prototype<AsyncPeer<Real>>& prototype, std::uint32_t id)
+        : services_(services), is_measured_(!services.topology.has_server || id == services.setup.nodes) {
         this->node = id;
-        peer_.copy(prototype, session.kernel.arena());
+        peer_.copy(prototype, services.kernel.arena());
         if (!is_measured_) return;
-        peer_->x = session.problem->start(id);
-        session.recorder->enrol(*this);
+        peer_->x = services.problem->start(id);
+        services.recorder->enrol(*this);
     }
 
-    void start() override { session_.kernel.signal({}, EventKind::activation, NodeId{this->node}, 1); }
+    void start() override { services_.kernel.signal({}, EventKind::activation, NodeId{this->node}, 1); }
 
     void handle(const Event& event) override {
         const EventKind kind = event.kind();
         if (kind == EventKind::erasure || kind == EventKind::drop || (has_halted() && !carries_message(kind))) return;
-        if (const std::optional<Time> back = session_.presence().away_until(this->node, event.time))
+        if (const std::optional<Time> back = services_.availability().away_until(this->node, event.time))
             return postpone(event, *back);
-        if (session_.presence().has_forgotten(this->node) && is_measured_) {
-            peer_->x = session_.problem->start(this->node);
-            session_.buffers.reset(this->node);
+        if (services_.availability().has_forgotten(this->node) && is_measured_) {
+            peer_->x = services_.problem->start(this->node);
+            services_.buffers.reset(this->node);
             peer_->on_reset();
         }
-        Turn<Real> turn(session_, *this);
+        Turn<Real> turn(services_, *this);
         try {
             if (kind == EventKind::activation) peer_->on_start(turn);
             if (kind == EventKind::compute) peer_->on_computed(turn);
@@ -43,16 +43,16 @@ public:
             }
             if (!is_finite(peer_->x)) throw NotFinite();
         } catch (const NotFinite&) {
-            session_.diverge(this->node, this->updates + 1);
+            services_.diverge(this->node, this->updates + 1);
         }
     }
 
     [[nodiscard]] const Vector<Real>& model() const override { return peer_->x; }
-    [[nodiscard]] Figures state() const override { return describe_state(this->updates + 1, peer_->x, *peer_); }
+    [[nodiscard]] NamedValues state() const override { return describe_state(this->updates + 1, peer_->x, *peer_); }
     [[nodiscard]] std::optional<std::string> waiting() const override {
         if (!is_measured_ || has_halted()) return std::nullopt;
-        return fmt::format("{} {} waits for {}", session_.topology.has_server ? "the server, node" : "node", this->node,
-                           peer_->waits_for());
+        return fmt::format("{} {} waits for {}", services_.topology.has_server ? "the server, node" : "node",
+                           this->node, peer_->waits_for());
     }
 
     void visit(StateVisit& state) override {
@@ -63,20 +63,20 @@ public:
 private:
     friend class Turn<Real>;
 
-    [[nodiscard]] bool has_halted() const { return is_measured_ && this->updates >= session_.agenda.rounds; }
+    [[nodiscard]] bool has_halted() const { return is_measured_ && this->updates >= services_.agenda.rounds; }
 
     void postpone(const Event& event, Time back) {
         if (back == Time::never()) return;
-        if (event.kind() == EventKind::timer) return session_.kernel.postpone_timer(event, back);
+        if (event.kind() == EventKind::timer) return services_.kernel.postpone_timer(event, back);
         if (carries_message(event.kind())) {
-            session_.kernel.post(back, event.kind(), event.node, event.peer, *event.message, event.detail());
+            services_.kernel.post(back, event.kind(), event.node, event.peer, *event.message, event.detail());
         } else {
-            session_.kernel.signal(back, event.kind(), event.node, event.round(), event.detail());
+            services_.kernel.signal(back, event.kind(), event.node, event.round(), event.detail());
         }
     }
 
-    Session<Real>& session_;
-    Resident<AsyncPeer<Real>> peer_;
+    NodeServices<Real>& services_;
+    ArenaObject<AsyncPeer<Real>> peer_;
     DrawCounts draws_;
     std::uint32_t posted_ = 0;
     std::uint32_t computations_ = 0;
@@ -85,85 +85,85 @@ private:
 };
 
 template <class Real>
-Turn<Real>::Turn(Session<Real>& session, AsyncAgent<Real>& agent)
-    : Step<Real>(session, 0, session.kernel.now(), agent.node, agent.updates + 1, agent.draws_), agent_(agent) {}
+Turn<Real>::Turn(NodeServices<Real>& services, AsyncAgent<Real>& agent)
+    : Step<Real>(services, 0, services.kernel.now(), agent.node, agent.updates + 1, agent.draws_), agent_(agent) {}
 
 template <class Real>
 Turn<Real>::~Turn() {
-    this->session_.kernel.messages().release(this->sheet_.message);
+    this->services_.kernel.messages().release(this->builder_.message);
 }
 
 template <class Real>
-Sheet Turn<Real>::sheet() {
-    if (this->sheet_.message == nullptr) {
+MessageBuilder Turn<Real>::builder() {
+    if (this->builder_.message == nullptr) {
         own_cost_ = {};
-        this->sheet_ = {&this->session_.kernel.messages().acquire(this->round_, 0), &own_cost_};
+        this->builder_ = {&this->services_.kernel.messages().acquire(this->round_, 0), &own_cost_};
     }
-    return this->sheet_;
+    return this->builder_;
 }
 
 template <class Real>
 Time Turn<Real>::take_debt() {
-    return std::exchange(agent_.debt_, {}) + this->session_.take_work(this->node, this->round_, agent_.draws_);
+    return std::exchange(agent_.debt_, {}) + this->services_.take_work(this->node, this->round_, agent_.draws_);
 }
 
 template <class Real>
-const Heard& Turn<Real>::in_hand() const {
+const ReceivedMessage& Turn<Real>::in_hand() const {
     if (letter_.message == nullptr) throw InputError("the algorithm reads a message outside its message handler");
     return letter_;
 }
 
 template <class Real>
 void Turn<Real>::post(std::uint32_t receiver, std::uint32_t kind) {
-    Session<Real>& session = this->session_;
-    const std::optional<std::uint32_t> link = session.topology.graph.link(this->node, receiver);
+    NodeServices<Real>& services = this->services_;
+    const std::optional<std::uint32_t> link = services.topology.graph.link(this->node, receiver);
     if (!link)
         throw InputError(fmt::format("the algorithm posts from node {} to node {}, which is not its neighbour",
                                      this->node, receiver));
     if (kind >= 32) throw InputError("a message's kind must be below 32");
-    Message& message = *sheet().message;
+    Message& message = *builder().message;
     message.phase = kind;
     message.serial = agent_.posted_++;
     seal(message);
-    if (session.courier.send(this->node, {std::span(&receiver, 1), *link}, message))
-        session.charge(message, own_cost_, 1);
-    session.kernel.messages().release(std::exchange(this->sheet_.message, nullptr));
+    if (services.transport.send(this->node, {std::span(&receiver, 1), *link}, message))
+        services.charge(message, own_cost_, 1);
+    services.kernel.messages().release(std::exchange(this->builder_.message, nullptr));
 }
 
 template <class Real>
 void Turn<Real>::compute() {
     if (agent_.has_halted()) return;
-    const Time span = this->session_.presence().compute_time(this->node, ++agent_.computations_) + take_debt();
-    this->session_.courier.spend(this->node, Effort::compute, this->now, this->now + span);
-    this->session_.kernel.signal(this->now + span, EventKind::compute, NodeId{this->node}, this->round_);
+    const Time span = this->services_.availability().compute_time(this->node, ++agent_.computations_) + take_debt();
+    this->services_.transport.spend(this->node, Effort::compute, this->now, this->now + span);
+    this->services_.kernel.signal(this->now + span, EventKind::compute, NodeId{this->node}, this->round_);
 }
 
 template <class Real>
 TimerId Turn<Real>::set_timer(Time delay, std::uint32_t tag) {
     if (agent_.has_halted()) return {};
     const Time debt = delay < Time{} ? Time{} : take_debt();
-    this->session_.courier.spend(this->node, Effort::compute, this->now, this->now + debt);
-    return this->session_.kernel.set_timer(delay + debt, NodeId{this->node}, this->round_, tag);
+    this->services_.transport.spend(this->node, Effort::compute, this->now, this->now + debt);
+    return this->services_.kernel.set_timer(delay + debt, NodeId{this->node}, this->round_, tag);
 }
 
 template <class Real>
 TimerId Turn<Real>::watch_presence(std::uint32_t neighbour) {
-    Presence& presence = this->session_.presence();
+    Availability& availability = this->services_.availability();
     const Time change =
-        presence.away_until(neighbour, this->now).value_or(presence.next_departure(neighbour, this->now));
+        availability.away_until(neighbour, this->now).value_or(availability.next_departure(neighbour, this->now));
     if (change == Time::never()) return {};
-    return this->session_.kernel.set_alarm(change, EventKind::timer, NodeId{this->node}, this->round_, 0,
-                                           NodeId{neighbour});
+    return this->services_.kernel.set_alarm(change, EventKind::timer, NodeId{this->node}, this->round_, 0,
+                                            NodeId{neighbour});
 }
 
 template <class Real>
 bool Turn<Real>::is_away(std::uint32_t neighbour) const {
-    return this->session_.presence().is_away(neighbour);
+    return this->services_.availability().is_away(neighbour);
 }
 
 template <class Real>
 void Turn<Real>::cancel(TimerId timer) {
-    this->session_.kernel.cancel(timer);
+    this->services_.kernel.cancel(timer);
 }
 
 template <class Real>
@@ -171,27 +171,27 @@ bool Turn<Real>::count_update() {
     if (agent_.has_halted()) return false;
     if (!is_finite(agent_.model())) throw NotFinite();
     agent_.updated_at = this->now;
-    this->session_.has_worked = true;
+    this->services_.has_worked = true;
     agent_.debt_ = take_debt();
     agent_.draws_ = {};
     agent_.posted_ = 0;
     this->t = this->round_ = ++agent_.updates + 1;
     if (!agent_.is_measured_) return true;
-    this->session_.recorder->note_update(agent_.updates);
-    this->session_.recorder->count(agent_, agent_.updates);
+    this->services_.recorder->note_update(agent_.updates);
+    this->services_.recorder->count(agent_, agent_.updates);
     if (!agent_.has_halted()) return true;
-    this->session_.recorder->halt();
+    this->services_.recorder->halt();
     return false;
 }
 
 template <class Real>
 void Turn<Real>::count_staleness(double staleness) {
-    this->session_.recorder->count_staleness(staleness);
+    this->services_.recorder->count_staleness(staleness);
 }
 
 template <class Real>
 std::span<const std::uint32_t> Turn<Real>::neighbours() const {
-    return this->session_.topology.graph.receivers(this->node);
+    return this->services_.topology.graph.receivers(this->node);
 }
 
 template class Turn<float>;
@@ -202,20 +202,20 @@ namespace {
 template <class Real>
 class AsyncWorld final : public LearningWorld<Real> {
 public:
-    using LearningWorld<Real>::session;
+    using LearningWorld<Real>::services;
 
     AsyncWorld(const Settings& settings, RunContext& context, const std::function<AsyncRoles<Real>(Setup&)>& build)
-        : LearningWorld<Real>(settings, context), roles_(build(session.setup)) {
-        session.setup.is_asynchronous = true;
-        session.courier.serve_asynchronous_agents();
+        : LearningWorld<Real>(settings, context), roles_(build(services.setup)) {
+        services.setup.is_asynchronous = true;
+        services.transport.serve_asynchronous_agents();
         this->settle(roles_.first.state);
     }
 
 private:
     void spawn_agents() override {
-        for (std::uint32_t node = 0; node < session.topology.graph.nodes(); ++node)
-            session.kernel.template spawn<AsyncAgent<Real>>(
-                session, node < session.setup.nodes ? roles_.first : roles_.second, node);
+        for (std::uint32_t node = 0; node < services.topology.graph.nodes(); ++node)
+            services.kernel.template spawn<AsyncAgent<Real>>(
+                services, node < services.setup.nodes ? roles_.first : roles_.second, node);
     }
 
     AsyncRoles<Real> roles_;

@@ -19,47 +19,48 @@ struct Update {
 template <class Real>
 class PeerWorld final : public LearningWorld<Real> {
 public:
-    using LearningWorld<Real>::session;
+    using LearningWorld<Real>::services;
 
     PeerWorld(const Settings& settings, RunContext& context, const std::function<Prototype<Peer<Real>>(Setup&)>& build)
-        : LearningWorld<Real>(settings, context), prototype(build(session.setup)) {
+        : LearningWorld<Real>(settings, context), prototype(build(services.setup)) {
         this->settle(prototype.state);
-        if (!session.setup.make_prelude) return;
-        prelude = session.setup.make_prelude(session, [this](std::uint32_t node) { agent(node).end_prelude(); });
+        if (!services.setup.make_negotiation) return;
+        negotiation =
+            services.setup.make_negotiation(services, [this](std::uint32_t node) { agent(node).end_negotiation(); });
     }
     PeerWorld(const PeerWorld&) = delete;
     PeerWorld& operator=(const PeerWorld&) = delete;
-    ~PeerWorld() override { session.tasks.abandon(); }
+    ~PeerWorld() override { services.tasks.abandon(); }
 
     PeerAgent<Real>& agent(std::uint32_t node) {
-        return *static_cast<PeerAgent<Real>*>(session.recorder->agents()[node]);
+        return *static_cast<PeerAgent<Real>*>(services.recorder->agents()[node]);
     }
 
     Prototype<Peer<Real>> prototype;
     std::vector<std::pair<Update, Time>> put_off;  ///< by node, if tasks run together: its task, and when that began
-    std::unique_ptr<Prelude> prelude;
-    std::vector<std::vector<Heard>> heard;  ///< one list, or one for each node if tasks overlap
+    std::unique_ptr<Negotiation> negotiation;
+    std::vector<std::vector<ReceivedMessage>> heard;  ///< one list, or one for each node if tasks overlap
     std::vector<Vector<Real>>
         models_before;  ///< by node: what x was, while the gradients of its update take their time
 
 private:
     void spawn_agents() override {
-        const std::uint32_t nodes = session.topology.graph.nodes();
-        if (session.setup.is_row_wise) {
+        const std::uint32_t nodes = services.topology.graph.nodes();
+        if (services.setup.is_row_wise) {
             put_off.resize(nodes);
-            session.tasks.run_together(nodes, std::bind_front(PeerAgent<Real>::run_together, std::ref(*this)));
+            services.tasks.run_together(nodes, std::bind_front(PeerAgent<Real>::run_together, std::ref(*this)));
         }
-        heard.resize(session.tasks.end_later() ? nodes : 1);
-        if (session.presence().times_gradients()) models_before.resize(nodes);
+        heard.resize(services.tasks.end_later() ? nodes : 1);
+        if (services.availability().times_gradients()) models_before.resize(nodes);
         for (std::uint32_t node = 0; node < nodes; ++node)
-            session.recorder->enrol(session.kernel.template spawn<PeerAgent<Real>>(*this, node));
-        if (prelude) prelude->populate();
+            services.recorder->enrol(services.kernel.template spawn<PeerAgent<Real>>(*this, node));
+        if (negotiation) negotiation->populate();
     }
 
     void visit_models(StateVisit& state) override {
         LearningWorld<Real>::visit_models(state);
         state.keep(models_before);
-        if (prelude) prelude->visit(state);
+        if (negotiation) negotiation->visit(state);
     }
 };
 
@@ -77,16 +78,17 @@ public:
     PeerAgent(PeerWorld<Real>& world, std::uint32_t id) : world_(world) {
         node = id;
         reset();
-        exchange_.reserve(exchanges(), session().topology.graph.degree(id));
+        exchange_.reserve(exchanges(), services().topology.graph.degree(id));
     }
 
     void start() override { begin_round({}); }
 
     void handle(const Event& event) override {
-        if (world_.prelude && belongs_to_prelude(event)) [[unlikely]] {
-            if (event.kind() != EventKind::erasure && event.kind() != EventKind::drop) world_.prelude->handle(event);
+        if (world_.negotiation && belongs_to_negotiation(event)) [[unlikely]] {
+            if (event.kind() != EventKind::erasure && event.kind() != EventKind::drop)
+                world_.negotiation->handle(event);
         } else if (event.kind() == EventKind::activation) {
-            signal_computed(session().presence().compute_time(node, round()));
+            signal_computed(services().availability().compute_time(node, round()));
             exchange_.start_deadline(exchanges(), node);
         } else if (event.kind() == EventKind::compute || event.kind() == EventKind::halt) {
             go_on_after_computing();
@@ -98,11 +100,11 @@ public:
     void prepare(const Event& event) const override {
         if (event.kind() == EventKind::compute) {
             outbox_.prefetch_message();
-            session().courier.medium().prefetch(first_out_link_);
+            services().transport.medium().prefetch(first_out_link_);
             mixing_->out->prefetch(node, first_out_link_);
             __builtin_prefetch(&mixing_->own[node]);
         } else if (event.kind() == EventKind::delivery) {
-            __builtin_prefetch(exchange_.words().data() + exchange_.words().size());
+            __builtin_prefetch(exchange_.entries().data() + exchange_.entries().size());
             // The mixing of a node that has halted may be gone.
             if (exchange_.missing() > 1 || has_halted()) return;
             __builtin_prefetch(&*peer_);
@@ -111,13 +113,13 @@ public:
             __builtin_prefetch(&mixing_->own[node]);
             mixing_->in->prefetch(node, first_in_link_);
             outbox_.prefetch_sent();
-            for (const Word& word : exchange_.words()) __builtin_prefetch(word.message());
+            for (const InboxEntry& entry : exchange_.entries()) __builtin_prefetch(entry.message());
         }
     }
 
-    void end_prelude() {
-        run_send(0, session().kernel.now());
-        has_diverged_ ? session().diverge(node, round()) : transmit();
+    void end_negotiation() {
+        run_send(0, services().kernel.now());
+        has_diverged_ ? services().diverge(node, round()) : transmit();
     }
 
     /// The tasks of several nodes: first all their updates, and then all their sends.
@@ -154,48 +156,49 @@ public:
 
     [[nodiscard]] std::optional<std::string> waiting() const override {
         if (has_halted()) return std::nullopt;
-        if (activity_ != Activity::waiting && world_.prelude)
-            return fmt::format("node {} waits for node {} in round {}", node, world_.prelude->awaited(node), round());
+        if (activity_ != Activity::waiting && world_.negotiation)
+            return fmt::format("node {} waits for node {} in round {}", node, world_.negotiation->awaited(node),
+                               round());
         return fmt::format("node {} {}", node, exchange_.describe_wait(mixing_->in->receivers(node)));
     }
 
-    [[nodiscard]] Figures state() const override {
-        session().tasks.join(node);
-        return describe_state(std::min(round(), session().agenda.rounds), peer_->x, *peer_);
+    [[nodiscard]] NamedValues state() const override {
+        services().tasks.join(node);
+        return describe_state(std::min(round(), services().agenda.rounds), peer_->x, *peer_);
     }
 
     void visit(StateVisit& state) override {
-        if (session().tasks.end_later()) clear_up();
+        if (services().tasks.end_later()) clear_up();
         exchange_.visit(exchanges(), state);
         state.keep(this->updated_at, updates, counted_, activity_, has_diverged_, is_out_of_round_, has_withdrawn_,
                    exchange_count_, outbox_, draws_, peer_->x);
         peer_->visit(state);
-        if (state.loads()) take_mixing(std::min(round(), session().agenda.rounds));
+        if (state.loads()) take_mixing(std::min(round(), services().agenda.rounds));
     }
 
 private:
     enum class Activity : std::uint8_t { computing, waiting, updating };
 
-    [[nodiscard]] Session<Real>& session() const { return world_.session; }
-    [[nodiscard]] Exchanges& exchanges() const { return *world_.session.exchanges; }
+    [[nodiscard]] NodeServices<Real>& services() const { return world_.services; }
+    [[nodiscard]] Exchanges& exchanges() const { return *world_.services.exchanges; }
     [[nodiscard]] std::uint32_t round() const { return updates + 1; }
-    [[nodiscard]] bool has_halted() const { return updates == session().agenda.rounds; }
-    std::vector<Heard>& heard() { return world_.heard[session().tasks.end_later() ? node : 0]; }
+    [[nodiscard]] bool has_halted() const { return updates == services().agenda.rounds; }
+    std::vector<ReceivedMessage>& heard() { return world_.heard[services().tasks.end_later() ? node : 0]; }
 
-    static bool belongs_to_prelude(const Event& event) {
+    static bool belongs_to_negotiation(const Event& event) {
         return carries_message(event.kind()) ? event.message->phase != 0
                                              : event.kind() == EventKind::activation && event.detail() != 0;
     }
 
     void reset() {
-        peer_.copy(world_.prototype, session().kernel.arena());
-        peer_->x = session().problem->start(node);
+        peer_.copy(world_.prototype, services().kernel.arena());
+        peer_->x = services().problem->start(node);
         x_address_ = peer_->x.data();
-        session().buffers.reset(node);
+        services().buffers.reset(node);
     }
 
     void take_mixing(std::uint32_t of_round) {
-        mixing_ = &session().mixing->acquire(of_round);
+        mixing_ = &services().mixing->acquire(of_round);
         first_in_link_ = mixing_->in->first_link(node);
         first_out_link_ = mixing_->out->first_link(node);
     }
@@ -206,19 +209,19 @@ private:
     }
 
     void signal_computed(Time span) {
-        session().kernel.signal(session().work_for(node, span), EventKind::compute, NodeId{node}, round(),
-                                exchange_.number());
+        services().kernel.signal(services().work_for(node, span), EventKind::compute, NodeId{node}, round(),
+                                 exchange_.number());
     }
 
     void begin_round(Update update) {
         const bool is_last = has_halted();
         if (!is_last) take_mixing(round());
         exchange_.open(exchanges(), node, round(), 0, is_last ? 0 : mixing_->in->degree(node));
-        is_out_of_round_ = session().presence().is_away(node);
+        is_out_of_round_ = services().availability().is_away(node);
         has_withdrawn_ = false;
         start_task(update, !is_last && !is_out_of_round_);
-        session().kernel.signal(session().kernel.now(), is_last ? EventKind::halt : EventKind::activation, NodeId{node},
-                                is_last ? updates : round());
+        services().kernel.signal(services().kernel.now(), is_last ? EventKind::halt : EventKind::activation,
+                                 NodeId{node}, is_last ? updates : round());
     }
 
     void begin_next_exchange(Update update) {
@@ -229,23 +232,24 @@ private:
 
     void start_task(Update update, bool sends) {
         activity_ = Activity::computing;
-        if (sends) outbox_.prepare(session().kernel.messages(), node, round(), exchange_.number());
+        if (sends) outbox_.prepare(services().kernel.messages(), node, round(), exchange_.number());
         if (!world_.put_off.empty()) [[unlikely]] {
-            world_.put_off[node] = {update, session().kernel.now()};
-            return session().tasks.put_off(node);
+            world_.put_off[node] = {update, services().kernel.now()};
+            return services().tasks.put_off(node);
         }
-        session().tasks.start(node, [this, update, now = session().kernel.now()](unsigned thread) {
+        services().tasks.start(node, [this, update, now = services().kernel.now()](unsigned thread) {
             if (update.mixing != nullptr) run_update(thread, now, update);
             if (turn_to_sending()) run_send(thread, now);
         });
-        if (!session().tasks.end_later()) clear_up();
+        if (!services().tasks.end_later()) clear_up();
     }
 
     Round<Real> open_update(unsigned thread, Time now, const Update& update) {
-        Round<Real> step(session(), thread, now, node, update.round, draws_, *update.mixing, update.exchange);
+        Round<Real> step(services(), thread, now, node, update.round, draws_, *update.mixing, update.exchange);
         step.heard = heard();
         step.read_back(outbox_);
-        if (session().buffers.are_sent() && update.exchange == 0) session().buffers.mix(node, step.own_weight, heard());
+        if (services().buffers.are_sent() && update.exchange == 0)
+            services().buffers.mix(node, step.own_weight, heard());
         return step;
     }
 
@@ -261,11 +265,12 @@ private:
             draws_ = {};
             exchange_count_ = 1;
         }
-        return outbox_.is_prepared() && !has_diverged_ && !world_.prelude;
+        return outbox_.is_prepared() && !has_diverged_ && !world_.negotiation;
     }
 
     Round<Real> open_send(unsigned thread, Time now) {
-        Round<Real> step(session(), thread, now, node, round(), draws_, *mixing_, exchange_.number(), &exchange_count_);
+        Round<Real> step(services(), thread, now, node, round(), draws_, *mixing_, exchange_.number(),
+                         &exchange_count_);
         step.write_to(outbox_);
         return step;
     }
@@ -274,7 +279,7 @@ private:
     void write_message(Write write) {
         try {
             write();
-            if (session().buffers.are_sent() && exchange_.number() == 0) session().buffers.attach(node, outbox_);
+            if (services().buffers.are_sent() && exchange_.number() == 0) services().buffers.attach(node, outbox_);
             outbox_.seal();
         } catch (const NotFinite&) {
             has_diverged_ = true;
@@ -289,7 +294,7 @@ private:
     /// Once a task has ended: lets go of what its update read.
     void clear_up() {
         exchanges().release(heard());
-        if (activity_ == Activity::computing) outbox_.forget_sent(session().kernel.messages());
+        if (activity_ == Activity::computing) outbox_.forget_sent(services().kernel.messages());
     }
 
     /// A faulty node's own model is not measured, and other faulty nodes may ruin it. It then sits out the round.
@@ -301,36 +306,36 @@ private:
 
     void go_on_after_computing() {
         if (activity_ == Activity::updating) return finish_exchange({});
-        if (session().tasks.end_later()) {
-            session().tasks.join(node);
+        if (services().tasks.end_later()) {
+            services().tasks.join(node);
             clear_up();
         }
-        if (has_diverged_ && session().byzantine.is_faulty(node)) restart_faulty_node();
+        if (has_diverged_ && services().byzantine.is_faulty(node)) restart_faulty_node();
         if (has_diverged_)
-            return session().diverge(node, is_finite(peer_->x) || exchange_.number() > 0 ? round() : updates);
+            return services().diverge(node, is_finite(peer_->x) || exchange_.number() > 0 ? round() : updates);
         while (counted_ < updates) {
-            session().recorder->count(*this, ++counted_);
-            session().mixing->release(counted_);
+            services().recorder->count(*this, ++counted_);
+            services().mixing->release(counted_);
         }
-        if (has_halted()) return session().recorder->halt();
-        const Time work = session().take_work(node, round(), draws_);
-        if (work > Time{} && !session().presence().is_away(node)) return signal_computed(work);
-        if (!world_.prelude) return transmit();
-        const double word = peer_->opening_word(mixing_->own[node]);
-        std::isfinite(static_cast<Real>(word)) ? world_.prelude->begin(node, round(), word)
-                                               : session().diverge(node, round());
+        if (has_halted()) return services().recorder->halt();
+        const Time work = services().take_work(node, round(), draws_);
+        if (work > Time{} && !services().availability().is_away(node)) return signal_computed(work);
+        if (!world_.negotiation) return transmit();
+        const double entry = peer_->negotiation_input(mixing_->own[node]);
+        std::isfinite(static_cast<Real>(entry)) ? world_.negotiation->begin(node, round(), entry)
+                                                : services().diverge(node, round());
     }
 
     void transmit() {
         const bool has_no_exchange = outbox_.is_prepared() && exchange_count_ == 0;
         if (has_withdrawn_) {
-            outbox_.withdraw(session(), node, {}, round(), exchange_.number());
+            outbox_.withdraw(services(), node, {}, round(), exchange_.number());
         } else if (!outbox_.is_prepared() || is_out_of_round_ || has_no_exchange ||
-                   session().presence().is_away(node)) {
-            outbox_.withdraw(session(), node, recipients(), round(), exchange_.number());
+                   services().availability().is_away(node)) {
+            outbox_.withdraw(services(), node, recipients(), round(), exchange_.number());
             has_withdrawn_ = true;
         } else {
-            outbox_.transmit(session(), recipients(), 1 - mixing_->own[node]);
+            outbox_.transmit(services(), recipients(), 1 - mixing_->own[node]);
         }
         activity_ = Activity::waiting;
         if (exchange_.is_complete() || has_no_exchange) close_exchange();
@@ -341,35 +346,35 @@ private:
     }
 
     void close_exchange() {
-        std::vector<Heard>& terms = heard();
+        std::vector<ReceivedMessage>& terms = heard();
         exchange_.close(exchanges(), mixing_->in->receivers(node), mixing_->weights.data() + first_in_link_,
                         has_more_exchanges(), terms);
         if (exchange_count_ > 0) exchanges().stand_in(node, exchange_.number(), terms);
         for (std::size_t at = 0; exchange_count_ == 0 && at < terms.size(); ++at)
-            session().kernel.messages().release(std::exchange(terms[at].message, nullptr));
-        if (session().presence().has_churn()) meet_absence();
+            services().kernel.messages().release(std::exchange(terms[at].message, nullptr));
+        if (services().availability().has_churn()) meet_absence();
 
         const Update update{is_out_of_round_ ? nullptr : mixing_, round(), exchange_.number()};
-        const bool may_take_time = !is_out_of_round_ && session().presence().times_gradients();
+        const bool may_take_time = !is_out_of_round_ && services().availability().times_gradients();
         may_take_time ? update_in_time(update) : finish_exchange(update);
     }
 
     /// A node that is away, or is back with its memory wiped, leaves the rest of the round out.
     void meet_absence() {
-        const bool has_forgotten = session().presence().has_forgotten(node);
+        const bool has_forgotten = services().availability().has_forgotten(node);
         if (has_forgotten) reset();
-        if (!has_forgotten && !session().presence().is_away(node)) return;
+        if (!has_forgotten && !services().availability().is_away(node)) return;
         if (has_more_exchanges() && !has_withdrawn_)
-            outbox_.withdraw(session(), node, recipients(), round(), exchange_.number() + 1);
+            outbox_.withdraw(services(), node, recipients(), round(), exchange_.number() + 1);
         is_out_of_round_ = true;
     }
 
     /// The update ends only when its gradients have taken their time, so it cannot wait for the next task.
     void update_in_time(const Update& update) {
         world_.models_before[node] = peer_->x;
-        run_update(0, session().kernel.now(), update);
+        run_update(0, services().kernel.now(), update);
         exchanges().release(heard());
-        const Time work = session().take_work(node, round(), draws_);
+        const Time work = services().take_work(node, round(), draws_);
         if (work == Time{}) return finish_exchange({});
         activity_ = Activity::updating;
         signal_computed(work);
@@ -378,13 +383,13 @@ private:
     void finish_exchange(const Update& update) {
         if (has_more_exchanges()) return begin_next_exchange(update);
         exchange_.end_round(exchanges(), node);
-        this->updated_at = session().kernel.now();
-        session().has_worked |= !is_out_of_round_;
+        this->updated_at = services().kernel.now();
+        services().has_worked |= !is_out_of_round_;
         const std::uint32_t last_skipped = exchanges().catches_up() ? exchange_.latest_round(exchanges(), node) - 1 : 0;
         const std::uint32_t last_ended = std::max(round(), last_skipped);
         for (std::uint32_t ended = round(); ended <= last_ended; ++ended) {
             updates = ended;
-            session().recorder->note_update(ended);
+            services().recorder->note_update(ended);
         }
         begin_round(update);
     }
@@ -398,7 +403,7 @@ private:
     bool has_withdrawn_ = false;    ///< it has told its neighbours that nothing more comes in this round
     std::uint32_t exchange_count_ = 1;
     const Mixing* mixing_ = nullptr;
-    Resident<Peer<Real>> peer_;
+    ArenaObject<Peer<Real>> peer_;
     const Real* x_address_ = nullptr;  ///< only for fetching ahead, so it may be out of date
     std::uint32_t first_in_link_ = 0;
     std::uint32_t first_out_link_ = 0;

@@ -22,12 +22,12 @@ public:
 
 /// A copy of a prototype in the simulator's arena.
 template <class Base>
-class Resident {
+class ArenaObject {
 public:
-    Resident() = default;
-    Resident(const Resident&) = delete;
-    Resident& operator=(const Resident&) = delete;
-    ~Resident() {
+    ArenaObject() = default;
+    ArenaObject(const ArenaObject&) = delete;
+    ArenaObject& operator=(const ArenaObject&) = delete;
+    ~ArenaObject() {
         if (object_ != nullptr) object_->~Base();
     }
 
@@ -47,8 +47,8 @@ private:
 
 /// For the debugger.
 template <class Real>
-Figures describe_state(std::uint32_t round, const Vector<Real>& x, Role<Real>& role) {
-    Figures state;
+NamedValues describe_state(std::uint32_t round, const Vector<Real>& x, Role<Real>& role) {
+    NamedValues state;
     state.set("round", static_cast<double>(round));
     if (x.size() > 0) state.set("x", Numbers(x.begin(), x.end()));
     for (const auto& [name, values] : role.state()) state.set(name, Numbers(values.begin(), values.end()));

@@ -14,35 +14,35 @@ public:
     using NodeAgent<Real>::node;
     using NodeAgent<Real>::updates;
 
-    ServerAgent(Session<Real>& session, const Prototype<Server<Real>>& prototype)
-        : session_(session),
-          exchanges_(*session.exchanges),
-          invitations_(session.context.seed(), session.setup.nodes, session.setup.clients_per_round) {
-        node = static_cast<std::uint32_t>(session.setup.nodes);
-        server_.copy(prototype, session.kernel.arena());
-        server_->x = session.problem->start(0);
+    ServerAgent(NodeServices<Real>& services, const Prototype<Server<Real>>& prototype)
+        : services_(services),
+          exchanges_(*services.exchanges),
+          selection_(services.context.seed(), services.setup.nodes, services.setup.clients_per_round) {
+        node = static_cast<std::uint32_t>(services.setup.nodes);
+        server_.copy(prototype, services.kernel.arena());
+        server_->x = services.problem->start(0);
     }
 
-    void start() override { session_.kernel.signal({}, EventKind::activation, NodeId{node}, 1); }
+    void start() override { services_.kernel.signal({}, EventKind::activation, NodeId{node}, 1); }
 
     void handle(const Event& event) override {
         try {
             if (event.kind() == EventKind::activation) return begin_round();
-            if (event.kind() == EventKind::halt) return session_.recorder->halt();
+            if (event.kind() == EventKind::halt) return services_.recorder->halt();
             if (event.kind() == EventKind::timer && waits_for_sum()) return;
             if (exchange_.take(exchanges_, event)) close_exchange();
         } catch (const NotFinite&) {
-            session_.diverge(node, round());
+            services_.diverge(node, round());
         }
     }
 
     [[nodiscard]] const Vector<Real>& model() const override { return server_->x; }
-    [[nodiscard]] Figures state() const override {
-        return describe_state(std::min(round(), session_.agenda.rounds), server_->x, *server_);
+    [[nodiscard]] NamedValues state() const override {
+        return describe_state(std::min(round(), services_.agenda.rounds), server_->x, *server_);
     }
 
     [[nodiscard]] std::optional<std::string> waiting() const override {
-        if (updates == session_.agenda.rounds) return std::nullopt;
+        if (updates == services_.agenda.rounds) return std::nullopt;
         return fmt::format("the server (node {}) {}", node, exchange_.describe_wait(asked_));
     }
 
@@ -56,46 +56,46 @@ private:
     [[nodiscard]] std::uint32_t round() const { return updates + 1; }
 
     /// Or else who takes part would move the later rounds in time, and so change who is late or away in them.
-    [[nodiscard]] bool lasts_to_deadline() const { return session_.setup.hides_clients && exchanges_.has_deadline(); }
+    [[nodiscard]] bool lasts_to_deadline() const { return services_.setup.hides_clients && exchanges_.has_deadline(); }
 
     /// A sum whose slots have begun by the deadline is heard to its end.
     bool waits_for_sum() {
-        if (session_.summing == nullptr) return false;
-        const Time left = session_.summing->start_by_deadline() - session_.kernel.now();
+        if (services_.summing == nullptr) return false;
+        const Time left = services_.summing->start_by_deadline() - services_.kernel.now();
         if (left > Time{}) exchange_.extend_deadline(exchanges_, node, left);
         return left > Time{};
     }
 
     void invite_clients() {
-        if (session_.setup.hides_clients) {
-            invited_ = invitations_.poisson(round(), session_.probe.trial);
-            enforce_attendance(session_.probe.attendance, session_.probe.node, invited_);
-            std::erase_if(invited_, [&](std::uint32_t client) { return session_.presence().is_away(client); });
-        } else if (session_.presence().has_churn()) {
-            invited_ = invitations_.among_present(round(), session_.presence());
-        } else if (!invitations_.are_for_all() || invited_.empty()) {
-            invited_ = invitations_.uniform(round());
+        if (services_.setup.hides_clients) {
+            invited_ = selection_.poisson(round(), services_.probe.trial);
+            enforce_attendance(services_.probe.attendance, services_.probe.node, invited_);
+            std::erase_if(invited_, [&](std::uint32_t client) { return services_.availability().is_away(client); });
+        } else if (services_.availability().has_churn()) {
+            invited_ = selection_.among_present(round(), services_.availability());
+        } else if (!selection_.are_for_all() || invited_.empty()) {
+            invited_ = selection_.uniform(round());
         }
     }
 
     /// No round passes while there is nobody to ask.
     void wait_for_clients(Time first_return) {
-        const Time stop = session_.agenda.time;
+        const Time stop = services_.agenda.time;
         if (first_return != Time::never() || stop != Time::never()) {
-            session_.kernel.signal(first_return, EventKind::activation, NodeId{node}, round());
+            services_.kernel.signal(first_return, EventKind::activation, NodeId{node}, round());
             return;
         }
-        session_.kernel.end(
+        services_.kernel.end(
             {Status::stalled, fmt::format("every client has left for good before round {}", round()), NodeId{node}});
     }
 
     void begin_round() {
-        const std::optional<Time> first_return = session_.presence().deserted_until();
-        if (first_return && !session_.setup.hides_clients) return wait_for_clients(*first_return);
+        const std::optional<Time> first_return = services_.availability().deserted_until();
+        if (first_return && !services_.setup.hides_clients) return wait_for_clients(*first_return);
         invite_clients();
         asked_ = invited_;
         draws_ = {};
-        exchange_count_ = session_.setup.exchanges;
+        exchange_count_ = services_.setup.exchanges;
         exchange_.open(exchanges_, node, round(), 0, static_cast<std::uint32_t>(asked_.size()));
         exchange_.start_deadline(exchanges_, node);
         if (lasts_to_deadline()) exchange_.wait_for_deadline();
@@ -104,33 +104,33 @@ private:
     }
 
     ServerRound<Real> view(std::uint32_t* exchange_count) {
-        ServerRound<Real> step(session_, node, round(), draws_, asked_, exchange_count);
+        ServerRound<Real> step(services_, node, round(), draws_, asked_, exchange_count);
         step.exchange = exchange_.number();
         step.heard = heard_;
         return step;
     }
 
     void ask() {
-        outbox_.forget_sent(session_.kernel.messages());
-        outbox_.prepare(session_.kernel.messages(), node, round(), exchange_.number());
+        outbox_.forget_sent(services_.kernel.messages());
+        outbox_.prepare(services_.kernel.messages(), node, round(), exchange_.number());
         ServerRound<Real> step = view(&exchange_count_);
         step.write_to(outbox_);
         server_->ask(step);
-        if (session_.buffers.are_sent() && exchange_.number() == 0) session_.buffers.attach(node, outbox_, true);
+        if (services_.buffers.are_sent() && exchange_.number() == 0) services_.buffers.attach(node, outbox_, true);
         outbox_.seal();
         links_.clear();
-        for (const std::uint32_t client : asked_) links_.push_back(session_.topology.graph.first_link(node) + client);
+        for (const std::uint32_t client : asked_) links_.push_back(services_.topology.graph.first_link(node) + client);
         // The thesis counts no bits on the way down.
-        Traffic& traffic = session_.ledger.of_round(round());
+        Traffic& traffic = services_.ledger.of_round(round());
         const WideSum nominal_bits = traffic.nominal_bits;
-        outbox_.transmit(session_, {asked_, 0, links_.data()}, 1, true);
+        outbox_.transmit(services_, {asked_, 0, links_.data()}, 1, true);
         traffic.nominal_bits = nominal_bits;
         exchanges_.release(heard_);
     }
 
     void weigh_answers() {
-        std::erase_if(heard_, [](const Heard& answer) { return answer.message == nullptr; });
-        for (Heard& answer : heard_) answer.weight = session_.problem->claimed_shares()[answer.sender];
+        std::erase_if(heard_, [](const ReceivedMessage& answer) { return answer.message == nullptr; });
+        for (ReceivedMessage& answer : heard_) answer.weight = services_.problem->claimed_shares()[answer.sender];
     }
 
     void close_exchange() {
@@ -140,17 +140,17 @@ private:
         const bool is_last = exchange_.number() + 1 >= exchange_count_;
         if (is_last || heard_.empty() || exchange_.is_overdue()) return finish_round(is_last);
         asked_.clear();
-        for (const Heard& answer : heard_) asked_.push_back(answer.sender);
+        for (const ReceivedMessage& answer : heard_) asked_.push_back(answer.sender);
         exchange_.open(exchanges_, node, round(), exchange_.number() + 1, static_cast<std::uint32_t>(asked_.size()));
         ask();
     }
 
     void fill_in_from_earlier_rounds() {
-        std::vector<Heard> all;
+        std::vector<ReceivedMessage> all;
         auto answer = heard_.begin();
         for (const std::uint32_t client : invited_) {
             const bool has_answered = answer != heard_.end() && answer->sender == client;
-            all.push_back(has_answered ? *answer++ : Heard{nullptr, 0, client});
+            all.push_back(has_answered ? *answer++ : ReceivedMessage{nullptr, 0, client});
         }
         heard_ = std::move(all);
         exchanges_.stand_in(node, 0, heard_);
@@ -166,22 +166,22 @@ private:
         if (exchanges_.on_missing() == OnMissing::last_received) fill_in_from_earlier_rounds();
         ServerRound<Real> step = view(nullptr);
         step.read_back(outbox_);
-        if (session_.buffers.are_sent()) session_.buffers.mix(node, 0, heard_);
+        if (services_.buffers.are_sent()) services_.buffers.mix(node, 0, heard_);
         server_->update(step);
         if (!is_finite(server_->x)) throw NotFinite();
         exchanges_.release(heard_);
-        this->updated_at = session_.kernel.now();
-        const bool is_last = ++updates == session_.agenda.rounds;
-        session_.recorder->note_update(updates);
-        session_.recorder->count(*this, updates);
-        session_.kernel.signal(this->updated_at, is_last ? EventKind::halt : EventKind::activation, NodeId{node},
-                               is_last ? updates : round());
+        this->updated_at = services_.kernel.now();
+        const bool is_last = ++updates == services_.agenda.rounds;
+        services_.recorder->note_update(updates);
+        services_.recorder->count(*this, updates);
+        services_.kernel.signal(this->updated_at, is_last ? EventKind::halt : EventKind::activation, NodeId{node},
+                                is_last ? updates : round());
     }
 
-    Session<Real>& session_;
+    NodeServices<Real>& services_;
     Exchanges& exchanges_;
-    Resident<Server<Real>> server_;
-    Invitations invitations_;
+    ArenaObject<Server<Real>> server_;
+    ClientSelection selection_;
     Exchange exchange_;
     std::uint32_t exchange_count_ = 1;
     Outbox outbox_;
@@ -189,36 +189,36 @@ private:
     std::vector<std::uint32_t> invited_;
     std::vector<std::uint32_t> asked_;  ///< of those, the ones that have answered every question so far
     std::vector<std::uint32_t> links_;
-    std::vector<Heard> heard_;
+    std::vector<ReceivedMessage> heard_;
 };
 
 /// Answers the server. Of the questions that come while it is busy it keeps the latest, since the others are overdue.
 template <class Real>
 class ClientAgent final : public Agent {
 public:
-    ClientAgent(Session<Real>& session, const Prototype<Client<Real>>& prototype, std::uint32_t node)
-        : session_(session), prototype_(prototype), node_(node) {
-        client_.copy(prototype, session.kernel.arena());
+    ClientAgent(NodeServices<Real>& services, const Prototype<Client<Real>>& prototype, std::uint32_t node)
+        : services_(services), prototype_(prototype), node_(node) {
+        client_.copy(prototype, services.kernel.arena());
     }
 
     void handle(const Event& event) override {
         if (event.kind() == EventKind::compute) return commit();
         if (event.kind() != EventKind::delivery) {
             // As long as an answer would take, or rounds in an outage would pass with the clock standing still.
-            if (session_.courier.is_final(event))
-                session_.courier.send_silence(node_, server(), event.round(), event.message->draw_phase(),
-                                              end_of_computing(*event.message, true));
+            if (services_.transport.is_final(event))
+                services_.transport.send_silence(node_, server(), event.round(), event.message->draw_phase(),
+                                                 end_of_computing(*event.message, true));
         } else if (event.round() < round_) {
-            ++session_.exchanges->counts.late;
+            ++services_.exchanges->counts.late;
         } else if (question_ == nullptr) {
             answer(*MessagePool::hold(event.message));
         } else if (next_question_ == nullptr || next_question_->round < event.round()) {
-            session_.kernel.messages().release(std::exchange(next_question_, MessagePool::hold(event.message)));
+            services_.kernel.messages().release(std::exchange(next_question_, MessagePool::hold(event.message)));
         }
     }
 
-    [[nodiscard]] Figures state() const override {
-        session_.tasks.join(node_);
+    [[nodiscard]] NamedValues state() const override {
+        services_.tasks.join(node_);
         return describe_state<Real>(round_, {}, *client_);
     }
 
@@ -228,72 +228,74 @@ public:
     }
 
 private:
-    [[nodiscard]] std::uint32_t server() const { return static_cast<std::uint32_t>(session_.setup.nodes); }
+    [[nodiscard]] std::uint32_t server() const { return static_cast<std::uint32_t>(services_.setup.nodes); }
 
     /// A round's first answer takes the compute time. One that is never made counts a single gradient.
     Time end_of_computing(const Message& question, bool is_imagined) {
-        Presence& presence = session_.presence();
-        if (question.draw_phase() != 0) return session_.kernel.now();
-        const Time gradients = presence.gradient_time(node_, question.round, 0, is_imagined ? 1 : 0);
-        const Time span = presence.compute_time(node_, question.round) + gradients;
-        return is_imagined ? presence.end_of_work(node_, span) : session_.work_for(node_, span);
+        Availability& availability = services_.availability();
+        if (question.draw_phase() != 0) return services_.kernel.now();
+        const Time gradients = availability.gradient_time(node_, question.round, 0, is_imagined ? 1 : 0);
+        const Time span = availability.compute_time(node_, question.round) + gradients;
+        return is_imagined ? availability.end_of_work(node_, span) : services_.work_for(node_, span);
     }
 
     void begin_round(Message& question) {
         draws_ = {};
-        if (session_.presence().has_forgotten(node_)) {
-            client_.copy(prototype_, session_.kernel.arena());
-            session_.buffers.reset(node_);
+        if (services_.availability().has_forgotten(node_)) {
+            client_.copy(prototype_, services_.kernel.arena());
+            services_.buffers.reset(node_);
         }
-        if (session_.buffers.are_sent()) session_.buffers.mix(node_, 0, std::array{Heard{&question, 1, server()}});
+        if (services_.buffers.are_sent())
+            services_.buffers.mix(node_, 0, std::array{ReceivedMessage{&question, 1, server()}});
     }
 
     void answer(Message& question) {
         const std::uint32_t exchange = question.draw_phase();
         question_ = &question;
         round_ = question.round;
-        outbox_.prepare(session_.kernel.messages(), node_, round_, exchange);
+        outbox_.prepare(services_.kernel.messages(), node_, round_, exchange);
         if (exchange == 0) begin_round(question);
-        session_.tasks.start(node_, [this, exchange, now = session_.kernel.now()](unsigned thread) {
-            ClientRound<Real> step(session_, thread, now, node_, round_, draws_);
+        services_.tasks.start(node_, [this, exchange, now = services_.kernel.now()](unsigned thread) {
+            ClientRound<Real> step(services_, thread, now, node_, round_, draws_);
             step.exchange = exchange;
             step.question = {question_, 1, server()};
             step.write_to(outbox_);
             try {
                 client_->answer(step);
-                if (session_.buffers.are_sent()) session_.buffers.attach(node_, outbox_);
+                if (services_.buffers.are_sent()) services_.buffers.attach(node_, outbox_);
                 outbox_.seal();
             } catch (const NotFinite&) {
                 has_diverged_ = true;
             }
         });
-        session_.kernel.signal(end_of_computing(question, false), EventKind::compute, NodeId{node_}, round_, exchange);
+        services_.kernel.signal(end_of_computing(question, false), EventKind::compute, NodeId{node_}, round_, exchange);
     }
 
     void commit() {
-        session_.tasks.join(node_);
-        if (has_diverged_ && !session_.setup.hides_clients) return session_.diverge(node_, round_);
+        services_.tasks.join(node_);
+        if (has_diverged_ && !services_.setup.hides_clients) return services_.diverge(node_, round_);
         const std::uint32_t exchange = question_->draw_phase();
-        const bool is_away = session_.presence().is_away(node_);
-        if (const Time work = session_.take_work(node_, round_, draws_); work > Time{} && !is_away)
-            return session_.kernel.signal(session_.work_for(node_, work), EventKind::compute, NodeId{node_}, round_,
-                                          exchange);
+        const bool is_away = services_.availability().is_away(node_);
+        if (const Time work = services_.take_work(node_, round_, draws_); work > Time{} && !is_away)
+            return services_.kernel.signal(services_.work_for(node_, work), EventKind::compute, NodeId{node_}, round_,
+                                           exchange);
 
-        const Recipients to_server{session_.topology.graph.receivers(node_), session_.topology.graph.first_link(node_)};
+        const Recipients to_server{services_.topology.graph.receivers(node_),
+                                   services_.topology.graph.first_link(node_)};
         if (std::exchange(has_diverged_, false) || is_away) {
-            outbox_.withdraw(session_, node_, to_server, round_, exchange);
+            outbox_.withdraw(services_, node_, to_server, round_, exchange);
         } else {
-            session_.has_worked = true;
-            outbox_.transmit(session_, to_server, session_.problem->claimed_shares()[node_]);
+            services_.has_worked = true;
+            outbox_.transmit(services_, to_server, services_.problem->claimed_shares()[node_]);
         }
-        outbox_.forget_sent(session_.kernel.messages());
-        session_.kernel.messages().release(std::exchange(question_, nullptr));
+        outbox_.forget_sent(services_.kernel.messages());
+        services_.kernel.messages().release(std::exchange(question_, nullptr));
         if (next_question_ != nullptr) answer(*std::exchange(next_question_, nullptr));
     }
 
-    Session<Real>& session_;
+    NodeServices<Real>& services_;
     const Prototype<Client<Real>>& prototype_;
-    Resident<Client<Real>> client_;
+    ArenaObject<Client<Real>> client_;
     Message* question_ = nullptr;
     Message* next_question_ = nullptr;
     Outbox outbox_;
@@ -306,22 +308,22 @@ private:
 template <class Real>
 class ServerWorld final : public LearningWorld<Real> {
 public:
-    using LearningWorld<Real>::session;
+    using LearningWorld<Real>::services;
 
     ServerWorld(const Settings& settings, RunContext& context, const std::function<Federation<Real>(Setup&)>& build)
-        : LearningWorld<Real>(settings, context), roles_(build(session.setup)) {
-        session.setup.needs_server = true;
+        : LearningWorld<Real>(settings, context), roles_(build(services.setup)) {
+        services.setup.needs_server = true;
         this->settle(roles_.second.state);
     }
     ServerWorld(const ServerWorld&) = delete;
     ServerWorld& operator=(const ServerWorld&) = delete;
-    ~ServerWorld() override { session.tasks.abandon(); }
+    ~ServerWorld() override { services.tasks.abandon(); }
 
 private:
     void spawn_agents() override {
-        for (std::uint32_t node = 0; node < session.setup.nodes; ++node)
-            session.kernel.template spawn<ClientAgent<Real>>(session, roles_.second, node);
-        session.recorder->enrol(session.kernel.template spawn<ServerAgent<Real>>(session, roles_.first));
+        for (std::uint32_t node = 0; node < services.setup.nodes; ++node)
+            services.kernel.template spawn<ClientAgent<Real>>(services, roles_.second, node);
+        services.recorder->enrol(services.kernel.template spawn<ServerAgent<Real>>(services, roles_.first));
     }
 
     Federation<Real> roles_;

@@ -5,9 +5,9 @@
 
 namespace hearsay {
 
-std::vector<std::uint32_t> Invitations::among_present(std::uint32_t round, Presence& presence) const {
+std::vector<std::uint32_t> ClientSelection::among_present(std::uint32_t round, Availability& availability) const {
     std::vector<std::uint32_t> drawn = uniform(round);
-    const auto is_away = [&](std::uint32_t client) { return presence.is_away(client); };
+    const auto is_away = [&](std::uint32_t client) { return availability.is_away(client); };
     if (std::erase_if(drawn, is_away) == 0 || are_for_all()) return drawn;
 
     // Further draws fill the places quickly, unless nearly all clients are away.

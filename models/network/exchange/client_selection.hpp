@@ -8,10 +8,10 @@
 namespace hearsay {
 
 /// Which clients a server asks in each round, ascending.
-class Invitations {
+class ClientSelection {
 public:
     /// `per_round` is 0 for all.
-    Invitations(std::uint64_t seed, std::size_t clients, std::size_t per_round)
+    ClientSelection(std::uint64_t seed, std::size_t clients, std::size_t per_round)
         : streams_(seed, "client sampling"), clients_(clients), per_round_(per_round > 0 ? per_round : clients) {}
 
     [[nodiscard]] bool are_for_all() const { return per_round_ == clients_; }
@@ -23,7 +23,7 @@ public:
     }
 
     /// The same among those that are there now; all of them, if they are too few.
-    [[nodiscard]] std::vector<std::uint32_t> among_present(std::uint32_t round, Presence& presence) const;
+    [[nodiscard]] std::vector<std::uint32_t> among_present(std::uint32_t round, Availability& availability) const;
     /// Each on its own, at the `rate`.
     [[nodiscard]] std::vector<std::uint32_t> poisson(std::uint32_t round, std::uint32_t trial) const {
         std::vector<std::uint32_t> invited;

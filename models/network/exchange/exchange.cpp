@@ -21,10 +21,10 @@ std::size_t place_among(std::span<const std::uint32_t> senders, std::uint32_t se
 }  // namespace
 
 Exchanges::Exchanges(const Settings& algorithm, Defaults defaults, const Graph& graph, Simulator& kernel,
-                     Courier& courier, std::size_t message_bytes)
+                     Transport& transport, std::size_t message_bytes)
     : graph_(graph),
       kernel_(kernel),
-      courier_(courier),
+      transport_(transport),
       on_missing_(defaults.on_missing),
       most_rounds_ahead_(static_cast<std::uint32_t>(
           std::clamp<std::size_t>(limits::kBytesAhead / message_bytes, 10'000, limits::kRoundsAhead))) {
@@ -33,7 +33,7 @@ Exchanges::Exchanges(const Settings& algorithm, Defaults defaults, const Graph& 
         if (rule.text() == "last_received") on_missing_ = OnMissing::last_received;
         if (rule.text() == "retransmit") on_missing_ = OnMissing::retransmit;
     }
-    if (on_missing_ == OnMissing::retransmit) courier.resend_phases(~0U);
+    if (on_missing_ == OnMissing::retransmit) transport.resend_phases(~0U);
     if (algorithm["deadline"]) {
         deadline_ = algorithm["deadline"].time();
         timers_.resize(graph.nodes());
@@ -43,10 +43,10 @@ Exchanges::Exchanges(const Settings& algorithm, Defaults defaults, const Graph& 
         algorithm["catch_up"].fail("without a deadline no node falls behind: add one, or remove this");
 }
 
-void Exchanges::use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<Heard> terms) {
+void Exchanges::use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms) {
     std::vector<Message*>& by_link = last_received_[exchange];
     by_link.resize(graph_.link_count());
-    for (Heard& term : terms) {
+    for (ReceivedMessage& term : terms) {
         Message*& last = by_link[graph_.link(term.sender, node).value()];
         if (term.message != nullptr) kernel_.messages().release(std::exchange(last, term.message));
         if (last != nullptr) term.message = MessagePool::hold(last);
@@ -66,10 +66,10 @@ void Exchange::open(Exchanges& all, std::uint32_t node, std::uint32_t round, std
     is_open_ = true;
     missing_ = senders;
     // Words for rounds or exchanges that the node has left out are of no use.
-    inbox_.keep_only([&](const Word& word) {
-        const bool is_of_use = !has_leapt && (word.is_of_round(round) || word.is_of_round(round + 1));
-        if (!is_of_use) all.kernel_.messages().release(word.message());
-        missing_ -= is_of_use && is_current(word) ? 1 : 0;
+    inbox_.keep_only([&](const InboxEntry& entry) {
+        const bool is_of_use = !has_leapt && (entry.is_of_round(round) || entry.is_of_round(round + 1));
+        if (!is_of_use) all.kernel_.messages().release(entry.message());
+        missing_ -= is_of_use && is_current(entry) ? 1 : 0;
         return is_of_use;
     });
     if (!all.backlog_.empty()) fetch_backlog(all, node);
@@ -80,13 +80,13 @@ void Exchange::fetch_backlog(Exchanges& all, std::uint32_t node) {
     const auto end = all.backlog_.upper_bound({node, round_ + 1});
     for (auto entry = first; entry != end; ++entry) {
         const std::uint32_t round = entry->first.second;
-        for (const Word& word : entry->second) {
+        for (const InboxEntry& entry : entry->second) {
             if (round < round_) {
-                all.kernel_.messages().release(word.message());
+                all.kernel_.messages().release(entry.message());
                 continue;
             }
-            inbox_.add(word, all.kernel_.arena());
-            missing_ -= is_current(word) ? 1 : 0;
+            inbox_.add(entry, all.kernel_.arena());
+            missing_ -= is_current(entry) ? 1 : 0;
         }
     }
     all.backlog_.erase(first, end);
@@ -95,21 +95,21 @@ void Exchange::fetch_backlog(Exchanges& all, std::uint32_t node) {
 bool Exchange::take_notice(Exchanges& all, const Event& event) {
     if (event.kind() == EventKind::timer) return is_overdue_ = true;
     const bool is_silence = event.kind() == EventKind::silence;
-    if (!is_silence && !all.courier_.is_final(event)) return false;
+    if (!is_silence && !all.transport_.is_final(event)) return false;
     const std::uint32_t number = is_silence ? event.detail() & ~kThisExchangeOnly : event.message->draw_phase();
     const bool is_absence = is_silence && (event.detail() & kThisExchangeOnly) == 0;
     return add(all, index(event.node), event.round(), number,
-               Word(index(event.peer), event.round(), number, is_absence));
+               InboxEntry(index(event.peer), event.round(), number, is_absence));
 }
 
-void Exchange::put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round, Word word) const {
-    all.backlog_[{node, round}].push_back(word);
+void Exchange::put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round, InboxEntry entry) const {
+    all.backlog_[{node, round}].push_back(entry);
     if (all.catches_up_) {
         // The node will skip to the latest of these rounds, so the others' messages need not be kept.
         const auto first = all.backlog_.lower_bound({node, 0});
         const auto latest = std::prev(all.backlog_.lower_bound({node + 1, 0}));
         for (auto entry = first; entry != latest; ++entry) {
-            for (const Word& skipped : entry->second) all.kernel_.messages().release(skipped.message());
+            for (const InboxEntry& skipped : entry->second) all.kernel_.messages().release(skipped.message());
         }
         all.backlog_.erase(first, latest);
         return;
@@ -118,25 +118,25 @@ void Exchange::put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round
     all.kernel_.end(
         {Status::stalled,
          fmt::format("node {} is more than {} rounds ahead of node {}, whose inbox is full: set algorithm.catch_up",
-                     word.sender(), all.most_rounds_ahead_, node),
+                     entry.sender(), all.most_rounds_ahead_, node),
          NodeId{node}});
 }
 
 void Exchange::close(Exchanges& all, std::span<const std::uint32_t> senders, const double* weights, bool goes_on,
-                     std::vector<Heard>& terms) {
+                     std::vector<ReceivedMessage>& terms) {
     is_open_ = false;
     if (is_overdue_) all.counts.overdue += missing_;
     terms.clear();
     for (std::size_t at = 0; at < senders.size(); ++at) {
-        Heard& term = terms.emplace_back();
+        ReceivedMessage& term = terms.emplace_back();
         term.weight = weights != nullptr ? weights[at] : 0;
         term.sender = senders[at];
     }
-    inbox_.keep_only([&](Word& word) {
-        if (!is_current(word)) return true;
-        terms[place_among(senders, word.sender())].message = word.message();
-        if (!goes_on || !word.is_absence()) return false;
-        word = Word(word.sender(), round_, number_ + 1U, true);
+    inbox_.keep_only([&](InboxEntry& entry) {
+        if (!is_current(entry)) return true;
+        terms[place_among(senders, entry.sender())].message = entry.message();
+        if (!goes_on || !entry.is_absence()) return false;
+        entry = InboxEntry(entry.sender(), round_, number_ + 1U, true);
         return true;
     });
 }
@@ -149,8 +149,8 @@ std::uint32_t Exchange::latest_round(const Exchanges& all, std::uint32_t node) c
 
 std::string Exchange::describe_wait(std::span<const std::uint32_t> senders) const {
     std::set<std::uint32_t> awaited(senders.begin(), senders.end());
-    for (const Word& word : inbox_.words()) {
-        if (is_current(word)) awaited.erase(word.sender());
+    for (const InboxEntry& entry : inbox_.entries()) {
+        if (is_current(entry)) awaited.erase(entry.sender());
     }
     const std::vector<std::uint32_t> nodes(awaited.begin(), awaited.end());
     return fmt::format("waits for {} in round {}{}", name_nodes(nodes), round_,

@@ -19,7 +19,7 @@ public:
         bool catches_up = false;  ///< under a deadline
     };
 
-    Exchanges(const Settings& algorithm, Defaults defaults, const Graph& graph, Simulator& kernel, Courier& courier,
+    Exchanges(const Settings& algorithm, Defaults defaults, const Graph& graph, Simulator& kernel, Transport& transport,
               std::size_t message_bytes);
 
     [[nodiscard]] bool has_deadline() const { return deadline_.has_value(); }
@@ -27,12 +27,12 @@ public:
     [[nodiscard]] OnMissing on_missing() const { return on_missing_; }
 
     /// Under `last_received`: keeps the messages that came, and puts earlier ones in place of those that did not.
-    void stand_in(std::uint32_t node, std::uint32_t exchange, std::span<Heard> terms) {
+    void stand_in(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms) {
         if (on_missing_ == OnMissing::last_received) use_last_received(node, exchange, terms);
     }
     /// Lets go of the terms' messages.
-    void release(std::vector<Heard>& terms) {
-        for (const Heard& term : terms) kernel_.messages().release(term.message);
+    void release(std::vector<ReceivedMessage>& terms) {
+        for (const ReceivedMessage& term : terms) kernel_.messages().release(term.message);
         terms.clear();
     }
     void visit(StateVisit& state) { state.keep(counts, timers_, backlog_, last_received_); }
@@ -48,18 +48,18 @@ public:
 private:
     friend class Exchange;
 
-    void use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<Heard> terms);
+    void use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms);
 
     const Graph& graph_;
     Simulator& kernel_;
-    Courier& courier_;
+    Transport& transport_;
     OnMissing on_missing_ = OnMissing::keep_own;
     std::optional<Time> deadline_;
     bool catches_up_ = false;
     std::uint32_t most_rounds_ahead_;
     std::vector<TimerId> timers_;
     /// Words that are more than a round early, by node and round. A straggler's inbox so stays short.
-    std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<Word>> backlog_;
+    std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<InboxEntry>> backlog_;
     std::map<std::uint32_t, std::vector<Message*>> last_received_;  ///< by exchange, then link
 };
 
@@ -85,12 +85,12 @@ public:
     bool take(Exchanges& all, const Event& event) {
         if (event.kind() != EventKind::delivery) return take_notice(all, event);
         const Message& message = *event.message;
-        return add(all, index(event.node), message.round, message.draw_phase(), Word(event.message));
+        return add(all, index(event.node), message.round, message.draw_phase(), InboxEntry(event.message));
     }
     /// Lists the senders in order, each with its message if that came; `weights` may be null. What comes from now on is
     /// late. If more exchanges follow with these senders, those who have left stay excused.
     void close(Exchanges& all, std::span<const std::uint32_t> senders, const double* weights, bool goes_on,
-               std::vector<Heard>& terms);
+               std::vector<ReceivedMessage>& terms);
     void end_round(Exchanges& all, std::uint32_t node) {
         if (all.deadline_) all.kernel_.cancel(all.timers_[node]);
         is_overdue_ = false;
@@ -100,7 +100,7 @@ public:
     [[nodiscard]] bool is_overdue() const { return is_overdue_; }
     [[nodiscard]] std::uint32_t missing() const { return missing_; }
     [[nodiscard]] std::uint32_t number() const { return number_; }
-    [[nodiscard]] std::span<const Word> words() const { return inbox_.words(); }
+    [[nodiscard]] std::span<const InboxEntry> entries() const { return inbox_.entries(); }
     /// The latest round of which the node has had word, or else its own.
     [[nodiscard]] std::uint32_t latest_round(const Exchanges& all, std::uint32_t node) const;
     /// "waits for nodes 1, 3 in round 4"
@@ -109,27 +109,27 @@ public:
     void visit(Exchanges& all, StateVisit& state);
 
 private:
-    [[nodiscard]] bool is_current(const Word& word) const {
-        return word.is_of_round(round_) && word.exchange() == number_;
+    [[nodiscard]] bool is_current(const InboxEntry& entry) const {
+        return entry.is_of_round(round_) && entry.exchange() == number_;
     }
 
-    bool add(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number, Word word) {
+    bool add(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number, InboxEntry entry) {
         const bool is_past =
             round < round_ || (round == round_ && (number < number_ || (number == number_ && !is_open_)));
         if (is_past) {
-            all.counts.late += word.message() != nullptr ? 1 : 0;
+            all.counts.late += entry.message() != nullptr ? 1 : 0;
             return false;
         }
-        if (word.message() != nullptr) MessagePool::hold(word.message());
+        if (entry.message() != nullptr) MessagePool::hold(entry.message());
         if (round - round_ > 1) {
-            put_aside(all, node, round, word);
+            put_aside(all, node, round, entry);
             return false;
         }
-        inbox_.add(word, all.kernel_.arena());
+        inbox_.add(entry, all.kernel_.arena());
         return round == round_ && number == number_ && --missing_ == 0;
     }
     bool take_notice(Exchanges& all, const Event& event);
-    void put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round, Word word) const;
+    void put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round, InboxEntry entry) const;
     void fetch_backlog(Exchanges& all, std::uint32_t node);
 
     Inbox inbox_;  ///< of this round and the next

@@ -12,12 +12,12 @@ namespace hearsay {
 
 /// What a sender has for one exchange: a message, or notice that none will come. It takes eight bytes, since a million
 /// nodes hold several each: a message's address, which is even, or an odd notice.
-class Word {
+class InboxEntry {
 public:
-    Word() = default;
-    explicit Word(Message* message) : bits_(std::bit_cast<std::uint64_t>(message)) {}
+    InboxEntry() = default;
+    explicit InboxEntry(Message* message) : bits_(std::bit_cast<std::uint64_t>(message)) {}
     /// `is_absence`: the sender has left the round, and none will come for its later exchanges either.
-    Word(std::uint32_t sender, std::uint32_t round, std::uint32_t exchange, bool is_absence)
+    InboxEntry(std::uint32_t sender, std::uint32_t round, std::uint32_t exchange, bool is_absence)
         : bits_(std::uint64_t{sender} << 32U | (round & kRoundMask) << 18U | exchange << 2U | (is_absence ? 3U : 1U)) {}
 
     [[nodiscard]] Message* message() const { return is_notice() ? nullptr : std::bit_cast<Message*>(bits_); }
@@ -53,15 +53,15 @@ class Inbox {
 public:
     /// Outgrown lists stay in the arena; all of them together are at most twice the last.
     void reserve(std::uint32_t capacity, Arena& arena) {
-        auto* larger = static_cast<Word*>(arena.allocate(capacity * sizeof(Word), alignof(Word)));
-        std::uninitialized_copy_n(words_, size_, larger);
-        words_ = larger;
+        auto* larger = static_cast<InboxEntry*>(arena.allocate(capacity * sizeof(InboxEntry), alignof(InboxEntry)));
+        std::uninitialized_copy_n(entries_, size_, larger);
+        entries_ = larger;
         capacity_ = capacity;
     }
 
-    void add(Word word, Arena& arena) {
+    void add(InboxEntry entry, Arena& arena) {
         if (size_ == capacity_) reserve(size_ + size_ / 2 + 2, arena);
-        words_[size_++] = word;
+        entries_[size_++] = entry;
     }
 
     /// `is_kept` may change the word.
@@ -69,23 +69,23 @@ public:
     void keep_only(Test is_kept) {
         std::uint32_t kept = 0;
         for (std::uint32_t at = 0; at < size_; ++at) {
-            Word word = words_[at];
-            if (is_kept(word)) words_[kept++] = word;
+            InboxEntry entry = entries_[at];
+            if (is_kept(entry)) entries_[kept++] = entry;
         }
         size_ = kept;
     }
 
-    [[nodiscard]] std::span<const Word> words() const { return {words_, size_}; }
+    [[nodiscard]] std::span<const InboxEntry> entries() const { return {entries_, size_}; }
 
     void visit(StateVisit& state, Arena& arena) {
-        std::vector<Word> list(words_, words_ + size_);
+        std::vector<InboxEntry> list(entries_, entries_ + size_);
         state.keep(list);
         size_ = 0;
-        for (const Word word : list) add(word, arena);
+        for (const InboxEntry entry : list) add(entry, arena);
     }
 
 private:
-    Word* words_ = nullptr;
+    InboxEntry* entries_ = nullptr;
     std::uint32_t size_ = 0;
     std::uint32_t capacity_ = 0;
 };

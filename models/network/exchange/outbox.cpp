@@ -10,13 +10,13 @@ void Outbox::prepare(MessagePool& pool, std::uint32_t sender, std::uint32_t roun
     common_->sender = sender;
 }
 
-Sheet Outbox::begin_writing() {
+MessageBuilder Outbox::begin_writing() {
     cost_ = {};
     if (drafts_) drafts_->clear();
     return {common_, &cost_};
 }
 
-Sheet Outbox::draft_for(std::size_t place) {
+MessageBuilder Outbox::draft_for(std::size_t place) {
     if (!drafts_) drafts_ = std::make_unique<std::deque<Draft>>();
     while (drafts_->size() <= place) drafts_->emplace_back();
     Draft& draft = (*drafts_)[place];
@@ -28,8 +28,8 @@ Sheet Outbox::draft_for(std::size_t place) {
     return {&draft.message, &draft.cost};
 }
 
-std::vector<Sheet> Outbox::sheets() {
-    std::vector<Sheet> all{{common_, &cost_}};
+std::vector<MessageBuilder> Outbox::builders() {
+    std::vector<MessageBuilder> all{{common_, &cost_}};
     for (std::size_t place = 0; drafts_ && place < drafts_->size(); ++place) {
         if (Draft& draft = (*drafts_)[place]; draft.is_written) all.push_back({&draft.message, &draft.cost});
     }
@@ -46,17 +46,18 @@ const Outbox::Draft* Outbox::draft_at(std::size_t place) const {
     return is_there ? &(*drafts_)[place] : nullptr;
 }
 
-void Outbox::transmit(Stage& stage, const Recipients& recipients, double weight, bool must_speak) {
+void Outbox::transmit(RunEnvironment& environment, const Recipients& recipients, double weight, bool must_speak) {
     if (has_drafts() || common_->payload.empty()) {
-        transmit_one_by_one(stage, recipients, weight, must_speak);
-    } else if (!recipients.nodes.empty() && stage.courier.send(common_->sender, recipients, *common_)) {
-        stage.charge(*common_, cost_, weight);
+        transmit_one_by_one(environment, recipients, weight, must_speak);
+    } else if (!recipients.nodes.empty() && environment.transport.send(common_->sender, recipients, *common_)) {
+        environment.charge(*common_, cost_, weight);
     }
     sent_ = std::exchange(common_, nullptr);
 }
 
-void Outbox::transmit_one_by_one(Stage& stage, const Recipients& recipients, double weight, bool must_speak) {
-    MessagePool& pool = stage.kernel.messages();
+void Outbox::transmit_one_by_one(RunEnvironment& environment, const Recipients& recipients, double weight,
+                                 bool must_speak) {
+    MessagePool& pool = environment.kernel.messages();
     const std::uint32_t sender = common_->sender;
     bool has_sent_common = false;
     for (std::size_t place = 0; place < recipients.nodes.size(); ++place) {
@@ -68,22 +69,23 @@ void Outbox::transmit_one_by_one(Stage& stage, const Recipients& recipients, dou
             own.bits = draft->message.bits;
             own.digest = draft->message.digest;
             own.payload.append_all(draft->message.payload);
-            if (stage.courier.send(sender, recipients.only(place), own)) stage.charge(own, draft->cost, weight);
+            if (environment.transport.send(sender, recipients.only(place), own))
+                environment.charge(own, draft->cost, weight);
             pool.release(&own);
         } else if (must_speak || !common_->payload.empty()) {
-            has_sent_common |= stage.courier.send(sender, recipients.only(place), *common_);
+            has_sent_common |= environment.transport.send(sender, recipients.only(place), *common_);
         } else {
-            stage.courier.send_silence(sender, recipients.nodes[place], common_->round,
-                                       common_->draw_phase() | kThisExchangeOnly, stage.kernel.now());
+            environment.transport.send_silence(sender, recipients.nodes[place], common_->round,
+                                               common_->draw_phase() | kThisExchangeOnly, environment.kernel.now());
         }
     }
-    if (has_sent_common) stage.charge(*common_, cost_, weight);
+    if (has_sent_common) environment.charge(*common_, cost_, weight);
 }
 
-void Outbox::withdraw(Stage& stage, std::uint32_t sender, const Recipients& recipients, std::uint32_t round,
-                      std::uint32_t exchange) {
+void Outbox::withdraw(RunEnvironment& environment, std::uint32_t sender, const Recipients& recipients,
+                      std::uint32_t round, std::uint32_t exchange) {
     for (const std::uint32_t receiver : recipients.nodes)
-        stage.courier.send_silence(sender, receiver, round, exchange, stage.kernel.now());
+        environment.transport.send_silence(sender, receiver, round, exchange, environment.kernel.now());
     if (common_ != nullptr) sent_ = std::exchange(common_, nullptr);
 }
 

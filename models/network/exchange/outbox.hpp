@@ -12,18 +12,18 @@
 namespace hearsay {
 
 struct Recipients;
-struct Stage;
+struct RunEnvironment;
 
 /// The cost of a message besides its bits.
-struct Cost {
+struct MessageCost {
     double nominal_bits = 0;
     double variance = 0;
 };
 
 /// A message that is being written.
-struct Sheet {
+struct MessageBuilder {
     Message* message = nullptr;
-    Cost* cost = nullptr;
+    MessageCost* cost = nullptr;
 };
 
 /// What a node says in one exchange: one message for all its receivers, and perhaps another for each.
@@ -36,20 +36,20 @@ public:
     void prepare(MessagePool& pool, std::uint32_t sender, std::uint32_t round, std::uint32_t exchange);
     [[nodiscard]] bool is_prepared() const { return common_ != nullptr; }
     /// As the handler starts.
-    Sheet begin_writing();
+    MessageBuilder begin_writing();
     /// For the receiver at this place among all. It starts as a copy of the common message.
-    Sheet draft_for(std::size_t place);
+    MessageBuilder draft_for(std::size_t place);
     [[nodiscard]] bool has_drafts() const { return drafts_ && !drafts_->empty(); }
     /// The common message, and each draft that has been begun.
-    std::vector<Sheet> sheets();
+    std::vector<MessageBuilder> builders();
     /// As the handler ends.
     void seal();
 
     /// Sends, and counts the bits. A receiver who is left without a message gets a silence, unless `must_speak`.
     /// `weight` is that of the sender's quantization error.
-    void transmit(Stage& stage, const Recipients& recipients, double weight, bool must_speak = false);
+    void transmit(RunEnvironment& environment, const Recipients& recipients, double weight, bool must_speak = false);
     /// In place of that: tells the receivers that the node takes no further part in the round.
-    void withdraw(Stage& stage, std::uint32_t sender, const Recipients& recipients, std::uint32_t round,
+    void withdraw(RunEnvironment& environment, std::uint32_t sender, const Recipients& recipients, std::uint32_t round,
                   std::uint32_t exchange);
 
     /// What was sent last, to all or to the receiver at a place; null if nothing was.
@@ -63,18 +63,18 @@ public:
 private:
     struct Draft {
         Message message;
-        Cost cost;
+        MessageCost cost;
         bool is_written = false;
 
         void visit(StateVisit& state) { state.keep(message, cost, is_written); }
     };
 
     [[nodiscard]] const Draft* draft_at(std::size_t place) const;
-    void transmit_one_by_one(Stage& stage, const Recipients& recipients, double weight, bool must_speak);
+    void transmit_one_by_one(RunEnvironment& environment, const Recipients& recipients, double weight, bool must_speak);
 
     Message* common_ = nullptr;
     Message* sent_ = nullptr;
-    Cost cost_;
+    MessageCost cost_;
     std::unique_ptr<std::deque<Draft>> drafts_;  ///< by place
 };
 

@@ -13,7 +13,7 @@ struct Access {
     std::function<std::int64_t(std::uint32_t node, std::int64_t slot)> next_turn;
     /// The chance that a node with a message transmits in a slot that a neighbour uses. 0 if they never interfere.
     double contention = 0;
-    Figures facts{};  ///< for the analysis
+    NamedValues facts{};  ///< for the analysis
 };
 
 constexpr Kind<Access(const Settings&, const Graph&, std::uint64_t seed)> kAccess{"access"};

@@ -74,7 +74,7 @@ public:
     [[nodiscard]] bool counts_channel_uses() const override { return true; }
     [[nodiscard]] std::size_t held() const override { return held_; }
 
-    void describe(Figures& analysis) const override {
+    void describe(NamedValues& analysis) const override {
         analysis.merge(access_.facts);
         note_unused_keys(context_, Unused::link_and_node_speeds, analysis);
     }
@@ -119,7 +119,7 @@ private:
     }
 
     void spend_on_listening(const Flight& flight, std::int64_t slot) const {
-        if (!context_.courier.is_cut(flight)) spend_slot(flight.to, Effort::receive, slot);
+        if (!context_.transport.is_cut(flight)) spend_slot(flight.to, Effort::receive, slot);
     }
 
     /// The sender's next turn among the slots that start from now on.
@@ -129,7 +129,7 @@ private:
         radio.next_slot = access_.next_turn(sender, first);
         const std::vector<Listener>& listeners = radio.queue.front();
         context_.use_channel(start_of(radio.next_slot + 1), sender, listeners[0].flight.message->round);
-        if (context_.courier.energy() == nullptr) return;
+        if (context_.transport.energy() == nullptr) return;
         spend_slot(sender, Effort::send, radio.next_slot);
         for (const Listener& listener : listeners) spend_on_listening(listener.flight, radio.next_slot);
     }

@@ -59,7 +59,7 @@ protected:
         Bits total;
         for (std::size_t place = 0; place < recipients.nodes.size(); ++place) {
             Flight flight = context_.flight(from, recipients, place, message, attempt);
-            if (context_.courier.is_futile(flight)) {
+            if (context_.transport.is_futile(flight)) {
                 context_.land(flight, passing_of(flight));
             } else {
                 total += flight.bits;

@@ -15,7 +15,7 @@ public:
           kernel_(context.kernel),
           topology_(context.topology),
           profiles_(context.profiles),
-          courier_(context.courier),
+          transport_(context.transport),
           latency_streams_(context.seed, "latency") {}
 
     /// Allocates the queues that the profiles call for.
@@ -37,8 +37,8 @@ public:
 
         const bool are_alike = of_links.chosen.empty() && topology_.latency.empty() && topology_.bandwidth.empty();
         const bool share_queues = !uplinks_.empty() || !downlinks_.empty();
-        are_plain_ = are_alike && !of_links[0].bandwidth.trace && !share_queues && !courier_.is_lossy() &&
-                     courier_.energy() == nullptr;
+        are_plain_ = are_alike && !of_links[0].bandwidth.trace && !share_queues && !transport_.is_lossy() &&
+                     transport_.energy() == nullptr;
     }
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
@@ -49,7 +49,7 @@ public:
             const LinkProfile& profile = profiles_.links[link];
             Flight flight{&message,      from, recipients.nodes[at], link, attempt, message.bits + profile.header,
                           kernel_.now(), {}};
-            const bool is_futile = courier_.is_futile(flight);
+            const bool is_futile = transport_.is_futile(flight);
             if (!is_futile) total += flight.bits;
             if (is_futile || cross_link(flight, profile)) land(flight);
         }
@@ -69,8 +69,8 @@ public:
         if (!profiles_.nodes[node].downlink.carry(passage, flight.bits, queue))
             return strand(flight, "its receiver's downlink");
         flight.arrival = std::max(passage.last.rounded_up(), event.time);
-        if (courier_.energy() != nullptr && !courier_.is_cut(flight))
-            courier_.spend(node, Effort::receive, std::max(passage.first.rounded_up(), event.time), flight.arrival);
+        if (transport_.energy() != nullptr && !transport_.is_cut(flight))
+            transport_.spend(node, Effort::receive, std::max(passage.first.rounded_up(), event.time), flight.arrival);
         land(flight);
         kernel_.messages().release(flight.message);
     }
@@ -170,7 +170,7 @@ private:
         if (!last_arrivals_.empty() && !profile.reorders)
             flight.arrival = last_arrivals_[link] = std::max(last_arrivals_[link], flight.arrival);
         const bool has_downlink = !downlinks_.empty() && profiles_.nodes[flight.to].downlink.is_limited();
-        if (courier_.energy() != nullptr) [[unlikely]]
+        if (transport_.energy() != nullptr) [[unlikely]]
             spend_on(flight, passage, has_downlink);
         if (!has_downlink) return true;
         queue_for_downlink(flight, passage.first.rounded_up() + delay);
@@ -180,9 +180,9 @@ private:
     void spend_on(const Flight& flight, const Passage& passage, bool has_downlink) {
         const Time first = std::max(passage.first.rounded_up(), flight.sent);
         const Time last = passage.last.rounded_up();
-        courier_.spend(flight.from, Effort::send, first, last);
-        if (!has_downlink && !courier_.is_cut(flight))
-            courier_.spend(flight.to, Effort::receive, flight.arrival - (last - first), flight.arrival);
+        transport_.spend(flight.from, Effort::send, first, last);
+        if (!has_downlink && !transport_.is_cut(flight))
+            transport_.spend(flight.to, Effort::receive, flight.arrival - (last - first), flight.arrival);
     }
 
     void queue_for_downlink(const Flight& flight, Time first_bit) {
@@ -200,12 +200,12 @@ private:
                        NodeId{flight.from}, slot);
     }
 
-    void land(const Flight& flight) { courier_.land(flight, passing_of(flight)); }
+    void land(const Flight& flight) { transport_.land(flight, passing_of(flight)); }
 
     Simulator& kernel_;
     const Topology& topology_;
     const Profiles& profiles_;
-    Courier& courier_;
+    Transport& transport_;
     Streams latency_streams_;
     /// All links are alike and lose nothing, and a message meets no queue but its link's, at a fixed rate.
     bool are_plain_ = false;

@@ -7,7 +7,7 @@
 
 namespace hearsay {
 
-void note_unused_keys(const MediumContext& context, Unused unused, Figures& analysis) {
+void note_unused_keys(const MediumContext& context, Unused unused, NamedValues& analysis) {
     const auto& [links, nodes] = context.profiles;
     const bool skips_nodes = unused == Unused::link_and_node_speeds;
     Lines keys;

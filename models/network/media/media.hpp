@@ -8,7 +8,7 @@ namespace hearsay {
 enum class Unused : std::uint8_t { link_speeds, link_and_node_speeds };
 
 /// Says which of those the scenario sets, so that none is ignored in silence.
-void note_unused_keys(const MediumContext& context, Unused unused, Figures& analysis);
+void note_unused_keys(const MediumContext& context, Unused unused, NamedValues& analysis);
 
 void add_broadcast(Registry& registry);
 void add_over_the_air(Registry& registry);

@@ -94,7 +94,7 @@ public:
     }
     [[nodiscard]] std::size_t held() const override { return gathering_.ready.size() + down_->held(); }
 
-    void describe(Figures& analysis) const override {
+    void describe(NamedValues& analysis) const override {
         analysis.set("participation", fades_ ? portable::exp(-cutoff_) : 1);
         analysis.note(
             "The clients' answers are analog. They cost channel_uses, and bits counts the server's messages "

@@ -69,12 +69,12 @@ public:
     [[nodiscard]] bool is_lossy() const override { return ImpairedMedium::is_lossy() || underlay_.is_lossy(); }
     [[nodiscard]] std::size_t held() const override { return held_; }
 
-    void describe(Figures& analysis) const override {
+    void describe(NamedValues& analysis) const override {
         underlay_.describe(analysis);
         note_unused_keys(context_, Unused::link_speeds, analysis);
     }
 
-    void sum_up(Time end, Figures& analysis) const override {
+    void sum_up(Time end, NamedValues& analysis) const override {
         Numbers carried = carried_;
         std::vector<std::uint32_t> resources;
         groups_.for_each_flow(end, [&](std::uint32_t flow, double bits_left) {
@@ -131,11 +131,11 @@ private:
         const Flight& flight = flows_[flow].queue.front();
         const Time now = context_.now();
         flows_[flow].latency = underlay_.latency(flight.link, flight.key());
-        EnergyMeter* energy = context_.courier.energy();
+        EnergyMeter* energy = context_.transport.energy();
         if (energy == nullptr) return;
         const Time first_bit = now + flows_[flow].latency;
-        const bool is_cut = context_.courier.is_cut(flight) || underlay_.cut_until(flight);
-        flows_[flow].is_received = !is_cut && !context_.courier.presence().away_until(flight.to, first_bit);
+        const bool is_cut = context_.transport.is_cut(flight) || underlay_.cut_until(flight);
+        flows_[flow].is_received = !is_cut && !context_.transport.availability().away_until(flight.to, first_bit);
         energy->begin(flight.from, Effort::send, now);
         if (flows_[flow].is_received) energy->begin(flight.to, Effort::receive, first_bit);
     }
@@ -146,7 +146,7 @@ private:
         flow.queue.pop_front();
         underlay_.find_resources(flight, resources_);
         for (const std::uint32_t resource : resources_) carried_[resource] += static_cast<double>(flight.bits.count);
-        if (EnergyMeter* energy = context_.courier.energy()) {
+        if (EnergyMeter* energy = context_.transport.energy()) {
             energy->end(flight.from, Effort::send, context_.now());
             if (flow.is_received) energy->end(flight.to, Effort::receive, context_.now() + flow.latency);
             energy->advance(context_.now());

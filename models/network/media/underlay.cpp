@@ -195,7 +195,7 @@ std::optional<Time> Underlay::cut_until(const Flight& flight) const {
     return healed;
 }
 
-void Underlay::describe(Figures& analysis) const {
+void Underlay::describe(NamedValues& analysis) const {
     analysis.set("routers", static_cast<double>(topology_.graph.nodes()));
     double hops = 0;
     for (std::uint32_t link = 0; link < overlay_.link_count(); ++link)
@@ -212,7 +212,7 @@ void Underlay::describe(Figures& analysis) const {
                     unlimited, of_links.size()));
 }
 
-void Underlay::name_busiest(const Numbers& carried_bits, Time end, Figures& analysis) const {
+void Underlay::name_busiest(const Numbers& carried_bits, Time end, NamedValues& analysis) const {
     constexpr std::size_t kNamed = 10;
     std::unordered_map<const RateTrace*, double> room_in_trace;
     std::vector<std::pair<double, std::uint32_t>> by_use;

@@ -36,9 +36,9 @@ public:
     /// If a fault cuts the route: when a resend may pass.
     [[nodiscard]] std::optional<Time> cut_until(const Flight& flight) const;
 
-    void describe(Figures& analysis) const;
+    void describe(NamedValues& analysis) const;
     /// Lists the resources that used the greatest share of what they could have carried by `end`.
-    void name_busiest(const Numbers& carried_bits, Time end, Figures& analysis) const;
+    void name_busiest(const Numbers& carried_bits, Time end, NamedValues& analysis) const;
     void visit(StateVisit& state) { state.keep(losses_); }
 
 private:

@@ -49,11 +49,11 @@ std::vector<MetricSet::Member> offered_metrics(const Settings& record, const Off
 
 /// Those that come at no further cost with what is asked for.
 void add_companions(Names& wanted) {
-    const Names fates{"delivered", "erased", "dropped", "in_flight"};
+    const Names outcomes{"delivered", "erased", "dropped", "in_flight"};
     if (wanted.contains("gap")) wanted.insert({"loss", "error"});
     if (wanted.contains("error") && wanted.contains("loss")) wanted.insert("gap");
-    if (std::ranges::any_of(fates, [&](const std::string& fate) { return wanted.contains(fate); }))
-        wanted.insert(fates.begin(), fates.end());
+    if (std::ranges::any_of(outcomes, [&](const std::string& fate) { return wanted.contains(fate); }))
+        wanted.insert(outcomes.begin(), outcomes.end());
 }
 
 }  // namespace
@@ -63,13 +63,13 @@ void MetricSet::add(const Member& member) {
     needs |= member.measure.needs;
 }
 
-Figures MetricSet::read(Moment& moment) const {
-    Figures row;
+NamedValues MetricSet::read(Moment& moment) const {
+    NamedValues row;
     for (const Member& member : members) {
         const Measure& measure = member.measure;
-        Figure value = measure.value(moment);
-        const bool is_undefined = needs::has(measure.needs, needs::kModels) && !moment.census.is_finite;
-        row.set(member.name, is_undefined && std::holds_alternative<double>(value) ? Figure(NAN) : std::move(value));
+        Value value = measure.value(moment);
+        const bool is_undefined = needs::has(measure.needs, needs::kModels) && !moment.moments.is_finite;
+        row.set(member.name, is_undefined && std::holds_alternative<double>(value) ? Value(NAN) : std::move(value));
     }
     return row;
 }

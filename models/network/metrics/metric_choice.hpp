@@ -16,7 +16,7 @@ struct MetricSet {
     };
 
     void add(const Member& member);
-    [[nodiscard]] Figures read(Moment& moment) const;
+    [[nodiscard]] NamedValues read(Moment& moment) const;
 
     std::vector<Member> members;
     unsigned needs = 0;

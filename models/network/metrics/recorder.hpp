@@ -9,13 +9,13 @@
 namespace hearsay {
 
 template <class Real>
-struct Session;
+struct NodeServices;
 
 /// Turns the nodes' states into points of metrics. It changes no state and draws from no stream.
 template <class Real>
 class Recorder {
 public:
-    explicit Recorder(Session<Real>& session);
+    explicit Recorder(NodeServices<Real>& services);
 
     [[nodiscard]] const Lines& names() const { return metrics_.offered; }
     [[nodiscard]] std::size_t columns() const { return metrics_.recorded.members.size(); }
@@ -52,17 +52,17 @@ public:
     [[nodiscard]] Time next_time() const { return std::min(next_record_, next_check_); }
     /// Returns whether the run goes on.
     bool reach(Time time);
-    Figures measure(Time time) { return measure_now(time, metrics_.recorded); }
+    NamedValues measure(Time time) { return measure_now(time, metrics_.recorded); }
     Measurements finish(Time time);
     void visit(StateVisit& state);
 
 private:
     /// A round's point, until every node has ended that round.
     struct OpenPoint {
-        Census census;
+        RunningMoments moments;
         Time time;
 
-        void visit(StateVisit& state) { state.keep(census, time); }
+        void visit(StateVisit& state) { state.keep(moments, time); }
     };
 
     [[nodiscard]] bool drifts() const;
@@ -78,15 +78,15 @@ private:
     void mark_energy(std::uint32_t round);
     void count_toward_pause(std::uint32_t round);
     void gather(const NodeAgent<Real>& agent, std::uint32_t round);
-    void add(Census& census, const NodeAgent<Real>& agent, unsigned needs);
+    void add(RunningMoments& moments, const NodeAgent<Real>& agent, unsigned needs);
     Evaluation evaluate(const Vector<Real>& x, Vector<Real> buffers, const EvaluationQuery& query);
-    Figures measure_now(Time time, const MetricSet& metrics);
-    Figures read(Moment& moment, const MetricSet& metrics);
-    void keep(Figures point, std::optional<std::uint32_t> snapshot_round = {});
-    void test_targets(const Figures& point, std::uint32_t round);
+    NamedValues measure_now(Time time, const MetricSet& metrics);
+    NamedValues read(Moment& moment, const MetricSet& metrics);
+    void keep(NamedValues point, std::optional<std::uint32_t> snapshot_round = {});
+    void test_targets(const NamedValues& point, std::uint32_t round);
     void resume(const Agenda::Spacing& saved, std::uint32_t saved_watch);
 
-    Session<Real>& session_;
+    NodeServices<Real>& services_;
     Agenda& agenda_;
     EnergyMeter* energy_;
     MetricChoice metrics_;
@@ -98,7 +98,7 @@ private:
     bool may_watch_moments_ = false;
 
     CurveTable rows_;
-    std::map<std::uint32_t, Figures> snapshots_;
+    std::map<std::uint32_t, NamedValues> snapshots_;
     std::map<std::uint32_t, OpenPoint> open_;
     std::uint32_t quiet_from_ = 0;  ///< no round from this one up to `quiet_until_` is gathered
     std::uint32_t quiet_until_ = 0;
@@ -112,7 +112,7 @@ private:
 
     std::map<std::uint32_t, std::size_t> nodes_at_check_;  ///< by round
     bool is_check_due_ = false;
-    std::vector<Watch> watches_;
+    std::vector<TargetResult> watches_;
     std::uint32_t watched_until_ = 0;
     std::uint64_t updates_ = 0;
     bool watches_moments_ = false;

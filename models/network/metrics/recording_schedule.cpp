@@ -12,13 +12,13 @@ namespace {
 
 constexpr std::int64_t kDefaultPoints = 100;
 
-Cadence read_cadence(const Settings& every) {
-    return every.is_number() ? Cadence{static_cast<std::int64_t>(every.count())} : Cadence{every.time().ns, true};
+Interval read_interval(const Settings& every) {
+    return every.is_number() ? Interval{static_cast<std::int64_t>(every.count())} : Interval{every.time().ns, true};
 }
 
 }  // namespace
 
-std::int64_t Cadence::from(std::int64_t value) const {
+std::int64_t Interval::from(std::int64_t value) const {
     constexpr std::array<std::int64_t, 21> kDecade{10, 11, 12, 14, 16, 18, 20, 22, 25, 28, 32,
                                                    36, 40, 45, 50, 56, 63, 70, 80, 90, 100};
     std::int64_t steps = value / step + (value % step != 0 ? 1 : 0);
@@ -30,11 +30,11 @@ std::int64_t Cadence::from(std::int64_t value) const {
     return steps > Time::never().ns / step ? Time::never().ns : steps * step;
 }
 
-std::uint32_t Cadence::round_from(std::uint32_t round) const {
+std::uint32_t Interval::round_from(std::uint32_t round) const {
     return step == 0 || by_time ? kNoRound : static_cast<std::uint32_t>(std::min<std::int64_t>(from(round), kNoRound));
 }
 
-Time Cadence::time_after(Time time) const { return by_time ? Time{from(time.ns + 1)} : Time::never(); }
+Time Interval::time_after(Time time) const { return by_time ? Time{from(time.ns + 1)} : Time::never(); }
 
 Agenda::Agenda(const RunContext& context) : wanted_rounds(context.wanted_rounds.begin(), context.wanted_rounds.end()) {
     const Settings stop = context.scenario["stop"];
@@ -53,15 +53,15 @@ Agenda::Agenda(const RunContext& context) : wanted_rounds(context.wanted_rounds.
         const std::string side = stop.one_of({"below", "above"});
         (side == "below" ? below : above) = stop[side].number();
         stops_on_cost = traits_of(stop.registry(), metric).is_cost;
-        checks = stop["every"] ? read_cadence(stop["every"]) : Cadence{stops_on_cost ? 1 : 10};
+        checks = stop["every"] ? read_interval(stop["every"]) : Interval{stops_on_cost ? 1 : 10};
     } else if (stop["below"] || stop["above"] || stop["every"]) {
         stop["metric"].fail("missing: below, above and every need a metric");
     }
 
-    Cadence& records = spacing.records;
+    Interval& records = spacing.records;
     const bool logarithmic = record["spacing"].text() == "log";
     if (record["every"]) {
-        records = read_cadence(record["every"]);
+        records = read_interval(record["every"]);
     } else if (stop["time"] && (!stop["rounds"] || rounds > 100'000'000)) {
         records = {std::max<std::int64_t>(time.ns / (logarithmic ? 10'000 : kDefaultPoints), 1), true};
     } else {
@@ -78,7 +78,7 @@ Agenda::Agenda(const RunContext& context) : wanted_rounds(context.wanted_rounds.
 
 void Agenda::spread_records(double affordable_points, bool prefers_time) {
     if (!has_default_records) return;
-    Cadence& records = spacing.records;
+    Interval& records = spacing.records;
     records.by_time |= prefers_time && time != Time::never();
     std::int64_t points = 1;
     for (const std::int64_t round_number : {2, 4, 5, 10, 20, 25, 40, 50, 100}) {
@@ -97,7 +97,7 @@ void Agenda::record_at_least(std::size_t points) {
 }
 
 void Agenda::follow_on(const Spacing& saved, std::uint32_t round) {
-    const Cadence wanted = spacing.records;
+    const Interval wanted = spacing.records;
     spacing = saved;
     if (wanted == saved.records) return;
     spacing = {wanted, saved.records, saved.records.by_time ? 0 : saved.round_from(round),
@@ -105,7 +105,7 @@ void Agenda::follow_on(const Spacing& saved, std::uint32_t round) {
 }
 
 void Agenda::thin_earlier_points(CurveTable& points) const {
-    const Cadence& records = spacing.records;
+    const Interval& records = spacing.records;
     if (spacing.earlier.step == 0 || spacing.is_uneven) return;
     points.keep_only([&](std::size_t row) {
         const auto round = static_cast<std::uint32_t>(points.rounds(row));
@@ -115,7 +115,7 @@ void Agenda::thin_earlier_points(CurveTable& points) const {
 }
 
 double Agenda::expected_points() const {
-    const Cadence& records = spacing.records;
+    const Interval& records = spacing.records;
     const bool has_end = records.by_time ? time != Time::never() : rounds != kNoRound;
     if (!has_end || records.logarithmic) return 0;
     return static_cast<double>(records.by_time ? time.ns : rounds) / static_cast<double>(records.step);
@@ -127,7 +127,9 @@ std::uint32_t Agenda::gathered_from(std::uint32_t round) const {
     return std::min(spacing.round_from(round), wanted != wanted_rounds.end() ? *wanted : kNoRound);
 }
 
-bool Agenda::is_reached(const Figures& row) const { return row.number(metric) < below || row.number(metric) > above; }
+bool Agenda::is_reached(const NamedValues& row) const {
+    return row.number(metric) < below || row.number(metric) > above;
+}
 
 Parameter stop_parameter() {
     return {"stop",

@@ -9,7 +9,7 @@ namespace hearsay {
 constexpr std::uint32_t kNoRound = 0xffffffffU;
 
 /// Moments at which something is measured: rounds or times, evenly spaced or about 20 to a decade.
-struct Cadence {
+struct Interval {
     std::int64_t step = 0;  ///< 0 is never
     bool by_time = false;
     bool logarithmic = false;
@@ -18,7 +18,7 @@ struct Cadence {
     [[nodiscard]] std::int64_t from(std::int64_t value) const;
     [[nodiscard]] std::uint32_t round_from(std::uint32_t round) const;
     [[nodiscard]] Time time_after(Time time) const;
-    friend bool operator==(const Cadence&, const Cadence&) = default;
+    friend bool operator==(const Interval&, const Interval&) = default;
 };
 
 /// When a learning run is measured, and when it stops: the scenario's `record` and `stop`.
@@ -29,8 +29,8 @@ struct Agenda {
             return (round <= earlier_until ? earlier : records).round_from(round);
         }
 
-        Cadence records;
-        Cadence earlier{};
+        Interval records;
+        Interval earlier{};
         std::uint32_t earlier_until = 0;
         bool is_uneven = false;  ///< the earlier points cannot be thinned to the present spacing
     };
@@ -48,7 +48,7 @@ struct Agenda {
     [[nodiscard]] double expected_points() const;
     /// The first round from this one on for which the states are gathered.
     [[nodiscard]] std::uint32_t gathered_from(std::uint32_t round) const;
-    [[nodiscard]] bool is_reached(const Figures& row) const;
+    [[nodiscard]] bool is_reached(const NamedValues& row) const;
 
     std::uint32_t rounds = kNoRound;
     Time time = Time::never();
@@ -57,7 +57,7 @@ struct Agenda {
     double below = -std::numeric_limits<double>::infinity();
     double above = std::numeric_limits<double>::infinity();
     bool stops_on_cost = false;  ///< `metric` is a budget, and no target
-    Cadence checks;
+    Interval checks;
     Spacing spacing;
     bool has_default_records = false;
     bool thins_records = false;  ///< they are fewer than usual, since they are dear

@@ -8,7 +8,7 @@
 
 namespace hearsay {
 
-void describe_topology(const Topology& topology, const Settings& settings, Figures& analysis) {
+void describe_topology(const Topology& topology, const Settings& settings, NamedValues& analysis) {
     analysis.set("nodes", static_cast<double>(topology.graph.nodes()));
     analysis.set("edges", static_cast<double>(topology.graph.edge_count()));
     const std::size_t parts = components(topology.graph).count;
@@ -22,7 +22,7 @@ void describe_topology(const Topology& topology, const Settings& settings, Figur
     }
 }
 
-void describe_mixing(const MixingFacts& facts, Figures& analysis) {
+void describe_mixing(const MixingFacts& facts, NamedValues& analysis) {
     analysis.set("spectral_gap", facts.spectral_gap.value_or(NAN));
     analysis.set("connectivity_window", facts.window ? static_cast<double>(*facts.window) : NAN);
     analysis.set("shares_stationary", facts.shares_stationary ? 1.0 : 0.0);
@@ -38,7 +38,7 @@ void describe_mixing(const MixingFacts& facts, Figures& analysis) {
     }
 }
 
-void describe_imbalance(const MixingFacts& facts, bool optimizes, Figures& analysis) {
+void describe_imbalance(const MixingFacts& facts, bool optimizes, NamedValues& analysis) {
     if (!facts.rows_sum_to_one) {
         analysis.note("The rows of W do not sum to 1, so mixing scales the models. Use other weights, or push_sum.");
     } else if (!facts.shares_nearly_stationary) {
@@ -49,11 +49,11 @@ void describe_imbalance(const MixingFacts& facts, bool optimizes, Figures& analy
     }
 }
 
-void describe_gossip(const Graph& graph, Figures& analysis) {
-    const std::optional<double> eigenvalue = components(graph).count == 1 ? gossip_eigenvalue(graph) : std::nullopt;
-    analysis.set("gossip_eigenvalue", eigenvalue.value_or(NAN));
+void describe_gossip(const Graph& graph, NamedValues& analysis) {
+    const double eigenvalue = components(graph).count == 1 ? gossip_eigenvalue(graph).value_or(NAN) : NAN;
+    analysis.set("gossip_eigenvalue", eigenvalue);
     const auto bounds = [&](double error) {
-        const double c = eigenvalue ? portable::log(error) / portable::log(*eigenvalue) : NAN;
+        const double c = std::isnan(eigenvalue) ? NAN : portable::log(error) / portable::log(eigenvalue);
         return Numbers{c / 2, 3 * c};
     };
     analysis.set("exchanges_to_tenth", bounds(0.1));

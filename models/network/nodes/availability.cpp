@@ -4,8 +4,8 @@
 
 namespace hearsay {
 
-Presence::Presence(const Settings& network, const Topology& topology, const ProfileTable<NodeProfile>& profiles,
-                   RunContext& context, const Simulator& kernel)
+Availability::Availability(const Settings& network, const Topology& topology, const ProfileTable<NodeProfile>& profiles,
+                           RunContext& context, const Simulator& kernel)
     : profiles_(profiles),
       kernel_(kernel),
       compute_streams_(context.seed(), "compute"),
@@ -24,14 +24,15 @@ Presence::Presence(const Settings& network, const Topology& topology, const Prof
     }
 }
 
-Time Presence::gradient_time(std::uint32_t node, std::uint32_t round, std::uint32_t first, std::uint32_t end) const {
+Time Availability::gradient_time(std::uint32_t node, std::uint32_t round, std::uint32_t first,
+                                 std::uint32_t end) const {
     Time sum;
     for (std::uint32_t number = first; number < end; ++number)
         sum = sum + profiles_[node].gradient(gradient_streams_, {node, 0, round, number});
     return sum;
 }
 
-bool Presence::is_everyone_away() {
+bool Availability::is_everyone_away() {
     if (kernel_.now() < deserted_until_) return true;
     Time first_return = Time::never();
     for (std::uint32_t asked = 0; asked < leavers_; ++asked, witness_ = (witness_ + 1) % leavers_) {
@@ -45,7 +46,7 @@ bool Presence::is_everyone_away() {
 
 // An absent node must slow nobody, so its work takes the least time that any can. The nodes that are there hold it
 // back. If there are none, it would race through its rounds, and so takes the quickest node's mean time.
-Time Presence::end_or_leaving(std::uint32_t node, Time span) {
+Time Availability::end_or_leaving(std::uint32_t node, Time span) {
     const Time now = kernel_.now();
     if (span == Time{}) return now;
     if (!is_away(node)) return std::min(now + span, churn_->next_away(node, now, now + std::min(span, least_pace_)));
@@ -53,7 +54,7 @@ Time Presence::end_or_leaving(std::uint32_t node, Time span) {
     return now + (would_race ? mean_pace_ : std::min(span, least_pace_));
 }
 
-bool Presence::computes_in_no_time(bool takes_gradients) const {
+bool Availability::computes_in_no_time(bool takes_gradients) const {
     return profiles_.any([&](const NodeProfile& node) {
         for (std::uint32_t round = 0; round < 8; ++round) {
             if (node.compute(compute_streams_, {.round = round}) > Time{}) return false;
@@ -62,7 +63,7 @@ bool Presence::computes_in_no_time(bool takes_gradients) const {
     });
 }
 
-void Presence::visit(StateVisit& state) {
+void Availability::visit(StateVisit& state) {
     if (churn_) churn_->visit(state);
 }
 

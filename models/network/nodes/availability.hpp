@@ -6,10 +6,10 @@
 namespace hearsay {
 
 /// When each node is there, and how long its work takes.
-class Presence {
+class Availability {
 public:
-    Presence(const Settings& network, const Topology& topology, const ProfileTable<NodeProfile>& profiles,
-             RunContext& context, const Simulator& kernel);
+    Availability(const Settings& network, const Topology& topology, const ProfileTable<NodeProfile>& profiles,
+                 RunContext& context, const Simulator& kernel);
 
     [[nodiscard]] bool has_churn() const { return churn_.has_value(); }
     [[nodiscard]] const std::optional<Churn>& churn() const { return churn_; }

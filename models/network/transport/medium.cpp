@@ -22,7 +22,7 @@ Flight MediumContext::flight(std::uint32_t from, const Recipients& to, std::size
     return {&message, from, to.nodes[place], link, attempt, message.bits + profiles.links[link].header, now(), now()};
 }
 
-void MediumContext::land(const Flight& flight, Passing passing) const { courier.land(flight, passing); }
+void MediumContext::land(const Flight& flight, Passing passing) const { transport.land(flight, passing); }
 
 KeptFlight MediumContext::keep(const Flight& flight) const {
     MessagePool::hold(flight.message);
@@ -30,11 +30,11 @@ KeptFlight MediumContext::keep(const Flight& flight) const {
 }
 
 void MediumContext::land(const KeptFlight& flight, Passing passing) const {
-    end_kept_flight(kernel, flight, [&] { courier.land(flight, passing); });
+    end_kept_flight(kernel, flight, [&] { transport.land(flight, passing); });
 }
 
 void MediumContext::drop(const KeptFlight& flight, Time healed) const {
-    end_kept_flight(kernel, flight, [&] { courier.judge(flight, Passing::intact, healed); });
+    end_kept_flight(kernel, flight, [&] { transport.judge(flight, Passing::intact, healed); });
 }
 
 void MediumContext::give_up(const Flight& flight, std::string_view cause) const {
@@ -49,7 +49,7 @@ void MediumContext::use_channel(Time end, std::uint32_t node, std::uint32_t roun
 }
 
 void MediumContext::spend(std::uint32_t node, Effort effort, Time from, Time until) const {
-    courier.spend(node, effort, from, until);
+    transport.spend(node, effort, from, until);
 }
 
 }  // namespace hearsay

@@ -66,9 +66,9 @@ public:
     /// Whether the run has the metric `channel_uses`.
     [[nodiscard]] virtual bool counts_channel_uses() const { return false; }
     /// Adds its figures and notes to the analysis.
-    virtual void describe(Figures& /*analysis*/) const {}
+    virtual void describe(NamedValues& /*analysis*/) const {}
     /// The same for what it knows once the run has ended.
-    virtual void sum_up(Time /*end*/, Figures& /*analysis*/) const {}
+    virtual void sum_up(Time /*end*/, NamedValues& /*analysis*/) const {}
 
     [[nodiscard]] virtual bool is_lossy() const { return false; }
     [[nodiscard]] virtual bool is_noisy() const { return false; }
@@ -81,7 +81,7 @@ public:
     void handle(const Event& /*event*/) override {}
 };
 
-class Courier;
+class Transport;
 
 /// What a medium is built on, and what it can do. It may be copied.
 struct MediumContext {
@@ -113,7 +113,7 @@ struct MediumContext {
     Simulator& kernel;
     const Topology& topology;
     const Profiles& profiles;
-    Courier& courier;
+    Transport& transport;
     RunContext& run;
     std::uint64_t seed;
 };

@@ -57,10 +57,10 @@ struct Traffic {
 };
 
 /// Traffic by round. Nodes drift apart, so it is kept in a bucket for each recorded round that is still open.
-class Ledger {
+class TrafficLedger {
 public:
     /// `next_recorded(round)` is the first recorded round from that one on.
-    explicit Ledger(std::function<std::uint32_t(std::uint32_t)> next_recorded)
+    explicit TrafficLedger(std::function<std::uint32_t(std::uint32_t)> next_recorded)
         : next_recorded_(std::move(next_recorded)) {}
 
     Traffic& of_round(std::uint32_t round) {

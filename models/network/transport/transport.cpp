@@ -4,65 +4,66 @@
 
 namespace hearsay {
 
-Courier::Courier(const Settings& network, Topology& topology, RunContext& context, Simulator& kernel, Ledger& ledger)
+Transport::Transport(const Settings& network, Topology& topology, RunContext& context, Simulator& kernel,
+                     TrafficLedger& ledger)
     : topology_(topology),
       kernel_(kernel),
       ledger_(ledger),
       profiles_(network, topology, context),
-      presence_(network, topology, profiles_.nodes, context, kernel),
+      availability_(network, topology, profiles_.nodes, context, kernel),
       faults_(network["faults"], topology.graph) {
     if (profiles_.nodes.any([](const NodeProfile& node) { return node.power.has_value(); }))
         energy_ = std::make_unique<EnergyMeter>(profiles_.nodes, topology.graph.nodes());
     const MediumContext ground{kernel, topology, profiles_, *this, context, context.seed()};
     medium_ = network["medium"] ? network["medium"].make(kMedium, ground) : make_links(ground);
     is_noisy_ = medium_->is_noisy();
-    may_drop_ = presence_.has_churn() || !faults_.empty();
-    if (presence_.has_churn()) least_delay_ = medium_->least_delay();
+    may_drop_ = availability_.has_churn() || !faults_.empty();
+    if (availability_.has_churn()) least_delay_ = medium_->least_delay();
 }
 
-void Courier::start() {
+void Transport::start() {
     medium_->start();
     kernel_.route(EventKind::nack, *this);
     kernel_.route(EventKind::channel_use, *this);
 }
 
-void Courier::meter(std::uint32_t node, Effort effort, Time from, Time until) {
+void Transport::meter(std::uint32_t node, Effort effort, Time from, Time until) {
     if (effort == Effort::receive)
-        until = std::min(until, presence_.next_departure(node, std::max(from, kernel_.now())));
+        until = std::min(until, availability_.next_departure(node, std::max(from, kernel_.now())));
     if (until <= from) return;
     energy_->begin(node, effort, from);
     energy_->end(node, effort, until);
     energy_->advance(kernel_.now());
 }
 
-void Courier::send(std::uint32_t from, std::uint32_t to, Message& message, std::uint32_t attempt) {
+void Transport::send(std::uint32_t from, std::uint32_t to, Message& message, std::uint32_t attempt) {
     send(from, {std::span(&to, 1), topology_.graph.link(from, to).value()}, message, attempt);
 }
 
-void Courier::send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t detail, Time at) {
-    const Time delay = presence_.away_until(from, at)
+void Transport::send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t detail, Time at) {
+    const Time delay = availability_.away_until(from, at)
                            ? least_delay_
                            : medium_->notice_delay(topology_.graph.link(from, to).value(), {from, to, round, detail});
     kernel_.signal(at + delay, EventKind::silence, NodeId{to}, round, detail, NodeId{from});
     medium_->note_silence(from, round, detail & ~kThisExchangeOnly);
 }
 
-void Courier::send_free(std::uint32_t from, std::uint32_t to, Message& message) {
+void Transport::send_free(std::uint32_t from, std::uint32_t to, Message& message) {
     ++free_messages_;
     kernel_.post(kernel_.now(), EventKind::delivery, NodeId{to}, NodeId{from}, message);
 }
 
 // An absent node keeps its round clock by these notices, so a slow link of its own must not hold them up.
-bool Courier::finds_nobody(Flight& flight) {
-    const std::optional<Time> back = presence_.away_until(flight.to, flight.sent);
+bool Transport::finds_nobody(Flight& flight) {
+    const std::optional<Time> back = availability_.away_until(flight.to, flight.sent);
     if (is_asynchronous_ || !back || *back <= flight.sent + least_delay_) return false;
     flight.arrival = flight.sent + least_delay_;
     ++futile_flights_;
     return true;
 }
 
-void Courier::judge(const Flight& flight, Passing passing, std::optional<Time> blocked_until) {
-    blocked_until = std::max(blocked_until, presence_.away_until(flight.to, flight.arrival));
+void Transport::judge(const Flight& flight, Passing passing, std::optional<Time> blocked_until) {
+    blocked_until = std::max(blocked_until, availability_.away_until(flight.to, flight.arrival));
     if (const auto block = faults_.blocks(flight.key(), flight.sent))
         blocked_until = std::max(blocked_until, std::optional(block->until));
     if (blocked_until) return lose(flight, EventKind::drop, *blocked_until);
@@ -70,11 +71,11 @@ void Courier::judge(const Flight& flight, Passing passing, std::optional<Time> b
     lose(flight, EventKind::erasure, passing == Passing::erased_for_good ? Time::never() : Time{});
 }
 
-bool Courier::is_resent(const Message& message, std::uint32_t receiver, Time arrival) {
-    return is_reliable(message) && (is_asynchronous_ || !presence_.away_until(receiver, arrival));
+bool Transport::is_resent(const Message& message, std::uint32_t receiver, Time arrival) {
+    return is_reliable(message) && (is_asynchronous_ || !availability_.away_until(receiver, arrival));
 }
 
-void Courier::lose(const Flight& flight, EventKind notice, Time retry) {
+void Transport::lose(const Flight& flight, EventKind notice, Time retry) {
     post(flight, notice);
     const bool will_resend = is_resent(*flight.message, flight.to, flight.arrival);
     const bool is_hopeless = retry == Time::never() || flight.attempt == kMaxDetail;
@@ -88,7 +89,7 @@ void Courier::lose(const Flight& flight, EventKind notice, Time retry) {
                  *flight.message, flight.attempt);
 }
 
-void Courier::handle(const Event& event) {
+void Transport::handle(const Event& event) {
     if (event.kind() == EventKind::channel_use) {
         ledger_.of_round(event.round()).channel_uses += event.signal.slot;
         return medium_->handle(event);
@@ -96,10 +97,10 @@ void Courier::handle(const Event& event) {
     is_reliable(*event.message) ? resend(event) : kernel_.agents()[index(event.node)]->handle(event);
 }
 
-void Courier::resend(const Event& nack) {
+void Transport::resend(const Event& nack) {
     const std::uint32_t sender = index(nack.node);
     Message& message = *nack.message;
-    const std::optional<Time> back = presence_.away_until(sender, nack.time);
+    const std::optional<Time> back = availability_.away_until(sender, nack.time);
     if (!back) return send(sender, index(nack.peer), message, nack.detail() + 1);
     if (!is_asynchronous_)
         return send_silence(sender, index(nack.peer), message.round, message.draw_phase() | kThisExchangeOnly,
@@ -107,7 +108,7 @@ void Courier::resend(const Event& nack) {
     if (*back != Time::never()) kernel_.post(*back, EventKind::nack, nack.node, nack.peer, message, nack.detail());
 }
 
-Fates Courier::count_fates() const {
+MessageOutcomes Transport::count_outcomes() const {
     std::uint64_t pending = medium_->held();
     std::uint64_t pending_free = 0;
     const std::uint32_t nodes = topology_.graph.nodes();
@@ -121,8 +122,8 @@ Fates Courier::count_fates() const {
             static_cast<double>(kernel_.happened(EventKind::drop)), static_cast<double>(pending)};
 }
 
-void Courier::visit(StateVisit& state) {
-    state.keep(free_messages_, presence_);
+void Transport::visit(StateVisit& state) {
+    state.keep(free_messages_, availability_);
     if (energy_) energy_->visit(state);
     medium_->visit(state);
 }

@@ -11,7 +11,7 @@ namespace hearsay {
 constexpr std::uint32_t kThisExchangeOnly = 1U << 16U;
 
 /// What became of the messages so far.
-struct Fates {
+struct MessageOutcomes {
     double delivered = 0;
     double erased = 0;
     double dropped = 0;
@@ -20,9 +20,10 @@ struct Fates {
 
 /// Stands between the agents and the medium, and does what is the same on every medium: counting, scripted faults,
 /// absent receivers, resending and energy. Each message ends as a delivery, or as a notice of its loss.
-class Courier final : public Agent {
+class Transport final : public Agent {
 public:
-    Courier(const Settings& network, Topology& topology, RunContext& context, Simulator& kernel, Ledger& ledger);
+    Transport(const Settings& network, Topology& topology, RunContext& context, Simulator& kernel,
+              TrafficLedger& ledger);
 
     /// Messages of these phases, a bit for each, are sent until they arrive.
     void resend_phases(std::uint32_t phases) { resent_phases_ |= phases; }
@@ -49,7 +50,7 @@ public:
 
     /// For media: whether the receiver is away, so that the flight may be landed now and costs no bits, time or
     /// energy. It then has its time of arrival.
-    bool is_futile(Flight& flight) { return presence_.has_churn() && finds_nobody(flight); }
+    bool is_futile(Flight& flight) { return availability_.has_churn() && finds_nobody(flight); }
     /// For media: whether a scripted fault cuts the flight. Its receiver then spends no energy on it.
     [[nodiscard]] bool is_cut(const Flight& flight) const {
         return faults_.blocks(flight.key(), flight.sent).has_value();
@@ -70,8 +71,8 @@ public:
             meter(node, effort, from, until);
     }
 
-    Presence& presence() { return presence_; }
-    [[nodiscard]] const Presence& presence() const { return presence_; }
+    Availability& availability() { return availability_; }
+    [[nodiscard]] const Availability& availability() const { return availability_; }
     [[nodiscard]] const FaultSchedule& faults() const { return faults_; }
     [[nodiscard]] const Medium& medium() const { return *medium_; }
     Medium& medium() { return *medium_; }
@@ -82,7 +83,7 @@ public:
         return profiles_.nodes[node].uplink.is_limited() || profiles_.nodes[node].downlink.is_limited();
     }
     /// Counted from the events themselves.
-    [[nodiscard]] Fates count_fates() const;
+    [[nodiscard]] MessageOutcomes count_outcomes() const;
 
     /// A sender learns of a loss, or a channel use ends.
     void handle(const Event& event) override;
@@ -103,9 +104,9 @@ private:
 
     const Topology& topology_;
     Simulator& kernel_;
-    Ledger& ledger_;
+    TrafficLedger& ledger_;
     Profiles profiles_;
-    Presence presence_;
+    Availability availability_;
     FaultSchedule faults_;
     std::unique_ptr<EnergyMeter> energy_;
     std::unique_ptr<Medium> medium_;
@@ -119,10 +120,10 @@ private:
 };
 
 /// A world whose messages pass a courier, which can tell a trace's reader why one was lost.
-class HasCourier {
+class HasTransport {
 public:
-    virtual ~HasCourier() = default;
-    [[nodiscard]] virtual const Courier& courier() const = 0;
+    virtual ~HasTransport() = default;
+    [[nodiscard]] virtual const Transport& transport() const = 0;
 };
 
 }  // namespace hearsay

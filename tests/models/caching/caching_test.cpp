@@ -78,7 +78,7 @@ TEST_CASE("the pruned search finds the least bound over all orders") {
         InputStore store;
         Inputs inputs(store);
         const Placement placement = settings_of("placement", random_placement(random, ccdf.size(), true))
-                                        .make(kPlacement, Audience{ccdf.size(), 1, inputs});
+                                        .make(kPlacement, PlacementContext{ccdf.size(), 1, inputs});
         const auto [order, is_complete] = search_orders(ccdf, placement);
         CHECK(is_complete);
         CHECK(order_bound(ccdf, placement, order) == near(upper_bound(ccdf, placement).rate, 1e-7));
@@ -189,7 +189,7 @@ TEST_CASE("weak users with caches do not raise the bound above that of the stron
         chances[5 * weak] = 0.8;
         caches[5 * weak] = {{0, 0.9}};
     }
-    const Figures analysis =
+    const NamedValues analysis =
         theory(erasures(chances, {fmt::format(R"(problem.placement={{"type": "intervals", "caches": {}}})", caches)}));
     CHECK(analysis.number("upper_bound") <= 0.8 / 16);
     CHECK(analysis.number("upper_bound") >= analysis.number("achievable_rate"));

@@ -255,7 +255,7 @@ TEST_CASE("a shape that comes from the private rows is named, unless it is decla
     Trial trial = private_run({R"(problem={"type": "logistic", "data": {"type": "libsvm", "path": "memory:rows"}})"});
     trial.files = {{"memory:rows", "-1 1:1\n1 2:1\n-1 1:1 4:1\n1 2:1\n"}};
     CHECK(has(notes_of(theory(trial)), "give the same first index and number of features, classes"));
-    const Figures declared = theory(trial.with({"problem.data.features=9", "problem.data.classes=2"}));
+    const NamedValues declared = theory(trial.with({"problem.data.features=9", "problem.data.classes=2"}));
     CHECK(declared.number("dimension") == 10);
     CHECK_FALSE(has(notes_of(declared), "inferred"));
     CHECK(has(refusal(trial.with({"problem.data.features=3"})), "has 4 features"));

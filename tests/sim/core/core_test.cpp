@@ -111,8 +111,8 @@ TEST_CASE("negative delays and overflowing times are errors") {
 }
 
 TEST_CASE("the timing fingerprint ignores payloads, and the other covers them") {
-    const Checkpoint first = simulate(ring_of_four()).fingerprint;
-    const Checkpoint other_step = simulate(ring_of_four().with({"algorithm.step=0.2"})).fingerprint;
+    const FingerprintMark first = simulate(ring_of_four()).fingerprint;
+    const FingerprintMark other_step = simulate(ring_of_four().with({"algorithm.step=0.2"})).fingerprint;
     CHECK(first.timing == other_step.timing);
     CHECK(first.payload != other_step.payload);
     CHECK(first.timing != simulate(ring_of_four().with({"network.link.latency=1ns"})).fingerprint.timing);

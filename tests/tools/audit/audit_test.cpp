@@ -74,7 +74,7 @@ TEST_CASE("the game proves a good part of a sound epsilon, and no more") {
 
 TEST_CASE("the audit catches a missing clip") {
     const Audit result = audit_of(one_step("buggy"), 400, [](LearningWorld<double>& world) {
-        world.session.problem = std::make_unique<Unclipped>(std::move(world.session.problem));
+        world.services.problem = std::make_unique<Unclipped>(std::move(world.services.problem));
     });
     CHECK_FALSE(result.passed());
     CHECK(result.pairs[1].worst() > 1000);

@@ -11,7 +11,7 @@ struct PairwiseGossip final : AveragingPeer<Real> {
         : AveragingPeer<Real>(setup), interval(settings["interval"].time().seconds()) {
         setup.needs_gradient = false;
         setup.uses_compute_time = false;
-        setup.analyze = [](const Conditions& run, Figures& analysis) { describe_gossip(run.graph, analysis); };
+        setup.analyze = [](const Conditions& run, NamedValues& analysis) { describe_gossip(run.graph, analysis); };
     }
 
     void on_start(Turn<Real>& turn) override {

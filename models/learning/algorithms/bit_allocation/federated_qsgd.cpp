@@ -29,7 +29,7 @@ struct QsgdServer final : Server<Real> {
     void ask(ServerRound<Real>& round) override {
         if (round.exchange == 0) return round.send(x);
         Numbers weights;
-        for (const Heard& client : round.heard) {
+        for (const ReceivedMessage& client : round.heard) {
             const double weighted_norm = client.weight * round.scalar(client);
             weights.push_back(weighted_norm * weighted_norm);
         }

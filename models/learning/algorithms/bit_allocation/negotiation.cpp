@@ -8,15 +8,16 @@ namespace {
 
 constexpr std::uint32_t kNegotiationPhase = 1;
 
-void record_share(Stage& stage, BitBudget& budget, std::uint32_t round, std::uint32_t node, double weight,
-                  double bits) {
+void record_share(RunEnvironment& environment, BitBudget& budget, std::uint32_t round, std::uint32_t node,
+                  double weight, double bits) {
     const std::array<double, 2> costs = budget.allot(node, weight, bits);
-    for (std::size_t slot = 0; slot < costs.size(); ++slot) stage.ledger.of_round(round).tallies[slot] += costs[slot];
+    for (std::size_t slot = 0; slot < costs.size(); ++slot)
+        environment.ledger.of_round(round).tallies[slot] += costs[slot];
 }
 
 template <class Real>
-Message& write_scalars(Stage& stage, std::uint32_t round, std::initializer_list<double> scalars) {
-    Message& message = stage.kernel.messages().acquire(round, kNegotiationPhase);
+Message& write_scalars(RunEnvironment& environment, std::uint32_t round, std::initializer_list<double> scalars) {
+    Message& message = environment.kernel.messages().acquire(round, kNegotiationPhase);
     for (const double scalar : scalars) append_scalar<Real>(message, scalar);
     seal(message);
     return message;
@@ -30,51 +31,55 @@ double scalar_at(const Message& message, std::size_t part) {
 template <class Real>
 class Coordinator final : public Agent {
 public:
-    Coordinator(Stage& stage, BitBudget& budget) : stage_(stage), budget_(budget), weights_(stage.setup.nodes) {}
+    Coordinator(RunEnvironment& environment, BitBudget& budget)
+        : environment_(environment), budget_(budget), weights_(environment.setup.nodes) {}
 
     void handle(const Event& event) override {
         weights_[index(event.peer)] = scalar_at(*event.message, 0);
         if (++heard_ < weights_.size()) return;
         heard_ = 0;
-        const Numbers bits = water_fill(weights_, budget_.total(), stage_.algorithm["allocation"]["half_log"].flag());
+        const Numbers bits =
+            water_fill(weights_, budget_.total(), environment_.algorithm["allocation"]["half_log"].flag());
         for (std::uint32_t node = 0; node < bits.size(); ++node) {
-            record_share(stage_, budget_, event.round(), node, weights_[node], bits[node]);
-            Message& share = write_scalars<Real>(stage_, event.round(), {bits[node]});
-            stage_.courier.send_free(index(event.node), node, share);
-            stage_.kernel.messages().release(&share);
+            record_share(environment_, budget_, event.round(), node, weights_[node], bits[node]);
+            Message& share = write_scalars<Real>(environment_, event.round(), {bits[node]});
+            environment_.transport.send_free(index(event.node), node, share);
+            environment_.kernel.messages().release(&share);
         }
     }
 
     void visit(StateVisit& state) override { state.keep(weights_, heard_); }
 
 private:
-    Stage& stage_;
+    RunEnvironment& environment_;
     BitBudget& budget_;
     Numbers weights_;
     std::size_t heard_ = 0;
 };
 
 template <class Real>
-class CentralNegotiation final : public Prelude {
+class CentralNegotiation final : public Negotiation {
 public:
-    CentralNegotiation(Stage& stage, BitBudget& budget, Done done)
-        : stage_(stage), budget_(budget), done_(std::move(done)) {}
+    CentralNegotiation(RunEnvironment& environment, BitBudget& budget, Done done)
+        : environment_(environment), budget_(budget), done_(std::move(done)) {}
 
-    void populate() override { stage_.kernel.spawn<Coordinator<Real>>(stage_, budget_); }
+    void populate() override { environment_.kernel.spawn<Coordinator<Real>>(environment_, budget_); }
     void begin(std::uint32_t node, std::uint32_t round, double weight) override {
-        Message& message = write_scalars<Real>(stage_, round, {weight});
-        stage_.courier.send_free(node, awaited(node), message);
-        stage_.kernel.messages().release(&message);
+        Message& message = write_scalars<Real>(environment_, round, {weight});
+        environment_.transport.send_free(node, awaited(node), message);
+        environment_.kernel.messages().release(&message);
     }
     void handle(const Event& event) override {
         budget_.receive(index(event.node), scalar_at(*event.message, 0));
         done_(index(event.node));
     }
     void visit(StateVisit& /*state*/) override {}
-    [[nodiscard]] std::uint32_t awaited(std::uint32_t /*node*/) const override { return stage_.topology.graph.nodes(); }
+    [[nodiscard]] std::uint32_t awaited(std::uint32_t /*node*/) const override {
+        return environment_.topology.graph.nodes();
+    }
 
 private:
-    Stage& stage_;
+    RunEnvironment& environment_;
     BitBudget& budget_;
     Done done_;
 };
@@ -82,16 +87,16 @@ private:
 /// Algorithm 2. The round's gossip edges are public draws; a node takes those that touch it in order, and on each the
 /// two ends swap their weights and bits.
 template <class Real>
-class GossipNegotiation final : public Prelude {
+class GossipNegotiation final : public Negotiation {
 public:
-    GossipNegotiation(Stage& stage, BitBudget& budget, Done done)
-        : stage_(stage),
+    GossipNegotiation(RunEnvironment& environment, BitBudget& budget, Done done)
+        : environment_(environment),
           budget_(budget),
           done_(std::move(done)),
-          exchanges_(stage.algorithm["allocation"]["exchanges"].count()),
-          streams_(stage.context.seed(), "equalizing"),
-          nodes_(stage.setup.nodes) {
-        stage.courier.resend_phases(1U << kNegotiationPhase);
+          exchanges_(environment.algorithm["allocation"]["exchanges"].count()),
+          streams_(environment.context.seed(), "equalizing"),
+          nodes_(environment.setup.nodes) {
+        environment.transport.resend_phases(1U << kNegotiationPhase);
     }
 
     void begin(std::uint32_t node, std::uint32_t round, double weight) override {
@@ -108,11 +113,11 @@ public:
         const std::uint32_t node = index(event.node);
         NodeState& state = nodes_[node];
         if (event.kind() == EventKind::activation) {
-            Message& offer = write_scalars<Real>(stage_, state.round, {state.weight, state.bits});
+            Message& offer = write_scalars<Real>(environment_, state.round, {state.weight, state.bits});
             offer.serial = event.detail();
-            stage_.courier.send(node, index(event.peer), offer);
-            stage_.charge(offer, {}, 0);
-            stage_.kernel.messages().release(&offer);
+            environment_.transport.send(node, index(event.peer), offer);
+            environment_.charge(offer, {}, 0);
+            environment_.kernel.messages().release(&offer);
             state.has_offered = true;
         } else {
             state.offers[{event.round(), std::uint32_t{event.message->serial}}] = {scalar_at(*event.message, 0),
@@ -156,7 +161,7 @@ private:
             calendar.by_node.resize(nodes_.size());
             for (std::uint32_t number = 1; number <= exchanges_; ++number) {
                 Random random = streams_({0, 0, round, number});
-                if (const auto edge = draw_gossip_edge(stage_.topology.graph, random)) {
+                if (const auto edge = draw_gossip_edge(environment_.topology.graph, random)) {
                     calendar.by_node[edge->from].push_back({number, edge->to});
                     calendar.by_node[edge->to].push_back({number, edge->from});
                 }
@@ -170,13 +175,13 @@ private:
     void meet_next(std::uint32_t node) {
         const NodeState& state = nodes_[node];
         if (state.meetings.empty()) {
-            record_share(stage_, budget_, state.round, node, state.weight, state.bits);
+            record_share(environment_, budget_, state.round, node, state.weight, state.bits);
             budget_.receive(node, state.bits);
             return done_(node);
         }
         const Meeting& meeting = state.meetings.back();
-        stage_.kernel.signal(stage_.kernel.now(), EventKind::activation, NodeId{node}, state.round, meeting.number,
-                             NodeId{meeting.partner});
+        environment_.kernel.signal(environment_.kernel.now(), EventKind::activation, NodeId{node}, state.round,
+                                   meeting.number, NodeId{meeting.partner});
     }
 
     void try_to_equalize(std::uint32_t node) {
@@ -194,7 +199,7 @@ private:
         meet_next(node);
     }
 
-    Stage& stage_;
+    RunEnvironment& environment_;
     BitBudget& budget_;
     Done done_;
     std::size_t exchanges_;
@@ -208,13 +213,14 @@ private:
 template <class Real>
 void negotiate(const Settings& allocation, const std::shared_ptr<BitBudget>& budget, Setup& setup) {
     if (allocation.type() == "uniform") return;
-    setup.make_prelude = [allocation, budget](Stage& stage, const Prelude::Done& done) -> std::unique_ptr<Prelude> {
-        if (stage.exchanges->has_deadline() || stage.presence().has_churn())
+    setup.make_negotiation = [allocation, budget](RunEnvironment& environment,
+                                                  const Negotiation::Done& done) -> std::unique_ptr<Negotiation> {
+        if (environment.exchanges->has_deadline() || environment.availability().has_churn())
             allocation.fail("needs every node in every round: use uniform, or remove the deadline and the churn");
         if (allocation.type() == "water_filling")
-            return std::make_unique<CentralNegotiation<Real>>(stage, *budget, done);
-        if (stage.topology.graph.directed()) allocation.fail("gossip needs replies: use an undirected topology");
-        return std::make_unique<GossipNegotiation<Real>>(stage, *budget, done);
+            return std::make_unique<CentralNegotiation<Real>>(environment, *budget, done);
+        if (environment.topology.graph.directed()) allocation.fail("gossip needs replies: use an undirected topology");
+        return std::make_unique<GossipNegotiation<Real>>(environment, *budget, done);
     };
 }
 

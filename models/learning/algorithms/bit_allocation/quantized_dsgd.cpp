@@ -18,11 +18,11 @@ struct QuantizedDsgd final : Peer<Real> {
           quantizer(settings, setup.dimension),
           budget(BitBudget::declare(settings, setup)) {
         negotiate<Real>(settings["allocation"], budget, setup);
-        setup.analyze = [](const Conditions& run, Figures& analysis) { describe_gossip(run.graph, analysis); };
+        setup.analyze = [](const Conditions& run, NamedValues& analysis) { describe_gossip(run.graph, analysis); };
     }
 
     /// The node's w_i in (3.15).
-    [[nodiscard]] double opening_word(double own_weight) const override {
+    [[nodiscard]] double negotiation_input(double own_weight) const override {
         return (1 - own_weight) * (1 - own_weight) * squared_norm(x);
     }
 

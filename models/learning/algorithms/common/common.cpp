@@ -45,7 +45,7 @@ Schedule read_mixing_step(const Settings& schedule, int first) {
     return step;
 }
 
-void note_proof_for_fixed_weights(const Conditions& run, Figures& analysis) {
+void note_proof_for_fixed_weights(const Conditions& run, NamedValues& analysis) {
     if (!run.mixing.is_static) analysis.note("This method is proved for a fixed W only, and may be unstable here.");
 }
 

@@ -37,7 +37,7 @@ bool protects_nodes(const Settings& settings);
 Schedule read_mixing_step(const Settings& schedule, int first = 1);
 
 /// For `Setup::analyze`.
-void note_proof_for_fixed_weights(const Conditions& run, Figures& analysis);
+void note_proof_for_fixed_weights(const Conditions& run, NamedValues& analysis);
 
 /// For a method whose proof needs E C(x) = x.
 template <class Real>

@@ -18,7 +18,7 @@ struct Misses {
     }
 
     /// Returns whether the theorem applies.
-    bool report(const char* theorem, const std::string& promise, Figures& analysis) const {
+    bool report(const char* theorem, const std::string& promise, NamedValues& analysis) const {
         analysis.note(conditions.empty()
                           ? fmt::format("{} applies: {}.", theorem, promise)
                           : fmt::format("{} does not apply: it needs {}.", theorem, fmt::join(conditions, "; ")));
@@ -38,12 +38,12 @@ Misses shared_conditions(const DimixSteps& steps, const Conditions& run) {
     return misses;
 }
 
-void set_slope(const char* metric, double slope, Figures& analysis) {
+void set_slope(const char* metric, double slope, NamedValues& analysis) {
     analysis.set("theory_metric", metric);
     analysis.set("theory_slope", slope);
 }
 
-void describe_subgradient_form(const DimixSteps& steps, const Conditions& run, Figures& analysis) {
+void describe_subgradient_form(const DimixSteps& steps, const Conditions& run, NamedValues& analysis) {
     const double mu = steps.beta.power;
     const double nu = steps.alpha.power;
     Misses misses = shared_conditions(steps, run);
@@ -56,7 +56,7 @@ void describe_subgradient_form(const DimixSteps& steps, const Conditions& run, F
 
 }  // namespace
 
-void describe_dimix(const DimixSteps& steps, const Conditions& run, Figures& analysis) {
+void describe_dimix(const DimixSteps& steps, const Conditions& run, NamedValues& analysis) {
     if (run.loses_messages)
         analysis.note(
             "The theorems model noise and quantization. Lost messages change W at random, which they do not cover; "

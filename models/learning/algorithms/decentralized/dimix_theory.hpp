@@ -13,6 +13,6 @@ struct DimixSteps {
 };
 
 /// Says which of Theorems 4.1, 4.2 and 4.4 covers the run, and with what rate.
-void describe_dimix(const DimixSteps& steps, const Conditions& run, Figures& analysis);
+void describe_dimix(const DimixSteps& steps, const Conditions& run, NamedValues& analysis);
 
 }  // namespace hearsay

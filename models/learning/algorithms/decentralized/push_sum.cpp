@@ -12,7 +12,7 @@ struct PushSum final : Peer<Real> {
         setup.needs_gradient = step.scale != 0;
         setup.corrects_imbalance = true;
         setup.conserved_sum = "the weights w shrink, so the steps grow";
-        setup.analyze = [](const Conditions& run, Figures& analysis) {
+        setup.analyze = [](const Conditions& run, NamedValues& analysis) {
             const bool keeps_shares = run.mixing.rows_sum_to_one && run.mixing.shares_stationary;
             if (!run.mixing.columns_sum_to_one && !keeps_shares)
                 analysis.note("Push-sum needs columns that sum to 1: set network.weights to push.");

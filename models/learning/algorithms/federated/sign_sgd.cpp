@@ -33,7 +33,7 @@ struct SignSgdServer final : Server<Real> {
     using Server<Real>::x;
 
     SignSgdServer(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
-        setup.analyze = [](const Conditions& run, Figures& analysis) {
+        setup.analyze = [](const Conditions& run, NamedValues& analysis) {
             if (!run.has_equal_shares)
                 analysis.note("Each client has one vote, whatever its share, so the method need not minimise f.");
         };

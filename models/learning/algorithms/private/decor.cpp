@@ -6,18 +6,18 @@
 namespace hearsay {
 namespace {
 
-Activation read_two_way_activation(const Stage& stage) {
-    const Settings key = stage.context.scenario["network"]["activation"];
-    Activation activation = key.make(kActivation, stage.topology.graph, stage.context);
+Activation read_two_way_activation(const RunEnvironment& environment) {
+    const Settings key = environment.context.scenario["network"]["activation"];
+    Activation activation = key.make(kActivation, environment.topology.graph, environment.context);
     if (activation.one_way) key.fail("its links go one way, so the pairs' noise would not cancel: choose another");
     return activation;
 }
 
-NodeDesign design_decor(const Stage& stage, const PrivacyTerms& terms) {
+NodeDesign design_decor(const RunEnvironment& environment, const PrivacyTerms& terms) {
     if (!terms.is_gaussian) terms.key["mechanism"].fail("decor's proof is for Gaussian noise: use gaussian");
-    const auto noise =
-        std::make_shared<PairNoise>(terms, stage.algorithm["pair_deviation"].number(), stage.topology.graph,
-                                    stage.conserved_weights, read_two_way_activation(stage), stage.setup.rounds);
+    const auto noise = std::make_shared<PairNoise>(terms, environment.algorithm["pair_deviation"].number(),
+                                                   environment.topology.graph, environment.conserved_weights,
+                                                   read_two_way_activation(environment), environment.setup.rounds);
     Lines notes{"Each pair's noise must be known to that pair alone, and no two nodes may collude."};
     if (terms.asks_for_sampling("poisson"))
         notes.emplace_back("Sampling rows hides nothing of a whole node, so batches are drawn as without privacy.");

@@ -6,7 +6,7 @@
 namespace hearsay {
 
 /// Fails unless each client reaches the server's models through its own clipped term alone.
-NodeDesign design_dp_fedavg(const Stage& stage, const PrivacyTerms& terms);
+NodeDesign design_dp_fedavg(const RunEnvironment& environment, const PrivacyTerms& terms);
 
 /// The server's side of DP-FedAvg (McMahan, Ramage, Talwar and Zhang, 2018).
 template <class Real>

@@ -83,7 +83,7 @@ TEST_CASE("pairwise equalizing keeps the budget and converges as Theorem 3.2's r
         {"network.topology.nodes=10", R"(problem={"type": "quadratic", "dimension": 1})",
          fmt::format("problem.start={}", start), "stop.rounds=1",
          R"(algorithm={"type": "quantized_dsgd", "alpha": 0, "beta": 0.1, "budget": 20, "allocation": {"type": "gossip", "exchanges": 1}})"});
-    const Figures analysis = theory(ring);
+    const NamedValues analysis = theory(ring);
     CHECK(analysis.number("gossip_eigenvalue") == near(0.980901699));
     CHECK(std::get<Numbers>(*analysis.find("exchanges_to_tenth"))[1] == near(358, 0.002));
     for (const auto& [exchanges, least, most] : {std::tuple(100, 0.88, 1.0), {130, 0.24, 0.40}, {160, 0.0, 0.06}}) {

@@ -100,7 +100,7 @@ TEST_CASE("a CSV as people save it gives the clean file's run") {
             R"({"type": "least_squares", "data": {"type": "csv", "path": "memory:rows", "label": "price"}})",
             {{"memory:rows", text}});
     };
-    const Checkpoint clean = simulate(run("area,price,age\n1.5,2.25,1\n0.5,1,2\n2,3.5,0\n")).fingerprint;
+    const FingerprintMark clean = simulate(run("area,price,age\n1.5,2.25,1\n0.5,1,2\n2,3.5,0\n")).fingerprint;
     for (const char* text :
          {"\xef\xbb\xbf"
           "area,price,age\r\n1.5,2.25,1\r\n0.5,1,2\r\n2,3.5,0",
@@ -129,7 +129,7 @@ TEST_CASE("the computed optimum of a regression solves its normal equations") {
     const Trial trial =
         on_files(R"({"type": "least_squares", "optimum": true, "data": {"type": "csv", "path": "memory:rows"}})",
                  {{"memory:rows", "0,0,0\n0,0,2\n1,0,3\n0,1,0\n1,1,2\n2,1,4\n"}});
-    const Figures start = simulate(trial).measured.rows[0];
+    const NamedValues start = simulate(trial).measured.rows[0];
     CHECK(start.number("loss") - start.number("gap") == near(1.0 / 6));
     CHECK(start.number("error") == near(6, 1e-6));
 }

@@ -59,7 +59,7 @@ TEST_CASE("generators give connected graphs with the right number of edges") {
                                           {R"({"type": "torus", "rows": 3, "columns": 5})", 30},
                                           {R"({"type": "random_regular", "nodes": 50, "degree": 7})", 175},
                                           {R"({"type": "small_world", "nodes": 50, "degree": 4})", 100}}) {
-        const Figures analysis = theory(averaging(topology));
+        const NamedValues analysis = theory(averaging(topology));
         CHECK(analysis.number("edges") == edges);
         CHECK(analysis.number("components") == 1);
     }
@@ -134,7 +134,7 @@ TEST_CASE("graph files keep their meaning through parallel edges, loops, gaps an
         INFO(text);
         Trial trial = averaging(fmt::format(R"({{"type": "file", "path": "{}"}})", path));
         trial.files = files;
-        const Figures whole = theory(trial);
+        const NamedValues whole = theory(trial);
         CHECK(whole.number("nodes") == 4);
         CHECK(whole.number("edges") == 2);
         CHECK(has(notes_of(whole), "disconnected"));

@@ -14,7 +14,7 @@ public:
         free_at_ = std::max(free_at_, now) + slot_;
         for (std::size_t at = 0; at < to.nodes.size(); ++at) {
             const Flight flight{&message, from, to.nodes[at], to.link(at), attempt, message.bits, now, free_at_};
-            context_.courier.land(flight, Passing::intact);
+            context_.transport.land(flight, Passing::intact);
         }
         return message.bits;
     }

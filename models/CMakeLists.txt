@@ -3,6 +3,11 @@ hearsay_folder(coding)
 hearsay_folder(network/graph)
 hearsay_folder(network/formats EXPAT::EXPAT)
 hearsay_folder(network/mixing)
+find_path(SPECTRA_INCLUDE_DIR Spectra/GenEigsSolver.h)
+if(SPECTRA_INCLUDE_DIR)
+  target_include_directories(hearsay_network_mixing SYSTEM PRIVATE ${SPECTRA_INCLUDE_DIR})
+  target_compile_definitions(hearsay_network_mixing PRIVATE HEARSAY_HAS_SPECTRA)
+endif()
 # Eigen's solvers take long to optimize and serve only the analysis. GCC 12 misreads their resizing.
 set_source_files_properties(network/mixing/spectral_gap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1>;$<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>")

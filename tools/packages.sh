@@ -58,6 +58,9 @@ enter_conda() {
         glibc=$(printf '%s\n' 2.28 "$(getconf GNU_LIBC_VERSION | cut -d' ' -f2)" | sort -V | head -1)
         CONDA_OVERRIDE_GLIBC=$glibc CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
             "$conda" env create --quiet --prefix "$folder" --file environment.yml >&2
+        # Not every mirror has this package. Without it, only the spectral gap of a large directed graph is missing.
+        "$conda" install --yes --quiet --prefix "$folder" --override-channels --channel conda-forge spectralib \
+            >/dev/null 2>&1 || echo "Building without Spectra, which this mirror does not have." >&2
         cp environment.yml "$folder/complete"
     fi
     [[ $conda == */conda ]] && set -- --no-capture-output "$@"

@@ -63,7 +63,8 @@ std::map<std::string, std::string> unpack(std::string_view bytes, const std::str
     };
     if (is_zip(bytes)) {
         archive_read_support_format_zip_seekable(reader.get());
-    } else if (is_tar(bytes)) {
+    } else if (is_tar(bytes) || bytes.starts_with("\x1f\x8b")) {
+        archive_read_support_filter_gzip(reader.get());
         archive_read_support_format_tar(reader.get());
     } else {
         archive_read_support_filter_bzip2(reader.get());

@@ -10,6 +10,7 @@
 
 #include "models/data/data_folders.hpp"
 #include "sim/config/limits.hpp"
+#include "sim/io/archives.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "tools/cli/commands.hpp"
 
@@ -97,17 +98,13 @@ void download(const std::string& address, const std::filesystem::path& target, c
     write_file(target, read_file(file, limits::kFileBytes));
 }
 
-/// Its contents appear whole or not at all.
+/// The archive's hash has been checked, so its members' names are the published ones.
 void unpack_beside(const std::filesystem::path& archive) {
-    const std::filesystem::path partial = archive.string() + ".partial";
-    make_folder(partial);
-    if (!call({"tar", "-xzf", "-", "-C", partial}, archive, "/dev/null"))
-        throw InputError(archive.string() + ": cannot be unpacked: make room in its folder");
-    for (const auto& entry : std::filesystem::directory_iterator(partial)) {
-        const std::filesystem::path target = archive.parent_path() / entry.path().filename();
-        if (!std::filesystem::exists(target)) std::filesystem::rename(entry, target);
+    for (const auto& [name, bytes] : unpack(read_file(archive, limits::kFileBytes), archive)) {
+        const std::filesystem::path target = archive.parent_path() / name;
+        make_folder(target.parent_path());
+        if (!std::filesystem::exists(target)) write_file(target, bytes);
     }
-    std::filesystem::remove_all(partial);
 }
 
 void fetch(const std::string& name, const std::string& mirror) {

@@ -5,7 +5,9 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <boost/beast/core/detail/base64.hpp>
+#include <boost/archive/iterators/base64_from_binary.hpp>
+#include <boost/archive/iterators/binary_from_base64.hpp>
+#include <boost/archive/iterators/transform_width.hpp>
 #include <boost/locale/encoding_utf.hpp>
 
 #include "tools/scenario/catalog.hpp"
@@ -13,7 +15,7 @@
 namespace hearsay {
 namespace {
 
-namespace base64 = boost::beast::detail::base64;
+namespace iterators = boost::archive::iterators;
 
 bool is_plain(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9'); }
 
@@ -101,14 +103,16 @@ Lines wrapped(const std::string& text, std::size_t characters_in_line) {
 }
 
 std::string to_base64(std::string_view bytes) {
-    std::string text(base64::encoded_size(bytes.size()), '\0');
-    base64::encode(text.data(), bytes.data(), bytes.size());
-    return text;
+    using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
+    std::string text(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()));
+    return text.append((4 - text.size() % 4) % 4, '=');
 }
 
 std::string from_base64(std::string_view text) {
-    std::string bytes(text.size(), '\0');
-    bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
+    using Decoder = iterators::transform_width<iterators::binary_from_base64<const char*>, 8, 6>;
+    text = text.substr(0, text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"));
+    std::string bytes(text.size() * 6 / 8, '\0');
+    std::copy_n(Decoder(text.data()), bytes.size(), bytes.begin());
     return bytes;
 }
 

@@ -1,10 +1,10 @@
 #include "models/network/graph/graph.hpp"
 
 #include <algorithm>
-#include <boost/graph/compressed_sparse_row_graph.hpp>
 #include <boost/graph/strong_components.hpp>
-#include <boost/pending/disjoint_sets.hpp>
 #include <numeric>
+
+#include "models/network/graph/boost_graph.hpp"
 
 namespace hearsay {
 
@@ -65,31 +65,8 @@ Graph Graph::reversed() const {
 
 Components components(const Graph& graph) {
     Components found{0, std::vector<std::uint32_t>(graph.nodes())};
-    if (!graph.directed()) {
-        std::vector<std::uint8_t> ranks(graph.nodes());
-        std::vector<std::uint32_t> parents(graph.nodes());
-        std::iota(parents.begin(), parents.end(), 0U);
-        const boost::identity_property_map by_node;
-        boost::disjoint_sets sets(boost::make_iterator_property_map(ranks.begin(), by_node),
-                                  boost::make_iterator_property_map(parents.begin(), by_node));
-        graph.for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
-            if (from < to) sets.union_set(from, to);
-        });
-        for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
-            if (sets.find_set(node) == node) found.of_node[node] = static_cast<std::uint32_t>(found.count++);
-        }
-        for (std::uint32_t node = 0; node < graph.nodes(); ++node)
-            found.of_node[node] = found.of_node[sets.find_set(node)];
-        return found;
-    }
-    std::vector<std::pair<std::uint32_t, std::uint32_t>> links;
-    graph.for_each_link(
-        [&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) { links.emplace_back(from, to); });
-    const boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, boost::no_property,
-                                             boost::no_property, std::uint32_t, std::uint32_t>
-        sparse(boost::edges_are_sorted, links.begin(), links.end(), graph.nodes());
     found.count = boost::strong_components(
-        sparse, boost::make_iterator_property_map(found.of_node.begin(), get(boost::vertex_index, sparse)));
+        graph, found.of_node.data(), boost::vertex_index_map(boost::typed_identity_property_map<std::uint32_t>()));
     return found;
 }
 

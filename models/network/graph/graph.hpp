@@ -38,6 +38,7 @@ public:
         return {targets_.data() + starts_[node], degree(node)};
     }
     [[nodiscard]] std::optional<std::uint32_t> link(std::uint32_t from, std::uint32_t to) const;
+    [[nodiscard]] std::uint32_t receiver(std::uint32_t link) const { return targets_[link]; }
     [[nodiscard]] Edge ends(std::uint32_t link) const;
     /// Fetches into cache what `receivers` reads, given the node's first link.
     void prefetch(std::uint32_t node, std::uint32_t link) const {

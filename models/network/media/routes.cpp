@@ -1,11 +1,11 @@
 #include "models/network/media/routes.hpp"
 
-#include <algorithm>
-#include <queue>
+#include <set>
 
-#include <boost/graph/compressed_sparse_row_graph.hpp>
-#include <boost/range/iterator_range.hpp>
+#include <boost/graph/astar_search.hpp>
+#include <boost/property_map/function_property_map.hpp>
 
+#include "models/network/graph/boost_graph.hpp"
 #include "sim/core/interruption.hpp"
 
 namespace hearsay {
@@ -15,61 +15,65 @@ namespace {
 using Distance = std::pair<Time, std::uint32_t>;
 constexpr Distance kUnreached{Time::never(), 0};
 
-/// The underlay with its links turned round. Each edge holds its latency.
-using Backwards = boost::compressed_sparse_row_graph<boost::directedS, boost::no_property, Time, boost::no_property,
-                                                     std::uint32_t, std::uint32_t>;
-
-Backwards turn_round(const Graph& underlay, std::span<const Time> latencies) {
-    std::vector<std::pair<std::uint32_t, std::uint32_t>> ends;
-    underlay.for_each_link(
-        [&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) { ends.emplace_back(to, from); });
-    return {boost::edges_are_unsorted_multi_pass, ends.begin(), ends.end(), latencies.begin(), underlay.nodes()};
-}
-
-/// Dijkstra's search outward from one destination. It goes only as far as it is asked to, and starts again at the
-/// cost of what it reached, so that near neighbours on a large underlay are cheap.
-class Search {
+/// Distances to one destination. A search ends once it has found every source, and resets only the routers that it
+/// reached, so near neighbours on a large underlay are cheap.
+class DistancesTo {
 public:
-    Search(const Graph& underlay, std::span<const Time> latencies)
-        : backwards_(turn_round(underlay, latencies)), distances_(underlay.nodes(), kUnreached) {}
+    DistancesTo(const Graph& underlay, std::span<const Time> latencies)
+        : reversed_(underlay.reversed()),
+          weights_(underlay.link_count()),
+          distances_(underlay.nodes(), kUnreached),
+          estimates_(distances_) {
+        underlay.for_each_link([&](std::uint32_t link, std::uint32_t from, std::uint32_t to) {
+            weights_[reversed_.link(to, from).value()] = {latencies[link], 1};
+        });
+    }
 
-    void start_at(std::uint32_t destination) {
+    // A* without a heuristic is Dijkstra's algorithm. Boost's own Dijkstra fills an array over all routers in each
+    // call.
+    void search(std::uint32_t destination, std::set<std::uint32_t> sources) {
         for (const std::uint32_t router : reached_) distances_[router] = kUnreached;
         reached_.clear();
-        frontier_ = {};
-        offer(destination, {});
-    }
-
-    /// Goes on until the distances up to this router's are final. Returns whether it has a way.
-    bool reach(std::uint32_t source) {
-        while (!frontier_.empty() && frontier_.top().first < distances_[source]) {
-            const auto [distance, router] = frontier_.top();
-            frontier_.pop();
-            if (distance != distances_[router]) continue;
-            for (const auto edge : boost::make_iterator_range(out_edges(router, backwards_)))
-                offer(target(edge, backwards_), {distance.first + backwards_[edge], distance.second + 1});
+        distances_[destination] = {};
+        const auto no_heuristic = [](std::uint32_t /*router*/) { return Distance(); };
+        const auto weight =
+            boost::make_function_property_map<Link>([this](Link link) { return weights_[link.number]; });
+        const auto add = [](Distance a, Distance b) { return Distance{a.first + b.first, a.second + b.second}; };
+        try {
+            boost::astar_search_no_init_tree(reversed_, destination, no_heuristic, Visitor{{}, reached_, sources},
+                                             boost::dummy_property_map(), estimates_.data(), distances_.data(), weight,
+                                             std::less(), add, kUnreached, Distance());
+        } catch (const FoundAll&) {
+            return;
         }
-        return distances_[source] != kUnreached;
     }
 
+    [[nodiscard]] bool is_reached(std::uint32_t router) const { return distances_[router] != kUnreached; }
     [[nodiscard]] bool is_shortest(std::uint32_t from, std::uint32_t to, Time latency) const {
         return distances_[to] == Distance{distances_[from].first - latency, distances_[from].second - 1};
     }
 
 private:
-    using Entry = std::pair<Distance, std::uint32_t>;
+    /// Boost.Graph ends a search early only by an exception.
+    struct FoundAll {};
+    struct Visitor : boost::default_astar_visitor {
+        // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): Boost's visitors are static
+        void discover_vertex(std::uint32_t router, const Graph& /*graph*/) { reached.push_back(router); }
+        void examine_vertex(std::uint32_t router, const Graph& /*graph*/) {
+            sources.erase(router);
+            if (sources.empty()) throw FoundAll();
+        }
+        // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
-    void offer(std::uint32_t router, Distance distance) {
-        if (distance >= distances_[router]) return;
-        if (distances_[router] == kUnreached) reached_.push_back(router);
-        distances_[router] = distance;
-        frontier_.emplace(distance, router);
-    }
+        std::vector<std::uint32_t>& reached;
+        std::set<std::uint32_t>& sources;
+    };
 
-    Backwards backwards_;
+    Graph reversed_;
+    std::vector<Distance> weights_;  ///< by link of `reversed_`
     std::vector<Distance> distances_;
+    std::vector<Distance> estimates_;
     std::vector<std::uint32_t> reached_;
-    std::priority_queue<Entry, std::vector<Entry>, std::greater<>> frontier_;
 };
 
 }  // namespace
@@ -86,19 +90,21 @@ Routes::Routes(const Graph& overlay, std::span<const std::uint32_t> hosts, const
         by_destination[hosts[to]].push_back({link, hosts[from]});
     });
 
-    Search search(underlay, latencies);
+    DistancesTo distances(underlay, latencies);
     for (std::uint32_t destination = 0; destination < underlay.nodes(); ++destination) {
         heed_interruption();
-        search.start_at(destination);
+        std::set<std::uint32_t> sources;
+        for (const Need& need : by_destination[destination]) sources.insert(need.source);
+        if (!sources.empty()) distances.search(destination, std::move(sources));
         for (const auto [link, source] : by_destination[destination]) {
-            if (!search.reach(source)) continue;
+            if (!distances.is_reached(source)) continue;
             spans_[link] = {hops_.size(), 0, true};
             for (std::uint32_t router = source; router != destination; ++spans_[link].count) {
                 // Neighbours come in ascending order, so the first that will do has the lowest number.
                 const std::uint32_t first_link = underlay.first_link(router);
                 const std::span<const std::uint32_t> neighbours = underlay.receivers(router);
                 std::uint32_t place = 0;
-                while (!search.is_shortest(router, neighbours[place], latencies[first_link + place])) ++place;
+                while (!distances.is_shortest(router, neighbours[place], latencies[first_link + place])) ++place;
                 hops_.push_back(first_link + place);
                 router = neighbours[place];
             }

@@ -27,8 +27,7 @@ void describe_mixing(const MixingFacts& facts, NamedValues& analysis) {
     analysis.set("connectivity_window", facts.window ? static_cast<double>(*facts.window) : NAN);
     analysis.set("shares_stationary", facts.shares_stationary ? 1.0 : 0.0);
     if (facts.is_static && !facts.spectral_gap)
-        analysis.note(
-            "The spectral gap is not given: on a graph this large it did not settle in a time linear in the links.");
+        analysis.note("The spectral gap is not given: this graph is too large for it to be computed.");
     if (!facts.is_static) {
         analysis.note(facts.window
                           ? fmt::format("The graph sequence is B-connected with B = {}, over the {} rounds examined.",

@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include <Eigen/Eigenvalues>
+#ifdef HEARSAY_HAS_SPECTRA
+#include <Spectra/GenEigsSolver.h>
+#endif
 
 #include "models/network/mixing/spectrum.hpp"
 #include "sim/core/interruption.hpp"
-#include "sim/numeric/dispatch.hpp"
 #include "sim/numeric/random.hpp"
 
 namespace hearsay {
@@ -17,8 +18,10 @@ constexpr double kMostMultiplications = 5e8;
 
 /// W − uuᵀ has W's eigenvalues, with one 1 turned into 0, if the unit vector u is a left or a right eigenvector for it.
 struct DeflatedMixing {
+    using Scalar = double;
+
     [[nodiscard]] Eigen::Index rows() const { return static_cast<Eigen::Index>(mixing.own.size()); }
-    void apply(const double* x, double* y) const {
+    void perform_op(const double* x, double* y) const {
         heed_interruption();
         const double along = Eigen::Map<const Eigen::VectorXd>(x, rows()).dot(eigenvector);
         const double* weight = mixing.weights.data();
@@ -71,7 +74,7 @@ std::optional<double> symmetric_gap(const DeflatedMixing& deflated, std::size_t 
     Numbers beside{0};
     double gap = 2;
     for (std::size_t next_test = 20; diagonal.size() < most_steps;) {
-        deflated.apply(now.data(), next.data());
+        deflated.perform_op(now.data(), next.data());
         next -= beside.back() * before;
         next -= diagonal.emplace_back(now.dot(next)) * now;
         const bool is_exhausted = beside.emplace_back(next.norm()) < 1e-13;
@@ -86,105 +89,20 @@ std::optional<double> symmetric_gap(const DeflatedMixing& deflated, std::size_t 
     return std::nullopt;
 }
 
-/// Takes from v its parts along the first columns of an orthonormal basis, and returns their sizes. One pass would
-/// leave rounding errors that grow.
-Eigen::VectorXd take_out(const Eigen::MatrixXd& basis, Eigen::Index columns, Eigen::VectorXd& v) {
-    Eigen::VectorXd sizes = Eigen::VectorXd::Zero(columns);
-    for (Eigen::Index step = 0; step < 2 * columns; ++step) {
-        const Eigen::Index column = step % columns;
-        const double size = kernels().float64.dot(basis.col(column).data(), v.data(), v.size());
-        kernels().float64.add_scaled(v.data(), -size, basis.col(column).data(), v.size());
-        sizes[column] += size;
-    }
-    return sizes;
-}
-
-/// Arnoldi's method with thick restarts (Stewart, 2001). It keeps A V = V H + v hᵀ, where the next vector v is the
-/// column after V, and hᵀ the row below H.
-class Arnoldi {
-public:
-    static constexpr Eigen::Index kBasis = 40;
-
-    explicit Arnoldi(const DeflatedMixing& deflated) : deflated_(deflated), v_(deflated.rows(), kBasis + 1) {
-        v_.setZero();
-        Streams(0, "arnoldi")().add_normal(std::span(v_.data(), deflated.rows()), 1);
-        v_.col(0).normalize();
-    }
-
-    /// One more cycle. Returns the greatest modulus of an eigenvalue, once that has settled.
-    std::optional<double> improve() {
-        extend();
-        const Eigen::EigenSolver<Eigen::MatrixXd> ritz(Eigen::MatrixXd(h_.topLeftCorner(size_, size_)));
-        if (ritz.info() != Eigen::Success) return std::nullopt;
-        const Eigen::MatrixXcd vectors = ritz.eigenvectors();
-        std::vector<Eigen::Index> by_modulus(size_);
-        std::iota(by_modulus.begin(), by_modulus.end(), 0);
-        std::ranges::stable_sort(by_modulus, std::greater(),
-                                 [&](Eigen::Index k) { return std::abs(ritz.eigenvalues()[k]); });
-        const double residual = std::abs(h_(size_, size_ - 1) * vectors(size_ - 1, by_modulus[0]));
-        if (residual < 1e-11) return std::abs(ritz.eigenvalues()[by_modulus[0]]);
-        by_modulus.resize(kBasis / 2);
-        restart(real_basis(vectors, by_modulus));
-        return std::nullopt;
-    }
-
-private:
-    void extend() {
-        Eigen::VectorXd next(v_.rows());
-        while (size_ < kBasis) {
-            deflated_.apply(v_.col(size_).data(), next.data());
-            h_.col(size_).head(size_ + 1) = take_out(v_, size_ + 1, next);
-            const double length = h_(size_ + 1, size_) = next.norm();
-            v_.col(++size_) = next / length;
-            if (length < 1e-12) return;  // the space is exhausted
-        }
-    }
-
-    /// Of the span of the chosen vectors and their conjugates.
-    static Eigen::MatrixXd real_basis(const Eigen::MatrixXcd& vectors, const std::vector<Eigen::Index>& chosen) {
-        Eigen::MatrixXd basis(vectors.rows(), vectors.rows());
-        Eigen::Index count = 0;
-        const auto add = [&](Eigen::VectorXd part) {
-            take_out(basis, count, part);
-            if (part.norm() > 1e-9) basis.col(count++) = part.normalized();
-        };
-        for (const Eigen::Index column : chosen) {
-            add(vectors.col(column).real());
-            add(vectors.col(column).imag());
-        }
-        return basis.leftCols(count);
-    }
-
-    void restart(const Eigen::MatrixXd& kept) {
-        Eigen::MatrixXd v = Eigen::MatrixXd::Zero(v_.rows(), v_.cols());
-        for (Eigen::Index column = 0; column < kept.cols(); ++column) {
-            for (Eigen::Index row = 0; row < kBasis; ++row)
-                kernels().float64.add_scaled(v.col(column).data(), kept(row, column), v_.col(row).data(), v.rows());
-        }
-        size_ = kept.cols();
-        v.col(size_) = v_.col(kBasis);
-        v_.swap(v);
-        const Eigen::MatrixXd images = h_.lazyProduct(kept);
-        h_.setZero();
-        h_.topLeftCorner(size_, size_) = kept.transpose().lazyProduct(images.topRows(kBasis));
-        h_.row(size_).head(size_) = images.row(kBasis);
-    }
-
-    const DeflatedMixing& deflated_;
-    Eigen::MatrixXd v_;
-    Eigen::MatrixXd h_ = Eigen::MatrixXd::Zero(kBasis + 1, kBasis);
-    Eigen::Index size_ = 0;
-};
-
-std::optional<double> asymmetric_gap(const DeflatedMixing& deflated, double step_cost) {
-    constexpr double kBasis = Arnoldi::kBasis;
-    const double cycle_cost = kBasis / 2 * (step_cost + 4 * kBasis * static_cast<double>(deflated.rows()));
-    const auto cycles = static_cast<int>(std::min(2 * kMostMultiplications / cycle_cost, 300.0));
-    if (cycles < 6) return std::nullopt;
-    Arnoldi arnoldi(deflated);
-    for (int cycle = 0; cycle < cycles; ++cycle) {
-        if (const std::optional<double> modulus = arnoldi.improve()) return std::max(0.0, 1 - *modulus);
-    }
+/// The implicitly restarted Arnoldi method.
+std::optional<double> asymmetric_gap([[maybe_unused]] DeflatedMixing deflated, [[maybe_unused]] double step_cost) {
+#ifdef HEARSAY_HAS_SPECTRA
+    constexpr Eigen::Index kBasis = 40;
+    const double restart_cost = 0.5 * kBasis * (step_cost + 4 * kBasis * static_cast<double>(deflated.rows()));
+    const auto restarts = static_cast<Eigen::Index>(std::min(2 * kMostMultiplications / restart_cost, 300.0));
+    if (restarts < 6) return std::nullopt;
+    // Near the unit circle, a search for the largest eigenvalue alone may settle on another.
+    constexpr Eigen::Index kWanted = 6;
+    Spectra::GenEigsSolver solver(deflated, kWanted, kBasis);
+    solver.init();
+    solver.compute(Spectra::SortRule::LargestMagn, restarts, 1e-11);
+    if (solver.info() == Spectra::CompInfo::Successful) return std::max(0.0, 1 - std::abs(solver.eigenvalues()[0]));
+#endif
     return std::nullopt;
 }
 

@@ -10,6 +10,7 @@
 #include <doctest/doctest.h>
 #include <fmt/ranges.h>
 
+#include "models/network/transport/events.hpp"
 #include "sim/config/registry.hpp"
 #include "sim/config/settings.hpp"
 #include "sim/core/simulator.hpp"

@@ -19,7 +19,10 @@ public:
     [[nodiscard]] std::size_t received() const { return ids_.size(); }
     /// By block, once done.
     [[nodiscard]] const std::vector<Bytes>& sources() const { return sources_; }
-    void visit(StateVisit& state) { state.keep(ids_, symbols_, at_place_, counted_, next_attempt_, failures_); }
+    void visit(StateVisit& state) {
+        state.keep("ids", ids_, "symbols", symbols_, "at_place", at_place_, "counted", counted_, "next_attempt",
+                   next_attempt_, "failures", failures_);
+    }
 
 private:
     /// How the sweep stands at one place of the stream.

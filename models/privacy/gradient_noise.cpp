@@ -148,9 +148,9 @@ std::size_t GradientNoise::limit_to(double budget) {
 }
 
 void GradientNoise::visit(StateVisit& state) {
-    state.require_same(noise_.multiplier, "its noise was calibrated to another number of rounds");
+    state.require_same("multiplier", noise_.multiplier, "its noise was calibrated to another number of rounds");
     bool count_may_leak = count_may_leak_;
-    state.keep(accounts_, count_may_leak);
+    state.keep("accounts", accounts_, "count_may_leak", count_may_leak);
     count_may_leak_ = count_may_leak;
     for (std::size_t node = 0; node < accounts_.size(); ++node) {
         const GradientAccount& account = accounts_[node];
@@ -250,7 +250,7 @@ std::optional<NoiseScale> SampledStateNoise::begin_release(std::uint32_t node, s
 
 void SampledStateNoise::visit(StateVisit& state) {
     GradientNoise::visit(state);
-    state.keep(ledger_);
+    state.keep("ledger", ledger_);
 }
 
 Claim SampledStateNoise::claim(std::uint32_t node) const {

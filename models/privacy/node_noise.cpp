@@ -54,8 +54,8 @@ void NodeNoise::describe(NamedValues& analysis) const {
 }
 
 void NodeNoise::visit(StateVisit& state) {
-    state.require_same(multiplier_, "its noise was calibrated to another number of rounds");
-    state.keep(latest_rounds_);
+    state.require_same("multiplier", multiplier_, "its noise was calibrated to another number of rounds");
+    state.keep("latest_rounds", latest_rounds_);
 }
 
 Claim NodeNoise::claim(std::uint32_t node) const {

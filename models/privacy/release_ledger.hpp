@@ -24,7 +24,7 @@ public:
 
     /// How far through the declared sequence of releases the furthest node has come.
     [[nodiscard]] std::size_t furthest() const;
-    void visit(StateVisit& state) { state.keep(accounts_); }
+    void visit(StateVisit& state) { state.keep("accounts", accounts_); }
 
 private:
     struct Account {
@@ -33,7 +33,9 @@ private:
         std::size_t reached = 0;
         bool has_read_data = false;
 
-        void visit(StateVisit& state) { state.keep(step, is_made, reached, has_read_data); }
+        void visit(StateVisit& state) {
+            state.keep("step", step, "is_made", is_made, "reached", reached, "has_read_data", has_read_data);
+        }
     };
 
     std::vector<Account> accounts_;

@@ -192,8 +192,8 @@ double StateNoise::epsilon_of_releases(std::size_t count) const {
 }
 
 void StateNoise::visit(StateVisit& state) {
-    state.require_same(scales_[0], "its noise was calibrated to another number of rounds");
-    state.keep(ledger_, most_gradients_);
+    state.require_same("scales", scales_[0], "its noise was calibrated to another number of rounds");
+    state.keep("ledger", ledger_, "most_gradients", most_gradients_);
     if (state.loads() && most_gradients_ != design_.gradients) account();
 }
 

@@ -18,6 +18,8 @@ struct FingerprintMark {
     std::uint64_t payload = 0;  ///< the same, and every message's bytes and length
 
     friend bool operator==(const FingerprintMark&, const FingerprintMark&) = default;
+
+    void visit(StateVisit& state) { state.keep("events", events, "timing", timing, "payload", payload); }
 };
 
 /// Hashes events in blocks, and keeps a bounded list of evenly spaced marks.
@@ -40,9 +42,17 @@ public:
     /// Keeps marks exactly `events` apart, to be compared with recorded ones.
     void fix_spacing(std::uint64_t events);
 
-    void visit(StateVisit& state) { state.keep(fill_, timing_, payloads_, closed_, spacing_, marks_); }
+    void visit(StateVisit& state) {
+        state.keep("fill", fill_, "timing", timing_, "payloads", payloads_, "closed", closed_, "spacing", spacing_,
+                   "marks", marks_);
+    }
 
     [[nodiscard]] FingerprintMark current() const;
+    /// All that `current` is computed from during a run.
+    [[nodiscard]] std::array<std::span<const std::byte>, 3> hashed_words() const {
+        return {std::as_bytes(std::span(&closed_, 1)), std::as_bytes(std::span(timing_.data(), fill_)),
+                std::as_bytes(std::span(payloads_.data(), fill_))};
+    }
     [[nodiscard]] const std::vector<FingerprintMark>& marks() const { return marks_; }
 
 private:

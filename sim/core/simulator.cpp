@@ -13,7 +13,7 @@ Simulator::~Simulator() {
 TimerId Simulator::set_timer(Time delay, NodeId node, std::uint32_t round, std::uint32_t tag) {
     if (delay < Time{}) throw InputError("a timer's delay must not be negative");
     if (tag > kMaxDetail) throw InputError(fmt::format("a timer's tag must be at most {}", kMaxDetail));
-    return set_alarm(now_ + delay, EventKind::timer, node, round, tag);
+    return set_alarm(now_ + delay, kTimerEvent, node, round, tag);
 }
 
 TimerId Simulator::set_alarm(Time at, EventKind kind, NodeId node, std::uint32_t round, std::uint32_t detail,
@@ -25,6 +25,7 @@ TimerId Simulator::set_alarm(Time at, EventKind kind, NodeId node, std::uint32_t
     const std::uint32_t slot = free_timers_.back();
     free_timers_.pop_back();
     timers_[slot].armed = true;
+    cancellable_kinds_ |= 1U << static_cast<unsigned>(kind);
     signal(at, kind, node, round, detail, peer, slot);
     return {slot, timers_[slot].generation};
 }
@@ -45,7 +46,7 @@ void Simulator::postpone_timer(const Event& timer, Time until) {
     ensure(!free_timers_.empty() && free_timers_.back() == slot, "only the timer in hand can be postponed");
     free_timers_.pop_back();
     timers_[slot] = {timers_[slot].generation - 1, true};
-    signal(until, EventKind::timer, timer.node, timer.round(), timer.detail(), timer.peer, slot);
+    signal(until, kTimerEvent, timer.node, timer.round(), timer.detail(), timer.peer, slot);
 }
 
 bool Simulator::claim_timer(std::uint32_t slot) {
@@ -77,8 +78,12 @@ void Simulator::run(Time until, std::uint64_t event_limit) {
         if (until != Time::never() && queue_.next_time() > until) return;
         const Event event = queue_.pop();
         if (agents_miss_cache) prefetch();
-        const bool may_be_cancelled = can_be_cancelled(event.kind()) && event.signal.slot != 0;
-        may_be_cancelled ? meet_timer(event) : dispatch(event);
+        const bool is_cancellable_kind = (cancellable_kinds_ >> static_cast<unsigned>(event.kind()) & 1U) != 0;
+        if (is_cancellable_kind && event.signal.slot != 0) {
+            meet_timer(event);
+        } else {
+            dispatch(event);
+        }
     }
 }
 
@@ -101,18 +106,24 @@ bool Simulator::fire_waiting_deadline() {
 }
 
 void Simulator::visit(StateVisit& state) {
-    state.keep(now_, events_, happened_);
-    state.keep(fingerprint_, timers_, free_timers_, cancelled_timers_, fired_deadlines_, waiting_deadlines_);
+    state.keep("now", now_, "events", events_, "happened", happened_);
+    state.keep("fingerprint", fingerprint_, "timers", timers_, "free_timers", free_timers_, "cancelled_timers",
+               cancelled_timers_, "fired_deadlines", fired_deadlines_, "waiting_deadlines", waiting_deadlines_);
     std::vector<Event> pending = queue_.in_order();
-    std::size_t count = pending.size();
-    state.keep(count);
-    for (std::size_t at = 0; at < count; ++at) {
-        Event event = state.loads() ? Event() : pending[at];
-        state.keep(event.time, event.node, event.peer, event.stamp);
-        carries_message(event.kind()) ? state.keep(event.message) : state.keep(event.signal);
-        if (state.loads()) queue_.push(event);
+    state.keep("cancellable_kinds", cancellable_kinds_, "pending", pending);
+    if (state.loads()) {
+        for (const Event& event : pending) queue_.push(event);
     }
-    for (Agent* agent : agents_) agent->visit(state);
+    for (Agent* agent : agents_) state.keep("agent", *agent);
+}
+
+void Event::visit(StateVisit& state) {
+    state.keep("time", time, "node", node, "peer", peer, "stamp", stamp);
+    if (carries_message(kind())) {
+        state.keep("message", message);
+    } else {
+        state.keep("round", signal.round, "slot", signal.slot);
+    }
 }
 
 // A pipeline of three stages, each reading what the one before has fetched.

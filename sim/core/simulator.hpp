@@ -27,6 +27,8 @@ struct Outcome {
 struct TimerId {
     std::uint32_t slot = 0;  ///< 0 is no timer
     std::uint32_t generation = 0;
+
+    void visit(StateVisit& state) { state.keep("slot", slot, "generation", generation); }
 };
 
 /// The kernel: one clock, one queue, and the agents that handle its events.
@@ -66,7 +68,7 @@ public:
     TimerId set_timer(Time delay, NodeId node, std::uint32_t round, std::uint32_t tag);
     /// A timer that fires after all else that happens at its time, so that what arrives just then is in time.
     TimerId set_deadline(Time delay, NodeId node, std::uint32_t round);
-    /// Like `signal`, for a kind that can be cancelled.
+    /// Like `signal`, but it can be cancelled. Events of this kind must not use `signal`'s slot.
     TimerId set_alarm(Time at, EventKind kind, NodeId node, std::uint32_t round, std::uint32_t detail = 0,
                       NodeId peer = NodeId::none);
     /// A cancelled timer leaves no mark on the run. Cancelling one that has fired does nothing.
@@ -123,6 +125,10 @@ private:
         std::uint32_t generation = 0;
         bool armed = false;
         bool is_deadline = false;
+
+        void visit(StateVisit& state) {
+            state.keep("generation", generation, "armed", armed, "is_deadline", is_deadline);
+        }
     };
 
     Time now_;
@@ -130,14 +136,15 @@ private:
     std::uint64_t cause_ = 0;
     std::uint64_t event_limit_ = 0;
     bool is_paused_ = false;
+    unsigned cancellable_kinds_ = 0;    ///< a bit for each kind that `set_alarm` has been given
     std::size_t cancelled_timers_ = 0;  ///< that are still in the queue
     std::vector<Event> waiting_deadlines_;
     std::size_t fired_deadlines_ = 0;  ///< of those
     std::optional<Outcome> outcome_;
     std::vector<Agent*> agents_;
     std::vector<Observer*> observers_;
-    std::array<Agent*, kEventKindNames.size()> routes_{};
-    std::array<std::uint64_t, kEventKindNames.size()> happened_{};
+    std::array<Agent*, kEventKinds> routes_{};
+    std::array<std::uint64_t, kEventKinds> happened_{};
     std::vector<TimerSlot> timers_{1};
     std::vector<std::uint32_t> free_timers_;
     Arena arena_;

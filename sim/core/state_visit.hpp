@@ -1,27 +1,25 @@
 #pragma once
 
-#include <cstdint>
+#include <deque>
 #include <functional>
-#include <iterator>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
+#include "sim/core/error.hpp"
+#include "sim/core/field_types.hpp"
 #include "sim/core/named_values.hpp"
 
 namespace hearsay {
 
-struct Message;
 class MessagePool;
 
-/// Raise it whenever a `visit` changes what it lists. A run with an older checkpoint is then made again up to there.
-constexpr int kCheckpointVersion = 3;
+/// The version of the checkpoint's encoding. A change to the fields that a class lists needs no new version.
+constexpr int kCheckpointVersion = 4;
 
-/// A state is saved and loaded piece by piece, so that it never stands in memory twice.
+/// A state is saved and loaded piece by piece, so that it is never in memory twice.
 using StateSink = std::function<void(std::string_view bytes)>;
 struct StateSource {
     /// The bytes must outlive the source.
@@ -31,56 +29,60 @@ struct StateSource {
     std::size_t size = 0;
 };
 
-/// One pass over an object's state, which saves it, loads it or shows it. A class lists its members once:
+/// One pass over an object's state, which saves it, loads it or shows it. A class lists its fields once:
 ///
 ///     void visit(StateVisit& state) override { state("velocity", velocity); }
 ///
-/// A member may be plain data, a vector or other standard container of such, or an object with a `visit` of its own.
+/// A field is a number, an object with its own `visit`, or a vector or standard container of those. Each is stored with
+/// its name and type, as docs/results.md describes.
 class StateVisit {
 public:
-    /// Thrown when saving meets an object that does not list its state.
+    /// Thrown when saving reaches an object that does not list its state.
     struct Unlisted : std::runtime_error {
         using std::runtime_error::runtime_error;
+    };
+    /// Thrown when the stored fields differ from those that this program lists.
+    struct Mismatch : InputError {
+        using InputError::InputError;
     };
 
     static StateVisit saving(StateSink sink);
     static StateVisit showing() { return StateVisit(Purpose::show); }
     static StateVisit loading(StateSource source, MessagePool& pool);
     /// For a memory estimate: counts the bytes that would be saved.
-    static StateVisit measuring() {
-        return saving([](std::string_view /*bytes*/) {});
-    }
+    static StateVisit measuring() { return saving({}); }
 
-    /// A member that the debugger shows by this name, if it is numbers.
+    /// A field that the debugger also shows, if it holds numbers.
     template <class T>
     void operator()(std::string_view name, T& value) {
-        if (purpose_ != Purpose::show) return pass(value);
+        if (!shows()) return keep(name, value);
         if constexpr (std::is_arithmetic_v<T>) {
             shown_.set(name, Numbers{static_cast<double>(value)});
         } else if constexpr (requires { static_cast<double>(*value.begin()); }) {
             shown_.set(name, Numbers(value.begin(), value.end()));
         }
     }
-
-    /// Members that are saved, and not shown.
-    template <class... T>
-    void keep(T&... values) {
-        if (purpose_ != Purpose::show) (pass(values), ...);
+    /// Fields that are saved but not shown: name, value, name, value, ...
+    template <class T, class... More>
+    void keep(std::string_view name, T& value, More&&... more) {
+        if (shows()) return;
+        pass_tag(name, field::type_name<T>());
+        pass(value);
+        if constexpr (sizeof...(more) > 0) keep(more...);
     }
-
-    /// Something that is not loaded but built again. Loading fails with `complaint` if it has changed.
+    /// A field that is rebuilt from the scenario and not loaded. Loading fails with `complaint` if it has changed.
     template <class T>
-    void require_same(const T& value, const char* complaint) {
+    void require_same(std::string_view name, const T& value, const char* complaint) {
         T stored = value;
-        keep(stored);
-        if (!(stored == value)) fail(complaint);
+        keep(name, stored);
+        if (!(stored == value)) throw InputError(complaint);
     }
-
     /// For an object that does not list its state.
     void give_up() const {
-        if (purpose_ != Purpose::show)
-            throw Unlisted("its class does not list its state: give it a `visit`, as docs/cpp.md shows");
+        if (!shows()) throw Unlisted("its class does not list its state: give it a `visit`, as docs/cpp.md shows");
     }
+    /// Ends the pass. Saving writes what is buffered, and loading fails unless it has used every byte.
+    void finish();
 
     [[nodiscard]] bool loads() const { return purpose_ == Purpose::load; }
     [[nodiscard]] bool shows() const { return purpose_ == Purpose::show; }
@@ -88,44 +90,43 @@ public:
     /// What has been saved: the bytes, and how many vectors were still empty.
     [[nodiscard]] std::size_t bytes() const { return bytes_; }
     [[nodiscard]] std::size_t empty_vectors() const { return empty_vectors_; }
-    /// Fails unless loading has used every byte.
-    void require_end() const;
 
 private:
     enum class Purpose : std::uint8_t { save, load, show };
+    struct Field {
+        std::string name;
+        std::string type;
+    };
 
     explicit StateVisit(Purpose purpose) : purpose_(purpose) {}
-
-    [[noreturn]] static void fail(const char* complaint);
     void pass_bytes(void* bytes, std::size_t count);
+    std::size_t pass_number(std::size_t number);
     std::size_t pass_size(std::size_t size);
-    /// A message that several hold is stored once.
+    void pass_tag(std::string_view name, std::string_view type);
+    void check_tag(std::string_view name, std::string_view type);
+    void end_record();
+    [[noreturn]] static void fail_to_fit();
     void pass(Message*& message);
-    void pass(NamedValues& figures);
+    void pass(NamedValues& values);
     void pass(std::vector<bool>& flags);
 
     template <class T>
-    static constexpr bool kHasVisit = requires(T& value, StateVisit& state) {
-        value.visit(state);
-    };
-    template <class T>
-    static constexpr bool kIsPlain = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> && !kHasVisit<T>;
-
-    template <class T>
     void pass(T& value) {
-        if constexpr (kHasVisit<T> && !requires { value.rows() * value.innerStride(); }) {  // Eigen's is another
+        if constexpr (field::Record<T>) {
             value.visit(*this);
-        } else if constexpr (kIsPlain<T>) {
-            pass_bytes(&value, sizeof(T));
-        } else if constexpr (requires { value.second; }) {
-            keep(value.first, value.second);
-        } else if constexpr (requires { value.has_value(); }) {
+            end_record();
+        } else if constexpr (field::Pair<T>) {
+            pass(value.first);
+            pass(value.second);
+        } else if constexpr (field::Optional<T>) {
             if (pass_size(value.has_value() ? 1 : 0) == 0) return value.reset();
             pass(value.has_value() ? *value : value.emplace());
-        } else if constexpr (requires { typename T::mapped_type; }) {
+        } else if constexpr (field::Map<T>) {
             pass_map(value);
+        } else if constexpr (field::List<T>) {
+            pass_list(value);
         } else {
-            pass_sequence(value);
+            pass_bytes(&value, sizeof(T));
         }
     }
 
@@ -141,13 +142,14 @@ private:
         }
     }
 
-    template <class Sequence>
-    void pass_sequence(Sequence& values) {
-        using Element = std::remove_reference_t<decltype(values[0])>;
+    template <class List>
+    void pass_list(List& values) {
+        using Element = typename List::value_type;
         const std::size_t size = pass_size(static_cast<std::size_t>(values.size()));
-        values.resize(static_cast<decltype(values.size())>(size));
+        if constexpr (requires { values.resize(0); }) values.resize(static_cast<decltype(values.size())>(size));
+        if (static_cast<std::size_t>(values.size()) != size) fail_to_fit();
         if constexpr (requires { values.rows(); }) empty_vectors_ += size == 0 ? 1 : 0;
-        if constexpr (kIsPlain<Element> && requires { values.data(); }) {
+        if constexpr (field::Scalar<Element> && requires { values.data(); }) {
             pass_bytes(values.data(), size * sizeof(Element));
         } else {
             for (Element& element : values) pass(element);
@@ -156,10 +158,13 @@ private:
 
     Purpose purpose_;
     StateSink sink_;
+    std::string buffer_;  ///< saved, and not yet given to the sink
     StateSource source_;
     std::size_t bytes_ = 0;
     std::size_t empty_vectors_ = 0;
     NamedValues shown_;
+    std::deque<Field> fields_;                                     ///< by tag, from 1
+    std::unordered_multimap<std::string_view, std::size_t> tags_;  ///< by name
     MessagePool* pool_ = nullptr;
     std::unordered_map<const Message*, std::size_t> message_numbers_;
     std::vector<Message*> loaded_messages_;

@@ -36,7 +36,7 @@ public:
     [[nodiscard]] NamedValues operator[](std::size_t row) const;
     [[nodiscard]] NamedValues back() const { return (*this)[size() - 1]; }
 
-    void visit(StateVisit& state) { state.keep(columns_, cells_); }
+    void visit(StateVisit& state) { state.keep("columns", columns_, "cells", cells_); }
 
 private:
     Lines columns_;

@@ -16,7 +16,7 @@ void World::restore(StateVisit& state) {
 
 void World::visit(StateVisit& state) {
     visit_models(state);
-    kernel_.visit(state);
+    state.keep("kernel", kernel_);
 }
 
 void World::advance(std::uint64_t event_limit, Time until) {

@@ -30,7 +30,7 @@ struct TargetResult {
     std::optional<NamedValues> row{};  ///< of the first round that met it
     std::uint32_t until = 0;           ///< the last round that was tested
 
-    void visit(StateVisit& state) { state.keep(row, until); }
+    void visit(StateVisit& state) { state.keep("row", row, "until", until); }
 };
 
 /// The caution for a run whose nodes' spread grows geometrically at its end.

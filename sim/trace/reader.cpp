@@ -58,7 +58,7 @@ private:
 
 }  // namespace
 
-std::vector<EventRecord> decode_block(std::string_view data) {
+std::vector<EventRecord> decode_block(std::string_view data, std::size_t event_kinds) {
     Cursor in(data);
     EventRecord last;
     last.number = in.fixed<BlockInfo>().first_event - 1;
@@ -81,8 +81,8 @@ std::vector<EventRecord> decode_block(std::string_view data) {
         }
         if (changed(kBitsChanged)) last.bits.count = in.varint();
         if (changed(kDigestChanged)) last.digest = in.fixed<std::uint32_t>();
-        if (static_cast<std::size_t>(last.kind) >= kEventKindNames.size() || last.parent >= last.number ||
-            last.time < Time{} || records.size() == kBlockEvents) {
+        if (static_cast<std::size_t>(last.kind) >= event_kinds || last.parent >= last.number || last.time < Time{} ||
+            records.size() == kBlockEvents) {
             throw InputError("a record is not valid");
         }
         EventRecord& record = records.emplace_back(last);
@@ -91,7 +91,8 @@ std::vector<EventRecord> decode_block(std::string_view data) {
     return records;
 }
 
-Reader::Reader(const std::string& path) : path_(path), file_(path, std::ios::binary) {
+Reader::Reader(const std::string& path, std::size_t event_kinds)
+    : path_(path), event_kinds_(event_kinds), file_(path, std::ios::binary) {
     std::error_code error;
     size_ = std::filesystem::file_size(path, error);
     if (error) fail(fmt::format("cannot be read ({}): give the path of an events.trace file", error.message()));
@@ -190,7 +191,7 @@ const std::vector<EventRecord>& Reader::block(std::size_t number) {
     try {
         const auto frame = read_frame(info.offset);
         if (!frame || frame->type != FrameType::block) throw InputError("the checksum differs");
-        records_ = decode_block(frame->data);
+        records_ = decode_block(frame->data, event_kinds_);
         if (records_.size() != info.mark.events - info.first_event + 1 || records_[0].number != info.first_event) {
             throw InputError("the index disagrees");
         }

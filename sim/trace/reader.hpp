@@ -16,7 +16,8 @@ std::vector<EventRecord> decode_block(std::string_view data);
 /// Reads a trace by blocks, holding one at a time.
 class Reader {
 public:
-    explicit Reader(const std::string& path);
+    /// An event of a kind from `event_kinds` on counts as damage.
+    explicit Reader(const std::string& path, std::size_t event_kinds = kEventKinds);
 
     [[nodiscard]] const std::string& path() const { return path_; }
     /// JSON text.
@@ -52,6 +53,7 @@ private:
     [[noreturn]] void fail(std::string_view message) const;
 
     std::string path_;
+    std::size_t event_kinds_;
     std::ifstream file_;
     std::uint64_t size_ = 0;
     std::uint64_t header_end_ = 0;

@@ -115,14 +115,14 @@ struct Finished {
 
     void check_that_every_message_has_one_fate() const {
         CHECK(final("messages") == final("delivered") + final("erased") + final("dropped") + final("in_flight"));
-        CHECK(final("erased") == count(EventKind::erasure));
-        CHECK(final("dropped") == count(EventKind::drop));
+        CHECK(final("erased") == count(events::kErasure));
+        CHECK(final("dropped") == count(events::kDrop));
     }
 
     void check_that_channel_uses_are_events() const {
         if (result.metrics.find("channel_uses") == nullptr) return;
         double slots = 0;
-        for (const EventRecord& event : events) slots += event.kind == EventKind::channel_use ? event.detail : 0;
+        for (const EventRecord& event : events) slots += event.kind == events::kChannelUse ? event.detail : 0;
         CHECK(final("channel_uses") == slots);
     }
 

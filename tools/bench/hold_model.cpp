@@ -20,8 +20,8 @@ public:
     }
 
     void schedule() {
-        kernel_.signal(kernel_.now() + delays_[(next_ = next_ * 1664525U + 1013904223U) >> 16U], EventKind::timer,
-                       NodeId{0}, 0);
+        kernel_.signal(kernel_.now() + delays_[(next_ = next_ * 1664525U + 1013904223U) >> 16U], kTimerEvent, NodeId{0},
+                       0);
     }
     void handle(const Event& /*event*/) override { schedule(); }
 

@@ -12,7 +12,7 @@ public:
     }
     void visit(StateVisit& state) override {
         std::string bytes = state.loads() ? "" : isolation().attr("save_state")().cast<std::string>();
-        state.keep(bytes);
+        state.keep("bytes", bytes);
         if (state.loads()) isolation().attr("load_state")(py::bytes(bytes));
     }
     [[nodiscard]] Lines files_read() const override { return isolation().attr("files_read")().cast<Lines>(); }

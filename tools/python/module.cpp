@@ -83,7 +83,7 @@ std::pair<ProblemHandle, bool> open_problem(const py::object& request) {
     const Settings settings(scenario.resolve(point), scenario.origin_of(point), owner->lab.registry);
     RunContext& context = owner->context.emplace(RunContext{settings, Inputs(owner->lab.store)});
     const Topology topology = settings["network"]["topology"].make(kTopology, context);
-    const std::size_t nodes = topology.graph.nodes() - (topology.has_server ? 1 : 0);
+    const std::size_t nodes = topology.workers();
     const Byzantine faulty_nodes(nodes, context);
     const auto build = [&]<class Real>(Real) {
         auto& problem = std::get<ProblemPtr<Real>>(owner->problems);
@@ -163,7 +163,7 @@ void bind_module(py::module_& module) {
     bind_problem(module);
     module.attr("supports_numpy_2") = PYBIND11_VERSION_HEX >= 0x020C0000;
     module.attr("version") = program_version();
-    module.attr("event_kinds") = Lines(kEventKindNames.begin(), kEventKindNames.end());
+    module.attr("event_kinds") = Lines(events::kNames.begin(), events::kNames.end());
     module.def("built_in_names", [](const std::string& kind) { return built_in_components().names(kind); });
     module.def("run", run_request);
     module.def("analyze", analyze_request);

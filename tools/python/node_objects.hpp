@@ -36,7 +36,7 @@ struct NodeClass {
             bytes = saved.cast<std::string>();
             if (py::isinstance<py::str>(saved)) throw StateVisit::Unlisted(bytes);
         }
-        state.keep(bytes);
+        state.keep("bytes", bytes);
         if (!state.loads() || bytes.empty()) return py::none();
         return pickling.attr("load")(parameters, py::bytes(bytes));
     }

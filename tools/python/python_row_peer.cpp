@@ -19,7 +19,7 @@ public:
     void update_rows(std::span<Row<Real>> rows) override { call_in_parts(rows, true); }
 
     void visit(StateVisit& state) override {
-        state.keep(node_);
+        state.keep("node", node_);
         const py::object row = class_->visit(state, [&] { return node_ ? table_.attr("row")(*node_) : py::none(); });
         if (!row.is_none()) table_.attr("restore")(*node_, row);
     }

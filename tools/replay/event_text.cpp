@@ -31,8 +31,8 @@ Numbers values_of(const Part& part) {
 std::string short_digest(const EventRecord& event) { return fmt::format("{:08x}", event.digest & trace::kDigestMask); }
 
 const char* preposition_of_peer(EventKind kind) {
-    if (kind == EventKind::flow_end) return "to";
-    return kind == EventKind::activation || kind == EventKind::nack ? "with" : "from";
+    if (kind == events::kFlowEnd) return "to";
+    return kind == events::kActivation || kind == events::kNack ? "with" : "from";
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ std::string describe_event(const EventRecord& event) {
     if (event.detail != 0) what += fmt::format("detail {}, ", event.detail);
     what += event.parent == 0 ? "from the start" : fmt::format("after #{}", event.parent);
     return fmt::format("{:>10} {:>15} {:>6}  {:<11} {:>5}  {}", fmt::format("#{}", event.number),
-                       format_time(event.time), event.round, name(event.kind), index(event.node), what);
+                       format_time(event.time), event.round, events::name(event.kind), index(event.node), what);
 }
 
 std::string describe_payload(const Payload& payload) {
@@ -60,7 +60,7 @@ std::string describe_payload(const Payload& payload) {
 
 Json event_to_json(const EventRecord& event) {
     Json json{{"event", event.number},     {"parent", event.parent},
-              {"time_ns", event.time.ns},  {"kind", name(event.kind)},
+              {"time_ns", event.time.ns},  {"kind", events::name(event.kind)},
               {"node", index(event.node)}, {"peer", event.peer == NodeId::none ? Json() : Json(index(event.peer))},
               {"round", event.round},      {"phase", event.phase},
               {"detail", event.detail}};
@@ -95,11 +95,11 @@ Lines differing_fields(const EventRecord& a, const EventRecord& b, bool with_pay
 }
 
 EventKind parse_event_kind(const std::string& text) {
-    const auto* found = std::ranges::find(kEventKindNames, text);
-    if (found == kEventKindNames.end())
+    const auto* found = std::ranges::find(events::kNames, text);
+    if (found == events::kNames.end())
         throw InputError(fmt::format("unknown kind of event \"{}\". {}", text,
-                                     suggest(text, {kEventKindNames.begin(), kEventKindNames.end()})));
-    return static_cast<EventKind>(found - kEventKindNames.begin());
+                                     suggest(text, {events::kNames.begin(), events::kNames.end()})));
+    return static_cast<EventKind>(found - events::kNames.begin());
 }
 
 }  // namespace hearsay

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "models/network/transport/events.hpp"
 #include "sim/config/json.hpp"
 #include "sim/core/event.hpp"
 

@@ -40,7 +40,7 @@ EventRecord last_step(TraceFile& trace) {
     for (std::uint64_t number = trace.reader().events(); number > 0; --number) {
         const EventRecord event = trace.event(number);
         const bool is_own_step =
-            event.kind == EventKind::activation || event.kind == EventKind::compute || event.kind == EventKind::halt;
+            event.kind == events::kActivation || event.kind == events::kCompute || event.kind == events::kHalt;
         if (is_own_step) return event;
     }
     return trace.event(trace.reader().events());
@@ -48,7 +48,7 @@ EventRecord last_step(TraceFile& trace) {
 
 void charge_step(const EventRecord& event, Time start, DropCauses& drop_causes, TimeUses& uses) {
     const Time span = event.time - start;
-    if (is_arrival(event.kind) || event.kind == EventKind::downlink) {
+    if (events::is_arrival(event.kind) || event.kind == events::kDownlink) {
         TimeUse& sender = uses.by_node[index(event.peer)];
         sender.sending = sender.sending + span;
         LinkUse& link = uses.by_link[{index(event.peer), index(event.node)}];
@@ -57,9 +57,9 @@ void charge_step(const EventRecord& event, Time start, DropCauses& drop_causes, 
     }
     TimeUse& node = uses.by_node[index(event.node)];
     const Time away = drop_causes.time_away(index(event.node), start, event.time);
-    Time& rest = event.kind == EventKind::compute       ? node.computing
-                 : event.kind == EventKind::channel_use ? node.sending
-                                                        : node.waiting;
+    Time& rest = event.kind == events::kCompute      ? node.computing
+                 : event.kind == events::kChannelUse ? node.sending
+                                                     : node.waiting;
     node.away = node.away + away;
     rest = rest + (span - away);
 }
@@ -89,15 +89,15 @@ TimeUses account_for_time(TraceFile& trace, DropCauses& drop_causes, std::pair<T
     trace.scan({.times = {window.first, Time::never()}, .nodes = nodes}, [&](const EventRecord& event) {
         const Time start = std::max(trace.start_of(event), window.first);
         const Time end = std::min(event.time, window.second);
-        NodeSpans& node = of_nodes[index(is_arrival(event.kind) ? event.peer : event.node)];
+        NodeSpans& node = of_nodes[index(events::is_arrival(event.kind) ? event.peer : event.node)];
         node.last_seen = end;
         node.computing_or_sending.add(start, end);
-        if (event.kind == EventKind::compute) node.computing.add(start, end);
-        if (!is_arrival(event.kind) || start > end) return;
+        if (event.kind == events::kCompute) node.computing.add(start, end);
+        if (!events::is_arrival(event.kind) || start > end) return;
         const Link ends{index(event.peer), index(event.node)};
         of_links[ends].add(start, end);
         ++uses.by_link[ends].messages;
-        uses.by_link[ends].lost += event.kind == EventKind::delivery ? 0 : 1;
+        uses.by_link[ends].lost += event.kind == events::kDelivery ? 0 : 1;
         of_nodes[ends.second].last_seen = end;
     });
     for (const auto& [ends, spans] : of_links)

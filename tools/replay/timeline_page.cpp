@@ -149,7 +149,7 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool
     const auto add = [&](const EventRecord& event, const Payload* payload = nullptr) {
         const Time start = trace.start_of(event);
         const bool has_levels = is_caching && payload != nullptr && event.round > 0;
-        events.add(event, start, event.kind == EventKind::drop ? drop_causes.reason_for(event, start) : "",
+        events.add(event, start, event.kind == events::kDrop ? drop_causes.reason_for(event, start) : "",
                    with_payloads && payload != nullptr ? describe_payload(*payload) : "",
                    has_levels ? dump_json(level_users(*payload)) : "");
     };
@@ -171,7 +171,7 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool
     Json page{{"id", header["id"]},
               {"total", trace.reader().events()},
               {"warnings", warnings},
-              {"kinds", kEventKindNames},
+              {"kinds", events::kNames},
               {"window", {start.ns, end.ns}},
               {"isCaching", is_caching},
               {"hub", hub_of(header)},

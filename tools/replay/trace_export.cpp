@@ -39,17 +39,17 @@ void export_perfetto(TraceFile& trace, Lab& lab, const EventFilter& filter, bool
     };
     const auto add_event = [&](const EventRecord& event, const Payload* payload = nullptr) {
         const Time start = trace.start_of(event);
-        if (is_arrival(event.kind)) {
+        if (events::is_arrival(event.kind)) {
             add(event.peer, start, R"("ph":"X","name":"send","dur":0)");
             add(event.peer, start, fmt::format(R"("ph":"s","name":"message","id":{})", event.number));
         }
         Json fields = event_to_json(event);
         if (payload != nullptr) fields["payload"] = describe_payload(*payload);
-        const Time bar_start = event.kind == EventKind::compute ? start : event.time;
+        const Time bar_start = event.kind == events::kCompute ? start : event.time;
         add(event.node, bar_start,
-            fmt::format(R"("ph":"X","name":"{}","dur":{:.3f},"args":{})", name(event.kind),
+            fmt::format(R"("ph":"X","name":"{}","dur":{:.3f},"args":{})", events::name(event.kind),
                         microseconds(event.time - bar_start), dump_json(fields)));
-        if (is_arrival(event.kind))
+        if (events::is_arrival(event.kind))
             add(event.node, event.time, fmt::format(R"("ph":"f","bp":"e","name":"message","id":{})", event.number));
     };
     with_payloads ? scan_with_payloads(trace, lab, filter, add_event) : trace.scan(filter, add_event);

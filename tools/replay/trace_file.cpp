@@ -23,7 +23,7 @@ bool EventFilter::may_accept(const trace::BlockInfo& block) const {
 }
 
 TraceFile::TraceFile(const std::string& path)
-    : reader_(path),
+    : reader_(path, events::kNames.size()),
       header_(parse_json(reader_.header(), path)),
       ending_(parse_json(reader_.footer().value_or("null"), path)) {
     for (const char* key : {"behaviour", "id", "scenario", "inputs", "source", "pins", "links"}) {
@@ -56,11 +56,11 @@ std::vector<EventRecord> TraceFile::causes(std::uint64_t number, std::size_t dep
 }
 
 Time TraceFile::start_of(const EventRecord& ending) {
-    if (!is_arrival(ending.kind) && ending.kind != EventKind::compute) return ending.time;
+    if (!events::is_arrival(ending.kind) && ending.kind != events::kCompute) return ending.time;
     EventRecord cause = ending;
     do {
         cause = cause.parent == 0 ? EventRecord() : event(cause.parent);
-    } while (cause.kind == EventKind::downlink);
+    } while (cause.kind == events::kDownlink);
     return cause.time;
 }
 

@@ -4,12 +4,11 @@
 #include <functional>
 #include <optional>
 
+#include "models/network/transport/events.hpp"
 #include "sim/config/json.hpp"
 #include "sim/trace/reader.hpp"
 
 namespace hearsay {
-
-constexpr bool is_arrival(EventKind kind) { return kind <= EventKind::drop; }
 
 /// Ranges include both ends.
 struct EventFilter {

@@ -120,13 +120,13 @@ StateSource SavedRun::open_state() const {
     return {read, state_size};
 }
 
-// The oldest files do not state their fingerprint. But its bytes stand somewhere in their state.
-bool SavedRun::has_fingerprint(Fingerprint& now) const {
+// The oldest files do not state their fingerprint, but the words that it is computed from are somewhere in their state.
+bool SavedRun::has_fingerprint(const Fingerprint& now) const {
     if (!fingerprint.empty()) return fingerprint == hex(now.current().payload);
-    std::string bytes;
-    StateVisit state = StateVisit::saving([&](std::string_view piece) { bytes += piece; });
-    now.visit(state);
-    return read_whole(path).find(bytes) != std::string::npos;
+    const std::string bytes = read_whole(path);
+    return std::ranges::all_of(now.hashed_words(), [&](std::span<const std::byte> words) {
+        return bytes.find(reinterpret_cast<const char*>(words.data()), 0, words.size()) != std::string::npos;
+    });
 }
 
 CheckpointFiles::CheckpointFiles(const std::filesystem::path& result_folder, const std::string& name)

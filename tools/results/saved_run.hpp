@@ -15,7 +15,7 @@ struct SavedRun {
     [[nodiscard]] bool is_outdated() const { return version != kCheckpointVersion || behaviour != kBehaviourVersion; }
     [[nodiscard]] StateSource open_state() const;
     /// Whether the run that saved it had this fingerprint then.
-    [[nodiscard]] bool has_fingerprint(Fingerprint& now) const;
+    [[nodiscard]] bool has_fingerprint(const Fingerprint& now) const;
 
     Json stop;
     NamedValues pins;

@@ -14,17 +14,20 @@ Checkpointer::Checkpointer(Run& run, CheckpointFiles files, double every_seconds
 
 Checkpointer::~Checkpointer() { run_.world().on_last_open_state = nullptr; }
 
-void Checkpointer::restore(const SavedRun& saved) {
+bool Checkpointer::restore(const SavedRun& saved) {
     try {
         if (const std::optional<std::string> changed = find_changed_file(saved.files_read))
             throw InputError(*changed + ", which the run's code reads, has changed: restore it, or add --force");
         run_.restore(saved.open_state());
+    } catch (const StateVisit::Mismatch&) {
+        return false;
     } catch (const InputError& error) {
         throw InputError(fmt::format("{}: {}", saved.path.string(), error.what()));
     }
     if (saved.is_closing) run_.world().pass_last_open_state();
     files_read_before_ = saved.files_read;
     saved_at_ = Clock::now();
+    return true;
 }
 
 Json Checkpointer::files_read() const {

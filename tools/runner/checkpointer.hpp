@@ -22,8 +22,9 @@ public:
     Checkpointer& operator=(const Checkpointer&) = delete;
     ~Checkpointer();
 
-    /// Puts the run into the saved state, in place of its start.
-    void restore(const SavedRun& saved);
+    /// Puts the run into the saved state, in place of its start. Returns false if the state has other fields than this
+    /// program lists; the run is then unusable.
+    bool restore(const SavedRun& saved);
     /// As Run::files_read, over the whole of a run that was restored.
     [[nodiscard]] Json files_read() const;
     /// Wraps the run's `poll`, which is called between events.

@@ -49,6 +49,7 @@ void Run::save(const StateSink& sink) {
     StateVisit state = StateVisit::saving(sink);
     world_->visit(state);
     if (Interpreter* scripts = interpreter()) scripts->visit(state);
+    state.finish();
 }
 
 std::string Run::saved_state() {
@@ -62,7 +63,7 @@ void Run::restore(StateSource source) {
     StateVisit state = StateVisit::loading(std::move(source), world_->simulator().messages());
     world_->restore(state);
     if (Interpreter* scripts = interpreter()) scripts->visit(state);
-    state.require_end();
+    state.finish();
     has_started_ = true;
 }
 

@@ -63,9 +63,11 @@ void add_warnings(StudyOutcome& outcome, bool continues) {
 }
 
 std::string lineage_of(const Scenario& scenario, const Point& point, const Run& run) {
+    // Stored folders have this number in their checkpoints' names, so it must not change.
+    constexpr int kNamingVersion = 3;
     Json endless = run.resolved();
     endless.erase("stop");
-    std::string depends_on = fmt::format("{} {} {}{}{}{}", kBehaviourVersion, kCheckpointVersion, point.label(),
+    std::string depends_on = fmt::format("{} {} {}{}{}{}", kBehaviourVersion, kNamingVersion, point.label(),
                                          dump_json(point.tuned), scenario.identity(endless), code_of(run));
     for (const InputFile& file : run.context().inputs.used()) depends_on += hex(file.hash);
     return fmt::format("{}{}-{:.12}", point.is_trial ? "trial-" : "", slug(point.variant), hex(hash_text(depends_on)));
@@ -276,16 +278,23 @@ Study::Start Study::run_one(const Point& point, std::size_t repeat, unsigned thr
         options.pins = saved->pins;
         if (only_run_) only_run_.reset();
     }
-    const std::unique_ptr<Run> run =
-        only_run_ ? std::move(only_run_)
-                  : std::make_unique<Run>(std::move(resolved), scenario_.origin_of(point), lab_, options);
+    std::unique_ptr<Run> run = only_run_ ? std::move(only_run_) : nullptr;  // other threads may read it
     std::optional<Checkpointer> checkpointer;
-    std::optional<InterruptionScope> stops_between_events;
-    if (options_.checkpoints.saves) {
-        checkpointer.emplace(*run, files, options_.checkpoints.every_seconds, purpose_of(point));
-        if (saved && !saved->is_outdated()) checkpointer->restore(*saved);
-        stops_between_events.emplace([] {});
+    const auto prepare = [&] {
+        if (!run) run = std::make_unique<Run>(resolved, scenario_.origin_of(point), lab_, options);
+        if (options_.checkpoints.saves)
+            checkpointer.emplace(*run, files, options_.checkpoints.every_seconds, purpose_of(point));
+    };
+    prepare();
+    bool must_rerun = saved && saved->is_outdated();
+    if (saved && !must_rerun && !checkpointer->restore(*saved)) {
+        checkpointer.reset();
+        run.reset();
+        prepare();
+        must_rerun = true;
     }
+    std::optional<InterruptionScope> stops_between_events;
+    if (checkpointer) stops_between_events.emplace([] {});
     const auto poll_and_save = [&](double progress) {
         if (checkpointer) {
             checkpointer->poll(poll, progress);
@@ -294,7 +303,7 @@ Study::Start Study::run_one(const Point& point, std::size_t repeat, unsigned thr
         }
     };
     Start start = saved ? Start::continued : Start::afresh;
-    if (saved && saved->is_outdated()) {
+    if (must_rerun) {
         run->advance_to(saved->events, poll_and_save);
         start = saved->has_fingerprint(run->world().simulator().fingerprint()) ? Start::migrated : Start::corrected;
     }

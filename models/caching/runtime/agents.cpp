@@ -14,7 +14,7 @@ void post_demands(Simulator& kernel, NodeId from, std::uint32_t first, std::uint
     std::ranges::copy(demands, message.payload.append<double>(Element::control, demands.size()).begin());
     message.digest = hash_values(message.payload.bytes());
     for (std::uint32_t to = first; to < end; ++to)
-        kernel.post(kernel.now(), EventKind::delivery, NodeId{to}, from, message);
+        kernel.post(kernel.now(), events::kDelivery, NodeId{to}, from, message);
     kernel.messages().release(&message);
 }
 
@@ -22,11 +22,11 @@ void post_demands(Simulator& kernel, NodeId from, std::uint32_t first, std::uint
 
 void Transmitter::handle(const Event& event) {
     Simulator& kernel = shared_.kernel;
-    if (event.kind() == EventKind::channel_use) return use_channel();
-    if (event.kind() == EventKind::halt) return kernel.end({});
+    if (event.kind() == events::kChannelUse) return use_channel();
+    if (event.kind() == events::kHalt) return kernel.end({});
     if (++demands_heard_ < shared_.demands.size()) return;
     post_demands(kernel, id(), 0, index(id()), shared_.demands);
-    kernel.signal(kernel.now(), EventKind::channel_use, id(), 1);
+    kernel.signal(kernel.now(), events::kChannelUse, id(), 1);
 }
 
 NamedValues Transmitter::state() const {
@@ -44,7 +44,7 @@ void User::start() {
 }
 
 void User::handle(const Event& event) {
-    if (is_settled_ || event.kind() != EventKind::delivery) return;
+    if (is_settled_ || event.kind() != events::kDelivery) return;
     if (event.round() > 0) hear(event);
     if (open_ > hopeless_) return;
     is_settled_ = true;

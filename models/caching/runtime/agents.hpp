@@ -6,6 +6,7 @@
 #include "models/caching/delivery/streams.hpp"
 #include "models/coding/band_solver.hpp"
 #include "models/network/links/broadcast_channel.hpp"
+#include "models/network/transport/events.hpp"
 #include "sim/core/simulator.hpp"
 
 namespace hearsay {
@@ -32,7 +33,9 @@ public:
 
     void handle(const Event& event) final;
     [[nodiscard]] NamedValues state() const final;
-    void visit(StateVisit& state) override { state.keep(uses_, symbols_sent_, demands_heard_); }
+    void visit(StateVisit& state) override {
+        state.keep("uses", uses_, "symbols_sent", symbols_sent_, "demands_heard", demands_heard_);
+    }
     /// Whether what it does next depends on `stop`.
     [[nodiscard]] virtual bool is_near_end() const = 0;
     [[nodiscard]] std::uint64_t symbols_sent() const { return symbols_sent_; }
@@ -66,7 +69,10 @@ public:
     void handle(const Event& event) final;
     [[nodiscard]] std::optional<std::string> waiting() const final;
     [[nodiscard]] NamedValues state() const override;
-    void visit(StateVisit& state) override { state.keep(open_, useful_, received_, file_, finished_at_, is_settled_); }
+    void visit(StateVisit& state) override {
+        state.keep("open", open_, "useful", useful_, "received", received_, "file", file_, "finished_at", finished_at_,
+                   "is_settled", is_settled_);
+    }
 
     /// In whole symbols, once it is known.
     [[nodiscard]] const std::optional<Bytes>& file() const { return file_; }

@@ -223,7 +223,8 @@ private:
     }
 
     void visit_models(StateVisit& state) override {
-        state.keep(settled_users_, exact_files_, row_interval_, next_row_, rows_);
+        state.keep("settled_users", settled_users_, "exact_files", exact_files_, "row_interval", row_interval_,
+                   "next_row", next_row_, "rows", rows_);
     }
     [[nodiscard]] bool is_near_end() const override { return transmitter_->is_near_end(); }
     [[nodiscard]] Time next_observation() const override { return next_row_; }

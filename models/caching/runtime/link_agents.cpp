@@ -20,7 +20,7 @@ public:
 
     void visit(StateVisit& state) override {
         Transmitter::visit(state);
-        state.keep(next_);
+        state.keep("next", next_);
     }
 
 private:
@@ -33,7 +33,7 @@ private:
     void use_channel() override {
         Simulator& kernel = shared_.kernel;
         if (next_ == messages_.size()) return;
-        if (is_near_end()) return kernel.signal(time_of(most_uses_), EventKind::halt, id(), next_ + 1);
+        if (is_near_end()) return kernel.signal(time_of(most_uses_), events::kHalt, id(), next_ + 1);
         const std::size_t symbols = library_.length(messages_[next_]);
         Message& message = kernel.messages().acquire(next_ + 1, 0);
         const std::span<std::uint8_t> bytes =
@@ -49,11 +49,11 @@ private:
         symbols_sent_ += symbols;
         uses_ += static_cast<std::uint32_t>(symbols);
         for (std::uint32_t user = 0; user < index(id()); ++user)
-            kernel.post(time_of(uses_), EventKind::delivery, NodeId{user}, id(), message, 1);
+            kernel.post(time_of(uses_), events::kDelivery, NodeId{user}, id(), message, 1);
         kernel.messages().release(&message);
         ++next_;
         pass_empty_messages();
-        if (next_ < messages_.size()) kernel.signal(time_of(uses_), EventKind::channel_use, id(), next_ + 1);
+        if (next_ < messages_.size()) kernel.signal(time_of(uses_), events::kChannelUse, id(), next_ + 1);
         if (is_near_end()) kernel.pause();
     }
 

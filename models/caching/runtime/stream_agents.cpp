@@ -47,7 +47,7 @@ public:
 
     void visit(StateVisit& state) override {
         Transmitter::visit(state);
-        state.keep(turns_);
+        state.keep("turns", turns_);
     }
 
 private:
@@ -58,6 +58,8 @@ private:
         double share = 0;
         std::uint64_t count = 0;
         bool operator<(const Turn& other) const { return std::tie(due, stream) > std::tie(other.due, other.stream); }
+
+        void visit(StateVisit& state) { state.keep("due", due, "stream", stream, "share", share, "count", count); }
     };
     /// The next symbols of a stream on one level, which are coded ahead.
     struct CodedRun {
@@ -125,7 +127,7 @@ private:
         if (is_near_end()) kernel.pause();
         kernel.messages().release(&use);
         const bool goes_on = uses_ < most_uses_;
-        kernel.signal(end, goes_on ? EventKind::channel_use : EventKind::halt, id(), goes_on ? uses_ + 1 : uses_);
+        kernel.signal(end, goes_on ? events::kChannelUse : events::kHalt, id(), goes_on ? uses_ + 1 : uses_);
     }
 
     FadingMedium medium_;
@@ -152,9 +154,9 @@ public:
         User::visit(state);
         for (std::unique_ptr<Reception>& reception : receptions_) {
             bool is_open = reception != nullptr;
-            state.keep(is_open);
+            state.keep("is_open", is_open);
             if (!is_open) reception.reset();
-            if (reception) state.keep(reception->decoder);
+            if (reception) state.keep("decoder", reception->decoder);
         }
     }
 

@@ -31,7 +31,7 @@ public:
     [[nodiscard]] std::string describe(bool has_server) const;
 
     void visit(StateVisit& state) {
-        if (exist()) state.keep(by_node_);
+        if (exist()) state.keep("by_node", by_node_);
     }
 
 private:

@@ -25,12 +25,12 @@ RunEnvironment::RunEnvironment(const Settings& algorithm, RunContext& context, S
       kernel(kernel),
       agenda(context),
       topology(read_topology(context)),
-      byzantine(topology.graph.nodes() - (topology.has_server ? 1 : 0), context),
+      byzantine(topology.workers(), context),
       ledger([this](std::uint32_t round) { return agenda.gathered_from(round); }),
       transport(context.scenario["network"], topology, context, kernel, ledger),
       summing(dynamic_cast<SummingMedium*>(&transport.medium())),
       privacy_streams(context.seed(), "privacy") {
-    setup.nodes = topology.graph.nodes() - (topology.has_server ? 1 : 0);
+    setup.nodes = topology.workers();
     setup.is_private = context.is_private();
     setup.rounds = agenda.rounds == kNoRound ? 0 : agenda.rounds;
     if (algorithm["local_steps"].is_number()) setup.local_steps = algorithm["local_steps"].count();

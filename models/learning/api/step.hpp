@@ -6,6 +6,7 @@
 #include "models/learning/api/setup.hpp"
 #include "models/learning/robustness/aggregator.hpp"
 #include "models/network/exchange/outbox.hpp"
+#include "sim/core/state_visit.hpp"
 #include "sim/numeric/schedule.hpp"
 
 namespace hearsay {
@@ -29,6 +30,10 @@ struct DrawCounts {
     std::uint32_t others = 0;
     std::uint32_t passes = 0;  ///< over its data, each of which takes `gradient_time`
     std::uint32_t timed_passes = 0;
+
+    void visit(StateVisit& state) {
+        state.keep("gradients", gradients, "others", others, "passes", passes, "timed_passes", timed_passes);
+    }
 };
 
 /// A neighbour's or a client's message, as a sum uses it.
@@ -37,7 +42,7 @@ struct ReceivedMessage {
     double weight;
     std::uint32_t sender;
 
-    void visit(StateVisit& state) { state.keep(message, weight, sender); }
+    void visit(StateVisit& state) { state.keep("message", message, "weight", weight, "sender", sender); }
 };
 
 /// A message that has come.

@@ -29,7 +29,7 @@ std::vector<Disturbance> list_disturbances(const RunEnvironment& environment) {
     const bool resends = environment.setup.is_asynchronous || exchanges.on_missing() == OnMissing::retransmit;
     const bool churn_matters = churn && (!environment.setup.is_asynchronous || churn->resets());
     const bool has_lost =
-        environment.kernel.happened(EventKind::erasure) + environment.kernel.happened(EventKind::drop) > 0;
+        environment.kernel.happened(events::kErasure) + environment.kernel.happened(events::kDrop) > 0;
     const bool is_noisy = transport.is_noisy() || environment.summing != nullptr;
     const bool weights_change =
         environment.setup.needs_fixed_weights && environment.mixing && environment.mixing->period() != 1;

@@ -42,7 +42,8 @@ struct RunningMoments {
     Vector<double> buffers;  ///< their mean, which the recorder visits if the model has any
 
     void visit(StateVisit& state) {
-        state.keep(mean, weight, spread, error, mean_accuracy, worst_accuracy, nodes, is_finite, states);
+        state.keep("mean", mean, "weight", weight, "spread", spread, "error", error, "mean_accuracy", mean_accuracy,
+                   "worst_accuracy", worst_accuracy, "nodes", nodes, "is_finite", is_finite, "states", states);
     }
 };
 

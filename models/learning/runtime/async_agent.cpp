@@ -10,7 +10,7 @@ template <class Real>
 class AsyncAgent final : public NodeAgent<Real> {
 public:
     AsyncAgent(NodeServices<Real>& services, const Prototype<AsyncPeer<Real>>& prototype, std::uint32_t id)
-        : services_(services), is_measured_(!services.topology.has_server || id == services.setup.nodes) {
+        : services_(services), is_measured_(!services.topology.servers || id == services.setup.nodes) {
         this->node = id;
         peer_.copy(prototype, services.kernel.arena());
         if (!is_measured_) return;
@@ -18,11 +18,11 @@ public:
         services.recorder->enrol(*this);
     }
 
-    void start() override { services_.kernel.signal({}, EventKind::activation, NodeId{this->node}, 1); }
+    void start() override { services_.kernel.signal({}, events::kActivation, NodeId{this->node}, 1); }
 
     void handle(const Event& event) override {
         const EventKind kind = event.kind();
-        if (kind == EventKind::erasure || kind == EventKind::drop || (has_halted() && !carries_message(kind))) return;
+        if (kind == events::kErasure || kind == events::kDrop || (has_halted() && !carries_message(kind))) return;
         if (const std::optional<Time> back = services_.availability().away_until(this->node, event.time))
             return postpone(event, *back);
         if (services_.availability().has_forgotten(this->node) && is_measured_) {
@@ -32,12 +32,12 @@ public:
         }
         Turn<Real> turn(services_, *this);
         try {
-            if (kind == EventKind::activation) peer_->on_start(turn);
-            if (kind == EventKind::compute) peer_->on_computed(turn);
-            if (kind == EventKind::timer && event.peer == NodeId::none) peer_->on_timer(turn, event.detail());
-            if (kind == EventKind::timer && event.peer != NodeId::none) peer_->on_presence(turn, index(event.peer));
-            if (kind == EventKind::nack) peer_->on_lost(turn, index(event.peer), event.message->phase);
-            if (kind == EventKind::delivery) {
+            if (kind == events::kActivation) peer_->on_start(turn);
+            if (kind == events::kCompute) peer_->on_computed(turn);
+            if (kind == events::kTimer && event.peer == NodeId::none) peer_->on_timer(turn, event.detail());
+            if (kind == events::kTimer && event.peer != NodeId::none) peer_->on_presence(turn, index(event.peer));
+            if (kind == events::kNack) peer_->on_lost(turn, index(event.peer), event.message->phase);
+            if (kind == events::kDelivery) {
                 turn.letter_ = {event.message, 1, index(event.peer)};
                 peer_->on_message(turn, index(event.peer), event.message->phase);
             }
@@ -51,12 +51,13 @@ public:
     [[nodiscard]] NamedValues state() const override { return describe_state(this->updates + 1, peer_->x, *peer_); }
     [[nodiscard]] std::optional<std::string> waiting() const override {
         if (!is_measured_ || has_halted()) return std::nullopt;
-        return fmt::format("{} {} waits for {}", services_.topology.has_server ? "the server, node" : "node",
-                           this->node, peer_->waits_for());
+        return fmt::format("{} {} waits for {}", services_.topology.servers ? "the server, node" : "node", this->node,
+                           peer_->waits_for());
     }
 
     void visit(StateVisit& state) override {
-        state.keep(this->updated_at, this->updates, draws_, posted_, computations_, debt_, peer_->x);
+        state.keep("updated_at", this->updated_at, "updates", this->updates, "draws", draws_, "posted", posted_,
+                   "computations", computations_, "debt", debt_, "x", peer_->x);
         peer_->visit(state);
     }
 
@@ -67,7 +68,7 @@ private:
 
     void postpone(const Event& event, Time back) {
         if (back == Time::never()) return;
-        if (event.kind() == EventKind::timer) return services_.kernel.postpone_timer(event, back);
+        if (event.kind() == events::kTimer) return services_.kernel.postpone_timer(event, back);
         if (carries_message(event.kind())) {
             services_.kernel.post(back, event.kind(), event.node, event.peer, *event.message, event.detail());
         } else {
@@ -135,7 +136,7 @@ void Turn<Real>::compute() {
     if (agent_.has_halted()) return;
     const Time span = this->services_.availability().compute_time(this->node, ++agent_.computations_) + take_debt();
     this->services_.transport.spend(this->node, Effort::compute, this->now, this->now + span);
-    this->services_.kernel.signal(this->now + span, EventKind::compute, NodeId{this->node}, this->round_);
+    this->services_.kernel.signal(this->now + span, events::kCompute, NodeId{this->node}, this->round_);
 }
 
 template <class Real>
@@ -152,7 +153,7 @@ TimerId Turn<Real>::watch_presence(std::uint32_t neighbour) {
     const Time change =
         availability.away_until(neighbour, this->now).value_or(availability.next_departure(neighbour, this->now));
     if (change == Time::never()) return {};
-    return this->services_.kernel.set_alarm(change, EventKind::timer, NodeId{this->node}, this->round_, 0,
+    return this->services_.kernel.set_alarm(change, events::kTimer, NodeId{this->node}, this->round_, 0,
                                             NodeId{neighbour});
 }
 

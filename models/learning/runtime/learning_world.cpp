@@ -192,7 +192,7 @@ NamedValues LearningWorld<Real>::analyze() {
                         "for honest nodes applies.",
                         faulty.size(), services.setup.nodes));
     }
-    if (services.buffers.exist()) analysis.note(services.buffers.describe(services.topology.has_server));
+    if (services.buffers.exist()) analysis.note(services.buffers.describe(services.topology.servers));
     describe_conservation(services, analysis);
     if (services.setup.analyze) services.setup.analyze(conditions, analysis);
     for (const std::string& note : services.setup.notes) analysis.note(note);
@@ -231,10 +231,10 @@ void LearningWorld<Real>::begin() {
 template <class Real>
 void LearningWorld<Real>::visit_models(StateVisit& state) {
     services.tasks.join_all();
-    state.keep(services.ledger, services.transport, *services.exchanges, *services.recorder, services.buffers,
-               services.has_worked);
-    if (services.mixing) state.keep(*services.mixing);
-    if (services.privacy) state.keep(*services.privacy);
+    state.keep("ledger", services.ledger, "transport", services.transport, "exchanges", *services.exchanges, "recorder",
+               *services.recorder, "buffers", services.buffers, "has_worked", services.has_worked);
+    if (services.mixing) state.keep("mixing", *services.mixing);
+    if (services.privacy) state.keep("privacy", *services.privacy);
     if (services.setup.visit_shared) services.setup.visit_shared(state);
 }
 

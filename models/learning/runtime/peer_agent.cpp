@@ -59,7 +59,7 @@ private:
 
     void visit_models(StateVisit& state) override {
         LearningWorld<Real>::visit_models(state);
-        state.keep(models_before);
+        state.keep("models_before", models_before);
         if (negotiation) negotiation->visit(state);
     }
 };
@@ -85,12 +85,11 @@ public:
 
     void handle(const Event& event) override {
         if (world_.negotiation && belongs_to_negotiation(event)) [[unlikely]] {
-            if (event.kind() != EventKind::erasure && event.kind() != EventKind::drop)
-                world_.negotiation->handle(event);
-        } else if (event.kind() == EventKind::activation) {
+            if (event.kind() != events::kErasure && event.kind() != events::kDrop) world_.negotiation->handle(event);
+        } else if (event.kind() == events::kActivation) {
             signal_computed(services().availability().compute_time(node, round()));
             exchange_.start_deadline(exchanges(), node);
-        } else if (event.kind() == EventKind::compute || event.kind() == EventKind::halt) {
+        } else if (event.kind() == events::kCompute || event.kind() == events::kHalt) {
             go_on_after_computing();
         } else if (exchange_.take(exchanges(), event) && activity_ == Activity::waiting) {
             close_exchange();
@@ -98,12 +97,12 @@ public:
     }
 
     void prepare(const Event& event) const override {
-        if (event.kind() == EventKind::compute) {
+        if (event.kind() == events::kCompute) {
             outbox_.prefetch_message();
             services().transport.medium().prefetch(first_out_link_);
             mixing_->out->prefetch(node, first_out_link_);
             __builtin_prefetch(&mixing_->own[node]);
-        } else if (event.kind() == EventKind::delivery) {
+        } else if (event.kind() == events::kDelivery) {
             __builtin_prefetch(exchange_.entries().data() + exchange_.entries().size());
             // The mixing of a node that has halted may be gone.
             if (exchange_.missing() > 1 || has_halted()) return;
@@ -170,8 +169,9 @@ public:
     void visit(StateVisit& state) override {
         if (services().tasks.end_later()) clear_up();
         exchange_.visit(exchanges(), state);
-        state.keep(this->updated_at, updates, counted_, activity_, has_diverged_, is_out_of_round_, has_withdrawn_,
-                   exchange_count_, outbox_, draws_, peer_->x);
+        state.keep("updated_at", this->updated_at, "updates", updates, "counted", counted_, "activity", activity_,
+                   "has_diverged", has_diverged_, "is_out_of_round", is_out_of_round_, "has_withdrawn", has_withdrawn_,
+                   "exchange_count", exchange_count_, "outbox", outbox_, "draws", draws_, "x", peer_->x);
         peer_->visit(state);
         if (state.loads()) take_mixing(std::min(round(), services().agenda.rounds));
     }
@@ -187,7 +187,7 @@ private:
 
     static bool belongs_to_negotiation(const Event& event) {
         return carries_message(event.kind()) ? event.message->phase != 0
-                                             : event.kind() == EventKind::activation && event.detail() != 0;
+                                             : event.kind() == events::kActivation && event.detail() != 0;
     }
 
     void reset() {
@@ -209,7 +209,7 @@ private:
     }
 
     void signal_computed(Time span) {
-        services().kernel.signal(services().work_for(node, span), EventKind::compute, NodeId{node}, round(),
+        services().kernel.signal(services().work_for(node, span), events::kCompute, NodeId{node}, round(),
                                  exchange_.number());
     }
 
@@ -220,8 +220,8 @@ private:
         is_out_of_round_ = services().availability().is_away(node);
         has_withdrawn_ = false;
         start_task(update, !is_last && !is_out_of_round_);
-        services().kernel.signal(services().kernel.now(), is_last ? EventKind::halt : EventKind::activation,
-                                 NodeId{node}, is_last ? updates : round());
+        services().kernel.signal(services().kernel.now(), is_last ? events::kHalt : events::kActivation, NodeId{node},
+                                 is_last ? updates : round());
     }
 
     void begin_next_exchange(Update update) {

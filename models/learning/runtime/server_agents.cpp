@@ -23,13 +23,13 @@ public:
         server_->x = services.problem->start(0);
     }
 
-    void start() override { services_.kernel.signal({}, EventKind::activation, NodeId{node}, 1); }
+    void start() override { services_.kernel.signal({}, events::kActivation, NodeId{node}, 1); }
 
     void handle(const Event& event) override {
         try {
-            if (event.kind() == EventKind::activation) return begin_round();
-            if (event.kind() == EventKind::halt) return services_.recorder->halt();
-            if (event.kind() == EventKind::timer && waits_for_sum()) return;
+            if (event.kind() == events::kActivation) return begin_round();
+            if (event.kind() == events::kHalt) return services_.recorder->halt();
+            if (event.kind() == events::kTimer && waits_for_sum()) return;
             if (exchange_.take(exchanges_, event)) close_exchange();
         } catch (const NotFinite&) {
             services_.diverge(node, round());
@@ -48,7 +48,8 @@ public:
 
     void visit(StateVisit& state) override {
         exchange_.visit(exchanges_, state);
-        state.keep(this->updated_at, updates, exchange_count_, outbox_, draws_, invited_, asked_, server_->x);
+        state.keep("updated_at", this->updated_at, "updates", updates, "exchange_count", exchange_count_, "outbox",
+                   outbox_, "draws", draws_, "invited", invited_, "asked", asked_, "x", server_->x);
         server_->visit(state);
     }
 
@@ -82,7 +83,7 @@ private:
     void wait_for_clients(Time first_return) {
         const Time stop = services_.agenda.time;
         if (first_return != Time::never() || stop != Time::never()) {
-            services_.kernel.signal(first_return, EventKind::activation, NodeId{node}, round());
+            services_.kernel.signal(first_return, events::kActivation, NodeId{node}, round());
             return;
         }
         services_.kernel.end(
@@ -174,7 +175,7 @@ private:
         const bool is_last = ++updates == services_.agenda.rounds;
         services_.recorder->note_update(updates);
         services_.recorder->count(*this, updates);
-        services_.kernel.signal(this->updated_at, is_last ? EventKind::halt : EventKind::activation, NodeId{node},
+        services_.kernel.signal(this->updated_at, is_last ? events::kHalt : events::kActivation, NodeId{node},
                                 is_last ? updates : round());
     }
 
@@ -202,8 +203,8 @@ public:
     }
 
     void handle(const Event& event) override {
-        if (event.kind() == EventKind::compute) return commit();
-        if (event.kind() != EventKind::delivery) {
+        if (event.kind() == events::kCompute) return commit();
+        if (event.kind() != events::kDelivery) {
             // As long as an answer would take, or rounds in an outage would pass with the clock standing still.
             if (services_.transport.is_final(event))
                 services_.transport.send_silence(node_, server(), event.round(), event.message->draw_phase(),
@@ -223,7 +224,8 @@ public:
     }
 
     void visit(StateVisit& state) override {
-        state.keep(question_, next_question_, outbox_, draws_, round_, has_diverged_);
+        state.keep("question", question_, "next_question", next_question_, "outbox", outbox_, "draws", draws_, "round",
+                   round_, "has_diverged", has_diverged_);
         client_->visit(state);
     }
 
@@ -268,7 +270,7 @@ private:
                 has_diverged_ = true;
             }
         });
-        services_.kernel.signal(end_of_computing(question, false), EventKind::compute, NodeId{node_}, round_, exchange);
+        services_.kernel.signal(end_of_computing(question, false), events::kCompute, NodeId{node_}, round_, exchange);
     }
 
     void commit() {
@@ -277,7 +279,7 @@ private:
         const std::uint32_t exchange = question_->draw_phase();
         const bool is_away = services_.availability().is_away(node_);
         if (const Time work = services_.take_work(node_, round_, draws_); work > Time{} && !is_away)
-            return services_.kernel.signal(services_.work_for(node_, work), EventKind::compute, NodeId{node_}, round_,
+            return services_.kernel.signal(services_.work_for(node_, work), events::kCompute, NodeId{node_}, round_,
                                            exchange);
 
         const Recipients to_server{services_.topology.graph.receivers(node_),

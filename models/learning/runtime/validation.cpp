@@ -9,9 +9,9 @@ void require_fit(const RunEnvironment& environment, bool has_gradient) {
     const Settings network = scenario["network"];
     const Setup& setup = environment.setup;
     const std::string& name = environment.algorithm.type();
-    if (setup.needs_server && !environment.topology.has_server)
+    if (setup.needs_server && !environment.topology.servers)
         network["topology"].fail(fmt::format(R"({} needs a server: use {{"type": "server", "clients": N}})", name));
-    if (!setup.needs_server && environment.topology.has_server)
+    if (!setup.needs_server && environment.topology.servers)
         network["topology"].fail(name + " has no server: choose a topology of peers, such as ring or star");
     if (setup.needs_replies && environment.topology.graph.directed())
         network["topology"].fail(name + " needs replies: use an undirected topology");

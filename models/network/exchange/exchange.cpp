@@ -93,8 +93,8 @@ void Exchange::fetch_backlog(Exchanges& all, std::uint32_t node) {
 }
 
 bool Exchange::take_notice(Exchanges& all, const Event& event) {
-    if (event.kind() == EventKind::timer) return is_overdue_ = true;
-    const bool is_silence = event.kind() == EventKind::silence;
+    if (event.kind() == events::kTimer) return is_overdue_ = true;
+    const bool is_silence = event.kind() == events::kSilence;
     if (!is_silence && !all.transport_.is_final(event)) return false;
     const std::uint32_t number = is_silence ? event.detail() & ~kThisExchangeOnly : event.message->draw_phase();
     const bool is_absence = is_silence && (event.detail() & kThisExchangeOnly) == 0;
@@ -159,7 +159,7 @@ std::string Exchange::describe_wait(std::span<const std::uint32_t> senders) cons
 
 void Exchange::visit(Exchanges& all, StateVisit& state) {
     inbox_.visit(state, all.kernel_.arena());
-    state.keep(round_, missing_, number_, is_open_, is_overdue_);
+    state.keep("round", round_, "missing", missing_, "number", number_, "is_open", is_open_, "is_overdue", is_overdue_);
 }
 
 std::string name_nodes(std::span<const std::uint32_t> nodes) {

@@ -5,6 +5,7 @@
 #include "models/learning/api/step.hpp"
 #include "models/network/exchange/inbox.hpp"
 #include "models/network/transport/transport.hpp"
+#include "sim/core/state_visit.hpp"
 
 namespace hearsay {
 
@@ -35,13 +36,20 @@ public:
         for (const ReceivedMessage& term : terms) kernel_.messages().release(term.message);
         terms.clear();
     }
-    void visit(StateVisit& state) { state.keep(counts, timers_, backlog_, last_received_); }
+    void visit(StateVisit& state) {
+        state.keep("counts", counts, "timers", timers_, "backlog", backlog_, "last_received", last_received_);
+    }
 
     struct Counts {
         std::uint64_t late = 0;             ///< messages that came after their exchange
         std::uint64_t overdue = 0;          ///< words that had not come when a deadline closed it
         std::uint64_t answers_awaited = 0;  ///< by a server
         std::uint64_t answers_heard = 0;
+
+        void visit(StateVisit& state) {
+            state.keep("late", late, "overdue", overdue, "answers_awaited", answers_awaited, "answers_heard",
+                       answers_heard);
+        }
     };
     Counts counts;
 
@@ -83,7 +91,7 @@ public:
     void wait_for_deadline() { ++missing_; }
     /// Takes a delivery, a notice or the deadline's timer. Returns whether it completes the open exchange.
     bool take(Exchanges& all, const Event& event) {
-        if (event.kind() != EventKind::delivery) return take_notice(all, event);
+        if (event.kind() != events::kDelivery) return take_notice(all, event);
         const Message& message = *event.message;
         return add(all, index(event.node), message.round, message.draw_phase(), InboxEntry(event.message));
     }

@@ -36,7 +36,7 @@ public:
     void visit(StateVisit& state) {
         Message* held = message();
         std::uint64_t notice = is_notice() ? bits_ : 0;
-        state.keep(held, notice);
+        state.keep("held", held, "notice", notice);
         bits_ = notice != 0 ? notice : std::bit_cast<std::uint64_t>(held);
     }
 
@@ -79,7 +79,7 @@ public:
 
     void visit(StateVisit& state, Arena& arena) {
         std::vector<InboxEntry> list(entries_, entries_ + size_);
-        state.keep(list);
+        state.keep("list", list);
         size_ = 0;
         for (const InboxEntry entry : list) add(entry, arena);
     }

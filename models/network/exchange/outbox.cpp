@@ -96,10 +96,10 @@ const Message* Outbox::sent(std::optional<std::size_t> place) const {
 
 void Outbox::visit(StateVisit& state) {
     std::size_t drafts = drafts_ ? drafts_->size() : 0;
-    state.keep(common_, sent_, cost_, drafts);
+    state.keep("common", common_, "sent", sent_, "cost", cost_, "drafts", drafts);
     if (drafts > 0 && !drafts_) drafts_ = std::make_unique<std::deque<Draft>>();
     for (std::size_t place = 0; place < drafts; ++place)
-        state.keep(state.loads() ? drafts_->emplace_back() : (*drafts_)[place]);
+        state.keep("draft", state.loads() ? drafts_->emplace_back() : (*drafts_)[place]);
 }
 
 }  // namespace hearsay

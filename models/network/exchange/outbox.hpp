@@ -18,6 +18,8 @@ struct RunEnvironment;
 struct MessageCost {
     double nominal_bits = 0;
     double variance = 0;
+
+    void visit(StateVisit& state) { state.keep("nominal_bits", nominal_bits, "variance", variance); }
 };
 
 /// A message that is being written.
@@ -66,7 +68,7 @@ private:
         MessageCost cost;
         bool is_written = false;
 
-        void visit(StateVisit& state) { state.keep(message, cost, is_written); }
+        void visit(StateVisit& state) { state.keep("message", message, "cost", cost, "is_written", is_written); }
     };
 
     [[nodiscard]] const Draft* draft_at(std::size_t place) const;

@@ -93,7 +93,7 @@ Topology server(const Settings& settings, RunContext& /*context*/) {
     Topology topology = by_rule(settings, clients + 1, 2, false, [&](std::uint32_t i, auto& edges) {
         edges.push_back({i, clients});
     });
-    topology.has_server = true;
+    topology.servers = 1;
     return topology;
 }
 

@@ -7,8 +7,11 @@
 namespace hearsay {
 
 struct Topology {
+    /// The nodes that are not servers. They are numbered first.
+    [[nodiscard]] std::uint32_t workers() const { return graph.nodes() - servers; }
+
     Graph graph;
-    bool has_server = false;  ///< the last node
+    std::uint32_t servers = 0;  ///< the last nodes; they hold no data and never leave
     /// What a file says of each link, in seconds and bits a second; NaN where it says nothing. May be empty.
     Numbers latency{};
     Numbers bandwidth{};

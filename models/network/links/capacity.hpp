@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/network/links/rate_trace.hpp"
+#include "sim/core/state_visit.hpp"
 #include "sim/run/run_context.hpp"
 
 namespace hearsay {
@@ -24,6 +25,8 @@ struct Instant {
     friend bool operator<(const Instant& a, const Instant& b) {
         return a.whole < b.whole || (a.whole == b.whole && a.remainder < b.remainder);
     }
+
+    void visit(StateVisit& state) { state.keep("whole", whole, "remainder", remainder); }
 };
 
 /// When the first and the last bit of a message leave a queue.

@@ -19,7 +19,7 @@ struct Listener {
     KeptFlight flight;
     std::uint64_t missing_symbols;
 
-    void visit(StateVisit& state) { state.keep(flight, missing_symbols); }
+    void visit(StateVisit& state) { state.keep("flight", flight, "missing_symbols", missing_symbols); }
 };
 
 /// One node's transmitter.
@@ -30,7 +30,7 @@ struct Radio {
     [[nodiscard]] bool is_busy() const { return next_slot != kNoSlot; }
     void visit(StateVisit& state) {
         std::vector<std::vector<Listener>> messages(queue.begin(), queue.end());
-        state.keep(messages, next_slot, last_slot);
+        state.keep("messages", messages, "next_slot", next_slot, "last_slot", last_slot);
         queue.assign(messages.begin(), messages.end());
     }
 
@@ -79,7 +79,9 @@ public:
         note_unused_keys(context_, Unused::link_and_node_speeds, analysis);
     }
 
-    void visit(StateVisit& state) override { state.keep(radios_, losses_, held_, fruitless_uses_); }
+    void visit(StateVisit& state) override {
+        state.keep("radios", radios_, "losses", losses_, "held", held_, "fruitless_uses", fruitless_uses_);
+    }
 
 private:
     static constexpr std::uint64_t kPatience = 100;

@@ -28,7 +28,7 @@ public:
         }
     }
 
-    void visit(StateVisit& state) { state.keep(tree_); }
+    void visit(StateVisit& state) { state.keep("tree", tree_); }
 
 private:
     [[nodiscard]] std::size_t leaves() const { return tree_.size() / 2; }

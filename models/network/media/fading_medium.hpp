@@ -16,7 +16,7 @@ public:
         const Time end = kernel_.now() + channel_.duration;
         for (const std::uint32_t user : recipients.nodes) {
             const std::uint32_t heard = channel_.draw(fading_, user, message.round);
-            kernel_.post(end, heard > 0 ? EventKind::delivery : EventKind::erasure, NodeId{user}, NodeId{from}, message,
+            kernel_.post(end, heard > 0 ? events::kDelivery : events::kErasure, NodeId{user}, NodeId{from}, message,
                          heard);
         }
         return message.bits;

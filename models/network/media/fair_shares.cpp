@@ -79,12 +79,12 @@ const std::vector<std::uint32_t>& FairShares::settle() {
 }
 
 void FairShares::disturb(std::uint32_t resource) {
-    if (std::exchange(resources_[resource].is_disturbed, 1) == 0) disturbed_.push_back(resource);
+    if (std::exchange(resources_[resource].is_disturbed, true) == 0) disturbed_.push_back(resource);
 }
 
 void FairShares::schedule_disturbed() {
     for (const std::uint32_t resource : disturbed_) {
-        resources_[resource].is_disturbed = 0;
+        resources_[resource].is_disturbed = false;
         schedule(resource, earliest_change(resources_[resource]));
     }
     disturbed_.clear();
@@ -197,6 +197,9 @@ void FairShares::set_bottleneck(Flow& flow, std::uint32_t resource) {
     flow.bottleneck = resource;
 }
 
-void FairShares::visit(StateVisit& state) { state.keep(flows_, paths_, resources_, crossing_, disturbed_); }
+void FairShares::visit(StateVisit& state) {
+    state.keep("flows", flows_, "paths", paths_, "resources", resources_, "crossing", crossing_, "disturbed",
+               disturbed_);
+}
 
 }  // namespace hearsay

@@ -48,11 +48,16 @@ private:
         std::uint32_t bottleneck = kNowhere;
         Motion motion = Motion::resting;
         std::uint32_t count = 1;
-        std::uint32_t padding = 0;  ///< so that a checkpoint has no undefined bytes
+
+        void visit(StateVisit& state) {
+            state.keep("rate", rate, "bottleneck", bottleneck, "motion", motion, "count", count);
+        }
     };
     struct Hop {
         std::uint32_t resource;
         std::uint32_t place;  ///< of the flow, in that resource's list
+
+        void visit(StateVisit& state) { state.keep("resource", resource, "place", place); }
     };
     struct Resource {
         double capacity = 0;
@@ -61,7 +66,12 @@ private:
         double due = INFINITY;  ///< the level of its next visit
         std::uint32_t rising = 0;
         std::uint32_t limited = 0;
-        std::uint64_t is_disturbed = 0;
+        bool is_disturbed = false;
+
+        void visit(StateVisit& state) {
+            state.keep("capacity", capacity, "load", load, "level", level, "due", due, "rising", rising, "limited",
+                       limited, "is_disturbed", is_disturbed);
+        }
     };
     /// What a pass over a resource's flows has found.
     struct Survey {

@@ -13,7 +13,7 @@ struct FlowPath {
     double own_limit = INFINITY;        ///< the least capacity among the others, in bits a second
 
     friend auto operator<=>(const FlowPath&, const FlowPath&) = default;
-    void visit(StateVisit& state) { state.keep(shared, own_limit); }
+    void visit(StateVisit& state) { state.keep("shared", shared, "own_limit", own_limit); }
 };
 
 /// The progress of flows at max-min fair rates.
@@ -48,7 +48,10 @@ public:
         }
     }
 
-    void visit(StateVisit& state) { state.keep(shares_, groups_, free_groups_, by_path_, ends_); }
+    void visit(StateVisit& state) {
+        state.keep("shares", shares_, "groups", groups_, "free_groups", free_groups_, "by_path", by_path_, "ends",
+                   ends_);
+    }
 
 private:
     struct Member {
@@ -56,7 +59,7 @@ private:
         std::uint32_t flow;
 
         friend auto operator<=>(const Member&, const Member&) = default;
-        void visit(StateVisit& state) { state.keep(mark, flow); }
+        void visit(StateVisit& state) { state.keep("mark", mark, "flow", flow); }
     };
 
     struct Group {
@@ -65,7 +68,9 @@ private:
         }
         [[nodiscard]] Time next_end() const;
         void add(std::uint32_t flow, Bits bits, Time now);
-        void visit(StateVisit& state) { state.keep(path, members, served, rate, since); }
+        void visit(StateVisit& state) {
+            state.keep("path", path, "members", members, "served", served, "rate", rate, "since", since);
+        }
 
         FlowPath path;
         std::vector<Member> members{};  ///< a heap, the earliest first

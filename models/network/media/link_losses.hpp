@@ -23,7 +23,7 @@ public:
         return erasure->is_dead(states_[link]) ? Passing::erased_for_good : Passing::erased;
     }
 
-    void visit(StateVisit& state) { state.keep(states_); }
+    void visit(StateVisit& state) { state.keep("states", states_); }
 
 private:
     const ProfileTable<LinkProfile>& profiles_;

@@ -33,7 +33,7 @@ public:
             last_arrivals_.resize(links);
             if (!downlinks_.empty()) last_first_bits_.resize(links);
         }
-        kernel_.route(EventKind::downlink, *this);
+        kernel_.route(events::kDownlink, *this);
 
         const bool are_alike = of_links.chosen.empty() && topology_.latency.empty() && topology_.bandwidth.empty();
         const bool share_queues = !uplinks_.empty() || !downlinks_.empty();
@@ -102,8 +102,9 @@ public:
     }
 
     void visit(StateVisit& state) override {
-        state.keep(link_queues_, uplinks_, downlinks_, last_arrivals_, last_first_bits_, losses_, approaching_,
-                   free_slots_);
+        state.keep("link_queues", link_queues_, "uplinks", uplinks_, "downlinks", downlinks_, "last_arrivals",
+                   last_arrivals_, "last_first_bits", last_first_bits_, "losses", losses_, "approaching", approaching_,
+                   "free_slots", free_slots_);
     }
 
 private:
@@ -127,7 +128,7 @@ private:
             arrival =
                 arrival + profile.latency(latency_streams_, {from, to, message.round, message.draw_phase(), attempt});
             if (!last_arrivals_.empty()) arrival = last_arrivals_[link] = std::max(last_arrivals_[link], arrival);
-            kernel_.post(arrival, EventKind::delivery, NodeId{to}, NodeId{from}, message, attempt);
+            kernel_.post(arrival, events::kDelivery, NodeId{to}, NodeId{from}, message, attempt);
         }
         return {bits.count * recipients.nodes.size()};
     }
@@ -196,7 +197,7 @@ private:
         free_slots_.pop_back();
         approaching_[slot] = flight;
         MessagePool::hold(flight.message);
-        kernel_.signal(first_bit, EventKind::downlink, NodeId{flight.to}, flight.message->round, flight.attempt,
+        kernel_.signal(first_bit, events::kDownlink, NodeId{flight.to}, flight.message->round, flight.attempt,
                        NodeId{flight.from}, slot);
     }
 

@@ -15,7 +15,10 @@ struct Gathering {
     [[nodiscard]] bool is_of(std::uint32_t of_round, std::uint32_t of_exchange) const {
         return round == of_round && exchange == of_exchange;
     }
-    void visit(StateVisit& state) { state.keep(round, exchange, awaited, ready, has_started); }
+    void visit(StateVisit& state) {
+        state.keep("round", round, "exchange", exchange, "awaited", awaited, "ready", ready, "has_started",
+                   has_started);
+    }
 
     std::uint32_t round = 0;
     std::uint32_t exchange = 0;
@@ -36,7 +39,7 @@ public:
           fades_(settings["fading"].text() == "rayleigh"),
           cutoff_(settings["cutoff"].number()),
           gain_streams_(context.seed, "fading") {
-        if (!context.topology.has_server)
+        if (context.topology.servers != 1)
             settings.fail(
                 "gives a server the sum of its clients' answers, and peers need single messages: use broadcast, "
                 "or a method with a server");
@@ -109,7 +112,7 @@ public:
     }
 
     void visit(StateVisit& state) override {
-        state.keep(gathering_, slots_end_);
+        state.keep("gathering", gathering_, "slots_end", slots_end_);
         down_->visit(state);
     }
 

@@ -16,7 +16,7 @@ namespace {
 struct Flow {
     void visit(StateVisit& state) {
         std::vector<KeptFlight> flights(queue.begin(), queue.end());
-        state.keep(flights, latency, is_received);
+        state.keep("flights", flights, "latency", latency, "is_received", is_received);
         queue.assign(flights.begin(), flights.end());
     }
 
@@ -46,8 +46,8 @@ public:
           carried_(underlay_.capacities().size()) {}
 
     void start() override {
-        context_.kernel.route(EventKind::flow_end, *this);
-        context_.kernel.route(EventKind::reshare, *this);
+        context_.kernel.route(events::kFlowEnd, *this);
+        context_.kernel.route(events::kReshare, *this);
     }
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
@@ -56,7 +56,7 @@ public:
 
     void handle(const Event& event) override {
         alarm_ = {};
-        if (event.kind() == EventKind::flow_end) end_message(groups_.next_to_end());
+        if (event.kind() == events::kFlowEnd) end_message(groups_.next_to_end());
         // Flows that end together are shared out once.
         if (groups_.next_end() > context_.now()) reshare();
         set_alarm();
@@ -87,8 +87,10 @@ public:
     }
 
     void visit(StateVisit& state) override {
-        state.keep(underlay_, losses_, groups_, flows_, free_flows_, flow_of_link_, last_arrivals_, trace_changes_,
-                   carried_, held_, alarm_, is_reshare_due_);
+        state.keep("underlay", underlay_, "losses", losses_, "groups", groups_, "flows", flows_, "free_flows",
+                   free_flows_, "flow_of_link", flow_of_link_, "last_arrivals", last_arrivals_, "trace_changes",
+                   trace_changes_, "carried", carried_, "held", held_, "alarm", alarm_, "is_reshare_due",
+                   is_reshare_due_);
     }
 
 private:
@@ -114,7 +116,7 @@ private:
         // The alarm comes after the other events of this instant, so flows that start together are shared out once.
         context_.kernel.cancel(alarm_);
         alarm_ =
-            context_.kernel.set_alarm(context_.now(), EventKind::reshare, NodeId{flight.from}, flight.message->round);
+            context_.kernel.set_alarm(context_.now(), events::kReshare, NodeId{flight.from}, flight.message->round);
     }
 
     std::uint32_t take_flow() {
@@ -197,10 +199,10 @@ private:
             groups_.next_end() <= std::max(trace_changes_.time(), context_.now())) {
             const KeptFlight& flight = flows_[groups_.next_to_end()].queue.front();
             kernel.attribute_to(flight.cause);
-            alarm_ = kernel.set_alarm(groups_.next_end(), EventKind::flow_end, NodeId{flight.from},
-                                      flight.message->round, flight.attempt, NodeId{flight.to});
+            alarm_ = kernel.set_alarm(groups_.next_end(), events::kFlowEnd, NodeId{flight.from}, flight.message->round,
+                                      flight.attempt, NodeId{flight.to});
         } else if (trace_changes_.time() != Time::never() && held_ > 0) {
-            alarm_ = kernel.set_alarm(trace_changes_.time(), EventKind::reshare, NodeId{0}, 0);
+            alarm_ = kernel.set_alarm(trace_changes_.time(), events::kReshare, NodeId{0}, 0);
         }
     }
 

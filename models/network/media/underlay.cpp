@@ -50,7 +50,7 @@ std::vector<std::uint32_t> read_listed_hosts(const Settings& key, const Topology
 std::vector<std::uint32_t> read_hosts(const Settings& key, const Topology& overlay, const Topology& underlay) {
     const std::uint32_t nodes = overlay.graph.nodes();
     const std::uint32_t routers = underlay.graph.nodes();
-    const char* server = overlay.has_server ? ", of which the server is the last" : "";
+    const char* server = overlay.servers > 0 ? ", of which the server is the last" : "";
     if (key && key.is_list()) {
         std::vector<std::uint32_t> hosts = read_listed_hosts(key, underlay);
         if (hosts.size() != nodes)
@@ -60,7 +60,7 @@ std::vector<std::uint32_t> read_hosts(const Settings& key, const Topology& overl
     }
     if (!key && nodes > routers)
         key.fail(fmt::format(R"(missing: {} nodes{} need a place on {}: list the router of each, or give "in_turn")",
-                             nodes, overlay.has_server ? ", with the server," : "", counted(routers, "router")));
+                             nodes, overlay.servers > 0 ? ", with the server," : "", counted(routers, "router")));
     std::vector<std::uint32_t> hosts(nodes);
     for (std::uint32_t node = 0; node < nodes; ++node) hosts[node] = node % routers;
     return hosts;

@@ -39,7 +39,7 @@ public:
     void describe(NamedValues& analysis) const;
     /// Lists the resources that used the greatest share of what they could have carried by `end`.
     void name_busiest(const Numbers& carried_bits, Time end, NamedValues& analysis) const;
-    void visit(StateVisit& state) { state.keep(losses_); }
+    void visit(StateVisit& state) { state.keep("losses", losses_); }
 
 private:
     [[nodiscard]] std::vector<Time> typical_latencies() const;

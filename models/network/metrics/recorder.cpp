@@ -48,7 +48,7 @@ Recorder<Real>::Recorder(NodeServices<Real>& services)
 
 template <class Real>
 bool Recorder<Real>::drifts() const {
-    return !services_.topology.has_server && (services_.setup.is_asynchronous || services_.exchanges->has_deadline());
+    return !services_.topology.servers && (services_.setup.is_asynchronous || services_.exchanges->has_deadline());
 }
 
 // The slowest node may be far behind those that spend the budget, or may have left for good.
@@ -67,7 +67,7 @@ EvaluationQuery Recorder<Real>::query_for(unsigned needs) const {
 template <class Real>
 double Recorder<Real>::work_of_point(unsigned needs) const {
     const Problem<Real>& problem = *services_.problem;
-    const double nodes = services_.topology.has_server ? 1 : static_cast<double>(services_.setup.nodes);
+    const double nodes = services_.topology.servers ? 1 : static_cast<double>(services_.setup.nodes);
     const double scoring =
         needs::has(needs, needs::kEachNodesAccuracy) ? problem.evaluation_work({.loss = false, .accuracy = true}) : 0;
     const double summing = needs::has(needs, needs::kModels) ? 60 * static_cast<double>(problem.dimension) : 0;
@@ -271,7 +271,7 @@ void Recorder<Real>::add(RunningMoments& moments, const NodeAgent<Real>& agent, 
     if (!needs::has(needs, needs::kModels) || services_.byzantine.is_faulty(agent.node)) return;
     const bool is_first = moments.mean.size() == 0;
     const Vector<Real>& x = agent.model();
-    const bool is_server = services_.topology.has_server;
+    const bool is_server = services_.topology.servers;
     const double share = is_server ? 1 : services_.problem->shares[agent.node];
     const std::vector<std::uint32_t>& faulty = services_.context.faulty_nodes;
     const std::size_t measured = is_server ? 1 : agents_.size() - faulty.size();
@@ -392,16 +392,18 @@ void Recorder<Real>::visit(StateVisit& state) {
     for (const MetricSet::Member& metric : metrics_.final.members) measured += " " + metric.name;
     for (const Target& target : services_.context.targets)
         measured += fmt::format(" {} {} {}", target.metric, target.value, target.cost);
-    state.require_same(measured, "it was saved with other metrics or targets than are asked for now");
+    state.require_same("measured", measured, "it was saved with other metrics or targets than are asked for now");
 
     Agenda::Spacing spacing = agenda_.spacing;
     std::uint32_t watched_until = watched_until_;
     furthest_ = std::ranges::max(agents_, {}, &NodeAgent<Real>::updates)->updates;
-    state.keep(spacing, watched_until, furthest_, rows_, snapshots_, open_, next_record_, next_check_, halted_,
-               staleness_, stale_updates_, nodes_at_check_, is_check_due_, watches_, updates_, watches_moments_,
-               is_watch_due_);
+    state.keep("spacing", spacing, "watched_until", watched_until, "furthest", furthest_, "rows", rows_, "snapshots",
+               snapshots_, "open", open_, "next_record", next_record_, "next_check", next_check_, "halted", halted_,
+               "staleness", staleness_, "stale_updates", stale_updates_, "nodes_at_check", nodes_at_check_,
+               "is_check_due", is_check_due_, "watches", watches_, "updates", updates_, "watches_moments",
+               watches_moments_, "is_watch_due", is_watch_due_);
     for (auto& [round, point] : open_) {
-        if (services_.buffers.exist()) state.keep(point.moments.buffers);
+        if (services_.buffers.exist()) state.keep("buffers", point.moments.buffers);
     }
     if (state.loads()) resume(spacing, watched_until);
 }

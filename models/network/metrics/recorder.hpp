@@ -62,7 +62,7 @@ private:
         RunningMoments moments;
         Time time;
 
-        void visit(StateVisit& state) { state.keep(moments, time); }
+        void visit(StateVisit& state) { state.keep("moments", moments, "time", time); }
     };
 
     [[nodiscard]] bool drifts() const;

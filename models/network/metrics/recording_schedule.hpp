@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "sim/core/state_visit.hpp"
 #include "sim/run/run_context.hpp"
 
 namespace hearsay {
@@ -19,6 +20,8 @@ struct Interval {
     [[nodiscard]] std::uint32_t round_from(std::uint32_t round) const;
     [[nodiscard]] Time time_after(Time time) const;
     friend bool operator==(const Interval&, const Interval&) = default;
+
+    void visit(StateVisit& state) { state.keep("step", step, "by_time", by_time, "logarithmic", logarithmic); }
 };
 
 /// When a learning run is measured, and when it stops: the scenario's `record` and `stop`.
@@ -33,6 +36,10 @@ struct Agenda {
         Interval earlier{};
         std::uint32_t earlier_until = 0;
         bool is_uneven = false;  ///< the earlier points cannot be thinned to the present spacing
+
+        void visit(StateVisit& state) {
+            state.keep("records", records, "earlier", earlier, "earlier_until", earlier_until, "is_uneven", is_uneven);
+        }
     };
 
     explicit Agenda(const RunContext& context);

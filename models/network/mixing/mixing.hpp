@@ -53,7 +53,7 @@ public:
     void release(std::uint32_t round) {
         if (cycle_.empty()) release_held(round);
     }
-    void visit(StateVisit& state) { state.keep(releases_); }
+    void visit(StateVisit& state) { state.keep("releases", releases_); }
 
 private:
     const Mixing& find(std::uint32_t round);

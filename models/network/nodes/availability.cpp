@@ -13,7 +13,7 @@ Availability::Availability(const Settings& network, const Topology& topology, co
       times_gradients_(profiles.any([](const NodeProfile& node) { return node.gradient.is_given(); })) {
     const Settings churn = network["node"]["churn"];
     if (!churn) return;
-    leavers_ = topology.graph.nodes() - (topology.has_server ? 1 : 0);
+    leavers_ = topology.workers();
     churn_.emplace(churn, leavers_, context);
     least_pace_ = mean_pace_ = Time::never();
     for (const NodeProfile& node : profiles.profiles) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "sim/core/state_visit.hpp"
 #include "sim/run/run_context.hpp"
 
 namespace hearsay {
@@ -13,6 +14,8 @@ namespace hearsay {
 struct Absence {
     Time leaves = Time::never();
     Time returns = Time::never();
+
+    void visit(StateVisit& state) { state.keep("leaves", leaves, "returns", returns); }
 };
 
 /// A node's absence number `count`, given when it returned from the one before.
@@ -36,13 +39,17 @@ public:
     [[nodiscard]] Time first_departure(std::uint32_t node) const { return absences_(node, 0, {}).leaves; }
     /// Those that overlap this span, in order and apart. It changes nothing.
     [[nodiscard]] std::vector<Absence> list(std::uint32_t node, Time from, Time until) const;
-    void visit(StateVisit& state) { state.keep(cursors_); }
+    void visit(StateVisit& state) { state.keep("cursors", cursors_); }
 
 private:
     struct Cursor {
         Absence absence;
         std::uint32_t count = 0;
         std::uint32_t count_when_asked = 0;
+
+        void visit(StateVisit& state) {
+            state.keep("absence", absence, "count", count, "count_when_asked", count_when_asked);
+        }
     };
 
     /// A place in a node's future, from which to look further.

@@ -50,7 +50,8 @@ double EnergyMeter::take_mark(std::uint32_t round) {
 }
 
 void EnergyMeter::visit(StateVisit& state) {
-    state.keep(efforts_, pending_, serial_, watts_, joules_, last_change_, marks_);
+    state.keep("efforts", efforts_, "pending", pending_, "serial", serial_, "watts", watts_, "joules", joules_,
+               "last_change", last_change_, "marks", marks_);
 }
 
 }  // namespace hearsay

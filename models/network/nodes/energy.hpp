@@ -36,7 +36,9 @@ private:
         Effort effort;
         bool begins;
 
-        void visit(StateVisit& state) { state.keep(time, serial, node, effort, begins); }
+        void visit(StateVisit& state) {
+            state.keep("time", time, "serial", serial, "node", node, "effort", effort, "begins", begins);
+        }
     };
 
     static bool is_later(const Change& a, const Change& b) {

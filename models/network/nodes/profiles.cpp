@@ -100,7 +100,7 @@ Profiles::Profiles(const Settings& network, Topology& topology, RunContext& cont
                         [&](NodeProfile& profile) { apply(entry["node"], context.inputs, profile); });
     }
     if (const Settings stragglers = network["node"]["stragglers"]) {
-        slow_down(stragglers, graph.nodes() - (topology.has_server ? 1 : 0), context, nodes, graph.nodes());
+        slow_down(stragglers, topology.workers(), context, nodes, graph.nodes());
     }
 }
 

@@ -45,7 +45,7 @@ void MediumContext::give_up(const Flight& flight, std::string_view cause) const 
 }
 
 void MediumContext::use_channel(Time end, std::uint32_t node, std::uint32_t round, std::uint32_t slots) const {
-    kernel.signal(end, EventKind::channel_use, NodeId{node}, round, std::min(slots, kMaxDetail), NodeId::none, slots);
+    kernel.signal(end, events::kChannelUse, NodeId{node}, round, std::min(slots, kMaxDetail), NodeId::none, slots);
 }
 
 void MediumContext::spend(std::uint32_t node, Effort effort, Time from, Time until) const {

@@ -4,6 +4,7 @@
 
 #include "models/network/nodes/energy.hpp"
 #include "models/network/nodes/profiles.hpp"
+#include "models/network/transport/events.hpp"
 #include "sim/core/simulator.hpp"
 
 namespace hearsay {
@@ -33,7 +34,10 @@ struct Flight {
 
     /// For the draws that decide its fate, which are then the same in every variant.
     [[nodiscard]] DrawKey key() const { return {from, to, message->round, message->draw_phase(), attempt}; }
-    void visit(StateVisit& state) { state.keep(message, from, to, link, attempt, bits, sent, arrival); }
+    void visit(StateVisit& state) {
+        state.keep("message", message, "from", from, "to", to, "link", link, "attempt", attempt, "bits", bits, "sent",
+                   sent, "arrival", arrival);
+    }
 };
 
 /// A flight whose arrival was not known when it was sent.
@@ -43,7 +47,7 @@ struct KeptFlight : Flight {
     // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): flights are plain values, so none is virtual
     void visit(StateVisit& state) {
         Flight::visit(state);
-        state.keep(cause);
+        state.keep("cause", cause);
     }
 };
 

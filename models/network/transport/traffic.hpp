@@ -25,6 +25,8 @@ public:
     }
     [[nodiscard]] double value() const { return high_ + low_; }
 
+    void visit(StateVisit& state) { state.keep("high", high_, "low", low_); }
+
 private:
     double high_ = 0;
     double low_ = 0;
@@ -52,7 +54,8 @@ struct Traffic {
     }
 
     void visit(StateVisit& state) {
-        state.keep(messages, bits, broadcast_bits, nominal_bits, quantization_variance, tallies, channel_uses);
+        state.keep("messages", messages, "bits", bits, "broadcast_bits", broadcast_bits, "nominal_bits", nominal_bits,
+                   "quantization_variance", quantization_variance, "tallies", tallies, "channel_uses", channel_uses);
     }
 };
 
@@ -86,7 +89,7 @@ public:
     }
 
     void visit(StateVisit& state) {
-        state.keep(open_, closed_);
+        state.keep("open", open_, "closed", closed_);
         cached_ = nullptr;
     }
 

@@ -23,8 +23,8 @@ Transport::Transport(const Settings& network, Topology& topology, RunContext& co
 
 void Transport::start() {
     medium_->start();
-    kernel_.route(EventKind::nack, *this);
-    kernel_.route(EventKind::channel_use, *this);
+    kernel_.route(events::kNack, *this);
+    kernel_.route(events::kChannelUse, *this);
 }
 
 void Transport::meter(std::uint32_t node, Effort effort, Time from, Time until) {
@@ -44,13 +44,13 @@ void Transport::send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t
     const Time delay = availability_.away_until(from, at)
                            ? least_delay_
                            : medium_->notice_delay(topology_.graph.link(from, to).value(), {from, to, round, detail});
-    kernel_.signal(at + delay, EventKind::silence, NodeId{to}, round, detail, NodeId{from});
+    kernel_.signal(at + delay, events::kSilence, NodeId{to}, round, detail, NodeId{from});
     medium_->note_silence(from, round, detail & ~kThisExchangeOnly);
 }
 
 void Transport::send_free(std::uint32_t from, std::uint32_t to, Message& message) {
     ++free_messages_;
-    kernel_.post(kernel_.now(), EventKind::delivery, NodeId{to}, NodeId{from}, message);
+    kernel_.post(kernel_.now(), events::kDelivery, NodeId{to}, NodeId{from}, message);
 }
 
 // An absent node keeps its round clock by these notices, so a slow link of its own must not hold them up.
@@ -66,9 +66,9 @@ void Transport::judge(const Flight& flight, Passing passing, std::optional<Time>
     blocked_until = std::max(blocked_until, availability_.away_until(flight.to, flight.arrival));
     if (const auto block = faults_.blocks(flight.key(), flight.sent))
         blocked_until = std::max(blocked_until, std::optional(block->until));
-    if (blocked_until) return lose(flight, EventKind::drop, *blocked_until);
-    if (passing == Passing::intact) return post(flight, EventKind::delivery);
-    lose(flight, EventKind::erasure, passing == Passing::erased_for_good ? Time::never() : Time{});
+    if (blocked_until) return lose(flight, events::kDrop, *blocked_until);
+    if (passing == Passing::intact) return post(flight, events::kDelivery);
+    lose(flight, events::kErasure, passing == Passing::erased_for_good ? Time::never() : Time{});
 }
 
 bool Transport::is_resent(const Message& message, std::uint32_t receiver, Time arrival) {
@@ -85,12 +85,12 @@ void Transport::lose(const Flight& flight, EventKind notice, Time retry) {
     key.attempt = ~key.attempt;
     const std::uint32_t way_back = topology_.graph.link(flight.to, flight.from).value_or(flight.link);
     const Time known = flight.arrival + medium_->notice_delay(way_back, key);
-    kernel_.post(will_resend ? std::max(known, retry) : known, EventKind::nack, NodeId{flight.from}, NodeId{flight.to},
+    kernel_.post(will_resend ? std::max(known, retry) : known, events::kNack, NodeId{flight.from}, NodeId{flight.to},
                  *flight.message, flight.attempt);
 }
 
 void Transport::handle(const Event& event) {
-    if (event.kind() == EventKind::channel_use) {
+    if (event.kind() == events::kChannelUse) {
         ledger_.of_round(event.round()).channel_uses += event.signal.slot;
         return medium_->handle(event);
     }
@@ -105,7 +105,7 @@ void Transport::resend(const Event& nack) {
     if (!is_asynchronous_)
         return send_silence(sender, index(nack.peer), message.round, message.draw_phase() | kThisExchangeOnly,
                             nack.time);
-    if (*back != Time::never()) kernel_.post(*back, EventKind::nack, nack.node, nack.peer, message, nack.detail());
+    if (*back != Time::never()) kernel_.post(*back, events::kNack, nack.node, nack.peer, message, nack.detail());
 }
 
 MessageOutcomes Transport::count_outcomes() const {
@@ -113,17 +113,17 @@ MessageOutcomes Transport::count_outcomes() const {
     std::uint64_t pending_free = 0;
     const std::uint32_t nodes = topology_.graph.nodes();
     kernel_.queue().for_each([&](const Event& event) {
-        if (event.kind() > EventKind::drop) return;
+        if (!events::is_arrival(event.kind())) return;
         const bool is_free = std::max(index(event.node), index(event.peer)) >= nodes;
         ++(is_free ? pending_free : pending);
     });
-    return {static_cast<double>(kernel_.happened(EventKind::delivery) + pending_free - free_messages_),
-            static_cast<double>(kernel_.happened(EventKind::erasure)),
-            static_cast<double>(kernel_.happened(EventKind::drop)), static_cast<double>(pending)};
+    return {static_cast<double>(kernel_.happened(events::kDelivery) + pending_free - free_messages_),
+            static_cast<double>(kernel_.happened(events::kErasure)),
+            static_cast<double>(kernel_.happened(events::kDrop)), static_cast<double>(pending)};
 }
 
 void Transport::visit(StateVisit& state) {
-    state.keep(free_messages_, availability_);
+    state.keep("free_messages", free_messages_, "availability", availability_);
     if (energy_) energy_->visit(state);
     medium_->visit(state);
 }

@@ -58,7 +58,7 @@ public:
     /// For media: turns a flight into its delivery, or into the notice of its loss.
     void land(const Flight& flight, Passing passing) {
         if (passing != Passing::intact || may_drop_) return judge(flight, passing);
-        post(flight, EventKind::delivery);
+        post(flight, events::kDelivery);
     }
 
     /// The same, in full. `blocked_until` is for a fault that only the medium knows of.

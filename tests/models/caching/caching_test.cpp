@@ -209,7 +209,7 @@ TEST_CASE("explicit shares are used as given") {
 TEST_CASE("the edges of caching") {
     const Result full = simulate(example_2_2().with({"problem.placement.cache=1"}));
     CHECK(full["decoded"] == 3);
-    CHECK(full.of_kind(EventKind::channel_use).empty());
+    CHECK(full.of_kind(events::kChannelUse).empty());
 
     for (const char* allocation : {"lp", "regroup", "unicast", "worst_user"}) {
         const Result deaf = simulate(example_2_2().with(

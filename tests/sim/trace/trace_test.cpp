@@ -16,7 +16,7 @@ std::vector<EventRecord> write_random_trace(const std::string& path, std::uint64
     Time now;
     while (events.size() < count) {
         now = now + Time{random.below(3) == 0 ? random.below(1'000'000) : 0};
-        const auto kind = static_cast<EventKind>(random.below(kEventKindNames.size()));
+        const auto kind = static_cast<EventKind>(random.below(kEventKinds));
         const bool carries = carries_message(kind);
         events.push_back({events.size() + 1,
                           random.below(events.size() + 1),

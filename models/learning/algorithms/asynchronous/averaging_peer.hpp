@@ -49,7 +49,10 @@ public:
         return partner_ ? fmt::format("the answer of node {}", *partner_) : "its return";
     }
 
-    void visit(StateVisit& state) override { state.keep(accepted_offers_, attempts_, partner_, deferred_); }
+    void visit(StateVisit& state) override {
+        state.keep("accepted_offers", accepted_offers_, "attempts", attempts_, "partner", partner_, "deferred",
+                   deferred_);
+    }
 
 protected:
     /// Calls `on_averaged` when it is over, even if no neighbour could take part.

@@ -37,7 +37,7 @@ struct FedBuffClient final : AsyncPeer<Real> {
         turn.count_update();
     }
 
-    void visit(StateVisit& state) override { state.keep(version, change); }
+    void visit(StateVisit& state) override { state.keep("version", version, "change", change); }
 
     Schedule step;
     std::size_t local_steps;
@@ -54,6 +54,8 @@ struct FedBuffServer final : AsyncPeer<Real> {
     struct Job {
         TimerId watch;
         std::uint32_t places = 0;  ///< that it holds: 0 or 1
+
+        void visit(StateVisit& state) { state.keep("watch", watch, "places", places); }
     };
 
     FedBuffServer(const Settings& settings, Setup& setup)
@@ -122,7 +124,7 @@ struct FedBuffServer final : AsyncPeer<Real> {
 
     void visit(StateVisit& state) override {
         state("buffer", sum);
-        state.keep(taken_places, held, jobs, ready, spent);
+        state.keep("taken_places", taken_places, "held", held, "jobs", jobs, "ready", ready, "spent", spent);
     }
 
     Schedule server_step;

@@ -16,7 +16,9 @@ std::shared_ptr<BitBudget> BitBudget::declare(const Settings& settings, Setup& s
     budget->root_dimension_ = std::sqrt(static_cast<double>(setup.dimension));
     budget->shares_.assign(setup.nodes, budget->total_ / static_cast<double>(setup.nodes));
     budget->received_ = budget->shares_;
-    setup.visit_shared = [budget](StateVisit& state) { state.keep(budget->shares_, budget->received_); };
+    setup.visit_shared = [budget](StateVisit& state) {
+        state.keep("shares", budget->shares_, "received", budget->received_);
+    };
     setup.own_metrics = {
         {"allocation_gain", [](const Traffic& spent) { return spent.tallies[1].value() - spent.tallies[0].value(); }},
         {"allocation_ratio",

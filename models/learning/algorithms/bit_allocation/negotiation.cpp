@@ -48,7 +48,7 @@ public:
         }
     }
 
-    void visit(StateVisit& state) override { state.keep(weights_, heard_); }
+    void visit(StateVisit& state) override { state.keep("weights", weights_, "heard", heard_); }
 
 private:
     RunEnvironment& environment_;
@@ -112,7 +112,7 @@ public:
     void handle(const Event& event) override {
         const std::uint32_t node = index(event.node);
         NodeState& state = nodes_[node];
-        if (event.kind() == EventKind::activation) {
+        if (event.kind() == events::kActivation) {
             Message& offer = write_scalars<Real>(environment_, state.round, {state.weight, state.bits});
             offer.serial = event.detail();
             environment_.transport.send(node, index(event.peer), offer);
@@ -130,12 +130,14 @@ public:
         return nodes_[node].meetings.back().partner;
     }
 
-    void visit(StateVisit& state) override { state.keep(nodes_, calendars_); }
+    void visit(StateVisit& state) override { state.keep("nodes", nodes_, "calendars", calendars_); }
 
 private:
     struct Meeting {
         std::uint32_t number;
         std::uint32_t partner;
+
+        void visit(StateVisit& state) { state.keep("number", number, "partner", partner); }
     };
     struct NodeState {
         std::uint32_t round = 0;
@@ -146,13 +148,16 @@ private:
         std::vector<Meeting> meetings;  ///< the next one last
         std::map<std::pair<std::uint32_t, std::uint32_t>, std::pair<double, double>> offers;
 
-        void visit(StateVisit& state) { state.keep(round, weight, bits, has_offered, meetings, offers); }
+        void visit(StateVisit& state) {
+            state.keep("round", round, "weight", weight, "bits", bits, "has_offered", has_offered, "meetings", meetings,
+                       "offers", offers);
+        }
     };
     struct Calendar {
         std::vector<std::vector<Meeting>> by_node;
         std::size_t taken = 0;
 
-        void visit(StateVisit& state) { state.keep(by_node, taken); }
+        void visit(StateVisit& state) { state.keep("by_node", by_node, "taken", taken); }
     };
 
     std::vector<Meeting> take_meetings(std::uint32_t node, std::uint32_t round) {
@@ -180,7 +185,7 @@ private:
             return done_(node);
         }
         const Meeting& meeting = state.meetings.back();
-        environment_.kernel.signal(environment_.kernel.now(), EventKind::activation, NodeId{node}, state.round,
+        environment_.kernel.signal(environment_.kernel.now(), events::kActivation, NodeId{node}, state.round,
                                    meeting.number, NodeId{meeting.partner});
     }
 

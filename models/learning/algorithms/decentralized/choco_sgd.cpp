@@ -30,7 +30,7 @@ struct ChocoSgd final : Peer<Real> {
 
     void visit(StateVisit& state) override {
         state("estimate", estimate.value);
-        state.keep(estimate.disagreement, half);
+        state.keep("estimate_disagreement", estimate.disagreement, "half", half);
     }
 
     Schedule step;

@@ -29,7 +29,7 @@ struct ExactDiffusion final : Peer<Real> {
 
     void visit(StateVisit& state) override {
         state("dual", dual);
-        state.keep(phi);
+        state.keep("phi", phi);
     }
 
     Schedule step;

@@ -40,7 +40,7 @@ struct GtSarah final : Peer<Real> {
     void visit(StateVisit& state) override {
         state("y", y);
         state("v", v);
-        state.keep(change, x_before);
+        state.keep("change", change, "x_before", x_before);
     }
 
     Schedule step;

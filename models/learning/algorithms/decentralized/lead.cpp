@@ -36,7 +36,7 @@ struct Lead final : Peer<Real> {
     void visit(StateVisit& state) override {
         state("h", h.value);
         state("dual", dual);
-        state.keep(h.disagreement, g);
+        state.keep("h_disagreement", h.disagreement, "g", g);
     }
 
     Schedule step;

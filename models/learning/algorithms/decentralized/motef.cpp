@@ -47,7 +47,7 @@ struct Motef final : Peer<Real> {
         state("v", v);
         state("h", h.value);
         state("u", u.value);
-        state.keep(h.disagreement, u.disagreement, next);
+        state.keep("h_disagreement", h.disagreement, "u_disagreement", u.disagreement, "next", next);
     }
 
     Schedule step;

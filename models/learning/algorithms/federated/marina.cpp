@@ -56,7 +56,7 @@ struct MarinaClient final : Client<Real> {
         x_before = x;
     }
 
-    void visit(StateVisit& state) override { state.keep(x_before); }
+    void visit(StateVisit& state) override { state.keep("x_before", x_before); }
 
     double probability;
     CompressorPtr<Real> compressor;

@@ -128,7 +128,7 @@ struct DnaDp final : Peer<Real> {
         state("g_hat", g_hat);
         state("y_hat", y_hat);
         state("v_hat", v_hat);
-        state.keep(alpha);
+        state.keep("alpha", alpha);
     }
 
     DnaSteps steps;

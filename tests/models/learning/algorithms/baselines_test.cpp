@@ -186,7 +186,7 @@ TEST_CASE("in epidemic learning every node sends to as many random neighbours as
          "algorithm=consensus", R"(network.activation={"type": "random_neighbours", "count": 2})",
          "network.weights=uniform", "stop.rounds=60"}));
     std::set<std::pair<NodeId, NodeId>> links;
-    for (const EventRecord& event : result.of_kind(EventKind::delivery)) links.emplace(event.peer, event.node);
+    for (const EventRecord& event : result.of_kind(events::kDelivery)) links.emplace(event.peer, event.node);
     CHECK(result["messages"] == 9 * 2 * 60);
     CHECK(links.size() == 9 * 8);
     CHECK(result["variance"] < 1e-20);

@@ -171,7 +171,7 @@ TEST_CASE("after stop.metric all final figures are of one moment") {
     const Result result = simulate(drifting.with({"stop.metric=error", "stop.below=3", "stop.every=1"}));
     const Result cut = simulate(drifting.with({fmt::format("stop.events={}", result.events.size())}));
     CHECK(result["error"] < 3);
-    CHECK(result["delivered"] == result.of_kind(EventKind::delivery).size());
+    CHECK(result["delivered"] == result.of_kind(events::kDelivery).size());
     for (const char* metric : {"rounds", "seconds", "messages", "in_flight", "error"})
         CHECK(result[metric] == cut[metric]);
 }

@@ -41,8 +41,8 @@ TEST_CASE("messages that queue far ahead meet the right absences, and each absen
                      [by_turns](const Settings&, std::size_t, RunContext&) { return by_turns; });
     };
     const Result result = simulate(trial);
-    for (const EventRecord& event : result.of_kind(EventKind::delivery)) CHECK(event.time.ns % 10'000'000 < 5'000'000);
-    for (const EventRecord& event : result.of_kind(EventKind::drop)) CHECK(event.time.ns % 10'000'000 >= 5'000'000);
+    for (const EventRecord& event : result.of_kind(events::kDelivery)) CHECK(event.time.ns % 10'000'000 < 5'000'000);
+    for (const EventRecord& event : result.of_kind(events::kDrop)) CHECK(event.time.ns % 10'000'000 >= 5'000'000);
     CHECK(result["delivered"] + result["dropped"] == 200);
     CHECK(result["delivered"] > 20);
     CHECK(static_cast<double>(draws) < 3 * 100 * result["seconds"]);
@@ -58,7 +58,7 @@ TEST_CASE("plain links give the events of the general ones") {
                           {std::string("network.link=") + link}};
         const auto arrivals = [](const Trial& trial) {
             std::vector<std::tuple<std::int64_t, NodeId, NodeId>> all;
-            for (const EventRecord& event : simulate(trial).of_kind(EventKind::delivery))
+            for (const EventRecord& event : simulate(trial).of_kind(events::kDelivery))
                 all.emplace_back(event.time.ns, event.node, event.peer);
             return all;
         };
@@ -91,9 +91,9 @@ TEST_CASE("ten transfers share a downlink or an uplink") {
 TEST_CASE("a link keeps its order under jitter unless reordering is asked for") {
     const Trial jittered = one_link(4, {R"(network.link.latency={"type": "exponential", "mean": "10ms"})",
                                         "network.node.compute=1ms", "stop.rounds=200"});
-    CHECK(std::ranges::is_sorted(simulate(jittered).of_kind(EventKind::delivery), {}, &EventRecord::round));
+    CHECK(std::ranges::is_sorted(simulate(jittered).of_kind(events::kDelivery), {}, &EventRecord::round));
     CHECK_FALSE(std::ranges::is_sorted(
-        simulate(jittered.with({"network.link.reorder=true"})).of_kind(EventKind::delivery), {}, &EventRecord::round));
+        simulate(jittered.with({"network.link.reorder=true"})).of_kind(events::kDelivery), {}, &EventRecord::round));
 }
 
 TEST_CASE("a round of n exponential stragglers lasts the harmonic number times their mean") {
@@ -108,7 +108,7 @@ TEST_CASE("Gilbert–Elliott's loss rate and burst length") {
                               "algorithm.on_missing=keep_own", "network.node.compute=1ms", "stop.rounds=100000"}));
     double bursts = 0;
     std::uint32_t last = 0;
-    for (const EventRecord& loss : result.of_kind(EventKind::erasure))
+    for (const EventRecord& loss : result.of_kind(events::kErasure))
         bursts += loss.round == std::exchange(last, loss.round) + 1 ? 0 : 1;
     CHECK(result["erased"] / 1e5 == near(0.2, 0.05));
     CHECK(result["erased"] / bursts == near(5, 0.05));
@@ -138,7 +138,7 @@ TEST_CASE("scripted faults drop exactly their messages") {
     const std::vector<EventRecord> drops =
         simulate(ring_of_four().with(
                      {R"(network.faults=[{"type": "drop", "links": [[0, 1]], "one_way": true, "rounds": [3, 7]}])"}))
-            .of_kind(EventKind::drop);
+            .of_kind(events::kDrop);
     REQUIRE(drops.size() == 2);
     CHECK((drops[1].round == 7 && index(drops[1].peer) == 0 && index(drops[1].node) == 1));
     CHECK(simulate(ring_of_four().with(
@@ -154,7 +154,7 @@ TEST_CASE("every algorithm meets the same losses, and an idle node changes no dr
         const Trial lossy =
             ring_of_four().with({"network.link.erasure=0.3", R"(problem={"type": "quadratic", "dimension": 2})",
                                  R"(network.topology={"type": "edges", "nodes": 3, "edges": [[0, 1], [1, 2]]})"});
-        for (const EventRecord& event : simulate(lossy.with(sets)).of_kind(EventKind::erasure))
+        for (const EventRecord& event : simulate(lossy.with(sets)).of_kind(events::kErasure))
             lost.insert({event.round, index(event.peer), index(event.node)});
         return lost;
     };

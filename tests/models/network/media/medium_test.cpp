@@ -19,7 +19,7 @@ public:
         return message.bits;
     }
 
-    void visit(StateVisit& state) override { state.keep(free_at_); }
+    void visit(StateVisit& state) override { state.keep("free_at", free_at_); }
 
 private:
     MediumContext context_;

@@ -15,7 +15,7 @@ TEST_CASE("a broadcast reaches all neighbours in the same slots, and changes not
     const Result result = simulate(on_a_clear_channel());
     CHECK(result["seconds"] == near(20 * 0.002));
     CHECK(result["channel_uses"] == 20 * 4 * 2);
-    CHECK(result.of_kind(EventKind::channel_use).size() == 20 * 4 * 2);
+    CHECK(result.of_kind(events::kChannelUse).size() == 20 * 4 * 2);
     CHECK(result.states() == simulate(ring_of_four()).states());
     // A message that is ready in the middle of a slot waits for the next.
     CHECK(simulate(on_a_clear_channel({"network.node.compute=100us"}))["seconds"] == near(20 * 0.003));
@@ -27,7 +27,7 @@ TEST_CASE("under TDMA, nodes within two hops never share a slot") {
     const std::array colours{0, 1, 2, 0, 1, 2, 3};
     CHECK(result.analysis.number("colours") == 4);
     CHECK(result["channel_uses"] == 20 * 7 * 2);
-    for (const EventRecord& use : result.of_kind(EventKind::channel_use))
+    for (const EventRecord& use : result.of_kind(events::kChannelUse))
         CHECK((use.time.ns / 1'000'000 - 1) % 4 == colours.at(index(use.node)));
 }
 
@@ -101,7 +101,7 @@ TEST_CASE("under Rayleigh fading a client takes part with probability exp(−cut
 TEST_CASE("the slots start at the deadline, without the client that is late") {
     const Result result = simulate(over_the_air({R"(network.overrides=[{"nodes": [0], "node": {"compute": "1h"}}])",
                                                  "algorithm.deadline=10ms", "stop.rounds=3"}));
-    const std::vector<EventRecord> uses = result.of_kind(EventKind::channel_use);
+    const std::vector<EventRecord> uses = result.of_kind(events::kChannelUse);
     REQUIRE(uses.size() == 3);
     CHECK(uses[0].time == Time{12'000'000});
     CHECK(uses[2].time == Time{36'000'000});

@@ -15,10 +15,11 @@ hearsay_folder(network/links)
 hearsay_folder(network/nodes)
 hearsay_folder(network/transport)
 hearsay_folder(network/media)
-hearsay_folder(network/exchange)
 hearsay_folder(network/metrics)
+hearsay_folder(network/runtime)
 
-hearsay_folder(privacy)
+hearsay_folder(privacy/composition)
+hearsay_folder(privacy/mechanisms)
 hearsay_folder(data)
 
 hearsay_folder(learning/problems)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/privacy/sampled_accountant.hpp"
+#include "models/privacy/composition/sampled_accountant.hpp"
 #include "tests/support.hpp"
 
 namespace hearsay {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "models/privacy/audit.hpp"
+#include "models/privacy/mechanisms/audit.hpp"
 #include "tools/runner/run.hpp"
 
 namespace hearsay {

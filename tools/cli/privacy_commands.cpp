@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
-#include "models/privacy/accountant.hpp"
-#include "models/privacy/sampled_accountant.hpp"
+#include "models/privacy/composition/accountant.hpp"
+#include "models/privacy/composition/sampled_accountant.hpp"
 #include "tools/report/report.hpp"
 #include "tools/report/table.hpp"
 #include "tools/runner/tuning.hpp"

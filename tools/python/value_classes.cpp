@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "models/privacy/design.hpp"
+#include "models/privacy/mechanisms/design.hpp"
 #include "tools/python/step_handles.hpp"
 
 namespace hearsay {

@@ -4,11 +4,11 @@
 
 #include "models/learning/api/node_weights.hpp"
 #include "models/learning/robustness/byzantine.hpp"
-#include "models/network/exchange/exchange.hpp"
 #include "models/network/metrics/recording_schedule.hpp"
 #include "models/network/mixing/mixing.hpp"
+#include "models/network/runtime/exchange.hpp"
 #include "models/network/transport/summing_medium.hpp"
-#include "models/privacy/mechanism.hpp"
+#include "models/privacy/mechanisms/mechanism.hpp"
 #include "sim/numeric/hash.hpp"
 
 namespace hearsay {

@@ -7,8 +7,8 @@
 
 #include "models/learning/api/negotiation_protocol.hpp"
 #include "models/network/mixing/spectrum.hpp"
-#include "models/privacy/design.hpp"
-#include "models/privacy/node_noise.hpp"
+#include "models/privacy/mechanisms/design.hpp"
+#include "models/privacy/mechanisms/node_noise.hpp"
 #include "sim/numeric/vector.hpp"
 #include "sim/run/run_context.hpp"
 

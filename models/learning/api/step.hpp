@@ -5,7 +5,7 @@
 #include "models/coding/compressor.hpp"
 #include "models/learning/api/setup.hpp"
 #include "models/learning/robustness/aggregator.hpp"
-#include "models/network/exchange/outbox.hpp"
+#include "models/network/runtime/outbox.hpp"
 #include "sim/core/state_visit.hpp"
 #include "sim/numeric/schedule.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/data/dataset.hpp"
-#include "models/privacy/audit.hpp"
+#include "models/privacy/mechanisms/audit.hpp"
 
 namespace hearsay {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "models/privacy/audit.hpp"
+#include "models/privacy/mechanisms/audit.hpp"
 #include "sim/numeric/random.hpp"
 #include "sim/numeric/vector.hpp"
 #include "sim/run/run_context.hpp"

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "models/network/exchange/client_selection.hpp"
-#include "models/privacy/gradient_noise.hpp"
-#include "models/privacy/state_noise.hpp"
+#include "models/network/runtime/client_selection.hpp"
+#include "models/privacy/mechanisms/gradient_noise.hpp"
+#include "models/privacy/mechanisms/state_noise.hpp"
 #include "sim/run/metric.hpp"
 
 namespace hearsay {

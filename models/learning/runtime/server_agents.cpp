@@ -2,7 +2,7 @@
 
 #include "models/learning/api/server.hpp"
 #include "models/learning/runtime/learning_world.hpp"
-#include "models/network/exchange/client_selection.hpp"
+#include "models/network/runtime/client_selection.hpp"
 
 namespace hearsay {
 namespace {

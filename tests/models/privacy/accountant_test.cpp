@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "models/privacy/accountant.hpp"
-#include "models/privacy/sampled_accountant.hpp"
-#include "models/privacy/worst_block.hpp"
+#include "models/privacy/composition/accountant.hpp"
+#include "models/privacy/composition/sampled_accountant.hpp"
+#include "models/privacy/mechanisms/worst_block.hpp"
 #include "sim/numeric/random.hpp"
 #include "tests/support.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "models/learning/problems/problem.hpp"
-#include "models/privacy/audit.hpp"
+#include "models/privacy/mechanisms/audit.hpp"
 #include "tests/private_runs.hpp"
 
 namespace hearsay {

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "models/privacy/accountant.hpp"
-#include "models/privacy/audit.hpp"
+#include "models/privacy/composition/accountant.hpp"
+#include "models/privacy/mechanisms/audit.hpp"
 #include "tests/private_runs.hpp"
 
 namespace hearsay {

@@ -4,8 +4,8 @@
 
 #include "models/learning/problems/clipping.hpp"
 #include "models/learning/problems/problem.hpp"
-#include "models/privacy/accountant.hpp"
-#include "models/privacy/audit.hpp"
+#include "models/privacy/composition/accountant.hpp"
+#include "models/privacy/mechanisms/audit.hpp"
 #include "sim/config/limits.hpp"
 #include "tests/support.hpp"
 #include "tools/audit/audit.hpp"

@@ -1,7 +1,7 @@
 #include "models/learning/algorithms/private/dp_fedavg.hpp"
 
 #include "models/learning/api/run_environment.hpp"
-#include "models/network/exchange/client_selection.hpp"
+#include "models/network/runtime/client_selection.hpp"
 
 namespace hearsay {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <Eigen/SparseCholesky>
 
-#include "models/privacy/accountant.hpp"
+#include "models/privacy/composition/accountant.hpp"
 #include "sim/core/interruption.hpp"
 
 namespace hearsay {

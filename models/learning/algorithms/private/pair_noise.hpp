@@ -2,7 +2,7 @@
 
 #include "models/learning/api/node_weights.hpp"
 #include "models/network/graph/activation.hpp"
-#include "models/privacy/terms.hpp"
+#include "models/privacy/mechanisms/terms.hpp"
 
 namespace hearsay {
 

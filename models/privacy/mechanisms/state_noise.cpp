@@ -1,10 +1,10 @@
-#include "models/privacy/state_noise.hpp"
+#include "models/privacy/mechanisms/state_noise.hpp"
 
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "models/privacy/accountant.hpp"
+#include "models/privacy/composition/accountant.hpp"
 #include "sim/core/error.hpp"
 #include "sim/core/interruption.hpp"
 

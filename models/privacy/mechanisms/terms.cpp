@@ -1,12 +1,12 @@
-#include "models/privacy/terms.hpp"
+#include "models/privacy/mechanisms/terms.hpp"
 
 #include <cmath>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/privacy/accountant.hpp"
-#include "models/privacy/design.hpp"
+#include "models/privacy/composition/accountant.hpp"
+#include "models/privacy/mechanisms/design.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,4 +1,4 @@
-#include "models/privacy/gradient_noise.hpp"
+#include "models/privacy/mechanisms/gradient_noise.hpp"
 
 #include <algorithm>
 #include <cmath>

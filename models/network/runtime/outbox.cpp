@@ -1,4 +1,4 @@
-#include "models/network/exchange/outbox.hpp"
+#include "models/network/runtime/outbox.hpp"
 
 #include "models/learning/api/run_environment.hpp"
 

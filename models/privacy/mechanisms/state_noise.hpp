@@ -3,9 +3,9 @@
 #include <atomic>
 #include <set>
 
-#include "models/privacy/mechanism.hpp"
-#include "models/privacy/release_ledger.hpp"
-#include "models/privacy/worst_block.hpp"
+#include "models/privacy/mechanisms/mechanism.hpp"
+#include "models/privacy/mechanisms/release_ledger.hpp"
+#include "models/privacy/mechanisms/worst_block.hpp"
 
 namespace hearsay {
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "models/learning/api/step.hpp"
-#include "models/network/exchange/inbox.hpp"
+#include "models/network/runtime/inbox.hpp"
 #include "models/network/transport/transport.hpp"
 #include "sim/core/state_visit.hpp"
 

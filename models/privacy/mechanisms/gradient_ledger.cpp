@@ -1,4 +1,4 @@
-#include "models/privacy/gradient_ledger.hpp"
+#include "models/privacy/mechanisms/gradient_ledger.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "models/privacy/audit.hpp"
-#include "models/privacy/facts.hpp"
-#include "models/privacy/terms.hpp"
+#include "models/privacy/mechanisms/audit.hpp"
+#include "models/privacy/mechanisms/facts.hpp"
+#include "models/privacy/mechanisms/terms.hpp"
 #include "sim/core/state_visit.hpp"
 #include "sim/numeric/random.hpp"
 

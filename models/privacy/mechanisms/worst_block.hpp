@@ -1,7 +1,7 @@
 #pragma once
 
-#include "models/privacy/design.hpp"
-#include "models/privacy/facts.hpp"
+#include "models/privacy/mechanisms/design.hpp"
+#include "models/privacy/mechanisms/facts.hpp"
 
 namespace hearsay {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/privacy/mechanism.hpp"
+#include "models/privacy/mechanisms/mechanism.hpp"
 
 namespace hearsay {
 

@@ -1,4 +1,4 @@
-#include "models/network/exchange/exchange.hpp"
+#include "models/network/runtime/exchange.hpp"
 
 #include <set>
 

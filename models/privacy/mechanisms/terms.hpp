@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "models/privacy/audit.hpp"
-#include "models/privacy/sampled_accountant.hpp"
+#include "models/privacy/composition/sampled_accountant.hpp"
+#include "models/privacy/mechanisms/audit.hpp"
 #include "sim/config/settings.hpp"
 
 namespace hearsay {

@@ -1,4 +1,4 @@
-#include "models/privacy/accountant.hpp"
+#include "models/privacy/composition/accountant.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "models/privacy/release_ledger.hpp"
+#include "models/privacy/mechanisms/release_ledger.hpp"
 
 #include <algorithm>
 

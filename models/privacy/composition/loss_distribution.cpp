@@ -1,9 +1,9 @@
-#include "models/privacy/loss_distribution.hpp"
+#include "models/privacy/composition/loss_distribution.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "models/privacy/accountant.hpp"
+#include "models/privacy/composition/accountant.hpp"
 #include "sim/numeric/elementary.hpp"
 
 namespace hearsay {

@@ -2,10 +2,10 @@
 
 #include <atomic>
 
-#include "models/privacy/design.hpp"
-#include "models/privacy/gradient_ledger.hpp"
-#include "models/privacy/mechanism.hpp"
-#include "models/privacy/release_ledger.hpp"
+#include "models/privacy/mechanisms/design.hpp"
+#include "models/privacy/mechanisms/gradient_ledger.hpp"
+#include "models/privacy/mechanisms/mechanism.hpp"
+#include "models/privacy/mechanisms/release_ledger.hpp"
 
 namespace hearsay {
 

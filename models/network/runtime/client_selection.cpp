@@ -1,4 +1,4 @@
-#include "models/network/exchange/client_selection.hpp"
+#include "models/network/runtime/client_selection.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "models/privacy/sampled_accountant.hpp"
+#include "models/privacy/composition/sampled_accountant.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -7,8 +7,8 @@
 #include <mutex>
 #include <span>
 
-#include "models/privacy/accountant.hpp"
-#include "models/privacy/loss_distribution.hpp"
+#include "models/privacy/composition/accountant.hpp"
+#include "models/privacy/composition/loss_distribution.hpp"
 #include "sim/core/interruption.hpp"
 #include "sim/numeric/elementary.hpp"
 #include "sim/numeric/fourier.hpp"

@@ -1,4 +1,4 @@
-#include "models/privacy/mechanism.hpp"
+#include "models/privacy/mechanisms/mechanism.hpp"
 
 #include <fmt/format.h>
 

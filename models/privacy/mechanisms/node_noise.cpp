@@ -1,4 +1,4 @@
-#include "models/privacy/node_noise.hpp"
+#include "models/privacy/mechanisms/node_noise.hpp"
 
 #include <algorithm>
 

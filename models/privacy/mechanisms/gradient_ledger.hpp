@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "models/privacy/facts.hpp"
+#include "models/privacy/mechanisms/facts.hpp"
 #include "sim/core/state_visit.hpp"
 
 namespace hearsay {

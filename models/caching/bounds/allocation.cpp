@@ -12,11 +12,11 @@
 namespace hearsay {
 namespace {
 
-constexpr double kMostProgramRows = DeliveryProgram::kMostRows;
+constexpr double kMaxProgramRows = DeliveryProgram::kMaxRows;
 
-double longest_claim(const Group& group, const Shares& shares) {
+double longest_subfile(const Group& group, const Shares& shares) {
     double longest = 0;
-    for (const Claim& claim : group.claims) longest = std::max(longest, shares.at(claim.holders));
+    for (const Subfile& subfile : group.subfiles) longest = std::max(longest, shares.at(subfile.holders));
     return longest;
 }
 
@@ -24,44 +24,44 @@ double longest_claim(const Group& group, const Shares& shares) {
 void allocate_by_program(Allocation& allocation, const Matrix& ccdf, const Shares& shares) {
     DeliveryProgram delivery(ccdf, allocation.size());
     for (auto& [members, group] : allocation) {
-        const double unit = longest_claim(group, shares);
+        const double unit = longest_subfile(group, shares);
         const std::size_t first = delivery.add_stream(group.levels, unit);
-        for (const Claim& claim : group.claims)
-            delivery.add_need(claim.user, first, {{DeliveryProgram::kRate, shares.at(claim.holders) / unit}});
+        for (const Subfile& subfile : group.subfiles)
+            delivery.add_need(subfile.user, first, {{DeliveryProgram::kRate, shares.at(subfile.holders) / unit}});
     }
     delivery.solve();
 }
 
-/// Besides its own user, those who may share a stream with a part. Under joint coding they need not hold it.
-UserSet possible_company(std::uint32_t user, UserSet holders, std::size_t users, bool is_joint) {
+/// The other users who may share a stream with a user's subfile. Under joint coding they need not cache it.
+UserSet possible_partners(std::uint32_t user, UserSet holders, std::size_t users, bool is_joint) {
     const UserSet all = ~UserSet{0} >> (kMostListedUsers - users);
     return is_joint ? all & ~only(user) : holders;
 }
 
-/// A part may be spread over the streams of any such company. Each member must hear all that it lacks of a stream.
+/// A subfile may be spread over the streams of any set of partners. Each member must receive all that it lacks.
 Allocation route_parts(const Allocation& plain, const Matrix& ccdf, const Shares& shares, bool is_joint) {
     const auto scale = static_cast<double>(plain.size());
     DeliveryProgram delivery(ccdf, plain.size());
-    std::map<UserSet, std::vector<std::pair<Claim, std::size_t>>> options;
+    std::map<UserSet, std::vector<std::pair<Subfile, std::size_t>>> options;
     for (const auto& [members, group] : plain) {
-        for (const Claim& claim : group.claims) {
+        for (const Subfile& subfile : group.subfiles) {
             LinearProgram::Terms row{{DeliveryProgram::kRate, 1}};
-            const UserSet company = possible_company(claim.user, claim.holders, ccdf.size(), is_joint);
-            for (UserSet others = company;; others = (others - 1) & company) {
+            const UserSet partners = possible_partners(subfile.user, subfile.holders, ccdf.size(), is_joint);
+            for (UserSet others = partners;; others = (others - 1) & partners) {
                 row.emplace_back(delivery.program.add_variables(1), -1);
-                options[others | only(claim.user)].emplace_back(claim, row.back().first);
+                options[others | only(subfile.user)].emplace_back(subfile, row.back().first);
                 if (others == 0) break;
             }
             delivery.program.add_row(row, 0);
         }
     }
     Allocation allocation;
-    for (const auto& [members, claims] : options) {
+    for (const auto& [members, subfiles] : options) {
         const std::size_t first = delivery.add_stream(allocation[members].levels, 1 / scale);
         std::map<std::uint32_t, LinearProgram::Terms> needs;
-        for (const auto& [claim, variable] : claims) {
-            for (const std::uint32_t user : members_of(members & ~claim.holders))
-                needs[user].emplace_back(variable, scale * shares.at(claim.holders));
+        for (const auto& [subfile, variable] : subfiles) {
+            for (const std::uint32_t user : members_of(members & ~subfile.holders))
+                needs[user].emplace_back(variable, scale * shares.at(subfile.holders));
         }
         for (const auto& [user, need] : needs) delivery.add_need(user, first, need);
     }
@@ -69,16 +69,16 @@ Allocation route_parts(const Allocation& plain, const Matrix& ccdf, const Shares
     if (solution[DeliveryProgram::kRate] < 1e-9) return plain;  // 0 within the solver's tolerance
 
     std::map<std::pair<std::uint32_t, UserSet>, double> totals;
-    for (const auto& [members, claims] : options) {
-        for (const auto& [claim, variable] : claims) totals[{claim.user, claim.holders}] += solution[variable];
+    for (const auto& [members, subfiles] : options) {
+        for (const auto& [subfile, variable] : subfiles) totals[{subfile.user, subfile.holders}] += solution[variable];
     }
-    for (const auto& [members, claims] : options) {
-        for (const auto& [claim, variable] : claims) {
-            const double fraction = solution[variable] / totals[{claim.user, claim.holders}];
-            if (fraction > 1e-9) allocation[members].claims.push_back({claim.user, claim.holders, fraction});
+    for (const auto& [members, subfiles] : options) {
+        for (const auto& [subfile, variable] : subfiles) {
+            const double fraction = solution[variable] / totals[{subfile.user, subfile.holders}];
+            if (fraction > 1e-9) allocation[members].subfiles.push_back({subfile.user, subfile.holders, fraction});
         }
     }
-    std::erase_if(allocation, [](const auto& entry) { return entry.second.claims.empty(); });
+    std::erase_if(allocation, [](const auto& entry) { return entry.second.subfiles.empty(); });
     return allocation;
 }
 
@@ -122,7 +122,7 @@ Allocation unicast(const Allocation& plain, const Matrix& ccdf, const Placement&
     const Matrix by_user = share_levels(ccdf, unicast_needs(placement, ccdf.size())).shares;
     Allocation allocation;
     for (const auto& [members, group] : plain) {
-        for (const Claim& claim : group.claims) allocation[only(claim.user)].claims.push_back(claim);
+        for (const Subfile& subfile : group.subfiles) allocation[only(subfile.user)].subfiles.push_back(subfile);
     }
     for (auto& [members, group] : allocation) group.levels = by_user[std::countr_zero(members)];
     return allocation;
@@ -158,7 +158,7 @@ Allocation plain_groups(const Shares& shares, const Matrix& ccdf) {
         for (std::uint32_t user = 0; user < ccdf.size(); ++user) {
             if ((holders & only(user)) != 0) continue;
             Group& group = allocation[holders | only(user)];
-            group.claims.push_back({user, holders});
+            group.subfiles.push_back({user, holders});
             group.levels.resize(ccdf[0].size());
         }
     }
@@ -177,16 +177,16 @@ std::optional<std::string> too_many_parts(const Placement& placement, double lim
 std::optional<std::string> too_large_to_list(const Settings& choice, const Placement& placement) {
     const std::string name = choice.is_text() ? choice.text() : "";
     const bool routes = name == "regroup" || name == "joint";
-    if (auto obstacle = too_many_parts(placement, routes || name == "lp" ? kMostProgramRows : kMostParts))
+    if (auto obstacle = too_many_parts(placement, routes || name == "lp" ? kMaxProgramRows : kMaxParts))
         return obstacle;
     const std::size_t users = placement.users();
     double choices = 0;
     for (const auto& [holders, share] : routes ? placement.shares() : Shares()) {
-        const int company = name == "joint" ? static_cast<int>(users) - 1 : std::popcount(holders);
-        choices += std::ldexp(static_cast<double>(users - std::popcount(holders)), company);
+        const int partners = name == "joint" ? static_cast<int>(users) - 1 : std::popcount(holders);
+        choices += std::ldexp(static_cast<double>(users - std::popcount(holders)), partners);
     }
-    if (choices > kMostProgramRows)
-        return fmt::format("{} has {:.3g} choices, and at most {:.0f} can be listed", name, choices, kMostProgramRows);
+    if (choices > kMaxProgramRows)
+        return fmt::format("{} has {:.3g} choices, and at most {:.0f} can be listed", name, choices, kMaxProgramRows);
     return std::nullopt;
 }
 
@@ -214,7 +214,7 @@ Allocation allocate(const Settings& choice, const Matrix& ccdf, const Placement&
     if (name == "degraded") allocate_degraded(allocation, ccdf, placement, shares);
     if (name == "worst_user") {
         for (auto& [members, group] : allocation)
-            std::ranges::fill(group.levels, longest_claim(group, shares) / placement.load);
+            std::ranges::fill(group.levels, longest_subfile(group, shares) / placement.load);
     }
     if (choice.is_list()) allocate_as_given(allocation, choice, ccdf);
     return allocation;
@@ -225,10 +225,10 @@ double rate_of(const Allocation& allocation, const Matrix& ccdf, const Shares& s
     for (const auto& [members, group] : allocation) {
         std::map<std::uint32_t, double> needs;
         UserSet served = 0;
-        for (const Claim& claim : group.claims) served |= only(claim.user);
-        for (const Claim& claim : group.claims) {
-            for (const std::uint32_t user : members_of(served & ~claim.holders))
-                needs[user] += claim.fraction * shares.at(claim.holders);
+        for (const Subfile& subfile : group.subfiles) served |= only(subfile.user);
+        for (const Subfile& subfile : group.subfiles) {
+            for (const std::uint32_t user : members_of(served & ~subfile.holders))
+                needs[user] += subfile.fraction * shares.at(subfile.holders);
         }
         for (const auto& [user, need] : needs) {
             // Below the solver's tolerance a part is less than a symbol of any file.
@@ -248,9 +248,9 @@ Matrix to_rows(const Allocation& allocation) {
     for (const auto& [members, group] : allocation) {
         Numbers& row = rows.emplace_back(halves(members));
         row.insert(row.end(), group.levels.begin(), group.levels.end());
-        for (const Claim& claim : group.claims)
-            row.insert(row.end(), {static_cast<double>(claim.user), halves(claim.holders)[0], halves(claim.holders)[1],
-                                   claim.fraction});
+        for (const Subfile& subfile : group.subfiles)
+            row.insert(row.end(), {static_cast<double>(subfile.user), halves(subfile.holders)[0],
+                                   halves(subfile.holders)[1], subfile.fraction});
     }
     return rows;
 }
@@ -269,9 +269,9 @@ Allocation from_rows(const Matrix& rows, std::size_t users, std::size_t levels) 
         Group& group = allocation[set_at(0)];
         group.levels.assign(row.begin() + 2, row.begin() + 2 + static_cast<std::ptrdiff_t>(levels));
         for (std::size_t at = 2 + levels; at < row.size(); at += 4) {
-            const Claim& claim =
-                group.claims.emplace_back(Claim{static_cast<std::uint32_t>(row[at]), set_at(at + 1), row[at + 3]});
-            require(claim.user < users && (set_at(0) & ~claim.holders & only(claim.user)) != 0);
+            const Subfile& subfile =
+                group.subfiles.emplace_back(Subfile{static_cast<std::uint32_t>(row[at]), set_at(at + 1), row[at + 3]});
+            require(subfile.user < users && (set_at(0) & ~subfile.holders & only(subfile.user)) != 0);
         }
     }
     return allocation;

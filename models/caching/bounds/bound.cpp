@@ -11,14 +11,8 @@
 namespace hearsay {
 namespace {
 
-constexpr std::size_t kMostUsersListed = 6;
-constexpr std::size_t kMostUsersPermuted = 7;
-
-Order first_order(std::size_t users) {
-    Order order(users);
-    std::iota(order.begin(), order.end(), 0U);
-    return order;
-}
+constexpr std::size_t kMaxUsersListed = 6;
+constexpr std::size_t kMaxUsersPermuted = 7;
 
 /// Maximises (w sorted downward) · c / Σ θ over the levels' prices θ, where w_k = min_l θ_l / F_k(l).
 ///
@@ -41,16 +35,16 @@ public:
                 Numbers(stack_.size()),
                 std::vector<std::uint32_t>(ccdf_.size()),
                 std::vector<char>(stack_.size()),
-                first_order(ccdf_.size())};
+                identity_order(ccdf_.size())};
         root.prices[0] = 1;
         root.is_priced[0] = 1;
         for (const Numbers& user : ccdf_) root.w.push_back(1 / user[0]);
         visit(0);
-        return {best_order_, work_ < kMostWork};
+        return {best_order_, work_ < kMaxWork};
     }
 
 private:
-    static constexpr double kMostWork = 1.5e9;
+    static constexpr double kMaxWork = 1.5e9;
 
     struct Point {
         Numbers w;
@@ -60,8 +54,8 @@ private:
         Order order;  ///< by falling w
     };
 
-    /// At least the value of every point below this one, since w can only fall and prices only rise.
-    double promise(Point& point) {
+    /// An upper bound on the value of every point below this one, since w can only fall and prices only rise.
+    double optimistic_value(Point& point) {
         for (std::size_t k = 1; k < point.order.size(); ++k) {  // nearly sorted already
             const std::uint32_t user = point.order[k];
             std::size_t at = k;
@@ -76,8 +70,8 @@ private:
 
     void visit(std::size_t depth) {
         Point& point = stack_[depth];
-        const double value = promise(point);
-        if (value <= best_ * (1 + 1e-8) || work_ >= kMostWork) return;
+        const double value = optimistic_value(point);
+        if (value <= best_ * (1 + 1e-8) || work_ >= kMaxWork) return;
         if (depth + 1 == stack_.size()) {
             best_ = value;
             best_order_ = point.order;
@@ -86,13 +80,13 @@ private:
         if (depth < 4) heed_interruption();
         const double numerator = value * std::accumulate(point.prices.begin(), point.prices.end(), 0.0);
         for (std::uint32_t user = 0; user < ccdf_.size(); ++user) {
-            double least_sum = 0;  // if this user's w is final
+            double min_sum = 0;  // if this user's w is final
             for (std::size_t level = 0; level < stack_.size(); ++level)
-                least_sum += std::max(point.prices[level], point.w[user] * ccdf_[user][level]);
+                min_sum += std::max(point.prices[level], point.w[user] * ccdf_[user][level]);
             for (std::uint32_t& level = point.first_open_level[user]; level < stack_.size(); ++level) {
                 const bool is_tie =
                     point.is_priced[level] == 0 && point.w[user] * ccdf_[user][level] >= point.prices[level];
-                if (is_tie && numerator > best_ * (1 + 1e-8) * least_sum) descend(depth, user, level);
+                if (is_tie && numerator > best_ * (1 + 1e-8) * min_sum) descend(depth, user, level);
             }
         }
     }
@@ -120,7 +114,7 @@ private:
     double work_ = 0;
 };
 
-/// The best order of some users by themselves, were their misses the same in every order.
+/// The best order of a subset of users, assuming that their misses are the same in every order.
 Order order_within(const Matrix& ccdf, const Placement& placement, const Order& weakest_first) {
     Matrix own;
     for (const std::uint32_t user : weakest_first) own.push_back(ccdf[user]);
@@ -131,10 +125,10 @@ Order order_within(const Matrix& ccdf, const Placement& placement, const Order& 
     return order;
 }
 
-/// An order that begins with some of the users gives no higher a bound than those alone. So these begin with the users
-/// of one cache size, with those up to a size, and with those from some strength on.
-std::set<Order> promising_orders(const Matrix& ccdf, const Placement& placement) {
-    constexpr std::size_t kMostThresholds = 16;
+/// An order that begins with a subset of users gives a bound no higher than that subset's. So the candidates begin with
+/// the users of one cache size, those up to a size, or those above some strength.
+std::set<Order> candidate_orders(const Matrix& ccdf, const Placement& placement) {
+    constexpr std::size_t kMaxThresholds = 16;
     const Order weakest_first = by_rising_strength(ccdf);
     std::set<Order> orders;
     const auto begin_with = [&](const std::function<bool(std::uint32_t)>& is_chosen, bool are_alike) {
@@ -146,7 +140,7 @@ std::set<Order> promising_orders(const Matrix& ccdf, const Placement& placement)
     const auto thresholds = [](const std::set<double>& values) {
         Numbers some;
         const Numbers all(values.begin(), values.end());
-        for (std::size_t at = 0; at < all.size(); at += (all.size() + kMostThresholds - 1) / kMostThresholds)
+        for (std::size_t at = 0; at < all.size(); at += (all.size() + kMaxThresholds - 1) / kMaxThresholds)
             some.push_back(all[at]);
         return some;
     };
@@ -156,25 +150,25 @@ std::set<Order> promising_orders(const Matrix& ccdf, const Placement& placement)
     }
     std::set<double> strengths;
     for (const Numbers& user : ccdf) strengths.insert(strength(user));
-    for (const double least : thresholds(strengths))
-        begin_with([&](std::uint32_t user) { return strength(ccdf[user]) >= least; }, false);
+    for (const double minimum : thresholds(strengths))
+        begin_with([&](std::uint32_t user) { return strength(ccdf[user]) >= minimum; }, false);
     return orders;
 }
 
-/// From the best of those, by moving one user at a time to the end or the front.
+/// Local search from the best candidate order, moving one user at a time to the end or the front.
 double searched_bound(const Matrix& ccdf, const Placement& placement) {
-    constexpr std::size_t kMostRowsInMoves = 50'000;
+    constexpr std::size_t kMaxRowsInMoves = 50'000;
     Order best;
-    double least = INFINITY;
+    double minimum = INFINITY;
     const auto consider = [&](const Order& order) {
         heed_interruption();
         const double bound = order_bound(ccdf, placement, order);
-        if (!best.empty() && bound >= least) return;
+        if (!best.empty() && bound >= minimum) return;
         best = order;
-        least = bound;
+        minimum = bound;
     };
-    for (const Order& order : promising_orders(ccdf, placement)) consider(order);
-    const std::size_t moves = std::min(4 * ccdf.size(), kMostRowsInMoves / (ccdf.size() * ccdf[0].size()));
+    for (const Order& order : candidate_orders(ccdf, placement)) consider(order);
+    const std::size_t moves = std::min(4 * ccdf.size(), kMaxRowsInMoves / (ccdf.size() * ccdf[0].size()));
     for (std::size_t move = 0; move < moves; ++move) {
         Order order = best;
         const auto moved = order.begin() + static_cast<std::ptrdiff_t>(move / 2 % order.size());
@@ -182,7 +176,7 @@ double searched_bound(const Matrix& ccdf, const Placement& placement) {
                     move % 2 == 0 ? order.end() : moved + 1);
         consider(order);
     }
-    return least;
+    return minimum;
 }
 
 }  // namespace
@@ -218,30 +212,30 @@ std::pair<Order, bool> search_orders(const Matrix& ccdf, const Placement& placem
 
 double cut_set_load(Numbers caches, std::size_t files) {
     std::ranges::sort(caches);
-    double greatest = 0;
+    double maximum = 0;
     double memory = 0;  // in files
     for (std::size_t users = 1; users <= std::min(files, caches.size()); ++users) {
         memory += caches[users - 1] * static_cast<double>(files);
         const std::size_t deliveries = files / users;
-        greatest = std::max(greatest, static_cast<double>(users) - memory / static_cast<double>(deliveries));
+        maximum = std::max(maximum, static_cast<double>(users) - memory / static_cast<double>(deliveries));
     }
-    return greatest;
+    return maximum;
 }
 
 UpperBound upper_bound(const Matrix& ccdf, const Placement& placement) {
-    if (placement.is_symmetric() && ccdf.size() > kMostUsersListed) {
-        const auto [order, is_least] = search_orders(ccdf, placement);
+    if (placement.is_symmetric() && ccdf.size() > kMaxUsersListed) {
+        const auto [order, is_minimum] = search_orders(ccdf, placement);
         return {std::min(order_bound(ccdf, placement, order), order_bound(ccdf, placement, by_rising_strength(ccdf))),
-                is_least,
+                is_minimum,
                 {}};
     }
-    if (ccdf.size() > kMostUsersPermuted) return {searched_bound(ccdf, placement), false, {}};
+    if (ccdf.size() > kMaxUsersPermuted) return {searched_bound(ccdf, placement), false, {}};
     Numbers bounds;
-    Order order = first_order(ccdf.size());
+    Order order = identity_order(ccdf.size());
     do {
         bounds.push_back(order_bound(ccdf, placement, order));
     } while (std::next_permutation(order.begin(), order.end()));
-    return {std::ranges::min(bounds), true, ccdf.size() <= kMostUsersListed ? bounds : Numbers()};
+    return {std::ranges::min(bounds), true, ccdf.size() <= kMaxUsersListed ? bounds : Numbers()};
 }
 
 }  // namespace hearsay

@@ -7,8 +7,7 @@
 
 namespace hearsay {
 
-/// The variables and rows of every program that shares the levels' time among streams. Each stream's y is scaled to be
-/// near 1.
+/// The linear program that divides each level's time among streams. Each stream's y is scaled to be near 1.
 class DeliveryProgram {
 public:
     DeliveryProgram(const Matrix& ccdf, std::size_t streams)
@@ -25,7 +24,7 @@ public:
         return first;
     }
 
-    /// What the user hears of a stream must cover `need`.
+    /// Requires that what the user receives of a stream covers `need`.
     void add_need(std::uint32_t user, std::size_t first, LinearProgram::Terms need) {
         for (std::size_t level = 0; level < level_rows_.size(); ++level)
             need.emplace_back(first + level, -ccdf_[user][level]);
@@ -44,7 +43,7 @@ public:
     }
 
     static constexpr std::size_t kRate = 0;
-    static constexpr double kMostRows = 40'000;
+    static constexpr double kMaxRows = 40'000;
     LinearProgram program;
 
 private:

@@ -1,7 +1,5 @@
 #include "models/caching/bounds/linear_program.hpp"
 
-#include <algorithm>
-
 #include <ClpSimplex.hpp>
 #include <CoinPackedMatrix.hpp>
 
@@ -34,7 +32,7 @@ Numbers LinearProgram::maximize() const {
     solver.setOptimizationDirection(-1);
     solver.setPrimalTolerance(1e-10);
     solver.setDualTolerance(1e-10);
-    solver.scaling(0);  // callers scale their programs; CLP's scaling is thrown by probabilities near 0
+    solver.scaling(0);  // callers scale their programs; CLP's scaling fails on probabilities near 0
     // CLP's products by row assert that no term underflows, which ends the process. Those by column do not.
     constexpr unsigned kNoRowCopy = 256;
     solver.setSpecialOptions(solver.specialOptions() | kNoRowCopy);

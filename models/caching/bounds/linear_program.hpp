@@ -12,10 +12,9 @@ class LinearProgram {
 public:
     using Terms = std::vector<std::pair<std::size_t, double>>;
 
-    /// Returns the number of the first.
+    /// Returns the index of the first new variable.
     std::size_t add_variables(std::size_t count, double gain = 0);
     void add_row(const Terms& terms, double limit);
-    [[nodiscard]] std::size_t variables() const { return gains_.size(); }
 
     /// The program must be bounded.
     [[nodiscard]] Numbers maximize() const;

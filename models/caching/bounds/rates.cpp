@@ -10,16 +10,20 @@ namespace hearsay {
 
 double strength(const Numbers& ccdf) { return std::accumulate(ccdf.begin(), ccdf.end(), 0.0); }
 
-Order by_rising_strength(const Matrix& ccdf) {
-    Order order(ccdf.size());
+Order identity_order(std::size_t users) {
+    Order order(users);
     std::iota(order.begin(), order.end(), 0U);
+    return order;
+}
+
+Order by_rising_strength(const Matrix& ccdf) {
+    Order order = identity_order(ccdf.size());
     std::ranges::stable_sort(order, {}, [&](std::uint32_t user) { return strength(ccdf[user]); });
     return order;
 }
 
 std::optional<Order> degraded_order(const Matrix& ccdf) {
-    Order order(ccdf.size());
-    std::iota(order.begin(), order.end(), 0U);
+    Order order = identity_order(ccdf.size());
     std::ranges::stable_sort(order, [&](std::uint32_t a, std::uint32_t b) { return ccdf[a] < ccdf[b]; });
     for (std::size_t k = 1; k < order.size(); ++k) {
         if (!std::ranges::equal(ccdf[order[k - 1]], ccdf[order[k]], std::less_equal())) return std::nullopt;
@@ -30,7 +34,7 @@ std::optional<Order> degraded_order(const Matrix& ccdf) {
 LevelSharing share_levels(const Matrix& ccdf, const Numbers& needs) {
     const std::size_t levels = ccdf[0].size();
     LevelSharing sharing{INFINITY, Matrix(ccdf.size(), Numbers(levels))};
-    // In units of the rate that the first level alone would give, a weak user does not upset the solver.
+    // Measuring in units of the first level's rate keeps the program well scaled even with a weak user.
     double time = 0;
     for (std::size_t user = 0; user < ccdf.size(); ++user) time += needs[user] > 0 ? needs[user] / ccdf[user][0] : 0;
     if (time == 0 || std::isinf(time)) return {1 / time, sharing.shares};
@@ -70,12 +74,12 @@ Numbers degraded_needs(const Placement& placement, const Order& weakest_first) {
 }
 
 double worst_user_rate(const Matrix& ccdf, const Placement& placement) {
-    double least = INFINITY;
+    double minimum = INFINITY;
     const Numbers needs = unicast_needs(placement, ccdf.size());
     for (std::size_t user = 0; user < ccdf.size(); ++user) {
-        if (needs[user] > 0) least = std::min(least, strength(ccdf[user]));
+        if (needs[user] > 0) minimum = std::min(minimum, strength(ccdf[user]));
     }
-    return placement.load > 0 ? least / placement.load : INFINITY;
+    return placement.load > 0 ? minimum / placement.load : INFINITY;
 }
 
 double two_user_rate(const Matrix& ccdf, const Placement& placement) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "models/caching/placement/placement.hpp"
 
@@ -9,8 +8,9 @@ namespace hearsay {
 
 // Rates, in file symbols per channel use, that need no list of messages. ccdf[k][l] is F_k(l).
 
-/// The levels that a user hears in a channel use, on average.
+/// The mean number of levels that a user receives in a channel use.
 double strength(const Numbers& ccdf);
+Order identity_order(std::size_t users);
 Order by_rising_strength(const Matrix& ccdf);
 
 /// The users from the weakest up, if each is at least as strong as the one before on every level.
@@ -22,7 +22,7 @@ struct LevelSharing {
     Matrix shares;  ///< by user, then level
 };
 
-/// The greatest f with f · needs[k] ≤ Σ_l F_k(l) z(l, k) and Σ_k z(l, k) ≤ 1.
+/// The maximum f with f · needs[k] ≤ Σ_l F_k(l) z(l, k) and Σ_k z(l, k) ≤ 1.
 LevelSharing share_levels(const Matrix& ccdf, const Numbers& needs);
 
 /// What each user misses of a file.

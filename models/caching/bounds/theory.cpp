@@ -9,13 +9,13 @@ namespace hearsay {
 namespace {
 
 Lines describe_levels(const Allocation& allocation, std::size_t levels) {
-    constexpr std::size_t kMostNamed = 40;
+    constexpr std::size_t kMaxNamed = 40;
     Lines lines;
     for (std::size_t level = 0; level < levels; ++level) {
         Lines uses;
         std::size_t more = 0;
         for (const auto& [members, group] : allocation) {
-            if (group.levels[level] < 1e-9 || (uses.size() == kMostNamed && ++more > 0)) continue;
+            if (group.levels[level] < 1e-9 || (uses.size() == kMaxNamed && ++more > 0)) continue;
             uses.push_back(
                 fmt::format("{:.4g}% to {{{}}}", 100 * group.levels[level], fmt::join(members_of(members), ",")));
         }
@@ -32,9 +32,9 @@ void describe_bound(const UpperBound& bound, double achievable, NamedValues& ana
     analysis.set("upper_bound", bound.rate);
     analysis.set("bound_gap", std::abs(bound.rate - achievable) < 1e-9 * bound.rate ? 0 : bound.rate - achievable);
     if (!bound.by_order.empty()) analysis.set("order_bounds", bound.by_order);
-    if (!bound.is_least)
+    if (!bound.is_minimum)
         analysis.note(
-            "There are too many orders of users to try. The upper bound is true, but another order may give a lower "
+            "There are too many orders of users to try. The upper bound is valid, but another order may give a lower "
             "one.");
 }
 

@@ -7,7 +7,7 @@
 
 namespace hearsay {
 
-/// What can be said of a delivery without simulating it.
+/// The theoretical analysis of a delivery.
 struct CachingTheory {
     std::optional<Allocation> allocation;  ///< empty if the messages are too many to list
     NamedValues analysis;

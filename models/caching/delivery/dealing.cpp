@@ -5,13 +5,13 @@
 namespace hearsay {
 namespace {
 
-/// Deals each packet out among the claims on it, so that every symbol goes to exactly one.
-class Dealer {
+/// Divides each packet among its subfiles, so that every symbol belongs to exactly one.
+class SymbolAssigner {
 public:
-    Dealer(const Allocation& allocation, const Library& library, const Demands& demands)
+    SymbolAssigner(const Allocation& allocation, const Library& library, const Demands& demands)
         : library_(library), demands_(demands) {
         for (const auto& [members, group] : allocation) {
-            for (const Claim& claim : group.claims) ++progress_[{claim.user, claim.holders}].claims_left;
+            for (const Subfile& subfile : group.subfiles) ++progress_[{subfile.user, subfile.holders}].subfiles_left;
         }
         std::size_t parts = 0;
         std::size_t missed = 0;
@@ -23,14 +23,14 @@ public:
             throw InputError("the pinned allocation does not fit this placement: record it again");
     }
 
-    /// It may be empty.
-    Term deal(const Claim& claim) {
+    /// The term may be empty.
+    Term assign(const Subfile& subfile) {
         const std::vector<UserSet>& sets = library_.packets().holders;
-        Term term{demands_[claim.user],
-                  static_cast<std::uint32_t>(std::ranges::lower_bound(sets, claim.holders) - sets.begin())};
+        Term term{demands_[subfile.user],
+                  static_cast<std::uint32_t>(std::ranges::lower_bound(sets, subfile.holders) - sets.begin())};
         const auto size = static_cast<double>(library_.place(term).second);
-        Progress& packet = progress_[{claim.user, claim.holders}];
-        packet.fraction = --packet.claims_left == 0 ? 1 : std::min(1.0, packet.fraction + claim.fraction);
+        Progress& packet = progress_[{subfile.user, subfile.holders}];
+        packet.fraction = --packet.subfiles_left == 0 ? 1 : std::min(1.0, packet.fraction + subfile.fraction);
         term.first = std::exchange(packet.end, static_cast<std::uint32_t>(packet.fraction * size));
         term.count = packet.end - term.first;
         return term;
@@ -38,7 +38,7 @@ public:
 
 private:
     struct Progress {
-        std::size_t claims_left = 0;
+        std::size_t subfiles_left = 0;
         double fraction = 0;
         std::uint32_t end = 0;
     };
@@ -55,18 +55,21 @@ public:
 
     /// Parts that only their own users lack are XORed, as far as they overlap. Any other part is a message by itself,
     /// and all who lack it solve for it.
-    StreamBuilder write(const Group& group, Dealer& dealer) {
-        std::vector<std::pair<Claim, Term>> dealt;
+    StreamBuilder write(const Group& group, SymbolAssigner& assigner) {
+        std::vector<std::pair<Subfile, Term>> assigned;
         UserSet served = 0;
-        for (const Claim& claim : group.claims) {
-            if (const Term term = dealer.deal(claim); term.count > 0) dealt.emplace_back(claim, term);
+        for (const Subfile& subfile : group.subfiles) {
+            if (const Term term = assigner.assign(subfile); term.count > 0) assigned.emplace_back(subfile, term);
         }
-        for (const auto& [claim, term] : dealt) served |= only(claim.user);
+        for (const auto& [subfile, term] : assigned) served |= only(subfile.user);
         std::map<std::uint32_t, std::deque<Term>> held_by_the_others;
-        for (const auto& [claim, term] : dealt) {
-            const UserSet lacking = served & ~claim.holders;
-            lacking == only(claim.user) ? held_by_the_others[claim.user].push_back(term)
-                                        : add_message({term}, {claim.user}, members_of(lacking));
+        for (const auto& [subfile, term] : assigned) {
+            const UserSet lacking = served & ~subfile.holders;
+            if (lacking == only(subfile.user)) {
+                held_by_the_others[subfile.user].push_back(term);
+            } else {
+                add_message({term}, {subfile.user}, members_of(lacking));
+            }
         }
         while (!held_by_the_others.empty()) xor_fronts(held_by_the_others);
         return std::move(stream_);
@@ -106,9 +109,9 @@ private:
 
 DeliveryPlan deal_symbols(const Allocation& allocation, const Library& library, const Demands& demands) {
     DeliveryPlan plan{{{}, std::vector<Decoding>(demands.size())}};
-    Dealer dealer(allocation, library, demands);
+    SymbolAssigner assigner(allocation, library, demands);
     for (const auto& [members, group] : allocation) {
-        StreamBuilder stream = GroupWriter(plan.delivery).write(group, dealer);
+        StreamBuilder stream = GroupWriter(plan.delivery).write(group, assigner);
         if (!stream.is_empty()) plan.streams.push_back(stream.finish(group.levels));
     }
     return plan;

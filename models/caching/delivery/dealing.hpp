@@ -5,7 +5,7 @@
 
 namespace hearsay {
 
-/// Deals the real symbols out to an allocation's streams. The library must be cut by sets.
+/// Assigns the actual symbols to an allocation's streams. The library must be cut by sets of users.
 DeliveryPlan deal_symbols(const Allocation& allocation, const Library& library, const Demands& demands);
 
 }  // namespace hearsay

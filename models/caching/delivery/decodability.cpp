@@ -9,7 +9,7 @@
 namespace hearsay {
 namespace {
 
-using Numbered = std::vector<std::uint32_t>;
+using Indices = std::vector<std::uint32_t>;
 
 /// The messages, the sums and all users' cached XORs, as equations among the packets that occur in them or are
 /// demanded.
@@ -43,21 +43,26 @@ struct XorSystem {
 
     /// A term that comes twice cancels.
     void add_equation(const Xor& sum) {
-        Numbered all;
+        Indices all;
         all.reserve(sum.size());
         for (const Term& term : sum) all.push_back(number_of(term));
         std::ranges::sort(all);
-        Numbered& odd = equations.emplace_back();
+        Indices& odd = equations.emplace_back();
         odd.reserve(all.size());
-        for (const std::uint32_t unknown : all)
-            !odd.empty() && odd.back() == unknown ? odd.pop_back() : odd.push_back(unknown);
+        for (const std::uint32_t unknown : all) {
+            if (!odd.empty() && odd.back() == unknown) {
+                odd.pop_back();
+            } else {
+                odd.push_back(unknown);
+            }
+        }
     }
 
     std::vector<Term> terms;  ///< by unknown
     std::map<std::uint32_t, std::uint32_t> first_of_file;
     std::map<Term, std::uint32_t> of_other_files;
-    std::vector<Numbered> equations;
-    std::vector<Numbered> equations_of;    ///< by unknown
+    std::vector<Indices> equations;
+    std::vector<Indices> equations_of;     ///< by unknown
     std::vector<std::size_t> first_coded;  ///< by user, and then the end
 };
 
@@ -77,7 +82,7 @@ public:
             if (!has(equation)) continue;
             for (const std::uint32_t unknown : system.equations[equation])
                 unknowns_in_[equation] += is_known_[unknown] == 0 ? 1 : 0;
-            if (unknowns_in_[equation] == 1) ripe_.push_back(equation);
+            if (unknowns_in_[equation] == 1) solvable_.push_back(equation);
         }
     }
 
@@ -91,7 +96,7 @@ public:
         return std::nullopt;
     }
 
-    /// Of the steps that lead to the file.
+    /// Keeps only the steps that are needed for the demanded file.
     [[nodiscard]] Decoding decoding() const {
         std::vector<bool> is_needed(is_known_.size());
         std::vector<const Found*> kept;
@@ -135,49 +140,51 @@ private:
         used_.insert(used_.end(), equations.begin(), equations.end());
     }
 
-    /// The equations that are ripe from the start come first, so a user needs few messages.
+    /// Equations that are solvable from the start come first, so that a user needs few messages.
     void peel() {
-        for (std::size_t next = 0; next < ripe_.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows meanwhile
-            const std::uint32_t equation = ripe_[next];
+        for (std::size_t next = 0; next < solvable_.size();
+             ++next) {  // NOLINT(modernize-loop-convert): it grows meanwhile
+            const std::uint32_t equation = solvable_[next];
             if (unknowns_in_[equation] != 1) continue;
             const std::uint32_t unknown =
                 *std::ranges::find(system_.equations[equation], 0, [&](std::uint32_t each) { return is_known_[each]; });
             learn(unknown, std::span(&equation, 1));
             for (const std::uint32_t other : system_.equations_of[unknown]) {
-                if (has(other) && --unknowns_in_[other] == 1) ripe_.push_back(other);
+                if (has(other) && --unknowns_in_[other] == 1) solvable_.push_back(other);
             }
         }
     }
 
     /// The unknowns and the equations that are linked to one unknown.
-    struct Tangle {
-        Numbered unknowns;
+    struct Subsystem {
+        Indices unknowns;
         std::map<std::uint32_t, std::size_t> column_of;
-        Numbered equations;
+        Indices equations;
     };
 
-    Tangle tangle_around(std::uint32_t start) {
-        Tangle tangle{{start}, {{start, 0}}, {}};
-        for (std::size_t next = 0; next < tangle.unknowns.size(); ++next) {
-            for (const std::uint32_t equation : system_.equations_of[tangle.unknowns[next]]) {
+    Subsystem subsystem_around(std::uint32_t start) {
+        Subsystem subsystem{{start}, {{start, 0}}, {}};
+        for (std::size_t next = 0; next < subsystem.unknowns.size(); ++next) {
+            for (const std::uint32_t equation : system_.equations_of[subsystem.unknowns[next]]) {
                 if (std::exchange(unknowns_in_[equation], 0) == 0) continue;
-                tangle.equations.push_back(equation);
+                subsystem.equations.push_back(equation);
                 for (const std::uint32_t unknown : system_.equations[equation]) {
-                    if (is_known_[unknown] == 0 && tangle.column_of.try_emplace(unknown, tangle.unknowns.size()).second)
-                        tangle.unknowns.push_back(unknown);
+                    if (is_known_[unknown] == 0 &&
+                        subsystem.column_of.try_emplace(unknown, subsystem.unknowns.size()).second)
+                        subsystem.unknowns.push_back(unknown);
                 }
             }
         }
-        return tangle;
+        return subsystem;
     }
 
     /// A row has a bit for each unknown, and then for each equation that it is the sum of.
     void eliminate_around(std::uint32_t start) {
-        constexpr double kMostWork = 3e12;
-        const Tangle tangle = tangle_around(start);
-        const std::size_t columns = tangle.unknowns.size();
-        const std::size_t rows = tangle.equations.size();
-        if (static_cast<double>(rows) * static_cast<double>(rows) * static_cast<double>(rows + columns) > kMostWork) {
+        constexpr double kMaxWork = 3e12;
+        const Subsystem subsystem = subsystem_around(start);
+        const std::size_t columns = subsystem.unknowns.size();
+        const std::size_t rows = subsystem.equations.size();
+        if (static_cast<double>(rows) * static_cast<double>(rows) * static_cast<double>(rows + columns) > kMaxWork) {
             throw InputError(
                 fmt::format("user {} would have to solve {} equations in {} packets at once, which is past the limit: "
                             "use fewer packets",
@@ -192,19 +199,19 @@ private:
         for (std::size_t at = 0; at < rows; ++at) {
             heed_interruption();
             boost::dynamic_bitset<> row(columns + rows);
-            for (const std::uint32_t unknown : system_.equations[tangle.equations[at]]) {
-                if (is_known_[unknown] == 0) row.set(tangle.column_of.at(unknown));
+            for (const std::uint32_t unknown : system_.equations[subsystem.equations[at]]) {
+                if (is_known_[unknown] == 0) row.set(subsystem.column_of.at(unknown));
             }
             if (const std::size_t lead = reduce(row.set(columns + at)); lead < columns) pivots[lead] = std::move(row);
         }
         for (std::size_t column = 0; column < columns; ++column) {
-            if (!is_wanted(tangle.unknowns[column])) continue;
+            if (!is_wanted(subsystem.unknowns[column])) continue;
             boost::dynamic_bitset<> row(columns + rows);
-            Numbered summed;
+            Indices summed;
             for (std::size_t bit = reduce(row.set(column)); bit >= columns && bit < row.size();
                  bit = row.find_next(bit))
-                summed.push_back(tangle.equations[bit - columns]);
-            if (!summed.empty()) learn(tangle.unknowns[column], summed);
+                summed.push_back(subsystem.equations[bit - columns]);
+            if (!summed.empty()) learn(subsystem.unknowns[column], summed);
         }
     }
 
@@ -213,10 +220,10 @@ private:
     std::uint32_t first_wanted_;
     std::size_t end_wanted_;
     std::vector<std::uint8_t> is_known_;
-    Numbered unknowns_in_;  ///< by equation; 0 if it is of no further use
-    Numbered ripe_;         ///< equations that came down to one unknown
+    Indices unknowns_in_;  ///< by equation; 0 if it is of no further use
+    Indices solvable_;     ///< equations with only one unknown left
     std::vector<Found> found_;
-    Numbered used_;
+    Indices used_;
 };
 
 }  // namespace

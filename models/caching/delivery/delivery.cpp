@@ -3,9 +3,9 @@
 namespace hearsay {
 namespace {
 
-class Rebuilder {
+class FileDecoder {
 public:
-    Rebuilder(const Broadcast& sent, const Cache& cache, const Received& received)
+    FileDecoder(const Broadcast& sent, const Cache& cache, const Received& received)
         : sent_(sent), cache_(cache), received_(received) {}
 
     void find(const Term& target, std::span<const std::uint32_t> equations) {
@@ -117,13 +117,13 @@ double nominal_load(const Broadcast& sent, const Packets& packets) {
 
 Bytes rebuild(std::uint32_t file, const Decoding& decoding, const Broadcast& sent, const Cache& cache,
               const Received& received) {
-    Rebuilder rebuilder(sent, cache, received);
+    FileDecoder decoder(sent, cache, received);
     std::size_t first = 0;
     for (const auto& [target, end] : decoding.steps) {
-        rebuilder.find(target, std::span(decoding.equations).subspan(first, end - first));
+        decoder.find(target, std::span(decoding.equations).subspan(first, end - first));
         first = end;
     }
-    return rebuilder.assemble(file);
+    return decoder.assemble(file);
 }
 
 }  // namespace hearsay

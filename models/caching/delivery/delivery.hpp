@@ -8,7 +8,7 @@ namespace hearsay {
 
 /// What a scheme sends for one vector of demands.
 struct Broadcast {
-    /// An XOR that is not sent, since these messages add up to it. It only spares the users a search.
+    /// An XOR that is not sent, since these messages add up to it. It only saves the users a search.
     struct Sum {
         Xor terms;
         std::vector<std::uint32_t> messages;
@@ -18,8 +18,7 @@ struct Broadcast {
     std::vector<Sum> sums{};
 };
 
-/// How one user finds what it lacks. Its equations are numbered: the messages, the sums, and then the XORs in its
-/// cache.
+/// How one user decodes its missing packets. The equations are numbered in this order: messages, sums, cached XORs.
 struct Decoding {
     /// The equations add up to the target and to terms that the user knows by then.
     void add_step(const Term& target, std::span<const std::uint32_t> summed) {
@@ -33,7 +32,7 @@ struct Decoding {
     std::vector<std::uint32_t> equations;
 };
 
-/// Everyone can work this out from the demands and the placement.
+/// Public: it follows from the demands and the placement.
 struct Delivery {
     /// By message.
     [[nodiscard]] std::vector<Users> users_in_need() const;
@@ -42,14 +41,14 @@ struct Delivery {
     std::vector<Decoding> decodings;  ///< by user
 };
 
-/// In files, were they long enough for every packet to have its exact share.
+/// In files, assuming files long enough for every packet to have its exact share.
 double nominal_length(const Xor& terms, const Packets& packets);
 double nominal_load(const Broadcast& sent, const Packets& packets);
 
 /// The messages that a user has received, by number. An empty one need not be there.
 using Received = std::map<std::uint32_t, Bytes>;
 
-/// A user's file in whole symbols, from its cache and those messages alone.
+/// Decodes a user's file, in whole symbols, using only its cache and the received messages.
 Bytes rebuild(std::uint32_t file, const Decoding& decoding, const Broadcast& sent, const Cache& cache,
               const Received& received);
 

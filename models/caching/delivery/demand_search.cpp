@@ -44,7 +44,7 @@ std::set<Demands> sample_demands(const SchemeContext& context, std::size_t count
 
 DemandSearch search_demands(const Scheme& scheme, const Packets& packets, const SchemeContext& context,
                             const DemandLaw& law) {
-    constexpr double kMostVectors = 50'000;
+    constexpr double kMaxVectors = 50'000;
     constexpr double kWorkForAll = 1e9;
     constexpr double kWorkForSample = 1e8;
     DemandSearch search;
@@ -65,7 +65,7 @@ DemandSearch search_demands(const Scheme& scheme, const Packets& packets, const 
     const std::size_t users = context.placement.users();
     const double vectors = std::pow(context.files, users);
     const double work = work_of_check(scheme, packets, spread_demands(context.neediest_first, context.files));
-    search.is_complete = vectors <= kMostVectors && vectors * work <= kWorkForAll;
+    search.is_complete = vectors <= kMaxVectors && vectors * work <= kWorkForAll;
     if (!search.is_complete) {
         for (const Demands& demands :
              sample_demands(context, static_cast<std::size_t>(std::clamp(kWorkForSample / work, 2.0, 500.0))))

@@ -4,12 +4,12 @@
 
 namespace hearsay {
 
-/// What came of trying a scheme on many vectors of demands.
+/// The result of testing a scheme on many demand vectors.
 struct DemandSearch {
     std::size_t checked = 0;
-    std::size_t declined = 0;  ///< besides those
+    std::size_t declined = 0;  ///< vectors that the scheme does not support
     bool is_complete = false;
-    Demands worst{};  ///< with the greatest load
+    Demands worst{};  ///< with the maximum load
     double worst_load = 0;
     double mean_load = NAN;  ///< if the law is random, and all were checked
 };

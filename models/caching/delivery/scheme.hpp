@@ -8,7 +8,7 @@
 
 namespace hearsay {
 
-/// What a scheme is made for. All of it outlives the scheme.
+/// The inputs for building a scheme. All of them outlive it.
 struct SchemeContext {
     const Placement& placement;
     std::size_t files;

@@ -27,9 +27,9 @@ std::map<UserSet, Xor> xors_of_groups(const Packets& packets, const Demands& dem
     return groups;
 }
 
-/// The groups whose XORs add up to zero with this one's: in each, leaders stand in for at most one member for each file
-/// (Yu, Maddah-Ali and Avestimehr, Lemma 1). The first is the group itself.
-std::vector<UserSet> stand_ins(UserSet group, const Demands& demands, const Users& leaders) {
+/// The groups whose XORs add up to zero with this one's. In each, leaders replace at most one member per file (Yu,
+/// Maddah-Ali and Avestimehr, Lemma 1). The first is the group itself.
+std::vector<UserSet> substituted_groups(UserSet group, const Demands& demands, const Users& leaders) {
     std::vector<UserSet> groups{group};
     for (const std::uint32_t leader : leaders) {
         const std::size_t before = groups.size();
@@ -47,8 +47,8 @@ void require_sets(const Settings& settings, const Placement& placement) {
             "needs uncoded caches, and an array of at most 64 users: use another placement, or the scheme messages");
 }
 
-Scheme uncoded(const Settings& /*settings*/, const SchemeContext& ground) {
-    const Placement& placement = ground.placement;
+Scheme uncoded(const Settings& /*settings*/, const SchemeContext& context) {
+    const Placement& placement = context.placement;
     Scheme scheme{send_uncoded, Scheme::Scope::proved_for_all};
     if (!placement.is_by_sets()) return scheme;
     scheme.load = [&placement](const Demands& demands) {
@@ -69,14 +69,14 @@ Scheme uncoded(const Settings& /*settings*/, const SchemeContext& ground) {
     return scheme;
 }
 
-Scheme groups(const Settings& settings, const SchemeContext& ground) {
-    require_sets(settings, ground.placement);
+Scheme groups(const Settings& settings, const SchemeContext& context) {
+    require_sets(settings, context.placement);
     const auto send = [](const Packets& packets, const Demands& demands) {
         Broadcast sent;
         for (auto& [group, terms] : xors_of_groups(packets, demands)) sent.messages.push_back(std::move(terms));
         return sent;
     };
-    const auto load = [load = ground.placement.load](const auto& /*demands*/) { return load; };
+    const auto load = [load = context.placement.load](const auto& /*demands*/) { return load; };
     return {send, Scheme::Scope::proved_for_all, true, load, load};
 }
 
@@ -93,9 +93,9 @@ double load_of_independent_leaders(const Placement& placement, const Order& orde
     return load;
 }
 
-Scheme leaders(const Settings& settings, const SchemeContext& ground) {
-    const Placement& placement = ground.placement;
-    const Order& order = ground.neediest_first;
+Scheme leaders(const Settings& settings, const SchemeContext& context) {
+    const Placement& placement = context.placement;
+    const Order& order = context.neediest_first;
     require_sets(settings, placement);
     Scheme scheme{[&order](const Packets& packets, const Demands& demands) {
                       return send_to_leaders(packets, demands, leaders_of(demands, order));
@@ -119,9 +119,9 @@ Scheme leaders(const Settings& settings, const SchemeContext& ground) {
     return scheme;
 }
 
-Scheme by_array(const Settings& settings, const SchemeContext& ground) {
-    if (!ground.placement.array) settings.fail("needs the placement array: use that, or another scheme");
-    const DeliveryArray& array = *ground.placement.array;
+Scheme by_array(const Settings& settings, const SchemeContext& context) {
+    if (!context.placement.array) settings.fail("needs the placement array: use that, or another scheme");
+    const DeliveryArray& array = *context.placement.array;
     std::map<std::int64_t, Xor> by_number;  // with each user in place of its file
     for (std::uint32_t packet = 0; packet < array.size(); ++packet) {
         for (std::uint32_t user = 0; user < array[packet].size(); ++user) {
@@ -140,9 +140,9 @@ Scheme by_array(const Settings& settings, const SchemeContext& ground) {
     return {.send = send, .load = load, .mean_load = load};
 }
 
-Scheme as_listed(const Settings& settings, const SchemeContext& ground) {
-    const auto send = [list = settings["list"], files = ground.files](const Packets& packets,
-                                                                      const Demands& /*demands*/) {
+Scheme as_listed(const Settings& settings, const SchemeContext& context) {
+    const auto send = [list = settings["list"], files = context.files](const Packets& packets,
+                                                                       const Demands& /*demands*/) {
         return Broadcast{read_xors(list, files, packets.count())};
     };
     return {send, Scheme::Scope::those_given};
@@ -184,7 +184,7 @@ Broadcast send_to_leaders(const Packets& packets, const Demands& demands, const 
     for (auto& [group, terms] : groups) {
         if ((group & leading) != 0) continue;
         Broadcast::Sum& sum = sent.sums.emplace_back(Broadcast::Sum{std::move(terms), {}});
-        for (const UserSet other : stand_ins(group, demands, leaders)) {
+        for (const UserSet other : substituted_groups(group, demands, leaders)) {
             if (message_of.contains(other)) sum.messages.push_back(message_of[other]);
         }
     }
@@ -192,16 +192,18 @@ Broadcast send_to_leaders(const Packets& packets, const Demands& demands, const 
 }
 
 void add_schemes(Registry& registry) {
-    registry.add(kScheme, "uncoded", "Of each demanded file, the packets that any of its users lacks", {}, uncoded);
-    registry.add(kScheme, "groups", "One XOR for each group of users (Maddah-Ali and Niesen, 2014 and 2015)", {},
+    registry.add(kScheme, "uncoded", "Sends, uncoded, each packet of a demanded file that a user who demands it lacks",
+                 {}, uncoded);
+    registry.add(kScheme, "groups", "Sends one XOR for each group of users (Maddah-Ali and Niesen, 2014 and 2015)", {},
                  groups);
     registry.add(kScheme, "leaders",
                  "One user leads each demanded file, and only the groups with a leader get their XOR (Yu, Maddah-Ali "
                  "and Avestimehr, 2018)",
                  {}, leaders);
-    registry.add(kScheme, "array", "One XOR for each number in the placement's array", {}, by_array);
-    registry.add(kScheme, "messages", "Your own XORs, for the scenario's demands",
-                 {{"list", xors_type(), "The messages, each a list of [file, packet]"}}, as_listed);
+    registry.add(kScheme, "array", "Sends one XOR for each number in the placement delivery array", {}, by_array);
+    registry.add(kScheme, "messages", "Sends the XORs that you list, for the scenario's demands",
+                 {{"list", xors_type(), "The messages to send, each an XOR given as a list of [file, packet]"}},
+                 as_listed);
 }
 
 }  // namespace hearsay

@@ -25,8 +25,8 @@ std::vector<Stream> finish_all(std::map<Key, StreamBuilder>& builders) {
     return streams;
 }
 
-/// Rounding leaves parts a symbol longer than their group's others. A block for that costs more than it saves.
-void absorb_slivers(std::vector<Block>& blocks) {
+/// Rounding leaves some parts one symbol longer than the rest. A separate block for that costs more than it saves.
+void merge_tiny_blocks(std::vector<Block>& blocks) {
     while (blocks.size() > 1 && blocks.back().length <= 1 + blocks[0].length / 2000 &&
            std::ranges::includes(blocks[0].solvers, blocks.back().solvers)) {
         join(blocks[0], blocks.back());
@@ -62,13 +62,13 @@ void StreamBuilder::add(std::uint32_t message, const Users& solvers, double leng
 }
 
 Stream StreamBuilder::finish(Numbers levels) {
-    constexpr std::size_t kMostBlocks = 16;
+    constexpr std::size_t kMaxBlocks = 16;
     Stream stream{{}, std::move(levels)};
     for (auto& [solvers, block] : blocks_) stream.blocks.push_back(std::move(block));
     std::ranges::stable_sort(stream.blocks, std::greater(), &Block::length);
-    for (std::size_t at = kMostBlocks; at < stream.blocks.size(); ++at)
-        join(stream.blocks[kMostBlocks - 1], stream.blocks[at]);
-    stream.blocks.resize(std::min(stream.blocks.size(), kMostBlocks));
+    for (std::size_t at = kMaxBlocks; at < stream.blocks.size(); ++at)
+        join(stream.blocks[kMaxBlocks - 1], stream.blocks[at]);
+    stream.blocks.resize(std::min(stream.blocks.size(), kMaxBlocks));
     return stream;
 }
 
@@ -100,7 +100,11 @@ std::vector<Stream> merge_short_streams(const std::vector<Stream>& streams, doub
             length += block.length;
             for (const std::uint32_t user : block.solvers) weakest = std::min(weakest, strength(ccdf[user]));
         }
-        length <= longest ? short_ones[weakest].push_back(&stream) : kept.push_back(stream);
+        if (length <= longest) {
+            short_ones[weakest].push_back(&stream);
+        } else {
+            kept.push_back(stream);
+        }
     }
     for (const auto& [weakest, parts] : short_ones) {
         Stream merged{{Block()}, Numbers(parts[0]->levels.size())};
@@ -116,13 +120,13 @@ std::vector<Stream> merge_short_streams(const std::vector<Stream>& streams, doub
 void choose_codes(std::vector<Stream>& streams, std::size_t symbol_bytes, std::uint64_t seed) {
     for (std::size_t number = 0; number < streams.size(); ++number) {
         Stream& stream = streams[number];
-        absorb_slivers(stream.blocks);
+        merge_tiny_blocks(stream.blocks);
         const std::map<std::uint32_t, double> needs = stream.needs();
         std::vector<BlockShape> shapes;
         for (const Block& block : stream.blocks) {
-            double least = INFINITY;
-            for (const std::uint32_t user : block.solvers) least = std::min(least, needs.at(user));
-            shapes.push_back({static_cast<std::size_t>(block.length), static_cast<std::size_t>(least)});
+            double minimum = INFINITY;
+            for (const std::uint32_t user : block.solvers) minimum = std::min(minimum, needs.at(user));
+            shapes.push_back({static_cast<std::size_t>(block.length), static_cast<std::size_t>(minimum)});
         }
         stream.codes = RatelessCode::for_stream(shapes, symbol_bytes, hash_words({seed, number}));
     }

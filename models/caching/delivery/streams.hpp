@@ -4,7 +4,7 @@
 
 namespace hearsay {
 
-/// Messages, one after another, that the same users solve for. The stream's other members hold all their terms.
+/// Consecutive messages that the same users decode. The stream's other members cache all their terms.
 struct Block {
     Users solvers;
     std::vector<std::uint32_t> messages{};
@@ -17,7 +17,7 @@ struct Stream {
     [[nodiscard]] std::map<std::uint32_t, double> needs() const;
     /// The members among the first 64 users, for labels.
     [[nodiscard]] UserSet labelled_members() const;
-    /// Coded symbols that a user hears in a channel use, on average.
+    /// The mean number of coded symbols that a user receives in a channel use.
     [[nodiscard]] double reception(const Numbers& ccdf) const;
 
     std::vector<Block> blocks;
@@ -38,7 +38,7 @@ using LengthOf = std::function<double(const Xor&)>;
 class StreamBuilder {
 public:
     void add(std::uint32_t message, const Users& solvers, double length);
-    /// Many blocks make a wide code, so the smallest are then joined, and solved by all their users.
+    /// Many blocks make the code expensive, so the smallest are merged and decoded by all their users.
     [[nodiscard]] Stream finish(Numbers levels = {});
     [[nodiscard]] bool is_empty() const { return blocks_.empty(); }
 
@@ -51,11 +51,11 @@ std::vector<Stream> streams_by_need(const Delivery& delivery, const LengthOf& le
 /// A stream for each file, which all its users share. Each message must be one packet.
 std::vector<Stream> streams_by_file(const Delivery& delivery, const LengthOf& length_of);
 
-/// Joins those no longer than `longest` whose weakest members are equally strong. Each member then solves for the
-/// whole.
+/// Merges the streams up to length `longest` whose weakest members are equally strong. Each member then decodes the
+/// whole merged stream.
 std::vector<Stream> merge_short_streams(const std::vector<Stream>& streams, double longest, const Matrix& ccdf);
 
-/// Gives each its codes. The lengths must be in symbols.
+/// Chooses each stream's rateless codes. The lengths must be in symbols.
 void choose_codes(std::vector<Stream>& streams, std::size_t symbol_bytes, std::uint64_t seed);
 
 }  // namespace hearsay

@@ -12,7 +12,7 @@
 namespace hearsay {
 namespace {
 
-/// By stream: each member, with what it must hear.
+/// By stream: each member, with the length that it must receive.
 using StreamNeeds = std::vector<std::vector<std::pair<std::uint32_t, double>>>;
 
 struct TimeShares {
@@ -39,17 +39,18 @@ double total_time(const StreamNeeds& needs, const Matrix& ccdf) {
     return total;
 }
 
-// The delivery ends with its last stream, and a margin is cheap for a short one. So each need is met in time but for a
-// chance equal to its share of their time. Each spare symbol halves the chance that the code fails.
+// The delivery ends with its last stream, and a margin is cheap for a short one. So each need may be late with a
+// probability equal to its share of the total time. Each spare symbol halves the code's failure probability.
 void add_margins(StreamNeeds& needs, const Matrix& ccdf) {
     const double total = total_time(needs, ccdf);
     for (auto& members : needs) {
         for (auto& [user, length] : members) {
-            const double surprise = std::max(portable::log(total * strength(ccdf[user]) / length), 0.0);
+            const double log_inverse_risk = std::max(portable::log(total * strength(ccdf[user]) / length), 0.0);
             const double heard = std::inner_product(ccdf[user].begin(), ccdf[user].end(), ccdf[user].begin(), 0.0) /
                                  strength(ccdf[user]);
-            const double spread = 0.8 * std::sqrt(2 * surprise * std::max(1 - heard, 0.0));
-            const double root = spread / 2 + std::sqrt(spread * spread / 4 + length + 1 + surprise / std::numbers::ln2);
+            const double spread = 0.8 * std::sqrt(2 * log_inverse_risk * std::max(1 - heard, 0.0));
+            const double root =
+                spread / 2 + std::sqrt(spread * spread / 4 + length + 1 + log_inverse_risk / std::numbers::ln2);
             length = root * root;  // n − spread · √n is then the length with its spare symbols
         }
     }
@@ -79,8 +80,8 @@ void fill_each_level(Matrix& levels, std::size_t count) {
                                [](double share, double sum) { return sum > 0 ? share / sum : 0; });
 }
 
-/// Gives each stream more or less of the levels that it has, until all end together. One that a member cannot hear
-/// there starts on all of them.
+/// Scales each stream's level shares until all streams end together. A stream starts on all levels if a member cannot
+/// receive it on its current ones.
 TimeShares rescale(Matrix levels, const StreamNeeds& needs, const Matrix& ccdf) {
     constexpr int kPasses = 20;
     const std::size_t count = ccdf[0].size();
@@ -116,9 +117,9 @@ Matrix solve_for_levels(const StreamNeeds& needs, const Matrix& ccdf, double use
     return levels;
 }
 
-/// The program is solved only if it has at most `most_rows`. The streams' own shares stand unless it clearly gains.
-TimeShares share_time(const std::vector<Stream>& streams, const StreamNeeds& needs, const Matrix& ccdf,
-                      double most_rows, double least_gain) {
+/// Solves the linear program only if it has at most `max_rows`, and keeps the current shares unless it clearly gains.
+TimeShares share_time(const std::vector<Stream>& streams, const StreamNeeds& needs, const Matrix& ccdf, double max_rows,
+                      double min_gain) {
     Matrix levels;
     double rows = 0;
     for (std::size_t at = 0; at < streams.size(); ++at) {
@@ -126,19 +127,19 @@ TimeShares share_time(const std::vector<Stream>& streams, const StreamNeeds& nee
         rows += static_cast<double>(needs[at].size());
     }
     TimeShares scaled = rescale(levels, needs, ccdf);
-    if (ccdf[0].size() == 1 || rows == 0 || rows > most_rows) return scaled;
+    if (ccdf[0].size() == 1 || rows == 0 || rows > max_rows) return scaled;
     heed_interruption();
     TimeShares solved = rescale(solve_for_levels(needs, ccdf, scaled.uses), needs, ccdf);
-    return solved.uses * (1 + least_gain) < scaled.uses ? solved : scaled;
+    return solved.uses * (1 + min_gain) < scaled.uses ? solved : scaled;
 }
 
 /// The first row is the plan's number and the length up to which streams are merged. The others are the streams'
 /// shares.
 Matrix choose_fit(const std::vector<DeliveryPlan>& plans, const Matrix& ccdf, Pace pace) {
-    constexpr double kMostQuickRows = 1500;
-    constexpr double kLeastGain = 1e-3;
+    constexpr double kMaxQuickRows = 1500;
+    constexpr double kMinGain = 1e-3;
     Matrix best;
-    double least_uses = INFINITY;
+    double min_uses = INFINITY;
     for (std::size_t number = 0; number < plans.size(); ++number) {
         std::size_t streams_before = SIZE_MAX;
         for (const double longest : {0.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 4096.0}) {
@@ -148,9 +149,9 @@ Matrix choose_fit(const std::vector<DeliveryPlan>& plans, const Matrix& ccdf, Pa
             add_margins(needs, ccdf);
             if (pace == Pace::of_weakest_user) slow_to_weakest_user(needs, ccdf);
             TimeShares shares =
-                share_time(streams, needs, ccdf, pace == Pace::of_members ? kMostQuickRows : 0, kLeastGain);
-            if (!best.empty() && shares.uses * (1 + kLeastGain) >= least_uses) continue;
-            least_uses = shares.uses;
+                share_time(streams, needs, ccdf, pace == Pace::of_members ? kMaxQuickRows : 0, kMinGain);
+            if (!best.empty() && shares.uses * (1 + kMinGain) >= min_uses) continue;
+            min_uses = shares.uses;
             best = std::move(shares.levels);
             best.insert(best.begin(), {static_cast<double>(number), longest});
         }
@@ -164,7 +165,7 @@ double nominal_rate(const std::vector<Stream>& streams, const Matrix& ccdf) {
     for (const Stream& stream : streams) {
         if (std::ranges::any_of(stream.needs(), [&](const auto& need) { return ccdf[need.first][0] == 0; })) return 0;
     }
-    return 1 / share_time(streams, needs_of(streams, ccdf), ccdf, DeliveryProgram::kMostRows, 0).uses;
+    return 1 / share_time(streams, needs_of(streams, ccdf), ccdf, DeliveryProgram::kMaxRows, 0).uses;
 }
 
 DeliveryPlan fit_to_real_lengths(std::vector<DeliveryPlan> plans, const Matrix& ccdf, Pace pace, NamedValues& pins) {

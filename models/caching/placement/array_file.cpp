@@ -1,10 +1,8 @@
-#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
 #include "models/caching/placement/listed_placements.hpp"
-#include "sim/core/error.hpp"
 #include "sim/io/table_head.hpp"
 
 namespace hearsay {
@@ -18,14 +16,14 @@ std::optional<std::int64_t> read_cell(const TextTable& table, std::size_t column
     return static_cast<std::int64_t>(number);
 }
 
-bool has_words_alone(const TextTable& table) {
+bool has_only_words(const TextTable& table) {
     for (std::size_t column = 0; column < table.cells().size(); ++column) {
         if (read_cell(table, column)) return false;
     }
     return true;
 }
 
-/// "0, 1, 2" or "1, 2, 3", from this column on.
+/// Whether the cells from column `first` on are "0, 1, 2, ..." or "1, 2, 3, ...".
 bool numbers_the_columns(const TextTable& table, std::size_t first) {
     const std::optional<std::int64_t> start = read_cell(table, first);
     if (start != 0 && start != 1) return false;
@@ -35,18 +33,18 @@ bool numbers_the_columns(const TextTable& table, std::size_t first) {
     return true;
 }
 
-/// Stops at the first row of the array. Returns whether a header stood above it.
-bool pass_head(TextTable& table, std::optional<bool> header) {
+/// Advances to the first row of the array. Returns whether there was a header.
+bool skip_header(TextTable& table, std::optional<bool> header) {
     bool has_header = false;
     for (;;) {
         if (!table.next()) table.fail("no rows found: a row has a * or a number for each user");
         const bool is_full = table.cells().size() == table.width();
         const bool starts_with_name = !read_cell(table, 0);
         const bool lacks_corner =
-            table.cells().size() + 1 == table.width() && (has_words_alone(table) || numbers_the_columns(table, 0));
+            table.cells().size() + 1 == table.width() && (has_only_words(table) || numbers_the_columns(table, 0));
         const bool is_title = !is_full && !lacks_corner && is_word(table, 0) && starts_with_name;
         const bool looks_like_header =
-            lacks_corner || has_words_alone(table) || (starts_with_name && numbers_the_columns(table, 1));
+            lacks_corner || has_only_words(table) || (starts_with_name && numbers_the_columns(table, 1));
         if (!is_title && (has_header || !header.value_or(looks_like_header))) break;
         has_header |= !is_title;
     }
@@ -61,7 +59,7 @@ bool pass_head(TextTable& table, std::optional<bool> header) {
 DeliveryArray parse_array(std::string_view text, const std::string& file, const TableFormat& format,
                           std::size_t users) {
     TextTable table(text, file, format);
-    const bool has_header = pass_head(table, format.header);
+    const bool has_header = skip_header(table, format.header);
     const bool has_spare_column = table.width() == users + 1;
     const bool names_the_rows = has_spare_column && table.cell(0) != "*" && (has_header || !read_cell(table, 0));
     if (has_spare_column && !names_the_rows)

@@ -25,9 +25,9 @@ Numbers distinct_among_equals(std::size_t files, std::size_t users) {
     return law;
 }
 
-/// `law` is by the users left and the files demanded so far. Each of those users takes the next file with this chance.
-/// Returns the work done.
-double offer_file(Matrix& law, double chance) {
+/// `law` is the distribution over (users left, distinct files so far). Each remaining user picks the next file with
+/// probability `chance`. Returns the work done.
+double add_file_to_law(Matrix& law, double chance) {
     constexpr double kNegligible = 1e-22;
     const std::size_t users = law.size() - 1;
     const double mean = chance * static_cast<double>(users);
@@ -71,7 +71,7 @@ Demands DemandLaw::draw(std::size_t users, const Streams& streams) const {
 }
 
 Numbers DemandLaw::distinct_files(std::size_t users) const {
-    constexpr double kMostWork = 3e9;
+    constexpr double kMaxWork = 3e9;
     if (std::ranges::min(chances) == std::ranges::max(chances)) return distinct_among_equals(chances.size(), users);
     Numbers from_here(chances.size());
     std::partial_sum(chances.rbegin(), chances.rend(), from_here.rbegin());
@@ -80,8 +80,8 @@ Numbers DemandLaw::distinct_files(std::size_t users) const {
     double work = 0;
     for (std::size_t file = 0; file < chances.size() && from_here[file] > 0; ++file) {
         heed_interruption();
-        work += offer_file(law, chances[file] / from_here[file]);
-        if (work > kMostWork) return {};
+        work += add_file_to_law(law, chances[file] / from_here[file]);
+        if (work > kMaxWork) return {};
     }
     return law[0];
 }
@@ -103,15 +103,15 @@ Users leaders_of(const Demands& demands, const Order& order) {
 
 void add_demand_laws(Registry& registry) {
     registry.add(
-        kDemands, "uniform", "Each user draws a file, all with the same chance", {},
+        kDemands, "uniform", "Each user demands a file drawn uniformly at random", {},
         [](const Settings&, std::size_t files) { return DemandLaw{Numbers(files, 1 / static_cast<double>(files))}; });
-    registry.add(kDemands, "zipf", "Each user draws file k, from 0, in proportion to (k + 1)^−exponent",
-                 {{"exponent", type::between(0, 40), "0 is uniform"}}, [](const Settings& settings, std::size_t files) {
-                     return zipf(files, settings["exponent"].number());
-                 });
+    registry.add(
+        kDemands, "zipf", "Each user demands file k = 0, 1, ... with probability proportional to (k + 1)^−exponent",
+        {{"exponent", type::between(0, 40), "Exponent of the Zipf distribution; 0 gives uniform demands"}},
+        [](const Settings& settings, std::size_t files) { return zipf(files, settings["exponent"].number()); });
     registry.add(kDemands, "worst_case",
-                 "As many different files as there can be. Under xor_delivery, with unequal caches or a scheme of your "
-                 "own, the demands with the greatest load among those that are tried",
+                 "Users demand as many distinct files as possible. With xor_delivery and either unequal caches or a "
+                 "user-defined scheme, the demands with the highest load among those tried",
                  {}, [](const Settings&, std::size_t /*files*/) { return DemandLaw{.is_worst_case = true}; });
 }
 

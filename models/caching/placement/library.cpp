@@ -5,7 +5,7 @@ namespace hearsay {
 Library::Library(const Settings& problem, std::size_t symbol_bytes, RunContext& context)
     : seed_(context.seed()), symbol_bytes_(symbol_bytes) {
     const Settings files = problem["files"];
-    if (files.is_list() && problem["file_size"]) problem["file_size"].fail("applies to random files alone: remove it");
+    if (files.is_list() && problem["file_size"]) problem["file_size"].fail("applies to random files only: remove it");
     if (!files.is_list()) random_file_bytes_ = problem["file_size"] ? problem["file_size"].bytes() : 100'000;
     for (const Settings& file : files.is_list() ? files.items() : std::vector<Settings>()) {
         own_files_.push_back(context.inputs.shared<std::string>(
@@ -28,13 +28,13 @@ Bytes Library::contents(std::uint32_t file) const {
 
 void Library::cut(std::shared_ptr<const Packets> packets) {
     packets_ = std::move(packets);
-    shelves_.resize(files_);
+    arranged_files_.resize(files_);
 }
 
-Library::Shelf& Library::fill_shelf(std::uint32_t file) const {
-    shelves_[file] =
-        std::make_unique<Shelf>(Shelf{packets_->arrange(symbols_of(file), Streams(seed_, "placement"), file)});
-    return *shelves_[file];
+Library::ArrangedFile& Library::arrange_file(std::uint32_t file) const {
+    arranged_files_[file] = std::make_unique<ArrangedFile>(
+        ArrangedFile{packets_->arrange(symbols_of(file), Streams(seed_, "placement"), file)});
+    return *arranged_files_[file];
 }
 
 std::size_t Library::length(const Xor& terms) const {
@@ -44,7 +44,7 @@ std::size_t Library::length(const Xor& terms) const {
 }
 
 void Library::add(const Term& term, std::span<std::uint8_t> sum) const {
-    Shelf& own = shelf(term.file);
+    ArrangedFile& own = arranged_file(term.file);
     if (own.arranged.empty()) {
         const std::vector<std::uint32_t>& order = own.arrangement.order;
         const Bytes whole = contents(term.file);

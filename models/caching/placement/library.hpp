@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <memory>
 
 #include "models/caching/placement/packets.hpp"
@@ -9,7 +8,7 @@
 
 namespace hearsay {
 
-/// The files, cut into packets. A file takes memory only once it is used. The packets' lengths are public.
+/// The files, split into packets. A file is allocated on first use. The packet lengths are public.
 class Library {
 public:
     Library(const Settings& problem, std::size_t symbol_bytes, RunContext& context);
@@ -23,14 +22,14 @@ public:
     [[nodiscard]] std::size_t symbols_of(std::uint32_t file) const {
         return (bytes_of(file) + symbol_bytes_ - 1) / symbol_bytes_;
     }
-    /// In whole symbols.
+    /// Padded to whole symbols.
     [[nodiscard]] Bytes contents(std::uint32_t file) const;
 
-    /// Before any of the calls below.
+    /// Must be called before any of the functions below.
     void cut(std::shared_ptr<const Packets> packets);
     [[nodiscard]] const Packets& packets() const { return *packets_; }
-    [[nodiscard]] const Arrangement& arrangement(std::uint32_t file) const { return shelf(file).arrangement; }
-    /// A term's first symbol in its arranged file, and their number.
+    [[nodiscard]] const Arrangement& arrangement(std::uint32_t file) const { return arranged_file(file).arrangement; }
+    /// The index of a term's first symbol in its arranged file, and its number of symbols.
     [[nodiscard]] std::pair<std::size_t, std::size_t> place(const Term& term) const {
         const std::vector<std::size_t>& starts = arrangement(term.file).starts;
         const std::size_t first = starts[term.packet] + term.first;
@@ -38,17 +37,19 @@ public:
     }
     /// In symbols.
     [[nodiscard]] std::size_t length(const Xor& terms) const;
-    /// XORs a term into as much of `sum` as both have.
+    /// XORs a term into `sum`, up to the shorter of their lengths.
     void add(const Term& term, std::span<std::uint8_t> sum) const;
 
 private:
-    struct Shelf {
+    struct ArrangedFile {
         Arrangement arrangement;
         Bytes arranged{};  ///< empty until it is read
     };
 
-    [[nodiscard]] Shelf& shelf(std::uint32_t file) const { return shelves_[file] ? *shelves_[file] : fill_shelf(file); }
-    [[nodiscard]] Shelf& fill_shelf(std::uint32_t file) const;
+    [[nodiscard]] ArrangedFile& arranged_file(std::uint32_t file) const {
+        return arranged_files_[file] ? *arranged_files_[file] : arrange_file(file);
+    }
+    [[nodiscard]] ArrangedFile& arrange_file(std::uint32_t file) const;
 
     std::uint64_t seed_;
     std::size_t symbol_bytes_;
@@ -56,10 +57,10 @@ private:
     std::size_t random_file_bytes_ = 0;
     std::size_t files_ = 0;
     std::shared_ptr<const Packets> packets_;
-    mutable std::vector<std::unique_ptr<Shelf>> shelves_;
+    mutable std::vector<std::unique_ptr<ArrangedFile>> arranged_files_;
 };
 
-/// One user's way to the library, which gives only what the placement has put in its cache.
+/// One user's view of the library, restricted to what the placement has put in its cache.
 class Cache {
 public:
     Cache(const Library& library, std::uint32_t user) : library_(library), user_(user) {}
@@ -70,7 +71,7 @@ public:
         library_.add(term, sum);
     }
     [[nodiscard]] std::span<const Xor> coded() const { return library_.packets().coded_at(user_); }
-    /// XORs one of those into `sum`.
+    /// XORs one entry of `coded()` into `sum`.
     void add_coded(std::size_t entry, std::span<std::uint8_t> sum) const {
         for (const Term& term : coded()[entry]) library_.add(term, sum);
     }

@@ -8,7 +8,7 @@
 namespace hearsay {
 namespace {
 
-constexpr double kMostPackets = 1e6;
+constexpr double kMaxPackets = 1e6;
 
 Packets equal_packets(std::size_t count) {
     return {Numbers(count, 1 / static_cast<double>(count)),
@@ -38,22 +38,22 @@ DeliveryArray read_array(const Settings& settings, std::size_t users, Inputs& in
     return array;
 }
 
-Placement place_by_array(const Settings& settings, const PlacementContext& audience) {
+Placement place_by_array(const Settings& settings, const PlacementContext& context) {
     const Settings key = settings[settings.one_of({"rows", "path"})];
     const auto array =
-        audience.inputs.shared<DeliveryArray>(fmt::format("array {} {}", audience.users, settings.dump()),
-                                              [&] { return read_array(settings, audience.users, audience.inputs); });
-    if (static_cast<double>(array->size()) > kMostPackets)
-        key.fail(fmt::format("has more than {:.0f} packets: use fewer", kMostPackets));
+        context.inputs.shared<DeliveryArray>(fmt::format("array {} {}", context.users, settings.dump()),
+                                             [&] { return read_array(settings, context.users, context.inputs); });
+    if (static_cast<double>(array->size()) > kMaxPackets)
+        key.fail(fmt::format("has more than {:.0f} packets: use fewer", kMaxPackets));
     Packets packets = equal_packets(array->size());
-    packets.is_held.assign(audience.users, std::vector<bool>(array->size()));
-    Numbers caches(audience.users);
-    Stretches stretches;
+    packets.is_held.assign(context.users, std::vector<bool>(array->size()));
+    Numbers caches(context.users);
+    Segments segments;
     for (std::size_t packet = 0; packet < array->size(); ++packet) {
         const std::vector<std::int64_t>& row = (*array)[packet];
-        if (row.size() != audience.users) {
+        if (row.size() != context.users) {
             key.fail(fmt::format("the row of packet {} has {}, but the channel has {}: give a column for each user",
-                                 packet, counted(row.size(), "cell"), counted(audience.users, "user")));
+                                 packet, counted(row.size(), "cell"), counted(context.users, "user")));
         }
         UserSet holders = 0;
         for (std::size_t user = 0; user < row.size(); ++user) {
@@ -62,26 +62,26 @@ Placement place_by_array(const Settings& settings, const PlacementContext& audie
             caches[user] += packets.shares[packet];
             if (user < kMostListedUsers) holders |= only(user);
         }
-        stretches.emplace_back(holders, packets.shares[packet]);
+        segments.emplace_back(holders, packets.shares[packet]);
     }
     Placement placement =
-        audience.users <= kMostListedUsers ? place_stretches(stretches, audience.users) : Placement{caches};
+        context.users <= kMostListedUsers ? place_segments(segments, context.users) : Placement{caches};
     placement.listed = std::make_shared<Packets>(std::move(packets));
     placement.array = array;
     return placement;
 }
 
-Placement place_packets(const Settings& settings, const PlacementContext& audience) {
+Placement place_packets(const Settings& settings, const PlacementContext& context) {
     Packets packets = equal_packets(settings["count"].count());
     Placement placement;
     for (const Settings& cache : settings["caches"].items()) {
-        packets.coded.push_back(read_xors(cache, audience.files, packets.count()));
+        packets.coded.push_back(read_xors(cache, context.files, packets.count()));
         placement.caches.push_back(static_cast<double>(packets.coded.back().size()) /
-                                   static_cast<double>(packets.count() * audience.files));
+                                   static_cast<double>(packets.count() * context.files));
     }
-    if (placement.users() != audience.users)
+    if (placement.users() != context.users)
         settings["caches"].fail(fmt::format("has {} lists, but the channel has {} users: give one for each",
-                                            placement.users(), audience.users));
+                                            placement.users(), context.users));
     placement.listed = std::make_shared<Packets>(std::move(packets));
     return placement;
 }
@@ -110,15 +110,18 @@ void add_listed_placements(Registry& registry) {
     const Type cell = type::either({type::choice({"*"}), type::integer(0, 1e15)});
     registry.add(
         kPlacement, "array", "A placement delivery array (Yan, Cheng, Tang and Chen, 2017)",
-        Parameters{{"rows", type::list(type::list(cell, 1), 1, kMostPackets),
-                    "A row for each packet and a cell for each user: * if it is cached, or else the number of its XOR",
-                    kOptional},
-                   {"path", type::path(), "A table with those rows, in their place", kOptional}} +
+        Parameters{
+            {"rows", type::list(type::list(cell, 1), 1, kMaxPackets),
+             "The placement delivery array, with a row for each packet and a cell for each user: * if the user "
+             "caches the packet, or else the number of the XOR that delivers it",
+             kOptional},
+            {"path", type::path(), "A table file with the placement delivery array, instead of `rows`", kOptional}} +
             table_parameters(),
         place_by_array);
-    registry.add(kPlacement, "packets", "Caches that hold any XORs of equal packets",
-                 {{"count", type::integer(1, kMostPackets), "The packets of a file"},
-                  {"caches", type::list(xors_type(), 1), "For each user its XORs, each a list of [file, packet]"}},
+    registry.add(kPlacement, "packets", "Coded placement: each cache holds listed XORs of equally long packets",
+                 {{"count", type::integer(1, kMaxPackets), "Number of packets per file"},
+                  {"caches", type::list(xors_type(), 1),
+                   "Cache contents: for each user a list of XORs, each a list of [file, packet]"}},
                  place_packets);
 }
 

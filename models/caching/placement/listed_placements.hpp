@@ -9,7 +9,7 @@ namespace hearsay {
 Type xors_type();
 std::vector<Xor> read_xors(const Settings& list, std::size_t files, std::size_t packets);
 
-/// A table of stars and numbers, below any title and header, and beside any names of its rows.
+/// Parses a table of stars and numbers. Skips any title, header and row names.
 DeliveryArray parse_array(std::string_view text, const std::string& file, const TableFormat& format, std::size_t users);
 
 }  // namespace hearsay

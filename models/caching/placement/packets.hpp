@@ -17,7 +17,7 @@ constexpr std::size_t kMostListedUsers = 64;
 
 constexpr UserSet only(std::size_t user) { return UserSet{1} << user; }
 
-/// Ascending, or in an order of their own.
+/// `Users` is ascending; `Order` may have any order.
 using Users = std::vector<std::uint32_t>;
 using Order = std::vector<std::uint32_t>;
 /// Each user's file.
@@ -44,16 +44,16 @@ struct Term {
 /// The shorter terms are padded with zeros.
 using Xor = std::vector<Term>;
 
-/// Where one file's packets lie.
+/// The layout of one file's packets.
 struct Arrangement {
     std::vector<std::size_t> starts;     ///< of each packet in `order`, and then the end
-    std::vector<std::uint32_t> order{};  ///< the file's symbols, packet by packet; empty if that is their own order
+    std::vector<std::uint32_t> order{};  ///< the file's symbols, packet by packet; empty for the identity
 };
 
-/// How every file is cut, and what each cache holds of the packets.
+/// How every file is split, and which packets each cache holds.
 struct Packets {
     [[nodiscard]] std::size_t count() const { return shares.size(); }
-    /// Uncoded, and of every file.
+    /// Whether the user caches this packet of every file, uncoded.
     [[nodiscard]] bool holds(std::uint32_t user, std::uint32_t packet) const {
         return holders.empty() ? !is_held.empty() && is_held[user][packet] : (holders[packet] & only(user)) != 0;
     }
@@ -61,11 +61,11 @@ struct Packets {
         return coded.empty() ? std::span<const Xor>() : coded[user];
     }
 
-    Numbers shares;  ///< of a file, by packet
+    Numbers shares;  ///< each packet's fraction of a file
     std::function<Arrangement(std::size_t symbols, const Streams& streams, std::uint32_t file)> arrange;
     std::vector<UserSet> holders{};            ///< by packet and ascending, if there is one packet for each such set
     std::vector<std::vector<bool>> is_held{};  ///< or else by user and packet
-    std::vector<std::vector<Xor>> coded{};     ///< by user: the XORs that it holds besides
+    std::vector<std::vector<Xor>> coded{};     ///< by user: additional cached XORs
 };
 
 }  // namespace hearsay

@@ -35,7 +35,7 @@ Packets packets_of(const Shares& shares) {
     return packets;
 }
 
-/// From each symbol's holders.
+/// Groups a file's symbols into packets, by the set of users that cache each symbol.
 Arrangement arrange_by_holders(const std::vector<UserSet>& of_packet, const std::vector<UserSet>& of_symbol) {
     const auto packet_of = [&](UserSet holders) {
         return static_cast<std::size_t>(std::ranges::lower_bound(of_packet, holders) - of_packet.begin());
@@ -75,8 +75,8 @@ Placement symmetric_placement(const Numbers& layers, double cache) {
     return placement;
 }
 
-Placement place_centrally(const Settings& settings, const PlacementContext& audience) {
-    const std::size_t users = audience.users;
+Placement place_centrally(const Settings& settings, const PlacementContext& context) {
+    const std::size_t users = context.users;
     double copies = static_cast<double>(users) * settings["cache"].number();
     if (std::abs(copies - std::round(copies)) < 1e-9) copies = std::round(copies);
     const auto t = static_cast<std::size_t>(copies);
@@ -94,7 +94,7 @@ Placement place_centrally(const Settings& settings, const PlacementContext& audi
     return placement;
 }
 
-/// With caches of different sizes. The longest part of a group is that of the member with the least cache.
+/// For unequal caches. The longest part of a group belongs to the member with the smallest cache.
 Placement independent_placement(const Numbers& layers, const Numbers& caches) {
     Placement placement{.caches = caches, .layers = layers};
     const auto uncertain = std::ranges::count_if(caches, [](double cache) { return cache > 0 && cache < 1; });
@@ -132,12 +132,12 @@ std::vector<UserSet> draw_holders(const Numbers& caches, std::size_t symbols, co
     return holders;
 }
 
-Placement place_at_random(const Settings& settings, const PlacementContext& audience) {
+Placement place_at_random(const Settings& settings, const PlacementContext& context) {
     const Settings key = settings["cache"];
-    const Numbers caches = key.is_list() ? key.numbers() : Numbers(audience.users, key.number());
-    if (caches.size() != audience.users)
-        key.fail(fmt::format("has {} sizes, but the channel has {} users: give one for each", caches.size(),
-                             audience.users));
+    const Numbers caches = key.is_list() ? key.numbers() : Numbers(context.users, key.number());
+    if (caches.size() != context.users)
+        key.fail(
+            fmt::format("has {} sizes, but the channel has {} users: give one for each", caches.size(), context.users));
     Numbers layers(caches.size() + 1);
     layers[0] = 1;
     for (std::size_t user = 0; user < caches.size(); ++user) {  // the distribution of the count, without overflow
@@ -159,7 +159,7 @@ Placement place_at_random(const Settings& settings, const PlacementContext& audi
     return placement;
 }
 
-Stretches cut_at_endpoints(const std::vector<Settings>& caches) {
+Segments cut_at_endpoints(const std::vector<Settings>& caches) {
     std::map<double, std::vector<std::pair<std::size_t, int>>> changes{{0, {}}, {1, {}}};
     for (std::size_t user = 0; user < caches.size(); ++user) {
         for (const Settings& interval : caches[user].items()) {
@@ -169,39 +169,39 @@ Stretches cut_at_endpoints(const std::vector<Settings>& caches) {
             changes[ends[1]].emplace_back(user, -1);
         }
     }
-    Stretches stretches;
+    Segments segments;
     std::vector<int> depth(caches.size());
     UserSet holders = 0;
     double from = 0;
     for (const auto& [at, here] : changes) {
-        if (at > from) stretches.emplace_back(holders, at - std::exchange(from, at));
+        if (at > from) segments.emplace_back(holders, at - std::exchange(from, at));
         for (const auto& [user, change] : here)
             holders = (depth[user] += change) > 0 ? holders | only(user) : holders & ~only(user);
     }
-    return stretches;
+    return segments;
 }
 
-Placement place_by_intervals(const Settings& settings, const PlacementContext& audience) {
+Placement place_by_intervals(const Settings& settings, const PlacementContext& context) {
     const std::vector<Settings> caches = settings["caches"].items();
-    if (caches.size() != audience.users)
-        settings["caches"].fail(fmt::format("has {} lists, but the channel has {} users: give one for each",
-                                            caches.size(), audience.users));
-    return place_stretches(cut_at_endpoints(caches), audience.users);
+    if (caches.size() != context.users)
+        settings["caches"].fail(
+            fmt::format("has {} lists, but the channel has {} users: give one for each", caches.size(), context.users));
+    return place_segments(cut_at_endpoints(caches), context.users);
 }
 
-std::vector<UserSet> holders_along(const Stretches& stretches, std::size_t symbols) {
+std::vector<UserSet> holders_along(const Segments& segments, std::size_t symbols) {
     Numbers lengths;
-    for (const auto& stretch : stretches) lengths.push_back(stretch.second);
+    for (const auto& segment : segments) lengths.push_back(segment.second);
     const Arrangement cuts = arrange_in_order(lengths, symbols);
     std::vector<UserSet> holders;
     holders.reserve(symbols);
-    for (std::size_t at = 0; at < stretches.size(); ++at) holders.resize(cuts.starts[at + 1], stretches[at].first);
+    for (std::size_t at = 0; at < segments.size(); ++at) holders.resize(cuts.starts[at + 1], segments[at].first);
     return holders;
 }
 
 }  // namespace
 
-// The sum's rounding must not move a cut, so it is compensated (Kahan).
+// Kahan summation keeps rounding errors from moving a packet boundary.
 Arrangement arrange_in_order(const Numbers& shares, std::size_t symbols) {
     Arrangement arrangement{{0}};
     double end = 0;
@@ -217,9 +217,9 @@ Arrangement arrange_in_order(const Numbers& shares, std::size_t symbols) {
     return arrangement;
 }
 
-Placement place_stretches(const Stretches& stretches, std::size_t users) {
+Placement place_segments(const Segments& segments, std::size_t users) {
     Shares shares;
-    for (const auto& [holders, share] : stretches) shares[holders] += share;
+    for (const auto& [holders, share] : segments) shares[holders] += share;
     Placement placement{.caches = Numbers(users), .layers = Numbers(users + 1)};
     std::map<UserSet, double> longest;
     for (const auto& [holders, share] : shares) {
@@ -236,10 +236,10 @@ Placement place_stretches(const Stretches& stretches, std::size_t users) {
     }
     for (const auto& [group, share] : longest) placement.load += share;
     placement.shares = [shares] { return shares; };
-    placement.cut_by_sets = [shares, stretches] {
+    placement.cut_by_sets = [shares, segments] {
         Packets packets = packets_of(shares);
-        packets.arrange = [stretches, sets = packets.holders](std::size_t symbols, const Streams&, std::uint32_t) {
-            return arrange_by_holders(sets, holders_along(stretches, symbols));
+        packets.arrange = [segments, sets = packets.holders](std::size_t symbols, const Streams&, std::uint32_t) {
+            return arrange_by_holders(sets, holders_along(segments, symbols));
         };
         return packets;
     };
@@ -280,18 +280,22 @@ double Placement::held_by_all(const Users& group) const {
 }
 
 void add_placements(Registry& registry) {
-    const Parameter cache{"cache", type::probability(), "M/N: the fraction of the library that each user holds"};
-    const Parameter caches{"cache", type::either({cache.type, type::list(cache.type, 1)}),
-                           "M/N: the fraction of the library that each user holds, or one for each"};
+    const Parameter cache{"cache", type::probability(),
+                          "Cache size M/N: the fraction of the library that each user stores"};
+    const Parameter caches{
+        "cache", type::either({cache.type, type::list(cache.type, 1)}),
+        "Cache size M/N as a fraction of the library: one value for all users, or a list with one for each"};
     registry.add(kPlacement, "central",
-                 "Maddah-Ali and Niesen's placement, with memory sharing between whole numbers of copies", {cache},
-                 place_centrally);
-    registry.add(kPlacement, "decentralized", "Each user holds random symbols; analysed in the limit of large files",
+                 "Maddah-Ali and Niesen's centralized placement, with memory sharing if KM/N is not an integer",
+                 {cache}, place_centrally);
+    registry.add(kPlacement, "decentralized",
+                 "Each user independently caches random symbols of every file; analysed in the limit of large files",
                  {caches}, place_at_random);
-    registry.add(kPlacement, "intervals", "Any uncoded placement",
-                 {{"caches", type::list(type::list(type::list(type::probability(), 2, 2)), 1, kMostListedUsers),
-                   "For each user a list of [a, b]: it holds the part (a, b] of every file"}},
-                 place_by_intervals);
+    registry.add(
+        kPlacement, "intervals", "Any uncoded placement, given as the intervals of every file that each user caches",
+        {{"caches", type::list(type::list(type::list(type::probability(), 2, 2)), 1, kMostListedUsers),
+          "Cache contents: for each user a list of [a, b], meaning that it stores the part (a, b] of every file"}},
+        place_by_intervals);
     add_listed_placements(registry);
 }
 

@@ -15,7 +15,7 @@ using Shares = std::map<UserSet, double>;
 using DeliveryArray = std::vector<std::vector<std::int64_t>>;
 constexpr std::int64_t kCached = -1;
 
-/// Who caches what. It knows no demand.
+/// Which user caches what. It does not depend on the demands.
 struct Placement {
     [[nodiscard]] std::size_t users() const { return caches.size(); }
     [[nodiscard]] bool is_symmetric() const { return !miss_by_count.empty(); }
@@ -30,9 +30,9 @@ struct Placement {
     std::shared_ptr<const Packets> listed{};  ///< if the scenario numbers the packets
     std::shared_ptr<const DeliveryArray> array{};
 
-    Numbers miss_by_count{};      ///< by the number of users, if it does not matter which
+    Numbers miss_by_count{};      ///< by q: the share that none of q users holds, if symmetric
     Numbers layers{};             ///< by t: the share of a file that exactly t users hold
-    bool is_independent = false;  ///< each user holds each symbol by its own chance
+    bool is_independent = false;  ///< each user caches each symbol independently
     double parts = 0;             ///< pairs of a set T and a user outside it
     double load = 0;              ///< Σ_S max_k a_{S−k}, in files
     // These list sets of users, so call them only if `parts` is small.
@@ -40,7 +40,7 @@ struct Placement {
     std::function<Packets()> cut_by_sets{};
 };
 
-/// What a placement is made for.
+/// The inputs for building a placement.
 struct PlacementContext {
     std::size_t users;
     std::size_t files;
@@ -49,15 +49,15 @@ struct PlacementContext {
 
 constexpr Kind<Placement(const Settings&, const PlacementContext&)> kPlacement{"placement"};
 
-/// Consecutive stretches of a file, each with its holders and its share.
-using Stretches = std::vector<std::pair<UserSet, double>>;
-Placement place_stretches(const Stretches& stretches, std::size_t users);
+/// Consecutive segments of a file, each with its holders and its share.
+using Segments = std::vector<std::pair<UserSet, double>>;
+Placement place_segments(const Segments& segments, std::size_t users);
 
 /// Packets of these shares, one after another.
 Arrangement arrange_in_order(const Numbers& shares, std::size_t symbols);
 
 void add_placements(Registry& registry);
-/// Those that number their packets: `array` and `packets`.
+/// The placements that number their packets: `array` and `packets`.
 void add_listed_placements(Registry& registry);
 
 }  // namespace hearsay

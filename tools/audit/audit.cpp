@@ -28,7 +28,7 @@ std::vector<Neighbours> neighbours_to_try(const Claim& claim) {
 }
 
 PairAudit compare(const Neighbours& pair, const Transcript& recorded, const Transcript& replayed,
-                  const AuditRunner& prober) {
+                  const AuditRunner& runner) {
     PairAudit result{name_of(pair[0]) + " / " + name_of(pair[1])};
     result.transcript_held = recorded.view == replayed.view;
     for (const auto& [place, seen] : replayed.releases) {
@@ -37,12 +37,12 @@ PairAudit compare(const Neighbours& pair, const Transcript& recorded, const Tran
         for (std::size_t k = 0; k < seen.release.clean.size(); ++k)
             squares += std::pow(seen.release.clean[k] - before.release.clean[k], 2);
         result.rows.push_back({place.first + 1, place.second, std::sqrt(squares), before.bound, seen.release.scale,
-                               prober.rounding(before.release)});
+                               runner.rounding(before.release)});
     }
     return result;
 }
 
-/// μ², were the noise independent and the unit in every batch.
+/// μ², assuming independent noise and that the protected sample is in every batch.
 double visibility(const PairAudit& pair) {
     double sum = 0;
     for (const AuditRow& row : pair.rows) sum += row.scale > 0 ? std::pow(row.distance / row.scale, 2) : 0;
@@ -50,28 +50,28 @@ double visibility(const PairAudit& pair) {
 }
 
 std::size_t default_trials(double work_of_run) {
-    constexpr double kAffordable = 2e11;
+    constexpr double kWorkBudget = 2e11;
     constexpr double kRunsInTrial = 8;
-    constexpr double kFewestOfUse = 20;  // fewer can prove nothing
-    const double trials = std::min(kAffordable / kRunsInTrial / work_of_run, 1000.0);
-    return trials < kFewestOfUse ? 0 : static_cast<std::size_t>(trials);
+    constexpr double kMinTrials = 20;  // fewer can prove nothing
+    const double trials = std::min(kWorkBudget / kRunsInTrial / work_of_run, 1000.0);
+    return trials < kMinTrials ? 0 : static_cast<std::size_t>(trials);
 }
 
-/// Every trial has secret draws of its own, which the choice of the pair has not seen.
-void play(const AuditRunner& prober, const Neighbours& pair, double& progress, Audit& result) {
+/// Plays the distinguishing game. Each trial has fresh secret randomness, independent of the choice of the pair.
+void play_game(const AuditRunner& runner, const Neighbours& pair, double& progress, Audit& result) {
     std::array<Numbers, 2> ratios;
     const double progress_of_run = (1 - progress) / static_cast<double>(2 * result.trials + 1);
     for (std::uint32_t trial = 1; trial <= 2 * result.trials; ++trial) {
         const std::size_t truth = trial % 2;
         const Side& side = pair.at(truth);
         const Transcript transcript =
-            prober.record(side.value_or(Canary::original), side ? Attendance::drawn : Attendance::never, trial).value();
-        ratios.at(truth).push_back(log_likelihood_ratio(prober, pair, truth, trial, transcript));
-        result.noise.add(transcript, prober);
+            runner.record(side.value_or(Canary::original), side ? Attendance::drawn : Attendance::never, trial).value();
+        ratios.at(truth).push_back(log_likelihood_ratio(runner, pair, truth, trial, transcript));
+        result.noise.add(transcript, runner);
         result.upper_epsilon = std::max(result.upper_epsilon, transcript.epsilon);
         progress += progress_of_run;
     }
-    result.lower_epsilon = proved_epsilon(ratios, prober.claim().delta);
+    result.lower_epsilon = epsilon_lower_bound(ratios, runner.claim().delta);
 }
 
 }  // namespace
@@ -84,7 +84,7 @@ double PairAudit::worst() const {
     double worst = 0;
     for (const AuditRow& row : rows) {
         if (std::isnan(row.distance)) return INFINITY;
-        worst = std::max(worst, row.bound > 0 ? row.distance / row.bound : 0);
+        worst = std::max(worst, row.ratio());
     }
     return worst;
 }
@@ -99,34 +99,34 @@ bool Audit::passed() const {
 Audit audit(const Json& resolved, const std::string& origin, Lab& lab, const AuditOptions& options,
             const std::function<void(double)>& poll) {
     double progress = 0;
-    const AuditRunner prober(resolved, origin, lab, options.node, [&] { poll(progress); });
-    const std::vector<Neighbours> pairs = neighbours_to_try(prober.claim());
+    const AuditRunner runner(resolved, origin, lab, options.node, [&] { poll(progress); });
+    const std::vector<Neighbours> pairs = neighbours_to_try(runner.claim());
     Audit result;
     Neighbours most_visible = pairs[0];
-    double greatest_visibility = -1;
+    double max_visibility = -1;
     std::optional<Transcript> recorded;
     for (std::size_t at = 0; at < pairs.size(); ++at) {
         const auto& [first, second] = pairs[at];
         if (at == 0 || first != pairs[at - 1][0])
             recorded =
-                prober.record(first.value_or(Canary::original), first ? Attendance::always : Attendance::never, 0);
+                runner.record(first.value_or(Canary::original), first ? Attendance::always : Attendance::never, 0);
         if (at == 0) {
-            result.noise.add(recorded.value(), prober);
+            result.noise.add(recorded.value(), runner);
             result.upper_epsilon = recorded->epsilon;
             result.trials = options.trials.value_or(default_trials(recorded->work));
         }
         const std::optional<Transcript> replayed =
-            recorded ? prober.replay(second.value(), Attendance::always, 0, *recorded) : std::nullopt;
+            recorded ? runner.replay(second.value(), Attendance::always, 0, *recorded) : std::nullopt;
         progress += 1 / static_cast<double>(pairs.size() + 8 * result.trials);
         if (!recorded || !replayed) continue;
-        const PairAudit& compared = result.pairs.emplace_back(compare(pairs[at], *recorded, *replayed, prober));
-        if (visibility(compared) <= greatest_visibility) continue;
-        greatest_visibility = visibility(compared);
+        const PairAudit& compared = result.pairs.emplace_back(compare(pairs[at], *recorded, *replayed, runner));
+        if (visibility(compared) <= max_visibility) continue;
+        max_visibility = visibility(compared);
         most_visible = pairs[at];
         result.game = compared.name;
     }
-    if (result.pairs.empty()) prober.fail_without_samples();
-    play(prober, most_visible, progress, result);
+    if (result.pairs.empty()) runner.fail_without_samples();
+    play_game(runner, most_visible, progress, result);
     return result;
 }
 

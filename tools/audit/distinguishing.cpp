@@ -10,7 +10,7 @@ namespace {
 
 using ByBatch = std::map<std::size_t, double>;
 
-/// The log density of each batch's noisy releases, up to a constant, had their clean values been those of `supposed`.
+/// The log density of each batch's noisy releases, up to a constant, given the noise-free values of `supposed`.
 ByBatch log_densities(const Transcript& transcript, const Transcript& supposed, bool is_gaussian) {
     ByBatch densities;
     for (const auto& [place, seen] : transcript.releases) {
@@ -34,13 +34,13 @@ double log_mixture(double rate, double with, double without) {
 
 }  // namespace
 
-double log_likelihood_ratio(const AuditRunner& prober, const std::array<Side, 2>& sides, std::size_t truth,
+double log_likelihood_ratio(const AuditRunner& runner, const std::array<Side, 2>& sides, std::size_t truth,
                             std::uint32_t trial, const Transcript& transcript) {
-    const Claim& claim = prober.claim();
+    const Claim& claim = runner.claim();
     const auto suppose = [&](const Side& side) {
         const bool is_what_ran = side == sides.at(truth) && (claim.rate == 1 || !side);
         if (is_what_ran) return log_densities(transcript, transcript, claim.is_gaussian);
-        const std::optional<Transcript> supposed = prober.replay(
+        const std::optional<Transcript> supposed = runner.replay(
             side.value_or(Canary::original), side ? Attendance::always : Attendance::never, trial, transcript);
         return log_densities(transcript, supposed.value(), claim.is_gaussian);
     };
@@ -53,8 +53,8 @@ double log_likelihood_ratio(const AuditRunner& prober, const std::array<Side, 2>
     return ratio;
 }
 
-// Any test has hits ≤ e^ε · false alarms + δ. The thresholds are fixed beforehand, and share the risk.
-double proved_epsilon(const std::array<Numbers, 2>& ratios, double delta) {
+// For any test, TPR ≤ e^ε · FPR + δ. The thresholds are fixed in advance, with a Bonferroni correction.
+double epsilon_lower_bound(const std::array<Numbers, 2>& ratios, double delta) {
     constexpr std::array kThresholds{0.0, 1.0, 2.0, 3.0, 5.0};
     constexpr double kRisk = 0.05 / (4 * kThresholds.size());
     double epsilon = 0;
@@ -66,8 +66,9 @@ double proved_epsilon(const std::array<Numbers, 2>& ratios, double delta) {
             };
             const Numbers& right = ratios.at(guess);
             const Numbers& wrong = ratios.at(1 - guess);
-            const double hits = least_chance(guesses_on(right), right.size(), kRisk);
-            const double false_alarms = 1 - least_chance(wrong.size() - guesses_on(wrong), wrong.size(), kRisk);
+            const double hits = clopper_pearson_lower(guesses_on(right), right.size(), kRisk);
+            const double false_alarms =
+                1 - clopper_pearson_lower(wrong.size() - guesses_on(wrong), wrong.size(), kRisk);
             if (hits > delta) epsilon = std::max(epsilon, std::log((hits - delta) / false_alarms));
         }
     }

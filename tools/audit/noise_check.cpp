@@ -19,12 +19,12 @@ void NoiseCheck::Correlation::add(const Numbers& one, const Numbers& other) {
     }
 }
 
-void NoiseCheck::add(const Transcript& transcript, const AuditRunner& prober) {
-    const double variance = prober.claim().is_gaussian ? 1 : 2;
-    variance_of_square_ = prober.claim().is_gaussian ? 2 : 5;
+void NoiseCheck::add(const Transcript& transcript, const AuditRunner& runner) {
+    const double variance = runner.claim().is_gaussian ? 1 : 2;
+    variance_of_square_ = runner.claim().is_gaussian ? 2 : 5;
     std::deque<const Numbers*> earlier;
     for (const auto& [place, seen] : transcript.releases) {
-        const bool is_lost_in_rounding = !(seen.scale > 10 * prober.rounding(seen.release));
+        const bool is_lost_in_rounding = !(seen.scale > 10 * runner.rounding(seen.release));
         if (is_lost_in_rounding) continue;
         for (const double value : seen.noise) squares_ += value * value / variance;
         values_ += static_cast<double>(seen.noise.size());
@@ -32,7 +32,7 @@ void NoiseCheck::add(const Transcript& transcript, const AuditRunner& prober) {
         earlier.push_front(&seen.noise);
         earlier.resize(std::min(earlier.size(), with_earlier_.size()));
     }
-    for (const auto& [own, other] : transcript.beside_others) with_other_node_.add(own, other);
+    for (const auto& [own, other] : transcript.noise_pairs) with_other_node_.add(own, other);
 }
 
 bool NoiseCheck::is_too_small() const {

@@ -7,13 +7,13 @@
 
 namespace hearsay {
 
-/// Whether the noise in some transcripts is as large and as fresh as the proof assumes. A verdict takes six standard
-/// errors, so chance alone gives none.
+/// Tests whether the noise in transcripts is as large and as independent as the proof assumes. The threshold is six
+/// standard errors, so false alarms are negligible.
 class NoiseCheck {
 public:
-    void add(const Transcript& transcript, const AuditRunner& prober);
+    void add(const Transcript& transcript, const AuditRunner& runner);
 
-    /// The noise's deviation over the one that is claimed; NaN if none was seen.
+    /// The ratio of the measured standard deviation to the claimed one; NaN if no noise was seen.
     [[nodiscard]] double size() const { return std::sqrt(squares_ / values_); }
     [[nodiscard]] bool is_too_small() const;
     [[nodiscard]] bool is_reused() const;
@@ -29,7 +29,7 @@ private:
     double values_ = 0;
     double squares_ = 0;
     double variance_of_square_ = 2;
-    std::array<Correlation, 4> with_earlier_{};  ///< by how many releases lie between
+    std::array<Correlation, 4> with_earlier_{};  ///< by lag, in releases
     Correlation with_other_node_;
 };
 

@@ -13,7 +13,7 @@ Auditable& auditable(Run& run) {
     return *world;
 }
 
-/// Measuring would take longer than the run.
+/// Turns off the curves, since evaluating them would take longer than the run.
 Json without_curves(Json resolved) {
     resolved["record"]["metrics"] = Json::array({"rounds"});
     resolved["record"]["every"] = 2'000'000'000;
@@ -33,7 +33,7 @@ class NoiseCollector {
 public:
     explicit NoiseCollector(const Claim& claim) : claim_(claim) {}
 
-    void hear(const Release& release) {
+    void add(const Release& release) {
         const std::pair place(release.round, release.part);
         if (!claim_.pooling) {
             const bool is_next_node = release.node == (claim_.releaser == 0 ? 1 : 0);
@@ -52,7 +52,7 @@ public:
             seen.scale = claim_.pooling ? pools_[place.first].pooling.deviation : seen.release.scale;
             seen.noise = claim_.pooling ? pools_[place.first].noise
                                         : noise_of(seen.release, seen.scale > 0 ? 1 / seen.scale : 0);
-            if (others_.contains(place)) transcript.beside_others.emplace_back(seen.noise, std::move(others_[place]));
+            if (others_.contains(place)) transcript.noise_pairs.emplace_back(seen.noise, std::move(others_[place]));
         }
     }
 
@@ -102,7 +102,7 @@ std::optional<Transcript> AuditRunner::run(const Probe& probe, const Transcript*
     Transcript transcript;
     NoiseCollector noise(claim_);
     world.listen([&](Release& release) {
-        if (forced == nullptr) noise.hear(release);
+        if (forced == nullptr) noise.add(release);
         if (release.node != claim_.releaser) return;
         const std::pair place(release.round, release.part);
         if (forced != nullptr) {

@@ -10,7 +10,7 @@ namespace hearsay {
 /// A release of the audited node, with the noise that hides it.
 struct SeenRelease {
     Release release;
-    Numbers noise;  ///< over its scale; pooled with the other nodes' where that hides less
+    Numbers noise;  ///< divided by its scale; pooled with the other nodes' where that hides less
     double scale;
     double bound;
 };
@@ -18,7 +18,8 @@ struct SeenRelease {
 /// What an audit keeps of one run.
 struct Transcript {
     std::map<std::pair<std::size_t, std::size_t>, SeenRelease> releases;  ///< by round and part
-    std::vector<std::pair<Numbers, Numbers>> beside_others{};  ///< its noise and another node's, which are independent
+    std::vector<std::pair<Numbers, Numbers>>
+        noise_pairs{};  ///< this node's noise and another's, which must be independent
     std::uint64_t view = 0;
     double epsilon = NAN;
     double work = 0;  ///< in multiplications, roughly
@@ -32,11 +33,11 @@ public:
     [[nodiscard]] const Claim& claim() const { return claim_; }
     /// Empty if the problem cannot hold the canary.
     [[nodiscard]] std::optional<Transcript> record(Canary canary, Attendance attendance, std::uint32_t trial) const;
-    /// The same with each of the node's releases forced to what it was in `recorded`. Those that were not there are
-    /// left out.
+    /// Like `record`, but forces each of the node's releases to its value in `recorded`. Skips releases that are not in
+    /// `recorded`.
     [[nodiscard]] std::optional<Transcript> replay(Canary canary, Attendance attendance, std::uint32_t trial,
                                                    const Transcript& recorded) const;
-    /// How far the run's precision alone can move this release.
+    /// The largest change that rounding errors can cause in this release.
     [[nodiscard]] double rounding(const Release& release) const;
     [[noreturn]] void fail_without_samples() const {
         model_.context().scenario["problem"].fail("has no sample that an audit can replace: use a problem with data");

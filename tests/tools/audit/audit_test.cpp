@@ -55,9 +55,9 @@ struct Unclipped final : Problem<double> {
 };
 
 TEST_CASE("Clopper and Pearson's bounds") {
-    CHECK(least_chance(10, 10, 0.025) == near(std::pow(0.025, 0.1)));
-    CHECK(least_chance(5, 20, 0.025) == near(0.086571, 1e-4));
-    CHECK(least_chance(0, 20, 0.025) == 0);
+    CHECK(clopper_pearson_lower(10, 10, 0.025) == near(std::pow(0.025, 0.1)));
+    CHECK(clopper_pearson_lower(5, 20, 0.025) == near(0.086571, 1e-4));
+    CHECK(clopper_pearson_lower(0, 20, 0.025) == 0);
     const double all_right = std::pow(0.05 / 20, 0.01);
     CHECK(proved_epsilon({Numbers(100, -9), Numbers(100, 9)}, 0) == near(std::log(all_right / (1 - all_right))));
     CHECK(proved_epsilon({Numbers(100, 9), Numbers(100, 9)}, 0) == 0);

@@ -24,22 +24,22 @@ Json read_contents(const std::filesystem::path& folder) {
     return contents;
 }
 
-/// A figure that rests on analysis, such as a gap to a computed optimum, may differ in its last bits.
+/// A value that depends on the analysis, such as the gap to a computed optimum, may differ in its last bits.
 bool agree(double a, double b) {
     constexpr double kLastBits = 1e-9;
     return a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= kLastBits * std::abs(a) + 1e-15;
 }
 
 std::string compare_finals(const RunResult& packed, const RunResult& repeated) {
-    for (const auto& [name, figure] : packed.metrics) {
-        const double* number = std::get_if<double>(&figure);
+    for (const auto& [name, value] : packed.metrics) {
+        const double* number = std::get_if<double>(&value);
         if (number != nullptr && !agree(*number, repeated.number(name)))
             return fmt::format("{} is {:.9g}, and was {:.9g}", name, repeated.number(name), *number);
     }
     return "";
 }
 
-// A run that went on from a checkpoint may have other points, so those that both have are compared.
+// A resumed run may have recorded other points, so only the common ones are compared.
 std::string compare_curves(const CurveTable& packed, const CurveTable& repeated) {
     std::map<std::pair<double, double>, std::size_t> row_at;
     for (std::size_t row = 0; row < repeated.size(); ++row) row_at[{repeated.seconds(row), repeated.rounds(row)}] = row;
@@ -54,14 +54,14 @@ std::string compare_curves(const CurveTable& packed, const CurveTable& repeated)
     return "";
 }
 
-/// Empty if there is none.
+/// Empty if the runs agree.
 std::string first_difference(const RunResult& packed, const RunResult& repeated) {
     if (packed.ending.status != repeated.ending.status)
         return fmt::format("it is {}, and was {}", repeated.ending.status, packed.ending.status);
     std::string difference = compare_finals(packed, repeated);
     if (difference.empty()) difference = compare_curves(packed.curves, repeated.curves);
     if (difference.empty() && packed.ending.fingerprint != repeated.ending.fingerprint)
-        difference = "its figures agree, but its fingerprint does not";
+        difference = "its metrics agree, but its fingerprint does not";
     return difference;
 }
 
@@ -106,25 +106,26 @@ void Bundle::pin(const Point& point, std::size_t repeat, RunOptions& options) co
     if (same != points.end() && repeat < same->repeats) options.pins = original(*same, repeat).pins;
 }
 
-Lines Bundle::find_causes(const Json& repeated_recipe) const {
-    const Json& recipe = manifest_.recipe;
+Lines Bundle::find_causes(const Json& repeated_inputs) const {
+    const Json& inputs = manifest_.inputs;
     Lines causes;
     if (manifest_.behaviour != kBehaviourVersion) {
-        causes.push_back(fmt::format(
-            "The behaviour version is {}, and was {}: the old defaults were used, but some corrections have no switch.",
-            kBehaviourVersion, manifest_.behaviour));
+        causes.push_back(
+            fmt::format("The behaviour version is {}, and was {}: the old defaults were used, but some corrections "
+                        "cannot be turned off.",
+                        kBehaviourVersion, manifest_.behaviour));
     }
     for (const char* key : {"program", "environment"}) {
-        if (recipe.value(key, "") != repeated_recipe.value(key, ""))
+        if (inputs.value(key, "") != repeated_inputs.value(key, ""))
             causes.push_back(
-                fmt::format("The {} is {}, and was {}.", key, repeated_recipe.value(key, ""), recipe.value(key, "")));
+                fmt::format("The {} is {}, and was {}.", key, repeated_inputs.value(key, ""), inputs.value(key, "")));
     }
-    for (const auto& [hash, name] : recipe.at("named_data").items()) {
-        if (!repeated_recipe.at("named_data").contains(hash))
+    for (const auto& [hash, name] : inputs.at("named_data").items()) {
+        if (!repeated_inputs.at("named_data").contains(hash))
             causes.push_back(fmt::format("The installed {} is not the file that the study read.", value_text(name)));
     }
-    const Json& read_now = repeated_recipe.at("files");
-    for (const auto& [path, hash] : recipe.at("files").items()) {
+    const Json& read_now = repeated_inputs.at("files");
+    for (const auto& [path, hash] : inputs.at("files").items()) {
         if (std::find(read_now.begin(), read_now.end(), hash) == read_now.end())
             causes.push_back(fmt::format("{} has changed.", std::filesystem::path(path).filename().string()));
     }
@@ -147,10 +148,10 @@ Lines Bundle::check_summaries() const {
     return differences;
 }
 
-// Runs are paired by their places, since a run's id depends on where its data lay.
+// Runs are paired by position, since a run's id depends on the location of its data.
 Comparison Bundle::compare(const ResultFolder& repeated) const {
     const Manifest again = repeated.read_manifest().value();
-    Comparison comparison{.causes = find_causes(again.recipe)};
+    Comparison comparison{.causes = find_causes(again.inputs)};
     for (std::size_t at = 0; at < manifest_.points.size(); ++at) {
         const Point& point = manifest_.points[at];
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {

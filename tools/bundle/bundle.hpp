@@ -4,17 +4,17 @@
 
 namespace hearsay {
 
-/// Of bundle.json.
+/// The format version of bundle.json.
 constexpr int kBundleVersion = 1;
 
-/// Packs a finished study as a zip file: its scenario, code, data and results. Returns what it holds, in sentences.
+/// Packs a finished study's scenario, code, data and results as a zip file. Returns a description of the contents.
 Lines write_bundle(const ResultFolder& results, const std::filesystem::path& zip, bool force);
 
 /// How a study's runs compare with the same runs made again.
 struct Comparison {
     std::size_t runs = 0;
     std::size_t identical = 0;
-    Lines differences{};  ///< a sentence for each of the others, and for a summary that is not the runs' own
+    Lines differences{};  ///< one for each differing run, and for a summary that contradicts the runs
     Lines causes{};       ///< what is known to differ between the two studies
 };
 
@@ -23,10 +23,10 @@ class Bundle {
 public:
     explicit Bundle(std::filesystem::path folder);
 
-    /// If this is a bundle's data/: the hashes of the excerpts in it, by those of the whole files.
+    /// If this is a bundle's data/ folder, maps the hash of each original file to that of its excerpt.
     static Json excerpts_beside(const std::filesystem::path& data_folder);
 
-    /// To import from `code_folder`, before the scenario is read.
+    /// The Python modules to import from `code_folder` before the scenario is read.
     [[nodiscard]] Lines modules() const { return contents_.at("modules"); }
     [[nodiscard]] std::filesystem::path code_folder() const { return folder_ / "code"; }
     [[nodiscard]] int behaviour() const { return manifest_.behaviour; }
@@ -38,9 +38,9 @@ public:
 
 private:
     [[nodiscard]] RunResult original(const Point& point, std::size_t repeat) const;
-    /// Whether summary.json and metrics.csv say what the packed runs say.
+    /// Checks that summary.json and metrics.csv agree with the bundled runs.
     [[nodiscard]] Lines check_summaries() const;
-    [[nodiscard]] Lines find_causes(const Json& repeated_recipe) const;
+    [[nodiscard]] Lines find_causes(const Json& repeated_inputs) const;
 
     std::filesystem::path folder_;
     Json contents_;

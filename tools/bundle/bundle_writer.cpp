@@ -22,8 +22,8 @@ Manifest read_finished_study(const ResultFolder& results) {
         throw InputError(fmt::format("{}: {}", results.path().string(), message));
     };
     const std::optional<Manifest> manifest = results.read_manifest();
-    if (!manifest) refuse("is no result folder: name the folder that `hearsay run` wrote");
-    if (manifest->recipe.is_null()) refuse("is from a hearsay that did not keep the scenario: run the study again");
+    if (!manifest) refuse("is not a result folder: name the folder that `hearsay run` wrote");
+    if (manifest->inputs.is_null()) refuse("is from a hearsay that did not keep the scenario: run the study again");
     if (manifest->points.empty()) refuse("tuning has not chosen its winners: finish the study first");
     for (const Point& point : manifest->points) {
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
@@ -31,7 +31,7 @@ Manifest read_finished_study(const ResultFolder& results) {
                 refuse(fmt::format("the run {} is missing: finish the study first", point.run_id(repeat)));
         }
     }
-    for (const Json& component : manifest->recipe.at("components")) {
+    for (const Json& component : manifest->inputs.at("components")) {
         if (!component.at("module").get<std::string>().empty()) continue;
         refuse(
             fmt::format("the {} {} was not defined in a file, so its code cannot be packed: move it to one, import "
@@ -44,8 +44,8 @@ Manifest read_finished_study(const ResultFolder& results) {
 /// A data file as the bundle holds it.
 struct PackedFile {
     UsedFile used;
-    std::string place;                     ///< from the bundle's top
-    std::optional<std::string> excerpt{};  ///< in place of a file that was used in part
+    std::string place;                     ///< relative to the bundle's root
+    std::optional<std::string> excerpt{};  ///< replaces a file that was only partly used
 
     [[nodiscard]] std::string hash() const { return excerpt ? hex(hash_text(*excerpt)) : used.hash; }
 };
@@ -56,9 +56,9 @@ public:
     explicit Packer(const ResultFolder& results)
         : folder_(results.path()),
           manifest_(read_finished_study(results)),
-          path_keys_(PathKeys::stored_in(manifest_.recipe)) {
+          path_keys_(PathKeys::stored_in(manifest_.inputs)) {
         std::set<std::string> taken;
-        for (const UsedFile& used : UsedFile::listed_in(manifest_.recipe, folder_)) {
+        for (const UsedFile& used : UsedFile::listed_in(manifest_.inputs, folder_)) {
             if (!used.is_unchanged())
                 throw InputError(used.file.string() +
                                  ": has changed since the study ran: restore it, or run the study again");
@@ -67,48 +67,57 @@ public:
             for (int number = 2; !taken.insert(place).second; ++number) place = fmt::format("data/{}/{}", number, name);
             data_.push_back({used, place, used.part ? std::optional(used.used_bytes()) : std::nullopt});
         }
-        for (const Json& component : manifest_.recipe.at("components")) {
+        for (const Json& component : manifest_.inputs.at("components")) {
             const std::string module = component.at("module");
             if (std::ranges::count(modules_, module) == 0) modules_.push_back(module);
         }
     }
 
     void write(ZipWriter& zip, const std::string& top) const {
-        const Json& recipe = manifest_.recipe;
+        const Json& inputs = manifest_.inputs;
         zip.add(top + "README.txt", fmt::format("{}\n", fmt::join(read_me(), "\n")));
         zip.add(top + "bundle.json", dump_json(description(), 2) + "\n");
-        zip.add(top + "scenario.json", dump_json(relocated(recipe.at("scenario"), ""), 2) + "\n");
-        for (const PackedFile& file : data_)
-            file.excerpt ? zip.add(top + file.place, *file.excerpt) : zip.add_file(top + file.place, file.used.file);
-        for (const std::string& name : recipe.at("code").get<Lines>())
+        zip.add(top + "scenario.json", dump_json(relocated(inputs.at("scenario"), ""), 2) + "\n");
+        for (const PackedFile& file : data_) {
+            if (file.excerpt) {
+                zip.add(top + file.place, *file.excerpt);
+            } else {
+                zip.add_file(top + file.place, file.used.file);
+            }
+        }
+        for (const std::string& name : inputs.at("code").get<Lines>())
             zip.add_file(fmt::format("{}code/{}", top, name), folder_ / "code" / name);
         zip.add(top + "results/study.json", manifest_text(relocated_manifest()));
         for (const std::filesystem::path& file : list_result_files(folder_, manifest_)) {
             const std::string name = top + "results/" + file.string();
             const bool is_scenario = file.filename() == "scenario.json" && *file.begin() == "runs";
-            is_scenario ? zip.add(name, relocated_run(folder_ / file)) : zip.add_file(name, folder_ / file);
+            if (is_scenario) {
+                zip.add(name, relocated_run(folder_ / file));
+            } else {
+                zip.add_file(name, folder_ / file);
+            }
         }
     }
 
     [[nodiscard]] Lines contents() const {
-        const Json& recipe = manifest_.recipe;
+        const Json& inputs = manifest_.inputs;
         Lines data;
         Lines excerpts;
         for (const PackedFile& file : data_) (file.excerpt ? excerpts : data).push_back(file.place);
         Lines named;
-        for (const Json& name : recipe.at("named_data")) named.push_back(name);
-        Lines lines{fmt::format("Made with hearsay {}{}.", value_text(recipe.at("program")),
-                                recipe.contains("environment") ? ", " + value_text(recipe["environment"]) : "")};
+        for (const Json& name : inputs.at("named_data")) named.push_back(name);
+        Lines lines{fmt::format("Made with hearsay {}{}.", value_text(inputs.at("program")),
+                                inputs.contains("environment") ? ", " + value_text(inputs["environment"]) : "")};
         const auto list = [&](const char* title, const Lines& names) {
             if (!names.empty()) lines.push_back(fmt::format("{}: {}.", title, fmt::join(names, ", ")));
         };
-        list("Code", recipe.at("code"));
+        list("Code", inputs.at("code"));
         list("Data", data);
         list("Data without the columns or arrays that the study did not use", excerpts);
         list("Files that the code reads, which are not packed and must be passed on too",
              ResultFolder(folder_).script_files(manifest_));
         list("Public data that must be installed, and is known by its hashes", named);
-        if (recipe.at("is_own_program") == true)
+        if (inputs.at("is_own_program") == true)
             lines.emplace_back(
                 "The study ran in its author's own C++ program, which is not packed: repeat it with that.");
         return lines;
@@ -119,7 +128,7 @@ private:
         return modules_.empty() ? "hearsay repeat ." : "hearsay repeat . --trust-code";
     }
 
-    /// bundle.json. Traces know a file by the hash of all of it, so the excerpts' hashes are listed under those.
+    /// bundle.json. Traces identify a file by its full hash, so each excerpt's hash is listed under that.
     [[nodiscard]] Json description() const {
         Json excerpts = Json::object();
         for (const PackedFile& file : data_) {
@@ -143,7 +152,7 @@ private:
         return lines;
     }
 
-    /// With each path leading to the bundle's copy, from a folder that is `way_up` below its top.
+    /// Points each path to the bundle's copy. `way_up` leads from the scenario's folder to the bundle's root.
     [[nodiscard]] Json relocated(Json scenario, const std::string& way_up) const {
         path_keys_.change_paths(scenario, [&](const std::string&, std::string& path) {
             const auto file =
@@ -156,10 +165,10 @@ private:
     [[nodiscard]] Manifest relocated_manifest() const {
         Manifest moved = manifest_;
         moved.command = repeat_command();
-        moved.recipe["scenario"] = relocated(moved.recipe["scenario"], "../");
-        moved.recipe["files"] = Json::object();
-        moved.recipe["parts"] = Json::object();
-        for (const PackedFile& file : data_) moved.recipe["files"]["../" + file.place] = file.hash();
+        moved.inputs["scenario"] = relocated(moved.inputs["scenario"], "../");
+        moved.inputs["files"] = Json::object();
+        moved.inputs["parts"] = Json::object();
+        for (const PackedFile& file : data_) moved.inputs["files"]["../" + file.place] = file.hash();
         return moved;
     }
 

@@ -94,7 +94,7 @@ def test_what_cannot_be_repeated_is_not_packed(paper):
     assert "has changed since the study ran" in paper("bundle", "out", status=2).stderr
     next((paper / "out").glob("runs/*/result.json")).unlink()
     assert "finish the study first" in paper("bundle", "out", status=2).stderr
-    assert "no result folder" in paper("bundle", "parts", status=2).stderr
+    assert "not a result folder" in paper("bundle", "parts", status=2).stderr
     assert "run the study again" in paper("bundle", paper.root / "tests/formats/1/results", status=2).stderr
     assert "unpack the bundle" in paper("repeat", "parts", status=2).stderr
     assert not list(paper.folder.glob("*.zip*"))

@@ -28,7 +28,7 @@ void bundle_command(const BundleArguments& given) {
     fmt::print("Wrote {}. Where it is unpacked, `hearsay repeat FOLDER` runs it again and compares.\n", zip);
 }
 
-/// Runs that were reused would prove nothing.
+/// Finds a folder without runs, since reused runs would verify nothing.
 std::string unused_folder(const BundleArguments& given) {
     const std::string first =
         given.out.empty() ? (std::filesystem::path(given.folder) / "repeated").string() : given.out;
@@ -40,26 +40,26 @@ std::string unused_folder(const BundleArguments& given) {
     return folder;
 }
 
-int repeat_command(const BundleArguments& given, Shell& shell) {
+int repeat_command(const BundleArguments& given, CliContext& cli) {
     constexpr std::size_t kNamed = 20;
     const Bundle bundle(given.folder);
     if (!bundle.modules().empty() && !given.trusts_code) {
         throw InputError(
             bundle.code_folder().string() +
-            ": the study needs this Python code, which can do all that you can: read it, and add --trust-code");
+            ": the study needs this Python code, which runs with all your permissions: read it, and add --trust-code");
     }
     for (const std::string& module : bundle.modules()) {
-        tell("Importing {} from the bundle's code.\n", terminal_text(module));
-        import_module(shell, module, bundle.code_folder());
+        print_stderr("Importing {} from the bundle's code.\n", terminal_text(module));
+        import_module(cli, module, bundle.code_folder());
     }
     const Scenario scenario =
-        Scenario::load(bundle.scenario_file(), {.behaviour = bundle.behaviour()}, shell.lab.registry);
+        Scenario::load(bundle.scenario_file(), {.behaviour = bundle.behaviour()}, cli.lab.registry);
     std::optional<ProgressBar> bar(std::in_place);
     const StudyOptions options{.out = unused_folder(given),
                                .threads = given.threads,
                                .poll = std::ref(*bar),
                                .adjust = std::bind_front(&Bundle::pin, &bundle)};
-    const StudyOutcome outcome = Study(scenario, shell.lab, options).run();
+    const StudyOutcome outcome = Study(scenario, cli.lab, options).run();
     bar.reset();
     const StudySummary summary = gather(outcome.folder);
     write_report(summary);
@@ -75,7 +75,7 @@ int repeat_command(const BundleArguments& given, Shell& shell) {
 
 }  // namespace
 
-void add_bundle_commands(CLI::App& app, Shell& shell) {
+void add_bundle_commands(CLI::App& app, CliContext& cli) {
     const auto given = std::make_shared<BundleArguments>();
     CLI::App* bundle = app.add_subcommand("bundle", "Pack a study's scenario, code, data and results as a zip file");
     bundle->add_option("DIR", given->folder, "A result folder")->required();
@@ -86,9 +86,10 @@ void add_bundle_commands(CLI::App& app, Shell& shell) {
     CLI::App* repeat = app.add_subcommand("repeat", "Run an unpacked bundle again, and compare");
     repeat->add_option("DIR", given->folder, "The unpacked bundle")->required();
     repeat->add_option("--out", given->out, "The new result folder; DIR/repeated by default");
-    repeat->add_option("--threads", given->threads, "By default one for each processor")->check(CLI::Range(1, 4096));
-    repeat->add_flag("--trust-code", given->trusts_code, "Run the bundle's Python code");
-    repeat->callback([given, &shell] { shell.status = repeat_command(*given, shell); });
+    repeat->add_option("--threads", given->threads, "The number of threads; by default one for each processor")
+        ->check(CLI::Range(1, 4096));
+    repeat->add_flag("--trust-code", given->trusts_code, "Allow the bundle's Python code to run");
+    repeat->callback([given, &cli] { cli.status = repeat_command(*given, cli); });
 }
 
 }  // namespace hearsay

@@ -15,7 +15,7 @@ namespace {
 /// A key with its path, what it takes, its default and its meaning.
 using KeyRow = std::array<std::string, 4>;
 
-/// By the keys within a parameter that many components share: the first of them that was listed.
+/// Maps the nested keys of a shared parameter to the first component that listed them.
 using FirstListed = std::map<std::vector<KeyRow>, std::string>;
 
 std::vector<KeyRow> list_keys(const Parameters& parameters, const std::string& prefix, const std::string& owner,
@@ -115,20 +115,20 @@ complete -o default -F _hearsay hearsay
 
 }  // namespace
 
-void add_catalog_commands(CLI::App& app, Shell& shell) {
+void add_catalog_commands(CLI::App& app, CliContext& cli) {
     const auto name = std::make_shared<std::string>();
     CLI::App* list = app.add_subcommand("list", "Every component with its parameters, units and defaults");
     list->add_option("NAME", *name, "One component, one kind such as algorithm, or scenario");
-    const CLI::Option* markdown = list->add_flag("--markdown")->description("As the reference page of the manual");
-    add_import_option(*list, shell);
-    list->callback([name, markdown, &shell] { list_components(shell.lab.registry, *name, markdown->count() > 0); });
+    const CLI::Option* markdown = list->add_flag("--markdown")->description("Print the reference page of the manual");
+    add_import_option(*list, cli);
+    list->callback([name, markdown, &cli] { list_components(cli.lab.registry, *name, markdown->count() > 0); });
 
     CLI::App* schema = app.add_subcommand("schema", "The JSON Schema of a scenario, for editors");
-    add_import_option(*schema, shell);
-    schema->callback([&shell] { fmt::print("{}\n", dump_json(json_schema(scenario_type(), shell.lab.registry), 1)); });
+    add_import_option(*schema, cli);
+    schema->callback([&cli] { fmt::print("{}\n", dump_json(json_schema(scenario_type(), cli.lab.registry), 1)); });
 
     app.add_subcommand("completion", "A script for shell completion: source <(hearsay completion)")
-        ->callback([&app, &shell] { fmt::print("{}", completion_script(app, shell.lab.registry)); });
+        ->callback([&app, &cli] { fmt::print("{}", completion_script(app, cli.lab.registry)); });
 }
 
 }  // namespace hearsay

@@ -13,18 +13,17 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/program.hpp"
 #include "tools/replay/replayer.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
 
-int complain(std::string_view message, int status) {
+int report_error(std::string_view message, int status) {
     std::fflush(stdout);
-    tell("hearsay: {}\n", message);
+    print_stderr("hearsay: {}\n", message);
     return status;
 }
 
-/// A result file would otherwise get a closed stream's number, and with it that stream's text. Writing still fails.
+/// Otherwise a result file could get a closed stream's descriptor and receive its text. Writes still fail.
 void occupy_closed_streams() {
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
         if (fcntl(stream, F_GETFD) == -1) open("/dev/null", O_RDONLY);
@@ -33,7 +32,7 @@ void occupy_closed_streams() {
 
 int with_output_checked(int status) {
     const bool is_written = std::cout.flush().good() && std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
-    return is_written ? status : complain("standard output cannot be written", kBadInput);
+    return is_written ? status : report_error("standard output cannot be written", kBadInput);
 }
 
 void require_command(const CLI::App& app, const std::string& word) {
@@ -45,24 +44,24 @@ void require_command(const CLI::App& app, const std::string& word) {
 
 }  // namespace
 
-void import_module(const Shell& shell, const std::string& module, const std::string& folder) {
-    if (!shell.import) {
+void import_module(const CliContext& cli, const std::string& module, const std::string& folder) {
+    if (!cli.import) {
         throw InputError(fmt::format(
             "{}: this program has no Python: use the hearsay command that `pip install` gives, or `python -m hearsay`",
             folder.empty() ? "--import" : folder));
     }
-    shell.import(module, folder);
+    cli.import(module, folder);
 }
 
-void add_import_option(CLI::App& command, Shell& shell) {
-    const auto import = [&shell](const Lines& modules) {
-        for (const std::string& module : modules) import_module(shell, module);
+void add_import_option(CLI::App& command, CliContext& cli) {
+    const auto import = [&cli](const Lines& modules) {
+        for (const std::string& module : modules) import_module(cli, module);
     };
     command.add_option_function<Lines>("--import", import, "A Python file or module with your own components")
         ->allow_extra_args(false);
 }
 
-int run_command_line(Lines arguments, Shell shell) {
+int run_command_line(Lines arguments, CliContext cli) {
     occupy_closed_streams();
     CLI::App app("A discrete-event simulator for caching and learning over imperfect networks.", "hearsay");
     app.set_version_flag("--version", "hearsay " + program_version());
@@ -70,14 +69,14 @@ int run_command_line(Lines arguments, Shell shell) {
     app.footer(
         "Exit status: 0 success; 1 a failed expectation, differing traces, or a run that diverged or stalled; 2 bad "
         "input.");
-    add_study_commands(app, shell);
-    add_bundle_commands(app, shell);
-    add_trace_commands(app, shell);
-    add_catalog_commands(app, shell);
+    add_study_commands(app, cli);
+    add_bundle_commands(app, cli);
+    add_trace_commands(app, cli);
+    add_catalog_commands(app, cli);
     add_example_command(app);
     add_fetch_command(app);
     try {
-        if (arguments.empty()) return complain("expected a command.\n" + app.help(), kBadInput);
+        if (arguments.empty()) return report_error("expected a command.\n" + app.help(), kBadInput);
         require_command(app, arguments[0]);
         kernels();  // a mistake in HEARSAY_SIMD is reported first
         std::ranges::reverse(arguments);
@@ -88,18 +87,18 @@ int run_command_line(Lines arguments, Shell shell) {
         std::puts(mismatch.what());
         return with_output_checked(kFailed);
     } catch (const Interrupted&) {
-        return complain("interrupted. Finished runs are kept: the same command runs only the rest.", kInterrupted);
+        return report_error("interrupted. Finished runs are kept: the same command runs only the rest.", kInterrupted);
     } catch (const std::bad_alloc&) {
-        return complain("out of memory: make the scenario smaller, or lower --threads", kBadInput);
+        return report_error("out of memory: make the scenario smaller, or lower --threads", kBadInput);
     } catch (const InputError& error) {
-        return complain(error.what(), kBadInput);
+        return report_error(error.what(), kBadInput);
     } catch (const std::system_error& error) {
-        return complain(error.what(), kBadInput);
+        return report_error(error.what(), kBadInput);
     } catch (const Json::exception& error) {
-        return complain(fmt::format("a stored result or trace is damaged ({}): delete it and run again", error.what()),
-                        kBadInput);
+        return report_error(
+            fmt::format("a stored result or trace is damaged ({}): delete it and run again", error.what()), kBadInput);
     }
-    return with_output_checked(shell.status);
+    return with_output_checked(cli.status);
 }
 
 int run_program(int argc, const char* const* argv, const std::function<void(Registry&)>& add_components) {

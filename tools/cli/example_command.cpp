@@ -99,7 +99,7 @@ void copy_example(const ExampleArguments& given) {
     if (const std::string set = data_set_of(*example); !set.empty())
         fmt::print("Get its data, once: hearsay fetch {}\n", set);
     const std::filesystem::path scenario = folder / std::filesystem::path(path_of(*example)).filename();
-    fmt::print("Run it: hearsay run {}\n", shell_word(scenario.lexically_normal().string()));
+    fmt::print("Run it: hearsay run {}\n", shell_quote(scenario.lexically_normal().string()));
 }
 
 }  // namespace
@@ -107,9 +107,15 @@ void copy_example(const ExampleArguments& given) {
 void add_example_command(CLI::App& app) {
     const auto given = std::make_shared<ExampleArguments>();
     CLI::App* command = app.add_subcommand("example", "List the shipped scenarios, or copy one out");
-    command->add_option("NAME", given->name, "The one to copy, such as first");
-    command->add_option("--out", given->out, "The folder to copy it to; this one by default");
-    command->callback([given] { given->name.empty() ? list_examples() : copy_example(*given); });
+    command->add_option("NAME", given->name, "The example to copy, such as first");
+    command->add_option("--out", given->out, "The folder to copy it to; the current folder by default");
+    command->callback([given] {
+        if (given->name.empty()) {
+            list_examples();
+        } else {
+            copy_example(*given);
+        }
+    });
 }
 
 }  // namespace hearsay

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cstring>
 
 #include <fcntl.h>
@@ -19,7 +18,7 @@ namespace {
 
 struct PublishedSet {
     std::string address;
-    /// By name, the SHA-256 of a .tar.gz as it is, and of any other file once it is decompressed.
+    /// The SHA-256 by file name. A .tar.gz is hashed as it is, and any other file after decompression.
     std::map<std::string, std::string> files;
 };
 
@@ -48,7 +47,7 @@ struct FetchArguments {
     std::string mirror;
 };
 
-/// With no shell, and with its standard streams on files. Returns whether it succeeded.
+/// Runs a program without a shell, with its input and output redirected to files. Returns whether it succeeded.
 bool call(Lines words, const std::filesystem::path& input, const std::filesystem::path& output) {
     std::vector<char*> arguments;
     arguments.reserve(words.size() + 1);
@@ -85,7 +84,7 @@ bool has_hash(const std::filesystem::path& file, const std::string& hash) {
 void download(const std::string& address, const std::filesystem::path& target, const std::string& hash) {
     const TemporaryFolder work;
     const std::filesystem::path file = work.path() / target.filename();
-    tell("Fetching {}\n", terminal_text(address));
+    print_stderr("Fetching {}\n", terminal_text(address));
     if (!call({"curl", "--fail", "--silent", "--show-error", "--location", "--globoff", "--connect-timeout", "30",
                "--max-filesize", "500M", "--url", address},
               "/dev/null", file))

@@ -10,35 +10,33 @@
 #include "models/privacy/composition/sampled_accountant.hpp"
 #include "tools/report/report.hpp"
 #include "tools/report/table.hpp"
-#include "tools/runner/tuning.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
 
-double checked(const char* option, const std::optional<double>& value, double least, double most) {
+double checked(const char* option, const std::optional<double>& value, double minimum, double maximum) {
     if (!value)
         throw InputError(fmt::format("{} is missing: give a scenario, or --multiplier, --rate and --steps", option));
-    if (!(*value >= least && *value <= most))
-        throw InputError(fmt::format("{}: expected a number from {} to {}", option, least, most));
+    if (!(*value >= minimum && *value <= maximum))
+        throw InputError(fmt::format("{}: expected a number from {} to {}", option, minimum, maximum));
     return *value;
 }
 
-/// Of a long run, only the releases that come closest to their bounds.
+/// For a long run, lists only the releases that come closest to their bounds.
 Table release_table(const PairAudit& pair) {
-    constexpr std::size_t kMostShown = 12;
+    constexpr std::size_t kMaxShown = 12;
     std::vector<AuditRow> rows = pair.rows;
-    const auto closeness = [](const AuditRow& row) { return row.bound > 0 ? row.distance / row.bound : 0; };
-    if (rows.size() > kMostShown) {
+    if (rows.size() > kMaxShown) {
         std::ranges::stable_sort(rows, std::greater(),
-                                 [&](const AuditRow& row) { return row.is_within() ? closeness(row) : INFINITY; });
-        rows.resize(kMostShown);
+                                 [&](const AuditRow& row) { return row.is_within() ? row.ratio() : INFINITY; });
+        rows.resize(kMaxShown);
         std::ranges::sort(rows, {}, [](const AuditRow& row) { return std::pair(row.round, row.release); });
     }
     Table table{"", "", {"round", "release", "distance", "bound", "distance/bound", "noise scale", ""}};
     for (const AuditRow& row : rows) {
         table.rows.push_back({std::to_string(row.round), std::to_string(row.release), number_text(row.distance),
-                              number_text(row.bound), number_text(closeness(row)), number_text(row.scale),
+                              number_text(row.bound), number_text(row.ratio()), number_text(row.scale),
                               row.is_within() ? "" : "over"});
     }
     return table;
@@ -117,36 +115,38 @@ Json audit_json(const Audit& result) {
 
 }  // namespace
 
-void add_bare_question(CLI::App& command, CLI::Option& scenario, BareQuestion& question) {
+void add_accountant_options(CLI::App& command, CLI::Option& scenario, AccountantQuery& query) {
     const auto add = [&](const char* name, auto& value, const char* description) {
         return command.add_option(name, value, description)->excludes(&scenario);
     };
-    CLI::Option* multiplier = add("--multiplier", question.multiplier,
-                                  "In place of a scenario: the noise over the clip, whose epsilon is wanted");
-    add("--epsilon", question.epsilon, "Or the budget, whose multiplier is wanted")->excludes(multiplier);
-    add("--rate", question.rate, "The chance that a sample is in a batch");
-    add("--steps", question.steps, "The number of noisy gradients");
-    add("--delta", question.delta, "1e-5 by default");
-    add("--adjacency", question.adjacency, "replace by default")->check(CLI::IsMember({"replace", "add_remove"}));
-    add("--mechanism", question.mechanism, "gaussian by default")->check(CLI::IsMember({"gaussian", "laplace"}));
+    CLI::Option* multiplier = add("--multiplier", query.multiplier,
+                                  "Without a scenario: find epsilon for this ratio of noise scale to clipping norm");
+    add("--epsilon", query.epsilon, "Without a scenario: find the noise multiplier for this epsilon")
+        ->excludes(multiplier);
+    add("--rate", query.rate, "The probability that a sample is in a batch");
+    add("--steps", query.steps, "The number of noisy gradients");
+    add("--delta", query.delta, "The delta of (epsilon, delta)-DP; 1e-5 by default");
+    add("--adjacency", query.adjacency, "How neighbouring data sets differ; replace by default")
+        ->check(CLI::IsMember({"replace", "add_remove"}));
+    add("--mechanism", query.mechanism, "The noise distribution; gaussian by default")
+        ->check(CLI::IsMember({"gaussian", "laplace"}));
 }
 
-int answer_bare_question(const BareQuestion& question, bool as_json) {
-    SampledNoise noise{.is_gaussian = question.mechanism == "gaussian", .replaces = question.adjacency == "replace"};
-    if (!question.epsilon) noise.multiplier = checked("--multiplier", question.multiplier, 1e-9, 1e9);
-    noise.delta = checked("--delta", question.delta, noise.is_gaussian ? 1e-300 : 0, 0.5);
-    const double rate = checked("--rate", question.rate, 1e-12, 1);
-    const double steps = checked("--steps", question.steps, 0, 1e12);
+int answer_accountant_query(const AccountantQuery& query, bool as_json) {
+    SampledNoise noise{.is_gaussian = query.mechanism == "gaussian", .replaces = query.adjacency == "replace"};
+    if (!query.epsilon) noise.multiplier = checked("--multiplier", query.multiplier, 1e-9, 1e9);
+    noise.delta = checked("--delta", query.delta, noise.is_gaussian ? 1e-300 : 0, 0.5);
+    const double rate = checked("--rate", query.rate, 1e-12, 1);
+    const double steps = checked("--steps", query.steps, 0, 1e12);
     if (steps != std::floor(steps)) throw InputError("--steps: expected a whole number");
     const auto epsilon_at = [&](double multiplier) {
         noise.multiplier = multiplier;
         return sampled_epsilon(noise, {rate, static_cast<std::size_t>(steps)});
     };
-    const double multiplier = question.epsilon
-                                  ? least_multiplier(epsilon_at, checked("--epsilon", question.epsilon, 1e-6, 1e9))
-                                  : noise.multiplier;
+    const double multiplier =
+        query.epsilon ? least_multiplier(epsilon_at, checked("--epsilon", query.epsilon, 1e-6, 1e9)) : noise.multiplier;
     if (!std::isfinite(multiplier))
-        throw InputError("--epsilon: the accountant cannot prove so small a figure here: raise it");
+        throw InputError("--epsilon: the accountant cannot prove so small a value here: raise it");
 
     NamedValues answer;
     answer.set("epsilon", epsilon_at(multiplier));
@@ -154,7 +154,7 @@ int answer_bare_question(const BareQuestion& question, bool as_json) {
     answer.set("multiplier", multiplier);
     answer.set("sampling_rate", rate);
     answer.set("releases", steps);
-    answer.set("mechanism", question.mechanism);
+    answer.set("mechanism", query.mechanism);
     answer.set("adjacency", noise.replaces ? "replace one sample" : "add or remove one sample");
     answer.set("accountant", kSampledAccountant);
     answer.note("Epsilon holds for an observer of every noisy sum, if the Poisson batches stay secret.");

@@ -10,8 +10,8 @@ class Option;
 
 namespace hearsay {
 
-/// What so many releases on Poisson samples cost, or what noise they need, with no scenario.
-struct BareQuestion {
+/// A query without a scenario: the epsilon of some releases on Poisson samples, or the noise that they need.
+struct AccountantQuery {
     std::optional<double> multiplier;
     std::optional<double> epsilon;
     std::optional<double> rate;
@@ -21,9 +21,9 @@ struct BareQuestion {
     std::string mechanism = "gaussian";
 };
 
-/// Adds its options, which stand in place of the scenario.
-void add_bare_question(CLI::App& command, CLI::Option& scenario, BareQuestion& question);
-int answer_bare_question(const BareQuestion& question, bool as_json);
+/// Adds the query's options, which exclude the scenario argument.
+void add_accountant_options(CLI::App& command, CLI::Option& scenario, AccountantQuery& query);
+int answer_accountant_query(const AccountantQuery& query, bool as_json);
 
 /// Audits each private variant, and prints the findings. Returns the exit status.
 int audit_scenario(const Scenario& scenario, Lab& lab, const AuditOptions& options, bool as_json);

@@ -1,7 +1,6 @@
 #include <atomic>
 #include <csignal>
 
-#include <fmt/format.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -10,43 +9,43 @@
 namespace hearsay {
 namespace {
 
-// A signal handler can reach nothing but a global.
+// Signal handlers can access only globals.
 std::atomic<bool> is_interrupted = false;
-std::atomic<bool> may_linger = false;
+std::atomic<bool> saves_before_exit = false;
 
-void tell_from_handler(std::string_view message) { std::ignore = write(STDERR_FILENO, message.data(), message.size()); }
+void print_from_handler(std::string_view message) {
+    std::ignore = write(STDERR_FILENO, message.data(), message.size());
+}
 
 void end_at_once(int /*signal*/) {
-    tell_from_handler("\nhearsay: interrupted. Finished runs are kept.\n");
+    print_from_handler("\nhearsay: interrupted. Finished runs are kept.\n");
     _exit(kInterrupted);
 }
 
 void note_interruption(int signal) {
     is_interrupted = true;
-    if (may_linger) {
-        tell_from_handler("\nhearsay: saving the runs under way, for --continue. A second signal kills at once.\n");
+    if (saves_before_exit) {
+        print_from_handler("\nhearsay: saving the runs under way, for --continue. A second signal kills at once.\n");
     } else {  // a library's solver cannot be asked to stop
-        constexpr itimerval kPatience{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_usec = 600'000}};
+        constexpr itimerval kGracePeriod{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_usec = 600'000}};
         std::signal(SIGALRM, end_at_once);
-        setitimer(ITIMER_REAL, &kPatience, nullptr);
+        setitimer(ITIMER_REAL, &kGracePeriod, nullptr);
     }
     std::signal(signal, SIG_DFL);  // a second one kills at once
 }
 
 }  // namespace
 
-ProgressBar::SignalGuard::SignalGuard()
-    : on_interrupt(std::signal(SIGINT, note_interruption)), on_terminate(std::signal(SIGTERM, note_interruption)) {}
-
-ProgressBar::SignalGuard::~SignalGuard() {
-    std::signal(SIGINT, on_interrupt);
-    std::signal(SIGTERM, on_terminate);
+ProgressBar::ProgressBar(bool saves_first)
+    : previous_on_interrupt_(std::signal(SIGINT, note_interruption)),
+      previous_on_terminate_(std::signal(SIGTERM, note_interruption)) {
+    saves_before_exit = saves_first;
 }
 
-ProgressBar::ProgressBar(bool saves_first) { may_linger = saves_first; }
-
 ProgressBar::~ProgressBar() {
-    if (is_shown_) tell("\r\033[K");
+    if (is_shown_) print_stderr("\r\033[K");
+    std::signal(SIGINT, previous_on_interrupt_);
+    std::signal(SIGTERM, previous_on_terminate_);
 }
 
 void ProgressBar::operator()(const Progress& progress) {
@@ -57,9 +56,10 @@ void ProgressBar::operator()(const Progress& progress) {
     drawn_ = now;
     if (isatty(STDERR_FILENO) == 0) return;
     const double part = std::min(1.0, progress.done / static_cast<double>(progress.runs));
-    tell("\r\033[K[{:<{}}] {:3.0f}% of {} {}{}, {:.0f} s", std::string(static_cast<std::size_t>(part * kBarWidth), '#'),
-         kBarWidth, 100 * part, progress.runs, progress.is_tuning ? "trial" : "run", progress.runs == 1 ? "" : "s",
-         std::chrono::duration<double>(now - start_).count());
+    print_stderr("\r\033[K[{:<{}}] {:3.0f}% of {} {}{}, {:.0f} s",
+                 std::string(static_cast<std::size_t>(part * kBarWidth), '#'), kBarWidth, 100 * part, progress.runs,
+                 progress.is_tuning ? "trial" : "run", progress.runs == 1 ? "" : "s",
+                 std::chrono::duration<double>(now - start_).count());
     is_shown_ = true;
 }
 

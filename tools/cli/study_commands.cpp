@@ -27,7 +27,7 @@ struct StudyArguments {
     CheckpointOptions checkpoints;
     unsigned threads = 0;
     AuditOptions audit;
-    BareQuestion question;
+    AccountantQuery query;
     bool json = false;
     bool trace = false;
     bool force = false;
@@ -44,9 +44,9 @@ Scenario load_from_page(const StudyArguments& given, Lab& lab) {
             lab.registry};
 }
 
-Scenario load_scenario(const StudyArguments& given, const Shell& shell) {
-    Scenario scenario = PageScenario::is_page(given.path) ? load_from_page(given, shell.lab)
-                                                          : Scenario::load(given.path, given.edits, shell.lab.registry);
+Scenario load_scenario(const StudyArguments& given, const CliContext& cli) {
+    Scenario scenario = PageScenario::is_page(given.path) ? load_from_page(given, cli.lab)
+                                                          : Scenario::load(given.path, given.edits, cli.lab.registry);
     warn(scenario.warnings());
     return scenario;
 }
@@ -61,11 +61,11 @@ int report_folder(const ResultFolder& folder, bool as_json) {
         if (!as_json)
             fmt::print("{}\nResults: {}\n", describe_results(summary), (folder.path() / "report.html").string());
     }
-    if (summary.points.empty()) tell("Tuning has not chosen its winners yet: launch the same run again.\n");
+    if (summary.points.empty()) print_stderr("Tuning has not chosen its winners yet: launch the same run again.\n");
     if (!summary.missing.empty())
-        tell("{} runs are missing, or their result.json is damaged:\n", summary.missing.size());
+        print_stderr("{} runs are missing, or their result.json is damaged:\n", summary.missing.size());
     for (std::size_t at = 0; at < std::min(summary.missing.size(), kNamed + 1); ++at)
-        tell("  {}\n", at < kNamed ? summary.missing[at] : "…");
+        print_stderr("  {}\n", at < kNamed ? summary.missing[at] : "…");
     return summary.points.empty() || !summary.missing.empty() || !summary.failures.empty() ? kFailed : 0;
 }
 
@@ -82,20 +82,20 @@ void list_runs(const Study& study, bool as_json) {
                        terminal_text(point.label() + (point.is_trial ? " " + dump_json(point.tuned) : "")));
     });
     if (as_json) fmt::print("{}\n", dump_json({{"version", kSummaryVersion}, {"runs", runs}}, 1));
-    tell("{} to run{}.\n", missing, is_tuned ? ", and then the repeats with the winners" : "");
+    print_stderr("{} to run{}.\n", missing, is_tuned ? ", and then the repeats with the winners" : "");
 }
 
-int run_command(const StudyArguments& given, Shell& shell) {
-    const Scenario scenario = load_scenario(given, shell);
+int run_command(const StudyArguments& given, CliContext& cli) {
+    const Scenario scenario = load_scenario(given, cli);
     const Shard shard = given.shard.empty() ? Shard::from_launcher() : Shard::parse(given.shard);
     if (given.shard.empty() && Shard::is_in_array_of_unknown_size())
         warn(
             {"PBS does not say how large its array is, so this task runs the whole study: add --shard array/N to share "
              "it"});
     std::optional<ProgressBar> bar(std::in_place, given.checkpoints.saves || given.checkpoints.continues);
-    const auto announce = [](const std::string& sentence) { tell("{}\n", sentence); };
+    const auto announce = [](const std::string& sentence) { print_stderr("{}\n", sentence); };
     Study study(
-        scenario, shell.lab,
+        scenario, cli.lab,
         {given.out, given.threads, given.trace, given.force, shard, std::ref(*bar), given.checkpoints, announce});
     if (given.dry_run) {
         list_runs(study, given.json);
@@ -105,22 +105,22 @@ int run_command(const StudyArguments& given, Shell& shell) {
     bar.reset();
     warn(outcome.warnings);
     if (outcome.continued > 0)
-        tell("Continued {} of {} runs from their checkpoints.\n", outcome.continued, outcome.simulated);
-    if (outcome.reused > 0) tell("Ran {} and reused {} finished runs.\n", outcome.simulated, outcome.reused);
+        print_stderr("Continued {} of {} runs from their checkpoints.\n", outcome.continued, outcome.simulated);
+    if (outcome.reused > 0) print_stderr("Ran {} and reused {} finished runs.\n", outcome.simulated, outcome.reused);
     if (given.shard.empty() && shard.count > 1 && outcome.simulated + outcome.reused == 0)
         warn({"the launcher made this process a shard with no run; if it has a study of its own, add --shard 0/1"});
     if (outcome.awaited == 0) return report_folder(outcome.folder, given.json);
-    tell("Shard {}/{} is done; {} {} of other shards are missing. {}\n", outcome.shard.index, shard.count,
-         outcome.awaited, outcome.awaits_tuning ? "trials" : "runs",
-         outcome.awaits_tuning ? "When all have ended, launch the same command again for the repeats."
-                               : "The last shard to end gathers them, and so does: hearsay report " +
-                                     shell_word(outcome.folder.path().string()));
+    print_stderr("Shard {}/{} is done; {} {} of other shards are missing. {}\n", outcome.shard.index, shard.count,
+                 outcome.awaited, outcome.awaits_tuning ? "trials" : "runs",
+                 outcome.awaits_tuning ? "When all have ended, launch the same command again for the repeats."
+                                       : "The last shard to end gathers them, and so does: hearsay report " +
+                                             shell_quote(outcome.folder.path().string()));
     return 0;
 }
 
-int analyze_command(const StudyArguments& given, Shell& shell) {
-    if (given.path.empty()) return answer_bare_question(given.question, given.json);
-    const Json summary = analyze(load_scenario(given, shell), shell.lab, given.json);
+int analyze_command(const StudyArguments& given, CliContext& cli) {
+    if (given.path.empty()) return answer_accountant_query(given.query, given.json);
+    const Json summary = analyze(load_scenario(given, cli), cli.lab, given.json);
     if (given.json) fmt::print("{}\n", dump_json(summary, 1));
     for (const Json& run : given.json ? Json::array() : summary["runs"]) {
         const std::string label = Point{run["variant"], run["parameters"]}.label();
@@ -138,9 +138,9 @@ Lines scenario_files(const Lines& paths) {
         for (auto entry = found.empty() ? std::filesystem::recursive_directory_iterator(path)
                                         : std::filesystem::recursive_directory_iterator();
              entry != end(entry); ++entry) {
-            if (std::filesystem::exists(entry->path() / "study.json") &&
-                std::filesystem::exists(entry->path() / "runs"))
-                entry.disable_recursion_pending();
+            const bool is_result_folder = std::filesystem::exists(entry->path() / "study.json") &&
+                                          std::filesystem::exists(entry->path() / "runs");
+            if (is_result_folder) entry.disable_recursion_pending();
             if (entry->path().extension() == ".json") found.push_back(entry->path());
         }
         if (found.empty()) throw InputError(path + ": holds no .json file: give a scenario or a folder of them");
@@ -150,7 +150,7 @@ Lines scenario_files(const Lines& paths) {
     return files;
 }
 
-int check_command(const StudyArguments& given, Shell& shell) {
+int check_command(const StudyArguments& given, CliContext& cli) {
     if (given.update && !given.edits.sets.empty())
         throw InputError("--update records the scenario as it is written: remove --set");
     std::vector<CheckedFile> checked;
@@ -162,11 +162,11 @@ int check_command(const StudyArguments& given, Shell& shell) {
         try {
             ProgressBar bar;
             file.verdicts = check_scenario(
-                path, shell.lab,
+                path, cli.lab,
                 {given.edits, {.threads = given.threads, .poll = std::ref(bar)}, given.update, given.trace});
         } catch (const InputError& error) {
             file.error = error.what();
-            tell("hearsay: {}\n", file.error);
+            print_stderr("hearsay: {}\n", file.error);
         }
         file.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
         const int result = !file.error.empty()                                    ? kBadInput
@@ -186,29 +186,31 @@ int check_command(const StudyArguments& given, Shell& shell) {
     return status;
 }
 
-int audit_command(const StudyArguments& given, Shell& shell) {
-    return audit_scenario(load_scenario(given, shell), shell.lab, given.audit, given.json);
+int audit_command(const StudyArguments& given, CliContext& cli) {
+    return audit_scenario(load_scenario(given, cli), cli.lab, given.audit, given.json);
 }
 
 }  // namespace
 
-void add_study_commands(CLI::App& app, Shell& shell) {
+void add_study_commands(CLI::App& app, CliContext& cli) {
     const auto given = std::make_shared<StudyArguments>();
-    const auto add = [&](const char* name, const char* description, int (*action)(const StudyArguments&, Shell&)) {
-        CLI::App* command = app.add_subcommand(name, description)->callback([given, action, &shell] {
-            shell.status = action(*given, shell);
+    const auto add = [&](const char* name, const char* description, int (*action)(const StudyArguments&, CliContext&)) {
+        CLI::App* command = app.add_subcommand(name, description)->callback([given, action, &cli] {
+            cli.status = action(*given, cli);
         });
-        if (action == check_command)
+        if (action == check_command) {
             command->add_option("PATH", given->paths, "Scenario files, or folders of them")->required();
-        if (action != check_command) command->add_option("SCENARIO", given->path, "A scenario file")->required();
-        if (action != check_command) command->add_flag("--json", given->json, "Print the summary as JSON");
+        } else {
+            command->add_option("SCENARIO", given->path, "A scenario file")->required();
+            command->add_flag("--json", given->json, "Print the summary as JSON");
+        }
         command->add_option("--set", given->edits.sets, "dotted.key=VALUE changes the scenario; may be repeated")
             ->allow_extra_args(false);
-        add_import_option(*command, shell);
+        add_import_option(*command, cli);
         return command;
     };
     const auto add_threads = [&](CLI::App* command) {
-        command->add_option("--threads", given->threads, "By default one for each processor")
+        command->add_option("--threads", given->threads, "The number of threads; by default one for each processor")
             ->check(CLI::Range(1, 4096));
     };
 
@@ -218,20 +220,21 @@ void add_study_commands(CLI::App& app, Shell& shell) {
     run->add_flag("--trace", given->trace, "Write each run's event log");
     run->add_flag("--dry-run", given->dry_run, "List the runs, and run none");
     run->add_option("--shard", given->shard,
-                    "K/N runs every N-th run from K on. It comes by itself from mpirun, Slurm, SGE and LSF; under PBS "
+                    "K/N runs every N-th run from K on. Set automatically under mpirun, Slurm, SGE and LSF; under PBS "
                     "give array/N, for N consecutive tasks");
     run->add_flag("--force", given->force, "Replace other results in the folder");
     run->add_flag(
         "--checkpoint", given->checkpoints.saves,
         "Save each run's state at intervals, when interrupted and at its end. The same command resumes from there");
-    run->add_option("--checkpoint-every", given->checkpoints.every_seconds, "That interval, in seconds; 60 by default")
+    run->add_option("--checkpoint-every", given->checkpoints.every_seconds,
+                    "The time between checkpoints, in seconds; 60 by default")
         ->check(CLI::Range(0.0, 1e9))
         ->each([given](const std::string&) { given->checkpoints.saves = true; });
     run->add_flag("--continue", given->checkpoints.continues,
-                  "Go on from the checkpoints, to the same `stop` or a later one");
+                  "Continue from the checkpoints, to the same `stop` or a later one");
 
-    CLI::App* theory = add("analyze", "The theory alone, with no simulation", analyze_command);
-    add_bare_question(*theory, *theory->get_option("SCENARIO")->required(false), given->question);
+    CLI::App* theory = add("analyze", "Compute the theoretical results without simulating", analyze_command);
+    add_accountant_options(*theory, *theory->get_option("SCENARIO")->required(false), given->query);
 
     CLI::App* check = add("check", "Run scenarios and test their `expect`", check_command);
     add_threads(check);
@@ -241,16 +244,16 @@ void add_study_commands(CLI::App& app, Shell& shell) {
     check->add_option("--junit", given->junit, "Write a JUnit XML file");
 
     CLI::App* audit = add("audit", "Try to show that a private run's epsilon is too small", audit_command);
-    audit->add_option("--node", given->audit.node, "Whose data is replaced; 0 by default");
+    audit->add_option("--node", given->audit.node, "The node whose data is replaced; 0 by default");
     audit
         ->add_option("--trials", given->audit.trials,
-                     "Runs on each data set in the distinguishing game; by default as many as some ten seconds allow")
+                     "Runs on each data set in the distinguishing game; by default as many as fit in about ten seconds")
         ->check(CLI::Range(0, 1'000'000));
 
-    CLI::App* report = app.add_subcommand("report", "Gather a result folder, and redraw its summary, plots and report");
+    CLI::App* report = app.add_subcommand("report", "Rebuild the summary, plots and report of a result folder");
     report->add_option("DIR", given->path, "A result folder")->required();
     report->add_flag("--json", given->json, "Print the summary as JSON");
-    report->callback([given, &shell] { shell.status = report_folder(ResultFolder(given->path), given->json); });
+    report->callback([given, &cli] { cli.status = report_folder(ResultFolder(given->path), given->json); });
 }
 
 }  // namespace hearsay

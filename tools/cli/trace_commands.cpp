@@ -11,7 +11,6 @@
 #include "tools/replay/event_text.hpp"
 #include "tools/replay/trace_diff.hpp"
 #include "tools/replay/trace_export.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
@@ -44,7 +43,7 @@ std::optional<std::uint64_t> parse_count(std::string_view text) {
                : std::nullopt;
 }
 
-/// "A", "A..B", "A.." or "..B". What is left out keeps its value.
+/// Parses "A", "A..B", "A.." or "..B". An omitted end keeps its value.
 template <class Value>
 void read_range(const char* option, const std::string& text, std::optional<Value> (*parse)(std::string_view),
                 const char* example, std::pair<Value, Value>& range) {
@@ -70,10 +69,10 @@ EventFilter filter_of(const TraceArguments& given) {
 }
 
 void warn_if_cut_off(TraceFile& trace) {
-    if (const auto loss = trace.reader().loss()) tell("warning: {}\n", *loss);
+    if (const auto loss = trace.reader().loss()) print_stderr("warning: {}\n", *loss);
 }
 
-int show_command(const TraceArguments& given, Shell& shell) {
+int show_command(const TraceArguments& given, CliContext& cli) {
     TraceFile trace(given.path);
     warn_if_cut_off(trace);
     const EventFilter filter = filter_of(given);
@@ -85,13 +84,12 @@ int show_command(const TraceArguments& given, Shell& shell) {
     };
     fmt::print("{}\n", kEventHeader);
     for (const EventRecord& cause : causes) print(cause);
-    if (causes.empty())
-        given.payloads ? scan_with_payloads(trace, shell.lab, filter, print) : trace.scan(filter, print);
+    if (causes.empty()) scan_events(trace, cli.lab, filter, given.payloads, print);
     warn(trace.warnings_about(filter));
     return 0;
 }
 
-int diff_command(const TraceArguments& given, Shell& /*shell*/) {
+int diff_command(const TraceArguments& given, CliContext& /*cli*/) {
     TraceFile a(given.path);
     TraceFile b(given.other);
     warn_if_cut_off(a);
@@ -107,7 +105,7 @@ int diff_command(const TraceArguments& given, Shell& /*shell*/) {
     return difference ? kFailed : 0;
 }
 
-int export_command(const TraceArguments& given, Shell& shell) {
+int export_command(const TraceArguments& given, CliContext& cli) {
     TraceFile trace(given.path);
     warn_if_cut_off(trace);
     const std::string format = !given.format.empty()          ? given.format
@@ -118,17 +116,23 @@ int export_command(const TraceArguments& given, Shell& shell) {
         throw InputError(given.out + ": exists already: choose another --out, or add --force");
     std::optional<AtomicFile> file;
     if (!given.out.empty()) file.emplace(given.out);
-    const TextSink write = [&](std::string_view text) { file ? file->write(text) : fmt::print("{}", text); };
+    const TextSink write = [&](std::string_view text) {
+        if (file) {
+            file->write(text);
+        } else {
+            fmt::print("{}", text);
+        }
+    };
     const EventFilter filter = format == "perfetto" ? trace.overlapping(filter_of(given)) : filter_of(given);
-    if (format == "jsonl") export_lines(trace, shell.lab, filter, given.payloads, write);
-    if (format == "perfetto") export_perfetto(trace, shell.lab, filter, given.payloads, write);
-    warn(format == "html" ? export_timeline(trace, shell.lab, filter, given.payloads, write)
+    if (format == "jsonl") export_lines(trace, cli.lab, filter, given.payloads, write);
+    if (format == "perfetto") export_perfetto(trace, cli.lab, filter, given.payloads, write);
+    warn(format == "html" ? export_timeline(trace, cli.lab, filter, given.payloads, write)
                           : trace.warnings_about(filter));
     if (file) file->commit();
     return 0;
 }
 
-/// Those asked for; else the one at fault, or the first few if the replay has stopped early.
+/// The requested nodes; otherwise the node that caused a failure, or the first few if the replay stopped early.
 std::vector<std::uint32_t> nodes_to_show(const TraceArguments& given, Replayer& replayer) {
     constexpr std::size_t kShownNodes = 8;
     const Simulator& kernel = replayer.world().simulator();
@@ -141,18 +145,18 @@ std::vector<std::uint32_t> nodes_to_show(const TraceArguments& given, Replayer& 
     return nodes;
 }
 
-int replay_command(const TraceArguments& given, Shell& shell) {
+int replay_command(const TraceArguments& given, CliContext& cli) {
     const std::optional<Time> until = given.until.empty() ? Time::never() : parse_time(given.until);
     if (!until) throw InputError(fmt::format("--until {}: expected a time such as 2.5s", given.until));
     TraceFile trace(given.path);
     warn_if_cut_off(trace);
-    Replayer replayer(trace, shell.lab);
+    Replayer replayer(trace, cli.lab);
     for (const std::uint32_t node : given.nodes) describe_node(replayer.world(), node);
     if (given.event || !given.until.empty() || !given.interactive)
         replayer.run_to(given.event.value_or(~std::uint64_t{0}), *until);
     if (given.interactive) {
         const bool is_terminal = isatty(STDIN_FILENO) != 0;
-        return Debugger(trace, replayer, std::cout).converse(std::cin, is_terminal) || is_terminal ? 0 : kBadInput;
+        return Debugger(trace, replayer, std::cout).run_commands(std::cin, is_terminal) || is_terminal ? 0 : kBadInput;
     }
     if (replayer.has_ended()) replayer.verify_ending();
     const std::optional<Outcome>& outcome = replayer.world().simulator().outcome();
@@ -173,20 +177,20 @@ int replay_command(const TraceArguments& given, Shell& shell) {
 
 }  // namespace
 
-void add_trace_commands(CLI::App& app, Shell& shell) {
+void add_trace_commands(CLI::App& app, CliContext& cli) {
     const auto given = std::make_shared<TraceArguments>();
     const auto add = [&](CLI::App& parent, const char* name, const char* description,
-                         int (*action)(const TraceArguments&, Shell&)) {
-        CLI::App* command = parent.add_subcommand(name, description)->callback([given, action, &shell] {
-            shell.status = action(*given, shell);
+                         int (*action)(const TraceArguments&, CliContext&)) {
+        CLI::App* command = parent.add_subcommand(name, description)->callback([given, action, &cli] {
+            cli.status = action(*given, cli);
         });
         command->add_option("TRACE", given->path, "An events.trace file")->required();
         if (action == diff_command) return command;
         command->add_option("--node", given->nodes, "Only these nodes, as in 3,4")
             ->delimiter(',')
             ->allow_extra_args(false);
-        command->add_option("--data", shell.lab.store.other_folder, "Where the run's input files are now");
-        add_import_option(*command, shell);
+        command->add_option("--data", cli.lab.store.other_folder, "Where the run's input files are now");
+        add_import_option(*command, cli);
         return command;
     };
     const auto add_filters = [&](CLI::App* command) {
@@ -210,7 +214,7 @@ void add_trace_commands(CLI::App& app, Shell& shell) {
     CLI::App* trace = app.add_subcommand("trace", "Show, compare or export traces")->require_subcommand(1);
     CLI::App* show = add_filters(add(*trace, "show", "Print events", show_command));
     show->add_option("--why", given->event, "Print this event's chain of causes");
-    show->add_option("--depth", given->depth, "How long that chain may be; 20 by default");
+    show->add_option("--depth", given->depth, "The maximum length of the chain of causes; 20 by default");
 
     CLI::App* diff = add(*trace, "diff", "Name the first event in which two traces differ", diff_command);
     diff->add_option("OTHER", given->other, "The second trace")->required();

@@ -1,6 +1,6 @@
-// Redraws each plot at the width that it has, with values under the pointer, zoom, and a choice of curves and of x.
+// Redraws each plot at its current width, with values under the pointer, zoom, and a choice of curves and x axis.
 
-const LETTER = 7; // pixels, a generous mean
+const LETTER = 7; // an upper estimate of the mean letter width, in pixels
 const MARKERS = ["m-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0", "m-3.2-3.2h6.4v6.4h-6.4z", "m0-4.5l4.2 7.5h-8.4z",
   "m0-4.6l4.2 4.6l-4.2 4.6l-4.2-4.6z", "m0-4.2l4 2.9l-1.5 4.7h-5l-1.5-4.7z"];
 const colourOf = (number) => `var(--c${number})`;
@@ -63,7 +63,7 @@ class LivePlot {
     return { x: keepsX ? x.range : Scale.around(x, samples.map((sample) => sample.x)), y: y.hasLimits ? y.range : Scale.around(y, ys) };
   }
 
-  /** Changes something, and keeps the keyboard's place. */
+  /** Applies a change and redraws, keeping the keyboard focus. */
   change(action) {
     const place = [...this.box.querySelectorAll("button")].indexOf(document.activeElement);
     action();

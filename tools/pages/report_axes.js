@@ -2,9 +2,9 @@
 // Axes and numbers for the plots of report.js.
 
 const PREFIXES = ["n", "µ", "m", "", "k", "M", "G", "T", "P"];
-const clamp = (value, least, greatest) => Math.min(Math.max(value, least), greatest);
+const clamp = (value, minimum, maximum) => Math.min(Math.max(value, minimum), maximum);
 
-/** A privacy figure is rounded up. */
+/** `roundsUp` is for privacy guarantees. */
 function numberText(value, digits, roundsUp) {
   let rounded = Number(value.toPrecision(digits));
   if (roundsUp && rounded < value) {
@@ -22,11 +22,11 @@ class Scale {
 
   static around(axis, values) {
     const warped = values.map((value) => (axis.isLog ? Math.log10(value) : value));
-    const least = warped.reduce((a, b) => Math.min(a, b));
-    const greatest = warped.reduce((a, b) => Math.max(a, b));
-    const isFlat = greatest - least <= 1e-7 * Math.abs(greatest);
-    const room = isFlat ? 0.05 * Math.abs(greatest) || 0.5 : 0.03 * greatest - 0.03 * least;
-    return [least - room, greatest + room].map((end) => (axis.isLog ? 10 ** clamp(end, -320, 308) : end));
+    const minimum = warped.reduce((a, b) => Math.min(a, b));
+    const maximum = warped.reduce((a, b) => Math.max(a, b));
+    const isFlat = maximum - minimum <= 1e-7 * Math.abs(maximum);
+    const room = isFlat ? 0.05 * Math.abs(maximum) || 0.5 : 0.03 * maximum - 0.03 * minimum;
+    return [minimum - room, maximum + room].map((end) => (axis.isLog ? 10 ** clamp(end, -320, 308) : end));
   }
 
   warp(value) {
@@ -57,26 +57,26 @@ class Scale {
     return `${numberText(value / 1000 ** chosen, digits)} ${PREFIXES[chosen + 3]}${unit}`;
   }
 
-  evenTicks(most) {
+  evenTicks(maxCount) {
     const [low, high] = this.range;
-    const least = (high - low) / most;
-    const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(least))).find((size) => size >= least);
-    return Array.from({ length: most + 1 }, (_, at) => (Math.ceil(low / step) + at) * step).filter((tick) => tick <= high);
+    const minimum = (high - low) / maxCount;
+    const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(minimum))).find((size) => size >= minimum);
+    return Array.from({ length: maxCount + 1 }, (_, at) => (Math.ceil(low / step) + at) * step).filter((tick) => tick <= high);
   }
 
-  logarithmicTicks(most) {
+  logarithmicTicks(maxCount) {
     const [low, high] = this.range.map(Math.log10);
-    const stride = Math.max(Math.ceil((high - low) / most), 1);
-    const decades = Array.from({ length: most + 2 }, (_, at) => 10 ** ((Math.floor(low / stride) + at) * stride));
+    const stride = Math.max(Math.ceil((high - low) / maxCount), 1);
+    const decades = Array.from({ length: maxCount + 2 }, (_, at) => 10 ** ((Math.floor(low / stride) + at) * stride));
     const choices = [[1], [1, 2, 5], [1, 2, 3, 5, 7]].map((digits) =>
       decades.flatMap((decade) => digits.map((digit) => digit * decade)).filter((tick) => this.holds(tick)));
-    return choices.find((ticks) => ticks.length >= 3 || stride > 1) ?? this.evenTicks(most);
+    return choices.find((ticks) => ticks.length >= 3 || stride > 1) ?? this.evenTicks(maxCount);
   }
 
-  ticks(most) {
+  ticks(maxCount) {
     const { categories, isLog } = this.axis;
     let values = categories.map((_, at) => at).filter((at) => this.holds(at));
-    if (!categories.length) values = isLog ? this.logarithmicTicks(most) : this.evenTicks(most);
+    if (!categories.length) values = isLog ? this.logarithmicTicks(maxCount) : this.evenTicks(maxCount);
     return values.map((value) => ({ value, text: this.text(value, 12, false) }));
   }
 }

@@ -1,8 +1,8 @@
-// What the pointer and the keys do.
+// Pointer and keyboard handling.
 
 let isDrawDue = false;
 
-/** Once a frame, however fast the keys come. */
+/** Draws at most once per frame. */
 function redraw() {
   if (isDrawDue) return;
   isDrawDue = true;
@@ -45,7 +45,7 @@ function moveTo(time) {
 
 function scrollToLane(node) {
   const top = laneOf[node] * laneHeight;
-  const room = sight.height - TOP - laneHeight;
+  const room = viewport.height - TOP - laneHeight;
   if (top < byId("scroll").scrollTop || top > byId("scroll").scrollTop + room) byId("scroll").scrollTop = top - room / 2;
 }
 
@@ -90,7 +90,7 @@ function followPointer(canvas) {
   canvas.onpointermove = (pointer) => {
     if (!drag || !pointer.buttons || (!drag.hasMoved && Math.abs(pointer.offsetX - drag.x) < 4)) return;
     drag.hasMoved = true;
-    setView(...drag.view.map((end) => end - ((pointer.offsetX - drag.x) / sight.width) * spanOfView()));
+    setView(...drag.view.map((end) => end - ((pointer.offsetX - drag.x) / viewport.width) * spanOfView()));
   };
   canvas.onclick = ({ offsetX, offsetY }) => {
     if (!drag?.hasMoved && !(canvas.id === "lanes" && choose(eventAt(offsetX, offsetY), false))) moveTo(timeAt(offsetX));
@@ -99,7 +99,7 @@ function followPointer(canvas) {
   canvas.onwheel = (wheel) => {
     if (wheel.offsetX < LEFT) return; // over the names, it scrolls
     wheel.preventDefault();
-    if (Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) pan(wheel.deltaX / sight.width);
+    if (Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) pan(wheel.deltaX / viewport.width);
     else zoom(wheel.deltaY > 0 ? 1.25 : 0.8, timeAt(wheel.offsetX));
   };
 }
@@ -149,7 +149,7 @@ async function start() {
   for (const id of ["lanes", "levels"]) followPointer(byId(id));
   onresize = byId("scroll").onscroll = matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
   const enough = Math.min(Math.max(400, 12 * laneNodes.length), events.count - 1);
-  const opening = events.count > MOST_DRAWN_SINGLY ? events.time[enough] : Infinity;
+  const opening = events.count > MAX_DRAWN_SINGLY ? events.time[enough] : Infinity;
   show(trace.window[0], opening > trace.window[0] ? Math.min(opening, trace.window[1]) : trace.window[1]);
   choose(Math.max(events.round.findIndex((round, at) => round > 0 && isMessage(at)), 0), false);
 }

@@ -1,12 +1,12 @@
-// Words and tables: the chosen event, the critical path, and where the time went.
+// Text and tables: the selected event, the critical path, and the time use.
 
 const TITLES = {
   delivery: "A message arrives", erasure: "A message is erased", drop: "A message is dropped", nack: "A sender learns of a loss",
-  silence: "Word that nothing comes", activation: "A round starts", compute: "Computing", halt: "The last update", timer: "A timer fires",
-  downlink: "A message reaches the downlink", channel_use: "The channel is used", flow_end: "A message's last bit leaves", reshare: "The links are shared anew",
+  silence: "A notice that no message will come", activation: "A round starts", compute: "Computing", halt: "The last update", timer: "A timer fires",
+  downlink: "A message reaches the downlink", channel_use: "The channel is used", flow_end: "A message's last bit leaves", reshare: "Link capacity is reallocated",
 };
 const ACTIVITIES = ["computing", "sending", "waiting", "away"];
-const MOST_ROWS = 500;
+const MAX_ROWS = 500;
 
 function titleOf(at) {
   const isUpdate = events.kind[at] === KIND.activation && events.round[at] > 1 && !events.detail[at];
@@ -64,7 +64,7 @@ function addTable(parent, headings, rows, total = rows.length) {
   const [head, body] = [table.createTHead().insertRow(), table.createTBody()];
   const fill = () => {
     body.replaceChildren();
-    for (const { cells } of rows.slice(0, MOST_ROWS)) {
+    for (const { cells } of rows.slice(0, MAX_ROWS)) {
       const row = body.insertRow();
       for (const text of cells) row.insertCell().textContent = text;
     }
@@ -73,7 +73,7 @@ function addTable(parent, headings, rows, total = rows.length) {
     const heading = head.appendChild(Object.assign(document.createElement("th"), { textContent: text }));
     heading.onclick = () => fill(rows.sort((a, b) => (column ? -1 : 1) * (a.values[column] - b.values[column])));
   });
-  if (total > Math.min(rows.length, MOST_ROWS)) table.createCaption().textContent = `${Math.min(rows.length, MOST_ROWS)} of ${total}`;
+  if (total > Math.min(rows.length, MAX_ROWS)) table.createCaption().textContent = `${Math.min(rows.length, MAX_ROWS)} of ${total}`;
   fill();
 }
 

@@ -1,10 +1,10 @@
 "use strict";
-// The trace's events, as typed arrays in the order of their times. An event is known by its place in them.
+// The trace's events, as typed arrays in time order. An event is identified by its index.
 
 const byId = (id) => document.getElementById(id);
 const trace = JSON.parse(byId("trace").textContent);
 const KIND = Object.fromEntries(trace.kinds.map((name, number) => [name, number]));
-const clamp = (value, least, greatest) => Math.min(Math.max(value, least), greatest);
+const clamp = (value, minimum, maximum) => Math.min(Math.max(value, minimum), maximum);
 
 /** By field; also `count`, and `exactTime` and `exactDuration`, since a double loses nanoseconds after 104 days. */
 const events = {};
@@ -47,12 +47,12 @@ async function loadEvents() {
   absences = Array.from({ length: numbers.length / 3 }, (_, at) => numbers.subarray(3 * at, 3 * at + 3));
 }
 
-/** The first place in an ascending array whose value is at least this. */
-function firstFrom(values, least) {
+/** The first index in an ascending array whose value is at least `minimum`. */
+function firstFrom(values, minimum) {
   let [low, high] = [0, values.length];
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (values[middle] < least) low = middle + 1;
+    if (values[middle] < minimum) low = middle + 1;
     else high = middle;
   }
   return low;

@@ -16,9 +16,9 @@ function showKey(id, heading, entries) {
 
 function drawKey() {
   const away = absences.length ? [[AWAY, "away"]] : [];
-  if (sight.isSummary) {
-    showKey("key", `A summary of ${sight.events.length.toLocaleString("en")} events; zoom in for single ones. `, [
-      [COLOURS.compute, "share of the time computing"], [COLOURS.delivery, "arrivals, against the lane's most"], [COLOURS.erasure, "losses among them"], [COLOURS.channel_use, "channel uses"], ...away]);
+  if (viewport.isSummary) {
+    showKey("key", `A summary of ${viewport.events.length.toLocaleString("en")} events; zoom in for single ones. `, [
+      [COLOURS.compute, "share of the time computing"], [COLOURS.delivery, "arrivals, against the lane's maxCount"], [COLOURS.erasure, "losses among them"], [COLOURS.channel_use, "channel uses"], ...away]);
   } else {
     showKey("key", "", [[COLOURS.compute, "computing"], [COLOURS.activation, "update"], [COLOURS.delivery, "message"],
       [COLOURS.erasure, "erased"], [COLOURS.drop, "dropped"], ...away, [CRITICAL, "critical path"]]);
@@ -33,27 +33,27 @@ function messagesAt(moment) {
 function drawGraph() {
   const { places, links } = trace;
   byId("moment").textContent = places.length ? "Messages under way at " + timeText(state.moment) : "The graph is too large to draw";
-  const pen = penOf("graph", places.length ? 280 : 0);
+  const context = contextOf("graph", places.length ? 280 : 0);
   if (!places.length) return;
   const placeOf = (node) => places[node].map((part) => 14 + 252 * part);
   const [rule, ink, faint, paper] = ["rule", "ink", "faint", "paper"].map(themed);
-  for (const [from, to] of links) line(pen, rule, 1, ...placeOf(from), ...placeOf(to));
+  for (const [from, to] of links) line(context, rule, 1, ...placeOf(from), ...placeOf(to));
   for (const at of messagesAt(state.moment)) {
     if (!places[events.peer[at]] || !places[events.node[at]]) continue;
     const [from, to] = [placeOf(events.peer[at]), placeOf(events.node[at])];
     const span = events.time[at] - events.start[at];
     const part = 0.15 + 0.7 * (span ? (state.moment - events.start[at]) / span : 1);
-    pen.fillStyle = colourOfKind(events.kind[at]);
-    line(pen, pen.fillStyle, 1.6, ...from, ...to);
-    pen.fillRect(from[0] + part * (to[0] - from[0]) - 3, from[1] + part * (to[1] - from[1]) - 3, 6, 6);
+    context.fillStyle = colourOfKind(events.kind[at]);
+    line(context, context.fillStyle, 1.6, ...from, ...to);
+    context.fillRect(from[0] + part * (to[0] - from[0]) - 3, from[1] + part * (to[1] - from[1]) - 3, 6, 6);
   }
   const isNumbered = places.length <= 50;
   places.forEach((_, node) => {
-    pen.fillStyle = node === events.node[state.chosen] ? ink : faint;
-    pen.beginPath();
-    pen.arc(...placeOf(node), isNumbered ? 9 : 2.5, 0, 2 * Math.PI);
-    pen.fill();
-    if (isNumbered) label(pen, node, ...placeOf(node), "center", paper);
+    context.fillStyle = node === events.node[state.chosen] ? ink : faint;
+    context.beginPath();
+    context.arc(...placeOf(node), isNumbered ? 9 : 2.5, 0, 2 * Math.PI);
+    context.fill();
+    if (isNumbered) label(context, node, ...placeOf(node), "center", paper);
   });
 }
 
@@ -76,7 +76,7 @@ function drawLevels() {
   byId("channel").hidden = false;
   const [row, userRow] = [18, 6 + 5 * Math.min(count, 8)];
   const height = count * row + 10 + trace.hub * userRow;
-  const pen = penOf("levels", height);
+  const context = contextOf("levels", height);
   const slice = (userRow - 6) / count;
   const nextFree = new Float64Array(trace.hub);
   let isSampled = false;
@@ -88,16 +88,16 @@ function drawLevels() {
     const width = Math.max(across(events.time[at]) - x - 1, 2);
     nextFree[user] = x + width;
     levelsOf(at).forEach((users, level) => {
-      pen.fillStyle = users.length ? shadeOf(users) : "transparent";
-      pen.fillRect(x, level * row + 2, width, row - 1);
-      if (width > 14 * users.length) label(pen, users.join("⊕"), x + width / 2, level * row + 11, "center", "#1c2733");
-      pen.fillStyle = level >= events.detail[at] ? HEARD.missed : users.includes(user) ? HEARD.wanted : HEARD.other;
-      pen.fillRect(x, count * row + 10 + user * userRow + level * slice, width, slice - 0.5);
+      context.fillStyle = users.length ? shadeOf(users) : "transparent";
+      context.fillRect(x, level * row + 2, width, row - 1);
+      if (width > 14 * users.length) label(context, users.join("⊕"), x + width / 2, level * row + 11, "center", "#1c2733");
+      context.fillStyle = level >= events.detail[at] ? HEARD.missed : users.includes(user) ? HEARD.wanted : HEARD.other;
+      context.fillRect(x, count * row + 10 + user * userRow + level * slice, width, slice - 0.5);
     });
   }
-  pen.clearRect(0, 0, LEFT - 8, height);
-  for (let level = 0; level < count; level++) label(pen, "level " + level, 4, level * row + 11, "left");
-  for (let user = 0; user < trace.hub; user++) label(pen, "user " + user, 4, count * row + 7 + (user + 0.5) * userRow, "left");
+  context.clearRect(0, 0, LEFT - 8, height);
+  for (let level = 0; level < count; level++) label(context, "level " + level, 4, level * row + 11, "left");
+  for (let user = 0; user < trace.hub; user++) label(context, "user " + user, 4, count * row + 7 + (user + 0.5) * userRow, "left");
   const messages = [...shades].slice(0, MESSAGE_SHADES.length).map(([name, shade], at) => [shade, at + 1 < MESSAGE_SHADES.length ? `sent for ${name}` : "sent for others"]);
   showKey("levels-key", isSampled ? "A sample of the uses; zoom in for all. " : "", [...messages,
     [HEARD.wanted, "heard, and meant for this user"], [HEARD.other, "heard, but meant for others"], [HEARD.missed, "not heard"]]);

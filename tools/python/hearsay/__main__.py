@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hearsay import _core
-from hearsay._code import home_of
+from hearsay._code import source_module_of
 from hearsay._definitions import Definition, definitions
 from hearsay._isolation import isolated_runs
 from hearsay._processes import is_command
@@ -38,7 +38,7 @@ def _import_named(name: str) -> dict[str, object]:
 
 
 def _import_bundled(name: str, folder: Path) -> None:
-    """A main script runs as its author ran it, up to its first study."""
+    """Runs a main script as its author did, but stops at its first study."""
     sys.path.insert(0, str(folder))
     del sys.argv[1:]
     before = only_defining.set(True)
@@ -60,7 +60,7 @@ def _load(name: str, bundle_folder: str) -> list[Definition]:
     home = None
     if bundle_folder:
         _import_bundled(name, Path(bundle_folder).absolute())
-    elif home := home_of(_import_named(name)):
+    elif home := source_module_of(_import_named(name)):
         home.import_word = name
     new = [definition for key, definition in definitions.items() if key not in known]
     for definition in new:

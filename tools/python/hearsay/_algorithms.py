@@ -25,7 +25,7 @@ class _Node:
     nodes: int
 
     def start(self) -> None:
-        """Sets up other state, once x and the parameters are there."""
+        """Sets up other state. Called after x and the parameters are set."""
 
     @staticmethod
     def _numbers_among(attributes: dict[str, Any]) -> dict[str, Vector]:
@@ -56,7 +56,7 @@ class Peer(_Node):
         round.send(self.x)
 
     def update(self, round: Any) -> None:
-        """Runs once the neighbours' messages are in."""
+        """Called when the neighbours' messages have arrived."""
         raise NotImplementedError("a Peer must define update(self, round)")
 
     def noise_shape(self, step: int, release: int) -> float:
@@ -76,16 +76,16 @@ class AsyncPeer(_Node):
         """`turn.received()` is the message."""
 
     def on_timer(self, turn: _core.Turn, tag: int) -> None:
-        """Follows `turn.set_timer()`."""
+        """Called when a timer from `turn.set_timer()` fires."""
 
     def on_computed(self, turn: _core.Turn) -> None:
-        """Follows `turn.compute()`, after the node's compute time."""
+        """Called after `turn.compute()`, when the compute time has passed."""
 
     def on_lost(self, turn: _core.Turn, receiver: int, kind: int) -> None:
         """A message of this node's was lost, and its kind is not among `reliable_kinds`."""
 
     def on_reset(self) -> None:
-        """The node is back from an absence, with x set to its start. Forget other state here."""
+        """The node has returned from an absence, and x is reset to its initial value. Reset other state here."""
 
 
 class Server(_Node):
@@ -96,7 +96,7 @@ class Server(_Node):
         round.send(self.x)
 
     def update(self, round: _core.ServerRound) -> None:
-        """Runs once the answers are in."""
+        """Called when the clients' answers have arrived."""
         raise NotImplementedError("a Server must define update(self, round)")
 
 

@@ -13,17 +13,17 @@ from pathlib import Path
 from typing import Any
 
 from hearsay._file_reads import read_on_import
-from hearsay._hashing import hash_code, is_installed, own_file
+from hearsay._hashing import hash_code, is_installed, user_file
 
 
 @dataclass
-class Home:
+class SourceModule:
     """A module whose import defines a component."""
 
     module: str
     file: Path
     is_main: bool = False
-    import_word: str = ""  # as --import was given it
+    import_word: str = ""  # the argument of --import
 
     @property
     def root(self) -> Path:
@@ -38,30 +38,30 @@ class Home:
 
 @dataclass
 class Code:
-    """Script of sim/config/registry.hpp."""
+    """Corresponds to Script in sim/config/registry.hpp."""
 
     hash: str
-    module: str  # for a program's main script, its file's place
+    module: str  # for a main script, its relative path
     import_word: str
     files: dict[str, bytes]
     environment: str
 
 
-def home_of(names: dict[str, Any]) -> Home | None:
-    """From a module's globals. A notebook has none."""
+def source_module_of(names: dict[str, Any]) -> SourceModule | None:
+    """Finds the module from its globals. Returns None for a notebook."""
     file = Path(names.get("__file__") or "").absolute()
     if not file.is_file():
         return None
     spec = names.get("__spec__")
-    return Home(spec.name if spec else file.stem, file, names["__name__"] == "__main__")
+    return SourceModule(spec.name if spec else file.stem, file, names["__name__"] == "__main__")
 
 
-def find_home() -> Home | None:
-    """That of the code which is calling into this package."""
+def find_calling_module() -> SourceModule | None:
+    """The module of the code that is calling into this package."""
     frame = inspect.currentframe()
     while frame and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back
-    return home_of(frame.f_globals) if frame else None
+    return source_module_of(frame.f_globals) if frame else None
 
 
 @lru_cache(maxsize=256)
@@ -69,7 +69,7 @@ def _imports_in(source: bytes) -> list[ast.Import | ast.ImportFrom]:
     return [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
-def _imported_names(home: Home) -> Iterator[str]:
+def _imported_names(home: SourceModule) -> Iterator[str]:
     """The module's package, and each name that it may import, with the packages above them."""
     package = Path(home.place).parent.parts
     names = [".".join(package)]
@@ -83,22 +83,22 @@ def _imported_names(home: Home) -> Iterator[str]:
         yield from accumulate(name.split("."), "{}.{}".format)
 
 
-def _find_own(name: str, importer: Home) -> Path | None:
-    """A module that lies beside its importer, or is elsewhere and no installed library."""
+def _find_user_file(name: str, importer: SourceModule) -> Path | None:
+    """Finds a module that is next to its importer, or that is elsewhere but not an installed library."""
     top = name.partition(".")[0]
     if top == __package__ or (is_installed(importer.file) and top != importer.module.partition(".")[0]):
         return None
     path = importer.root.joinpath(*name.split("."))
-    return next(filter(Path.is_file, (path / "__init__.py", path.with_suffix(".py"))), None) or own_file(name)
+    return next(filter(Path.is_file, (path / "__init__.py", path.with_suffix(".py"))), None) or user_file(name)
 
 
-def _own_files(home: Home) -> dict[str, Path]:
-    """The module's file and those of the user's that it imports, however indirectly; by their places in a bundle."""
+def _user_files(home: SourceModule) -> dict[str, Path]:
+    """The module's file and all user files that it imports, directly or not, by their paths in a bundle."""
     files = {home.place: home.file}
     waiting = [home]
     for importer in waiting:
         for name in _imported_names(importer):
-            if (file := _find_own(name, importer)) and (found := Home(name, file)).place not in files:
+            if (file := _find_user_file(name, importer)) and (found := SourceModule(name, file)).place not in files:
                 files[found.place] = file
                 waiting.append(found)
     return files
@@ -109,10 +109,10 @@ def _describe_environment() -> str:
     return ", ".join([f"Python {platform.python_version()}", *libraries])
 
 
-def read_code(members: list[Any], home: Home | None) -> Code:
+def read_code(members: list[Any], home: SourceModule | None) -> Code:
     if home is None or not home.file.is_file():
         return Code(hash_code(members, []), "", "", {}, _describe_environment())
-    files = _own_files(home)
+    files = _user_files(home)
     texts = {place: file.read_bytes() for place, file in files.items()}
     is_in_package = home.root != home.file.parent
     word = home.import_word or (home.module if is_in_package else os.path.relpath(home.file))

@@ -1,4 +1,4 @@
-"""What the simulator is told of the components that users write."""
+"""Descriptions of user-defined components, as passed to the simulator."""
 
 import inspect
 import json
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hearsay import _core
-from hearsay._code import Code, Home, find_home, read_code
+from hearsay._code import Code, SourceModule, find_calling_module, read_code
 
 if not _core.supports_numpy_2 and int(np.__version__.partition(".")[0]) >= 2:
     raise ImportError(
@@ -38,7 +38,7 @@ class Definition:
     bind: Callable[[dict[str, Any]], Callable[..., Any]] | None = None  # from the parameters to what the binding calls
     options: dict[str, Any] = field(default_factory=dict)
     caveat: str = ""
-    home: Home | None = field(default_factory=find_home)
+    home: SourceModule | None = field(default_factory=find_calling_module)
 
     @property
     def description(self) -> str:
@@ -69,7 +69,7 @@ def _plain_form(argument: inspect.Parameter) -> str | None:
 
 
 def _fits(argument: inspect.Parameter, given: str) -> bool:
-    """Whether an argument in the place of an input is that input, and not already the first parameter."""
+    """Whether an argument at the position of an input is that input, rather than the first parameter."""
     name, _, form = given.partition(": ")
     if argument.default is not argument.empty:
         return argument.name == name or form == "any"

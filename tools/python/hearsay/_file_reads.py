@@ -8,7 +8,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from hearsay._hashing import is_installed, own_file
+from hearsay._hashing import is_installed, user_file
 
 _SYSTEM_FOLDERS = tuple(Path(folder) for folder in ("/proc", "/sys", "/dev", "/etc", os.path.dirname(os.__file__)))
 
@@ -27,12 +27,12 @@ _reads = _Reads()
 def _is_data(path: Path, opener: FrameType | None) -> bool:
     """A Python file is data where the user's code reads it or gives it to `runpy`. Imports are hashed as code."""
     module = opener.f_globals.get("__name__", "") if opener else ""
-    is_code = path.suffix in (".py", ".pyc") and module != "runpy" and own_file(module) is None
+    is_code = path.suffix in (".py", ".pyc") and module != "runpy" and user_file(module) is None
     return not (is_code or is_installed(path) or any(path.is_relative_to(folder) for folder in _SYSTEM_FOLDERS))
 
 
 def _importing_files(frame: FrameType | None) -> list[Path]:
-    """The user's modules that are being imported. What a library reads as it is imported is its own affair."""
+    """The user modules that are being imported. Files that a library reads on import are ignored."""
     files: list[Path] = []
     while frame:
         if frame.f_globals.get("__package__") == __package__:
@@ -41,7 +41,7 @@ def _importing_files(frame: FrameType | None) -> list[Path]:
             file = Path(frame.f_code.co_filename).absolute()
             if is_installed(file) and not files:
                 break
-            # A main script goes on to read results, which its components do not depend on.
+            # A main script later reads results, which its components do not depend on.
             if frame.f_globals.get("__name__") != "__main__" or not _reads.has_begun_study:
                 files.append(file)
         frame = frame.f_back
@@ -81,7 +81,7 @@ def begin_run() -> None:
 
 
 def read_in_run() -> list[str]:
-    """A file that the run also writes is its log or its cache, and no input."""
+    """A file that the run also writes is a log or a cache, not an input."""
     return [name for name in _reads.in_run or () if name not in _reads.written_in_run and not os.path.isdir(name)]
 
 

@@ -1,4 +1,4 @@
-"""Components that users write as one function. Each has a check between what it returns and the simulator."""
+"""Components that users write as one function. A wrapper validates each result before the simulator uses it."""
 
 import math
 import numbers
@@ -18,11 +18,11 @@ from hearsay._row_check import SpotCheck, explaining_difference, require_close
 Call = Callable[..., Any]
 Name = str | Call | None  # a decorator is used with a name, with its options alone, or bare
 _Target = TypeVar("_Target", bound=Call)
-_MOST_BITS = 10**10
+_MAX_BITS = 10**10
 
 
 class Decorator(Protocol):
-    """After a bare use it is the user's function itself, which the second form stands for."""
+    """The second overload covers use without parentheses, which returns the user's function itself."""
 
     @overload
     def __call__(self, target: _Target, /) -> _Target: ...
@@ -83,7 +83,7 @@ def _compress(function: Call, x: Vector, random: object) -> tuple[ArrayLike, int
     decoded, bits = as_pair(function(x, random), "(decoded vector, bits)")
     if np.iscomplexobj(decoded):
         raise TypeError("the decoded vector is complex: take its .real")
-    if not isinstance(bits, numbers.Real) or not 0 <= float(bits) <= _MOST_BITS:
+    if not isinstance(bits, numbers.Real) or not 0 <= float(bits) <= _MAX_BITS:
         raise ValueError(f"bits must be a number from 0 to {_MOST_BITS:.0e}, but is {bits!r}")
     return decoded, math.ceil(float(bits))
 
@@ -91,7 +91,7 @@ def _compress(function: Call, x: Vector, random: object) -> tuple[ArrayLike, int
 def compressor(name: Name = None, *, unbiased: bool = False, contractive: bool = False) -> Decorator:
     """function(x, random) returns the vector that receivers decode, and the bits that its encoding takes.
 
-    The options say what is known of it. A method that needs a contractive compressor scales one that is only unbiased.
+    The options declare its properties. A method that needs a contractive compressor scales one that is only unbiased.
     """
     caveat = "The bits of the compressor {} are those that its author states; nothing is encoded to test them."
     return decorate(
@@ -106,7 +106,7 @@ def aggregator(name: Name = None) -> Decorator:
 
 def _require_metric(name: str, function: Function) -> None:
     if not name.isidentifier() or name in ("run", "variant", "seed", "round", "status", "remarks", "ok"):
-        raise ValueError(f'"{name}" cannot head a column: give the metric another name, of letters, digits and _')
+        raise ValueError(f'"{name}" cannot be a column name: give the metric another name, of letters, digits and _')
     for parameter in function.parameters:
         if not parameter.default:
             raise TypeError(f"{function.name}: give `{parameter.name}` a default, since plots name a metric without it")
@@ -151,7 +151,7 @@ def topology(name: Name = None) -> Decorator:
     return decorate(name, "topology", ["random"], _build_graph, reserved=["seed"])
 
 
-def _weigh(function: Call, hears: Vector, shares: Vector) -> Vector:
+def _call_weights(function: Call, hears: Vector, shares: Vector) -> Vector:
     may_weigh = hears | np.eye(len(hears), dtype=bool)
     matrix = np.asarray(function(hears, shares), dtype=float)
     if matrix.shape != hears.shape:
@@ -169,10 +169,10 @@ def _weigh(function: Call, hears: Vector, shares: Vector) -> Vector:
 
 def weights(name: Name = None) -> Decorator:
     """function(hears, shares) returns W for a round's graph, in which hears[i][j] says that j sends to i."""
-    return decorate(name, "weights", ["hears", "shares"], _weigh)
+    return decorate(name, "weights", ["hears", "shares"], _call_weights)
 
 
-def _deal(function: Call, labels: Vector, nodes: int, random: object) -> list[list[int]]:
+def _call_partition(function: Call, labels: Vector, nodes: int, random: object) -> list[list[int]]:
     shards = [np.asarray(shard) for shard in function(labels, nodes, random)]
     if len(shards) != nodes:
         raise ValueError(f"a partition returns the rows of each of the {nodes} nodes, but gave {len(shards)} lists")
@@ -183,13 +183,13 @@ def _deal(function: Call, labels: Vector, nodes: int, random: object) -> list[li
             raise ValueError(f"the rows of node {node} must be a list of whole numbers from 0 to {len(labels) - 1}")
     uses = np.bincount(np.concatenate(shards).astype(int), minlength=len(labels))
     if (wrong := np.flatnonzero(uses != 1)).size > 0:
-        raise ValueError(f"row {wrong[0]} is dealt {uses[wrong[0]]} times: deal every row once")
+        raise ValueError(f"row {wrong[0]} is assigned {uses[wrong[0]]} times: assign every row once")
     return [shard.tolist() for shard in shards]
 
 
 def partition(name: Name = None) -> Decorator:
     """function(labels, nodes, random) returns the numbers of each node's rows."""
-    return decorate(name, "partition", ["labels", "nodes: int", "random"], _deal, reserved=["seed"])
+    return decorate(name, "partition", ["labels", "nodes: int", "random"], _call_partition, reserved=["seed"])
 
 
 def _call_objective(function: Call, *inputs: Any) -> tuple[Any, Any]:

@@ -1,4 +1,4 @@
-"""Graphs as Python users hold them."""
+"""Conversion of NetworkX graphs and adjacency matrices."""
 
 from typing import Any, NamedTuple
 

@@ -21,7 +21,7 @@ def is_installed(file: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
 
 
-def own_file(module: str) -> Path | None:
+def user_file(module: str) -> Path | None:
     """The source of a module of the user's; None for a library's."""
     file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
     is_library = str(module).partition(".")[0] in {"hearsay", *sys.stdlib_module_names} or is_installed(file)
@@ -37,17 +37,17 @@ def _is_written_by_user(name: str, member: Any) -> bool:
 
 
 def _is_generated(name: str, function: types.FunctionType) -> bool:
-    """As the methods of a dataclass are."""
+    """Whether a method was generated, like those of a dataclass."""
     is_users_own = function.__code__.co_name == name and source_of(function.__code__)
     return name.startswith("__") and (name.startswith("__annotate") or not is_users_own)
 
 
 class _Hasher:
-    """Walks from a component to all that its code names. Libraries' code counts by its name alone."""
+    """Hashes a component and everything that its code refers to. Library code is hashed only by name."""
 
     def __init__(self) -> None:
         self.digest = hashlib.sha256()
-        self._seen: dict[int, tuple[int, object]] = {}  # the object is held, so that its id stays its own
+        self._seen: dict[int, tuple[int, object]] = {}  # keeps the object alive, so its id is not reused
 
         self.variables: list[tuple[dict[str, Any], str]] = []  # the globals that the code names, with their modules
 
@@ -69,7 +69,7 @@ class _Hasher:
             return self.add_bytes(b"again %d" % self._seen[id(value)][0])
         if not isinstance(value, tuple):  # whether equal tuples are one object is the compiler's choice
             self._seen[id(value)] = len(self._seen), value
-        if isinstance(value, types.FunctionType | type) and _is_own(value, module):
+        if isinstance(value, types.FunctionType | type) and _is_user_code(value, module):
             self._add_class(value) if isinstance(value, type) else self._add_function(value)
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
             self.add_bytes(repr(value.shape).encode() + value.tobytes())
@@ -92,25 +92,25 @@ class _Hasher:
                     continue
                 value = space[name]
                 self.add((name, value), function.__module__)
-                is_own_module = isinstance(value, types.ModuleType) and own_file(value.__name__)
+                is_own_module = isinstance(value, types.ModuleType) and user_file(value.__name__)
                 if is_own_module and all(vars(value) is not other for other in spaces):
                     spaces.append(vars(value))  # as in config.step
 
     def _add_class(self, cls: type) -> None:
         for base in cls.__mro__:
-            if _is_own(base, cls.__module__):
+            if _is_user_code(base, cls.__module__):
                 self._seen.setdefault(id(base), (len(self._seen), base))
                 members = sorted(item for item in vars(base).items() if _is_written_by_user(*item))
                 self.add(tuple(members), base.__module__)
 
 
-def _is_own(code: types.FunctionType | type, module: str | None) -> bool:
+def _is_user_code(code: types.FunctionType | type, module: str | None) -> bool:
     is_named_here = module in (None, code.__module__) and code.__module__ != "builtins"
-    return is_named_here or own_file(code.__module__) is not None
+    return is_named_here or user_file(code.__module__) is not None
 
 
 def _parts_of(value: Any, module: str | None) -> Iterable[Any]:
-    """What stands for a container, a wrapper or an object. Of an object that is not known here, its type's name."""
+    """The parts to hash for a container, a wrapper or an object. An unknown object gives only its type's name."""
     torch = sys.modules.get("torch")
     if isinstance(value, dict):
         return [part for item in value.items() for part in item]
@@ -129,7 +129,7 @@ def _parts_of(value: Any, module: str | None) -> Iterable[Any]:
     if isinstance(value, partial):
         return [value.func, value.args, value.keywords]
     if isinstance(value, types.ModuleType):
-        file = own_file(value.__name__)
+        file = user_file(value.__name__)
         return [syntax_of(file.read_bytes()) if file else value.__name__]
     if torch and isinstance(value, torch.nn.Module):
         return [repr(value), type(value)]  # its weights may be a run's scratch space
@@ -137,7 +137,7 @@ def _parts_of(value: Any, module: str | None) -> Iterable[Any]:
         return [value.detach().cpu().double().numpy()]
     if callable(value) and hasattr(value, "__name__"):
         return [value.__name__, getattr(value, "__wrapped__", None), getattr(value, "pyfunc", None)]
-    if isinstance(value, Namespace | types.SimpleNamespace) or _is_own(type(value), module):
+    if isinstance(value, Namespace | types.SimpleNamespace) or _is_user_code(type(value), module):
         return [type(value), getattr(value, "__dict__", None)]
     return [type(value).__name__]
 

@@ -18,7 +18,7 @@ import numpy as np
 from hearsay import _file_reads
 from hearsay._definitions import definitions
 from hearsay._hashing import find_state
-from hearsay._snapshots import Snapshot, load_changes, save_changes, snapshot_of_variable, snapshots_of
+from hearsay._snapshots import Snapshot, Variable, load_changes, save_changes, snapshots_of
 
 
 class _Generator:
@@ -62,8 +62,8 @@ class _Generator:
 
 
 @dataclass
-class _Reach:
-    """What some code names, in an order that depends on the code alone."""
+class _ReachableState:
+    """The state that some code refers to, in an order that depends only on the code."""
 
     objects: list[Any] = field(default_factory=list)
     snapshots: list[Snapshot] = field(default_factory=list)
@@ -71,15 +71,15 @@ class _Reach:
 
 
 class Isolation:
-    """Lasts for one study. The simulator calls it as Interpreter of sim/config/registry.hpp."""
+    """Lasts for one study. Implements Interpreter of sim/config/registry.hpp."""
 
     def __init__(self) -> None:
         self._seed = 0
         self._snapshots: dict[object, Snapshot] = {}
-        self._of_classes: set[object] = set()  # keys of the snapshots that leave nothing behind
+        self._of_classes: set[object] = set()  # keys of the snapshots whose changes are discarded
         self._generators: dict[int, _Generator] = {}
-        self._by_component: dict[tuple[str, str], _Reach] = {}
-        self._in_use = _Reach()
+        self._by_component: dict[tuple[str, str], _ReachableState] = {}
+        self._in_use = _ReachableState()
 
     def _generator(self, value: Any) -> _Generator:
         if id(value) not in self._generators:
@@ -91,24 +91,25 @@ class Isolation:
             snapshot.collect()
             snapshot.restore()
 
-    def _watch(self, kind: str, name: str) -> _Reach:
+    def _watch(self, kind: str, name: str) -> _ReachableState:
         definition = definitions[kind, name]
         objects, variables = find_state([*definition.members, *definition.options.values()])
         found: dict[object, Snapshot] = {}
         for space, variable in variables:
-            found[id(space), variable] = snapshot_of_variable(space, variable)
+            found[id(space), variable] = Variable(space, variable)
         for value in objects:
             found |= snapshots_of(value)
             if isinstance(value, type):
                 self._of_classes.update(map(id, vars(value).values()))
         snapshots = [self._snapshots.setdefault(key, snapshot) for key, snapshot in found.items()]
-        return _Reach(objects, snapshots, [self._generator(value) for value in objects if _Generator.is_one(value)])
+        generators = [self._generator(value) for value in objects if _Generator.is_one(value)]
+        return _ReachableState(objects, snapshots, generators)
 
     def begin_run(self, seed: int) -> None:
         self._undo_run()
         self._seed = seed
         torch = sys.modules.get("torch")
-        self._in_use = _Reach(generators=[self._generator(module) for module in (random, np.random)])
+        self._in_use = _ReachableState(generators=[self._generator(module) for module in (random, np.random)])
         for number, generator in enumerate(self._in_use.generators):
             generator.seed(seed, number)
         if torch:
@@ -143,7 +144,7 @@ class Isolation:
         return _file_reads.read_in_run()
 
     def close(self) -> None:
-        """Generators and classes are left as they were. Other variables keep what runs in this process have written."""
+        """Restores generators and classes. Other variables keep what the runs in this process have written."""
         self._undo_run()
         for key, snapshot in self._snapshots.items():
             if key not in self._of_classes:
@@ -162,7 +163,7 @@ def current() -> Isolation:
 
 @contextmanager
 def isolated_runs() -> Iterator[None]:
-    """Around every call that may build a run."""
+    """Must surround every call that may build a run."""
     _open.append(Isolation())
     try:
         yield

@@ -56,7 +56,7 @@ class Loss:
 
 
 class Learner(Protocol):
-    """What python_model.cpp drives. It fills x and buffers before a pass, and reads buffers and gradient after it."""
+    """The interface for python_model.cpp, which sets x and buffers before a pass and reads buffers and gradient."""
 
     x: Vector
     buffers: Vector
@@ -64,7 +64,7 @@ class Learner(Protocol):
     predicts: bool
 
     def run(self, features: Vector, labels: Vector, wants_gradient: bool, seed: int | None) -> tuple[float, float]:
-        """Returns the mean loss and the number of rows that are right. It trains if it has a seed."""
+        """Returns the mean loss and the number of correct predictions. A seed selects training mode."""
 
 
 class _NumpyLearner:
@@ -134,7 +134,7 @@ def model(
 
     It decorates a subclass of torch.nn.Module, or a function that returns a module or a Loss. Either may take a
     DataShape first. loss(outputs, labels) is a module's mean loss: by default cross-entropy, or in a `regression` half
-    the squared error. predict(outputs) is each row's class: by default that with the greatest score.
+    the squared error. predict(outputs) is each row's class: by default the one with the highest score.
     """
     return decorate(
         name,

@@ -1,39 +1,44 @@
-"""A node's attributes as bytes, for checkpoints."""
+"""Pickling for checkpoints. Objects that are rebuilt on loading are stored as references."""
 
 import io
 import pickle
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
-class _Saver(pickle.Pickler):
-    """Schedules, compressors and the clients' start are built from the scenario again, so their keys stand for them."""
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, keys_by_id: Mapping[int, str | int], protocol: int | None) -> None:
+        super().__init__(file, protocol)
+        self._keys_by_id = keys_by_id
 
-    def __init__(self, file: io.BytesIO, parameters: dict[str, Any]) -> None:
-        super().__init__(file, protocol=4)
-        self._keys = {id(value): key for key, value in parameters.items() if not isinstance(value, float | int | str)}
-
-    def persistent_id(self, value: Any) -> str | None:
-        return self._keys.get(id(value))
+    def persistent_id(self, value: Any) -> str | int | None:
+        return self._keys_by_id.get(id(value))
 
 
-class _Loader(pickle.Unpickler):
-    def __init__(self, file: io.BytesIO, parameters: dict[str, Any]) -> None:
-        super().__init__(file)
-        self._parameters = parameters
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, state: bytes, objects: Mapping[str, Any] | Sequence[Any]) -> None:
+        super().__init__(io.BytesIO(state))
+        self._objects = objects
 
-    def persistent_load(self, key: str) -> Any:
-        return self._parameters[key]
+    def persistent_load(self, key: Any) -> Any:
+        return self._objects[key]
 
 
-def save(cls: type, attributes: Any, parameters: dict[str, Any]) -> bytes | str:
-    """Returns the state, or else why there is none."""
+def dumps(value: Any, keys_by_id: Mapping[int, str | int], protocol: int | None = None) -> bytes:
     file = io.BytesIO()
-    try:
-        _Saver(file, parameters).dump(attributes)
-    except (pickle.PicklingError, TypeError, AttributeError) as error:
-        return f"pickle cannot save an attribute of {cls.__name__} ({error}): keep plain data in self"
+    _Pickler(file, keys_by_id, protocol).dump(value)
     return file.getvalue()
 
 
-def load(parameters: dict[str, Any], state: bytes) -> Any:
-    return _Loader(io.BytesIO(state), parameters).load()
+def save(cls: type, attributes: Any, parameters: dict[str, Any]) -> bytes | str:
+    """Returns a node's attributes as bytes, or else an error message."""
+    # Schedules, compressors and the clients' initial model are rebuilt from the scenario.
+    keys = {id(value): key for key, value in parameters.items() if not isinstance(value, float | int | str)}
+    try:
+        return dumps(attributes, keys, protocol=4)
+    except (pickle.PicklingError, TypeError, AttributeError) as error:
+        return f"pickle cannot save an attribute of {cls.__name__} ({error}): keep plain data in self"
+
+
+def load(objects: Mapping[str, Any] | Sequence[Any], state: bytes) -> Any:
+    return _Unpickler(state, objects).load()

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from hearsay import _core
 from hearsay._algorithms import Vector
-from hearsay._processes import own_threads
+from hearsay._processes import restoring_torch_threads
 
 
 def row_shape(image: tuple[int, ...]) -> tuple[int, ...]:
@@ -20,7 +20,7 @@ def row_shape(image: tuple[int, ...]) -> tuple[int, ...]:
 
 
 class Problem:
-    """Its data as the model sees it, its loss, and the way between its x and PyTorch."""
+    """The data as the model sees it, the loss, and conversions between x and PyTorch modules."""
 
     def __init__(self, handle: _core.ProblemHandle, is_first_of_many: bool = False) -> None:
         self._handle = handle
@@ -28,12 +28,12 @@ class Problem:
 
     @property
     def start(self) -> Vector:
-        """Node 0's first x."""
+        """The initial x of node 0."""
         return self._handle.start()
 
     @cached_property
     def shards(self) -> list[Vector]:
-        """The numbers of each node's rows in `train_data`."""
+        """The indices of each node's rows in `train_data`."""
         return [np.array(shard) for shard in self._handle.shards()]
 
     @cached_property
@@ -46,11 +46,11 @@ class Problem:
         return self._read_rows(is_test=True)
 
     def loss(self, x: ArrayLike, buffers: ArrayLike | None = None) -> float:
-        """As the metric of that name."""
+        """The metric `loss` at x."""
         return self._evaluate(x, buffers, wants_accuracy=False)
 
     def accuracy(self, x: ArrayLike, buffers: ArrayLike | None = None) -> float:
-        """As the metric of that name."""
+        """The metric `accuracy` at x."""
         return self._evaluate(x, buffers, wants_accuracy=True)
 
     def module(self, x: ArrayLike, buffers: ArrayLike | None = None) -> Any:
@@ -58,20 +58,20 @@ class Problem:
         from hearsay import _torch
 
         self._require_whole_model(buffers)
-        return _torch.load(_torch.copy_module(self._twin), bool(self._model["layers"]), x, buffers)
+        return _torch.load(_torch.copy_module(self._torch_module), bool(self._model["layers"]), x, buffers)
 
     def flatten(self, state_dict: Mapping[str, Any]) -> Vector:
         """The x that a module's state_dict holds."""
         from hearsay import _torch
 
-        return _torch.flatten(self._twin, bool(self._model["layers"]), state_dict, self.start.dtype)
+        return _torch.flatten(self._torch_module, bool(self._model["layers"]), state_dict, self.start.dtype)
 
     @cached_property
     def _model(self) -> dict[str, Any]:
         return self._handle.describe()
 
     @cached_property
-    def _twin(self) -> Any:
+    def _torch_module(self) -> Any:
         from hearsay import _torch
 
         if self._model["layers"]:
@@ -83,16 +83,13 @@ class Problem:
     def _require_whole_model(self, buffers: ArrayLike | None) -> None:
         if buffers is None and self._handle.has_buffers():
             raise ValueError("this model has buffers: pass them too, from moment.buffers or run.metrics['buffers']")
-        if (
-            self._is_first_of_many
-            and self._handle.has_data()
-            and getattr(self._model["learner"], "has_fixed_parts", False)
-        ):
+        has_several_models = self._is_first_of_many and self._handle.has_data()
+        if has_several_models and getattr(self._model["learner"], "has_fixed_parts", False):
             raise ValueError("the model's frozen weights may differ from run to run: use open_problem(run)")
 
     def _evaluate(self, x: ArrayLike, buffers: ArrayLike | None, wants_accuracy: bool) -> float:
         self._require_whole_model(buffers)
-        with own_threads():
+        with restoring_torch_threads():
             return self._handle.evaluate(x, buffers, wants_accuracy)
 
     def _read_rows(self, is_test: bool) -> tuple[Vector, Vector]:
@@ -112,7 +109,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Moment:
-    """What a metric is measured from."""
+    """The state of a run at the time when a metric is measured."""
 
     x: Vector  # the mean model, or the server's
     buffers: Vector

@@ -1,4 +1,4 @@
-"""Runs with Python code, side by side in forked processes, which inherit the users' definitions and the loaded data."""
+"""Parallel runs of Python code in forked processes, which inherit the user's definitions and the loaded data."""
 
 import multiprocessing
 import pickle
@@ -24,8 +24,8 @@ is_command = ContextVar("is_command", default=False)
 
 
 @contextmanager
-def own_threads() -> Iterator[None]:
-    """A model sets PyTorch's threads as its scenario says. This gives the caller's number back afterwards."""
+def restoring_torch_threads() -> Iterator[None]:
+    """Restores PyTorch's thread count afterwards, since a model sets it from its scenario."""
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else 0
     outer_need = needs_threads.set(False)
@@ -46,7 +46,7 @@ def can_fork() -> bool:
 
 
 def should_fork(workers: int) -> bool:
-    """With one thread, a program that calls `hearsay.run` keeps its runs, so that it can see what they do."""
+    """With one thread, `hearsay.run` does not fork, so that the caller can observe the runs' side effects."""
     return can_fork() and (workers > 1 or is_command.get())
 
 
@@ -80,19 +80,19 @@ class _Pool:
         return float(self.tally.total() + sum(self._progress))
 
     def _work(self, number: int, slot: int, to_parent: Connection) -> None:
-        for stop in (signal.SIGINT, signal.SIGTERM):  # the study hears these, and stops its workers in good order
+        for stop in (signal.SIGINT, signal.SIGTERM):  # the parent handles these and stops its workers cleanly
             signal.signal(stop, signal.SIG_IGN)
         if torch := sys.modules.get("torch"):
-            torch.set_num_threads(1)  # the parent's pool of threads is not there
+            torch.set_num_threads(1)  # the parent's thread pool does not survive the fork
         with suppress(OSError):
             sys.stdin = open(0, closefd=False)  # noqa: SIM115 (for a debugger)
 
-        def goes_on(part: float) -> bool:
+        def report_progress(part: float) -> bool:
             self._progress[slot] = part
             return not self._is_stopping.value
 
         try:
-            to_parent.send((self._job(number, goes_on), ""))
+            to_parent.send((self._job(number, report_progress), ""))
         except Exception as error:
             to_parent.send((_picklable(error), traceback.format_exc()))
 
@@ -118,7 +118,7 @@ class _Pool:
         return outcome
 
     def collect(self, seconds: float) -> None:
-        """Waits that long at most for jobs to end, and raises what they have raised."""
+        """Waits up to `seconds` for jobs to end, and re-raises their exceptions."""
         ready = wait(list(self.running), seconds)
         for from_worker in [connection for connection in self.running if connection in ready]:
             result, worker_traceback = self._receive(from_worker)
@@ -133,7 +133,7 @@ class _Pool:
 
 
 def run_jobs(count: int, workers: int, job: Job, watch: Callable[[float], bool]) -> Counter[int]:
-    """As run_jobs of sim/run/job_pool.hpp. An exception comes with the worker's traceback as its cause."""
+    """Like run_jobs in sim/run/job_pool.hpp. An exception has the worker's traceback as its cause."""
     pool = _Pool(workers, job)
     waiting = deque(range(count))
     try:

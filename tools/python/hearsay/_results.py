@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from hearsay import _core
 from hearsay._definitions import definitions
 from hearsay._isolation import isolated_runs
-from hearsay._processes import own_threads
+from hearsay._processes import restoring_torch_threads
 
 PathLike = str | os.PathLike[str]
 Columns = dict[str, NDArray[Any]]
 _ALL_EVENTS = 2**63
 
 
-def _with_arrays(figures: dict[str, Any]) -> dict[str, Any]:
+def _with_arrays(values: dict[str, Any]) -> dict[str, Any]:
     """Lists of numbers become arrays, and null becomes NaN."""
 
     def convert(value: Any) -> Any:
@@ -28,7 +28,7 @@ def _with_arrays(figures: dict[str, Any]) -> dict[str, Any]:
             return np.array(value, dtype=float)
         return np.nan if value is None else value
 
-    return {name: convert(value) for name, value in figures.items()}
+    return {name: convert(value) for name, value in values.items()}
 
 
 def _as_cells(values: dict[str, Any]) -> dict[str, Any]:
@@ -131,7 +131,7 @@ class Results:
 
 
 def load(folder: PathLike) -> Results:
-    """Gathers and opens a result folder."""
+    """Rebuilds the summary of a result folder, and opens it."""
     return Results(folder, _core.describe(os.fspath(folder)))
 
 
@@ -143,7 +143,7 @@ def read_trace(path: PathLike, *, first: int = 1, last: int | None = None) -> Co
 
 
 def replay(path: PathLike, *, event: int | None = None) -> list[dict[str, Any]]:
-    """Executes a trace again, up to an event, and returns each node's named state. Raises Mismatch where they part."""
-    with own_threads(), isolated_runs():
+    """Replays a trace up to an event, and returns each node's named state. Raises Mismatch if the run differs."""
+    with restoring_torch_threads(), isolated_runs():
         states = _core.replay(os.fspath(path), list(definitions.values()), _ALL_EVENTS if event is None else event)
     return [_with_arrays(state) for state in json.loads(states)]

@@ -1,7 +1,7 @@
-"""Tests that a row-wise handler keeps its nodes apart.
+"""Tests that a row-wise handler does not mix the rows of different nodes.
 
-A sum or a norm that forgets `axis=1` would let a node read others' state, with no message and no bits. So now and then
-a handler runs a second time, on one row alone and with the same answers from its round. It must do the same.
+A sum or a norm without `axis=1` would let a node read other nodes' state without communicating. So a handler is
+occasionally run again on a single row, with the same answers from its round, and must give the same result.
 """
 
 import copy
@@ -47,14 +47,14 @@ def _row_of(value: Any, row: int) -> Any:
 def require_close(together: Any, alone: Any, what: str) -> None:
     if not isinstance(together, np.ndarray) or together.dtype.kind not in "biuf" or not np.isfinite(together).all():
         return
-    # A matrix product may round otherwise for one row than for several.
+    # A matrix product may round differently for one row than for several.
     tolerance = 1e-3 * float(np.abs(together.astype(float)).max(initial=0)) + 1e-7
     if np.size(alone) != together.size or not np.allclose(np.ravel(alone), together.ravel(), rtol=0, atol=tolerance):
         raise _Differs(f"{what} differs")
 
 
 class Recording:
-    """Stands for the round, and keeps one row of all that passes."""
+    """A proxy for the round that records one row of every argument and result."""
 
     def __init__(self, rows: object, row: int) -> None:
         self._rows = rows
@@ -85,7 +85,7 @@ class _Replay:
     def _next(self, name: str) -> tuple[list[Any], Any]:
         log = self._recording.log
         if not log or log[0][0] != name:
-            raise _Differs(f"it turns to round.{name} at another point")
+            raise _Differs(f"it uses round.{name} at another point")
         _, arguments, result = log.popleft()
         return arguments or [], result
 
@@ -104,7 +104,7 @@ def require_row_wise(
 ) -> None:
     """`together` is the state that the recorded call left."""
     if any(np.shape(value)[:1] != np.shape(together["node"]) for value in together.values()):
-        return  # the caller names a wrong shape more plainly
+        return  # the caller reports a wrong shape more clearly
     with explaining_difference("handler", together["node"][recording.row]):
         alone = run_alone(_Replay(recording))
         if recording.log:

@@ -11,7 +11,7 @@ _GIVEN = ("x", "node")
 
 
 class StateTable:
-    """Each array keeps the type and the shape that `start` gave it, so that no result depends on who ran with whom."""
+    """Each array keeps the type and shape from `start`, so that results do not depend on how nodes are batched."""
 
     def __init__(self, instance: Any) -> None:
         self._instance = instance

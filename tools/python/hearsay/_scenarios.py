@@ -20,7 +20,7 @@ from hearsay._definitions import definitions
 from hearsay._graphs import read_graph
 from hearsay._isolation import isolated_runs
 from hearsay._problems import Problem
-from hearsay._processes import own_threads
+from hearsay._processes import restoring_torch_threads
 from hearsay._results import PathLike, Results, Run
 
 Scenario = PathLike | Mapping[str, Any]
@@ -53,12 +53,8 @@ class Request:
             return {"type": "matrix", "rows": np.asarray(value).tolist()}
         if is_array and name in ("features", "labels"):
             return self._keep(value)
-        if (
-            isinstance(value, tuple)
-            and name in ("data", "test_data")
-            and len(value) == 2
-            and hasattr(value[0], "__array__")
-        ):
+        is_pair_of_arrays = isinstance(value, tuple) and len(value) == 2 and hasattr(value[0], "__array__")
+        if is_pair_of_arrays and name in ("data", "test_data"):
             return {"type": "npy", "features": self._keep(value[0]), "labels": self._keep(value[1])}
         if isinstance(value, Mapping):
             return {
@@ -72,11 +68,9 @@ class Request:
         return os.fspath(value) if isinstance(value, os.PathLike) else value
 
     def _listed(self, values: Any, key: str) -> Any:
-        return (
-            [self._plain(value, key) for value in values]
-            if isinstance(values, list | tuple)
-            else self._plain(values, "")
-        )
+        if isinstance(values, list | tuple):
+            return [self._plain(value, key) for value in values]
+        return self._plain(values, "")
 
 
 class ReachedRun(BaseException):
@@ -93,7 +87,7 @@ class _TemporaryFolder:
 
 
 def _remove(folder: str, owner: int) -> None:
-    if os.getpid() == owner:  # and not a forked worker, which collects its copy of the garbage
+    if os.getpid() == owner:  # a forked worker must not delete it during garbage collection
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -119,12 +113,12 @@ def run(
     temporary = _TemporaryFolder() if out is None else None
     folder = temporary.path if temporary else os.fspath(out or ".")
     try:
-        with own_threads(), isolated_runs():
+        with restoring_torch_threads(), isolated_runs():
             text, cautions = _core.run(Request(scenario, set), folder, threads, trace, force, checkpoint, resume)
     except BaseException as error:
         if temporary and any(Path(folder).glob("runs/*/result.json")):
             temporary.removal.detach()
-            error.add_note(f"The finished runs are kept: to go on from them, pass out={folder!r}")
+            error.add_note(f"The finished runs are kept: to reuse them, pass out={folder!r}")
         raise
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
@@ -132,7 +126,7 @@ def run(
 
 
 def analyze(scenario: Scenario, *, set: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
-    """The theory alone: for each run, its `variant`, `parameters`, `seed` and `analysis`."""
+    """Analyzes without simulating. Returns each run's `variant`, `parameters`, `seed` and `analysis`."""
     with isolated_runs():
         runs: list[dict[str, Any]] = json.loads(_core.analyze(Request(scenario, set)))["runs"]
     return runs
@@ -145,5 +139,5 @@ def open_problem(source: Scenario | Run, *, set: Mapping[str, Any] | None = None
         request.memory |= {
             f"memory:{file.name}": file.read_bytes() for file in source._folder.parents[1].glob("inputs/*")
         }
-    with own_threads(), isolated_runs():
+    with restoring_torch_threads(), isolated_runs():
         return Problem(*_core.open_problem(request))

@@ -12,7 +12,7 @@ Term = tuple[int, int]
 
 @dataclass(frozen=True)
 class Caches:
-    """How the files are cut, and what the users hold."""
+    """How files are split into packets, and what each user caches."""
 
     users: int
     files: int

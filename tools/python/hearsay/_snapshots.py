@@ -1,7 +1,6 @@
-"""Copies of the users' variables, by which what one run changes is undone before the next."""
+"""Snapshots of the user's variables, to undo one run's changes before the next."""
 
 import copy
-import io
 import pickle
 import types
 from collections import deque
@@ -9,6 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+
+from hearsay import _pickling
 
 _MISSING = object()
 _LARGEST_ARRAY = 16 << 20  # bytes; a larger one is data, and copying it would cost more than it protects
@@ -21,21 +22,21 @@ class Snapshot:
         raise NotImplementedError
 
     def change(self) -> tuple[Any] | None:
-        """For a checkpoint: what it holds now, unless that is what it held before."""
+        """For a checkpoint: the current contents, or None if they are unchanged."""
         raise NotImplementedError
 
     def put(self, contents: Any) -> None:
-        """Makes it hold what `change` gave."""
+        """Sets the contents to a value from `change`."""
         raise NotImplementedError
 
     def collect(self) -> None:
-        """After a run, and before `restore`: keeps what the run has left here for its author."""
+        """Called after a run and before `restore`. Keeps the run's changes for the user to see later."""
 
     def finish(self) -> None:
         """After the study, and after `restore`: puts back what was collected."""
 
 
-class _Variable(Snapshot):
+class Variable(Snapshot):
     """A global variable, or one of a closure."""
 
     def __init__(self, space: Any, name: str) -> None:
@@ -157,10 +158,6 @@ class _Container(Snapshot):
         self.put(self._collected)
 
 
-def snapshot_of_variable(space: dict[str, Any], name: str) -> Snapshot:
-    return _Variable(space, name)
-
-
 def snapshots_of(value: Any) -> dict[object, Snapshot]:
     """By a key that is the same whenever the same state is reached."""
     if isinstance(value, list | deque | set | dict):
@@ -170,42 +167,22 @@ def snapshots_of(value: Any) -> dict[object, Snapshot]:
     if isinstance(value, type):
         return {id(value): _ClassAttributes(value)}
     if isinstance(value, types.FunctionType):
-        return {id(cell): _Variable(cell, "") for cell in value.__closure__ or ()}
+        return {id(cell): Variable(cell, "") for cell in value.__closure__ or ()}
     return {}
 
 
-class _Pickler(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, places: dict[int, int]) -> None:
-        super().__init__(file)
-        self._places = places
-
-    def persistent_id(self, value: Any) -> int | None:
-        return self._places.get(id(value))
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, saved: bytes, objects: list[Any]) -> None:
-        super().__init__(io.BytesIO(saved))
-        self._objects = objects
-
-    def persistent_load(self, place: int) -> Any:
-        return self._objects[place]
-
-
 def save_changes(snapshots: list[Snapshot], objects: list[Any]) -> dict[int, bytes]:
-    """By the snapshot's place. `objects` were there before the study, and are saved as references."""
+    """The pickled changes, by snapshot index. `objects` existed before the study, and are saved as references."""
     places = {id(value): place for place, value in enumerate(objects)}
     saved = {}
     for place, snapshot in enumerate(snapshots):
         if change := snapshot.change():
-            with suppress(
-                pickle.PicklingError, TypeError, AttributeError
-            ):  # as an open file, which the code opens again
-                _Pickler(file := io.BytesIO(), places).dump(change[0])
-                saved[place] = file.getvalue()
+            # The code recreates values that cannot be pickled, such as open files.
+            with suppress(pickle.PicklingError, TypeError, AttributeError):
+                saved[place] = _pickling.dumps(change[0], places)
     return saved
 
 
 def load_changes(saved: dict[int, bytes], snapshots: list[Snapshot], objects: list[Any]) -> None:
     for place, contents in saved.items():
-        snapshots[place].put(_Unpickler(contents, objects).load())
+        snapshots[place].put(_pickling.load(objects, contents))

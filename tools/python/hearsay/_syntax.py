@@ -43,7 +43,7 @@ def _code_inside(code: types.CodeType) -> Iterator[types.CodeType]:
 
 
 def names_in(code: types.CodeType) -> list[str]:
-    """Those that it or a function inside it may look up."""
+    """The names that the code, or a function nested in it, may look up."""
     return sorted({name for part in _code_inside(code) for name in part.co_names})
 
 
@@ -80,7 +80,7 @@ def _functions_in(source: bytes) -> dict[tuple[int, bytes], bytes]:
 
 
 def source_of(code: types.CodeType) -> bytes:
-    """Of its file or its notebook's cell; empty if there is none."""
+    """The source of the code's file or notebook cell; empty if there is none."""
     file = Path(code.co_filename)
     return file.read_bytes() if file.is_file() else "".join(linecache.getlines(code.co_filename)).encode()
 

@@ -1,4 +1,4 @@
-"""All that needs PyTorch. It is imported only when a user's code has imported that."""
+"""Everything that needs PyTorch. Imported only after the user's code has imported torch."""
 
 import copy
 import math
@@ -30,16 +30,13 @@ def copy_module(module: Any) -> Any:
 
 
 def every_gpu() -> list[Any]:
-    return (
-        [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
-        if torch.cuda.is_initialized()
-        else []
-    )
+    count = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
+    return [torch.device("cuda", index) for index in range(count)]
 
 
 @contextmanager
 def seeded(seed: int, devices: Sequence[Any]) -> Iterator[None]:
-    """Seeds the generators of the processor and of these devices, and gives the caller's state back afterwards."""
+    """Seeds the generators of the CPU and of these devices, and restores their state afterwards."""
     gpus = [torch.cuda.default_generators[device.index] for device in devices if device.type == "cuda"]
     states = [(generator, generator.get_state()) for generator in (torch.default_generator, *gpus)]
     if any(device.type not in ("cpu", "cuda") for device in devices):
@@ -78,7 +75,7 @@ def _buffer_places(module: Any) -> list[tuple[Any, str]]:
 
 
 def _write(tensor: Any, values: Any) -> None:
-    # A mean of counters is rounded, where a cast would cut it.
+    # A mean of integer counters is rounded, since a cast would truncate it.
     tensor.copy_(values if tensor.is_floating_point() else values.round())
 
 
@@ -114,7 +111,7 @@ def flatten(module: Any, is_built_in: bool, state: Mapping[str, Any], dtype: DTy
 
 
 def build_net(layers: Sequence[tuple[str, int, int, int, float]], image: tuple[int, ...], dtype: DTypeLike) -> Any:
-    """The twin of a built-in net, from each layer's form, outputs, window, padding and rate of dropout."""
+    """The PyTorch equivalent of a built-in net, from each layer's form, outputs, window, padding and dropout rate."""
     modules = []
     shape = image
     with seeded(0, []):
@@ -198,7 +195,7 @@ class TorchLearner:
         self._copied = []
         for parameter, view in zip(self._parameters, _views(self.x, self._parameters), strict=True):
             if parameter.device.type == "cpu" and parameter.stride() == view.stride():
-                parameter.data = view  # it reads x where it lies
+                parameter.data = view  # shares memory with x
             else:
                 self._copied.append((parameter, view))
 
@@ -236,7 +233,7 @@ class TorchLearner:
             if wants_gradient:
                 self._take_gradient(loss)
         if not trains:
-            return loss.item(), self._count_right(outputs, targets) if self.predicts else 0
+            return loss.item(), self._count_correct(outputs, targets) if self.predicts else 0
         for place, view in zip(self._places, self._buffer_views, strict=True):
             view.copy_(getattr(*place).detach())
         return 0, 0
@@ -249,7 +246,7 @@ class TorchLearner:
             else:
                 view.copy_(gradient.to_dense() if gradient.is_sparse else gradient)
 
-    def _count_right(self, outputs: Any, targets: Any) -> float:
+    def _count_correct(self, outputs: Any, targets: Any) -> float:
         predicted = self._predict(outputs)
         if predicted.shape != targets.shape:
             raise ValueError(f"predict must give one class for each row, but gave the shape {tuple(predicted.shape)}")

@@ -23,12 +23,12 @@ break CONDITIONS      stop where all hold: node N, kind KIND, round N, METRIC < 
 delete                remove all breakpoints
 print [NODE] [NAME]   a node's state; by default that of the current event's node
 payload               the values in the current event's message
-metrics               the metrics of this moment
+metrics               the current metrics
 why [EVENT]           the chain of causes
 quit
 )";
 
-std::uint64_t whole_word(const Lines& words, std::size_t at, std::optional<std::uint64_t> fallback = {}) {
+std::uint64_t integer_argument(const Lines& words, std::size_t at, std::optional<std::uint64_t> fallback = {}) {
     if (at >= words.size() && fallback) return *fallback;
     const std::optional<double> value = at < words.size() ? parse_decimal(words[at]) : std::nullopt;
     if (!value || *value < 0 || *value > 1e15 || *value != std::trunc(*value))
@@ -45,16 +45,16 @@ std::string describe_node(World& world, std::uint32_t node, const std::string& n
     const NamedValues state = agents[node]->state();
     std::string text;
     Lines names;
-    for (const auto& [key, figure] : state) {
+    for (const auto& [key, value] : state) {
         names.push_back(key);
-        const auto* values = std::get_if<Numbers>(&figure);
+        const auto* values = std::get_if<Numbers>(&value);
         if (key == name)
             return fmt::format(
                 "node {} {} = {}\n", node, key,
-                values != nullptr ? fmt::format("[{}]", fmt::join(*values, ", ")) : measured_text(figure));
-        text += fmt::format("  {} = {}", key, measured_text(figure));
+                values != nullptr ? fmt::format("[{}]", fmt::join(*values, ", ")) : measured_text(value));
+        text += fmt::format("  {} = {}", key, measured_text(value));
         if (values != nullptr && values->size() > 1) {
-            const auto odd = std::ranges::find_if_not(*values, [](double value) { return std::isfinite(value); });
+            const auto odd = std::ranges::find_if_not(*values, [](double element) { return std::isfinite(element); });
             text +=
                 odd != values->end()
                     ? fmt::format(", not finite at index {}", odd - values->begin())
@@ -73,7 +73,7 @@ Debugger::Debugger(TraceFile& trace, Replayer& replayer, std::ostream& out)
     replayer_.keep_checkpoints();
 }
 
-bool Debugger::converse(std::istream& in, bool prompts) {
+bool Debugger::run_commands(std::istream& in, bool prompts) {
     bool understood = true;
     show_position();
     for (std::string line; out_ << (prompts ? "(hearsay) " : "") << std::flush, std::getline(in, line);) {
@@ -107,11 +107,11 @@ void Debugger::execute(const std::string& command, const Lines& words) {
     if (command == "delete") breakpoints_.clear();
     if (command == "print") print(words);
     if (command == "metrics") {
-        for (const auto& [name, figure] : replayer_.world().measure())
-            out_ << fmt::format("  {} = {}\n", name, measured_text(figure, name));
+        for (const auto& [name, value] : replayer_.world().measure())
+            out_ << fmt::format("  {} = {}\n", name, measured_text(value, name));
     }
     if (command == "why") {
-        for (const EventRecord& cause : trace_.causes(whole_word(words, 1, here), 12))
+        for (const EventRecord& cause : trace_.causes(integer_argument(words, 1, here), 12))
             out_ << describe_event(cause) << '\n';
     }
     if (command == "payload" && here > 0) {
@@ -124,15 +124,15 @@ void Debugger::execute(const std::string& command, const Lines& words) {
     }
 
     if (command == "step") {
-        replayer_.run_to(here + whole_word(words, 1, 1));
+        replayer_.run_to(here + integer_argument(words, 1, 1));
     } else if (command == "back") {
-        replayer_.run_to(here - std::min(here, whole_word(words, 1, 1)));
+        replayer_.run_to(here - std::min(here, integer_argument(words, 1, 1)));
     } else if (command == "goto") {
         const std::optional<Time> time =
             words.size() > 1 && !parse_decimal(words[1]) ? parse_time(words[1]) : std::nullopt;
-        replayer_.run_to(time ? ~std::uint64_t{0} : whole_word(words, 1), time.value_or(Time::never()));
+        replayer_.run_to(time ? ~std::uint64_t{0} : integer_argument(words, 1), time.value_or(Time::never()));
     } else if (command == "continue") {
-        run_on();
+        run_to_breakpoint();
     } else {
         return;
     }
@@ -158,7 +158,7 @@ void Debugger::add_breakpoint(const Lines& words) {
             breakpoint.kind = parse_event_kind(next);
         } else if (words[at] == "node" || words[at] == "round") {
             (words[at] == "node" ? breakpoint.node : breakpoint.round) =
-                static_cast<std::uint32_t>(whole_word(words, at + 1));
+                static_cast<std::uint32_t>(integer_argument(words, at + 1));
         } else {
             throw InputError(fmt::format(
                 "unknown condition \"{}\": expected node, kind, round, or a metric with < or >", words[at]));
@@ -168,19 +168,20 @@ void Debugger::add_breakpoint(const Lines& words) {
     out_ << fmt::format("Breakpoint {}: {}\n", breakpoints_.size(), breakpoint.text);
 }
 
-// Measuring costs a pass over the nodes, so a condition on a metric alone is tested as each new round starts.
+// Measuring visits every node, so a condition on only a metric is tested once per round.
 bool Debugger::is_hit(const Breakpoint& breakpoint, bool is_new_round) {
     const EventRecord& event = replayer_.last_event();
-    if (breakpoint.node.value_or(index(event.node)) != index(event.node) ||
-        breakpoint.kind.value_or(event.kind) != event.kind || breakpoint.round.value_or(event.round) != event.round)
-        return false;
+    const bool matches_node = !breakpoint.node || *breakpoint.node == index(event.node);
+    const bool matches_kind = !breakpoint.kind || *breakpoint.kind == event.kind;
+    const bool matches_round = !breakpoint.round || *breakpoint.round == event.round;
+    if (!matches_node || !matches_kind || !matches_round) return false;
     if (breakpoint.metric.empty()) return true;
     if (!is_new_round && !breakpoint.node && !breakpoint.kind) return false;
     const double value = replayer_.world().measure().number(breakpoint.metric);
     return breakpoint.is_below ? value < breakpoint.threshold : value > breakpoint.threshold;
 }
 
-void Debugger::run_on() {
+void Debugger::run_to_breakpoint() {
     if (breakpoints_.empty()) replayer_.run_to(~std::uint64_t{0});
     for (std::uint32_t latest_round = replayer_.last_event().round; !replayer_.has_ended();) {
         replayer_.run_to(replayer_.position() + 1);
@@ -197,7 +198,7 @@ void Debugger::run_on() {
 void Debugger::print(const Lines& words) {
     std::size_t at = words.size() > 2 && words[1] == "node" ? 2 : 1;
     const bool names_node = at < words.size() && parse_decimal(words[at]);
-    const std::uint64_t node = names_node                  ? whole_word(words, at++)
+    const std::uint64_t node = names_node                  ? integer_argument(words, at++)
                                : replayer_.position() == 0 ? 0
                                                            : index(replayer_.last_event().node);
     out_ << describe_node(replayer_.world(), static_cast<std::uint32_t>(std::min<std::uint64_t>(node, ~0U)),

@@ -6,16 +6,16 @@
 
 namespace hearsay {
 
-/// A node's named state, a line for each name. `name` picks one, which is then shown whole.
+/// A node's named state, one line for each name. If `name` is given, prints only that value, in full.
 std::string describe_node(World& world, std::uint32_t node, const std::string& name = "");
 
-/// Steps through a replay. Going back executes the run again from its start.
+/// Steps through a replay. Going back re-executes the run from a saved state or from its start.
 class Debugger {
 public:
     Debugger(TraceFile& trace, Replayer& replayer, std::ostream& out);
 
     /// Reads commands until `quit` or the end of the input. Returns whether all were understood.
-    bool converse(std::istream& in, bool prompts);
+    bool run_commands(std::istream& in, bool prompts);
 
 private:
     struct Breakpoint {
@@ -30,7 +30,7 @@ private:
 
     void execute(const std::string& command, const Lines& words);
     void add_breakpoint(const Lines& words);
-    void run_on();
+    void run_to_breakpoint();
     void print(const Lines& words);
     void show_position();
     [[nodiscard]] bool is_hit(const Breakpoint& breakpoint, bool is_new_round);
@@ -39,7 +39,6 @@ private:
     Replayer& replayer_;
     std::ostream& out_;
     std::vector<Breakpoint> breakpoints_;
-    std::string payload_;
 };
 
 }  // namespace hearsay

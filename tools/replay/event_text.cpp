@@ -28,7 +28,9 @@ Numbers values_of(const Part& part) {
     }
 }
 
-std::string short_digest(const EventRecord& event) { return fmt::format("{:08x}", event.digest & trace::kDigestMask); }
+std::string short_payload_hash(const EventRecord& event) {
+    return fmt::format("{:08x}", event.digest & trace::kDigestMask);
+}
 
 const char* preposition_of_peer(EventKind kind) {
     if (kind == events::kFlowEnd) return "to";
@@ -41,7 +43,7 @@ std::string describe_event(const EventRecord& event) {
     std::string what;
     if (event.peer != NodeId::none) what += fmt::format("{} {}, ", preposition_of_peer(event.kind), index(event.peer));
     if (carries_message(event.kind))
-        what += fmt::format("{} bits, payload {}, ", event.bits.count, short_digest(event));
+        what += fmt::format("{} bits, payload {}, ", event.bits.count, short_payload_hash(event));
     if (event.phase != 0) what += fmt::format("phase {}, ", event.phase);
     if (event.detail != 0) what += fmt::format("detail {}, ", event.detail);
     what += event.parent == 0 ? "from the start" : fmt::format("after #{}", event.parent);
@@ -64,7 +66,7 @@ Json event_to_json(const EventRecord& event) {
               {"node", index(event.node)}, {"peer", event.peer == NodeId::none ? Json() : Json(index(event.peer))},
               {"round", event.round},      {"phase", event.phase},
               {"detail", event.detail}};
-    if (carries_message(event.kind)) json.update({{"bits", event.bits.count}, {"digest", short_digest(event)}});
+    if (carries_message(event.kind)) json.update({{"bits", event.bits.count}, {"digest", short_payload_hash(event)}});
     return json;
 }
 

@@ -13,7 +13,7 @@ struct Span {
     std::size_t comma = std::string::npos;  ///< the one after it
 };
 
-/// Past white space and comments.
+/// Skips white space and comments.
 std::size_t skip_blank(const std::string& text, std::size_t at) {
     while ((at = text.find_first_not_of(" \t\r\n", at)) != std::string::npos && text[at] == '/') {
         at = text[at + 1] == '/' ? text.find_first_of("\r\n", at) : text.find("*/", at + 2) + 2;
@@ -63,7 +63,7 @@ void append_child(std::string& text, std::size_t open, const std::string& child)
     if (!spans.empty()) text.insert(after, ",");
 }
 
-/// Where the list `expect` opens. It is added if there is none.
+/// The position of the opening bracket of `expect`. Adds the list if it is missing.
 std::size_t open_expect(std::string& text) {
     const std::size_t root = skip_blank(text, text.starts_with("\xef\xbb\xbf") ? 3 : 0);
     std::size_t end = 0;

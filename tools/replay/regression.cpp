@@ -15,8 +15,8 @@
 namespace hearsay {
 namespace {
 
-constexpr std::size_t kMostRecorded = 64;
-constexpr std::size_t kCheckpointDigits = 12;  ///< half for each strictness
+constexpr std::size_t kMaxRecorded = 64;
+constexpr std::size_t kMarkDigits = 12;  ///< half for the timing hash, half for the payload hash
 
 bool names_run(const Json& rule, const Point& point, std::size_t repeat) {
     return rule.contains("fingerprint") && rule["applies"] == true && !point.is_trial && point.matches(rule) &&
@@ -30,7 +30,7 @@ Json rule_for(const Scenario& scenario, const Point& point, std::size_t repeat) 
     return Json::object();
 }
 
-std::string checkpoint_text(const RunResult& run) {
+std::string marks_text(const RunResult& run) {
     std::string text;
     for (const FingerprintMark& mark : run.fingerprints)
         text += fmt::format("{:.6}{:.6}", hex(mark.timing), hex(mark.payload));
@@ -40,16 +40,16 @@ std::string checkpoint_text(const RunResult& run) {
 std::string find_window(const Json& rule, const RunResult& run, bool with_payloads) {
     if (!rule.contains("checkpoints") || !rule.contains("spacing")) return "";
     const std::string recorded = rule["checkpoints"];
-    const std::string found = checkpoint_text(run);
+    const std::string found = marks_text(run);
     const auto agrees = [&](std::size_t at) {
-        const std::size_t digits = with_payloads ? kCheckpointDigits : kCheckpointDigits / 2;
+        const std::size_t digits = with_payloads ? kMarkDigits : kMarkDigits / 2;
         return at < std::min(recorded.size(), found.size()) && recorded.compare(at, digits, found, at, digits) == 0;
     };
     std::size_t equal = 0;
-    while (agrees(equal * kCheckpointDigits)) ++equal;
+    while (agrees(equal * kMarkDigits)) ++equal;
     const std::uint64_t spacing = rule["spacing"];
-    return fmt::format("; the run first parted in events {} to {}{}", equal * spacing + 1, (equal + 1) * spacing,
-                       equal * kCheckpointDigits >= recorded.size() ? ", or in its final state" : "");
+    return fmt::format("; the run first differs in events {} to {}{}", equal * spacing + 1, (equal + 1) * spacing,
+                       equal * kMarkDigits >= recorded.size() ? ", or in its final state" : "");
 }
 
 Verdict judge_fingerprint(const Json& rule, const RunResult& run, const ResultFolder& folder) {
@@ -84,12 +84,12 @@ Json record_run(const Point& point, std::size_t repeat, const RunResult& run, co
     if (old_rule.contains("strictness")) entry["strictness"] = old_rule["strictness"];
     entry["behaviour"] = kBehaviourVersion;
     entry["spacing"] = run.fingerprints.empty() ? Fingerprint::kBlockEvents : run.fingerprints[0].events;
-    entry["checkpoints"] = checkpoint_text(run);
+    entry["checkpoints"] = marks_text(run);
     if (Json pins = to_json(run.pins); !pins.empty()) entry["pins"] = std::move(pins);
     return entry;
 }
 
-/// Every run of a small study; of a larger one, each point's first.
+/// A small study records every run, and a larger one only each point's first.
 std::size_t recorded_repeats(const Point& point, const Scenario& scenario) {
     return point.repeats * scenario.points().size() <= 8 ? point.repeats : 1;
 }
@@ -99,7 +99,7 @@ void record_fingerprints(const std::string& path, const Scenario& scenario, cons
     const std::filesystem::path file = std::filesystem::canonical(path);
     std::vector<Json> entries;
     for (const Point& point : summary.manifest.points) {
-        for (std::size_t repeat = 0; entries.size() < kMostRecorded && repeat < recorded_repeats(point, scenario);
+        for (std::size_t repeat = 0; entries.size() < kMaxRecorded && repeat < recorded_repeats(point, scenario);
              ++repeat) {
             const RunResult run = folder.read(point, repeat).value();
             Json& entry = entries.emplace_back(
@@ -154,10 +154,14 @@ std::vector<Verdict> check_scenario(const std::string& path, Lab& lab, const Che
 
     std::vector<Verdict> verdicts = summary.verdicts;
     const auto failure = std::ranges::find(summary.failures, false, &FailedRun::is_expected);
-    const bool is_well = failure == summary.failures.end();
-    verdicts.push_back({"every run ends as expected", is_well,
-                        is_well ? "so" : fmt::format("{} {}: {}", failure->id, failure->status, failure->reason)});
-    options.update ? record_fingerprints(path, scenario, summary) : judge_fingerprints(scenario, summary, verdicts);
+    const bool all_ended_as_expected = failure == summary.failures.end();
+    verdicts.push_back(
+        {"every run ends as expected", all_ended_as_expected, all_ended_as_expected ? "so" : failure->describe()});
+    if (options.update) {
+        record_fingerprints(path, scenario, summary);
+    } else {
+        judge_fingerprints(scenario, summary, verdicts);
+    }
     return verdicts;
 }
 

@@ -12,7 +12,8 @@
 
 namespace hearsay {
 
-Replayer::Replayer(TraceFile& trace, Lab& lab, Wanted wanted) : trace_(trace), lab_(lab), wanted_(std::move(wanted)) {
+Replayer::Replayer(TraceFile& trace, Lab& lab, MeasurementRequest wanted)
+    : trace_(trace), lab_(lab), wanted_(std::move(wanted)) {
     const std::string& path = trace.reader().path();
     lab.store.memory.merge(trace.reader().inputs());
     for (const Json& input : trace.header()["inputs"]) {
@@ -53,20 +54,20 @@ void Replayer::restart(const Saved* saved) {
 }
 
 void Replayer::keep_checkpoints() {
-    constexpr std::uint64_t kMostCheckpoints = 100;
-    constexpr std::uint64_t kLeastSpacing = 256;
-    checkpoint_spacing_ = std::max(trace_.reader().events() / kMostCheckpoints, kLeastSpacing);
+    constexpr std::uint64_t kMaxCheckpoints = 100;
+    constexpr std::uint64_t kMinSpacing = 256;
+    checkpoint_spacing_ = std::max(trace_.reader().events() / kMaxCheckpoints, kMinSpacing);
 }
 
 void Replayer::save_checkpoint() {
-    constexpr std::size_t kMostBytes = std::size_t{256} << 20;
+    constexpr std::size_t kMaxBytes = std::size_t{256} << 20;
     try {
         checkpoints_.push_back({run_->saved_state(), last_});
     } catch (const StateVisit::Unlisted&) {
         checkpoint_spacing_ = 0;
         return;
     }
-    if (checkpoints_.size() * checkpoints_.back().state.size() <= kMostBytes) return;
+    if (checkpoints_.size() * checkpoints_.back().state.size() <= kMaxBytes) return;
     checkpoint_spacing_ *= 2;
     std::erase_if(checkpoints_, [&](const Saved& saved) { return saved.last.number % checkpoint_spacing_ != 0; });
 }
@@ -138,7 +139,7 @@ void Replayer::run_to(std::uint64_t event, Time time) {
         save_checkpoint();
     }
     world().advance(trace_.ending().is_null() ? std::min(event, trace_.reader().events()) : event, time);
-    // A run that stops by time, or for want of events, learns so only on looking further.
+    // A run that stops at a time limit or on an empty queue detects that only when it looks for the next event.
     if (!trace_.ending().is_null() && position() == trace_.reader().events())
         world().advance(position() + 1, Time::never());
 }
@@ -168,7 +169,9 @@ void Replayer::verify_ending() {
     }
 }
 
-bool scan_with_payloads(TraceFile& trace, Lab& lab, const EventFilter& filter, const Replayer::Listener& visit) {
+bool scan_events(TraceFile& trace, Lab& lab, const EventFilter& filter, bool with_payloads,
+                 const Replayer::Listener& visit) {
+    if (!with_payloads) return trace.scan(filter, [&](const EventRecord& record) { visit(record, nullptr); });
     if (trace.header()["scenario"].value(Json::json_pointer("/record/trace"), Json()) == "payloads") {
         return trace.scan(filter, [&](const EventRecord& record) {
             Payload payload;

@@ -35,7 +35,7 @@ struct NodeSpans {
     Time last_seen;
 };
 
-/// Messages that arrive after the last update hold nothing up.
+/// Ignores messages that arrive after the last update, since they delay nothing.
 EventRecord last_step(TraceFile& trace) {
     for (std::uint64_t number = trace.reader().events(); number > 0; --number) {
         const EventRecord event = trace.event(number);

@@ -4,7 +4,7 @@
 
 namespace hearsay {
 
-/// Where some time went. Each moment counts once, under the first of `away`, `computing` and `sending` that applies.
+/// A breakdown of time. Each instant counts once, under the first of `away`, `computing` and `sending` that applies.
 struct TimeUse {
     Time computing{};
     Time sending{};  ///< a message was under way: queued, being sent or in flight
@@ -25,18 +25,18 @@ struct TimeUses {
     std::map<Link, LinkUse> by_link{};
 };
 
-/// The chain of causes that ends in a run's last step. Had any part of it been shorter, only another chain could have
-/// kept the run as long.
+/// The chain of causes that ends in a run's last step. Shortening any part of it shortens the run, unless another chain
+/// is as long.
 struct CriticalPath {
     TimeUses uses{};
-    std::vector<std::uint64_t> events{};  ///< those among the numbers that were asked for, descending
+    std::vector<std::uint64_t> events{};  ///< the event numbers within the requested range, descending
 };
 
 CriticalPath find_critical_path(TraceFile& trace, DropCauses& drop_causes,
                                 std::pair<std::uint64_t, std::uint64_t> numbers);
 
-/// Of these nodes, or of all, between two times. A node's account ends at its last event, since work that the run's
-/// stop cut short is in none.
+/// The time use of these nodes (or all) in a window. Each node is counted up to its last event, since work that the
+/// stop interrupts has no event.
 TimeUses account_for_time(TraceFile& trace, DropCauses& drop_causes, std::pair<Time, Time> window,
                           const std::vector<std::uint32_t>& nodes);
 

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::uint64_t kTimelineEvents = 1'000'000;
 constexpr std::uint64_t kTimelineEventsWithPayloads = 100'000;
-constexpr std::size_t kMostLinksListed = 200;
+constexpr std::size_t kMaxLinksListed = 200;
 
 /// For each level of a channel use, the users of the message on it.
 Json level_users(const Payload& payload) {
@@ -109,7 +109,7 @@ Json uses_json(const TimeUses& uses) {
         nodes.push_back({node, use.computing.ns, use.sending.ns, use.waiting.ns, use.away.ns});
     std::vector<std::pair<Link, LinkUse>> by_use(uses.by_link.begin(), uses.by_link.end());
     std::ranges::stable_sort(by_use, std::greater(), [](const auto& link) { return link.second.busy; });
-    by_use.resize(std::min(by_use.size(), kMostLinksListed));
+    by_use.resize(std::min(by_use.size(), kMaxLinksListed));
     Json links = Json::array();
     for (const auto& [ends, use] : by_use)
         links.push_back({ends.first, ends.second, use.busy.ns, use.messages, use.lost});
@@ -129,7 +129,7 @@ std::vector<std::int64_t> absences_among(const EventColumns& events, DropCauses&
     return numbers;
 }
 
-/// The server or the transmitter, which is the last node; -1 among peers.
+/// The server or the transmitter, which is the last node; -1 in a peer-to-peer network.
 std::int64_t hub_of(const Json& header) {
     const Json& network = header["scenario"]["network"];
     if (network.contains("channel")) return std::ssize(header["links"]);
@@ -146,22 +146,20 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool
     const bool is_caching = header["scenario"].contains(Json::json_pointer("/network/channel"));
     DropCauses drop_causes(trace, lab);
     EventColumns events;
-    const auto add = [&](const EventRecord& event, const Payload* payload = nullptr) {
+    const auto add = [&](const EventRecord& event, const Payload* payload) {
         const Time start = trace.start_of(event);
         const bool has_levels = is_caching && payload != nullptr && event.round > 0;
         events.add(event, start, event.kind == events::kDrop ? drop_causes.reason_for(event, start) : "",
                    with_payloads && payload != nullptr ? describe_payload(*payload) : "",
                    has_levels ? dump_json(level_users(*payload)) : "");
     };
-    const bool is_cut =
-        is_caching || with_payloads ? scan_with_payloads(trace, lab, filter, add) : trace.scan(filter, add);
+    const bool is_cut = scan_events(trace, lab, filter, is_caching || with_payloads, add);
 
     Lines warnings = trace.warnings_about(filter);
     if (is_cut) {
         warnings.push_back(
             fmt::format("The page is cut off after {} events, at {}, and lacks what was under way then. Choose a "
-                        "window with --time, "
-                        "--round or --event, or raise --limit.",
+                        "window with --time, --round or --event, or raise --limit.",
                         events.count, format_time(events.last.time)));
     }
     if (!drop_causes.obstacle().empty()) warnings.push_back(drop_causes.obstacle());

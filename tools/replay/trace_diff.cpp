@@ -10,7 +10,7 @@
 namespace hearsay {
 namespace {
 
-/// The events up to which the traces' checkpoints agree, so that no block before it need be read.
+/// The number of leading events over which the fingerprint marks agree. Their blocks need not be read.
 std::uint64_t known_equal(const std::vector<trace::BlockInfo>& a, const std::vector<trace::BlockInfo>& b,
                           bool with_payloads) {
     std::uint64_t equal = 0;

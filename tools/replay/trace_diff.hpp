@@ -7,7 +7,7 @@
 
 namespace hearsay {
 
-/// Where two traces first part, with the events around it and how their scenarios differ. Empty if they do not.
+/// Describes the first difference, the events around it and how the scenarios differ. Empty if the traces match.
 std::optional<std::string> compare_traces(TraceFile& a, TraceFile& b, bool with_payloads, std::size_t context = 3);
 
 }  // namespace hearsay

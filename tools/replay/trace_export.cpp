@@ -15,12 +15,12 @@ double microseconds(Time time) { return static_cast<double>(time.ns) / 1e3; }
 }  // namespace
 
 void export_lines(TraceFile& trace, Lab& lab, const EventFilter& filter, bool with_payloads, const TextSink& write) {
-    const auto write_event = [&](const EventRecord& event, const Payload* payload = nullptr) {
+    const auto write_event = [&](const EventRecord& event, const Payload* payload) {
         Json line = event_to_json(event);
         if (payload != nullptr) line["payload"] = payload_to_json(*payload);
         write(dump_json(line) + "\n");
     };
-    with_payloads ? scan_with_payloads(trace, lab, filter, write_event) : trace.scan(filter, write_event);
+    scan_events(trace, lab, filter, with_payloads, write_event);
 }
 
 void export_perfetto(TraceFile& trace, Lab& lab, const EventFilter& filter, bool with_payloads, const TextSink& write) {
@@ -37,7 +37,7 @@ void export_perfetto(TraceFile& trace, Lab& lab, const EventFilter& filter, bool
         write(fmt::format(",\n{{\"pid\":1,\"tid\":{},\"ts\":{:.3f},\"cat\":\"event\",{}}}", track, microseconds(time),
                           fields));
     };
-    const auto add_event = [&](const EventRecord& event, const Payload* payload = nullptr) {
+    const auto add_event = [&](const EventRecord& event, const Payload* payload) {
         const Time start = trace.start_of(event);
         if (events::is_arrival(event.kind)) {
             add(event.peer, start, R"("ph":"X","name":"send","dur":0)");
@@ -52,7 +52,7 @@ void export_perfetto(TraceFile& trace, Lab& lab, const EventFilter& filter, bool
         if (events::is_arrival(event.kind))
             add(event.node, event.time, fmt::format(R"("ph":"f","bp":"e","name":"message","id":{})", event.number));
     };
-    with_payloads ? scan_with_payloads(trace, lab, filter, add_event) : trace.scan(filter, add_event);
+    scan_events(trace, lab, filter, with_payloads, add_event);
     write("\n]}\n");
 }
 

@@ -10,16 +10,18 @@ namespace hearsay {
 
 bool EventFilter::accepts(const EventRecord& event) const {
     const auto is_an_end = [&](std::uint32_t node) { return node == index(event.node) || node == index(event.peer); };
-    return event.number >= events.first && event.number <= events.second && event.time >= times.first &&
-           event.time <= times.second && event.round >= rounds.first && event.round <= rounds.second &&
-           (nodes.empty() || std::ranges::any_of(nodes, is_an_end)) &&
-           (kinds.empty() || std::ranges::count(kinds, event.kind) > 0) && (!further_test || further_test(event));
+    const auto is_in = [](auto value, const auto& range) { return value >= range.first && value <= range.second; };
+    if (!is_in(event.number, events) || !is_in(event.time, times) || !is_in(event.round, rounds)) return false;
+    if (!nodes.empty() && std::ranges::none_of(nodes, is_an_end)) return false;
+    if (!kinds.empty() && std::ranges::count(kinds, event.kind) == 0) return false;
+    return !further_test || further_test(event);
 }
 
 bool EventFilter::may_accept(const trace::BlockInfo& block) const {
-    return block.mark.events >= events.first && block.first_event <= events.second && block.last_time >= times.first &&
-           block.first_time <= times.second && block.greatest_round >= rounds.first &&
-           block.least_round <= rounds.second;
+    const bool overlaps_events = block.mark.events >= events.first && block.first_event <= events.second;
+    const bool overlaps_times = block.last_time >= times.first && block.first_time <= times.second;
+    const bool overlaps_rounds = block.greatest_round >= rounds.first && block.least_round <= rounds.second;
+    return overlaps_events && overlaps_times && overlaps_rounds;
 }
 
 TraceFile::TraceFile(const std::string& path)

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <functional>
-#include <optional>
 
 #include "models/network/transport/events.hpp"
 #include "sim/config/json.hpp"
@@ -24,7 +23,7 @@ struct EventFilter {
     std::function<bool(const EventRecord&)> further_test{};
 };
 
-/// A trace with its header read, and a few blocks kept for looking back.
+/// A trace with a parsed header and a cache of recently read blocks.
 class TraceFile {
 public:
     explicit TraceFile(const std::string& path);
@@ -40,9 +39,9 @@ public:
     std::vector<EventRecord> causes(std::uint64_t number, std::size_t depth);
     /// When a message was sent, or a computation began. Any other event takes no time.
     Time start_of(const EventRecord& event);
-    /// The filter, with all that is under way during its times, whenever it ends.
+    /// Extends the filter to everything in progress during its time range, even if it ends later.
     EventFilter overlapping(EventFilter filter);
-    /// Says which of the filter's nodes, if any, are in no event, or that it accepts nothing.
+    /// Warns of requested nodes that have no events, and of a filter that matches nothing.
     Lines warnings_about(const EventFilter& filter);
 
     /// Visits the accepted events in order. Returns whether the filter's limit cut them short.

@@ -75,7 +75,7 @@ def test_the_critical_path_and_the_use_of_time(desk, browser):
     assert uses["nodes"][1] == [1, 60 * MS, 30 * MS, 515 * MS, 0]
     assert [0, 1, 30 * MS, 6, 0] in uses["links"]
     browser.click("#critical")
-    assert set(browser("[...sight.events].map((at) => events.node[at])")) in ({0, 1}, {0, 3})
+    assert set(browser("[...viewport.events].map((at) => events.node[at])")) in ({0, 1}, {0, 3})
 
 
 def test_keys_pan_zoom_and_heed_the_filters(desk, browser):
@@ -129,7 +129,7 @@ def test_a_million_events_have_a_summary_and_every_node_a_lane(desk, browser):
     go_to(browser, "node 499")
     assert browser("isInSight(499) && !isInSight(500)")
     browser.press("w" * 9)
-    assert not browser("sight.isSummary")
+    assert not browser("viewport.isSummary")
 
 
 def test_a_caching_page_shows_the_chosen_use_and_a_key(desk, browser):

@@ -12,18 +12,18 @@ namespace {
 
 constexpr double kReach = 5;
 
-double warp(const Axis& axis, double value) { return axis.is_log ? std::log10(std::max(value, 1e-320)) : value; }
-double unwarp(const Axis& axis, double place) {
+double to_scale(const Axis& axis, double value) { return axis.is_log ? std::log10(std::max(value, 1e-320)) : value; }
+double from_scale(const Axis& axis, double place) {
     return std::clamp(axis.is_log ? std::pow(10, place) : place, axis.is_log ? 1e-320 : -8e307, 8e307);
 }
 
-Numbers even_ticks(double low, double high, std::size_t most) {
-    const double least_step = (high - low) / static_cast<double>(most);
-    const double power = std::pow(10, std::floor(std::log10(least_step)));
-    const double step = power * (least_step <= 2 * power ? 2 : least_step <= 5 * power ? 5 : 10);
+Numbers even_ticks(double low, double high, std::size_t max_ticks) {
+    const double min_step = (high - low) / static_cast<double>(max_ticks);
+    const double power = std::pow(10, std::floor(std::log10(min_step)));
+    const double step = power * (min_step <= 2 * power ? 2 : min_step <= 5 * power ? 5 : 10);
     Numbers ticks;
     const double first_multiple = std::ceil(low / step);
-    for (std::size_t count = 0; count <= most; ++count) {
+    for (std::size_t count = 0; count <= max_ticks; ++count) {
         const double tick = (first_multiple + static_cast<double>(count)) * step;
         if (tick <= high) ticks.push_back(tick);
     }
@@ -31,10 +31,10 @@ Numbers even_ticks(double low, double high, std::size_t most) {
 }
 
 /// The fewest digits in each decade that give enough ticks.
-Numbers logarithmic_ticks(double low, double high, std::size_t most) {
+Numbers logarithmic_ticks(double low, double high, std::size_t max_ticks) {
     constexpr std::size_t kEnough = 3;
     const double decades = std::log10(high) - std::log10(low);
-    const int stride = std::max(static_cast<int>(std::ceil(decades / static_cast<double>(most))), 1);
+    const int stride = std::max(static_cast<int>(std::ceil(decades / static_cast<double>(max_ticks))), 1);
     const int first = static_cast<int>(std::floor(std::log10(low) / stride)) * stride;
     for (const Numbers& digits : {Numbers{1}, Numbers{1, 2, 5}, Numbers{1, 2, 3, 5, 7}}) {
         Numbers ticks;
@@ -46,7 +46,7 @@ Numbers logarithmic_ticks(double low, double high, std::size_t most) {
         }
         if (ticks.size() >= kEnough || stride > 1) return ticks;
     }
-    return even_ticks(low, high, most);
+    return even_ticks(low, high, max_ticks);
 }
 
 std::string tick_text(double value, const std::string& unit) {
@@ -68,32 +68,32 @@ void Axis::fit(const Numbers& values) {
         std::tie(low, high) = std::pair(limits->front(), limits->back());
         return;
     }
-    const double least = values.empty() ? 0 : warp(*this, std::ranges::min(values));
-    const double greatest = values.empty() ? 0 : warp(*this, std::ranges::max(values));
-    const bool is_flat = greatest - least <= 1e-7 * std::max(std::abs(greatest), is_log ? 1.0 : 0.0);
-    const double room_around_one_value = is_log || greatest == 0 ? 0.5 : 0.05 * std::abs(greatest);
-    const double room = is_flat ? room_around_one_value : 0.03 * greatest - 0.03 * least;
-    low = unwarp(*this, least - room);
-    high = unwarp(*this, greatest + room);
+    const double minimum = values.empty() ? 0 : to_scale(*this, std::ranges::min(values));
+    const double maximum = values.empty() ? 0 : to_scale(*this, std::ranges::max(values));
+    const bool is_flat = maximum - minimum <= 1e-7 * std::max(std::abs(maximum), is_log ? 1.0 : 0.0);
+    const double room_around_one_value = is_log || maximum == 0 ? 0.5 : 0.05 * std::abs(maximum);
+    const double room = is_flat ? room_around_one_value : 0.03 * maximum - 0.03 * minimum;
+    low = from_scale(*this, minimum - room);
+    high = from_scale(*this, maximum + room);
 }
 
 double Axis::place(double value) const {
-    const double start = warp(*this, low);
-    return std::clamp((warp(*this, value) - start) / (warp(*this, high) - start), -kReach, 1 + kReach);
+    const double start = to_scale(*this, low);
+    return std::clamp((to_scale(*this, value) - start) / (to_scale(*this, high) - start), -kReach, 1 + kReach);
 }
 
-double Axis::within_reach(double value) const {
+double Axis::clamped(double value) const {
     const double at = place(value);
     if (at > -kReach && at < 1 + kReach) return value;
-    return unwarp(*this, warp(*this, low) + at * (warp(*this, high) - warp(*this, low)));
+    return from_scale(*this, to_scale(*this, low) + at * (to_scale(*this, high) - to_scale(*this, low)));
 }
 
-std::vector<Axis::Tick> Axis::ticks(std::size_t most) const {
+std::vector<Axis::Tick> Axis::ticks(std::size_t max_ticks) const {
     std::vector<Tick> ticks;
     ticks.reserve(category_labels.size());
     for (const std::string& category : category_labels) ticks.push_back({static_cast<double>(ticks.size()), category});
     if (!ticks.empty()) return ticks;
-    for (const double value : is_log ? logarithmic_ticks(low, high, most) : even_ticks(low, high, most))
+    for (const double value : is_log ? logarithmic_ticks(low, high, max_ticks) : even_ticks(low, high, max_ticks))
         ticks.push_back({value, tick_text(value, unit)});
     return ticks;
 }

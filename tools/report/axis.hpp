@@ -8,28 +8,28 @@
 
 namespace hearsay {
 
-/// What one direction of a plot shows, and how far.
+/// One axis of a plot.
 struct Axis {
     struct Tick {
         double value;
         std::string text;
     };
 
-    /// Sets the ends to the limits, or else to a little beyond these values.
+    /// Sets the range to `limits`, or else to that of these values plus a margin.
     void fit(const Numbers& values);
-    /// 0 at the low end and 1 at the high one. It stays within a few lengths of the axis.
+    /// 0 at the low end and 1 at the high end, clamped to a few axis lengths.
     [[nodiscard]] double place(double value) const;
-    /// The value, or the nearest one that `place` tells apart.
-    [[nodiscard]] double within_reach(double value) const;
-    [[nodiscard]] std::vector<Tick> ticks(std::size_t most) const;
+    /// Clamps a value to the range that `place` can represent.
+    [[nodiscard]] double clamped(double value) const;
+    [[nodiscard]] std::vector<Tick> ticks(std::size_t max_ticks) const;
 
     std::string name;   ///< a metric, a swept key or "variant"
-    std::string label;  ///< what is written beside it
+    std::string label;  ///< the displayed text
     std::string unit{};
     bool is_log = false;
     std::optional<Numbers> limits{};
-    Lines categories{};       ///< if it is not a number: what 0, 1, ... stand for
-    Lines category_labels{};  ///< the same, as they are shown
+    Lines categories{};       ///< for a categorical axis: the names of positions 0, 1, ...
+    Lines category_labels{};  ///< their displayed text
     double low = 0;
     double high = 1;
 };

@@ -12,28 +12,28 @@ namespace hearsay {
 
 std::string describe_analysis(const NamedValues& analysis) {
     std::string text;
-    for (const auto& [name, figure] : analysis) {
-        if (const auto* number = std::get_if<double>(&figure);
-            number != nullptr && std::isfinite(*number) && !traits_of(name).is_guarantee) {
+    for (const auto& [name, value] : analysis) {
+        const auto* number = std::get_if<double>(&value);
+        if (number != nullptr && std::isfinite(*number) && !traits_of(name).is_guarantee) {
             text += fmt::format("  {:<24}{:.9g}\n", name, *number);
-        } else if (!std::holds_alternative<Lines>(figure)) {
-            text += fmt::format("  {:<24}{}\n", name, terminal_text(measured_text(figure, name)));
+        } else if (!std::holds_alternative<Lines>(value)) {
+            text += fmt::format("  {:<24}{}\n", name, terminal_text(measured_text(value, name)));
         }
     }
-    for (const auto& [name, figure] : analysis) {
-        const Lines* lines = std::get_if<Lines>(&figure);
+    for (const auto& [name, value] : analysis) {
+        const Lines* lines = std::get_if<Lines>(&value);
         for (const std::string& line : lines != nullptr ? *lines : Lines()) text += "  " + terminal_text(line) + "\n";
     }
     return text;
 }
 
 std::string describe_results(const StudySummary& summary) {
-    constexpr std::size_t kMostLines = 40;
-    std::string text = final_values(summary, kMostLines).as_text();
+    constexpr std::size_t kMaxLines = 40;
+    std::string text = final_values(summary, kMaxLines).as_text();
     for (Table& table : summary.targets.empty() ? std::vector<Table>() : cost_tables(summary, chosen_plots(summary))) {
-        if (table.rows.size() > kMostLines)
-            table.remarks.push_back(fmt::format("{} more rows are in the report.", table.rows.size() - kMostLines));
-        table.rows.resize(std::min(table.rows.size(), kMostLines));
+        if (table.rows.size() > kMaxLines)
+            table.remarks.push_back(fmt::format("{} more rows are in the report.", table.rows.size() - kMaxLines));
+        table.rows.resize(std::min(table.rows.size(), kMaxLines));
         text += "\n" + terminal_text(table.title) + "\n" + table.as_text();
     }
     if (!summary.manifest.tuning.empty()) text += "\n" + tuning_table(summary).as_text();
@@ -43,12 +43,10 @@ std::string describe_results(const StudySummary& summary) {
         lines.push_back("In the first run the users finished after " + measured_text(*uses) + " channel uses.");
     }
     for (const std::string& note : gather_notes(summary)) lines.push_back(note);
-    for (std::size_t at = 0; at < std::min(summary.failures.size(), kMostLines); ++at) {
-        lines.push_back(fmt::format("{} {}: {}", summary.failures[at].id, summary.failures[at].status,
-                                    summary.failures[at].reason));
-    }
-    if (summary.failures.size() > kMostLines)
-        lines.push_back(fmt::format("{} more runs failed: see summary.json.", summary.failures.size() - kMostLines));
+    for (std::size_t at = 0; at < std::min(summary.failures.size(), kMaxLines); ++at)
+        lines.push_back(summary.failures[at].describe());
+    if (summary.failures.size() > kMaxLines)
+        lines.push_back(fmt::format("{} more runs failed: see summary.json.", summary.failures.size() - kMaxLines));
     for (const Verdict& verdict : summary.verdicts) {
         if (!verdict.passed) lines.push_back(fmt::format("Expected {}, but found {}.", verdict.name, verdict.found));
     }

@@ -21,11 +21,10 @@ Json learning_plots(const StudySummary& summary, const std::string& swept) {
         summary.points, [](const PointSummary& point) { return point.analysis.find("theory_slope") != nullptr; });
     add(first, "rounds", has_slope && first == "error" ? "xy" : "y");
     add("accuracy", "rounds", "none");
-    for (const std::string& metric : summary.manifest.own_metrics()) add(metric, "rounds", "none");
+    for (const std::string& metric : summary.manifest.user_metrics()) add(metric, "rounds", "none");
     for (const char* cost : {"bits", "seconds", "joules", "epsilon"}) add(first, cost, "y");
-    if (first != "variance" &&
-        std::ranges::any_of(summary.points, [](const PointSummary& point) { return point.final("variance").mean > 0; }))
-        add("variance", "rounds", "y");
+    const auto has_variance = [](const PointSummary& point) { return point.final("variance").mean > 0; };
+    if (first != "variance" && std::ranges::any_of(summary.points, has_variance)) add("variance", "rounds", "y");
     return plots;
 }
 

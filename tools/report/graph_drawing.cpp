@@ -11,7 +11,7 @@
 namespace hearsay {
 namespace {
 
-constexpr std::size_t kMostNodesDrawn = 400;
+constexpr std::size_t kMaxNodesDrawn = 400;
 constexpr int kLayoutSteps = 200;
 
 /// One step of Fruchterman and Reingold's layout (1991), with a pull to the centre that holds components together.
@@ -46,7 +46,7 @@ void relax(Matrix& places, const Matrix& links, double longest_move) {
 Matrix place_nodes(const Matrix& links) {
     double nodes = 0;
     for (const Numbers& link : links) nodes = std::max({nodes, link.at(0) + 1, link.at(1) + 1});
-    if (nodes > kMostNodesDrawn) return {};
+    if (nodes > kMaxNodesDrawn) return {};
     Matrix places;
     while (static_cast<double>(places.size()) < nodes) {
         const double angle = 2 * std::numbers::pi * static_cast<double>(places.size()) / nodes;

@@ -9,7 +9,7 @@
 namespace hearsay {
 namespace {
 
-/// Each entry is a space, a character and its form in mathematics.
+/// Each entry is a space, a character and its form in math mode.
 constexpr std::u32string_view kSymbols =
     UR"( α\alpha β\beta γ\gamma δ\delta ε\varepsilon ζ\zeta η\eta θ\theta ι\iota κ\kappa λ\lambda μ\mu ν\nu)"
     UR"( ξ\xi οo π\pi ρ\rho ς\varsigma σ\sigma τ\tau υ\upsilon φ\varphi χ\chi ψ\psi ω\omega Γ\Gamma Δ\Delta)"
@@ -23,7 +23,7 @@ constexpr std::u32string_view kKnownLetters =
     U"ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿ"
     U"ĀāĂăĆćČčĎďĒēĖėĚěĞğİıŁłŃńŇňŌōŐőŒœŘřŚśŞşŠšŢţŤťŪūŮůŰűŹźŻżŽž–—‘’“”…";
 
-/// Marks that stand over the character before them, as in x̄.
+/// Combining accents, as in x̄.
 const std::map<char32_t, std::u32string> kAccents{
     {0x302, U"\\hat"}, {0x303, U"\\tilde"}, {0x304, U"\\bar"}, {0x307, U"\\dot"}};
 

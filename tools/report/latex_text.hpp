@@ -5,7 +5,7 @@
 
 namespace hearsay {
 
-/// Users' text, for pdflatex without any package. A character that it lacks is written as its number: [U+4E2D].
+/// Escapes text for pdflatex without packages. An unsupported character is written as its code point: [U+4E2D].
 std::string latex_text(std::string_view text);
 
 }  // namespace hearsay

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kLongName = 24;
 constexpr const char* kSeparators = " ,;_/";
 
-/// Each word keeps the separators that follow it. A hyphen parts words in a name that has no spaces.
+/// Each word keeps the separators that follow it. Hyphens separate words only in a name without spaces.
 Lines words_of(const std::string& name) {
     const std::string separators = kSeparators + std::string(name.find(' ') == std::string::npos ? "-" : "");
     Lines words;
@@ -76,7 +76,7 @@ ShortNames shorten_names(const Lines& names) {
     std::ranges::copy_if(names, std::back_inserter(long_names), is_long);
     if (long_names.size() < 2) return {names};
     const ShortNames shortened = without_common_words(long_names);
-    // Beside names that are whole, a shortened one says that it is.
+    // If some names are shown in full, the shortened ones are marked.
     const char* mark = long_names.size() < names.size() && !shortened.common.empty() ? "… " : "";
     ShortNames all{names, shortened.common};
     auto next = shortened.names.begin();
@@ -90,18 +90,18 @@ Legend::Legend(const StudySummary& summary, const Json& choice)
       sweep_(summary.manifest.study["sweep"]),
       renamed_(choice.value("legend", Json::object())),
       metrics_(plotted_metrics(choice)),
-      said_elsewhere_{choice["x"], choice.value("panels", "")} {
+      shown_elsewhere_{choice["x"], choice.value("panels", "")} {
     for (const Point& point : summary.manifest.points) {
         if (variants_.empty() || variants_.back() != point.variant) variants_.push_back(point.variant);
     }
     const auto is_renamed = [&](const std::string& variant) { return renamed_.contains(variant); };
     short_names_ = std::ranges::any_of(variants_, is_renamed) ? ShortNames{variants_} : shorten_names(variants_);
     for (const auto& [key, values] : sweep_.items())
-        combinations_ *= std::ranges::count(said_elsewhere_, key) > 0 ? 1 : values.size();
+        combinations_ *= std::ranges::count(shown_elsewhere_, key) > 0 ? 1 : values.size();
 }
 
 Point Legend::rest_of(Point point) const {
-    for (const std::string& key : said_elsewhere_) {
+    for (const std::string& key : shown_elsewhere_) {
         point.parameters.erase(key);
         if (key == "variant") point.variant.clear();
     }
@@ -118,12 +118,12 @@ std::string Legend::variant_label(const std::string& variant) const {
 
 std::string Legend::key_label(const std::string& key) const {
     if (renamed_.contains(key)) return renamed_[key];
-    if (!sweep_.contains(key)) return with_its_rows(summary_, name_among(key, metrics_));
+    if (!sweep_.contains(key)) return label_with_split(summary_, name_among(key, metrics_));
     for (std::size_t dot = key.rfind('.'); dot != std::string::npos && dot > 0; dot = key.rfind('.', dot - 1)) {
         const std::string ending = key.substr(dot);
-        bool says_too_little = ending == ".type" || std::isdigit(static_cast<unsigned char>(ending[1])) != 0;
-        for (const auto& [other, values] : sweep_.items()) says_too_little |= other != key && other.ends_with(ending);
-        if (!says_too_little) return ending.substr(1);
+        bool is_ambiguous = ending == ".type" || std::isdigit(static_cast<unsigned char>(ending[1])) != 0;
+        for (const auto& [other, values] : sweep_.items()) is_ambiguous |= other != key && other.ends_with(ending);
+        if (!is_ambiguous) return ending.substr(1);
     }
     return key;
 }
@@ -146,7 +146,7 @@ std::string Legend::label(const Point& point, const std::string& metric) const {
 }
 
 std::optional<std::size_t> Legend::colour_on_axis(const Point& point) const {
-    const bool applies = said_elsewhere_[0] == "variant" && variants_.size() > 1 && combinations_ == 1;
+    const bool applies = shown_elsewhere_[0] == "variant" && variants_.size() > 1 && combinations_ == 1;
     return applies ? std::optional(number_of(point.variant) % kNeutralColour) : std::nullopt;
 }
 
@@ -158,7 +158,7 @@ Style Legend::style(const Point& point, const std::string& metric) const {
         combination = combination * values.size() + (std::find(values.begin(), values.end(), value) - values.begin());
     }
     const std::size_t of_metric = std::ranges::find(metrics_, metric) - metrics_.begin();
-    const bool colours_variants = variants_.size() > 1 && said_elsewhere_[0] != "variant";
+    const bool colours_variants = variants_.size() > 1 && shown_elsewhere_[0] != "variant";
     const std::size_t colour = colours_variants    ? number_of(point.variant)
                                : combinations_ > 1 ? combination
                                                    : of_metric;

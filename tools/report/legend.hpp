@@ -18,16 +18,16 @@ class Legend {
 public:
     Legend(const StudySummary& summary, const Json& choice);
 
-    /// The point without what the plot's x axis and panel already say.
+    /// The point without the keys that the x axis and the panel already show.
     [[nodiscard]] Point rest_of(Point point) const;
     [[nodiscard]] std::string name(const Point& point, const std::string& metric) const;
     [[nodiscard]] std::string label(const Point& point, const std::string& metric) const;
     [[nodiscard]] Style style(const Point& point, const std::string& metric) const;
 
     [[nodiscard]] std::string variant_label(const std::string& variant) const;
-    /// Set if the variants lie along x, and nothing else needs the colours.
+    /// Set if the x axis shows the variants, and nothing else needs the colours.
     [[nodiscard]] std::optional<std::size_t> colour_on_axis(const Point& point) const;
-    /// A swept key by its last words, and a metric without "analysis."; or what the scenario calls them.
+    /// The scenario's label if it has one; otherwise the end of a swept key, or a metric without "analysis.".
     [[nodiscard]] std::string key_label(const std::string& key) const;
     [[nodiscard]] const std::string& title() const { return short_names_.common; }
 
@@ -40,7 +40,7 @@ private:
     Json sweep_;
     Json renamed_;
     Lines metrics_;
-    Lines said_elsewhere_;  ///< the keys of the x axis and of the panels
+    Lines shown_elsewhere_;  ///< the keys of the x axis and of the panels
     Lines variants_;
     ShortNames short_names_;
     std::size_t combinations_ = 1;  ///< of the other swept keys

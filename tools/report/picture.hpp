@@ -25,9 +25,9 @@ struct Picture {
     struct Text {
         Place at;  ///< on its baseline
         std::string words;
-        double anchor = 0;  ///< the share of it that stands before that place
+        double anchor = 0;  ///< the fraction of its width that is before `at`
         double size = 1;
-        double degrees = 0;  ///< against the clock
+        double degrees = 0;  ///< counterclockwise
         std::string colour = "222222";
     };
 

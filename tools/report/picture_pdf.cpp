@@ -14,9 +14,9 @@
 namespace hearsay {
 namespace {
 
-constexpr float kPoints = 7;  // of the text
+constexpr float kPoints = 7;  // font size
 
-/// One page of libharu's, which measures from the bottom left.
+/// A libharu page, whose origin is at the bottom left.
 class PdfPage {
 public:
     explicit PdfPage(const Picture& picture) : picture_(picture), page_(HPDF_AddPage(document_.get())) {
@@ -41,8 +41,10 @@ public:
         for (const auto [x, y] : shape.points) HPDF_Page_LineTo(page_, points(x), up(y));
         if (shape.fill.empty()) {
             HPDF_Page_Stroke(page_);
+        } else if (shape.stroke.empty()) {
+            HPDF_Page_Fill(page_);
         } else {
-            shape.stroke.empty() ? HPDF_Page_Fill(page_) : HPDF_Page_ClosePathFillStroke(page_);
+            HPDF_Page_ClosePathFillStroke(page_);
         }
         HPDF_Page_GRestore(page_);
     }
@@ -84,7 +86,7 @@ private:
         set(page_, part(0), part(2), part(4));
     }
 
-    /// The length of a dash is a whole number before libharu 2.4, and a float since.
+    /// Dash lengths are integers before libharu 2.4, and floats from then on.
     template <class Length, class Phase>
     void set_dashes(HPDF_STATUS (*set)(HPDF_Page, const Length*, HPDF_UINT, Phase), const Picture::Shape& shape) {
         std::vector<Length> lengths;
@@ -115,7 +117,7 @@ private:
     }
 
     const Picture& picture_;
-    TemporaryFolder font_folder_;  ///< libharu reads a font from a file alone
+    TemporaryFolder font_folder_;  ///< libharu can load a font only from a file
     std::unique_ptr<std::remove_pointer_t<HPDF_Doc>, void (*)(HPDF_Doc)> document_{HPDF_New(nullptr, nullptr),
                                                                                    HPDF_Free};
     HPDF_Page page_;

@@ -7,7 +7,7 @@
 namespace hearsay {
 namespace {
 
-constexpr double kPixels = 12;  // of the text
+constexpr double kPixels = 12;  // font size
 
 std::string svg_shape(const Picture::Shape& shape) {
     std::string svg =
@@ -23,7 +23,7 @@ std::string svg_shape(const Picture::Shape& shape) {
     return svg + "\"/>\n";
 }
 
-std::string svg_words(const Picture::Text& text) {
+std::string svg_text(const Picture::Text& text) {
     const char* anchor = text.anchor == 0 ? "start" : text.anchor == 1 ? "end" : "middle";
     const double x = kPixels * text.at.x;
     const double y = kPixels * text.at.y;
@@ -43,7 +43,7 @@ std::string Picture::as_svg() const {
         "role=\"img\" font-family=\"Helvetica, Arial, sans-serif\" stroke-linejoin=\"round\">\n"
         "<title>{2}</title><rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
         kPixels * size.x, kPixels * size.y, html_text(title));
-    // An inner picture clips without an id, which would clash among the plots of one page.
+    // A nested svg element clips without an id, which would clash among the plots of one page.
     const std::string frame = fmt::format(
         R"(<svg x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{3:.1f}" viewBox="{0:.1f} {1:.1f} {2:.1f} {3:.1f}">)",
         kPixels * frame_start.x, kPixels * frame_start.y, kPixels * frame_size.x, kPixels * frame_size.y);
@@ -54,7 +54,7 @@ std::string Picture::as_svg() const {
         svg += svg_shape(shape);
     }
     if (is_in_frame) svg += "</svg>";
-    for (const Text& text : texts) svg += svg_words(text);
+    for (const Text& text : texts) svg += svg_text(text);
     return svg + "</svg>\n";
 }
 

@@ -14,12 +14,12 @@ constexpr std::array<const char*, 13> kColours{"0072B2", "D55E00", "009E73", "CC
 constexpr std::size_t kNeutralColour = kColours.size() - 1;
 constexpr std::size_t kMarkers = 5;
 
-/// Markers and dashes let a plot read in grey too.
+/// Markers and dashes keep a plot readable in greyscale.
 struct Style {
     /// Lengths on and off, in line widths; none for a solid line.
     [[nodiscard]] Numbers dashes() const;
 
-    static constexpr std::size_t kDotted = 4;  ///< for failed runs alone
+    static constexpr std::size_t kDotted = 4;  ///< only for failed runs
 
     std::size_t colour = 0;
     std::size_t marker = 0;
@@ -35,7 +35,7 @@ struct Series {
         double high = y;
         std::string remark{};                 ///< if the mean is not of all runs, or some of them failed
         std::optional<std::size_t> colour{};  ///< if it is not the series' own
-        bool has_blown_up = false;            ///< so it must not stretch the axis
+        bool has_blown_up = false;            ///< if so, it is ignored when fitting the axis
     };
 
     std::string name;   ///< in full
@@ -48,7 +48,7 @@ struct Series {
 struct Plot {
     /// `width` is in units of the text's size.
     [[nodiscard]] Picture draw(double width) const;
-    /// Without their samples. The failed runs of a point share one entry.
+    /// The series without their samples. The failed runs of a point share one entry.
     [[nodiscard]] std::vector<Series> legend_entries() const;
     [[nodiscard]] std::string as_csv() const;
     [[nodiscard]] std::string as_pgfplots() const;

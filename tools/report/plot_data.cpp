@@ -21,7 +21,7 @@ Json axis_json(const Axis& axis) {
             {"range", {axis.low, axis.high}}};
 }
 
-/// Seven digits keep the page small. A privacy figure is never rounded down.
+/// Seven digits keep the page small. A privacy guarantee is never rounded down.
 double for_page(double value, bool is_guarantee) {
     return is_guarantee ? value : std::strtod(fmt::format("{:.7g}", value).c_str(), nullptr);
 }

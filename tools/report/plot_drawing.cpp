@@ -10,7 +10,7 @@ namespace {
 
 using Place = Picture::Place;
 
-constexpr double kLetterWidth = 0.6;  // a generous mean
+constexpr double kLetterWidth = 0.6;  // an upper estimate of the mean
 constexpr double kLineHeight = 1.35;
 constexpr double kLegendKeyWidth = 3;
 
@@ -40,10 +40,10 @@ public:
 
 private:
     double& bottom() { return picture_.size.y; }
-    [[nodiscard]] double across(double x) const {
+    [[nodiscard]] double x_position(double x) const {
         return picture_.frame_start.x + picture_.frame_size.x * plot_.x.place(x);
     }
-    [[nodiscard]] double down(double y) const {
+    [[nodiscard]] double y_position(double y) const {
         return picture_.frame_start.y + picture_.frame_size.y * (1 - plot_.y.place(y));
     }
     void add_line(Place from, Place to, const char* colour) { picture_.shapes.push_back({{from, to}, colour}); }
@@ -63,10 +63,11 @@ private:
         const Place size = picture_.frame_size = {width - start.x - 2, std::min(0.6 * width, 25.0)};
         const Place end{start.x + size.x, start.y + size.y};
         for (const auto& [value, text] : y_ticks) {
-            add_line({start.x, down(value)}, {end.x, down(value)}, "E6E6E6");
-            picture_.texts.push_back({{start.x - 0.5, down(value) + 0.35}, text, 1});
+            add_line({start.x, y_position(value)}, {end.x, y_position(value)}, "E6E6E6");
+            picture_.texts.push_back({{start.x - 0.5, y_position(value) + 0.35}, text, 1});
         }
-        for (const auto& tick : x_ticks) add_line({across(tick.value), start.y}, {across(tick.value), end.y}, "E6E6E6");
+        for (const auto& tick : x_ticks)
+            add_line({x_position(tick.value), start.y}, {x_position(tick.value), end.y}, "E6E6E6");
         picture_.shapes.push_back({{start, {end.x, start.y}, end, {start.x, end.y}, start}, "777777"});
         picture_.texts.push_back({{1.2, start.y + size.y / 2}, plot_.y.label, 0.5, 1, 90});
         bottom() = end.y;
@@ -75,27 +76,27 @@ private:
         bottom() += 0.4;
     }
 
-    /// Names that would overprint stand upright, and where even those would, only some are written.
+    /// Rotates labels that would overlap. If they still overlap, skips some.
     void write_x_ticks(const std::vector<Axis::Tick>& ticks) {
         double room = picture_.frame_size.x;
         for (std::size_t at = 1; at < ticks.size(); ++at)
-            room = std::min(room, across(ticks[at].value) - across(ticks[at - 1].value));
-        const bool are_upright = widest(ticks) > room;
+            room = std::min(room, x_position(ticks[at].value) - x_position(ticks[at - 1].value));
+        const bool are_rotated = widest(ticks) > room;
         const auto stride = static_cast<std::size_t>(std::ceil(1.05 / std::max(room, 1e-6)));
         for (std::size_t at = 0; at < ticks.size(); at += stride) {
-            const double x = across(ticks[at].value);
-            picture_.texts.push_back(are_upright ? Picture::Text{{x + 0.35, bottom() + 0.5}, ticks[at].text, 1, 1, 90}
+            const double x = x_position(ticks[at].value);
+            picture_.texts.push_back(are_rotated ? Picture::Text{{x + 0.35, bottom() + 0.5}, ticks[at].text, 1, 1, 90}
                                                  : Picture::Text{{x, bottom() + 1.4}, ticks[at].text, 0.5});
         }
-        bottom() += are_upright ? widest(ticks) + 0.5 : 1.4;
+        bottom() += are_rotated ? widest(ticks) + 0.5 : 1.4;
     }
 
     void draw_target(double target) {
         if (target < plot_.y.low || target > plot_.y.high) return;
-        const double right = across(plot_.x.high);
+        const double right = x_position(plot_.x.high);
         picture_.shapes.push_back(
-            {{{across(plot_.x.low), down(target)}, {right, down(target)}}, "555555", 0.07, {6, 4}});
-        picture_.texts.push_back({{right - 0.3, down(target) - 0.35}, "target", 1, 0.9, 0, "555555"});
+            {{{x_position(plot_.x.low), y_position(target)}, {right, y_position(target)}}, "555555", 0.07, {6, 4}});
+        picture_.texts.push_back({{right - 0.3, y_position(target) - 0.35}, "target", 1, 0.9, 0, "555555"});
     }
 
     static Picture::Shape stroke_of(const Series& series, std::vector<Place> points, const char* colour) {
@@ -132,24 +133,27 @@ private:
         std::vector<Place> line;
         Picture::Shape band{{}, "", 0, {}, colour, 0.16};
         for (const Series::Sample& sample : series.samples) {
-            line.push_back({across(sample.x), down(sample.y)});
-            band.points.push_back({across(sample.x), down(sample.high)});
+            line.push_back({x_position(sample.x), y_position(sample.y)});
+            band.points.push_back({x_position(sample.x), y_position(sample.high)});
         }
         for (auto sample = series.samples.rbegin(); sample != series.samples.rend(); ++sample)
-            band.points.push_back({across(sample->x), down(sample->low)});
+            band.points.push_back({x_position(sample->x), y_position(sample->low)});
         if (std::ranges::any_of(series.samples, [](const Series::Sample& sample) { return sample.high > sample.low; }))
             add_clipped(band);
         add_clipped(stroke_of(series, line, colour));
     }
 
-    /// Over a category, theory is a level line, and a mean has a bar for its interval.
-    void draw_alone(const Series& series, const Series::Sample& sample, const char* colour) {
+    /// On a categorical axis, theory is a horizontal line, and a mean has an error bar.
+    void draw_category_sample(const Series& series, const Series::Sample& sample, const char* colour) {
         if (series.role == Series::Role::theory) {
-            add_clipped(stroke_of(
-                series, {{across(sample.x - 0.35), down(sample.y)}, {across(sample.x + 0.35), down(sample.y)}},
-                colour));
+            add_clipped(stroke_of(series,
+                                  {{x_position(sample.x - 0.35), y_position(sample.y)},
+                                   {x_position(sample.x + 0.35), y_position(sample.y)}},
+                                  colour));
         } else {
-            add_clipped({{{across(sample.x), down(sample.low)}, {across(sample.x), down(sample.high)}}, colour});
+            add_clipped(
+                {{{x_position(sample.x), y_position(sample.low)}, {x_position(sample.x), y_position(sample.high)}},
+                 colour});
         }
     }
 
@@ -160,9 +164,9 @@ private:
         double next_marker = picture_.frame_start.x + 2 + static_cast<double>(series.style.colour % 6);
         for (const Series::Sample& sample : series.samples) {
             const char* colour = kColours.at(sample.colour.value_or(series.style.colour));
-            if (!plot_.x.categories.empty()) draw_alone(series, sample, colour);
+            if (!plot_.x.categories.empty()) draw_category_sample(series, sample, colour);
             if (sample.x < plot_.x.low || sample.x > plot_.x.high) continue;
-            const Place at{across(sample.x), down(std::clamp(sample.y, plot_.y.low, plot_.y.high))};
+            const Place at{x_position(sample.x), y_position(std::clamp(sample.y, plot_.y.low, plot_.y.high))};
             if (plot_.shows_final_values && !sample.remark.empty())
                 picture_.texts.push_back({{at.x + 0.5, at.y}, "*", 0, 1.3});
             const bool is_inside = sample.y >= plot_.y.low && sample.y <= plot_.y.high;

@@ -10,13 +10,13 @@
 namespace hearsay {
 namespace {
 
-constexpr std::size_t kMostSamplesForTex = 2400;  // of a plot: TeX's memory is fixed
+constexpr std::size_t kMaxSamplesForTex = 2400;  // per plot, since TeX's memory is fixed
 constexpr std::size_t kLettersInLine = 44;
 
 std::size_t stride_of(const Plot& plot) {
     std::size_t samples = 0;
     for (const Series& series : plot.series) samples += series.samples.size();
-    return samples / kMostSamplesForTex + 1;
+    return samples / kMaxSamplesForTex + 1;
 }
 
 std::vector<Series::Sample> thinned(const Series& series, std::size_t stride) {
@@ -29,7 +29,7 @@ std::vector<Series::Sample> thinned(const Series& series, std::size_t stride) {
 
 /// TeX's lengths overflow far outside the frame.
 std::string coordinate(const Plot& plot, double x, double y) {
-    return fmt::format("({:.9g},{:.9g}) ", plot.x.within_reach(x), plot.y.within_reach(y));
+    return fmt::format("({:.9g},{:.9g}) ", plot.x.clamped(x), plot.y.clamped(y));
 }
 
 std::string pen_of(const Series& series) {
@@ -61,7 +61,7 @@ std::string joined_series(const Series& series, const Plot& plot) {
                                                      plot.shows_final_values ? 1 : samples.size() / 12 + 1, line);
 }
 
-std::string sample_alone(Series series, const Series::Sample& sample, const Plot& plot) {
+std::string category_sample(Series series, const Series::Sample& sample, const Plot& plot) {
     series.style.colour = sample.colour.value_or(series.style.colour);
     if (series.role == Series::Role::theory) {
         return fmt::format("\\addplot[{}] coordinates {{{}{}}};\n", pen_of(series),
@@ -76,9 +76,9 @@ std::string pgf_series(const Series& series, const Plot& plot) {
     std::string text = plot.x.categories.empty() ? joined_series(series, plot) : "";
     const Series bare{"", "", series.style, series.role};
     for (const Series::Sample& sample : thinned(series, stride_of(plot))) {
-        if (!plot.x.categories.empty()) text += sample_alone(bare, sample, plot);
+        if (!plot.x.categories.empty()) text += category_sample(bare, sample, plot);
         if (plot.shows_final_values && !sample.remark.empty())
-            text += fmt::format("\\node[right] at (axis cs:{:.9g},{:.9g}) {{*}};\n", plot.x.within_reach(sample.x),
+            text += fmt::format("\\node[right] at (axis cs:{:.9g},{:.9g}) {{*}};\n", plot.x.clamped(sample.x),
                                 std::clamp(sample.y, plot.y.low, plot.y.high));
     }
     return text;
@@ -93,12 +93,12 @@ std::string axis_options(char letter, const Axis& axis) {
         labels.push_back("{" + latex_text(text) + "}");
         letters = std::max(letters, characters(text));
     }
-    const bool would_overprint = letter == 'x' && letters * labels.size() > kLettersInLine;
+    const bool would_overlap = letter == 'x' && letters * labels.size() > kLettersInLine;
     return fmt::format(
         "  {0}label={{{1}}}, {0}mode={2}, {0}min={3:.9g}, {0}max={4:.9g},\n"
         "  {0}tick={{{5:.9g}}}, {0}ticklabels={{{6}}},{7}\n",
         letter, latex_text(axis.label), axis.is_log ? "log" : "normal", axis.low, axis.high, fmt::join(values, ","),
-        fmt::join(labels, ","), would_overprint ? " xticklabel style={rotate=90, anchor=east}," : "");
+        fmt::join(labels, ","), would_overlap ? " xticklabel style={rotate=90, anchor=east}," : "");
 }
 
 /// Running text, so that it wraps to any width.

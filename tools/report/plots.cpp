@@ -14,10 +14,10 @@
 namespace hearsay {
 namespace {
 
-constexpr std::size_t kMostSeries = 24;
-constexpr std::size_t kMostSamples = 400;
-constexpr std::size_t kMostFits = 4;
-constexpr std::size_t kMostPanels = 12;
+constexpr std::size_t kMaxSeries = 24;
+constexpr std::size_t kMaxSamples = 400;
+constexpr std::size_t kMaxFits = 4;
+constexpr std::size_t kMaxPanels = 12;
 
 /// A line through the curve's end, with the theorem's slope or else the one fitted over the last decade.
 Series slope_line(const Series& curve, std::optional<double> theory) {
@@ -83,10 +83,10 @@ public:
                             "metrics.csv has all.",
                             kPointsInDetail, without_curves));
         }
-        if (plot_.series.size() > kMostSeries) {
+        if (plot_.series.size() > kMaxSeries) {
             plot_.remarks.push_back(
-                fmt::format("Only the first {} curves are drawn; metrics.csv has all.", kMostSeries));
-            plot_.series.resize(kMostSeries);
+                fmt::format("Only the first {} curves are drawn; metrics.csv has all.", kMaxSeries));
+            plot_.series.resize(kMaxSeries);
         }
         for (const std::string& caution : common_cautions_)
             plot_.remarks.push_back(fmt::format("Every finished run {}.", caution));
@@ -102,10 +102,10 @@ private:
     }
 
     void add_remark(const std::string& remark) {
-        constexpr std::size_t kMostRemarks = 12;
+        constexpr std::size_t kMaxRemarks = 12;
         if (std::ranges::count(plot_.remarks, remark) > 0) return;
-        if (plot_.remarks.size() < kMostRemarks) return plot_.remarks.push_back(remark);
-        plot_.remarks.resize(kMostRemarks);
+        if (plot_.remarks.size() < kMaxRemarks) return plot_.remarks.push_back(remark);
+        plot_.remarks.resize(kMaxRemarks);
         plot_.remarks.emplace_back("More runs failed or are not drawn: see the table of final values.");
     }
 
@@ -137,9 +137,9 @@ private:
         const std::span<const Average> x = curves[plot_.x.name];
         const std::span<const Average> y = curves[metric];
         const std::size_t rows = std::min(x.size(), y.size());
-        const std::size_t stride = rows / kMostSamples + 1;
+        const std::size_t stride = rows / kMaxSamples + 1;
         if (stride > 1 && series.role == Series::Role::mean)
-            add_remark(fmt::format("At most {} points of a curve are drawn; metrics.csv has all.", kMostSamples));
+            add_remark(fmt::format("At most {} points of a curve are drawn; metrics.csv has all.", kMaxSamples));
         for (std::size_t row = 0; row < rows; ++row) {
             const bool is_drawn = row % stride == 0 || row + 1 == rows || (plot_.x.is_log && row < stride);
             if (is_drawn && y[row].count == curves.runs())
@@ -152,7 +152,7 @@ private:
         const auto* bounded = std::get_if<std::string>(runs.analysis.find("theory_metric"));
         const bool has_theory = bounded != nullptr && *bounded == metric;
         const bool shows_slopes = plot_.x.is_log && plot_.y.is_log && plot_.x.name == "rounds";
-        if (!shows_slopes || curve.samples.size() <= 3 || (!has_theory && summary_.points.size() > kMostFits)) return;
+        if (!shows_slopes || curve.samples.size() <= 3 || (!has_theory && summary_.points.size() > kMaxFits)) return;
         Series line =
             slope_line(curve, has_theory ? std::optional(runs.analysis.number("theory_slope")) : std::nullopt);
         if (std::isfinite(line.samples[0].y) && line.samples[0].y > 0) plot_.series.push_back(std::move(line));
@@ -188,7 +188,7 @@ private:
         }
     }
 
-    /// Swept values lie on a scale if all are numbers or quantities. Otherwise they are categories.
+    /// The axis is numeric if all swept values are numbers or quantities, and categorical otherwise.
     void choose_scale_of_x() {
         has_categories_ = plot_.x.name == "variant";
         for (const Json& value : summary_.manifest.study["sweep"].value(plot_.x.name, Json::array())) {
@@ -241,7 +241,7 @@ private:
             if (x_is_metric) owner.parameters = Json::object();  // a variant's whole sweep is one line
             const std::string name = legend_.name(owner, metric);
             auto line = std::ranges::find(lines, name, &Series::name);
-            if (line == lines.end() && lines.size() > kMostSeries) continue;  // `make` says so
+            if (line == lines.end() && lines.size() > kMaxSeries) continue;  // `make` adds a remark
             if (line == lines.end()) {
                 line = lines.insert(line, {name, legend_.label(owner, metric), legend_.style(owner, metric),
                                            is_theory ? Series::Role::theory : Series::Role::mean});
@@ -264,12 +264,12 @@ private:
     const StudySummary& summary_;
     const Legend& legend_;
     Lines metrics_;
-    std::set<std::string> common_cautions_ = summary_.common_cautions();  ///< said once, and not for each point
+    std::set<std::string> common_cautions_ = summary_.common_cautions();  ///< listed once, not for each point
     Plot plot_;
     bool has_categories_ = false;
 };
 
-/// A run that blows up must not flatten the others, so it counts only when it is alone.
+/// Runs that blow up would flatten the others, so they count only if there are no others.
 void fit_axes(std::vector<Plot>& panels) {
     Numbers xs;
     Numbers ys;
@@ -314,7 +314,7 @@ std::vector<Plot> make_plots(const StudySummary& summary, const Json& choice, st
         if (!is_plotted(choice, summary.manifest.points[at])) continue;
         const Json value = value_at(summary.manifest.points[at], key);
         const std::size_t panel = std::ranges::find(values, value) - values.begin();
-        if (panel == values.size() && panel <= kMostPanels) {
+        if (panel == values.size() && panel <= kMaxPanels) {
             values.push_back(value);
             points.emplace_back();
         }
@@ -323,15 +323,15 @@ std::vector<Plot> make_plots(const StudySummary& summary, const Json& choice, st
 
     const Legend legend(summary, choice);
     std::vector<Plot> panels;
-    for (std::size_t panel = 0; panel < std::min(values.size(), kMostPanels); ++panel) {
+    for (std::size_t panel = 0; panel < std::min(values.size(), kMaxPanels); ++panel) {
         Plot& plot = panels.emplace_back(PlotMaker(summary, choice, legend).make(points[panel]));
         plot.name = fmt::format("{}-{}-{}", number, slug(plot.y.name), slug(plot.x.name));
         if (key.empty()) continue;
         plot.name += fmt::format("-{}", panel + 1);
         plot.title += ": " + (key == "variant" ? legend.variant_label(values[panel])
                                                : legend.key_label(key) + " = " + value_text(values[panel]));
-        if (values.size() > kMostPanels)
-            plot.remarks.push_back(fmt::format("Only the first {} panels are drawn.", kMostPanels));
+        if (values.size() > kMaxPanels)
+            plot.remarks.push_back(fmt::format("Only the first {} panels are drawn.", kMaxPanels));
     }
     fit_axes(panels);
     std::ranges::for_each(panels, remark_on_what_is_outside);

@@ -11,7 +11,7 @@ Json chosen_plots(const StudySummary& summary);
 /// One plot, or one for each of its panels, which share their axes. `number` counts from 1.
 std::vector<Plot> make_plots(const StudySummary& summary, const Json& choice, std::size_t number);
 
-/// The same choice against each other cost that the runs have. None for final values.
+/// Copies of a plot with each other available cost on the x axis. None for plots of final values.
 std::vector<Json> against_other_costs(const StudySummary& summary, const Json& choice);
 
 }  // namespace hearsay

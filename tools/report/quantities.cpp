@@ -18,7 +18,7 @@ struct Scale {
     std::string suffix{};
 };
 
-/// Nobody speaks of kiloseconds or millibits.
+/// Times get only prefixes below 1, and other units only prefixes above 1.
 Scale scale_of(double value, const std::string& unit) {
     constexpr std::array<const char*, 9> kPrefixes{"n", "µ", "m", "", "k", "M", "G", "T", "P"};
     if (unit.empty() || value == 0 || !std::isfinite(value)) return {};

@@ -21,7 +21,7 @@ std::string unit_of(const std::string& metric);
 /// As in "1.5 Gbit" or "20 ms".
 std::string quantity_text(double value, const std::string& unit);
 
-/// A metric's mean with its 95% margin, or with its interval where that is uneven.
+/// A metric's mean with its 95% margin, or with its interval if that is asymmetric.
 std::string with_margin(const Average& average, const std::string& metric);
 
 }  // namespace hearsay

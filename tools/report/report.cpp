@@ -20,15 +20,15 @@
 namespace hearsay {
 namespace {
 
-constexpr std::size_t kMostItems = 200;
+constexpr std::size_t kMaxItems = 200;
 
 std::string html_list(const Lines& items, const char* style) {
     if (items.empty()) return "";
     std::string html = fmt::format("<ul class=\"{}\">\n", style);
-    for (std::size_t at = 0; at < std::min(items.size(), kMostItems); ++at)
+    for (std::size_t at = 0; at < std::min(items.size(), kMaxItems); ++at)
         html += "<li>" + html_text(items[at]) + "</li>\n";
-    if (items.size() > kMostItems)
-        html += fmt::format("<li>and {} more, in summary.json</li>\n", items.size() - kMostItems);
+    if (items.size() > kMaxItems)
+        html += fmt::format("<li>and {} more, in summary.json</li>\n", items.size() - kMaxItems);
     return html + "</ul>\n";
 }
 
@@ -36,26 +36,26 @@ std::string section(const std::string& title, const std::string& body) {
     return body.empty() ? "" : fmt::format("<section><h2>{}</h2>\n{}</section>\n", html_text(title), body);
 }
 
-/// A link that holds its file, so that it works wherever the page is.
+/// A link with the file embedded, so that it still works if the page is moved.
 std::string download(const std::string& file, std::string_view bytes, const std::string& label) {
     return fmt::format(R"(<a download="{}" href="data:application/octet-stream;base64,{}">{}</a> )", html_text(file),
                        to_base64(bytes), html_text(label));
 }
 
-/// The same for a file that goes to plots/ too.
+/// Writes the file to plots/, and returns its download link.
 std::string save(const StudySummary& summary, const std::string& file, std::string_view bytes,
                  const std::string& label) {
     write_file(summary.folder / "plots" / file, bytes);
     return download(file, bytes, label);
 }
 
-/// The page shows the table's first rows, and the LaTeX has all: `whole`, if that is given.
+/// The page shows the first rows. The LaTeX file has all rows, from `whole` if that is given.
 std::string table_html(const StudySummary& summary, Table table, const std::string& remark,
                        const std::optional<Table>& whole = {}) {
     const std::string link = save(summary, table.name + ".tex", (whole ? *whole : table).as_latex(), "LaTeX");
-    if (table.rows.size() > kMostItems) {
-        table.remarks.push_back(fmt::format("{} more rows are in the LaTeX.", table.rows.size() - kMostItems));
-        table.rows.resize(kMostItems);
+    if (table.rows.size() > kMaxItems) {
+        table.remarks.push_back(fmt::format("{} more rows are in the LaTeX.", table.rows.size() - kMaxItems));
+        table.rows.resize(kMaxItems);
     }
     return table.as_html() + fmt::format("<p class=\"small\">{} {}</p>\n", remark, link);
 }
@@ -65,7 +65,7 @@ std::string table_section(const StudySummary& summary, const Table& table, const
     return section(table.title, table_html(summary, table, remark, whole));
 }
 
-/// The script replaces the picture by one that answers to the pointer. `views` has the plot against each cost.
+/// The page's script replaces the picture with an interactive one. `views` has the plot against each cost.
 std::string figure_of(const StudySummary& summary, const Plot& plot, const Json& views) {
     const std::string svg = plot.draw(kScreenWidth).as_svg();
     const std::string links = save(summary, plot.name + ".pdf", plot.draw(kColumnWidth).as_pdf(), "PDF") +
@@ -106,29 +106,30 @@ std::string tuning_section(const StudySummary& summary) {
 }
 
 std::string reproduce_section(const StudySummary& summary) {
-    const Json& recipe = summary.manifest.recipe;
-    if (recipe.is_null()) return section("Reproduce", "<pre>" + html_text(summary.manifest.command) + "</pre>\n");
-    PageScenario page = PageScenario::of_folder(summary.folder, recipe);
+    const Json& inputs = summary.manifest.inputs;
+    if (inputs.is_null()) return section("Reproduce", "<pre>" + html_text(summary.manifest.command) + "</pre>\n");
+    PageScenario page = PageScenario::of_folder(summary.folder, inputs);
     std::string command = "hearsay run report.html";
     std::set<std::string> modules;
-    for (const Json& component : recipe["components"]) modules.insert(value_text(component["module"]));
-    const Lines code = recipe["code"];
+    for (const Json& component : inputs["components"]) modules.insert(value_text(component["module"]));
+    const Lines code = inputs["code"];
     page.needed.insert(page.needed.end(), code.begin(), code.end());
     for (const std::string& module : modules) {
         const bool is_file = std::ranges::count(code, module + ".py") > 0;
-        if (!module.empty()) command += " --import " + shell_word(is_file ? module + ".py" : module);
+        if (!module.empty()) command += " --import " + shell_quote(is_file ? module + ".py" : module);
     }
 
     std::string html = "<pre>" + html_text(command) + "</pre>\n";
     html += fmt::format("<p>This page holds its scenario. hearsay {} made the results, with <code>{}</code>.</p>\n",
-                        html_text(value_text(recipe["program"])), html_text(summary.manifest.command));
+                        html_text(value_text(inputs["program"])), html_text(summary.manifest.command));
     if (!page.needed.empty()) {
         html += fmt::format(
-            "<p>These files are not in the page, and must lie beside it: {}. <code>hearsay bundle</code> packs a "
+            "<p>These files are not in the page, and must be in the same folder: {}. <code>hearsay bundle</code> packs "
+            "a "
             "study with all its files.</p>\n",
             html_text(fmt::format("{}", fmt::join(page.needed, ", "))));
     }
-    if (recipe["is_own_program"] == true)
+    if (inputs["is_own_program"] == true)
         html += "<p>The study needs its author's own C++ program in place of hearsay.</p>\n";
     const std::string text = dump_json(page.scenario, 2) + "\n";
     html += "<p class=\"small on-screen\">" + download("scenario.json", text, "scenario.json");
@@ -143,9 +144,9 @@ std::string analysis_section(const StudySummary& summary) {
     std::string html = html_list(gather_notes(summary), "notes");
     for (std::size_t at = 0; at < std::min(summary.points.size(), kPointsInDetail); ++at) {
         Table table{"", "", {fmt::format("seed {}", summary.manifest.points[at].seed), ""}};
-        for (const auto& [name, figure] : summary.points[at].analysis) {
+        for (const auto& [name, value] : summary.points[at].analysis) {
             if (name != "notes" && !name.starts_with("busiest_"))
-                table.rows.push_back({name, measured_text(figure, name)});
+                table.rows.push_back({name, measured_text(value, name)});
         }
         html += fmt::format("<details><summary>{}</summary>{}</details>\n", html_text(label_of(summary, at)),
                             table.as_html());
@@ -157,10 +158,10 @@ std::string analysis_section(const StudySummary& summary) {
 }
 
 std::string topology_section(const StudySummary& summary) {
-    constexpr std::size_t kMostDrawn = 6;
+    constexpr std::size_t kMaxDrawn = 6;
     std::vector<Matrix> drawn;
     std::string html;
-    for (std::size_t at = 0; at < summary.points.size() && drawn.size() < kMostDrawn; ++at) {
+    for (std::size_t at = 0; at < summary.points.size() && drawn.size() < kMaxDrawn; ++at) {
         const Matrix& links = summary.points[at].links;
         if (links.empty() || std::ranges::count(drawn, links) > 0) continue;
         const std::string svg = draw_graph(drawn.emplace_back(links));
@@ -169,7 +170,7 @@ std::string topology_section(const StudySummary& summary) {
         html += fmt::format("<figure>{}<figcaption>{}, first run</figcaption></figure>\n", svg,
                             html_text(label_of(summary, at)));
     }
-    return section(drawn.size() < kMostDrawn ? "Topology" : fmt::format("Topology: the first {}", kMostDrawn),
+    return section(drawn.size() < kMaxDrawn ? "Topology" : fmt::format("Topology: the first {}", kMaxDrawn),
                    html.empty() ? "" : "<div class=\"graphs\">" + html + "</div>\n");
 }
 
@@ -183,7 +184,7 @@ std::string expectations_section(const StudySummary& summary) {
     return section("Expectations", html_list(failed, "trouble") + html_list(passed, "notes"));
 }
 
-/// Removes the plots of an earlier report that this one does not have, and no file of the user's.
+/// Removes the plots of an earlier report that this one lacks. Keeps the user's files.
 void remove_stale_plots(const std::filesystem::path& folder, const std::string& html) {
     if (!std::filesystem::exists(folder / "report.html")) return;
     const std::string earlier = read_file(folder / "report.html", limits::kFileBytes);
@@ -202,8 +203,7 @@ void write_report(const StudySummary& summary) {
     if (!summary.missing.empty())
         failures.push_back(
             fmt::format("{} runs are missing, among them {}.", summary.missing.size(), summary.missing[0]));
-    for (const FailedRun& failure : summary.failures)
-        failures.push_back(fmt::format("{} {}: {}", failure.id, failure.status, failure.reason));
+    for (const FailedRun& failure : summary.failures) failures.push_back(failure.describe());
 
     const std::string name = html_text(summary.manifest.study["name"].get<std::string>());
     std::string html = fmt::format(
@@ -219,9 +219,9 @@ void write_report(const StudySummary& summary) {
     html += html_list(failures, "trouble");
     html += plots_section(summary, choices);
     html += table_section(
-        summary, final_values(summary, kMostItems),
+        summary, final_values(summary, kMaxItems),
         "Means over the runs that neither diverged nor stalled; ± and the plots' bands are 95% confidence intervals of "
-        "the mean. Any epsilon is the greatest, rounded up.",
+        "the mean. Any epsilon is the maximum, rounded up.",
         final_values(summary, summary.points.size()));
     for (const Table& table : cost_tables(summary, choices))
         html += table_section(summary, table, "Found for each run, and then averaged.");

@@ -10,7 +10,7 @@ void write_report(const StudySummary& summary);
 /// The results as text, for a terminal.
 std::string describe_results(const StudySummary& summary);
 
-/// An analysis's figures and notes as text, a line for each.
+/// An analysis's values and notes as text, one on each line.
 std::string describe_analysis(const NamedValues& analysis);
 
 }  // namespace hearsay

@@ -60,10 +60,7 @@ std::string Table::as_text() const {
     std::vector<Lines> all{header};
     all.insert(all.end(), rows.begin(), rows.end());
     std::vector<std::size_t> widths(header.size());
-    for (const Lines& row : all) {
-        for (std::size_t column = 0; column < row.size(); ++column)
-            widths[column] = std::max(widths[column], characters(row[column]));
-    }
+    for (std::size_t column = 0; column < widths.size(); ++column) widths[column] = width_of_column(*this, column);
     std::string text;
     for (const Lines& row : all) {
         for (std::size_t column = 0; column < row.size(); ++column) {

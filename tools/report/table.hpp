@@ -20,8 +20,8 @@ struct Table {
     std::string title;
     Lines header;
     std::vector<Lines> rows{};
-    Lines remarks{};                  ///< that stand under it in every form
-    std::size_t leading_columns = 1;  ///< that every part repeats
+    Lines remarks{};                  ///< shown below it in every format
+    std::size_t leading_columns = 1;  ///< repeated in every part
 };
 
 }  // namespace hearsay

@@ -32,7 +32,7 @@ Lines usual_metrics(const StudySummary& summary) {
     if (has_metric(summary, "allocation_ratio")) metrics.insert(metrics.end(), {"nominal_bits", "allocation_ratio"});
     metrics.insert(metrics.end(), {"loss", "test_loss", "accuracy", "mean_node_accuracy", "worst_node_accuracy", "gap",
                                    "error", "variance", "staleness", "epsilon"});
-    for (const std::string& metric : summary.manifest.own_metrics()) metrics.push_back(metric);
+    for (const std::string& metric : summary.manifest.user_metrics()) metrics.push_back(metric);
     if (std::ranges::any_of(summary.points, [](const PointSummary& point) { return point.final("late").mean > 0; }))
         metrics.emplace_back("late");
     return present(summary, metrics);
@@ -51,7 +51,7 @@ Lines shown_metrics(const StudySummary& summary) {
     return metrics;
 }
 
-/// Adds the column "remarks" if any row has one. Rows and remarks are in one order.
+/// Adds the column "remarks" if any row has one. `remarks` has an entry for each row.
 void add_remarks(Table& table, const Lines& remarks) {
     if (std::ranges::all_of(remarks, &std::string::empty)) return;
     table.header.emplace_back("remarks");
@@ -71,7 +71,7 @@ Table cost_table(const StudySummary& summary, const Json& plot, const Target& ta
                  const std::vector<CostToTarget>& costs_to_targets) {
     const Lines costs = shown_costs(summary, target);
     Table table{"cost-" + slug(target.metric),
-                fmt::format("Cost to reach {} {}", with_its_rows(summary, target.metric), number_text(target.value)),
+                fmt::format("Cost to reach {} {}", label_with_split(summary, target.metric), number_text(target.value)),
                 {""}};
     table.header.insert(table.header.end(), costs.begin(), costs.end());
     table.header.emplace_back("reached it");
@@ -80,35 +80,36 @@ Table cost_table(const StudySummary& summary, const Json& plot, const Target& ta
     bool has_misses = false;
     for (std::size_t at = 0; at < summary.points.size(); ++at) {
         if (!is_plotted(plot, summary.manifest.points[at])) continue;
-        const CostToTarget& attainment = costs_to_targets[at];
+        const CostToTarget& to_target = costs_to_targets[at];
         Lines& row = table.rows.emplace_back(Lines{label_of(summary, at)});
         for (const std::string& cost : costs) {
-            const char* sign = attainment.is_bound && attainment.costs[cost].count > 0 ? "≤ " : "";
-            row.push_back(attainment.reached == 0 ? "not reached" : sign + with_margin(attainment.costs[cost], cost));
+            const char* sign = to_target.is_bound && to_target.costs[cost].count > 0 ? "≤ " : "";
+            row.push_back(to_target.reached == 0 ? "not reached" : sign + with_margin(to_target.costs[cost], cost));
         }
-        row.push_back(fmt::format("{} of {}", attainment.reached, summary.points[at].repeats));
+        row.push_back(fmt::format("{} of {}", to_target.reached, summary.points[at].repeats));
         remarks.push_back(summary.points[at].remark(false));
-        if (attainment.at_start > 0)
+        if (to_target.at_start > 0)
             remarks.back() +=
                 fmt::format("{}met at the start, and perhaps not later", remarks.back().empty() ? "" : "; ");
-        has_bounds |= attainment.is_bound;
-        has_misses |= attainment.reached > 0 && attainment.reached < summary.points[at].repeats;
+        has_bounds |= to_target.is_bound;
+        has_misses |= to_target.reached > 0 && to_target.reached < summary.points[at].repeats;
     }
     add_remarks(table, remarks);
     if (has_misses)
         table.remarks.emplace_back(
-            "Each mean is of the runs that reached the target, so it flatters a row where some did not.");
+            "Each mean is of the runs that reached the target, so it is optimistic where some did not.");
     if (std::ranges::count(costs, "epsilon") > 0)
         table.remarks.emplace_back(
-            "An epsilon in this table is a cost and no guarantee, since the data chose the moment. Quote the whole "
-            "run's.");
+            "An epsilon in this table is a cost and not a guarantee, since the stopping time depends on the data. "
+            "Quote the "
+            "epsilon of the whole run.");
     if (has_bounds)
         table.remarks.emplace_back(
             "≤ marks an upper bound: not every round was measured. With record.every 1 it is exact.");
     return table;
 }
 
-/// The worst mean at the end, so that about all points reach it.
+/// The worst final mean, which nearly all points reach.
 std::optional<Target> default_target(const StudySummary& summary, const Json& plot) {
     const std::string metric = plotted_metrics(plot)[0];
     const std::optional<bool> rises = traits_of(metric).rises();
@@ -140,8 +141,8 @@ std::string name_among(const std::string& metric, const Lines& metrics) {
     return std::ranges::count(metrics, plain) > 0 ? metric : plain;
 }
 
-std::string with_its_rows(const StudySummary& summary, const std::string& metric) {
-    const std::set<std::string> kinds = summary.kinds_of_scored_rows();
+std::string label_with_split(const StudySummary& summary, const std::string& metric) {
+    const std::set<std::string> kinds = summary.evaluation_splits();
     const bool is_accuracy = metric.ends_with("accuracy") && traits_of(metric).is_share;
     const bool is_on_test_rows = kinds.empty() || kinds == std::set<std::string>{"test"};
     if (metric == "test_loss" && kinds.contains("validation") && !kinds.contains("test")) return "validation loss";
@@ -158,12 +159,12 @@ bool is_caching(const StudySummary& summary) { return has_metric(summary, "decod
 Table final_values(const StudySummary& summary, std::size_t limit) {
     const Lines metrics = shown_metrics(summary);
     Table table{"final-values", "Final values", {"", "ok"}};
-    table.leading_columns = 2;  // no mean stands without the count of its runs
+    table.leading_columns = 2;  // a mean is always shown with its number of runs
     Lines measurable = metrics;
-    measurable.emplace_back("load");  // so that its formula never passes for a measurement that is missing
+    measurable.emplace_back("load");  // so that the theoretical load is never mistaken for a missing measurement
     const Json headings = summary.manifest.study.value(Json::json_pointer("/table/headings"), Json::object());
     for (const std::string& metric : metrics)
-        table.header.push_back(headings.value(metric, with_its_rows(summary, name_among(metric, measurable))));
+        table.header.push_back(headings.value(metric, label_with_split(summary, name_among(metric, measurable))));
     Lines remarks;
     std::size_t unshown_failures = 0;
     for (std::size_t at = 0; at < summary.points.size(); ++at) {
@@ -210,7 +211,7 @@ std::vector<Table> cost_tables(const StudySummary& summary, const Json& plots) {
         tables.push_back(cost_table(summary, plots[0], *target, cost_to_target(summary, *target)));
         tables[0].name = "1-" + tables[0].name;
         tables[0].remarks.emplace_back(
-            "The target is the worst final mean. Give a plot a target to find its cost to the round.");
+            "The target is the worst final mean. Give a plot a target to find its exact cost.");
     }
     return tables;
 }

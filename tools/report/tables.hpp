@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "tools/report/table.hpp"
 #include "tools/statistics/study_summary.hpp"
 
@@ -21,20 +19,20 @@ Table trials_table(const StudySummary& summary);
 /// The most used links of each point's first run. It has no rows unless the medium names some.
 Table busiest_links(const StudySummary& summary);
 
-/// The analyses' sentences, each once, with the points and runs that it is about unless that is all of them.
+/// Each distinct note, with the points and runs that it applies to unless it applies to all.
 Lines gather_notes(const StudySummary& summary);
 
-/// What stands for a point in tables and legends.
+/// A point's label in tables and legends.
 std::string label_of(const StudySummary& summary, std::size_t point);
 
-/// Without "analysis.", unless that tells it from another of these.
+/// Drops the prefix "analysis.", unless that would clash with another of `metrics`.
 std::string name_among(const std::string& metric, const Lines& metrics);
 bool is_caching(const StudySummary& summary);
 /// Whether any point has the metric.
 bool has_metric(const StudySummary& summary, const std::string& metric);
-/// Whether a caching study has one that applies to all its runs.
-/// As in "training accuracy": an accuracy that is not on test data says what it is on. Other names stay as they are.
-std::string with_its_rows(const StudySummary& summary, const std::string& metric);
+/// Prefixes an accuracy that is not measured on test data, as in "training accuracy". Keeps other names.
+std::string label_with_split(const StudySummary& summary, const std::string& metric);
+/// Whether a caching study has an upper bound that applies to all its runs.
 bool has_upper_bound(const StudySummary& summary);
 
 }  // namespace hearsay

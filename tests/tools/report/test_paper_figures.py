@@ -52,8 +52,8 @@ def test_keys_set_labels_limits_names_panels_and_columns(desk):
 @pytest.mark.parametrize(
     ("plot", "complaint"),
     [
-        ({"y_limits": [3, 1]}, "plots[0].y_limits: expected [least, greatest]"),
-        ({"y_limits": [0, 1], "log": "y"}, "a logarithmic axis has no 0"),
+        ({"y_limits": [3, 1]}, "plots[0].y_limits: expected [minimum, maximum]"),
+        ({"y_limits": [0, 1], "log": "y"}, "a logarithmic axis cannot show 0"),
         ({"panels": "algorithm.step"}, "this key is not swept"),
         ({"legend": {"dsdg": "D"}}, 'Did you mean "dsgd"'),
     ],

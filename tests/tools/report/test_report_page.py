@@ -71,7 +71,7 @@ def test_the_page_alone_downloads_and_runs_again(desk, browser):
     first = json.loads((desk / "out/summary.json").read_text())
     assert json.loads(again)["runs"][0]["fingerprint"] == first["runs"][0]["fingerprint"]
     (desk / "other.html").write_text("<html></html>")
-    assert "holds no scenario" in desk("run", "other.html", status=2).stderr
+    assert "contains no scenario" in desk("run", "other.html", status=2).stderr
 
 
 def test_it_reads_on_a_phone_in_the_dark_and_on_paper(desk, browser):

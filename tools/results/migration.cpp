@@ -3,7 +3,7 @@
 namespace hearsay {
 namespace {
 
-/// The keys that decide the events, without their order.
+/// The keys that determine the events, as an unordered object.
 nlohmann::json without_stop(const Json& scenario) {
     nlohmann::json kept = scenario;
     for (const char* key : {"stop", "name", "description", "repeats", "plots", "table", "expect", "short"})
@@ -16,11 +16,11 @@ nlohmann::json without_stop(const Json& scenario) {
 
 }  // namespace
 
-bool is_same_study_of_earlier_version(const Manifest& stored, const Json& study, const Json& recipe) {
+bool is_same_study_of_earlier_version(const Manifest& stored, const Json& study, const Json& inputs) {
     if (stored.behaviour >= kBehaviourVersion) return false;
-    if (stored.recipe.is_null()) return stored.study == study;
-    return without_stop(stored.recipe.at("scenario")) == without_stop(recipe.at("scenario")) &&
-           stored.recipe.at("files") == recipe.at("files");
+    if (stored.inputs.is_null()) return stored.study == study;
+    return without_stop(stored.inputs.at("scenario")) == without_stop(inputs.at("scenario")) &&
+           stored.inputs.at("files") == inputs.at("files");
 }
 
 std::optional<std::string> find_earlier_checkpoint(const Manifest& stored, const Point& point, std::size_t repeat) {

@@ -4,14 +4,14 @@
 
 namespace hearsay {
 
-// A folder from an earlier behaviour version names its runs otherwise, since the defaults have changed. A study that
-// goes on from its checkpoints makes each run again up to the saved event, and compares the fingerprints.
+// Run names differ in a folder from an earlier behaviour version, since the defaults have changed. To continue from
+// such a checkpoint, a study repeats the run up to the saved event and compares the fingerprints.
 
-/// Whether `stored` is of an earlier behaviour version, and is the study of this recipe apart from its stop. A folder
-/// without a recipe is known by the study's own keys.
-bool is_same_study_of_earlier_version(const Manifest& stored, const Json& study, const Json& recipe);
+/// Whether `stored` has an earlier behaviour version and the same inputs apart from `stop`. If the folder does not
+/// record its inputs, the study-level keys are compared.
+bool is_same_study_of_earlier_version(const Manifest& stored, const Json& study, const Json& inputs);
 
-/// What the checkpoint of this run was called there; empty if it had no such run.
+/// The name of this run's checkpoint in `stored`; empty if it has no such run.
 std::optional<std::string> find_earlier_checkpoint(const Manifest& stored, const Point& point, std::size_t repeat);
 
 }  // namespace hearsay

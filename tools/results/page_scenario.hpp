@@ -5,22 +5,22 @@
 
 namespace hearsay {
 
-/// The scenario as a report's page carries it, so that `hearsay run report.html` needs nothing else.
+/// The scenario embedded in a report, so that `hearsay run report.html` needs nothing else.
 struct PageScenario {
-    /// Takes along the small files that describe the network. Training data and code stay where they are.
-    static PageScenario of_folder(const std::filesystem::path& folder, const Json& recipe);
+    /// Embeds the small files that describe the network, but no training data or code.
+    static PageScenario of_folder(const std::filesystem::path& folder, const Json& inputs);
     static PageScenario read(const std::string& path);
     static bool is_page(const std::string& path) { return path.ends_with(".html"); }
 
     /// An element for the page.
     [[nodiscard]] std::string as_html() const;
-    /// With the carried files named as they are in memory.
+    /// The scenario with its paths pointing to the in-memory copies of the embedded files.
     [[nodiscard]] Json runnable() const;
 
-    Json scenario;  ///< its paths are file names alone
+    Json scenario;  ///< its paths are plain file names
     PathKeys path_keys;
-    std::map<std::string, std::string> files{};  ///< that it carries, by name
-    Lines needed{};                              ///< the others, which must lie beside the page
+    std::map<std::string, std::string> files{};  ///< embedded files, by name
+    Lines needed{};                              ///< other files, which must be in the page's folder
 };
 
 }  // namespace hearsay

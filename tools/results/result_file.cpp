@@ -1,22 +1,21 @@
 #include "tools/results/result_file.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/format.h>
 
 #include "sim/config/limits.hpp"
+#include "sim/config/units.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "sim/io/inputs.hpp"
 #include "sim/numeric/hash.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
 
-// More than this goes to a .npy file.
-constexpr std::size_t kMostRowsInJson = 2000;
-constexpr std::size_t kMostNumbersInJson = 100'000;
+// Larger tables are written to .npy files.
+constexpr std::size_t kMaxRowsInJson = 2000;
+constexpr std::size_t kMaxNumbersInJson = 100'000;
 
 // From version 2, result.json ends in a checksum of all the bytes before it.
 constexpr std::string_view kChecksumKey = R"(,"checksum":")";
@@ -35,18 +34,18 @@ bool is_intact(std::string_view text) {
 std::string curves_path(const RunResult& run) { return fmt::format("runs/{}/curves.npy", run.id); }
 
 /// Replaces each long list by the path of a file that holds it.
-void move_out_long_lists(RunResult& run, NamedValues& figures, const std::string& suffix) {
-    for (const auto& [name, figure] : figures) {
-        const auto* matrix = std::get_if<Matrix>(&figure);
-        const auto* list = std::get_if<Numbers>(&figure);
+void move_out_long_lists(RunResult& run, NamedValues& values, const std::string& suffix) {
+    for (const auto& [name, value] : values) {
+        const auto* matrix = std::get_if<Matrix>(&value);
+        const auto* list = std::get_if<Numbers>(&value);
         if (list == nullptr && (matrix == nullptr || matrix->empty())) continue;
         const std::span<const Numbers> rows = list != nullptr ? std::span(list, 1) : *matrix;
-        if (rows.size() * rows[0].size() <= kMostNumbersInJson) continue;
+        if (rows.size() * rows[0].size() <= kMaxNumbersInJson) continue;
         const std::string path = fmt::format("runs/{}/{}{}.npy", run.id, name, suffix);
         const auto shape = list != nullptr ? std::vector{list->size()} : std::vector{rows.size(), rows[0].size()};
         run.arrays[path] =
             NpyFile::write(run.folder / path, shape, [&](std::size_t at) { return std::span(rows[at]); });
-        figures.set(name, path);
+        values.set(name, path);
     }
 }
 
@@ -58,7 +57,7 @@ Json store_curves(RunResult& run) {
         for (std::size_t column = 0; column < cells.size(); ++column) cells[column] = curves.at(at, column);
         return std::span(cells);
     };
-    if (curves.size() > kMostRowsInJson) {
+    if (curves.size() > kMaxRowsInJson) {
         std::string path = curves_path(run);
         run.arrays[path] = NpyFile::write(run.folder / path, {curves.size(), cells.size()}, row);
         return path;
@@ -124,11 +123,11 @@ void read_rows(const Json& stored, RunResult& run) {
     }
 }
 
-/// Version 1 stored none.
+/// Version 1 did not store the shortfall.
 std::string infer_shortfall(const RunResult& run) {
     if (run.metrics.number("failed") == 1) return "did not decode";
-    const auto tells_of_miss = [](const std::string& note) { return note.starts_with("The run ended before"); };
-    return std::ranges::any_of(run.notes(), tells_of_miss) ? "missed the target" : "";
+    const auto reports_miss = [](const std::string& note) { return note.starts_with("The run ended before"); };
+    return std::ranges::any_of(run.notes(), reports_miss) ? "missed the target" : "";
 }
 
 void read_details(const Json& stored, RunResult& run) {
@@ -148,7 +147,7 @@ void read_details(const Json& stored, RunResult& run) {
     run.links = stored.at("links").get<Matrix>();
 }
 
-/// Loads the curves, if they are among them. Returns whether all are as they were written.
+/// Returns whether all array files are intact. Loads the curves if they are one of them.
 bool read_arrays(RunResult& run) {
     return std::ranges::all_of(run.arrays, [&](const auto& array) {
         const bool is_curves = array.first == curves_path(run);

@@ -4,12 +4,12 @@
 
 namespace hearsay {
 
-/// Of study.json and result.json.
+/// The format version of study.json and result.json.
 constexpr int kResultVersion = 2;
-/// Of summary.json, and of what commands print as JSON.
+/// The format version of summary.json and of the commands' JSON output.
 constexpr int kSummaryVersion = 1;
 
-/// Writes runs/ID/result.json, and before it the .npy files that it names: a run that has it is whole.
+/// Writes the .npy files first and runs/ID/result.json last, so a run with a result.json is complete.
 void write_result(RunResult run, const std::string& key);
 
 /// Empty if the run is missing or damaged, or has another key.

@@ -20,7 +20,7 @@ namespace {
 constexpr int kLastUnstatedBehaviour = 2;
 constexpr const char* kScriptFiles = "files-read.json";
 
-/// A crash or a full disk may leave a file so.
+/// A crash or a full disk can leave a blank file.
 bool is_blank(std::string_view text) {
     return text.find_first_not_of(std::string_view(" \r\n\0", 4)) == std::string_view::npos;
 }
@@ -35,7 +35,7 @@ Json points_to_json(const std::vector<Point>& points) {
                         {"seed", point.seed},
                         {"stem", point.stem},
                         {"key", point.key},
-                        {"lineage", point.lineage}});
+                        {"lineage", point.checkpoint_stem}});
         if (!point.scripts.empty()) list.back()["scripts"] = point.scripts;
     }
     return list;
@@ -51,6 +51,12 @@ std::vector<Point> points_from_json(const Json& list, bool are_trials) {
     return points;
 }
 
+/// The hashes of the files that a run's scripts have read, by path.
+Json read_script_files(const std::filesystem::path& folder, const std::string& run_id) {
+    const std::string file = folder / "runs" / run_id / kScriptFiles;
+    return std::filesystem::exists(file) ? parse_json(read_file(file, limits::kScenarioBytes), file) : Json::object();
+}
+
 bool are_all_among(const std::vector<Point>& old, const std::vector<Point>& points, bool with_any_stop = false) {
     const auto identity = [&](const Point& point) {
         return with_any_stop ? point.checkpoint_name(0) : point.run_id(0) + point.key;
@@ -62,10 +68,10 @@ bool are_all_among(const std::vector<Point>& old, const std::vector<Point>& poin
 
 }  // namespace
 
-Lines Manifest::own_metrics() const {
+Lines Manifest::user_metrics() const {
     Lines names;
-    if (recipe.is_null()) return names;
-    for (const Json& component : recipe.at("components")) {
+    if (inputs.is_null()) return names;
+    for (const Json& component : inputs.at("components")) {
         if (component.at("kind") == "metric") names.push_back(component.at("name"));
     }
     return names;
@@ -80,7 +86,7 @@ std::string manifest_text(const Manifest& manifest) {
     if (manifest.is_forcing) add("is_forcing", true);
     add("study", manifest.study);
     add("command", manifest.command);
-    add("recipe", manifest.recipe);
+    add("recipe", manifest.inputs);
     add("tuning", manifest.tuning);
     add("trials", points_to_json(manifest.trials));
     add("points", points_to_json(manifest.points));
@@ -112,9 +118,7 @@ std::optional<Manifest> ResultFolder::read_manifest() const {
 
 void ResultFolder::write(const Manifest& manifest) const {
     make_folder(path_);
-    AtomicFile file(path_ / "study.json");
-    file.write(manifest_text(manifest));
-    file.commit();
+    write_file(path_ / "study.json", manifest_text(manifest));
 }
 
 bool ResultFolder::claim(const Manifest& manifest) const {
@@ -140,7 +144,7 @@ bool ResultFolder::holds_other_results(const Manifest& manifest, bool continues)
         return std::ranges::any_of(std::array{"summary.json", "metrics.csv", "report.html"}, [&](const char* name) {
             std::error_code ignored;
             return std::filesystem::exists(path_ / name, ignored) &&
-                   !read_manifest();  // another shard may have been quick
+                   !read_manifest();  // another shard may have just written it
         });
     }
     if (!old->trials.empty() && (!manifest.trials.empty() || old->points.empty()))
@@ -177,12 +181,12 @@ std::string ResultFolder::describe_changed_code(const Manifest& manifest) const 
                     fmt::join(changed, " and the "), counted(again, is_tuned ? "trial" : "run"), whose, kept));
 }
 
-void ResultFolder::retire_scripted_runs(const std::set<std::string>& spared) const {
+void ResultFolder::invalidate_scripted_runs(const std::set<std::string>& spared) const {
     const Manifest listed = read_manifest().value();
     std::set<std::string> stems;
     for (const std::vector<Point>* points : {&listed.trials, &listed.points}) {
         for (const Point& point : *points) {
-            if (!point.scripts.empty()) stems.insert({point.stem, point.lineage});
+            if (!point.scripts.empty()) stems.insert({point.stem, point.checkpoint_stem});
         }
     }
     const auto is_retired = [&](std::string name) {
@@ -212,9 +216,7 @@ Lines ResultFolder::script_files(const Manifest& manifest) const {
     std::set<std::string> names;
     for (const Point& point : manifest.points) {
         for (std::size_t repeat = 0; repeat < point.repeats && !point.scripts.empty(); ++repeat) {
-            const std::string file = path_ / "runs" / point.run_id(repeat) / kScriptFiles;
-            if (!std::filesystem::exists(file)) continue;
-            const Json hashes = parse_json(read_file(file, limits::kScenarioBytes), file);
+            const Json hashes = read_script_files(path_, point.run_id(repeat));
             for (const auto& [name, hash] : hashes.items()) names.insert(std::filesystem::path(name).filename());
         }
     }
@@ -225,9 +227,7 @@ std::optional<std::string> ResultFolder::find_changed_script_file(const Manifest
     for (const std::vector<Point>* points : {&manifest.trials, &manifest.points}) {
         for (const Point& point : *points) {
             for (std::size_t repeat = 0; repeat < point.repeats && !point.scripts.empty(); ++repeat) {
-                const std::string file = path_ / "runs" / point.run_id(repeat) / kScriptFiles;
-                if (!std::filesystem::exists(file)) continue;
-                const auto changed = find_changed_file(parse_json(read_file(file, limits::kScenarioBytes), file));
+                const auto changed = find_changed_file(read_script_files(path_, point.run_id(repeat)));
                 if (changed && read(point, repeat)) return changed;
             }
         }

@@ -10,19 +10,19 @@
 
 namespace hearsay {
 
-/// study.json: all that is needed to gather a result folder, and to pack it.
+/// The contents of study.json: everything needed to summarize or bundle a result folder.
 struct Manifest {
-    /// The metrics that the user has written, of those that the study measures.
-    [[nodiscard]] Lines own_metrics() const;
+    /// The user-defined metrics that the study measures.
+    [[nodiscard]] Lines user_metrics() const;
 
     Json study;  ///< the scenario's name, description, plots and expectations
     std::string command;
     std::vector<Point> trials{};
     std::vector<Point> points{};  ///< empty until tuning has ended
     Json tuning = Json::array();
-    Json recipe{};                      ///< as StudyInputs::describe gives it; null if the folder has none
+    Json inputs{};                      ///< from StudyInputs::describe, stored as "recipe"; null if missing
     int behaviour = kBehaviourVersion;  ///< of the program that wrote it
-    bool is_forcing = false;            ///< a study with --force has begun, and has not come to its end
+    bool is_forcing = false;            ///< a study with --force has started but not finished
 };
 
 class ResultFolder {
@@ -32,27 +32,27 @@ public:
     [[nodiscard]] const std::filesystem::path& path() const { return path_; }
     [[nodiscard]] std::optional<Manifest> read_manifest() const;
     void write(const Manifest& manifest) const;
-    /// Writes study.json unless there is one, in one step: of two studies that start together, one alone succeeds.
+    /// Atomically writes study.json unless it exists. If two studies start together, only one succeeds.
     [[nodiscard]] bool claim(const Manifest& manifest) const;
     /// Whether study.json still lists these runs.
     [[nodiscard]] bool lists(const std::vector<Point>& points) const;
-    /// Whether writing this study here would replace other results. Those that it `continues` are not other.
+    /// Whether writing this study would replace other results. With `continues`, `stop` may differ.
     [[nodiscard]] bool holds_other_results(const Manifest& manifest, bool continues) const;
 
-    /// If those other results differ in nothing but the users' scripts: whose code has changed, and which runs depend
-    /// on it. Otherwise empty.
+    /// If the stored results differ only in user scripts, says which code changed and which runs depend on it.
+    /// Otherwise returns an empty string.
     [[nodiscard]] std::string describe_changed_code(const Manifest& manifest) const;
 
-    /// Sets aside the stored runs of the listed points with scripts, and deletes their checkpoints, so that none is
-    /// used again. `spared` has the ids and checkpoint names that another shard sees to.
-    void retire_scripted_runs(const std::set<std::string>& spared) const;
+    /// Renames the stored results of points with scripts and deletes their checkpoints, to prevent their reuse.
+    /// `spared` has the run ids and checkpoint names that belong to other shards.
+    void invalidate_scripted_runs(const std::set<std::string>& spared) const;
 
     /// A file that the scripts of these points' stored runs have read, and that has changed since.
     [[nodiscard]] std::optional<std::string> find_changed_script_file(const Manifest& manifest) const;
     /// All the files that those scripts have read during their runs.
     [[nodiscard]] Lines script_files(const Manifest& manifest) const;
     void write_script_files(const std::string& run_id, const Json& hashes) const;
-    /// Empty if the run is missing or damaged, or stems from other data or another program.
+    /// Empty if the run is missing or damaged, or was made with other data or another program.
     [[nodiscard]] std::optional<RunResult> read(const Point& point, std::size_t repeat) const;
 
 private:

@@ -39,7 +39,7 @@ bool offers_plot_file(const std::string& page, const std::string& name) {
 
 std::set<std::filesystem::path> list_result_files(const std::filesystem::path& folder, const Manifest& manifest) {
     Lines names{"summary.json", "metrics.csv", "report.html"};
-    for (const std::string& name : manifest.recipe.at("code").get<Lines>()) names.push_back("code/" + name);
+    for (const std::string& name : manifest.inputs.at("code").get<Lines>()) names.push_back("code/" + name);
     add_plot_files(folder, names);
     for (const std::vector<Point>* points : {&manifest.trials, &manifest.points}) {
         for (const Point& point : *points) {

@@ -4,11 +4,11 @@
 
 namespace hearsay {
 
-/// Whether a report's page offers this file of plots/.
+/// Whether a report links to this file in plots/.
 bool offers_plot_file(const std::string& page, const std::string& name);
 
-/// What a finished study has written, by its path from the folder. Checkpoints, the runs of earlier studies and the
-/// user's own files are left out.
+/// The files that a finished study wrote, relative to its folder. Excludes checkpoints, runs of earlier studies and the
+/// user's own files.
 std::set<std::filesystem::path> list_result_files(const std::filesystem::path& folder, const Manifest& manifest);
 
 }  // namespace hearsay

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sim/config/settings.hpp"
-
 namespace hearsay {
 namespace {
 
@@ -15,11 +13,11 @@ const Value* find_final(const RunResult& run, const std::string& metric) {
                                            : run.metrics.find(metric);
 }
 
-/// The figure itself, or the numbers in the file that it names.
-std::optional<Value> load_figure(const RunResult& run, const Value* figure) {
-    if (figure == nullptr) return std::nullopt;
-    const auto* path = std::get_if<std::string>(figure);
-    if (path == nullptr || !run.arrays.contains(*path)) return *figure;
+/// The value itself, or the numbers in the .npy file that it names.
+std::optional<Value> load_value(const RunResult& run, const Value* value) {
+    if (value == nullptr) return std::nullopt;
+    const auto* path = std::get_if<std::string>(value);
+    if (path == nullptr || !run.arrays.contains(*path)) return *value;
     const NpyFile& file = run.arrays.at(*path);
     Matrix rows;
     const auto add_row = [&](std::span<const double> row) { rows.emplace_back(row.begin(), row.end()); };
@@ -39,14 +37,14 @@ Json Ending::to_json() const {
 }
 
 std::optional<Value> RunResult::value(const std::string& metric, std::optional<std::uint32_t> round) const {
-    if (!round || metric.starts_with("analysis.")) return load_figure(*this, find_final(*this, metric));
+    if (!round || metric.starts_with("analysis.")) return load_value(*this, find_final(*this, metric));
     if (const std::optional<std::size_t> column = curves.column(metric)) {
         for (std::size_t row = 0; row < curves.size(); ++row) {
             if (curves.rounds(row) == *round) return curves.at(row, *column);
         }
         return std::nullopt;
     }
-    if (snapshots.contains(*round)) return load_figure(*this, snapshots.at(*round).find(metric));
+    if (snapshots.contains(*round)) return load_value(*this, snapshots.at(*round).find(metric));
     return metrics.number("rounds") == *round ? value(metric) : std::nullopt;
 }
 

@@ -10,7 +10,7 @@
 
 namespace hearsay {
 
-/// How a run ended, as its trace and its result both say it.
+/// How a run ended. Stored in both its trace and its result.
 struct Ending {
     [[nodiscard]] Json to_json() const;
 
@@ -22,46 +22,46 @@ struct Ending {
 };
 
 /// What a run was asked to measure besides its defaults.
-struct Wanted {
+struct MeasurementRequest {
     Lines metrics{};
     std::vector<std::uint32_t> rounds{};
     std::vector<Target> targets{};
-    std::size_t least_points = 0;  ///< of its curves, whatever `record` says
+    std::size_t least_points = 0;  ///< minimum number of curve points, regardless of `record`
 };
 
-/// All that is kept of one run.
+/// The stored result of one run.
 struct RunResult {
     /// A final metric or analysis.NAME, or a metric after a round. Empty if there is none.
     [[nodiscard]] std::optional<Value> value(const std::string& metric, std::optional<std::uint32_t> round = {}) const;
     /// NaN unless that final value is one number.
     [[nodiscard]] double number(const std::string& metric) const;
     [[nodiscard]] bool is_ok() const { return ending.status == "ok"; }
-    /// "diverged", "stalled", "missed the target" or "did not decode"; empty if the run did its job.
+    /// "diverged", "stalled", "missed the target" or "did not decode"; empty if the run succeeded.
     [[nodiscard]] std::string failure() const { return is_ok() ? shortfall : ending.status; }
-    /// Whether its values grew beyond all use, though they stayed finite.
+    /// Whether its values grew uselessly large but stayed finite.
     [[nodiscard]] bool blew_up() const;
-    /// What the run found by testing a target after every round; null if it was not asked to.
+    /// The result of testing a target after every round; null if that was not requested.
     [[nodiscard]] const TargetResult* result_for(const Target& target) const;
     [[nodiscard]] Lines notes() const;
     /// Its entry in summary.json.
     [[nodiscard]] Json entry() const;
 
     std::string id;
-    Json name;  ///< the entry's first keys, which say what was run
+    Json name;  ///< the keys that identify the run in summary.json
     Ending ending{};
     std::string shortfall{};
     Lines cautions{};
-    NamedValues metrics{};  ///< one that is in `arrays` is its file's path here
+    NamedValues metrics{};  ///< a metric stored in `arrays` has its file's path here
     NamedValues analysis{};
     CurveTable curves{};
     std::map<std::uint32_t, NamedValues> snapshots{};  ///< metrics that are lists, by round
-    Wanted wanted{};
-    std::vector<TargetResult> watches{};          ///< by wanted target
-    std::vector<FingerprintMark> fingerprints{};  ///< along the way
+    MeasurementRequest wanted{};
+    std::vector<TargetResult> watches{};          ///< by requested target
+    std::vector<FingerprintMark> fingerprints{};  ///< taken at intervals
     NamedValues pins{};
     Matrix links{};
 
-    std::filesystem::path folder{};           ///< the result folder, where these paths start
+    std::filesystem::path folder{};           ///< the result folder; the paths below are relative to it
     std::string trace{};                      ///< empty if there is none
     Lines files{};                            ///< by user; empty for one that did not decode
     std::map<std::string, NpyFile> arrays{};  ///< by path

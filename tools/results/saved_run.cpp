@@ -7,14 +7,12 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
-#include "sim/config/settings.hpp"
 #include "sim/config/units.hpp"
 #include "sim/core/fingerprint.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "sim/io/inputs.hpp"
 #include "sim/numeric/hash.hpp"
 #include "tools/scenario/catalog.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
@@ -78,7 +76,7 @@ SavedRun read_checkpoint(const std::filesystem::path& path) {
             .events = header.at("events"),
             .is_closing = header.at("is_closing"),
             .fingerprint = header.value("fingerprint", ""),
-            .purpose = header.value("purpose", ""),
+            .resume_key = header.value("purpose", ""),
             .files_read = header.value("files_read", Json::object()),
             .path = path,
             .version = version,
@@ -87,8 +85,8 @@ SavedRun read_checkpoint(const std::filesystem::path& path) {
             .state_size = std::filesystem::file_size(path) - state_start - (has_trailer ? kTrailerBytes : 0)};
 }
 
-/// How far one key of a stop lets a run go.
-double reach_of(const Json& stop, const std::string& key) {
+/// The limit that one key of `stop` sets. A larger value means a longer run.
+double stop_limit(const Json& stop, const std::string& key) {
     if (!stop.contains(key)) return INFINITY;
     if (stop[key].is_string()) return parse_time(stop[key].get<std::string>()).value().seconds();
     return key == "below" ? -stop[key].get<double>() : stop[key].get<double>();
@@ -102,10 +100,10 @@ void require_later_stop(const Json& stop, const Json& saved, const std::filesyst
                                      path.string(), key, was, fix));
     };
     for (const char* key : {"metric", "every"}) {
-        if (stop.value(key, Json()) != saved.value(key, Json())) refuse(key, "keep it so");
+        if (stop.value(key, Json()) != saved.value(key, Json())) refuse(key, "keep that value");
     }
     for (const char* key : {"rounds", "time", "events", "channel_uses", "below", "above"}) {
-        if (reach_of(stop, key) < reach_of(saved, key)) refuse(key, "give the same stop or a later one");
+        if (stop_limit(stop, key) < stop_limit(saved, key)) refuse(key, "give the same stop or a later one");
     }
 }
 
@@ -120,7 +118,7 @@ StateSource SavedRun::open_state() const {
     return {read, state_size};
 }
 
-// The oldest files do not state their fingerprint, but the words that it is computed from are somewhere in their state.
+// The oldest files have no fingerprint field, but their state contains the 64-bit words that it is computed from.
 bool SavedRun::has_fingerprint(const Fingerprint& now) const {
     if (!fingerprint.empty()) return fingerprint == hex(now.current().payload);
     const std::string bytes = read_whole(path);
@@ -137,7 +135,7 @@ void CheckpointFiles::write(const SavedRun& saved, const std::function<void(cons
     const Json header{
         {"behaviour", kBehaviourVersion},   {"program", program_version()}, {"stop", saved.stop},
         {"pins", to_json(saved.pins)},      {"events", saved.events},       {"is_closing", saved.is_closing},
-        {"fingerprint", saved.fingerprint}, {"purpose", saved.purpose},     {"files_read", saved.files_read}};
+        {"fingerprint", saved.fingerprint}, {"purpose", saved.resume_key},  {"files_read", saved.files_read}};
     make_folder(open_.parent_path());
     AtomicFile file(path(saved.is_closing));
     std::uint64_t checksum = 0;
@@ -151,10 +149,10 @@ void CheckpointFiles::write(const SavedRun& saved, const std::function<void(cons
     file.commit();
 }
 
-std::optional<SavedRun> CheckpointFiles::read_interrupted(const Json& stop, const std::string& purpose) const {
+std::optional<SavedRun> CheckpointFiles::read_interrupted(const Json& stop, const std::string& resume_key) const {
     for (const std::filesystem::path& file : {closing_, open_}) {
         if (!std::filesystem::exists(file)) continue;
-        if (SavedRun saved = read_checkpoint(file); saved.stop == stop && saved.purpose == purpose) return saved;
+        if (SavedRun saved = read_checkpoint(file); saved.stop == stop && saved.resume_key == resume_key) return saved;
     }
     return std::nullopt;
 }

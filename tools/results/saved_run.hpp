@@ -9,23 +9,23 @@
 
 namespace hearsay {
 
-/// What a checkpoint file says of itself. The state stays in the file.
+/// The header of a checkpoint file. The state is read on demand.
 struct SavedRun {
     /// Whether its state has another layout, or its run would now give other events.
     [[nodiscard]] bool is_outdated() const { return version != kCheckpointVersion || behaviour != kBehaviourVersion; }
     [[nodiscard]] StateSource open_state() const;
-    /// Whether the run that saved it had this fingerprint then.
+    /// Whether the run had this fingerprint when it was saved.
     [[nodiscard]] bool has_fingerprint(const Fingerprint& now) const;
 
     Json stop;
     NamedValues pins;
     std::uint64_t events = 0;
-    bool is_closing = false;  ///< the run has begun to end, so this serves the same stop alone
+    bool is_closing = false;  ///< the run had started to finish, so this is valid only for the same `stop`
     std::string fingerprint{};
-    std::string purpose{};             ///< the same only if the same command and program would save it again
-    Json files_read = Json::object();  ///< by the run's scripts, as `hash_files` gives them
+    std::string resume_key{};          ///< equal only for the same command and program; stored as "purpose"
+    Json files_read = Json::object();  ///< by the run's scripts; from `hash_files`
 
-    // Of a file that has been read:
+    // Set when a file is read:
     std::filesystem::path path{};
     int version = kCheckpointVersion;
     int behaviour = kBehaviourVersion;
@@ -33,18 +33,18 @@ struct SavedRun {
     std::size_t state_size = 0;
 };
 
-/// One run's checkpoints: the latest from which it can go on to any later stop, and maybe one after that.
+/// One run's checkpoints: the latest that can continue to any later stop, and possibly a closing one after it.
 class CheckpointFiles {
 public:
-    /// `name` is the same for runs that differ in their `stop` alone.
+    /// `name` is the same for runs that differ only in `stop`.
     CheckpointFiles(const std::filesystem::path& result_folder, const std::string& name);
 
     void write(const SavedRun& saved, const std::function<void(const StateSink&)>& save_state) const;
-    /// The latest, if a run with this stop and purpose saved it. Refuses one that is damaged.
-    [[nodiscard]] std::optional<SavedRun> read_interrupted(const Json& stop, const std::string& purpose) const;
-    /// The latest that serves this stop; empty if there is no checkpoint. Refuses one that is damaged or lies beyond.
+    /// The latest checkpoint with this stop and resume key. Fails if it is damaged.
+    [[nodiscard]] std::optional<SavedRun> read_interrupted(const Json& stop, const std::string& resume_key) const;
+    /// The latest checkpoint that is valid for this stop, if any. Fails if it is damaged or past the stop.
     [[nodiscard]] std::optional<SavedRun> read(const Json& stop) const;
-    /// Once the run's result is stored.
+    /// Call once the run's result is stored.
     void drop_closing() const;
     [[nodiscard]] const std::filesystem::path& path(bool is_closing = false) const {
         return is_closing ? closing_ : open_;

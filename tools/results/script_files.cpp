@@ -4,9 +4,9 @@
 #include <fstream>
 #include <map>
 
+#include "sim/config/units.hpp"
 #include "sim/core/interruption.hpp"
 #include "sim/numeric/hash.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
@@ -22,7 +22,7 @@ std::string hash_contents(const std::string& path) {
     return hex(hash);
 }
 
-/// Every run of a study may name the same large file, so its hash is kept while its size and time stay the same.
+/// Every run may read the same large file, so its hash is cached by size and modification time.
 std::string hash_file(const std::string& path) {
     using Version = std::tuple<std::filesystem::path, std::uintmax_t, std::filesystem::file_time_type>;
     constexpr std::uintmax_t kSmallFile = 1U << 20U;

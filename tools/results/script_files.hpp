@@ -11,7 +11,7 @@ namespace hearsay {
 /// An object with the hash of each file, by path. A file that is missing has an empty hash.
 Json hash_files(const Lines& paths);
 
-/// The path of a file in such an object whose hash is now another.
+/// The path of a file in `hashes` whose contents have changed.
 std::optional<std::string> find_changed_file(const Json& hashes);
 
 }  // namespace hearsay

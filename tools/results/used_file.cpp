@@ -1,16 +1,16 @@
 #include "tools/results/used_file.hpp"
 
 #include "sim/config/limits.hpp"
+#include "sim/config/units.hpp"
 #include "sim/io/inputs.hpp"
 #include "sim/numeric/hash.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 
-std::vector<UsedFile> UsedFile::listed_in(const Json& recipe, const std::filesystem::path& folder) {
-    const Json parts = recipe.value("parts", Json::object());
+std::vector<UsedFile> UsedFile::listed_in(const Json& inputs, const std::filesystem::path& folder) {
+    const Json parts = inputs.value("parts", Json::object());
     std::vector<UsedFile> files;
-    for (const auto& [path, hash] : recipe.at("files").items()) {
+    for (const auto& [path, hash] : inputs.at("files").items()) {
         const auto part = parts.contains(path) ? std::optional(FilePart::from_json(parts[path])) : std::nullopt;
         files.push_back({path, folder / path, hash, part});
     }

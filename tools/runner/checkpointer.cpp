@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "sim/config/units.hpp"
 #include "tools/results/script_files.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 
-Checkpointer::Checkpointer(Run& run, CheckpointFiles files, double every_seconds, std::string purpose)
-    : run_(run), files_(std::move(files)), purpose_(std::move(purpose)), interval_(every_seconds) {
+Checkpointer::Checkpointer(Run& run, CheckpointFiles files, double every_seconds, std::string resume_key)
+    : run_(run), files_(std::move(files)), resume_key_(std::move(resume_key)), interval_(every_seconds) {
     run_.world().on_last_open_state = [this] { save(false); };
 }
 
@@ -36,10 +36,10 @@ Json Checkpointer::files_read() const {
     return files;
 }
 
-// The first save comes at once, so that a run which cannot be saved says so before it has cost much.
+// The first save is immediate, so that a run which cannot be saved fails early.
 void Checkpointer::poll(const std::function<void(double)>& outer, double progress) {
     World& world = run_.world();
-    if (world.simulator().outcome()) return;  // nothing is left to do but to store it
+    if (world.simulator().outcome()) return;  // the run has ended
     try {
         outer(progress);
     } catch (...) {
@@ -56,7 +56,7 @@ void Checkpointer::save(bool is_closing) {
                          kernel.events(),
                          is_closing,
                          hex(kernel.fingerprint().current().payload),
-                         purpose_,
+                         resume_key_,
                          files_read()};
     try {
         files_.write(saved, std::bind_front(&Run::save, &run_));

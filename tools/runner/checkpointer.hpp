@@ -13,19 +13,19 @@ struct CheckpointOptions {
     double every_seconds = 60;
 };
 
-/// Saves a run while it is simulated: at intervals, when it is interrupted, and before it begins to end.
+/// Saves a run periodically, when it is interrupted, and before it starts to finish.
 class Checkpointer {
 public:
-    /// `purpose` goes into each SavedRun.
-    Checkpointer(Run& run, CheckpointFiles files, double every_seconds, std::string purpose);
+    /// `resume_key` is stored in each checkpoint.
+    Checkpointer(Run& run, CheckpointFiles files, double every_seconds, std::string resume_key);
     Checkpointer(const Checkpointer&) = delete;
     Checkpointer& operator=(const Checkpointer&) = delete;
     ~Checkpointer();
 
-    /// Puts the run into the saved state, in place of its start. Returns false if the state has other fields than this
-    /// program lists; the run is then unusable.
+    /// Loads the saved state instead of starting the run. Returns false if the state's fields differ from this
+    /// program's; the run is then unusable.
     bool restore(const SavedRun& saved);
-    /// As Run::files_read, over the whole of a run that was restored.
+    /// Like Run::files_read, but includes the files read before the checkpoint.
     [[nodiscard]] Json files_read() const;
     /// Wraps the run's `poll`, which is called between events.
     void poll(const std::function<void(double)>& outer, double progress);
@@ -37,8 +37,8 @@ private:
 
     Run& run_;
     CheckpointFiles files_;
-    std::string purpose_;
-    Json files_read_before_ = Json::object();  ///< by the run's scripts, up to the state that it was restored to
+    std::string resume_key_;
+    Json files_read_before_ = Json::object();  ///< read by the run's scripts before the checkpoint
     std::chrono::duration<double> interval_;
     std::optional<Clock::time_point> saved_at_;
 };

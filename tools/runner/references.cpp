@@ -7,6 +7,7 @@
 #include "sim/config/suggest.hpp"
 #include "sim/run/metric.hpp"
 #include "tools/runner/tuning.hpp"
+#include "tools/scenario/text.hpp"
 #include "tools/statistics/crossings.hpp"
 
 namespace hearsay {
@@ -16,9 +17,8 @@ bool is_analysis(const std::string& metric) { return metric.starts_with("analysi
 
 void require_variant(const Settings& variant, const Json& variants) {
     if (!variant || variants.contains(variant.text())) return;
-    Lines names;
-    for (const auto& [name, overrides] : variants.items()) names.push_back(name);
-    variant.fail(fmt::format("there is no variant \"{:.80}\". {}", variant.text(), suggest(variant.text(), names)));
+    variant.fail(
+        fmt::format("there is no variant \"{:.80}\". {}", variant.text(), suggest(variant.text(), keys_of(variants))));
 }
 
 void check_form(const Settings& expectation) {
@@ -26,20 +26,20 @@ void check_form(const Settings& expectation) {
     if (expectation.one_of({"near", "between"}) == "near") {
         if (!expectation["within"]) expectation["within"].fail("missing: add the absolute tolerance, which may be 0");
     } else if (expectation["between"].numbers()[0] > expectation["between"].numbers()[1]) {
-        expectation["between"].fail("expected [least, greatest]");
+        expectation["between"].fail("expected [minimum, maximum]");
     }
 }
 
 void check_limits(const Settings& plot, const std::string& axis) {
     const Settings limits = plot[axis + "_limits"];
     if (!limits) return;
-    if (limits.numbers()[0] >= limits.numbers()[1]) limits.fail("expected [least, greatest]");
+    if (limits.numbers()[0] >= limits.numbers()[1]) limits.fail("expected [minimum, maximum]");
     if (limits.numbers()[0] <= 0 && plot["log"].text().find(axis) != std::string::npos)
-        limits.fail("a logarithmic axis has no 0: start above it");
+        limits.fail("a logarithmic axis cannot show 0: use a positive lower limit");
 }
 
-/// The keys that change how a plot looks.
-void check_looks(const Settings& plot, const Json& study) {
+/// Checks the keys that control a plot's appearance.
+void check_appearance(const Settings& plot, const Json& study) {
     check_limits(plot, "x");
     check_limits(plot, "y");
     const Json choice = Json::parse(plot.dump());
@@ -55,7 +55,8 @@ void check_looks(const Settings& plot, const Json& study) {
     const Json legend = choice.value("legend", Json::object());
     for (const auto& [name, text] : legend.items()) {
         if (std::ranges::count(names, name) == 0)
-            plot["legend"][name].fail("this is no variant, swept key or metric of the plot. " + suggest(name, names));
+            plot["legend"][name].fail("this is not a variant, swept key or metric of the plot. " +
+                                      suggest(name, names));
     }
 }
 
@@ -80,10 +81,10 @@ References::References(const Scenario& scenario)
     for (const auto& [name, text] : headings.items()) {
         const Lines columns = study["table"]["columns"];
         if (std::ranges::count(columns, name) == 0)
-            settings_["table"]["headings"][name].fail("this is no column of the table. " + suggest(name, columns));
+            settings_["table"]["headings"][name].fail("this is not a column of the table. " + suggest(name, columns));
     }
     for (const Settings& plot : settings_["plots"].items()) {
-        check_looks(plot, study);
+        check_appearance(plot, study);
         for (const Settings& variant : plot["variants"].items()) require_variant(variant, study["variants"]);
         for (const Settings& y : plot["y"].is_list() ? plot["y"].items() : std::vector{plot["y"]})
             plotted_.push_back(y);
@@ -95,7 +96,7 @@ References::References(const Scenario& scenario)
     }
 }
 
-Wanted References::wanted_of(const Point& point) const {
+MeasurementRequest References::request_for(const Point& point) const {
     std::set<std::string> metrics;
     std::set<std::uint32_t> rounds;
     if (point.is_trial) return {.metrics = metrics_of_trials(scenario_), .least_points = kPointsOfTrial};
@@ -108,7 +109,7 @@ Wanted References::wanted_of(const Point& point) const {
     }
     for (const Settings& metric : plotted_) metrics.insert(metric.text());
     std::erase_if(metrics, is_analysis);
-    Wanted wanted{{metrics.begin(), metrics.end()}, {rounds.begin(), rounds.end()}};
+    MeasurementRequest wanted{{metrics.begin(), metrics.end()}, {rounds.begin(), rounds.end()}};
     for (const Json& plot : scenario_.study().value("plots", Json::array())) {
         for (const Target& target : targets_of(plot, scenario_.study()["sweep"])) {
             if (!target.is_final && is_plotted(plot, point)) wanted.targets.push_back(target);
@@ -131,7 +132,7 @@ void References::check_point(const Point& point, World& world) {
         return asks_theory(metric) && !known_.contains(metric.text());
     };
     if (std::ranges::any_of(needed, asks_theory) || std::ranges::any_of(plotted_, is_new_theory)) {
-        for (const auto& [name, figure] : world.analyze()) names.push_back("analysis." + name);
+        for (const auto& [name, value] : world.analyze()) names.push_back("analysis." + name);
     }
     for (const Settings& metric : needed)
         require_metric(metric, names, point.label().empty() ? "the run" : point.label());

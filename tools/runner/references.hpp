@@ -7,16 +7,16 @@
 
 namespace hearsay {
 
-/// What a scenario's `expect`, `plots` and `tune` refer to.
+/// Checks the variants, keys and metrics that a scenario's `expect`, `plots` and `tune` refer to.
 class References {
 public:
-    /// Fails if one is malformed or chooses no run.
+    /// Fails if a reference is malformed or selects no run.
     explicit References(const Scenario& scenario);
 
-    [[nodiscard]] Wanted wanted_of(const Point& point) const;
-    /// Notes the metrics that a point has. Fails if it lacks one that it is tested or tuned on.
+    [[nodiscard]] MeasurementRequest request_for(const Point& point) const;
+    /// Records a point's metrics. Fails if it lacks one that it is tested or tuned on.
     void check_point(const Point& point, World& world);
-    /// After all points: fails if a plot names a metric that none has.
+    /// Call after all points. Fails if a plot names a metric that no point has.
     void check_plots() const;
 
 private:

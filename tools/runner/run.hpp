@@ -16,10 +16,10 @@ namespace hearsay {
 struct RunOptions {
     unsigned threads = 1;
     bool simulates = true;
-    Wanted wanted{};
+    MeasurementRequest wanted{};
     NamedValues pins{};
-    std::uint64_t mark_spacing = 0;  ///< 0 lets the run choose
-    bool trace = false;              ///< besides `record.trace`
+    std::uint64_t mark_spacing = 0;  ///< events between fingerprint marks; 0 lets the run choose
+    bool trace = false;              ///< write a trace even if `record.trace` is false
 };
 
 /// One resolved scenario, and the world built from it.
@@ -33,7 +33,7 @@ public:
     /// The whole state, between two events. Throws StateVisit::Unlisted if a component does not list its own.
     void save(const StateSink& sink);
     std::string saved_state();
-    /// Makes `simulate` go on from such a state.
+    /// Makes `simulate` continue from a saved state.
     void restore(StateSource source);
     /// Simulates until this many events have happened, or the run has ended.
     void advance_to(std::uint64_t event, const std::function<void(double)>& poll);
@@ -44,7 +44,7 @@ public:
     RunResult simulate_into(const std::filesystem::path& folder, const Json& name,
                             const std::function<void(double)>& poll);
 
-    /// Of a run that has ended.
+    /// Call only after the run has ended.
     [[nodiscard]] Ending ending() const;
     /// The path and the hash of each file that it depends on.
     [[nodiscard]] Json inputs() const;
@@ -76,7 +76,7 @@ private:
     bool has_started_ = false;
 };
 
-/// The most links that a drawing shows.
+/// The maximum number of links in a topology drawing.
 constexpr std::size_t kLinksDrawn = 2000;
 
 }  // namespace hearsay

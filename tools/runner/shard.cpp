@@ -35,11 +35,11 @@ std::optional<Shard> slurm_task() {
     if (*id < first || *id > last)
         throw InputError("SLURM_ARRAY_TASK_ID lies outside the array's range: give --shard K/N");
     if (last == first + (count - 1) * step || count == 1) return Shard{(*id - first) / step % count, count};
-    // Of a list such as 1,3,5,7 Slurm gives only the ends and the length. If it is evenly spaced, no two tasks collide.
+    // For a list such as 1,3,5,7, Slurm gives only the ends and the length. Evenly spaced tasks do not collide.
     return Shard{(*id - first) * (count - 1) / (last - first), count, 1, std::to_string(*id)};
 }
 
-/// Of the tasks first, first + step, ... up to last.
+/// The shard of one task in the array first, first + step, ..., last.
 std::optional<Shard> task_in_range(const char* id_name, std::size_t first, const char* last_name,
                                    const char* step_name) {
     const std::optional<std::size_t> id = variable(id_name);
@@ -68,7 +68,7 @@ std::size_t task_number() {
          {pbs_task_number(), variable("SLURM_ARRAY_TASK_ID"), variable("SGE_TASK_ID"), variable("LSB_JOBINDEX")}) {
         if (number) return *number;
     }
-    throw InputError("--shard array/N: this process is no task of an array of Slurm, PBS, SGE or LSF: give K/N");
+    throw InputError("--shard array/N: this process is not a Slurm, PBS, SGE or LSF array task: give K/N");
 }
 
 /// This process's part of a task that mpirun or srun may have split further.
@@ -83,7 +83,7 @@ Shard within(Shard task) {
         const bool is_set_by_srun = !is_open_mpi && count == variable("SLURM_STEP_NUM_TASKS");
         if (is_set_by_srun && !is_task_of_slurm_step()) continue;
         if (index && *index < count)
-            return {task.index * count + *index, task.count * count, count, task.unsettled_task};
+            return {task.index * count + *index, task.count * count, count, task.array_task_id};
     }
     return task;
 }
@@ -102,15 +102,15 @@ Shard Shard::parse(const std::string& text) {
 }
 
 // Each part has a file with the number of the task that took it first. A task that is started again finds its own.
-void Shard::settle(const std::filesystem::path& folder) {
-    if (unsettled_task.empty()) return;
+void Shard::claim_index(const std::filesystem::path& folder) {
+    if (array_task_id.empty()) return;
     const std::filesystem::path claims = folder / "shards" / std::to_string(variable("SLURM_ARRAY_JOB_ID").value_or(0));
     make_folder(claims);
     for (std::size_t tried = 0; tried < count; tried += processes_in_task) {
         const std::filesystem::path claim = claims / std::to_string(index / processes_in_task);
         AtomicFile file(claim);
-        file.write(unsettled_task);
-        if (file.commit_if_new() || read_file(claim, limits::kScenarioBytes) == unsettled_task) return;
+        file.write(array_task_id);
+        if (file.commit_if_new() || read_file(claim, limits::kScenarioBytes) == array_task_id) return;
         index = (index + processes_in_task) % count;
     }
     throw InputError(claims.string() + ": other tasks have taken every part: delete it, or give --shard K/N");

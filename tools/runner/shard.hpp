@@ -16,15 +16,15 @@ struct Shard {
     /// PBS tells a task its number, but not how many there are.
     static bool is_in_array_of_unknown_size();
 
-    /// Where the launcher does not say which tasks there are, they agree on their parts through the result folder.
-    void settle(const std::filesystem::path& folder);
+    /// If the launcher does not list the tasks, each claims a shard through a file in the result folder.
+    void claim_index(const std::filesystem::path& folder);
 
     [[nodiscard]] bool owns(std::size_t run) const { return run % count == index; }
 
     std::size_t index = 0;
     std::size_t count = 1;
     std::size_t processes_in_task = 1;
-    std::string unsettled_task{};  ///< its number in such an array; `index` is then only its first choice
+    std::string array_task_id{};  ///< the task's number in such an array; `index` is then only its first choice
 };
 
 }  // namespace hearsay

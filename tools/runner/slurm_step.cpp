@@ -63,7 +63,7 @@ bool is_task_of_slurm_step() {
     if (title.find('[') != std::string::npos)
         return std::none_of(ancestors.begin(), daemon, std::mem_fn(&Process::is_interactive_shell));
 
-    // Where the daemon is hidden, as in a container, it is safer to make a run twice than not at all.
+    // If the daemon is hidden, as in a container, it is safer to repeat a run than to miss it.
     if (!text_of_variable("SLURM_ARRAY_TASK_ID").empty()) return false;
     const auto task = std::ranges::find(ancestors, text_of_variable("SLURM_TASK_PID"), &Process::id);
     const auto end = task != ancestors.end() ? task + 1 : daemon;

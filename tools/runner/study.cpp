@@ -36,6 +36,12 @@ std::string code_of(const Run& run) {
     return run.source() + (scripts.empty() ? "" : dump_json(scripts));
 }
 
+std::string input_hashes(const Run& run) {
+    std::string hashes;
+    for (const InputFile& file : run.context().inputs.used()) hashes += hex(file.hash);
+    return hashes;
+}
+
 bool has_scripts(const Point& point) { return !point.scripts.empty(); }
 
 void add_warnings(StudyOutcome& outcome, bool continues) {
@@ -47,12 +53,13 @@ void add_warnings(StudyOutcome& outcome, bool continues) {
     if (outcome.corrected > 0) {
         outcome.warnings.push_back(
             fmt::format("{} had a checkpoint of an earlier behaviour version whose fingerprint differs, because of a "
-                        "correction. They were made afresh, and the old checkpoints and results are kept",
+                        "correction. They were run from the start, and the old checkpoints and results are kept",
                         counted(outcome.corrected, "run")));
     }
-    if (const std::size_t afresh = outcome.simulated - outcome.continued - outcome.corrected; continues && afresh > 0) {
+    if (const std::size_t from_start = outcome.simulated - outcome.continued - outcome.corrected;
+        continues && from_start > 0) {
         outcome.warnings.push_back(
-            fmt::format("{} of {} runs began at their start, as they had no checkpoint or write a trace", afresh,
+            fmt::format("{} of {} runs began at their start, as they had no checkpoint or write a trace", from_start,
                         outcome.simulated));
     }
     if (outcome.has_reused_scripts) {
@@ -62,14 +69,14 @@ void add_warnings(StudyOutcome& outcome, bool continues) {
     }
 }
 
-std::string lineage_of(const Scenario& scenario, const Point& point, const Run& run) {
+std::string checkpoint_stem_of(const Scenario& scenario, const Point& point, const Run& run) {
     // Stored folders have this number in their checkpoints' names, so it must not change.
     constexpr int kNamingVersion = 3;
     Json endless = run.resolved();
     endless.erase("stop");
-    std::string depends_on = fmt::format("{} {} {}{}{}{}", kBehaviourVersion, kNamingVersion, point.label(),
-                                         dump_json(point.tuned), scenario.identity(endless), code_of(run));
-    for (const InputFile& file : run.context().inputs.used()) depends_on += hex(file.hash);
+    const std::string depends_on =
+        fmt::format("{} {} {}{}{}{}{}", kBehaviourVersion, kNamingVersion, point.label(), dump_json(point.tuned),
+                    scenario.identity(endless), code_of(run), input_hashes(run));
     return fmt::format("{}{}-{:.12}", point.is_trial ? "trial-" : "", slug(point.variant), hex(hash_text(depends_on)));
 }
 
@@ -110,17 +117,17 @@ void Study::build(std::vector<Point>& points) {
         references_.check_point(point, run->world());
         inputs_.add(*run);
         point.scripts = run->scripts();
-        std::string depends_on = fmt::format("{} {} {}", sources_hash(), kBehaviourVersion, code_of(*run));
-        for (const InputFile& file : run->context().inputs.used()) depends_on += hex(file.hash);
+        std::string depends_on =
+            fmt::format("{} {} {}{}", sources_hash(), kBehaviourVersion, code_of(*run), input_hashes(*run));
         if (point.is_trial) depends_on += describe_untuned(point);
         point.key = hex(hash_text(depends_on));
-        point.lineage = lineage_of(scenario_, point, *run);
+        point.checkpoint_stem = checkpoint_stem_of(scenario_, point, *run);
         only_run_ = is_only_run ? std::move(run) : nullptr;
         options_.poll({0, 0, point.is_trial});
     }
 }
 
-// Building it also finds a mistake in the test data before any trial has run.
+// Building the run also reveals errors in the test data before any trial starts.
 std::string Study::describe_untuned(const Point& trial) {
     const Point point{trial.variant, trial.parameters, trial.tuned};
     const Json resolved = scenario_.resolve(point);
@@ -129,13 +136,13 @@ std::string Study::describe_untuned(const Point& trial) {
         Run run(resolved, scenario_.origin_of(point), lab_, {});
         references_.check_point(point, run.world());
         inputs_.add(run);
-        for (const InputFile& file : run.context().inputs.used()) files->second += hex(file.hash);
+        files->second = input_hashes(run);
     }
     return scenario_.identity(resolved) + files->second;
 }
 
-std::string Study::obstacle_in_folder() const {
-    if (const std::optional<std::string> own = inputs_.find_file_in_the_way(*folder_))
+std::string Study::folder_conflict() const {
+    if (const std::optional<std::string> own = inputs_.find_conflicting_file(*folder_))
         return *own + " is not hearsay's copy of your code, and would be replaced: move it, or choose another --out";
     if (options_.force) return "";
     const bool continues = options_.checkpoints.continues;
@@ -161,7 +168,7 @@ void Study::choose_folder() {
         options_.out.empty() ? "results/" + slug(manifest_.study["name"].get<std::string>()) : options_.out.string();
     folder_.emplace(first);
     for (int number = 2;; ++number) {
-        const std::string obstacle = obstacle_in_folder();
+        const std::string obstacle = folder_conflict();
         if (obstacle.empty()) break;
         if (!options_.out.empty()) throw InputError(fmt::format("{}: {}", first, obstacle));
         if (number == 2 && !obstacle.starts_with(kHoldsOtherResults))
@@ -169,24 +176,24 @@ void Study::choose_folder() {
         folder_.emplace(fmt::format("{}-{}", first, number));
     }
     manifest_.command = inputs_.command();
-    manifest_.recipe = inputs_.describe(folder_->path());
-    runs_scripts_afresh_ = options_.force;
+    manifest_.inputs = inputs_.describe(folder_->path());
+    reruns_scripts_ = options_.force;
 }
 
 void Study::claim_folder() {
-    while (!folder_->claim(manifest_) && !obstacle_in_folder().empty()) choose_folder();
-    options_.shard.settle(folder_->path());
+    while (!folder_->claim(manifest_) && !folder_conflict().empty()) choose_folder();
+    options_.shard.claim_index(folder_->path());
     inputs_.store(folder_->path());
     if (!options_.force) return;
-    // A forced study that was interrupted has already set the earlier runs aside, and goes on with its own.
+    // An interrupted forced study has already invalidated the earlier runs, and resumes its own.
     const Manifest stored = folder_->read_manifest().value();
     const bool is_resumed = stored.is_forcing && !folder_->holds_other_results(manifest_, false) &&
                             !folder_->find_changed_script_file(stored);
-    runs_scripts_afresh_ = !is_resumed;
+    reruns_scripts_ = !is_resumed;
     manifest_.is_forcing = options_.shard.count == 1;
-    // Shards pick the winners from one another's trials, so those are replaced one by one, and never missing.
+    // Shards need each other's trials to pick the winners, so trials are replaced one by one and never missing.
     const bool shares_trials = options_.shard.count > 1 && !manifest_.trials.empty();
-    if (!is_resumed && !shares_trials) folder_->retire_scripted_runs(runs_of_other_shards());
+    if (!is_resumed && !shares_trials) folder_->invalidate_scripted_runs(runs_of_other_shards());
 }
 
 std::set<std::string> Study::runs_of_other_shards() const {
@@ -202,18 +209,19 @@ std::set<std::string> Study::runs_of_other_shards() const {
 
 RunOptions Study::options_of(const Point& point, std::size_t repeat, unsigned threads) const {
     RunOptions options{
-        .threads = threads, .wanted = references_.wanted_of(point), .trace = options_.trace && !point.is_trial};
+        .threads = threads, .wanted = references_.request_for(point), .trace = options_.trace && !point.is_trial};
     options_.adjust(point, repeat, options);
     return options;
 }
 
 bool Study::is_stored(const Point& point, std::size_t repeat) const {
     const std::optional<RunResult> run = folder_->read(point, repeat);
-    if (!run || run->version != kResultVersion || (runs_scripts_afresh_ && has_scripts(point))) return false;
+    if (!run || run->version != kResultVersion || (reruns_scripts_ && has_scripts(point))) return false;
     const RunOptions options = options_of(point, repeat, 1);
-    if ((options.trace || scenario_.resolve(point)["record"]["trace"] != false) && run->trace.empty()) return false;
-    if (options_.checkpoints.saves && run->is_ok() && !std::filesystem::exists(checkpoints_of(point, repeat).path()))
-        return false;
+    const bool needs_trace = options.trace || scenario_.resolve(point)["record"]["trace"] != false;
+    if (needs_trace && run->trace.empty()) return false;
+    const bool needs_checkpoint = options_.checkpoints.saves && run->is_ok();
+    if (needs_checkpoint && !std::filesystem::exists(checkpoints_of(point, repeat).path())) return false;
     const auto is_there = [&](const std::string& file) { return std::filesystem::exists(folder_->path() / file); };
     const auto was_measured = [&](const std::string& metric) {
         return run->metrics.find(metric) != nullptr || std::ranges::count(run->wanted.metrics, metric) > 0;
@@ -229,27 +237,27 @@ CheckpointFiles Study::checkpoints_of(const Point& point, std::size_t repeat) co
     return {folder_->path(), point.checkpoint_name(repeat)};
 }
 
-std::string Study::purpose_of(const Point& point) const {
-    const Wanted wanted = references_.wanted_of(point);
-    std::string purpose = fmt::format("{} {} {}", point.key, wanted.metrics, wanted.rounds);
+std::string Study::resume_key_of(const Point& point) const {
+    const MeasurementRequest wanted = references_.request_for(point);
+    std::string resume_key = fmt::format("{} {} {}", point.key, wanted.metrics, wanted.rounds);
     for (const Target& target : wanted.targets)
-        purpose += fmt::format(" {} {} {}", target.metric, target.value, target.cost);
-    return hex(hash_text(purpose));
+        resume_key += fmt::format(" {} {} {}", target.metric, target.value, target.cost);
+    return hex(hash_text(resume_key));
 }
 
 std::optional<SavedRun> Study::find_checkpoint(const Point& point, std::size_t repeat) const {
-    if (!options_.checkpoints.saves || (runs_scripts_afresh_ && has_scripts(point))) return std::nullopt;
+    if (!options_.checkpoints.saves || (reruns_scripts_ && has_scripts(point))) return std::nullopt;
     const Json resolved = scenario_.resolve(point);
-    // A trace holds every event, so its run starts afresh.
+    // A trace must contain every event, so a traced run cannot resume.
     if (options_of(point, repeat, 1).trace || resolved["record"]["trace"] != false) return std::nullopt;
     const CheckpointFiles files = checkpoints_of(point, repeat);
-    if (!options_.checkpoints.continues) return files.read_interrupted(resolved["stop"], purpose_of(point));
+    if (!options_.checkpoints.continues) return files.read_interrupted(resolved["stop"], resume_key_of(point));
     if (std::optional<SavedRun> saved = files.read(resolved["stop"])) return saved;
     const auto name = earlier_version_ ? find_earlier_checkpoint(*earlier_version_, point, repeat) : std::nullopt;
     return name ? CheckpointFiles(folder_->path(), *name).read(resolved["stop"]) : std::nullopt;
 }
 
-/// Refuses a bad checkpoint before the folder is changed. One run of each point is loaded, to see that it fits.
+/// Rejects bad checkpoints before the folder is changed, by restoring one run of each point.
 void Study::check_checkpoints(const std::vector<Point>& points) const {
     if (!options_.checkpoints.continues) return;
     for (const Point& point : points) {
@@ -283,7 +291,7 @@ Study::Start Study::run_one(const Point& point, std::size_t repeat, unsigned thr
     const auto prepare = [&] {
         if (!run) run = std::make_unique<Run>(resolved, scenario_.origin_of(point), lab_, options);
         if (options_.checkpoints.saves)
-            checkpointer.emplace(*run, files, options_.checkpoints.every_seconds, purpose_of(point));
+            checkpointer.emplace(*run, files, options_.checkpoints.every_seconds, resume_key_of(point));
     };
     prepare();
     bool must_rerun = saved && saved->is_outdated();
@@ -302,7 +310,7 @@ Study::Start Study::run_one(const Point& point, std::size_t repeat, unsigned thr
             poll(progress);
         }
     };
-    Start start = saved ? Start::continued : Start::afresh;
+    Start start = saved ? Start::continued : Start::from_start;
     if (must_rerun) {
         run->advance_to(saved->events, poll_and_save);
         start = saved->has_fingerprint(run->world().simulator().fingerprint()) ? Start::migrated : Start::corrected;
@@ -383,11 +391,11 @@ StudyOutcome Study::run() {
         manifest_.points = choose_winners(scenario_, outcome.folder, manifest_);
         build(manifest_.points);
         manifest_.command = inputs_.command();  // tune.set may have hidden a file or a script
-        manifest_.recipe = inputs_.describe(folder_->path());
+        manifest_.inputs = inputs_.describe(folder_->path());
         inputs_.store(folder_->path());
         const auto id = [](const Point& point) { return point.run_id(0); };
-        if (!options_.force && old && !old->points.empty() &&
-            !std::ranges::equal(old->points, manifest_.points, {}, id, id)) {
+        const bool had_winners = old && !old->points.empty();
+        if (!options_.force && had_winners && !std::ranges::equal(old->points, manifest_.points, {}, id, id)) {
             outcome.warnings.emplace_back(
                 "the winners have changed, and the summary now shows the new ones; the earlier runs stay in runs/");
         }

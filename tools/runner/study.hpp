@@ -12,21 +12,21 @@
 namespace hearsay {
 
 struct Progress {
-    double done;  ///< runs, with the fractions of those under way
+    double done;  ///< finished runs, plus the completed fractions of those in progress
     std::size_t runs;
     bool is_tuning;
 };
 
 struct StudyOptions {
     std::filesystem::path out{};  ///< if empty: results/NAME, or the first of NAME-2, NAME-3, ... without other results
-    unsigned threads = 0;         ///< 0 is one for each processor that may be used
+    unsigned threads = 0;         ///< 0 means one for each usable processor
     bool trace = false;
     bool force = false;
     Shard shard{};
     /// Called on the caller's thread several times a second. It may throw, to stop the study.
     std::function<void(const Progress&)> poll = [](const Progress&) {};
     CheckpointOptions checkpoints{};
-    /// Given what the user should learn at once, and not only at the study's end.
+    /// Receives messages that should be shown immediately.
     std::function<void(const std::string&)> announce = [](const std::string&) {};
     /// Adjusts one run's options.
     std::function<void(const Point&, std::size_t repeat, RunOptions&)> adjust = [](const Point&, std::size_t,
@@ -38,12 +38,12 @@ struct StudyOutcome {
     Shard shard{};
     std::size_t simulated = 0;
     std::size_t continued = 0;  ///< of those, from a checkpoint
-    std::size_t migrated = 0;   ///< of those, from one of an earlier version, by running again up to it
-    std::size_t corrected = 0;  ///< runs that no longer pass through their checkpoint of an earlier version
+    std::size_t migrated = 0;   ///< of those, the runs repeated up to a checkpoint of an earlier version
+    std::size_t corrected = 0;  ///< runs whose fingerprint differs from their checkpoint of an earlier version
     std::size_t reused = 0;
     std::size_t awaited = 0;  ///< runs that other shards have yet to finish
     bool awaits_tuning = false;
-    bool has_reused_scripts = false;  ///< whose inputs a key cannot cover in full
+    bool has_reused_scripts = false;  ///< a result key cannot cover all inputs of a script
     Lines warnings{};
 };
 
@@ -61,22 +61,22 @@ private:
     using Job = std::pair<const Point*, std::size_t>;
 
     /// How a run began.
-    enum class Start : std::uint8_t { afresh, continued, migrated, corrected };
+    enum class Start : std::uint8_t { from_start, continued, migrated, corrected };
 
     void build(std::vector<Point>& points);
-    /// Of the point that a trial is for: its scenario and its files, some of which the trial does not read.
+    /// The scenario and file hashes of the point that a trial tunes, including files that the trial does not read.
     std::string describe_untuned(const Point& trial);
-    /// Why this study may not go into the chosen folder; empty if it may.
-    [[nodiscard]] std::string obstacle_in_folder() const;
+    /// Why this study cannot use the chosen folder; empty if it can.
+    [[nodiscard]] std::string folder_conflict() const;
     void choose_folder();
     void claim_folder();
-    /// Their ids, and the names of their checkpoints.
+    /// The run ids and checkpoint names that belong to other shards.
     [[nodiscard]] std::set<std::string> runs_of_other_shards() const;
     [[nodiscard]] RunOptions options_of(const Point& point, std::size_t repeat, unsigned threads) const;
     [[nodiscard]] bool is_stored(const Point& point, std::size_t repeat) const;
-    /// Where the run goes on from, if anywhere.
+    /// The checkpoint to resume from, if any.
     [[nodiscard]] std::optional<SavedRun> find_checkpoint(const Point& point, std::size_t repeat) const;
-    [[nodiscard]] std::string purpose_of(const Point& point) const;
+    [[nodiscard]] std::string resume_key_of(const Point& point) const;
     Start run_one(const Point& point, std::size_t repeat, unsigned threads, const std::function<void(double)>& poll);
     [[nodiscard]] CheckpointFiles checkpoints_of(const Point& point, std::size_t repeat) const;
     void check_checkpoints(const std::vector<Point>& points) const;
@@ -90,19 +90,19 @@ private:
     Manifest manifest_;
     std::unique_ptr<Run> only_run_;  ///< a study of one run does not build it twice
     std::optional<ResultFolder> folder_;
-    std::optional<Manifest> earlier_version_;           ///< of this study, from whose checkpoints it goes on
+    std::optional<Manifest> earlier_version_;  ///< the stored manifest, when continuing from an earlier version
     std::map<std::string, std::string> untuned_files_;  ///< by the label of a point
-    bool runs_scripts_afresh_ = false;
+    bool reruns_scripts_ = false;
     Lines warnings_;
 };
 
 /// Gives a point its seed and its stem. Returns its resolved scenario.
 Json identify(const Scenario& scenario, Point& point);
 
-/// The points to look at without running: if the study is tuned, each with the first values of its grid.
+/// The points to analyze without running. A tuned study uses the first values of each grid.
 std::vector<Point> untuned_points(const Scenario& scenario);
 
-/// The theory alone, as a summary. With `every_repeat` false it has each point's first run.
+/// The theoretical analysis without simulation, as a summary. Unless `every_repeat`, only each point's first run.
 Json analyze(const Scenario& scenario, Lab& lab, bool every_repeat);
 
 }  // namespace hearsay

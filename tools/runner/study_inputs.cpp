@@ -16,10 +16,10 @@ std::string path_from(const std::filesystem::path& folder, const std::string& in
     return std::filesystem::relative(file.parent_path(), std::filesystem::absolute(folder)) / file.filename();
 }
 
-bool lists_code(const Json& recipe, const std::string& name, const std::string& text) {
-    if (recipe.is_null()) return false;
-    if (recipe.contains("code_hashes")) return recipe["code_hashes"].value(name, "") == hex(hash_text(text));
-    return std::ranges::count(recipe.at("code").get<Lines>(), name) > 0;
+bool lists_code(const Json& inputs, const std::string& name, const std::string& text) {
+    if (inputs.is_null()) return false;
+    if (inputs.contains("code_hashes")) return inputs["code_hashes"].value(name, "") == hex(hash_text(text));
+    return std::ranges::count(inputs.at("code").get<Lines>(), name) > 0;
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ std::string StudyInputs::command() const {
     std::set<std::string> named{""};
     for (const Component* used : scripted_) {
         if (named.insert(used->script->import_word).second)
-            command += " --import " + shell_word(used->script->import_word);
+            command += " --import " + shell_quote(used->script->import_word);
     }
     return command;
 }
@@ -57,7 +57,7 @@ Json StudyInputs::describe(const std::filesystem::path& folder) const {
     std::set<std::string> named_by_path;
     Json scenario = scenario_.as_given();
     path_keys_.change_paths(scenario, [&](const std::string&, std::string& text) {
-        // A path from --set may start at the working folder.
+        // A path from --set may be relative to the working directory.
         for (const std::string& meant : {text, (scenario_.folder() / text).lexically_normal().string(),
                                          (std::filesystem::current_path() / text).lexically_normal().string()}) {
             if (!files_.contains(meant)) continue;
@@ -66,38 +66,38 @@ Json StudyInputs::describe(const std::filesystem::path& folder) const {
             return;
         }
     });
-    Json recipe{{"program", program_version()}, {"is_own_program", !lab_.program_hash.empty()},
+    Json inputs{{"program", program_version()}, {"is_own_program", !lab_.program_hash.empty()},
                 {"scenario", scenario},         {"path_keys", path_keys_.to_json()},
                 {"files", Json::object()},      {"parts", Json::object()},
                 {"named_data", Json::object()}, {"components", Json::array()},
                 {"code", Json::array()},        {"code_hashes", Json::object()}};
     for (const auto& [path, file] : files_) {
         if (named_by_path.contains(path)) {
-            recipe["files"][path_from(folder, path)] = hex(file.hash);
-            if (file.part) recipe["parts"][path_from(folder, path)] = file.part->to_json();
+            inputs["files"][path_from(folder, path)] = hex(file.hash);
+            if (file.part) inputs["parts"][path_from(folder, path)] = file.part->to_json();
         } else {
-            recipe["named_data"][hex(file.hash)] = std::filesystem::path(path).filename();
+            inputs["named_data"][hex(file.hash)] = std::filesystem::path(path).filename();
         }
     }
     for (const Component* used : scripted_) {
-        recipe["components"].push_back({{"kind", used->kind}, {"name", used->name}, {"module", used->script->module}});
-        recipe["environment"] = used->script->environment;
+        inputs["components"].push_back({{"kind", used->kind}, {"name", used->name}, {"module", used->script->module}});
+        inputs["environment"] = used->script->environment;
     }
     for (const auto& [name, text] : code()) {
-        recipe["code"].push_back(name);
-        recipe["code_hashes"][name] = hex(hash_text(text));
+        inputs["code"].push_back(name);
+        inputs["code_hashes"][name] = hex(hash_text(text));
     }
-    return recipe;
+    return inputs;
 }
 
-std::optional<std::string> StudyInputs::find_file_in_the_way(const ResultFolder& folder) const {
+std::optional<std::string> StudyInputs::find_conflicting_file(const ResultFolder& folder) const {
     for (const auto& [name, text] : code()) {
         const std::filesystem::path copy = folder.path() / "code" / name;
         if (std::error_code ignored; !std::filesystem::exists(copy, ignored)) continue;
         const std::string found = read_file(copy, limits::kFileBytes);
         if (found == text) continue;
         const std::optional<Manifest> stored = folder.read_manifest();
-        if (!stored || !lists_code(stored->recipe, name, found)) return "code/" + name;
+        if (!stored || !lists_code(stored->inputs, name, found)) return "code/" + name;
     }
     return std::nullopt;
 }

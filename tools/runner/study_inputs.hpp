@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "tools/results/result_folder.hpp"
 #include "tools/runner/run.hpp"
@@ -18,12 +17,12 @@ public:
     void add(const Run& run);
     /// The command that runs the study, from where it was started.
     [[nodiscard]] std::string command() const;
-    /// For study.json. Its paths start at the result folder.
+    /// The inputs as stored in study.json, with paths relative to the result folder.
     [[nodiscard]] Json describe(const std::filesystem::path& folder) const;
     /// Copies what would otherwise be lost or edited: the scripts into code/, and data given in memory into inputs/.
     void store(const std::filesystem::path& folder) const;
-    /// A file that `store` would replace, and that no study has put there.
-    [[nodiscard]] std::optional<std::string> find_file_in_the_way(const ResultFolder& folder) const;
+    /// A file that `store` would overwrite, and that no study wrote.
+    [[nodiscard]] std::optional<std::string> find_conflicting_file(const ResultFolder& folder) const;
 
 private:
     [[nodiscard]] std::map<std::string, std::string> code() const;

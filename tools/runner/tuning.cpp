@@ -40,7 +40,7 @@ Lines keys_on_edge(const Json& grid, const Json& chosen) {
     return keys;
 }
 
-/// Trials that `tune.set` cuts short are not meant to reach the stop's target, unless its cost is what they compare.
+/// Trials that `tune.set` shortens need not reach the stop's target, unless they are compared by a cost.
 bool may_miss_target(const Scenario& scenario, const std::string& metric) {
     const auto changes = scenario.study()["tune"]["set"].items();
     const auto cuts_short = [](const auto& change) {
@@ -70,10 +70,11 @@ Json judge_trial(const ResultFolder& folder, const Point& trial, const std::stri
     double sum = 0;
     for (std::size_t repeat = 0; repeat < trial.repeats; ++repeat) {
         const RunResult run = folder.read(trial, repeat).value();
-        const bool flies_apart = run.is_ok() && std::ranges::count(run.cautions, kFlyingApart) > 0;
-        const std::string failure = flies_apart ? kFlyingApart : run.failure();
+        const bool nodes_diverge = run.is_ok() && std::ranges::count(run.cautions, kFlyingApart) > 0;
+        const std::string failure = nodes_diverge ? kFlyingApart : run.failure();
         const double score = run.number(scored_metric(run, metric));
-        if (std::isnan(score) || (!failure.empty() && !(may_miss && failure == "missed the target"))) {
+        const bool is_allowed_miss = may_miss && failure == "missed the target";
+        if (std::isnan(score) || (!failure.empty() && !is_allowed_miss)) {
             verdict["failure"] = failure.empty() ? "gave no " + metric : failure;
             return verdict;
         }
@@ -110,8 +111,7 @@ std::vector<Point> list_trials(const Scenario& scenario) {
     if (tuned_metric(scenario).text() == "test_loss" && tune["validation"].number() == 0)
         tune["validation"].fail(
             "trials never read the test data, so test_loss needs validation rows: give a fraction above 0");
-    Lines variants;
-    for (const auto& [name, overrides] : scenario.study()["variants"].items()) variants.push_back(name);
+    const Lines variants = keys_of(scenario.study()["variants"]);
     for (const auto& [name, grid] : scenario.study()["tune"]["variants"].items()) {
         if (std::ranges::find(variants, name) == variants.end())
             tune["variants"][name].fail("there is no such variant. " + suggest(name, variants));

@@ -257,7 +257,7 @@ def test_a_job_that_is_no_array_runs_the_whole_study(desk):
     plain = {"SGE_TASK_ID": "undefined", "LSB_JOBINDEX": "0", "LSB_JOBINDEX_END": "0"}
     assert "Shard" not in desk("run", desk.scenario(**SWEEP), env=plain).stderr
     assert "--shard array/N" in desk("run", "s.json", env={"PBS_ARRAY_INDEX": "2"}).stderr
-    assert "no task of an array" in desk("run", "s.json", "--shard", "array/3", status=2).stderr
+    assert "not a Slurm, PBS, SGE or LSF array task" in desk("run", "s.json", "--shard", "array/3", status=2).stderr
 
 
 def test_list_and_completion(desk):

@@ -11,26 +11,26 @@ namespace hearsay {
 
 Registry built_in_components();
 
-/// Of a metric or analysis.NAME.
+/// Looks up a metric or an analysis.NAME value.
 MetricTraits traits_of(std::string_view name);
 
-/// The whole of a scenario file.
+/// The schema of a scenario file.
 const Type& scenario_type();
 
 /// The top-level keys that describe a study and not one run.
 const Parameters& study_parameters();
 
-/// What every front end works with.
+/// The component registry and the input store, shared by the command line and the Python package.
 struct Lab {
     Registry registry = built_in_components();
     InputStore store{};
-    std::string program_hash{};  ///< if the program holds its user's own components
-    /// In place of `run_jobs` for runs with scripts, since an interpreter runs one thread at a time.
+    std::string program_hash{};  ///< set if the program was built with the user's own components
+    /// Replaces `run_jobs` for runs with scripts, since an interpreter runs one thread at a time.
     std::function<decltype(run_jobs)> run_scripted_jobs{};
 };
 
 std::string program_version();
-/// Of the sources that this program was built from.
+/// The hash of the sources that this program was built from.
 const char* sources_hash();
 
 }  // namespace hearsay

@@ -11,7 +11,7 @@ void set_if_absent(Json& object, const char* key, const Json& value) {
     if (!object.contains(key)) object[key] = value;
 }
 
-/// A file's reader may stand anywhere in a scenario.
+/// The settings of a file reader can appear anywhere in a scenario.
 void restore_readers(Json& value) {
     if (!value.is_structured()) return;
     for (Json& child : value) restore_readers(child);

@@ -5,8 +5,8 @@
 
 namespace hearsay {
 
-/// A resolved scenario, with the keys that give it the meaning that it had in this behaviour version. Stored traces and
-/// bundles are run so.
+/// Adds the old defaults to a resolved scenario, so that it means what it meant in the given behaviour version. Used to
+/// run stored traces and bundles.
 Json with_defaults_of_version(Json resolved, int behaviour, const Registry& registry);
 
 }  // namespace hearsay

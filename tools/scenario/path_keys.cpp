@@ -8,8 +8,8 @@
 namespace hearsay {
 namespace {
 
-/// `key` may have dots and list indexes of its own, as in a variant's "network.links[0].bandwidth".
-std::string below(std::string place, const std::string& key) {
+/// Appends `key` to a dotted path, without list indexes. It may have several parts: "network.links[0].bandwidth".
+std::string append_key(std::string place, const std::string& key) {
     Lines parts;
     boost::split(parts, key, boost::is_any_of(".[]"));
     for (const std::string& part : parts) {
@@ -21,7 +21,7 @@ std::string below(std::string place, const std::string& key) {
 void visit_strings(Json& value, const std::string& place, const PathKeys::Change& visit) {
     if (value.is_string()) visit(place, value.get_ref<std::string&>());
     if (!value.is_structured()) return;
-    for (const auto& [key, child] : value.items()) visit_strings(child, below(place, key), visit);
+    for (const auto& [key, child] : value.items()) visit_strings(child, append_key(place, key), visit);
 }
 
 }  // namespace

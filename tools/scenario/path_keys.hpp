@@ -13,7 +13,7 @@ class PathKeys {
 public:
     using Change = std::function<void(const std::string& key, std::string& path)>;
 
-    /// From the "path_keys" of a recipe or a page. Where none are stored, any string may be a path.
+    /// Reads "path_keys" from a study's inputs or a report. If it is missing, any string may be a path.
     static PathKeys stored_in(const Json& owner);
     [[nodiscard]] Json to_json() const { return keys_ ? Json(*keys_) : Json(); }
 

@@ -18,8 +18,8 @@
 namespace hearsay {
 namespace {
 
-/// Fails if the file is not there and a shipped scenario has its name.
-void point_to_example(const std::filesystem::path& file) {
+/// If the file is missing and a built-in example has its name, fails with a hint.
+void suggest_example(const std::filesystem::path& file) {
     std::error_code ignored;
     if (std::filesystem::exists(file, ignored)) return;
     const std::string name = file.stem();
@@ -34,8 +34,7 @@ void point_to_example(const std::filesystem::path& file) {
 constexpr int kScenarioVersion = 1;
 
 Lines sorted_keys(const Json& object) {
-    Lines keys;
-    for (const auto& [key, value] : object.items()) keys.push_back(key);
+    Lines keys = keys_of(object);
     std::ranges::sort(keys);
     return keys;
 }
@@ -47,8 +46,8 @@ Lines split_key(std::string_view key) {
         const bool in_tune = !parts.empty() && parts[0] == "tune";
         const std::size_t depth = parts.size() - (in_tune ? 1 : 0);
         const std::string map = depth > 0 ? parts[in_tune ? 1 : 0] : "";
-        const bool is_whole =
-            map == "variants" ? depth == 2 : map == "sweep" || map == "grid" || map == "set" || map == "short";
+        const bool has_dotted_keys = map == "sweep" || map == "grid" || map == "set" || map == "short";
+        const bool is_whole = map == "variants" ? depth == 2 : has_dotted_keys;
         const std::size_t end = is_whole ? key.size() : std::min(key.find_first_of(".[]"), key.size());
         if (end > 0) parts.emplace_back(key.substr(0, end));
         key.remove_prefix(std::min(end + 1, key.size()));
@@ -69,12 +68,12 @@ void assign(Json& document, const std::string& key, const Json& value, const std
             const bool is_number =
                 std::from_chars(part.data(), part.data() + part.size(), item).ptr == part.data() + part.size();
             if (!is_number || item >= at->size())
-                fail(fmt::format("this is a list of {} items: give a number from 0 in place of \"{}\"", at->size(),
+                fail(fmt::format("this is a list of {} items: give a zero-based index instead of \"{}\"", at->size(),
                                  part));
             at = &(*at)[item];
             continue;
         }
-        // A bare name stands for {"type": NAME}, and a bare number for the schedule {"scale": NUMBER}.
+        // A plain name is short for {"type": NAME}, and a plain number for the schedule {"scale": NUMBER}.
         if (at->is_number() || at->is_string())
             *at = Json{{at->is_number() || parse_number(at->get<std::string>()) ? "scale" : "type", *at}};
         if (at->is_boolean()) fail(fmt::format("true or false has no key \"{}\"", part));
@@ -110,7 +109,7 @@ Scenario::Scenario(Json document, Origin origin, const ScenarioEdits& edits, con
     : document_(std::move(document)),
       origin_(std::move(origin)),
       registry_(registry),
-      command_("hearsay run " + shell_word(origin_.name)),
+      command_("hearsay run " + shell_quote(origin_.name)),
       behaviour_(edits.behaviour) {
     if (!document_.is_object())
         throw InputError(origin_.name + ": expected a JSON object with the keys network, problem and algorithm");
@@ -137,7 +136,7 @@ Scenario::Scenario(Json document, Origin origin, const ScenarioEdits& edits, con
 }
 
 Scenario Scenario::load(const std::string& path, const ScenarioEdits& edits, const Registry& registry) {
-    point_to_example(path);
+    suggest_example(path);
     return {parse_json(to_utf8(read_file(path, limits::kScenarioBytes)), path),
             {path, std::filesystem::absolute(path).lexically_normal().parent_path(), {}},
             edits,
@@ -160,7 +159,7 @@ void Scenario::apply_set(const std::string& assignment) {
     const bool is_json = text.starts_with('{') || text.starts_with('[') || Json::accept(text);
     assign(document_, key, is_json ? parse_json(text, "--set " + key) : Json(text), "--set");
     origin_.set_keys.push_back(key);
-    command_ += " --set " + shell_word(assignment);
+    command_ += " --set " + shell_quote(assignment);
 }
 
 void Scenario::warn_of_overridden_sets() {
@@ -177,7 +176,8 @@ void Scenario::warn_of_overridden_sets() {
     for (const auto& [name, overrides] : study_["variants"].items()) {
         check(overrides, "variants." + name);
         for (const auto& [key, value] : overrides.items()) {
-            if (study_["sweep"].contains(key) || (study_.contains("tune") && study_["tune"]["grid"].contains(key)))
+            const bool is_tuned = study_.contains("tune") && study_["tune"]["grid"].contains(key);
+            if (study_["sweep"].contains(key) || is_tuned)
                 warnings_.push_back(
                     fmt::format("variants.{}.{} is overridden by the sweep or the tuning grid", name, key));
         }
@@ -207,7 +207,7 @@ std::string Scenario::origin_of(const Point& point) const {
 }
 
 Json Scenario::resolve(const Point& point) const {
-    constexpr std::uint64_t kTrialSeeds = 1'000'000'000;  // past every repeat
+    constexpr std::uint64_t kTrialSeeds = 1'000'000'000;  // above the seed of any repeat
     const Origin origin{origin_of(point), origin_.folder, origin_.set_keys};
     Json document = document_;
     const auto apply = [&](const Json& overrides) {

@@ -9,37 +9,37 @@
 
 namespace hearsay {
 
-/// One variant at one point of the sweep. Its runs differ in their seeds alone.
+/// One variant at one point of the sweep. Its runs differ only in their seeds.
 struct Point {
     /// "ring, algorithm.step=0.1"
     [[nodiscard]] std::string label() const;
     [[nodiscard]] std::string run_id(std::size_t repeat) const;
     [[nodiscard]] std::string checkpoint_name(std::size_t repeat) const {
-        return lineage + "-s" + std::to_string(seed + repeat);
+        return checkpoint_stem + "-s" + std::to_string(seed + repeat);
     }
-    /// Whether an expectation's `variant` and `parameters` choose this point.
+    /// Whether an expectation's `variant` and `parameters` select this point.
     [[nodiscard]] bool matches(const Json& choice) const;
 
     std::string variant;
     Json parameters = Json::object();
-    Json tuned = Json::object();  ///< the values that a search tries, or has chosen
+    Json tuned = Json::object();  ///< the values that tuning tries, or has chosen
     bool is_trial = false;
     std::size_t repeats = 1;
     // Known once the point has been built:
     std::uint64_t seed = 0;
-    std::string stem{};             ///< of its runs' ids; it depends on the resolved scenario
-    std::string key{};              ///< depends on the data and the program too
-    std::string lineage{};          ///< depends on the scenario but for its `stop`, on the data and on the user's code
-    Json scripts = Json::object();  ///< as Run::scripts gives them
+    std::string stem{};             ///< prefix of the run ids; depends on the resolved scenario
+    std::string key{};              ///< identifies results; also depends on the data and the program
+    std::string checkpoint_stem{};  ///< depends on the scenario without `stop`, the data and the user's code
+    Json scripts = Json::object();  ///< from Run::scripts
 };
 
 struct ScenarioEdits {
     Lines sets{};  ///< dotted.key=VALUE
     bool shortened = false;
-    int behaviour = kBehaviourVersion;  ///< whose defaults apply
+    int behaviour = kBehaviourVersion;  ///< the behaviour version whose defaults apply
 };
 
-/// A scenario file: many runs.
+/// A scenario file, which expands into many runs.
 class Scenario {
 public:
     Scenario(Json document, Origin origin, const ScenarioEdits& edits, const Registry& registry);
@@ -47,18 +47,18 @@ public:
 
     /// Variants in the file's order, each over the whole sweep.
     [[nodiscard]] std::vector<Point> points() const;
-    /// The point's first run, as a scenario of its own.
+    /// The resolved scenario of the point's first run.
     [[nodiscard]] Json resolve(const Point& point) const;
-    /// How errors name the point.
+    /// The point's name in error messages.
     [[nodiscard]] std::string origin_of(const Point& point) const;
-    /// A resolved scenario as text that does not depend on where the file lies.
+    /// A resolved scenario as text that does not depend on the file's location.
     [[nodiscard]] std::string identity(Json resolved) const;
 
     /// The file with its edits applied, and with its name.
     [[nodiscard]] Json as_given() const;
-    /// What its paths are relative to.
+    /// The base folder for relative paths.
     [[nodiscard]] const std::filesystem::path& folder() const { return origin_.folder; }
-    /// The study's own keys, resolved.
+    /// The resolved study-level keys.
     [[nodiscard]] const Json& study() const { return study_; }
     [[nodiscard]] Settings settings() const { return {study_, origin_.name, registry_}; }
     [[nodiscard]] const Lines& warnings() const { return warnings_; }
@@ -81,7 +81,8 @@ private:
     int behaviour_;
 };
 
-/// Every combination of {key: [values]}, the keys sorted and the last changing fastest. Blames `where` if too many.
+/// Every combination of {key: [values]}, with sorted keys and the last varying fastest. Fails at `where` if there are
+/// too many.
 std::vector<Json> expand_grid(const Json& grid, const Settings& where);
 
 }  // namespace hearsay

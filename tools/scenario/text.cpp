@@ -68,7 +68,7 @@ std::string html_text(std::string_view text) {
                               {{'&', "&amp;"}, {'<', "&lt;"}, {'>', "&gt;"}, {'"', "&quot;"}, {'\'', "&#39;"}});
 }
 
-std::string shell_word(std::string_view text) {
+std::string shell_quote(std::string_view text) {
     const auto is_safe = [](char c) {
         return is_plain(c) || std::string_view("_-./=:,+").find(c) != std::string_view::npos;
     };
@@ -118,6 +118,12 @@ std::string from_base64(std::string_view text) {
 
 std::string value_text(const Json& value) { return value.is_string() ? value.get<std::string>() : dump_json(value); }
 
+Lines keys_of(const Json& object) {
+    Lines keys;
+    for (const auto& [key, value] : object.items()) keys.push_back(key);
+    return keys;
+}
+
 std::string number_text(double value, std::string_view name) {
     if (!std::isfinite(value)) return std::isnan(value) ? "-" : value > 0 ? "infinite" : "-infinite";
     if (value == std::trunc(value) && std::abs(value) < 1e7) return fmt::format("{:.0f}", value);
@@ -129,8 +135,8 @@ std::string number_text(double value, std::string_view name) {
     return text;
 }
 
-std::string measured_text(const Value& figure, std::string_view name) {
-    return std::visit([&](const auto& value) { return text_of(value, name); }, figure);
+std::string measured_text(const Value& value, std::string_view name) {
+    return std::visit([&](const auto& alternative) { return text_of(alternative, name); }, value);
 }
 
 }  // namespace hearsay

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -9,21 +8,21 @@
 
 namespace hearsay {
 
-// Users' text, made safe for the place where it is written.
+// Escaping of user-supplied text for each output format.
 
-/// Letters, digits, '-' and '_' alone: for a file's or a folder's name.
+/// Keeps only letters, digits, '-' and '_', for use as a file or folder name.
 std::string slug(std::string_view text);
-/// Quoted where needed, and never a formula.
+/// Quotes where needed, and prevents spreadsheets from reading the cell as a formula.
 std::string csv_cell(std::string_view text);
 std::string html_text(std::string_view text);
-/// JSON that can stand inside a page's script element.
+/// JSON that is safe inside an HTML script element.
 std::string script_text(const Json& value);
-std::string shell_word(std::string_view text);
-/// Without control characters.
+std::string shell_quote(std::string_view text);
+/// Replaces control characters with spaces.
 std::string terminal_text(std::string_view text);
 
 std::size_t characters(std::string_view text);
-/// Broken at spaces, and within a word that is longer than a line.
+/// Breaks at spaces, and within any word that is longer than a line.
 Lines wrapped(const std::string& text, std::size_t characters_in_line);
 
 std::string to_base64(std::string_view bytes);
@@ -31,10 +30,11 @@ std::string from_base64(std::string_view text);
 
 /// A string as it is, anything else as JSON.
 std::string value_text(const Json& value);
+Lines keys_of(const Json& object);
 
-/// Four significant digits. A privacy figure, known by its name, rounds up.
+/// Four significant digits. Rounds up if the metric `name` is a privacy guarantee.
 std::string number_text(double value, std::string_view name = "");
-/// On one line; a long list is cut.
-std::string measured_text(const Value& figure, std::string_view name = "");
+/// Formats on one line, and truncates long lists.
+std::string measured_text(const Value& value, std::string_view name = "");
 
 }  // namespace hearsay

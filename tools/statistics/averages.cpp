@@ -10,7 +10,7 @@
 namespace hearsay {
 namespace {
 
-/// Of a long curve: its start, which a log axis spreads out, then evenly spaced rows, and its end.
+/// Thins a long curve. Keeps its start, which a log axis spreads out, then evenly spaced rows, and its end.
 std::vector<std::pair<double, double>> moments_to_draw(const CurveTable& rows) {
     constexpr std::size_t kEvenRows = 4000;
     constexpr std::size_t kFirstRows = 100;
@@ -29,10 +29,10 @@ void Average::add(double value) {
     const double offset = value - mean;
     mean += offset / static_cast<double>(++count);
     squares += offset * (value - mean);
-    greatest = std::max(greatest, value);
+    maximum = std::max(maximum, value);
 }
 
-double least_chance(std::size_t successes, std::size_t trials, double risk) {
+double clopper_pearson_lower(std::size_t successes, std::size_t trials, double risk) {
     if (successes == 0) return 0;
     return boost::math::ibeta_inv(static_cast<double>(successes), static_cast<double>(trials - successes + 1), risk);
 }
@@ -44,7 +44,7 @@ std::pair<double, double> Average::interval(std::string_view name) const {
     const auto runs = static_cast<double>(count);
     if (traits.is_event) {
         const auto events = static_cast<std::size_t>(std::lround(mean * runs));
-        return {least_chance(events, count, kTail), 1 - least_chance(count - events, count, kTail)};
+        return {clopper_pearson_lower(events, count, kTail), 1 - clopper_pearson_lower(count - events, count, kTail)};
     }
     const double margin =
         boost::math::quantile(boost::math::students_t(runs - 1), 1 - kTail) * std::sqrt(squares / (runs - 1) / runs);
@@ -54,7 +54,7 @@ std::pair<double, double> Average::interval(std::string_view name) const {
 
 double Average::value(std::string_view name) const {
     if (count == 0) return NAN;
-    return traits_of(name).is_guarantee ? greatest : mean;
+    return traits_of(name).is_guarantee ? maximum : mean;
 }
 
 void Averages::add(const std::string& name, double value) {

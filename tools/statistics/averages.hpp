@@ -8,29 +8,29 @@
 
 namespace hearsay {
 
-/// The least that a chance can be, with this risk of error, if it came true so often (Clopper and Pearson, 1934).
-double least_chance(std::size_t successes, std::size_t trials, double risk);
+/// The one-sided lower confidence limit of a probability, at significance level `risk` (Clopper and Pearson, 1934).
+double clopper_pearson_lower(std::size_t successes, std::size_t trials, double risk);
 
 /// The mean of one number over repeats (Welford, 1962).
 struct Average {
     void add(double value);
-    /// The 95% confidence interval of `value`: by Student's t, within [0, 1] for a share, and exact for the chance of
-    /// an event. It has no width for one run or for a privacy figure.
+    /// The 95% confidence interval of `value`. It uses Student's t, clipped to [0, 1] for a fraction, and is exact for
+    /// the probability of an event. It has zero width for one run or a privacy guarantee.
     [[nodiscard]] std::pair<double, double> interval(std::string_view name) const;
-    /// The mean; for a privacy figure, known by its name, the greatest.
+    /// The mean, or the maximum if the metric `name` is a privacy guarantee.
     [[nodiscard]] double value(std::string_view name) const;
 
     double mean = 0;
     double squares = 0;
-    double greatest = -INFINITY;
+    double maximum = -INFINITY;
     std::size_t count = 0;
 };
 
-/// Averages by name, in the order in which the names came.
+/// Averages by name, in insertion order.
 class Averages {
 public:
     void add(const std::string& name, double value);
-    /// Of no value, if the name is unknown.
+    /// An empty average if the name is unknown.
     [[nodiscard]] Average operator[](const std::string& name) const;
 
 private:
@@ -45,7 +45,7 @@ public:
     /// By row; empty if the runs lack the metric.
     [[nodiscard]] std::span<const Average> operator[](const std::string& metric) const;
     [[nodiscard]] std::size_t runs() const { return runs_; }
-    /// Whether some run goes on beyond the last row.
+    /// Whether some run continues beyond the last row.
     [[nodiscard]] bool are_cut_short() const { return are_cut_short_; }
 
 private:

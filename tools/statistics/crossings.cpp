@@ -23,7 +23,7 @@ std::optional<Crossing> find_crossing(const RunResult& run, const Target& target
     const CurveTable& rows = run.curves;
     const std::optional<std::size_t> column = rows.column(target.metric);
     if (!column) return std::nullopt;
-    double seen_until = watch != nullptr ? watch->until : 0;  // no round up to here was passed over
+    double seen_until = watch != nullptr ? watch->until : 0;  // every round up to this one was tested
     for (std::size_t row = 0; row < rows.size(); ++row) {
         const double round = rows.rounds(row);
         const bool follows_on = round == std::trunc(round) && round <= seen_until + 1;

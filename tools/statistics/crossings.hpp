@@ -7,13 +7,13 @@ namespace hearsay {
 /// Where one run first met a target.
 struct Crossing {
     NamedValues row;
-    bool is_exact;  ///< else an earlier round, which was not measured, may have met it too
+    bool is_exact;  ///< if false, an earlier unmeasured round may also have met it
 };
 
-/// Empty if the run never did.
+/// Empty if the run never met the target.
 std::optional<Crossing> find_crossing(const RunResult& run, const Target& target);
 
-/// What a plot's `target` asks for: one for each of its metrics.
+/// One target for each metric of a plot that has a `target`.
 std::vector<Target> targets_of(const Json& plot, const Json& sweep);
 
 /// Whether a plot shows final values and not curves.

@@ -46,11 +46,11 @@ Matrix across_repeats(const std::vector<Json>& repeats, const std::string& over)
     return {reduced};
 }
 
-/// What is wrong with the values, if anything.
+/// Describes the first value that violates the rule, if any.
 std::optional<std::string> find_miss(const Numbers& values, const Json& rule) {
     const Numbers near = rule.contains("near") ? flat(rule["near"]) : Numbers();
-    if (values.empty() || (rule.value("near", Json()).is_array() && near.size() != values.size()))
-        return fmt::format("{} values, not {}", values.size(), near.size());
+    const bool has_wrong_length = rule.value("near", Json()).is_array() && near.size() != values.size();
+    if (values.empty() || has_wrong_length) return fmt::format("{} values, not {}", values.size(), near.size());
     for (std::size_t at = 0; at < values.size(); ++at) {
         const bool holds = near.empty() ? values[at] >= rule["between"][0].get<double>() &&
                                               values[at] <= rule["between"][1].get<double>()

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 
 #include "tools/results/result_folder.hpp"
 
@@ -13,22 +12,22 @@ struct Verdict {
     std::string found;
 };
 
-/// Tests a study's expectations on metrics and statuses. Fingerprints are tested by `check` alone.
+/// Tests a study's expectations on metrics and statuses. Only `hearsay check` tests fingerprints.
 class Expectations {
 public:
     explicit Expectations(const Manifest& manifest);
 
-    /// Keeps what the tests need of a run. Each point's repeats come in order.
+    /// Stores the values that the tests need. Each point's repeats must be added in order.
     void note(std::size_t point, const RunResult& run);
     [[nodiscard]] std::vector<Verdict> verdicts() const;
-    /// Whether the scenario expects this point's runs to end so.
+    /// Whether the scenario expects this point's runs to end with this status.
     [[nodiscard]] bool expects(const Point& point, const Json& status) const;
 
 private:
     using Values = std::map<std::size_t, std::vector<Json>>;  ///< by point, then repeat
     struct Test {
         Json rule;
-        Json reference;  ///< chooses what the values are divided by; null if nothing
+        Json reference;  ///< selects the divisors; null if there are none
         Values values{};
         Values divisors{};
     };

@@ -69,27 +69,27 @@ private:
     std::string text_;
 };
 
-void add_finals(const RunResult& run, bool privacy_alone, Averages& finals) {
+void add_finals(const RunResult& run, bool privacy_only, Averages& finals) {
     for (const auto& [part, prefix] : {std::pair(&run.metrics, ""), std::pair(&run.analysis, "analysis.")}) {
-        for (const auto& [name, figure] : *part) {
-            const double* value = std::get_if<double>(&figure);
-            const bool is_number = value != nullptr && std::isfinite(*value);
-            if (is_number && (!privacy_alone || traits_of(name).is_guarantee)) finals.add(prefix + name, *value);
+        for (const auto& [name, value] : *part) {
+            const double* number = std::get_if<double>(&value);
+            const bool is_finite = number != nullptr && std::isfinite(*number);
+            if (is_finite && (!privacy_only || traits_of(name).is_guarantee)) finals.add(prefix + name, *number);
         }
     }
 }
 
-void add_attainment(const RunResult& run, const Target& target, CostToTarget& attainment) {
-    // A run that diverged on its way is no way to the target.
+void add_cost_to_target(const RunResult& run, const Target& target, CostToTarget& to_target) {
+    // A run that failed or blew up does not count as reaching the target.
     const std::optional<Crossing> crossing = run.is_ok() && !run.blew_up() ? find_crossing(run, target) : std::nullopt;
     if (!crossing) return;
-    ++attainment.reached;
-    attainment.at_start += crossing->row.number("rounds") == 0 && crossing->row.number("bits") == 0 ? 1 : 0;
-    attainment.is_bound |= !crossing->is_exact;
-    for (const auto& [name, figure] : crossing->row) {
-        const double* cost = std::get_if<double>(&figure);
+    ++to_target.reached;
+    to_target.at_start += crossing->row.number("rounds") == 0 && crossing->row.number("bits") == 0 ? 1 : 0;
+    to_target.is_bound |= !crossing->is_exact;
+    for (const auto& [name, value] : crossing->row) {
+        const double* cost = std::get_if<double>(&value);
         if (cost != nullptr && std::isfinite(*cost) && (traits_of(name).is_cost || name == target.cost))
-            attainment.costs.add(name, *cost);
+            to_target.costs.add(name, *cost);
     }
 }
 
@@ -114,11 +114,11 @@ void add_run(const RunResult& run, bool in_detail, PointSummary& summary) {
 }
 
 void add_notes(const RunResult& run, std::size_t point, StudySummary& summary) {
-    constexpr std::size_t kMostNotes = 200;
+    constexpr std::size_t kMaxNotes = 200;
     constexpr std::size_t kNamedSeeds = 5;
     for (const std::string& sentence : run.notes()) {
         const auto found = std::ranges::find(summary.notes, sentence, &Note::sentence);
-        if (found == summary.notes.end() && summary.notes.size() == kMostNotes) {
+        if (found == summary.notes.end() && summary.notes.size() == kMaxNotes) {
             summary.has_more_notes = true;
             continue;
         }
@@ -131,7 +131,7 @@ void add_notes(const RunResult& run, std::size_t point, StudySummary& summary) {
     }
 }
 
-/// Adds one point's runs to the digest, and hands each to `use`.
+/// Adds one point's runs to the summary, and passes each to `use`.
 void summarize_point(const ResultFolder& folder, std::size_t at, StudySummary& summary,
                      const std::function<void(const RunResult&)>& use) {
     const Point& point = summary.manifest.points[at];
@@ -153,7 +153,7 @@ void summarize_point(const ResultFolder& folder, std::size_t at, StudySummary& s
         if (!run->is_ok()) add_finals(*run, false, of_failed_runs);
         add_notes(*run, at, summary);
         for (std::size_t target = 0; target < summary.targets.size(); ++target)
-            add_attainment(*run, summary.targets[target], runs.costs_to_targets[target]);
+            add_cost_to_target(*run, summary.targets[target], runs.costs_to_targets[target]);
     }
     if (runs.finished == 0) runs.finals = of_failed_runs;
     if (point.repeats == 0)
@@ -161,11 +161,11 @@ void summarize_point(const ResultFolder& folder, std::size_t at, StudySummary& s
             {point.label().empty() ? "The study" : point.label(), "has no winner", "every trial failed", false});
 }
 
-/// Where the points differ in the rows that accuracy is on, no heading can say it for all.
+/// If points measure accuracy on different data splits, one heading cannot describe them, so each gets a remark.
 void mark_mixed_accuracies(StudySummary& summary) {
-    if (summary.kinds_of_scored_rows().size() < 2) return;
+    if (summary.evaluation_splits().size() < 2) return;
     for (PointSummary& point : summary.points) {
-        const std::string rows = point.scored_rows();
+        const std::string rows = point.evaluation_split();
         if (point.final("accuracy").count > 0 && !rows.empty() && rows != "test")
             point.problems[fmt::format("measured accuracy on {} rows", rows)] = point.present;
     }
@@ -188,19 +188,21 @@ Json closing_keys(const StudySummary& summary) {
 
 }  // namespace
 
-std::string PointSummary::remark(bool says_what_is_averaged, const std::set<std::string>& said_elsewhere) const {
+std::string FailedRun::describe() const { return fmt::format("{} {}: {}", id, status, reason); }
+
+std::string PointSummary::remark(bool says_what_is_averaged, const std::set<std::string>& shown_elsewhere) const {
     if (repeats == 0) return "not run: every trial failed";
     Lines parts;
-    for (const auto& [mishap, count] : problems) {
-        if (said_elsewhere.contains(mishap)) continue;
-        parts.push_back(repeats == 1 ? mishap : fmt::format("{} of {} {}", count, repeats, mishap));
+    for (const auto& [problem, count] : problems) {
+        if (shown_elsewhere.contains(problem)) continue;
+        parts.push_back(repeats == 1 ? problem : fmt::format("{} of {} {}", count, repeats, problem));
     }
     if (says_what_is_averaged && finished > 0 && finished < repeats)
         parts.push_back(fmt::format("means are of the other {}", finished));
     return fmt::format("{}", fmt::join(parts, "; "));
 }
 
-std::string PointSummary::scored_rows() const {
+std::string PointSummary::evaluation_split() const {
     if (final("analysis.test_rows").count == 0) return "";
     if (final("analysis.validation_rows").mean > 0) return "validation";
     return final("analysis.test_rows").mean > 0 ? "test" : "training";
@@ -221,9 +223,9 @@ std::set<std::string> StudySummary::common_cautions() const {
     return common;
 }
 
-std::set<std::string> StudySummary::kinds_of_scored_rows() const {
+std::set<std::string> StudySummary::evaluation_splits() const {
     std::set<std::string> kinds;
-    for (const PointSummary& point : points) kinds.insert(point.scored_rows());
+    for (const PointSummary& point : points) kinds.insert(point.evaluation_split());
     kinds.erase("");
     return kinds;
 }
@@ -232,10 +234,10 @@ std::vector<CostToTarget> cost_to_target(const StudySummary& summary, const Targ
     const ResultFolder folder(summary.folder);
     std::vector<CostToTarget> costs_to_targets;
     for (const Point& point : summary.manifest.points) {
-        CostToTarget& attainment = costs_to_targets.emplace_back();
+        CostToTarget& to_target = costs_to_targets.emplace_back();
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
             if (const std::optional<RunResult> run = folder.read(point, repeat))
-                add_attainment(*run, target, attainment);
+                add_cost_to_target(*run, target, to_target);
         }
     }
     return costs_to_targets;
@@ -248,7 +250,7 @@ StudySummary gather(const ResultFolder& folder, std::filesystem::path destinatio
         throw InputError(folder.path().string() + ": has no study.json: give a folder that `hearsay run` wrote");
     if (std::filesystem::exists(folder.path() / "summary.json") && !std::filesystem::exists(folder.path() / "runs"))
         throw InputError(folder.path().string() +
-                         ": has no runs folder to gather, so it is left as it is: run the scenario again");
+                         ": has no runs folder to summarize, so it was not changed: run the scenario again");
     StudySummary summary{folder.path(), std::move(*manifest)};
     const std::vector<Point>& points = summary.manifest.points;
     if (points.empty()) {

@@ -7,8 +7,10 @@
 
 namespace hearsay {
 
-/// A run that diverged or stalled, or a point that tuning has left without runs.
+/// A run that diverged or stalled, or a point whose tuning trials all failed.
 struct FailedRun {
+    [[nodiscard]] std::string describe() const;
+
     std::string id;  ///< its variant, swept values, seed and folder
     std::string status;
     std::string reason;
@@ -18,19 +20,19 @@ struct FailedRun {
 /// What the runs of one point spent until they met a target.
 struct CostToTarget {
     std::size_t reached = 0;
-    std::size_t at_start = 0;  ///< of those, the runs that met it before they began
+    std::size_t at_start = 0;  ///< of those, the runs that met it in their initial state
     bool is_bound = false;     ///< some run may have met it between two of its measurements
     Averages costs{};
 };
 
 struct PointSummary {
     [[nodiscard]] Average final(const std::string& name) const { return finals[name]; }
-    /// All that a reader of this point's means must know, as in "5 of 8 diverged"; empty if there is nothing.
+    /// Caveats on this point's means, such as "5 of 8 diverged"; empty if there are none.
     [[nodiscard]] std::string remark(bool says_what_is_averaged = true,
-                                     const std::set<std::string>& said_elsewhere = {}) const;
+                                     const std::set<std::string>& shown_elsewhere = {}) const;
 
-    /// "test", "validation" or "training": the rows that its accuracy is on. Empty if that is not known.
-    [[nodiscard]] std::string scored_rows() const;
+    /// The data that accuracy is measured on: "test", "validation" or "training". Empty if unknown.
+    [[nodiscard]] std::string evaluation_split() const;
 
     std::size_t repeats = 0;
     std::size_t present = 0;
@@ -38,21 +40,21 @@ struct PointSummary {
     std::size_t ok = 0;        ///< of those, the runs that met their stop's target, or decoded
     /// How many runs "diverged", "did not decode", "lost most messages" and so on.
     std::map<std::string, std::size_t> problems{};
-    std::set<std::string> cautions{};  ///< those of the mishaps that are no failures
+    std::set<std::string> cautions{};  ///< the keys of `problems` that are not failures
     /// Metrics and analysis.NAME over the finished runs, or over all if none is. An epsilon covers every run.
     Averages finals{};
-    std::vector<CostToTarget> costs_to_targets{};  ///< by target of the digest
+    std::vector<CostToTarget> costs_to_targets{};  ///< one for each of StudySummary::targets
     // Only the first kPointsInDetail points keep these:
     Curves curves{};                      ///< over the finished runs
     std::vector<Curves> failed_curves{};  ///< of the first few others
     NamedValues analysis{};               ///< of the first run
-    NamedValues metrics{};                ///< likewise
+    NamedValues metrics{};                ///< of the first run
     Matrix links{};
 };
 
 constexpr std::size_t kPointsInDetail = 64;
 
-/// A sentence of the runs' analyses, and whose it is.
+/// A note from the analysis, and the runs that it applies to.
 struct Note {
     std::string sentence;
     std::set<std::size_t> points{};
@@ -61,12 +63,12 @@ struct Note {
     bool has_more_seeds = false;
 };
 
-/// A whole result folder, small enough to draw.
+/// The aggregated results of a folder, small enough to plot.
 struct StudySummary {
     /// The cautions that all finished runs have, if there are several points.
     [[nodiscard]] std::set<std::string> common_cautions() const;
-    /// The points' `scored_rows`.
-    [[nodiscard]] std::set<std::string> kinds_of_scored_rows() const;
+    /// The distinct evaluation splits of the points.
+    [[nodiscard]] std::set<std::string> evaluation_splits() const;
 
     std::filesystem::path folder;
     Manifest manifest;
@@ -79,10 +81,10 @@ struct StudySummary {
     Lines missing{};  ///< run ids
 };
 
-/// Reads a folder's runs one at a time, and writes summary.json and metrics.csv: into it, or else to `destination`.
+/// Reads the runs one at a time, and writes summary.json and metrics.csv to `destination` (by default the folder).
 StudySummary gather(const ResultFolder& folder, std::filesystem::path destination = {});
 
-/// For a target that was not known to the runs: what each point spent on it.
+/// Each point's cost to reach a target that was chosen after the runs were made.
 std::vector<CostToTarget> cost_to_target(const StudySummary& summary, const Target& target);
 
 }  // namespace hearsay

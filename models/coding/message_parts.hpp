@@ -30,6 +30,10 @@ inline std::size_t vector_length(const Part* part, const Payload& payload, std::
     return note != payload.end() && note->element == Element::byte ? note->values<std::uint32_t>()[0] : dimension;
 }
 
+[[noreturn]] inline void fail_lengths(std::size_t own, std::size_t other) {
+    throw InputError(fmt::format("the algorithm adds a received vector of {} values to one of {}", other, own));
+}
+
 /// The values in all parts, once they are decoded.
 inline std::size_t decoded_length(const Payload& payload, std::size_t dimension) {
     std::size_t length = 0;

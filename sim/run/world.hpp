@@ -33,21 +33,17 @@ struct TargetResult {
     void visit(StateVisit& state) { state.keep("row", row, "until", until); }
 };
 
-/// The caution for a run whose nodes' spread grows geometrically at its end.
-constexpr const char* kFlyingApart = "had nodes that were flying apart";
-
 /// What a finished run measured.
 struct Measurements {
     CurveTable rows;
     NamedValues last;
-    std::vector<std::string> files{};     ///< contents to save, by user
-    Lines notes{};                        ///< for the analysis
+    std::vector<std::optional<std::string>> files{};  ///< contents to save, by user
+    Lines notes{};                                    ///< for the analysis
     std::string shortfall{};              ///< "missed the target" or "did not decode"; empty if the run did its job
     Lines cautions{};                     ///< phrases that go beside any mean over this run
     std::vector<TargetResult> watches{};  ///< by target, if the world tests them
-    NamedValues revised{};                ///< figures of the analysis that only the run could give
-    std::map<std::uint32_t, NamedValues>
-        snapshots{};  ///< the metrics that are lists, after the rounds that were asked for
+    NamedValues revised{};                ///< values of the analysis that only the run could give
+    std::map<std::uint32_t, NamedValues> snapshots{};  ///< the list metrics, by requested round
 };
 
 /// One run's agents and models, built from a resolved scenario. Every kind of run goes through its one loop.

@@ -42,14 +42,13 @@ struct NodeClass {
     }
 
     /// For the debugger: those attributes that are numbers or arrays.
-    template <class Real>
-    [[nodiscard]] StateList<Real> list_state(const py::object& attributes) const {
-        StateList<Real> list;
+    void show(StateVisit& state, const py::object& attributes) const {
         for (const auto& [key, value] : py::dict(type.attr("_numbers_among")(attributes))) {
-            if (!parameters.contains(key))
-                read_array(value, py::len(value), "the state", list.emplace_back(py::str(key), Vector<Real>()).second);
+            if (parameters.contains(key)) continue;
+            Vector<double> values;
+            read_array(value, py::len(value), "the state", values);
+            state(std::string(py::str(key)), values);
         }
-        return list;
     }
 
     /// What a node keeps is known only once one has started. `attributes` are those of `count` nodes.
@@ -94,7 +93,7 @@ inline void declare_conservation(const py::object& type, Setup& setup) {
 template <class Real, class Handle>
 std::shared_ptr<NodeClass<Handle>> read_class(const Definition& definition, const Settings& settings, Setup& setup) {
     const py::object type = definition.source.attr("target");
-    setup.needs_gradient = type.attr("needs_gradient").cast<bool>();
+    setup.scheduling.needs_gradient = type.attr("needs_gradient").cast<bool>();
     declare_conservation(type, setup);
     auto of_class =
         std::make_shared<NodeClass<Handle>>(type, definition.read<Real>(settings, setup.dimension), settings, setup);
@@ -138,15 +137,12 @@ public:
     }
 
     void visit(StateVisit& state) {
+        if (state.shows() && object_) class_->show(state, object_.attr("__dict__"));
         const py::object attributes =
             class_->visit(state, [&] { return object_ ? py::object(object_.attr("__dict__")) : py::none(); });
         if (attributes.is_none()) return;
         object_ = class_->new_instance();
         object_.attr("__dict__").attr("update")(attributes);
-    }
-
-    [[nodiscard]] StateList<Real> state() const {
-        return object_ ? class_->template list_state<Real>(object_.attr("__dict__")) : StateList<Real>();
     }
 
 private:

@@ -15,15 +15,16 @@ public:
         if (handle_ != nullptr) handle_->problem = {};
     }
 
-    double read(const Moment& at) {
-        if (!at.moments.is_finite) return NAN;
+    double read(Moment& at) {
+        const ModelPoint& point = ModelPoint::of(at);
+        if (!point.moments.is_finite) return NAN;
         if (!function_) {
-            const py::object handle = py::cast(ProblemHandle{at.problem});
+            const py::object handle = py::cast(ProblemHandle{point.problem});
             problem_ = py::module_::import("hearsay._problems").attr("Problem")(handle);
             handle_ = handle.cast<ProblemHandle*>();
             function_ = definition_->bind(settings_);
         }
-        const RunningMoments& moments = at.moments;
+        const RunningMoments& moments = point.moments;
         py::object states = py::none();
         if (definition_->option("states").cast<bool>())
             states = stack_rows<double>(moments.states.size(), moments.mean.size(),
@@ -51,7 +52,7 @@ Component& add_python_metric(Registry& registry, const Definition& definition) {
     const unsigned needed = definition.option("states").cast<bool>() ? needs::kEachModel : needs::kModels;
     const auto make = [shared = std::make_shared<const Definition>(definition), needed](const Settings& settings) {
         const auto metric = std::make_shared<PythonMetric>(shared, settings);
-        return Measure{[metric](const Moment& at) { return metric->read(at); }, needed, Measure::When::on_request};
+        return Measure{[metric](Moment& at) { return metric->read(at); }, needed, Measure::When::on_request, "model"};
     };
     Component& component = add_metric(registry, definition.name.c_str(), definition.description.c_str(), {});
     component.parameters = definition.parameters;

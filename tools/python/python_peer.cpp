@@ -10,7 +10,6 @@ struct PythonPeer final : Peer<Real> {
     void send(Round<Real>& round) override { instance.call("send", round, &this->x); }
     void update(Round<Real>& round) override { instance.call("update", round, &this->x); }
     void visit(StateVisit& state) override { instance.visit(state); }
-    [[nodiscard]] StateList<Real> state() const override { return instance.state(); }
 
     Instance<Real, RoundHandle> instance;
 };
@@ -22,7 +21,7 @@ struct PythonAsyncPeer final : AsyncPeer<Real> {
     PythonAsyncPeer(const Definition& definition, const Settings& settings, Setup& setup)
         : instance(read_class<Real, TurnHandle>(definition, settings, setup)) {
         for (const py::handle kind : definition.source.attr("target").attr("reliable_kinds"))
-            setup.reliable_kinds |= 1U << (kind.cast<std::uint32_t>() & 31U);
+            setup.network.reliable_kinds |= 1U << (kind.cast<std::uint32_t>() & 31U);
     }
 
     void on_start(Turn<Real>& turn) override { instance.call("on_start", turn, &x); }
@@ -36,7 +35,6 @@ struct PythonAsyncPeer final : AsyncPeer<Real> {
     }
     void on_reset() override { instance.reset(x); }
     void visit(StateVisit& state) override { instance.visit(state); }
-    [[nodiscard]] StateList<Real> state() const override { return instance.state(); }
 
     Instance<Real, TurnHandle> instance;
 };
@@ -44,7 +42,7 @@ struct PythonAsyncPeer final : AsyncPeer<Real> {
 }  // namespace
 
 void declare_privacy(const py::object& sample, const Settings& settings, Setup& setup) {
-    setup.privacy = PrivacyDesign{
+    setup.privacy.state_noise = PrivacyDesign{
         sample.attr("releases").cast<std::size_t>(),
         [sample](const Adjacency& adjacency) { return sample.attr("sensitivity")(adjacency).cast<Numbers>(); },
         [sample](std::size_t step, std::size_t release) {
@@ -53,10 +51,11 @@ void declare_privacy(const py::object& sample, const Settings& settings, Setup& 
         sample.attr("needs_smoothness").cast<bool>(),
         false,
         sample.attr("gradients_per_round").cast<std::size_t>()};
-    if (setup.privacy->releases == 0 || setup.privacy->gradients == 0)
+    if (setup.privacy.state_noise->releases == 0 || setup.privacy.state_noise->gradients == 0)
         settings.fail("its `releases` and `gradients_per_round` must be at least 1");
-    setup.analyze = [is_used = settings["privacy"] && !PrivacyTerms(settings["privacy"]).asks_for_sampling("poisson")](
-                        const Conditions&, NamedValues& analysis) {
+    setup.analysis.describe = [is_used = settings["privacy"] &&
+                                         !PrivacyTerms(settings["privacy"]).asks_for_sampling("poisson")](
+                                  const Conditions&, NamedValues& analysis) {
         if (is_used)
             analysis.note(
                 "Epsilon rests on the sensitivity that this algorithm declares, which is its author's to prove, "
@@ -71,7 +70,7 @@ Component& add_python_peer(Registry& registry, const Definition& definition) {
     Parameters parameters = definition.parameters + peer_round_parameters();
     if (is_private) parameters.push_back(privacy_parameter());
     const auto make = [=]<class Real>(Real, const Settings& settings, RunContext& context) {
-        return make_peer_world<Real>(settings, context, [&](Setup& setup) {
+        return make_peer_world<Real>(context, [&](Setup& setup) {
             if (type.attr("row_wise").cast<bool>()) return make_row_peer<Real>(definition, settings, setup);
             const auto of_class = read_class<Real, RoundHandle>(definition, settings, setup);
             if (is_private) declare_privacy(of_class->new_instance(), settings, setup);
@@ -83,7 +82,7 @@ Component& add_python_peer(Registry& registry, const Definition& definition) {
 
 Component& add_python_async_peer(Registry& registry, const Definition& definition) {
     const auto make = [definition]<class Real>(Real, const Settings& settings, RunContext& context) {
-        return make_async_world<Real>(settings, context, [&](Setup& setup) {
+        return make_async_world<Real>(context, [&](Setup& setup) {
             return AsyncRoles<Real>{Prototype<AsyncPeer<Real>>::of(PythonAsyncPeer<Real>(definition, settings, setup)),
                                     {}};
         });

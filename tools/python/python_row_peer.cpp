@@ -19,13 +19,10 @@ public:
     void update_rows(std::span<Row<Real>> rows) override { call_in_parts(rows, true); }
 
     void visit(StateVisit& state) override {
+        if (state.shows() && node_) class_->show(state, table_.attr("row")(*node_)[py::int_(0)]);
         state.keep("node", node_);
         const py::object row = class_->visit(state, [&] { return node_ ? table_.attr("row")(*node_) : py::none(); });
         if (!row.is_none()) table_.attr("restore")(*node_, row);
-    }
-
-    [[nodiscard]] StateList<Real> state() const override {
-        return node_ ? class_->list_state<Real>(table_.attr("row")(*node_)[py::int_(0)]) : StateList<Real>();
     }
 
 private:
@@ -105,7 +102,7 @@ template <class Real>
 Prototype<Peer<Real>> make_row_peer(const Definition& definition, const Settings& settings, Setup& setup) {
     const auto of_class = read_class<Real, RowsHandle>(definition, settings, setup);
     if (py::hasattr(of_class->type, "sensitivity")) declare_privacy(of_class->new_instance(), settings, setup);
-    setup.is_row_wise = true;
+    setup.scheduling.is_row_wise = true;
     return Prototype<Peer<Real>>::of(PythonRowPeer<Real>(of_class));
 }
 

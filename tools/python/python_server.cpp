@@ -11,7 +11,6 @@ struct PythonServer final : Server<Real> {
     void ask(ServerRound<Real>& round) override { instance.call("ask", round, &this->x); }
     void update(ServerRound<Real>& round) override { instance.call("update", round, &this->x); }
     void visit(StateVisit& state) override { instance.visit(state); }
-    [[nodiscard]] StateList<Real> state() const override { return instance.state(); }
 
     Instance<Real, ServerRoundHandle> instance;
 };
@@ -22,7 +21,6 @@ struct PythonClient final : Client<Real> {
 
     void answer(ClientRound<Real>& round) override { instance.call("answer", round, nullptr); }
     void visit(StateVisit& state) override { instance.visit(state); }
-    [[nodiscard]] StateList<Real> state() const override { return instance.state(); }
 
     Instance<Real, ClientRoundHandle> instance;
 };
@@ -31,7 +29,7 @@ struct PythonClient final : Client<Real> {
 
 Component& add_python_server(Registry& registry, const Definition& definition) {
     const auto make = [definition]<class Real>(Real, const Settings& settings, RunContext& context) {
-        return make_server_world<Real>(settings, context, [&](Setup& setup) {
+        return make_server_world<Real>(context, [&](Setup& setup) {
             sample_clients(settings, setup);
             const auto server = read_class<Real, ServerRoundHandle>(definition, settings, setup);
             const auto client = std::make_shared<NodeClass<ClientRoundHandle>>(definition.option("client"),

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "models/network/runtime/network_world.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
@@ -14,8 +15,8 @@ DropCauses::DropCauses(TraceFile& trace, Lab& lab)
       end_(trace.reader().blocks().empty() ? Time{} : trace.reader().blocks().back().last_time) {
     if (!has_churn_ && network_.value("faults", Json()).empty()) return;
     try {
-        if (const auto* world = dynamic_cast<const HasTransport*>(&replayer_.emplace(trace, lab).world()))
-            transport_ = &world->transport();
+        if (const auto* world = dynamic_cast<const NetworkWorld*>(&replayer_.emplace(trace, lab).world()))
+            transport_ = &world->network.transport;
     } catch (const InputError& error) {
         obstacle_ = fmt::format(
             "Absences and the reasons for drops are not shown, since the scenario cannot be built: {}", error.what());

@@ -156,11 +156,10 @@ RunResult Run::simulate_into(const std::filesystem::path& folder, const Json& na
         result.trace = place + "/events.trace";
         std::filesystem::rename(partial_trace, folder / result.trace);
     }
-    const Value* finished = measured.last.find("finish_uses");
     for (std::size_t user = 0; user < measured.files.size(); ++user) {
-        const bool has_file = !std::isnan(std::get<Numbers>(*finished)[user]);
+        const bool has_file = measured.files[user].has_value();
         result.files.push_back(has_file ? fmt::format("{}/user-{}.bin", place, user) : "");
-        if (has_file) write_file(folder / result.files.back(), measured.files[user]);
+        if (has_file) write_file(folder / result.files.back(), *measured.files[user]);
     }
     result.shortfall = measured.shortfall;
     result.cautions = measured.cautions;

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "models/learning/metrics/growth.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/suggest.hpp"
 #include "sim/config/units.hpp"

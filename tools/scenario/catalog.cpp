@@ -17,6 +17,7 @@
 #include "models/network/nodes/churn.hpp"
 #include "models/network/nodes/profiles.hpp"
 #include "models/network/transport/faults.hpp"
+#include "models/privacy/mechanisms/accountants.hpp"
 #include "sim/config/limits.hpp"
 
 namespace hearsay {
@@ -112,13 +113,37 @@ Parameter plots_parameter() {
 
 Registry built_in_components() {
     Registry registry;
-    for (const auto add :
-         {add_learning_metrics,  add_learning,         add_aggregators,   add_attacks,      add_synthetic_problems,
-          add_data_problems,     add_caching,          add_data_sources,  add_partitions,   add_layers,
-          add_quantizers,        add_sparsifiers,      add_scalar_codecs, add_low_rank,     add_regular_topologies,
-          add_random_topologies, add_file_topology,    add_activations,   add_weight_rules, add_distributions,
-          add_impairments,       add_bandwidth_traces, add_faults,        add_churn,        add_media,
-          add_channels}) {
+    // The first four give a row's metrics their order.
+    for (const auto add : {add_clock_metrics,
+                           add_learning_metrics,
+                           add_traffic_metrics,
+                           add_state_metrics,
+                           add_learning_algorithms,
+                           add_accountants,
+                           add_aggregators,
+                           add_attacks,
+                           add_synthetic_problems,
+                           add_data_problems,
+                           add_caching,
+                           add_data_sources,
+                           add_partitions,
+                           add_layers,
+                           add_quantizers,
+                           add_sparsifiers,
+                           add_scalar_codecs,
+                           add_low_rank,
+                           add_regular_topologies,
+                           add_random_topologies,
+                           add_file_topology,
+                           add_activations,
+                           add_weight_rules,
+                           add_distributions,
+                           add_impairments,
+                           add_bandwidth_traces,
+                           add_faults,
+                           add_churn,
+                           add_media,
+                           add_channels}) {
         add(registry);
     }
     registry.mark_built_in();
@@ -156,7 +181,7 @@ const Type& scenario_type() {
                    {"seed", type::integer(0, 4e15), "Of the first repeat", "1"},
                    {"precision", type::choice({"float32", "float64"}), "Of models and messages", R"("float32")"},
                    network_parameter(),
-                   {"problem", type::component("problem"), "What is learned or delivered"},
+                   {"problem", type::component("problem"), "What is learned or delivered", kOptional},
                    {"algorithm", type::component("algorithm"), "What the agents do"},
                    stop_parameter(),
                    record_parameter()} +

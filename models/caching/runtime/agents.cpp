@@ -2,20 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "sim/numeric/hash.hpp"
-
 namespace hearsay {
 namespace {
 
 /// Demands, and their announcement, are free: they take no time and count no bits. They are round 0.
-void post_demands(Simulator& kernel, NodeId from, std::uint32_t first, std::uint32_t end,
+void post_demands(Transport& transport, std::uint32_t from, std::uint32_t first, std::uint32_t end,
                   std::span<const std::uint32_t> demands) {
-    Message& message = kernel.messages().acquire(0, 0);
+    MessagePool& pool = transport.kernel().messages();
+    Message& message = pool.acquire(0, 0);
     std::ranges::copy(demands, message.payload.append<double>(Element::control, demands.size()).begin());
-    message.digest = hash_values(message.payload.bytes());
-    for (std::uint32_t to = first; to < end; ++to)
-        kernel.post(kernel.now(), events::kDelivery, NodeId{to}, from, message);
-    kernel.messages().release(&message);
+    seal(message);
+    for (std::uint32_t to = first; to < end; ++to) transport.send_free(from, to, message);
+    pool.release(&message);
 }
 
 }  // namespace
@@ -24,9 +22,15 @@ void Transmitter::handle(const Event& event) {
     Simulator& kernel = shared_.kernel;
     if (event.kind() == events::kChannelUse) return use_channel();
     if (event.kind() == events::kHalt) return kernel.end({});
-    if (++demands_heard_ < shared_.demands.size()) return;
-    post_demands(kernel, id(), 0, index(id()), shared_.demands);
+    if (++demands_received_ < shared_.demands.size()) return;
+    post_demands(shared_.transport, index(id()), 0, index(id()), shared_.demands);
     kernel.signal(kernel.now(), events::kChannelUse, id(), 1);
+}
+
+void Transmitter::broadcast(Message& message) {
+    seal(message);
+    shared_.transport.send(index(id()), {users_}, message);
+    shared_.kernel.messages().release(&message);
 }
 
 NamedValues Transmitter::state() const {
@@ -40,13 +44,13 @@ NamedValues Transmitter::state() const {
 
 void User::start() {
     const auto transmitter = static_cast<std::uint32_t>(shared_.channel.users());
-    post_demands(shared_.kernel, NodeId{id_}, transmitter, transmitter + 1, std::span(&shared_.demands[id_], 1));
+    post_demands(shared_.transport, id_, transmitter, transmitter + 1, std::span(&shared_.demands[id_], 1));
 }
 
 void User::handle(const Event& event) {
     if (is_settled_ || event.kind() != events::kDelivery) return;
-    if (event.round() > 0) hear(event);
-    if (open_ > hopeless_) return;
+    if (event.round() > 0) receive(event);
+    if (open_ > unreachable_) return;
     is_settled_ = true;
     if (open_ == 0) {
         const Delivery& delivery = shared_.plan.delivery;
@@ -63,7 +67,7 @@ std::optional<std::string> User::waiting() const {
     return fmt::format("user {} waits for the transmitter, but {}", id_,
                        shared_.channel.ccdf[id_][0] == 0
                            ? "hears nothing"
-                           : fmt::format("hears no level that carries {} of its messages", hopeless_));
+                           : fmt::format("hears no level that carries {} of its messages", unreachable_));
 }
 
 NamedValues User::state() const {

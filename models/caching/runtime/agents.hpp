@@ -3,21 +3,22 @@
 #include <functional>
 #include <optional>
 
+#include <numeric>
 #include "models/caching/delivery/streams.hpp"
 #include "models/coding/band_solver.hpp"
 #include "models/network/links/broadcast_channel.hpp"
-#include "models/network/transport/events.hpp"
-#include "sim/core/simulator.hpp"
+#include "models/network/runtime/outbox.hpp"
 
 namespace hearsay {
 
 /// What the transmitter and the users all know. The plan is a public function of the demands, worked out once.
 struct SharedKnowledge {
     Simulator& kernel;
+    Transport& transport;
     const BroadcastChannel& channel;
     const Demands& demands;
     const DeliveryPlan& plan;
-    BandSolver::Room& solver_room;  ///< memory alone, which carries nothing from one user to another
+    BandSolver::Room& solver_room;  ///< scratch space, which carries nothing from one user to another
 };
 
 /// The last node. It gathers the demands, announces them, and then uses the channel, whose state it never learns.
@@ -28,20 +29,21 @@ class Transmitter : public Agent {
 public:
     static constexpr std::size_t kLabelFields = 4;
 
-    Transmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses)
-        : shared_(shared), library_(library), most_uses_(most_uses) {}
+    Transmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t max_uses)
+        : shared_(shared), library_(library), max_uses_(max_uses), users_(shared.demands.size()) {
+        std::iota(users_.begin(), users_.end(), 0U);
+    }
 
     void handle(const Event& event) final;
     [[nodiscard]] NamedValues state() const final;
-    void visit(StateVisit& state) override {
-        state.keep("uses", uses_, "symbols_sent", symbols_sent_, "demands_heard", demands_heard_);
-    }
+    void visit(StateVisit& state) override { state.keep("uses", uses_, "demands_received", demands_received_); }
     /// Whether what it does next depends on `stop`.
     [[nodiscard]] virtual bool is_near_end() const = 0;
-    [[nodiscard]] std::uint64_t symbols_sent() const { return symbols_sent_; }
 
 protected:
     virtual void use_channel() = 0;
+    /// Sends the message to all users, and releases it.
+    void broadcast(Message& message);
     [[nodiscard]] NodeId id() const { return NodeId{static_cast<std::uint32_t>(shared_.demands.size())}; }
     static std::array<double, kLabelFields> label(std::size_t number, std::uint64_t count, UserSet users) {
         return {static_cast<double>(number), static_cast<double>(count), static_cast<double>(users >> 32U),
@@ -50,12 +52,12 @@ protected:
 
     const SharedKnowledge& shared_;
     const Library& library_;
-    std::uint32_t most_uses_;
+    std::uint32_t max_uses_;
     std::uint32_t uses_ = 0;
-    std::uint64_t symbols_sent_ = 0;
 
 private:
-    std::size_t demands_heard_ = 0;
+    Users users_;
+    std::size_t demands_received_ = 0;
 };
 
 /// Rebuilds its file from its cache and the messages that it gets.
@@ -77,18 +79,18 @@ public:
     /// In whole symbols, once it is known.
     [[nodiscard]] const std::optional<Bytes>& file() const { return file_; }
     [[nodiscard]] double finished_at() const { return finished_at_; }
-    /// Symbols heard that were of use, and the least that are needed.
+    /// The useful symbols received, and the minimum that it needs.
     [[nodiscard]] std::pair<double, double> progress() const { return {useful_, needed_}; }
 
 protected:
-    virtual void hear(const Event& delivery) = 0;
+    virtual void receive(const Event& delivery) = 0;
 
     const SharedKnowledge& shared_;
     std::uint32_t id_;
     Cache cache_;
     Received received_;
-    std::size_t open_ = 0;      ///< streams or messages that it still needs
-    std::size_t hopeless_ = 0;  ///< of those, the ones that it cannot hear
+    std::size_t open_ = 0;         ///< streams or messages that it still needs
+    std::size_t unreachable_ = 0;  ///< of those, the ones that it cannot receive
     double useful_ = 0;
     double needed_ = 0;
 
@@ -102,7 +104,7 @@ private:
 /// The agents of one kind of channel.
 struct AgentMaker {
     User& (*user)(const SharedKnowledge&, std::uint32_t id, const Cache&, std::function<void()> settled);
-    Transmitter& (*transmitter)(const SharedKnowledge&, const Library&, std::uint32_t most_uses, std::uint64_t seed);
+    Transmitter& (*transmitter)(const SharedKnowledge&, const Library&, std::uint32_t max_uses);
 };
 
 /// Each message goes whole and as it is.

@@ -13,7 +13,8 @@ void add_caching(Registry& registry) {
     add_placements(registry);
     add_demand_laws(registry);
     add_schemes(registry);
-    registry.declare("problem", "caching", "Users with caches each demand a file of a library",
+    registry.declare("problem", "caching",
+                     "Users with caches each demand a file of a library. It needs coded_delivery or xor_delivery",
                      {{"files", type::either({type::integer(1, 1e6), type::list(type::path(), 1)}),
                        "A count of files with random bytes, or a list of paths"},
                       {"file_size", type::size(), "Of each random file; 100kB by default", kOptional},

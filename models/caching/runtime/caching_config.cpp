@@ -13,7 +13,7 @@ namespace {
 
 BroadcastChannel read_channel(const Settings& scenario) {
     const Settings network = scenario["network"];
-    if (scenario["problem"].type() != "caching")
+    if (!scenario["problem"] || scenario["problem"].type() != "caching")
         scenario["problem"].fail(scenario["algorithm"].type() + " needs the problem caching");
     for (const char* key : {"topology", "link", "node", "faults", "overrides", "latency_matrix", "node_table",
                             "byzantine", "weights", "activation", "medium"}) {

@@ -7,13 +7,15 @@
 #include <fmt/ranges.h>
 
 #include "models/caching/runtime/agents.hpp"
+#include "models/network/media/slotted_media.hpp"
+#include "models/network/runtime/network_world.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
 
 namespace hearsay {
 namespace {
 
-constexpr std::uint32_t kMostUses = 4'000'000'000U;
+constexpr std::uint32_t kMaxUses = 4'000'000'000U;
 
 /// Keys of every scenario that only learning reads. Stored scenarios may hold them, so they are named and not refused.
 void note_idle_keys(const Settings& scenario, const Lines& metrics, NamedValues& analysis) {
@@ -36,15 +38,26 @@ void note_idle_keys(const Settings& scenario, const Lines& metrics, NamedValues&
                                   fmt::join(idle, ", ")));
 }
 
-class CachingWorld final : public World {
+MediumFactory medium_for(const DeliveryOrder& order) {
+    return [&config = *order.config,
+            is_streamed = order.is_streamed](const MediumContext& context) -> std::unique_ptr<Medium> {
+        if (is_streamed) return std::make_unique<FadingMedium>(context, config.channel);
+        return std::make_unique<SharedLinkMedium>(context, config.channel, config.library.symbol_bytes());
+    };
+}
+
+/// The users and the transmitter on a star. Its curves are by channel uses, so it records them itself.
+class CachingWorld final : public NetworkWorld {
 public:
     CachingWorld(DeliveryOrder order, RunContext& context)
-        : context_(context),
+        : NetworkWorld(server_topology(static_cast<std::uint32_t>(order.config->channel.users())), context,
+                       medium_for(order)),
+          context_(context),
           order_(std::move(order)),
           config_(*order_.config),
           library_(config_.library),
           channel_(config_.channel),
-          shared_{kernel_, channel_, config_.demands, order_.plan, solver_room_},
+          shared_{kernel_, network.transport, channel_, config_.demands, order_.plan, solver_room_},
           rows_(curve_names()) {
         if (!context.simulates) return;
         choose_codes(order_.plan.streams, library_.symbol_bytes(), context.seed());
@@ -72,8 +85,7 @@ public:
         if (config_.has_unequal_files()) {
             analysis.note(
                 "The files differ in length. Rates and loads count the longest demanded file, and the theory takes all "
-                "to "
-                "be that long, so the run can do better than its figures and its bounds.");
+                "to be that long, so the run can do better than its predictions and its bounds.");
         }
         return analysis;
     }
@@ -92,15 +104,15 @@ public:
 
         Numbers uses;
         Numbers seconds;
-        std::vector<std::string> files;
+        std::vector<std::optional<std::string>> files;
         for (std::size_t user = 0; user < users_.size(); ++user) {
             const std::optional<Bytes>& file = users_[user]->file();
             uses.push_back(file ? users_[user]->finished_at() : NAN);
             seconds.push_back(uses.back() * channel_.duration.seconds());
             if (!context_.scenario["record"]["files"].flag()) continue;
-            files.push_back(
-                file ? std::string(file->begin(), file->end()).substr(0, library_.bytes_of(config_.demands[user]))
-                     : "");
+            std::optional<std::string>& saved = files.emplace_back();
+            if (file)
+                saved = std::string(file->begin(), file->end()).substr(0, library_.bytes_of(config_.demands[user]));
         }
         last.set("finish_uses", uses);
         last.set("finish_seconds", seconds);
@@ -115,7 +127,7 @@ public:
         row.set("rounds", uses);
         row.set("seconds", kernel_.now().seconds());
         row.set("channel_uses", uses);
-        row.set("bits", static_cast<double>(8 * library_.symbol_bytes() * transmitter_->symbols_sent()));
+        row.set("bits", bits_sent());
         row.set("progress", progress());
         row.set("decoded", static_cast<double>(exact_files_));
         return row;
@@ -131,17 +143,11 @@ public:
         return needed > 0 ? useful / needed : exact_files_ > 0 ? 1 : 0;
     }
 
-    [[nodiscard]] Matrix links(std::size_t /*limit*/) const override {
-        Matrix ends;
-        for (std::size_t user = 0; user < channel_.users(); ++user)
-            ends.push_back({static_cast<double>(channel_.users()), static_cast<double>(user)});
-        return ends;
-    }
-
 private:
+    [[nodiscard]] double bits_sent() const { return static_cast<double>(network.transport.ledger().total().bits); }
     [[nodiscard]] bool has_load() const { return order_.analysis.find("load") != nullptr; }
     [[nodiscard]] bool has_sent_all() const {
-        return order_.is_streamed || static_cast<double>(transmitter_->symbols_sent()) == message_symbols_;
+        return order_.is_streamed || bits_sent() == 8 * message_symbols_ * static_cast<double>(library_.symbol_bytes());
     }
     [[nodiscard]] double file_symbols() const {
         return static_cast<double>(library_.symbols_of(config_.longest_file()));
@@ -164,11 +170,11 @@ private:
     void require_an_end() const {
         const Settings stop = context_.scenario["stop"];
         const bool has_stop = stop["channel_uses"] || stop["time"] || stop["events"];
-        if (std::isfinite(nominal_uses()) && nominal_uses() > kMostUses && !has_stop) {
+        if (std::isfinite(nominal_uses()) && nominal_uses() > kMaxUses && !has_stop) {
             config_.problem.fail(
                 fmt::format("would take about {:.3g} channel uses, and the limit is {}: raise algorithm.symbol_size or "
                             "set stop.channel_uses",
-                            nominal_uses(), kMostUses));
+                            nominal_uses(), kMaxUses));
         }
         if (!order_.is_streamed && message_symbols_ * channel_.duration.seconds() >= Time::never().seconds())
             context_.scenario["network"]["channel"]["duration"].fail("the delivery would outlast the clock: lower it");
@@ -194,16 +200,14 @@ private:
         return notes;
     }
 
-    void populate() override {
+    void spawn_agents() override {
         const Settings stop = context_.scenario["stop"];
         const AgentMaker make = order_.is_streamed ? stream_agents() : link_agents();
         for (std::uint32_t user = 0; user < channel_.users(); ++user)
             users_.push_back(&make.user(shared_, user, Cache(library_, user), [this, user] { judge(user); }));
-        const std::uint32_t most_uses =
-            stop["channel_uses"] ? static_cast<std::uint32_t>(stop["channel_uses"].count()) : kMostUses;
-        transmitter_ = &make.transmitter(shared_, library_, most_uses, context_.seed());
-        if (stop["time"]) last_time_ = stop["time"].time();
-        if (stop["events"]) last_event_ = stop["events"].count();
+        const std::uint32_t max_uses =
+            stop["channel_uses"] ? static_cast<std::uint32_t>(stop["channel_uses"].count()) : kMaxUses;
+        transmitter_ = &make.transmitter(shared_, library_, max_uses);
     }
 
     [[nodiscard]] Time row_interval() const {
@@ -223,6 +227,7 @@ private:
     }
 
     void visit_models(StateVisit& state) override {
+        NetworkWorld::visit_models(state);
         state.keep("settled_users", settled_users_, "exact_files", exact_files_, "row_interval", row_interval_,
                    "next_row", next_row_, "rows", rows_);
     }

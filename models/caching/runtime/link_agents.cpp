@@ -1,5 +1,4 @@
 #include "models/caching/runtime/agents.hpp"
-#include "sim/numeric/hash.hpp"
 
 namespace hearsay {
 namespace {
@@ -7,15 +6,15 @@ namespace {
 /// A message's round is its number, from 1. It takes a channel use for each symbol.
 class LinkTransmitter final : public Transmitter {
 public:
-    LinkTransmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses)
-        : Transmitter(shared, library, most_uses),
+    LinkTransmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t max_uses)
+        : Transmitter(shared, library, max_uses),
           messages_(shared.plan.delivery.sent.messages),
-          users_(shared.plan.delivery.users_in_need()) {
+          receivers_(shared.plan.delivery.users_in_need()) {
         pass_empty_messages();
     }
 
     [[nodiscard]] bool is_near_end() const override {
-        return next_ < messages_.size() && uses_ + library_.length(messages_[next_]) > most_uses_;
+        return next_ < messages_.size() && uses_ + library_.length(messages_[next_]) > max_uses_;
     }
 
     void visit(StateVisit& state) override {
@@ -33,7 +32,7 @@ private:
     void use_channel() override {
         Simulator& kernel = shared_.kernel;
         if (next_ == messages_.size()) return;
-        if (is_near_end()) return kernel.signal(time_of(most_uses_), events::kHalt, id(), next_ + 1);
+        if (is_near_end()) return kernel.signal(time_of(max_uses_), events::kHalt, id(), next_ + 1);
         const std::size_t symbols = library_.length(messages_[next_]);
         Message& message = kernel.messages().acquire(next_ + 1, 0);
         const std::span<std::uint8_t> bytes =
@@ -42,15 +41,11 @@ private:
         for (const Term& term : messages_[next_]) library_.add(term, bytes);
         message.bits = Bits{8 * bytes.size()};
         UserSet users = 0;
-        for (const std::uint32_t user : users_[next_]) users |= user < kMostListedUsers ? only(user) : 0;
+        for (const std::uint32_t user : receivers_[next_]) users |= user < kMostListedUsers ? only(user) : 0;
         message.payload.append<double>(Element::control, label(next_, 0, users));
-        message.digest = hash_values(message.payload.bytes());
-
-        symbols_sent_ += symbols;
         uses_ += static_cast<std::uint32_t>(symbols);
-        for (std::uint32_t user = 0; user < index(id()); ++user)
-            kernel.post(time_of(uses_), events::kDelivery, NodeId{user}, id(), message, 1);
-        kernel.messages().release(&message);
+        broadcast(message);
+
         ++next_;
         pass_empty_messages();
         if (next_ < messages_.size()) kernel.signal(time_of(uses_), events::kChannelUse, id(), next_ + 1);
@@ -58,7 +53,7 @@ private:
     }
 
     const std::vector<Xor>& messages_;
-    std::vector<Users> users_;  ///< by message
+    std::vector<Users> receivers_;  ///< by message
     std::uint32_t next_ = 0;
 };
 
@@ -77,7 +72,7 @@ public:
     }
 
 private:
-    void hear(const Event& delivery) override {
+    void receive(const Event& delivery) override {
         const std::uint32_t message = delivery.round() - 1;
         if (!is_needed_[message]) return;
         const std::span<const std::uint8_t> bytes = delivery.message->payload.begin()->values<std::uint8_t>();
@@ -94,8 +89,9 @@ private:
 AgentMaker link_agents() {
     return {[](const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
                 -> User& { return shared.kernel.spawn<LinkUser>(shared, id, cache, std::move(settled)); },
-            [](const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses, std::uint64_t /*seed*/)
-                -> Transmitter& { return shared.kernel.spawn<LinkTransmitter>(shared, library, most_uses); }};
+            [](const SharedKnowledge& shared, const Library& library, std::uint32_t max_uses) -> Transmitter& {
+                return shared.kernel.spawn<LinkTransmitter>(shared, library, max_uses);
+            }};
 }
 
 }  // namespace hearsay

@@ -2,8 +2,6 @@
 
 #include "models/caching/runtime/agents.hpp"
 #include "models/coding/rateless_decoder.hpp"
-#include "models/network/media/fading_medium.hpp"
-#include "sim/numeric/hash.hpp"
 
 namespace hearsay {
 namespace {
@@ -27,13 +25,8 @@ Bytes source_of(const Block& block, const Broadcast& sent, const Store& store) {
 
 class StreamTransmitter final : public Transmitter {
 public:
-    StreamTransmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses,
-                      std::uint64_t seed)
-        : Transmitter(shared, library, most_uses),
-          medium_(shared.kernel, shared.channel, seed),
-          users_(shared.channel.users()),
-          turns_(shared.channel.levels()) {
-        std::iota(users_.begin(), users_.end(), 0U);
+    StreamTransmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t max_uses)
+        : Transmitter(shared, library, max_uses), turns_(shared.channel.levels()) {
         for (const Stream& stream : shared.plan.streams) {
             Source& source =
                 sources_.emplace_back(Source{stream.labelled_members(), std::vector<CodedRun>(turns_.size())});
@@ -43,7 +36,7 @@ public:
         for (std::size_t level = 0; level < turns_.size(); ++level) schedule(level);
     }
 
-    [[nodiscard]] bool is_near_end() const override { return uses_ + 1 >= most_uses_; }
+    [[nodiscard]] bool is_near_end() const override { return uses_ + 1 >= max_uses_; }
 
     void visit(StateVisit& state) override {
         Transmitter::visit(state);
@@ -114,24 +107,19 @@ private:
                 std::ranges::copy(label(turn.stream, turn.count, sources_[turn.stream].members),
                                   &labels_[kLabelFields * level]);
                 use.bits += Bits{8 * width};
-                ++symbols_sent_;
             }
             turn.due = (static_cast<double>(++turn.count) + 0.5) / turn.share;
             std::push_heap(turns_[level].begin(), turns_[level].end());
         }
         use.payload.append(Element::control, std::span<const double>(labels_));
-        use.digest = hash_values(use.payload.bytes());
+        broadcast(use);
+        if (is_near_end()) kernel.pause();
 
         const Time end = kernel.now() + shared_.channel.duration;
-        medium_.send(index(id()), {users_}, use, 0);
-        if (is_near_end()) kernel.pause();
-        kernel.messages().release(&use);
-        const bool goes_on = uses_ < most_uses_;
+        const bool goes_on = uses_ < max_uses_;
         kernel.signal(end, goes_on ? events::kChannelUse : events::kHalt, id(), goes_on ? uses_ + 1 : uses_);
     }
 
-    FadingMedium medium_;
-    Users users_;
     std::vector<Source> sources_;           ///< by stream
     std::vector<std::vector<Turn>> turns_;  ///< a heap for each level
     Numbers labels_;
@@ -146,7 +134,7 @@ public:
             if (!reception) continue;
             ++open_;
             needed_ += static_cast<double>(reception->decoder.unknowns());
-            hopeless_ += stream.reception(shared.channel.ccdf[id]) > 0 ? 0 : 1;
+            unreachable_ += stream.reception(shared.channel.ccdf[id]) > 0 ? 0 : 1;
         }
     }
 
@@ -201,7 +189,7 @@ private:
             Reception{RatelessDecoder(codes, shared_.solver_room), unknown, std::move(known)});
     }
 
-    void hear(const Event& delivery) override {
+    void receive(const Event& delivery) override {
         const Part* symbols = delivery.message->payload.begin();
         const std::span<const double> labels = symbols->next()->values<double>();
         for (std::uint32_t level = 0; level < delivery.detail(); ++level) {
@@ -246,8 +234,9 @@ private:
 AgentMaker stream_agents() {
     return {[](const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
                 -> User& { return shared.kernel.spawn<StreamUser>(shared, id, cache, std::move(settled)); },
-            [](const SharedKnowledge& shared, const Library& library, std::uint32_t most_uses, std::uint64_t seed)
-                -> Transmitter& { return shared.kernel.spawn<StreamTransmitter>(shared, library, most_uses, seed); }};
+            [](const SharedKnowledge& shared, const Library& library, std::uint32_t max_uses) -> Transmitter& {
+                return shared.kernel.spawn<StreamTransmitter>(shared, library, max_uses);
+            }};
 }
 
 }  // namespace hearsay

@@ -16,8 +16,8 @@ public:
     virtual ~Negotiation() = default;
     /// Once the peers' agents exist: creates any of its own.
     virtual void populate() {}
-    /// `word` is what the peer's `negotiation_input` gave.
-    virtual void begin(std::uint32_t node, std::uint32_t round, double word) = 0;
+    /// `input` is from the peer's `negotiation_input`.
+    virtual void begin(std::uint32_t node, std::uint32_t round, double input) = 0;
     virtual void handle(const Event& event) = 0;
     /// The node that this one waits for.
     [[nodiscard]] virtual std::uint32_t awaited(std::uint32_t node) const = 0;

@@ -1,6 +1,7 @@
 #include "models/learning/api/node_buffers.hpp"
 
 #include <fmt/format.h>
+#include "models/coding/compressor.hpp"
 
 namespace hearsay {
 namespace {
@@ -26,9 +27,9 @@ Vector<Real>& NodeBuffers<Real>::own(std::uint32_t node) {
 }
 
 template <class Real>
-void NodeBuffers<Real>::attach(std::uint32_t node, Outbox& outbox, bool must_speak) {
+void NodeBuffers<Real>::attach(std::uint32_t node, Outbox& outbox, bool even_if_empty) {
     for (const MessageBuilder& builder : outbox.builders()) {
-        if (builder.message->payload.empty() && !must_speak) continue;
+        if (builder.message->payload.empty() && !even_if_empty) continue;
         const Compressed written = append_plain(own(node), builder.message->payload);
         builder.message->bits += written.bits;
         builder.cost->nominal_bits += written.nominal_bits;
@@ -36,10 +37,10 @@ void NodeBuffers<Real>::attach(std::uint32_t node, Outbox& outbox, bool must_spe
 }
 
 template <class Real>
-void NodeBuffers<Real>::mix(std::uint32_t node, double own_weight, std::span<const ReceivedMessage> heard) {
+void NodeBuffers<Real>::mix(std::uint32_t node, double own_weight, std::span<const ReceivedMessage> received) {
     Vector<double> sum = own_weight * own(node).template cast<double>();
     double weight = own_weight;
-    for (const ReceivedMessage& term : heard) {
+    for (const ReceivedMessage& term : received) {
         if (term.message == nullptr) continue;
         sum += term.weight * last_part<Real>(term.message->payload).template cast<double>();
         weight += term.weight;
@@ -49,11 +50,10 @@ void NodeBuffers<Real>::mix(std::uint32_t node, double own_weight, std::span<con
 
 template <class Real>
 Vector<Real> NodeBuffers<Real>::to_measure(std::uint32_t node) const {
-    const bool is_server = node == problem_.shares.size();
-    if (!is_server || are_sent_) return by_node_[node].size() > 0 ? by_node_[node] : start();
+    if (has_data(node) || are_sent_) return by_node_[node].size() > 0 ? by_node_[node] : start();
     Vector<double> sum = Vector<double>::Zero(std::ssize(problem_.buffer_start));
     double weight = 0;
-    for (std::uint32_t client = 0; client < node; ++client) {
+    for (std::uint32_t client = 0; has_data(client); ++client) {
         if (by_node_[client].size() == 0) continue;
         sum += problem_.shares[client] * by_node_[client].template cast<double>();
         weight += problem_.shares[client];
@@ -62,14 +62,14 @@ Vector<Real> NodeBuffers<Real>::to_measure(std::uint32_t node) const {
 }
 
 template <class Real>
-std::string NodeBuffers<Real>::describe(bool has_server) const {
+std::string NodeBuffers<Real>::describe(std::uint32_t measured_node) const {
     const std::size_t count = problem_.buffer_start.size();
     if (are_sent_) return fmt::format("The model's buffers, {} values, go with its messages and count as bits.", count);
     return fmt::format(
         R"(The model's buffers, {} values, stay at each node and cost no bits, yet {} is measured with {}. )"
         R"(To send them, set problem.buffers to "sent".)",
-        count, has_server ? "the server's model" : "the mean model",
-        has_server ? "their mean over the clients that have trained" : "their mean");
+        count, has_data(measured_node) ? "the mean model" : "the server's model",
+        has_data(measured_node) ? "their mean" : "their mean over the clients that have trained");
 }
 
 template class NodeBuffers<float>;

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "models/learning/api/step.hpp"
 #include "models/learning/problems/problem.hpp"
+#include "models/network/runtime/exchange.hpp"
+#include "models/network/runtime/outbox.hpp"
 
 namespace hearsay {
 
@@ -21,14 +22,14 @@ public:
         if (exist()) by_node_[node] = {};
     }
 
-    /// After a send handler. With `must_speak`, also to a message that is empty so far.
-    void attach(std::uint32_t node, Outbox& outbox, bool must_speak = false);
+    /// After a send handler. With `even_if_empty`, also to a message that is empty so far.
+    void attach(std::uint32_t node, Outbox& outbox, bool even_if_empty = false);
     /// Before the handler that reads these messages: takes the weighted mean of their buffers and the node's own.
-    void mix(std::uint32_t node, double own_weight, std::span<const ReceivedMessage> heard);
-    /// Those with which a node's model is measured. A server that is sent none borrows its clients' mean.
+    void mix(std::uint32_t node, double own_weight, std::span<const ReceivedMessage> received);
+    /// Those with which a node's model is measured. A node without data that is sent none takes the others' mean.
     [[nodiscard]] Vector<Real> to_measure(std::uint32_t node) const;
-    /// Says so, for a run's notes.
-    [[nodiscard]] std::string describe(bool has_server) const;
+    /// Says how the buffers of that node's model are found, for a run's notes.
+    [[nodiscard]] std::string describe(std::uint32_t measured_node) const;
 
     void visit(StateVisit& state) {
         if (exist()) state.keep("by_node", by_node_);
@@ -37,6 +38,7 @@ public:
 private:
     Vector<Real>& own(std::uint32_t node);
     [[nodiscard]] Vector<Real> start() const;
+    [[nodiscard]] bool has_data(std::uint32_t node) const { return node < problem_.shares.size(); }
 
     const Problem<Real>& problem_;
     bool are_sent_;

@@ -2,17 +2,19 @@
 
 #include <deque>
 
+#include "models/coding/compressor.hpp"
 #include "models/learning/api/node_buffers.hpp"
 #include "models/learning/api/run_environment.hpp"
-#include "models/network/metrics/recorder.hpp"
+#include "models/learning/api/step_context.hpp"
+#include "models/learning/robustness/forgery.hpp"
 #include "models/network/runtime/tasks.hpp"
 
 namespace hearsay {
 
-/// One thread's room to work in.
+/// One thread's scratch space.
 template <class Real>
 struct Workspace {
-    struct Remembered {
+    struct CachedSchedule {
         Schedule schedule;
         std::uint32_t t = kNoRound;
         Real value = 0;
@@ -22,11 +24,9 @@ struct Workspace {
     CodecScratch<Real> codec;
     std::vector<std::unique_ptr<Vector<Real>>> vectors;  ///< that a handler has been given
     std::size_t used_vectors = 0;
-    Vector<double> disagreement;     ///< see Round::disagreement
-    std::span<const Real> own_term;  ///< see Step::set_own_term
-    Vector<Real> forged;             ///< what omniscient nodes send in the aggregation in hand
-    std::optional<std::size_t> forged_part;
-    std::array<Remembered, 8> schedules;
+    Vector<double> disagreement;  ///< see Round::disagreement
+    Forgery<Real> forgery;
+    std::array<CachedSchedule, 8> schedules;
     std::size_t next_schedule = 0;
 };
 
@@ -42,21 +42,29 @@ struct HandlerStreams {
     Streams own, shared, pair, compressor, link_noise;
 };
 
-/// The services that a node's agent uses: the stage, and these.
+/// All that a node's handlers use.
 template <class Real>
 struct NodeServices : RunEnvironment {
-    NodeServices(const Settings& algorithm, RunContext& context, Simulator& kernel)
-        : RunEnvironment(algorithm, context, kernel),
-          problem(context.scenario["problem"].make(kProblem<Real>, setup.nodes, context)),
-          buffers(*problem, topology.graph.nodes()),
-          streams(context.seed()),
-          workspaces(context.threads) {}
+    NodeServices(Network& network, const StopCondition& stop, Byzantine faulty, const RunFacts& facts,
+                 ProblemPtr<Real> given)
+        : RunEnvironment(network, stop, std::move(faulty), facts),
+          problem(std::move(given)),
+          buffers(*problem, network.topology.graph.nodes()),
+          streams(network.context.seed()),
+          workspaces(network.context.threads) {
+        relative_shares = NodeWeights(problem->claimed_shares());
+    }
+
+    /// The time of the gradients that the node has taken in this round since it was last asked.
+    Time take_work(std::uint32_t node, std::uint32_t round, DrawCounts& draws) {
+        if (!availability().times_gradients()) return {};
+        return availability().gradient_time(node, round, std::exchange(draws.timed_passes, draws.passes), draws.passes);
+    }
 
     ProblemPtr<Real> problem;
     NodeBuffers<Real> buffers;
     HandlerStreams streams;
     std::vector<Workspace<Real>> workspaces;
-    std::optional<Recorder<Real>> recorder;
     Tasks tasks;
 };
 

@@ -20,7 +20,7 @@ std::span<const std::uint32_t> Round<Real>::neighbours() const {
 
 template <class Real>
 std::span<const std::uint32_t> Round<Real>::all_neighbours() const {
-    return this->services_.topology.graph.receivers(this->node);
+    return this->services_.network.topology.graph.receivers(this->node);
 }
 
 template <class Real>
@@ -38,11 +38,11 @@ void Round<Real>::sum_into(std::span<Real> total, std::span<const Real> own, dou
     } else {
         kernels<Real>().scale(total.data(), static_cast<Real>(weight), own.data(), own.size());
     }
-    this->set_own_term(own);
+    this->workspace_.forgery.set_own_term(own);
     for (const ReceivedMessage& term : heard) {
         if (term.message != nullptr) this->add_received(total, static_cast<Real>(term.weight), term, part);
     }
-    this->set_own_term({});
+    this->workspace_.forgery.set_own_term({});
 }
 
 template <class Real>
@@ -67,10 +67,10 @@ Vector<Real>& Round<Real>::mix(const Vector<Real>& own, std::size_t part) {
 template <class Real>
 Vector<Real>& Round<Real>::aggregate(const Aggregator<Real>& aggregator, const Vector<Real>& own, std::size_t part) {
     if (!aggregator) return mix(own, part);
-    this->set_own_term(span_of(own));
+    this->workspace_.forgery.set_own_term(span_of(own));
     Vector<Real>& result =
         this->combine(aggregator, {this->node, this->t, {&own}, {weight_with_missing()}}, heard, 1, part);
-    this->set_own_term({});
+    this->workspace_.forgery.set_own_term({});
     return result;
 }
 
@@ -99,7 +99,7 @@ template <class Real>
 void Round<Real>::add_disagreement(Vector<double>& total, double rate, const Vector<Real>& own, std::size_t part) {
     const std::size_t length = span_of(own).size();
     double weight_of_sparse = 0;
-    this->set_own_term(span_of(own));
+    this->workspace_.forgery.set_own_term(span_of(own));
     for (const ReceivedMessage& term : heard) {
         if (term.message == nullptr) continue;
         const double weight = rate * term.weight;
@@ -114,7 +114,7 @@ void Round<Real>::add_disagreement(Vector<double>& total, double rate, const Vec
         const Real* values = sent != nullptr ? sent->values<Real>().data() : this->read_vector(term, part).data();
         kernels<Real>().add_difference(total.data(), weight, values, own.data(), length);
     }
-    this->set_own_term({});
+    this->workspace_.forgery.set_own_term({});
     if (weight_of_sparse != 0) add_widened(total, -weight_of_sparse, own);
 }
 

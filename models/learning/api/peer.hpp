@@ -60,7 +60,7 @@ public:
     void sum_into(std::span<Real> total, std::span<const Real> own, double weight, std::size_t part);
 
 private:
-    [[nodiscard]] std::span<const ReceivedMessage> company() const override { return heard; }
+    [[nodiscard]] std::span<const ReceivedMessage> combined_messages() const override { return heard; }
     Vector<Real>& sum(const Vector<Real>& own, double weight, std::size_t part);
 
     const Mixing& mixing_;
@@ -70,27 +70,26 @@ private:
 /// An algorithm in synchronous rounds, as one node runs it. The first object is built from (settings, setup) and
 /// copied to every node, which then sets x to its start.
 template <class Real>
-class Peer : public Role<Real> {
+class Peer : public Role {
 public:
     /// Writes this round's message to the neighbours. It leaves x as it is.
     virtual void send(Round<Real>& round) = 0;
     /// Runs once their messages are in.
     virtual void update(Round<Real>& round) = 0;
-    /// What the node brings to the algorithm's prelude, if it has one.
+    /// The node's input to the algorithm's Negotiation, if it has one.
     [[nodiscard]] virtual double negotiation_input(double /*own_weight*/) const { return 0; }
 
     Vector<Real> x;
 };
 
 template <class Real>
-std::unique_ptr<World> make_peer_world(const Settings& settings, RunContext& context,
-                                       const std::function<Prototype<Peer<Real>>(Setup&)>& build);
+std::unique_ptr<World> make_peer_world(RunContext& context, const std::function<Prototype<Peer<Real>>(Setup&)>& build);
 
 template <template <class> class Algorithm>
 void add_peer_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
     add_algorithm(registry, name, description, parameters + peer_round_parameters(),
                   []<class Real>(Real, const Settings& settings, RunContext& context) {
-                      return make_peer_world<Real>(settings, context, [&](Setup& setup) {
+                      return make_peer_world<Real>(context, [&](Setup& setup) {
                           return Prototype<Peer<Real>>::of(Algorithm<Real>(settings, setup));
                       });
                   });

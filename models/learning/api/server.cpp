@@ -18,7 +18,8 @@ const Vector<Real>& ServerRound<Real>::scaled_sum(double divisor, std::size_t pa
         if (answer.weight > 0)
             this->add_received(span_of(total), static_cast<Real>(answer.weight / divisor), answer, part);
     }
-    if (this->services_.summing != nullptr && shares_heard() > 0) add_channel_noise(total, divisor, part);
+    if (this->services_.network.transport.summing_medium() != nullptr && total_share() > 0)
+        add_channel_noise(total, divisor, part);
     return total;
 }
 
@@ -36,20 +37,20 @@ void ServerRound<Real>::add_channel_noise(Vector<Real>& total, double divisor, s
     }
     const DrawKey key{this->node, this->node, this->round_, heard[0].message->draw_phase(),
                       static_cast<std::uint32_t>(part)};
-    const double deviation = this->services_.summing->noise_of_sum(signals) / divisor;
+    const double deviation = this->services_.network.transport.summing_medium()->noise_of_sum(signals) / divisor;
     if (deviation > 0) this->services_.streams.link_noise(key).add_normal(span_of(total), deviation);
 }
 
 template <class Real>
 void ServerRound<Real>::require_single_answers() const {
-    if (this->services_.summing == nullptr) return;
+    if (this->services_.network.transport.summing_medium() == nullptr) return;
     throw InputError(
         "the algorithm reads single answers, but this medium gives the server only their sum: use the "
         "round's sum or mean, or another medium");
 }
 
 template <class Real>
-double ServerRound<Real>::shares_heard() const {
+double ServerRound<Real>::total_share() const {
     double shares = 0;
     for (const ReceivedMessage& answer : heard) shares += answer.weight;
     return shares;
@@ -59,7 +60,7 @@ template <class Real>
 const Vector<Real>& ServerRound<Real>::aggregate(const Aggregator<Real>& aggregator, std::size_t part) {
     if (!aggregator || heard.empty()) return mean(part);
     require_single_answers();
-    return this->combine(aggregator, {this->node, this->t}, heard, shares_heard(), part);
+    return this->combine(aggregator, {this->node, this->t}, heard, total_share(), part);
 }
 
 template <class Real>

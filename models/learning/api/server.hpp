@@ -27,7 +27,7 @@ public:
     /// Σ r_i v_i over a part of the answers that came.
     const Vector<Real>& sum(std::size_t part = 0) { return scaled_sum(1, part); }
     /// The same with r renormalised over them; zero if there are none.
-    const Vector<Real>& mean(std::size_t part = 0) { return scaled_sum(shares_heard(), part); }
+    const Vector<Real>& mean(std::size_t part = 0) { return scaled_sum(total_share(), part); }
     /// The same answers and weights, combined by an aggregator.
     const Vector<Real>& aggregate(const Aggregator<Real>& aggregator, std::size_t part = 0);
     [[nodiscard]] double scalar(const ReceivedMessage& answer, std::size_t part = 0) const {
@@ -36,12 +36,12 @@ public:
     }
 
     std::uint32_t exchange = 0;
-    std::span<const ReceivedMessage>
-        heard;  ///< the latest answers, by client; only these clients get the round's next question
+    /// The latest answers, by client. Only these clients get the round's next question.
+    std::span<const ReceivedMessage> heard;
 
 private:
-    [[nodiscard]] std::span<const ReceivedMessage> company() const override { return heard; }
-    [[nodiscard]] double shares_heard() const;
+    [[nodiscard]] std::span<const ReceivedMessage> combined_messages() const override { return heard; }
+    [[nodiscard]] double total_share() const;
     const Vector<Real>& scaled_sum(double divisor, std::size_t part);
     void add_channel_noise(Vector<Real>& total, double divisor, std::size_t part);
     void require_single_answers() const;
@@ -63,7 +63,7 @@ public:
 };
 
 template <class Real>
-class Server : public Role<Real> {
+class Server : public Role {
 public:
     virtual void ask(ServerRound<Real>& round) { round.send(x); }
     virtual void update(ServerRound<Real>& round) = 0;
@@ -73,7 +73,7 @@ public:
 
 /// The first is built from (settings, setup) and copied. A round's first answer takes the node's compute time.
 template <class Real>
-class Client : public Role<Real> {
+class Client : public Role {
 public:
     virtual void answer(ClientRound<Real>& round) = 0;
 };
@@ -82,14 +82,13 @@ template <class Real>
 using Federation = std::pair<Prototype<Server<Real>>, Prototype<Client<Real>>>;
 
 template <class Real>
-std::unique_ptr<World> make_server_world(const Settings& settings, RunContext& context,
-                                         const std::function<Federation<Real>(Setup&)>& build);
+std::unique_ptr<World> make_server_world(RunContext& context, const std::function<Federation<Real>(Setup&)>& build);
 
 template <template <class> class ServerSide, template <class> class ClientSide>
 void add_server_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
     add_algorithm(registry, name, description, parameters + round_parameters(),
                   []<class Real>(Real, const Settings& settings, RunContext& context) {
-                      return make_server_world<Real>(settings, context, [&](Setup& setup) {
+                      return make_server_world<Real>(context, [&](Setup& setup) {
                           return Federation<Real>{Prototype<Server<Real>>::of(ServerSide<Real>(settings, setup)),
                                                   Prototype<Client<Real>>::of(ClientSide<Real>(settings, setup))};
                       });

@@ -14,7 +14,7 @@ struct Disturbance {
 };
 
 bool has_anyone_left(const RunEnvironment& environment) {
-    const std::optional<Churn>& churn = environment.transport.availability().churn();
+    const std::optional<Churn>& churn = environment.availability().churn();
     for (std::uint32_t node = 0; churn && node < environment.setup.nodes; ++node) {
         if (churn->first_departure(node) < environment.kernel.now()) return true;
     }
@@ -22,19 +22,20 @@ bool has_anyone_left(const RunEnvironment& environment) {
 }
 
 std::vector<Disturbance> list_disturbances(const RunEnvironment& environment) {
-    const Exchanges& exchanges = *environment.exchanges;
-    const Transport& transport = environment.transport;
+    const Exchanges& exchanges = environment.network.exchanges;
+    const Transport& transport = environment.network.transport;
     const std::optional<Churn>& churn = transport.availability().churn();
     // Asynchronous algorithms name the messages that are resent, and these wait for an absent node.
-    const bool resends = environment.setup.is_asynchronous || exchanges.on_missing() == OnMissing::retransmit;
-    const bool churn_matters = churn && (!environment.setup.is_asynchronous || churn->resets());
+    const bool resends = transport.is_asynchronous() || exchanges.on_missing() == OnMissing::retransmit;
+    const bool churn_matters = churn && (!transport.is_asynchronous() || churn->resets());
     const bool has_lost =
         environment.kernel.happened(events::kErasure) + environment.kernel.happened(events::kDrop) > 0;
-    const bool is_noisy = transport.is_noisy() || environment.summing != nullptr;
+    const bool is_noisy = transport.is_noisy() || environment.network.transport.summing_medium() != nullptr;
+    const WaitCounts& waits = environment.network.transport.ledger().waits;
     const bool weights_change =
-        environment.setup.needs_fixed_weights && environment.mixing && environment.mixing->period() != 1;
+        environment.setup.network.needs_fixed_weights && environment.mixing && environment.mixing->period() != 1;
     return {{"lost messages", transport.is_lossy() && !resends, has_lost},
-            {"the deadline", exchanges.has_deadline(), exchanges.counts.overdue + exchanges.counts.late > 0},
+            {"the deadline", exchanges.has_deadline(), waits.overdue + waits.late > 0},
             {"link noise", is_noisy, true},
             {"churn", churn_matters, has_anyone_left(environment)},
             {"a changing W", weights_change, true}};
@@ -46,8 +47,8 @@ void describe_conservation(const RunEnvironment& environment, NamedValues& analy
     const char* consequence = environment.setup.conserved_sum;
     if (consequence == nullptr) return;
     const bool resends_by_default =
-        !environment.algorithm["on_missing"] && environment.exchanges->on_missing() == OnMissing::retransmit;
-    if (resends_by_default && environment.transport.is_lossy()) {
+        !environment.algorithm["on_missing"] && environment.network.exchanges.on_missing() == OnMissing::retransmit;
+    if (resends_by_default && environment.network.transport.is_lossy()) {
         analysis.note(fmt::format(
             "Lost messages are sent again, or else {}. To go on without them, set algorithm.on_missing to keep_own.",
             consequence));

@@ -10,8 +10,8 @@ namespace {
 /// Whether each point of the second half lies above the last but one, which allows for a mode that alternates. Noise
 /// does not do that for long.
 bool rises_throughout_second_half(const CurveTable& curves, std::size_t column) {
-    constexpr std::size_t kLeastPoints = 16;
-    if (curves.size() < kLeastPoints) return false;
+    constexpr std::size_t kMinPoints = 16;
+    if (curves.size() < kMinPoints) return false;
     for (std::size_t row = curves.size() / 2; row < curves.size(); ++row) {
         if (!(curves.at(row, column) > curves.at(row - 2, column))) return false;
     }
@@ -64,6 +64,19 @@ bool is_flying_apart(const CurveTable& curves, bool is_by_time) {
                                final > 1.1 * curves.at(last - span, column) &&
                                rate_between(last - span, last) > 0.97 * rate_between(last - 2 * span, last - span);
     return is_sudden || (is_steady && final > earlier_peak) || is_relentless;
+}
+
+void remark_on_growth(bool is_by_time, Measurements& measured) {
+    if (has_loss_grown(measured.rows[0].number("loss"), measured.last.number("loss"), 100)) {
+        measured.notes.emplace_back(
+            "The loss has grown more than a hundredfold: try a smaller step, or scale the features.");
+        measured.cautions.emplace_back("had the loss grow a hundredfold");
+    }
+    if (is_flying_apart(measured.rows, is_by_time)) {
+        measured.notes.emplace_back(
+            "The nodes are flying apart, which the loss at their mean need not show: try a smaller step.");
+        measured.cautions.emplace_back(kFlyingApart);
+    }
 }
 
 }  // namespace hearsay

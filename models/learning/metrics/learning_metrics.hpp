@@ -3,14 +3,11 @@
 #include <functional>
 #include <variant>
 
-#include "models/learning/api/setup.hpp"
 #include "models/learning/problems/problem.hpp"
-#include "models/network/transport/transport.hpp"
-#include "sim/run/metric.hpp"
+#include "models/network/metrics/measure.hpp"
 
 namespace hearsay {
 
-/// What measuring a metric takes, as bits. A point costs only what its metrics need.
 namespace needs {
 
 constexpr unsigned kModels = 1;  ///< a pass over the nodes' models
@@ -21,10 +18,6 @@ constexpr unsigned kTestLoss = kModels | 16U;
 constexpr unsigned kOptimum = kModels | 32U;
 constexpr unsigned kEachNodesAccuracy = kModels | 64U;
 constexpr unsigned kEachModel = kModels | 128U;
-constexpr unsigned kOutcomes = 256;  ///< a pass over the queue
-constexpr unsigned kReleases = 512;
-
-constexpr bool has(unsigned all, unsigned need) { return (all & need) == need; }
 
 }  // namespace needs
 
@@ -36,61 +29,30 @@ struct RunningMoments {
     double error = 0;
     double mean_accuracy = 0;
     double worst_accuracy = 1;
-    std::size_t nodes = 0;
     bool is_finite = true;
     Matrix states;
-    Vector<double> buffers;  ///< their mean, which the recorder visits if the model has any
+    Vector<double> buffers;  ///< their mean
 
     void visit(StateVisit& state) {
         state.keep("mean", mean, "weight", weight, "spread", spread, "error", error, "mean_accuracy", mean_accuracy,
-                   "worst_accuracy", worst_accuracy, "nodes", nodes, "is_finite", is_finite, "states", states);
+                   "worst_accuracy", worst_accuracy, "is_finite", is_finite, "states", states, "buffers", buffers);
     }
 };
 
-/// All that one point's metrics are read from. What none of them needs is left empty.
-struct Moment {
-    double rounds = 0;
-    Time time{};
+/// What a learning run puts into Moment::states.
+struct ModelPoint {
+    static ModelPoint& of(Moment& moment) { return std::any_cast<ModelPoint&>(moment.states); }
+
     RunningMoments moments{};
     Evaluation at_mean{};
-    double least_loss = NAN;
-    Traffic traffic{};
-    MessageOutcomes outcomes{};
-    double late = 0;
-    double staleness = 0;
-    double epsilon = NAN;
-    double joules = 0;
+    double minimum_loss = NAN;
     std::variant<const Problem<float>*, const Problem<double>*> problem{};
+    /// Spent in the rounds up to this one, or else so far. It takes milliseconds.
+    std::function<double(std::optional<std::uint32_t> round)> epsilon{};
 };
 
-/// What decides whether a run has a metric.
-struct Offer {
-    const Setup& setup;
-    bool has_gradient;
-    bool classifies;
-    bool has_test_data;
-    bool is_convex;
-    bool has_buffers;
-    bool has_power;
-    bool has_channel;
-};
-
-/// How a learning run measures a metric.
-struct Measure {
-    enum class When : std::uint8_t { always, by_default, on_request, at_the_end };
-
-    std::function<Value(Moment&)> value;
-    unsigned needs = 0;
-    When when = When::always;
-    std::function<bool(const Offer&)> is_offered = [](const Offer&) { return true; };
-};
-
-/// The settings are the metric's entry in `record.metrics` if that gives parameters, and otherwise absent.
-constexpr Kind<Measure(const Settings&)> kMeasure{"metric"};
-
-/// Registers a metric of learning runs.
-void add_measured_metric(Registry& registry, const char* name, const char* description, const MetricTraits& traits,
-                         const Measure& measure);
+// A row has its metrics in the order of their registration, and these lists come last.
+void add_state_metrics(Registry& registry);
 void add_learning_metrics(Registry& registry);
 
 }  // namespace hearsay

@@ -1,104 +1,144 @@
 #include "models/learning/runtime/learning_world.hpp"
 
 #include <fmt/format.h>
-
 #include "models/learning/metrics/conservation.hpp"
+#include "models/learning/metrics/growth.hpp"
+#include "models/learning/runtime/learning_analysis.hpp"
 #include "models/learning/runtime/private_run.hpp"
-#include "models/learning/runtime/validation.hpp"
-#include "models/network/mixing/graph_analysis.hpp"
 
 namespace hearsay {
 namespace {
 
-Exchanges::Defaults exchange_defaults(const RunEnvironment& environment) {
-    const Setup& setup = environment.setup;
-    const bool can_resend = !setup.is_asynchronous && environment.summing == nullptr;
-    // The proofs for noise on the state assume that no round is skipped.
-    const bool has_state_noise = setup.is_private && setup.privacy;
-    return {.on_missing = setup.conserved_sum != nullptr && can_resend ? OnMissing::retransmit : OnMissing::keep_own,
-            .catches_up = !setup.needs_server && !has_state_noise};
+template <class Real>
+RunFacts facts_of(const Problem<Real>& problem, const Network& network, const StopCondition& stop) {
+    const std::size_t nodes = network.topology.workers();
+    const auto smoothness = [&problem](bool for_any_sample) {
+        const Smoothness bounds = problem.smoothness();
+        return for_any_sample ? bounds.for_any_sample : bounds.for_this_data;
+    };
+    return {.is_private = network.context.is_private(),
+            .nodes = nodes,
+            .dimension = problem.dimension,
+            .batches_in_pass = std::max<std::size_t>(problem.rows / nodes / problem.rows_per_gradient, 1),
+            .rounds = stop.rounds == kNoRound ? 0 : stop.rounds,
+            .start = [&problem]() -> Vector<double> { return problem.start(0).template cast<double>(); },
+            .smoothness = smoothness};
 }
 
-/// Whether the largest client's mean weight falls a tenth below its share, if the sampled shares are scaled to sum
-/// to 1.
-bool is_sampling_biased(const Numbers& shares, std::size_t clients_per_round) {
-    if (clients_per_round == 0 || clients_per_round >= shares.size()) return false;
-    const double largest = std::ranges::max(shares);
-    const auto clients = static_cast<double>(shares.size());
-    const auto sampled = static_cast<double>(clients_per_round);
-    const double others = (sampled - 1) * (1 - largest) / (clients - 1);
-    return sampled / clients / (largest + others) < 0.9;
+template <class Real>
+NodeServices<Real> make_services(Network& network, const StopCondition& stop) {
+    RunContext& context = network.context;
+    Byzantine byzantine(network.topology.workers(), context);  // first, since f leaves out the faulty nodes
+    ProblemPtr<Real> problem = context.scenario["problem"].make(kProblem<Real>, network.topology.workers(), context);
+    const RunFacts facts = facts_of(*problem, network, stop);
+    return {network, stop, std::move(byzantine), facts, std::move(problem)};
 }
 
 }  // namespace
 
 template <class Real>
-LearningWorld<Real>::LearningWorld(const Settings& algorithm, RunContext& context)
-    : services(algorithm, context, kernel_) {
-    Setup& setup = services.setup;
-    setup.dimension = services.problem->dimension;
-    if (services.summing != nullptr) services.summing->dimension = setup.dimension;
-    setup.batches_in_pass =
-        std::max<std::size_t>(services.problem->rows / setup.nodes / services.problem->rows_per_gradient, 1);
-    setup.start = [this]() -> Vector<double> { return services.problem->start(0).template cast<double>(); };
-    setup.smoothness = [this](bool for_any_sample) {
-        const Smoothness bounds = services.problem->smoothness();
-        return for_any_sample ? bounds.for_any_sample : bounds.for_this_data;
-    };
+LearningWorld<Real>::LearningWorld(RunContext& context)
+    : RecordedWorld(context), services(make_services<Real>(network, stop)) {
+    if (SummingMedium* medium = network.transport.summing_medium()) medium->dimension = services.setup.dimension;
     // Before a private algorithm tabulates its steps.
-    if (const Settings key = algorithm["privacy"])
-        key.require_memory(64 * static_cast<double>(setup.rounds), "accounting for this many rounds");
-    last_time_ = services.agenda.time;
-    last_event_ = services.agenda.events;
+    if (const Settings key = services.algorithm["privacy"])
+        key.require_memory(64 * static_cast<double>(services.setup.rounds), "accounting for this many rounds");
 }
 
 template <class Real>
-void LearningWorld<Real>::settle(StateSize state) {
-    const Setup& setup = services.setup;
-    services.exchanges.emplace(services.algorithm, exchange_defaults(services), services.topology.graph, kernel_,
-                               services.transport, setup.dimension * sizeof(Real) + 150);
+void LearningWorld<Real>::configure_exchanges(bool catches_up) {
+    constexpr std::size_t kMessageOverhead = 150;
+    const bool resends = services.setup.conserved_sum != nullptr && network.transport.summing_medium() == nullptr;
+    network.exchanges.configure(services.algorithm, {resends ? OnMissing::retransmit : OnMissing::keep_own, catches_up},
+                                services.setup.dimension * sizeof(Real) + kMessageOverhead);
+}
+
+template <class Real>
+void LearningWorld<Real>::configure(RoundDefinition rounds, ModelSource<Real> model_of, const MemoryUse& memory) {
     require_fit(services, services.problem->has_gradient);
-    if (setup.is_asynchronous && services.buffers.are_sent())
-        services.context.scenario["problem"]["buffers"].fail(R"(can be sent in rounds only: use "local")");
-    if (services.summing != nullptr) require_sums_to_suffice(services, services.buffers.are_sent());
-    if (services.byzantine.exist()) settle_attack();
-    services.relative_shares = NodeWeights(services.problem->claimed_shares());
-    if (!setup.needs_server && !setup.is_asynchronous) settle_mixing();
-    if (setup.rescales_shares && is_sampling_biased(services.problem->claimed_shares(), setup.clients_per_round))
-        services.cautions.emplace_back("aimed at another optimum, since sampling underweights large clients");
-    settle_privacy(services, *services.problem);
-    services.recorder.emplace(services);
-    require_memory(services, state, sizeof(Real), services.recorder->columns());
-    services.transport.resend_phases(setup.reliable_kinds);
-}
-
-template <class Real>
-void LearningWorld<Real>::settle_mixing() {
-    const Graph& graph = services.topology.graph;
-    const Numbers& shares = services.problem->claimed_shares();
-    services.mixing.emplace(services.context.scenario["network"], graph, shares, services.context,
-                            services.setup.corrects_imbalance);
-    if (!services.relative_shares.are_equal() && keeps_shares(*services.mixing, graph, shares))
-        services.conserved_weights = services.relative_shares;
-    // No weights can balance one-way links that change from round to round.
-    const bool has_default_weights = services.context.scenario["network"]["weights"].type() == kDefaultWeights;
-    const bool relies_on_balance = services.setup.uses_weights && !services.setup.corrects_imbalance;
-    if (has_default_weights && relies_on_balance && services.mixing->period() != 1 &&
-        !keeps_shares(*services.mixing, graph, shares))
-        services.cautions.emplace_back("aimed at another optimum, since its one-way links change");
-}
-
-template <class Real>
-void LearningWorld<Real>::settle_attack() {
-    const Settings key = services.context.scenario["network"]["byzantine"]["attack"];
-    const Attack& attack = services.byzantine.attack;
-    if (attack.is_omniscient() && services.setup.is_asynchronous)
-        key.fail(
-            "needs the honest vectors of a round, and this algorithm has none: use sign_flip, gaussian or label_flip");
-    for (const std::uint32_t node : services.context.faulty_nodes) {
-        if (attack.flips_labels && !services.problem->flip_labels(node))
-            key.fail("needs a problem with classes: choose another");
+    if (network.transport.summing_medium() != nullptr) require_sums_to_suffice(services, services.buffers.are_sent());
+    for (const std::uint32_t node : network.context.faulty_nodes) {
+        if (services.byzantine.attack.flips_labels && !services.problem->flip_labels(node))
+            services.scenario["network"]["byzantine"]["attack"].fail("needs a problem with classes: choose another");
     }
+    configure_privacy(services, *this);
+    models_.emplace(services, rounds, std::move(model_of));
+    record(rounds, models_->options(), *models_);
+    require_memory(services, memory, sizeof(Real), *recorder);
+    network.transport.resend_phases(services.setup.network.reliable_kinds);
+}
+
+template <class Real>
+void LearningWorld<Real>::allow_threads() {
+    constexpr double kWorthATask = 1e5;  // multiplications; handing over costs a few microseconds
+    const Problem<Real>& problem = *services.problem;
+    const bool may_overlap = services.scenario.scripted().empty() && !services.is_audited();
+    const bool pays = problem.work_per_row * static_cast<double>(problem.rows_per_gradient) >= kWorthATask;
+    if (network.context.threads > 1 && may_overlap && pays)
+        services.tasks.use_threads(network.context.threads, network.topology.graph.nodes());
+}
+
+template <class Real>
+NamedValues LearningWorld<Real>::analyze() {
+    NamedValues analysis = RecordedWorld::analyze();
+    describe_learning(services, recorder->rounds(), analysis);
+    return analysis;
+}
+
+template <class Real>
+void LearningWorld<Real>::visit_models(StateVisit& state) {
+    services.tasks.join_all();
+    RecordedWorld::visit_models(state);
+    state.keep("models", *models_, "buffers", services.buffers, "has_worked", services.has_worked);
+    if (services.mixing) state.keep("mixing", *services.mixing);
+    if (services.privacy) state.keep("privacy", *services.privacy);
+    if (services.setup.scheduling.visit_shared) services.setup.scheduling.visit_shared(state);
+}
+
+// A node's update is otherwise tested only when its compute time ends, which may be too late.
+template <class Real>
+Outcome LearningWorld<Real>::outcome_at_stop() {
+    services.tasks.join_all();
+    for (const NodeProgress* agent : recorder->nodes()) {
+        if (!is_finite(models_->model_of(agent->node)) && !services.byzantine.is_faulty(agent->node))
+            services.diverge(agent->node, agent->updates);
+    }
+    return {};
+}
+
+template <class Real>
+Measurements LearningWorld<Real>::finish() {
+    services.tasks.join_all();
+    std::uint64_t digest = 0;
+    for (const NodeProgress* agent : recorder->nodes()) {
+        const Vector<Real>& x = models_->model_of(agent->node);
+        if (is_finite(x)) digest = hash_words({digest, hash_values(span_of(x))});
+    }
+    const bool has_diverged = kernel_.outcome().value().status == Status::diverged;
+    if (!has_diverged) kernel_.fingerprint().seal(digest);
+    if (has_diverged && services.privacy) services.privacy->note_divergence();
+    Measurements measured = RecordedWorld::finish();
+    if (services.privacy) services.privacy->revise(measured.revised);
+    return measured;
+}
+
+template <class Real>
+void LearningWorld<Real>::remark(Measurements& measured) {
+    if (has_blown_up(measured.rows[0], measured.last) || models_->has_unrecorded_loss_blown_up()) {
+        kernel_.fail_afterwards({Status::diverged,
+                                 "it blew up: the loss or the nodes' spread is finite, but has grown more than "
+                                 "a millionfold; try a smaller step"});
+    }
+    // A budget, or a number of events, may end a run at its start on purpose.
+    const bool has_run_out = end_time() >= stop.time || (stop.rounds > 0 && recorder->all_halted());
+    if (has_run_out && !services.has_worked)
+        kernel_.fail_afterwards({Status::stalled, "no node ever finished its work for a round"});
+
+    if (kernel_.outcome().value().status != Status::diverged)
+        remark_on_growth(schedule.spacing.records.by_time, measured);
+    measured.cautions.insert(measured.cautions.end(), services.cautions.begin(), services.cautions.end());
+    remark_on_conservation(services, measured);
+    models_->remark(measured);
 }
 
 template <class Real>
@@ -136,152 +176,18 @@ double LearningWorld<Real>::work(double rounds) const {
     constexpr double kCallOfScript = 1e6;
     const Problem<Real>& problem = *services.problem;
     const double calls =
-        services.context.scenario.scripted().empty() ? 0 : 100 + rounds * static_cast<double>(services.setup.nodes);
-    return kSetUp + static_cast<double>(problem.rows) * problem.work_per_row +
-           rounds * services.recorder->work_of_round() + calls * kCallOfScript;
+        services.scenario.scripted().empty() ? 0 : 100 + rounds * static_cast<double>(services.setup.nodes);
+    return kSetUp + static_cast<double>(problem.rows) * problem.work_per_row + rounds * models_->work_of_round() +
+           calls * kCallOfScript;
 }
 
 // A sealed fingerprint would cover the un-noised states too.
 template <class Real>
 std::uint64_t LearningWorld<Real>::view() {
-    if (services.setup.hides_clients) return hash_values(span_of(services.recorder->agents()[0]->model()));
+    if (services.setup.privacy.hides_clients)
+        return hash_values(span_of(models_->model_of(recorder->rounds().first_node)));
     kernel_.fingerprint().seal(0);
     return kernel_.fingerprint().current().payload;
-}
-
-template <class Real>
-NamedValues LearningWorld<Real>::analyze() {
-    const Problem<Real>& problem = *services.problem;
-    const Settings& scenario = services.context.scenario;
-    NamedValues analysis;
-    for (const std::string& reading : services.context.inputs.readings()) analysis.note(reading);
-    describe_topology(services.topology, scenario["network"]["topology"], analysis);
-    services.transport.medium().describe(analysis);
-    analysis.set("dimension", static_cast<double>(services.setup.dimension));
-    if (problem.rows > 0) {
-        analysis.set("test_rows", static_cast<double>(problem.test_rows - problem.validation_rows));
-        analysis.set("validation_rows", static_cast<double>(problem.validation_rows));
-    }
-    if (problem.classifies && problem.rows > 0 && !problem.has_test_data)
-        analysis.note("There is no problem.test_data, so accuracy is on the training rows.");
-    const bool resends = services.exchanges->on_missing() == OnMissing::retransmit;
-    const bool loses_messages = (services.transport.is_lossy() && !resends) || services.exchanges->has_deadline() ||
-                                services.availability().has_churn();
-    const auto curvature = [&] {
-        const double least = problem.strong_convexity;
-        return std::pair(least, least > 0 ? problem.smoothness().for_this_data.value_or(0) : 0);
-    };
-    Conditions conditions{services.topology.graph,
-                          {},
-                          loses_messages,
-                          problem.is_convex,
-                          problem.is_smooth,
-                          curvature,
-                          services.relative_shares.are_equal()};
-    if (services.mixing && services.setup.uses_weights) {
-        conditions.mixing = examine(*services.mixing, services.topology.graph, problem.claimed_shares());
-        describe_mixing(conditions.mixing, analysis);
-        if (!services.setup.corrects_imbalance) describe_imbalance(conditions.mixing, problem.has_gradient, analysis);
-    } else if (scenario["network"]["weights"].type() != kDefaultWeights) {
-        analysis.note(fmt::format("{} does not use network.weights.", services.algorithm.type()));
-    }
-    if (const std::vector<std::uint32_t>& faulty = services.context.faulty_nodes; !faulty.empty()) {
-        analysis.set("faulty_nodes", Numbers(faulty.begin(), faulty.end()));
-        analysis.note(
-            fmt::format("{} of {} nodes are faulty. The loss and the models' metrics are of the others, and no theorem "
-                        "for honest nodes applies.",
-                        faulty.size(), services.setup.nodes));
-    }
-    if (services.buffers.exist()) analysis.note(services.buffers.describe(services.topology.servers));
-    describe_conservation(services, analysis);
-    if (services.setup.analyze) services.setup.analyze(conditions, analysis);
-    for (const std::string& note : services.setup.notes) analysis.note(note);
-    if (services.privacy) services.privacy->describe(analysis);
-    const auto sees_private_values = [](const Component* part) {
-        return part->kind == "problem" || part->kind == "compressor";
-    };
-    if (services.privacy && std::ranges::any_of(scenario.scripted(), sees_private_values)) {
-        analysis.note(
-            "Epsilon assumes that your model, objective or compressor keeps nothing from one call to the next, as a "
-            "global or a buffer that is not persistent would.");
-    }
-    return analysis;
-}
-
-template <class Real>
-void LearningWorld<Real>::populate() {
-    constexpr double kWorthATask = 1e5;  // multiplications; handing over costs a few microseconds
-    const Problem<Real>& problem = *services.problem;
-    const bool needs_interpreter = !services.context.scenario.scripted().empty();
-    const bool may_overlap = !needs_interpreter && !services.setup.is_asynchronous && !services.is_audited();
-    const bool pays = problem.work_per_row * static_cast<double>(problem.rows_per_gradient) >= kWorthATask;
-    if (services.context.threads > 1 && may_overlap && pays)
-        services.tasks.use_threads(services.context.threads, services.topology.graph.nodes());
-    services.transport.start();
-    spawn_agents();
-    services.recorder->prepare();
-}
-
-template <class Real>
-void LearningWorld<Real>::begin() {
-    services.recorder->start();
-    services.agenda.rounds > 0 ? kernel_.start() : kernel_.end({});  // a budget may not pay for one round
-}
-
-template <class Real>
-void LearningWorld<Real>::visit_models(StateVisit& state) {
-    services.tasks.join_all();
-    state.keep("ledger", services.ledger, "transport", services.transport, "exchanges", *services.exchanges, "recorder",
-               *services.recorder, "buffers", services.buffers, "has_worked", services.has_worked);
-    if (services.mixing) state.keep("mixing", *services.mixing);
-    if (services.privacy) state.keep("privacy", *services.privacy);
-    if (services.setup.visit_shared) services.setup.visit_shared(state);
-}
-
-// A node's update is otherwise tested only when its compute time ends, which may be too late.
-template <class Real>
-Outcome LearningWorld<Real>::outcome_at_stop() {
-    services.tasks.join_all();
-    for (const NodeAgent<Real>* agent : services.recorder->agents()) {
-        if (!is_finite(agent->model()) && !services.byzantine.is_faulty(agent->node))
-            services.diverge(agent->node, agent->updates);
-    }
-    return {};
-}
-
-template <class Real>
-Measurements LearningWorld<Real>::finish() {
-    services.tasks.join_all();
-    Time last_update;
-    std::uint64_t digest = 0;
-    for (const NodeAgent<Real>* agent : services.recorder->agents()) {
-        last_update = std::max(last_update, agent->updated_at);
-        if (is_finite(agent->model())) digest = hash_words({digest, hash_values(span_of(agent->model()))});
-    }
-    const bool has_diverged = kernel_.outcome().value().status == Status::diverged;
-    if (!has_diverged) kernel_.fingerprint().seal(digest);
-    if (has_diverged && services.privacy) services.privacy->note_divergence();
-    Measurements measured =
-        services.recorder->finish(services.recorder->all_halted() ? last_update : stopped_at_.value_or(kernel_.now()));
-    if (services.privacy) services.privacy->revise(measured.revised);
-    return measured;
-}
-
-template <class Real>
-double LearningWorld<Real>::progress() const {
-    const Agenda& agenda = services.agenda;
-    return std::max({static_cast<double>(services.recorder->agents()[0]->updates) / std::max(agenda.rounds, 1U),
-                     kernel_.now().seconds() / agenda.time.seconds(),
-                     static_cast<double>(kernel_.events()) / static_cast<double>(agenda.events)});
-}
-
-template <class Real>
-Matrix LearningWorld<Real>::links(std::size_t limit) const {
-    Matrix ends;
-    if (services.topology.graph.edge_count() > limit) return ends;
-    for (const Edge& edge : services.topology.graph.edges())
-        ends.push_back({static_cast<double>(edge.from), static_cast<double>(edge.to)});
-    return ends;
 }
 
 template class LearningWorld<float>;

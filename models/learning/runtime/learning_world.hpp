@@ -1,53 +1,47 @@
 #pragma once
 
-#include "models/learning/api/node_services.hpp"
+#include "models/learning/metrics/model_observer.hpp"
+#include "models/learning/runtime/validation.hpp"
+#include "models/network/runtime/network_world.hpp"
 
 namespace hearsay {
 
-/// A learning run, as its front ends see it. Each kind of agent derives a world from it.
+/// A learning run: a problem, and models that are measured, on a network. Each kind of protocol derives a world from
+/// it, which builds the algorithm from `services.setup`, calls `configure` and creates the agents.
 template <class Real>
-class LearningWorld : public World, public Auditable, public HasTransport {
+class LearningWorld : public RecordedWorld, public Auditable {
 public:
-    LearningWorld(const Settings& algorithm, RunContext& context);
+    explicit LearningWorld(RunContext& context);
 
-    [[nodiscard]] Lines metric_names() const override { return services.recorder->names(); }
-    [[nodiscard]] NamedValues analyze() override;
-    Measurements finish() override;
-    [[nodiscard]] NamedValues measure() override { return services.recorder->measure(kernel_.now()); }
-    [[nodiscard]] double progress() const override;
-    [[nodiscard]] Matrix links(std::size_t limit) const override;
+    [[nodiscard]] NamedValues analyze() final;
+    Measurements finish() final;
 
-    [[nodiscard]] const Transport& transport() const override { return services.transport; }
-
-    void listen(std::function<void(Release&)> listener) override {
+    void listen(std::function<void(Release&)> listener) final {
         services.release_listeners.push_back(std::move(listener));
     }
-    bool probe(const Probe& probe) override;
-    [[nodiscard]] Claim claim(std::uint32_t node) const override;
-    [[nodiscard]] std::uint64_t view() override;
-    [[nodiscard]] double work(double rounds) const override;
+    bool probe(const Probe& probe) final;
+    [[nodiscard]] Claim claim(std::uint32_t node) const final;
+    [[nodiscard]] std::uint64_t view() final;
+    [[nodiscard]] double work(double rounds) const final;
 
     NodeServices<Real> services;
 
 protected:
-    /// Once the algorithm has filled in the set-up: checks it, and builds what depends on it.
-    /// `state` is that of each node with data.
-    void settle(StateSize state);
-    virtual void spawn_agents() = 0;
+    /// For a protocol in rounds. `catches_up` is the default of `catch_up`.
+    void configure_exchanges(bool catches_up);
+    /// Checks the algorithm's traits, and builds what depends on them. The nodes of `rounds` publish the models.
+    void configure(RoundDefinition rounds, ModelSource<Real> model_of, const MemoryUse& memory);
+    /// Lets different nodes' handlers run on different threads, if that pays.
+    void allow_threads();
     void visit_models(StateVisit& state) override;
 
 private:
-    void settle_mixing();
-    void settle_attack();
     void require_proof(std::uint32_t node) const;
+    void prepare_run() final { models_->prepare(); }
+    Outcome outcome_at_stop() final;
+    void remark(Measurements& measured) final;
 
-    void populate() override;
-    void begin() override;
-    [[nodiscard]] Time next_observation() const override { return services.recorder->next_time(); }
-    bool observe(Time time) override { return services.recorder->reach(time); }
-    bool is_done() override { return services.recorder->has_met_stop(); }
-    [[nodiscard]] bool is_near_end() const override { return services.recorder->is_near_end(); }
-    Outcome outcome_at_stop() override;
+    std::optional<ModelObserver<Real>> models_;
 };
 
 }  // namespace hearsay

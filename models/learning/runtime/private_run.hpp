@@ -1,18 +1,13 @@
 #pragma once
 
-#include "models/learning/api/run_environment.hpp"
-#include "models/learning/problems/problem.hpp"
+#include "models/learning/api/node_services.hpp"
+#include "models/network/runtime/network_world.hpp"
 
 namespace hearsay {
 
-/// Chooses and builds the mechanism that `algorithm.privacy` asks for, and applies a budget in `stop`. Fails where the
+/// Builds the mechanism that `algorithm.privacy` asks for, and applies a budget to the world's stop. Fails where the
 /// combination has no proof.
 template <class Real>
-void settle_privacy(RunEnvironment& environment, Problem<Real>& problem);
-
-/// Adds a release's noise, and then the mask if there is one. An audit sees both as noise.
-template <class Real>
-void add_privacy_noise(RunEnvironment& environment, const NoiseScale& noise, std::uint32_t round,
-                       std::span<Real> values, std::span<const Real> mask = {});
+void configure_privacy(NodeServices<Real>& services, RecordedWorld& world);
 
 }  // namespace hearsay

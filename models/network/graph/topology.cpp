@@ -90,11 +90,8 @@ Topology torus(const Settings& settings, RunContext& /*context*/) {
 
 Topology server(const Settings& settings, RunContext& /*context*/) {
     const auto clients = static_cast<std::uint32_t>(settings["clients"].count());
-    Topology topology = by_rule(settings, clients + 1, 2, false, [&](std::uint32_t i, auto& edges) {
-        edges.push_back({i, clients});
-    });
-    topology.servers = 1;
-    return topology;
+    require_graph_size(settings, clients + 1, 2.0 * clients);
+    return server_topology(clients);
 }
 
 Topology listed(const Settings& settings, RunContext& /*context*/) {
@@ -104,6 +101,12 @@ Topology listed(const Settings& settings, RunContext& /*context*/) {
 }
 
 }  // namespace
+
+Topology server_topology(std::uint32_t clients) {
+    std::vector<Edge> edges(clients);
+    for (std::uint32_t client = 0; client < clients; ++client) edges[client] = {client, clients};
+    return {Graph(clients + 1, edges, false), 1};
+}
 
 void add_regular_topologies(Registry& registry) {
     const Type count = type::integer(1, limits::kNodes);

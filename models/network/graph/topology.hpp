@@ -29,6 +29,9 @@ inline Streams topology_streams(const Settings& settings, const RunContext& cont
     return {context.seed(settings), path.substr(path.rfind('.') + 1)};
 }
 
+/// Clients that are each joined to a server, which is the last node.
+Topology server_topology(std::uint32_t clients);
+
 Parameter node_count();
 /// A list of [a, b].
 Type edge_list_type();

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "models/network/media/link_losses.hpp"
+#include "models/network/media/media.hpp"
 #include "models/network/transport/transport.hpp"
 
 namespace hearsay {

@@ -10,6 +10,9 @@ enum class Unused : std::uint8_t { link_speeds, link_and_node_speeds };
 /// Says which of those the scenario sets, so that none is ignored in silence.
 void note_unused_keys(const MediumContext& context, Unused unused, NamedValues& analysis);
 
+/// The medium of a scenario that names none.
+std::unique_ptr<Medium> make_links(const MediumContext& context);
+void add_links_medium(Registry& registry);
 void add_broadcast(Registry& registry);
 void add_over_the_air(Registry& registry);
 void add_routed(Registry& registry);

@@ -5,8 +5,6 @@
 namespace hearsay {
 namespace {
 
-using Names = std::set<std::string>;
-
 void check_stop(const Settings& stop, const Lines& names) {
     require_metric(stop["metric"], names, "this run");
     const MetricTraits traits = traits_of(stop.registry(), stop["metric"].text());
@@ -28,31 +26,27 @@ Settings parameters_of(const Settings& record, const std::string& metric) {
     return found;
 }
 
-std::vector<MetricSet::Member> offered_metrics(const Settings& record, const Offer& offer) {
+std::vector<MetricSet::Member> offered_metrics(const Settings& record, const MetricOptions& options) {
     std::vector<MetricSet::Member> metrics;
     const Registry& registry = record.registry();
     metrics.reserve(64);
     for (const Component& component : registry.components()) {
         const auto* make = component.kind == kMeasure.name ? component.factory(kMeasure) : nullptr;
         if (make == nullptr) continue;
-        if (Measure measure = (*make)(parameters_of(record, component.name)); measure.is_offered(offer))
+        Measure measure = (*make)(parameters_of(record, component.name));
+        if (measure.feature == nullptr || options.features.contains(measure.feature))
             metrics.push_back({component.name, std::move(measure), (*component.factory(kMetric))(), &component});
     }
-    // `states` takes the models out of the moment, so the users' metrics read them before it.
-    const auto states = std::ranges::find(metrics, "states", &MetricSet::Member::name);
-    std::rotate(states, states + 1, metrics.end());
-    for (const auto& [name, value] : offer.setup.own_metrics)
-        metrics.push_back(
-            {name, {[value = value](Moment& at) { return value(at.traffic); }}, traits_of(registry, name)});
+    std::ranges::stable_partition(metrics, [](const auto& metric) { return !metric.measure.consumes_states; });
+    for (const auto& [name, measure] : options.own_metrics)
+        metrics.push_back({name, measure, traits_of(registry, name)});
     return metrics;
 }
 
-/// Those that come at no further cost with what is asked for.
-void add_companions(Names& wanted) {
-    const Names outcomes{"delivered", "erased", "dropped", "in_flight"};
-    if (wanted.contains("gap")) wanted.insert({"loss", "error"});
-    if (wanted.contains("error") && wanted.contains("loss")) wanted.insert("gap");
-    if (std::ranges::any_of(outcomes, [&](const std::string& fate) { return wanted.contains(fate); }))
+/// One pass over the queue counts all four.
+void add_all_outcomes_if_any(MetricNames& wanted) {
+    const MetricNames outcomes{"delivered", "erased", "dropped", "in_flight"};
+    if (std::ranges::any_of(outcomes, [&](const std::string& name) { return wanted.contains(name); }))
         wanted.insert(outcomes.begin(), outcomes.end());
 }
 
@@ -65,22 +59,17 @@ void MetricSet::add(const Member& member) {
 
 NamedValues MetricSet::read(Moment& moment) const {
     NamedValues row;
-    for (const Member& member : members) {
-        const Measure& measure = member.measure;
-        Value value = measure.value(moment);
-        const bool is_undefined = needs::has(measure.needs, needs::kModels) && !moment.moments.is_finite;
-        row.set(member.name, is_undefined && std::holds_alternative<double>(value) ? Value(NAN) : std::move(value));
-    }
+    for (const Member& member : members) row.set(member.name, member.measure.value(moment));
     return row;
 }
 
-MetricChoice::MetricChoice(const RunContext& context, const Offer& offer, bool knows_optimum, bool has_deadline) {
+MetricChoice::MetricChoice(const RunContext& context, const MetricOptions& options) {
     const Settings& scenario = context.scenario;
     const Settings record = scenario["record"];
-    const std::vector<MetricSet::Member> metrics = offered_metrics(record, offer);
+    const std::vector<MetricSet::Member> metrics = offered_metrics(record, options);
     for (const MetricSet::Member& metric : metrics) offered.push_back(metric.name);
 
-    Names listed;
+    MetricNames listed = options.recorded;
     for (const Settings& entry : record["metrics"].items()) {
         require_metric(name_in(entry), offered, "this run");
         listed.insert(name_in(entry).text());
@@ -89,22 +78,19 @@ MetricChoice::MetricChoice(const RunContext& context, const Offer& offer, bool k
         const bool is_usual = metric.measure.when == Measure::When::by_default && !record["metrics"];
         if (is_usual || metric.measure.when == Measure::When::always) listed.insert(metric.name);
     }
-    const Settings optimum = scenario["problem"]["optimum"];
-    if ((knows_optimum && !record["metrics"]) || (optimum && optimum.flag())) listed.insert({"gap", "error"});
-    if (record["states"].flag()) listed.insert({"model", "states", "buffers"});
-    if (has_deadline) listed.insert("late");
 
-    Names for_stop;
+    MetricNames for_stop;
     if (scenario["stop"]["metric"]) {
         check_stop(scenario["stop"], offered);
         for_stop.insert(scenario["stop"]["metric"].text());
     }
-    Names for_targets;
+    MetricNames for_targets;
     for (const Target& target : context.targets) for_targets.insert({target.metric, target.cost});
-    Names wanted = listed;
+    MetricNames wanted = listed;
     wanted.insert(context.wanted_metrics.begin(), context.wanted_metrics.end());
     wanted.insert(for_stop.begin(), for_stop.end());
-    add_companions(wanted);
+    add_all_outcomes_if_any(wanted);
+    options.add_free_metrics(wanted);
 
     for (const MetricSet::Member& metric : metrics) {
         const MetricTraits traits = metric.traits;
@@ -114,7 +100,10 @@ MetricChoice::MetricChoice(const RunContext& context, const Offer& offer, bool k
         if (is_wanted) with_lists.add(metric);
         if (is_wanted || metric.measure.when == Measure::When::at_the_end) final.add(metric);
         if (for_stop.contains(metric.name)) checked.add(metric);
-        if (!traits.is_list && (traits.is_cost || for_targets.contains(metric.name))) watched.add(metric);
+        const bool is_watched = !traits.is_list && (traits.is_cost || for_targets.contains(metric.name));
+        const bool is_target = std::ranges::count(context.targets, metric.name, &Target::metric) > 0;
+        if (is_watched && metric.measure.is_slow) on_meeting.add(metric);
+        if (is_watched && (is_target || !metric.measure.is_slow)) watched.add(metric);
         if (listed.contains(metric.name)) usual_needs |= metric.measure.needs;
     }
 }

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "models/learning/metrics/learning_metrics.hpp"
+#include "models/network/metrics/measure.hpp"
 
 namespace hearsay {
 
@@ -22,10 +22,22 @@ struct MetricSet {
     unsigned needs = 0;
 };
 
+using MetricNames = std::set<std::string>;
+
+/// What a protocol says about its metrics.
+struct MetricOptions {
+    std::set<std::string> features{};  ///< see Measure::feature
+    MetricNames recorded{};            ///< besides those that the scenario and the defaults name
+    /// Metrics that only this protocol has. Their names are registered.
+    std::vector<std::pair<std::string, Measure>> own_metrics{};
+    /// Adds the metrics that cost nothing more, given those that are wanted.
+    std::function<void(MetricNames& wanted)> add_free_metrics = [](MetricNames& /*wanted*/) {};
+};
+
 /// Which metrics a run measures, and for what.
 struct MetricChoice {
     /// Fails if the scenario names a metric that this run does not have.
-    MetricChoice(const RunContext& context, const Offer& offer, bool knows_optimum, bool has_deadline);
+    MetricChoice(const RunContext& context, const MetricOptions& options);
 
     Lines offered;
     MetricSet recorded;    ///< at each point of the curves
@@ -33,6 +45,7 @@ struct MetricChoice {
     MetricSet final;
     MetricSet checked;         ///< for `stop`
     MetricSet watched;         ///< for the plots' targets
+    MetricSet on_meeting;      ///< the slow ones of those, which are measured only when a target is met
     unsigned usual_needs = 0;  ///< of a point, if plots and expectations asked for nothing more
 };
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "models/network/nodes/profiles.hpp"
-#include "models/network/transport/traffic.hpp"
+#include "sim/core/wide_sum.hpp"
 
 namespace hearsay {
 

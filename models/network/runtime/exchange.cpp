@@ -20,23 +20,19 @@ std::size_t place_among(std::span<const std::uint32_t> senders, std::uint32_t se
 
 }  // namespace
 
-Exchanges::Exchanges(const Settings& algorithm, Defaults defaults, const Graph& graph, Simulator& kernel,
-                     Transport& transport, std::size_t message_bytes)
-    : graph_(graph),
-      kernel_(kernel),
-      transport_(transport),
-      on_missing_(defaults.on_missing),
-      most_rounds_ahead_(static_cast<std::uint32_t>(
-          std::clamp<std::size_t>(limits::kBytesAhead / message_bytes, 10'000, limits::kRoundsAhead))) {
+void Exchanges::configure(const Settings& algorithm, Defaults defaults, std::size_t message_bytes) {
+    most_rounds_ahead_ = static_cast<std::uint32_t>(
+        std::clamp<std::size_t>(limits::kBytesAhead / message_bytes, 10'000, limits::kRoundsAhead));
+    on_missing_ = defaults.on_missing;
     if (const Settings rule = algorithm["on_missing"]) {
         if (rule.text() == "keep_own") on_missing_ = OnMissing::keep_own;
         if (rule.text() == "last_received") on_missing_ = OnMissing::last_received;
         if (rule.text() == "retransmit") on_missing_ = OnMissing::retransmit;
     }
-    if (on_missing_ == OnMissing::retransmit) transport.resend_phases(~0U);
+    if (on_missing_ == OnMissing::retransmit) transport_.resend_phases(~0U);
     if (algorithm["deadline"]) {
         deadline_ = algorithm["deadline"].time();
-        timers_.resize(graph.nodes());
+        timers_.resize(graph_.nodes());
     }
     catches_up_ = algorithm["catch_up"] ? algorithm["catch_up"].flag() : defaults.catches_up && deadline_;
     if (catches_up_ && !deadline_)
@@ -65,7 +61,7 @@ void Exchange::open(Exchanges& all, std::uint32_t node, std::uint32_t round, std
     number_ = static_cast<std::uint16_t>(number);
     is_open_ = true;
     missing_ = senders;
-    // Words for rounds or exchanges that the node has left out are of no use.
+    // Entries for rounds or exchanges that the node has left out are of no use.
     inbox_.keep_only([&](const InboxEntry& entry) {
         const bool is_of_use = !has_leapt && (entry.is_of_round(round) || entry.is_of_round(round + 1));
         if (!is_of_use) all.kernel_.messages().release(entry.message());
@@ -125,7 +121,7 @@ void Exchange::put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round
 void Exchange::close(Exchanges& all, std::span<const std::uint32_t> senders, const double* weights, bool goes_on,
                      std::vector<ReceivedMessage>& terms) {
     is_open_ = false;
-    if (is_overdue_) all.counts.overdue += missing_;
+    if (is_overdue_) all.transport_.ledger().waits.overdue += missing_;
     terms.clear();
     for (std::size_t at = 0; at < senders.size(); ++at) {
         ReceivedMessage& term = terms.emplace_back();
@@ -173,7 +169,7 @@ Parameters round_parameters() {
              "What happens when a message is lost. The default is retransmit in methods that conserve a sum or keep "
              "copies of their neighbours' state, and otherwise keep_own",
              kOptional},
-            {"deadline", type::positive_time(), "From a round's start; messages that come later count as missing",
+            {"deadline", type::positive_time(), "The time from a round's start after which messages count as missing",
              kOptional}};
 }
 

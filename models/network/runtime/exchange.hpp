@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "models/learning/api/step.hpp"
 #include "models/network/runtime/inbox.hpp"
 #include "models/network/transport/transport.hpp"
 #include "sim/core/state_visit.hpp"
@@ -11,47 +10,45 @@ namespace hearsay {
 
 enum class OnMissing : std::uint8_t { keep_own, last_received, retransmit };
 
-/// What the exchanges of all nodes share: the rules, the counts, and the state that few runs need.
+/// One sender's message in a closed exchange, with its weight in a sum.
+struct ReceivedMessage {
+    Message* message;  ///< null if it is missing
+    double weight;
+    std::uint32_t sender;
+
+    void visit(StateVisit& state) { state.keep("message", message, "weight", weight, "sender", sender); }
+};
+
+/// What the exchanges of all nodes share: the rules, and the state that few runs need.
 class Exchanges {
 public:
-    /// What holds where the scenario is silent.
+    /// For the keys that the scenario leaves out.
     struct Defaults {
         OnMissing on_missing = OnMissing::keep_own;
         bool catches_up = false;  ///< under a deadline
     };
 
-    Exchanges(const Settings& algorithm, Defaults defaults, const Graph& graph, Simulator& kernel, Transport& transport,
-              std::size_t message_bytes);
+    Exchanges(const Graph& graph, Transport& transport)
+        : graph_(graph), kernel_(transport.kernel()), transport_(transport) {}
+    /// Reads the keys of `round_parameters`. Only a protocol in rounds calls this.
+    void configure(const Settings& algorithm, Defaults defaults, std::size_t message_bytes);
 
     [[nodiscard]] bool has_deadline() const { return deadline_.has_value(); }
     [[nodiscard]] bool catches_up() const { return catches_up_; }
     [[nodiscard]] OnMissing on_missing() const { return on_missing_; }
 
     /// Under `last_received`: keeps the messages that came, and puts earlier ones in place of those that did not.
-    void stand_in(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms) {
+    void substitute_missing(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms) {
         if (on_missing_ == OnMissing::last_received) use_last_received(node, exchange, terms);
     }
-    /// Lets go of the terms' messages.
+    /// Releases the terms' messages.
     void release(std::vector<ReceivedMessage>& terms) {
         for (const ReceivedMessage& term : terms) kernel_.messages().release(term.message);
         terms.clear();
     }
     void visit(StateVisit& state) {
-        state.keep("counts", counts, "timers", timers_, "backlog", backlog_, "last_received", last_received_);
+        state.keep("timers", timers_, "backlog", backlog_, "last_received", last_received_);
     }
-
-    struct Counts {
-        std::uint64_t late = 0;             ///< messages that came after their exchange
-        std::uint64_t overdue = 0;          ///< words that had not come when a deadline closed it
-        std::uint64_t answers_awaited = 0;  ///< by a server
-        std::uint64_t answers_heard = 0;
-
-        void visit(StateVisit& state) {
-            state.keep("late", late, "overdue", overdue, "answers_awaited", answers_awaited, "answers_heard",
-                       answers_heard);
-        }
-    };
-    Counts counts;
 
 private:
     friend class Exchange;
@@ -64,20 +61,20 @@ private:
     OnMissing on_missing_ = OnMissing::keep_own;
     std::optional<Time> deadline_;
     bool catches_up_ = false;
-    std::uint32_t most_rounds_ahead_;
+    std::uint32_t most_rounds_ahead_ = 0;
     std::vector<TimerId> timers_;
-    /// Words that are more than a round early, by node and round. A straggler's inbox so stays short.
+    /// Entries that are more than a round early, by node and round. This keeps a straggler's inbox short.
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<InboxEntry>> backlog_;
     std::map<std::uint32_t, std::vector<Message*>> last_received_;  ///< by exchange, then link
 };
 
-/// One node's side of the exchange (round, number): whom it awaits, what has come, and the deadline. A sender's word
-/// is its message, or notice of a loss, a silence or an absence; the exchange is complete with one from each.
+/// One node's side of the exchange (round, number): whom it awaits, what has arrived, and the deadline. It is complete
+/// when every sender's message has arrived, or notice of its loss, the sender's silence or its absence.
 class Exchange {
 public:
     void reserve(Exchanges& all, std::uint32_t senders);
 
-    /// Awaits this many senders. Words that came early count at once.
+    /// Awaits this many senders. Entries that came early count at once.
     void open(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number, std::uint32_t senders);
     /// Starts the round's deadline, if there is one.
     void start_deadline(Exchanges& all, std::uint32_t node) {
@@ -87,7 +84,7 @@ public:
     void extend_deadline(Exchanges& all, std::uint32_t node, Time delay) const {
         all.timers_[node] = all.kernel_.set_deadline(delay, NodeId{node}, round_);
     }
-    /// Lets nothing but the deadline complete the exchange. It awaits one more word, which never comes.
+    /// Lets nothing but the deadline complete the exchange. It awaits one more entry, which never comes.
     void wait_for_deadline() { ++missing_; }
     /// Takes a delivery, a notice or the deadline's timer. Returns whether it completes the open exchange.
     bool take(Exchanges& all, const Event& event) {
@@ -96,7 +93,7 @@ public:
         return add(all, index(event.node), message.round, message.draw_phase(), InboxEntry(event.message));
     }
     /// Lists the senders in order, each with its message if that came; `weights` may be null. What comes from now on is
-    /// late. If more exchanges follow with these senders, those who have left stay excused.
+    /// late. If more exchanges follow with these senders, those who have left are not awaited.
     void close(Exchanges& all, std::span<const std::uint32_t> senders, const double* weights, bool goes_on,
                std::vector<ReceivedMessage>& terms);
     void end_round(Exchanges& all, std::uint32_t node) {
@@ -109,7 +106,7 @@ public:
     [[nodiscard]] std::uint32_t missing() const { return missing_; }
     [[nodiscard]] std::uint32_t number() const { return number_; }
     [[nodiscard]] std::span<const InboxEntry> entries() const { return inbox_.entries(); }
-    /// The latest round of which the node has had word, or else its own.
+    /// The latest round from which the node has had an entry, or else its own.
     [[nodiscard]] std::uint32_t latest_round(const Exchanges& all, std::uint32_t node) const;
     /// "waits for nodes 1, 3 in round 4"
     [[nodiscard]] std::string describe_wait(std::span<const std::uint32_t> senders) const;
@@ -125,7 +122,7 @@ private:
         const bool is_past =
             round < round_ || (round == round_ && (number < number_ || (number == number_ && !is_open_)));
         if (is_past) {
-            all.counts.late += entry.message() != nullptr ? 1 : 0;
+            all.transport_.ledger().waits.late += entry.message() != nullptr ? 1 : 0;
             return false;
         }
         if (entry.message() != nullptr) MessagePool::hold(entry.message());
@@ -147,6 +144,11 @@ private:
     bool is_open_ = false;
     bool is_overdue_ = false;
 };
+
+/// `on_missing` and `deadline`, which every algorithm in rounds has.
+Parameters round_parameters();
+/// Those, and `catch_up`.
+Parameters peer_round_parameters();
 
 /// "node 3", or "nodes 3, 4, 5, 6 and 7 more".
 std::string name_nodes(std::span<const std::uint32_t> nodes);

@@ -10,7 +10,7 @@
 
 namespace hearsay {
 
-/// What a sender has for one exchange: a message, or notice that none will come. It takes eight bytes, since a million
+/// One sender's entry in an exchange: a message, or notice that none will come. It takes eight bytes, since a million
 /// nodes hold several each: a message's address, which is even, or an odd notice.
 class InboxEntry {
 public:
@@ -48,7 +48,7 @@ private:
     std::uint64_t bits_ = 0;
 };
 
-/// A short list of words, in the simulator's arena.
+/// A short list of entries, in the simulator's arena.
 class Inbox {
 public:
     /// Outgrown lists stay in the arena; all of them together are at most twice the last.
@@ -64,7 +64,7 @@ public:
         entries_[size_++] = entry;
     }
 
-    /// `is_kept` may change the word.
+    /// `is_kept` may change the entry.
     template <class Test>
     void keep_only(Test is_kept) {
         std::uint32_t kept = 0;

@@ -1,7 +1,5 @@
 #include "models/network/runtime/outbox.hpp"
 
-#include "models/learning/api/run_environment.hpp"
-
 namespace hearsay {
 
 void Outbox::prepare(MessagePool& pool, std::uint32_t sender, std::uint32_t round, std::uint32_t exchange) {
@@ -46,18 +44,18 @@ const Outbox::Draft* Outbox::draft_at(std::size_t place) const {
     return is_there ? &(*drafts_)[place] : nullptr;
 }
 
-void Outbox::transmit(RunEnvironment& environment, const Recipients& recipients, double weight, bool must_speak) {
+void Outbox::transmit(Transport& transport, const Recipients& recipients, double weight, bool even_if_empty) {
     if (has_drafts() || common_->payload.empty()) {
-        transmit_one_by_one(environment, recipients, weight, must_speak);
-    } else if (!recipients.nodes.empty() && environment.transport.send(common_->sender, recipients, *common_)) {
-        environment.charge(*common_, cost_, weight);
+        transmit_one_by_one(transport, recipients, weight, even_if_empty);
+    } else if (!recipients.nodes.empty() && transport.send(common_->sender, recipients, *common_)) {
+        transport.charge(*common_, cost_, weight);
     }
     sent_ = std::exchange(common_, nullptr);
 }
 
-void Outbox::transmit_one_by_one(RunEnvironment& environment, const Recipients& recipients, double weight,
-                                 bool must_speak) {
-    MessagePool& pool = environment.kernel.messages();
+void Outbox::transmit_one_by_one(Transport& transport, const Recipients& recipients, double weight,
+                                 bool even_if_empty) {
+    MessagePool& pool = transport.kernel().messages();
     const std::uint32_t sender = common_->sender;
     bool has_sent_common = false;
     for (std::size_t place = 0; place < recipients.nodes.size(); ++place) {
@@ -69,23 +67,22 @@ void Outbox::transmit_one_by_one(RunEnvironment& environment, const Recipients& 
             own.bits = draft->message.bits;
             own.digest = draft->message.digest;
             own.payload.append_all(draft->message.payload);
-            if (environment.transport.send(sender, recipients.only(place), own))
-                environment.charge(own, draft->cost, weight);
+            if (transport.send(sender, recipients.only(place), own)) transport.charge(own, draft->cost, weight);
             pool.release(&own);
-        } else if (must_speak || !common_->payload.empty()) {
-            has_sent_common |= environment.transport.send(sender, recipients.only(place), *common_);
+        } else if (even_if_empty || !common_->payload.empty()) {
+            has_sent_common |= transport.send(sender, recipients.only(place), *common_);
         } else {
-            environment.transport.send_silence(sender, recipients.nodes[place], common_->round,
-                                               common_->draw_phase() | kThisExchangeOnly, environment.kernel.now());
+            transport.send_silence(sender, recipients.nodes[place], common_->round,
+                                   common_->draw_phase() | kThisExchangeOnly, transport.kernel().now());
         }
     }
-    if (has_sent_common) environment.charge(*common_, cost_, weight);
+    if (has_sent_common) transport.charge(*common_, cost_, weight);
 }
 
-void Outbox::withdraw(RunEnvironment& environment, std::uint32_t sender, const Recipients& recipients,
-                      std::uint32_t round, std::uint32_t exchange) {
+void Outbox::withdraw(Transport& transport, std::uint32_t sender, const Recipients& recipients, std::uint32_t round,
+                      std::uint32_t exchange) {
     for (const std::uint32_t receiver : recipients.nodes)
-        environment.transport.send_silence(sender, receiver, round, exchange, environment.kernel.now());
+        transport.send_silence(sender, receiver, round, exchange, transport.kernel().now());
     if (common_ != nullptr) sent_ = std::exchange(common_, nullptr);
 }
 

@@ -6,21 +6,10 @@
 #include <utility>
 #include <vector>
 
-#include "sim/core/message.hpp"
-#include "sim/core/state_visit.hpp"
+#include "models/network/transport/transport.hpp"
+#include "sim/numeric/hash.hpp"
 
 namespace hearsay {
-
-struct Recipients;
-struct RunEnvironment;
-
-/// The cost of a message besides its bits.
-struct MessageCost {
-    double nominal_bits = 0;
-    double variance = 0;
-
-    void visit(StateVisit& state) { state.keep("nominal_bits", nominal_bits, "variance", variance); }
-};
 
 /// A message that is being written.
 struct MessageBuilder {
@@ -28,7 +17,10 @@ struct MessageBuilder {
     MessageCost* cost = nullptr;
 };
 
-/// What a node says in one exchange: one message for all its receivers, and perhaps another for each.
+/// Hashes the payload, once it is complete.
+inline void seal(Message& message) { message.digest = hash_values(message.payload.bytes()); }
+
+/// What a node sends in one exchange: one message for all its receivers, and perhaps another for each.
 ///
 /// A handler may run on another thread, where it cannot take messages from the pool. So the common one is taken
 /// beforehand, and the others are drafts that are copied out when they are sent.
@@ -47,11 +39,11 @@ public:
     /// As the handler ends.
     void seal();
 
-    /// Sends, and counts the bits. A receiver who is left without a message gets a silence, unless `must_speak`.
+    /// Sends, and counts the bits. A receiver who is left without a message gets a silence, unless `even_if_empty`.
     /// `weight` is that of the sender's quantization error.
-    void transmit(RunEnvironment& environment, const Recipients& recipients, double weight, bool must_speak = false);
+    void transmit(Transport& transport, const Recipients& recipients, double weight, bool even_if_empty = false);
     /// In place of that: tells the receivers that the node takes no further part in the round.
-    void withdraw(RunEnvironment& environment, std::uint32_t sender, const Recipients& recipients, std::uint32_t round,
+    void withdraw(Transport& transport, std::uint32_t sender, const Recipients& recipients, std::uint32_t round,
                   std::uint32_t exchange);
 
     /// What was sent last, to all or to the receiver at a place; null if nothing was.
@@ -72,7 +64,7 @@ private:
     };
 
     [[nodiscard]] const Draft* draft_at(std::size_t place) const;
-    void transmit_one_by_one(RunEnvironment& environment, const Recipients& recipients, double weight, bool must_speak);
+    void transmit_one_by_one(Transport& transport, const Recipients& recipients, double weight, bool even_if_empty);
 
     Message* common_ = nullptr;
     Message* sent_ = nullptr;

@@ -18,10 +18,10 @@ public:
         running_.resize(nodes);
         end_later_ = true;
     }
-    /// `run` is given the nodes whose tasks have been put off.
+    /// `run` is given the nodes whose tasks have been deferred.
     void run_together(std::size_t nodes, std::function<void(const std::vector<std::uint32_t>&)> run) {
         run_together_ = std::move(run);
-        is_put_off_.resize(nodes);
+        is_deferred_.resize(nodes);
         end_later_ = true;
     }
     /// Whether a task may still be open when `start` returns.
@@ -34,33 +34,33 @@ public:
         running_[node] = workers_->start(work);
     }
     /// In place of `start`, if tasks run together.
-    void put_off(std::uint32_t node) {
-        is_put_off_[node] = true;
-        put_off_.push_back(node);
+    void defer(std::uint32_t node) {
+        is_deferred_[node] = true;
+        deferred_.push_back(node);
     }
     void join(std::uint32_t node) {
         if (workers_ && running_[node]) std::exchange(running_[node], nullptr)->join();
-        if (!put_off_.empty() && is_put_off_[node]) run_put_off();
+        if (!deferred_.empty() && is_deferred_[node]) run_deferred();
     }
     void join_all() {
         for (std::uint32_t node = 0; node < running_.size(); ++node) join(node);
-        if (!put_off_.empty()) run_put_off();
+        if (!deferred_.empty()) run_deferred();
     }
     /// Waits for those that an error or an early end has left running.
     void abandon() { running_.clear(); }
 
 private:
-    void run_put_off() {
-        for (const std::uint32_t node : put_off_) is_put_off_[node] = false;
-        run_together_(std::exchange(put_off_, {}));
+    void run_deferred() {
+        for (const std::uint32_t node : deferred_) is_deferred_[node] = false;
+        run_together_(std::exchange(deferred_, {}));
     }
 
     bool end_later_ = false;
     std::unique_ptr<Workers> workers_;
     std::vector<std::unique_ptr<Workers::Task>> running_;
     std::function<void(const std::vector<std::uint32_t>&)> run_together_;
-    std::vector<std::uint32_t> put_off_;
-    std::vector<bool> is_put_off_;
+    std::vector<std::uint32_t> deferred_;
+    std::vector<bool> is_deferred_;
 };
 
 }  // namespace hearsay

@@ -123,9 +123,6 @@ struct MediumContext {
 };
 
 constexpr Kind<std::unique_ptr<Medium>(const Settings&, const MediumContext&)> kMedium{"medium"};
-
-/// The medium of a scenario that names none.
-std::unique_ptr<Medium> make_links(const MediumContext& context);
-void add_links_medium(Registry& registry);
+using MediumFactory = std::function<std::unique_ptr<Medium>(const MediumContext&)>;
 
 }  // namespace hearsay

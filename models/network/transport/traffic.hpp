@@ -5,32 +5,9 @@
 #include <functional>
 #include <map>
 
-#include "sim/core/state_visit.hpp"
+#include "sim/core/wide_sum.hpp"
 
 namespace hearsay {
-
-/// A sum with twice a double's digits (Knuth's two-sum), so that its value does not depend on how it was grouped.
-class WideSum {
-public:
-    WideSum& operator+=(double term) {
-        const double sum = high_ + term;
-        const double taken = sum - high_;
-        low_ += (high_ - (sum - taken)) + (term - taken);
-        high_ = sum;
-        return *this;
-    }
-    WideSum& operator+=(const WideSum& other) {
-        low_ += other.low_;
-        return *this += other.high_;
-    }
-    [[nodiscard]] double value() const { return high_ + low_; }
-
-    void visit(StateVisit& state) { state.keep("high", high_, "low", low_); }
-
-private:
-    double high_ = 0;
-    double low_ = 0;
-};
 
 /// Quantities that add up over nodes and rounds.
 struct Traffic {
@@ -59,12 +36,34 @@ struct Traffic {
     }
 };
 
+/// What a message costs besides its bits.
+struct MessageCost {
+    double nominal_bits = 0;
+    double variance = 0;
+
+    void visit(StateVisit& state) { state.keep("nominal_bits", nominal_bits, "variance", variance); }
+};
+
+/// How the nodes' waits for messages have ended.
+struct WaitCounts {
+    std::uint64_t late = 0;             ///< messages that arrived after their exchange had closed
+    std::uint64_t overdue = 0;          ///< messages that were missing when a deadline closed it
+    std::uint64_t answers_awaited = 0;  ///< by nodes that ask and wait
+    std::uint64_t answers_received = 0;
+
+    void visit(StateVisit& state) {
+        state.keep("late", late, "overdue", overdue, "answers_awaited", answers_awaited, "answers_received",
+                   answers_received);
+    }
+};
+
 /// Traffic by round. Nodes drift apart, so it is kept in a bucket for each recorded round that is still open.
 class TrafficLedger {
 public:
-    /// `next_recorded(round)` is the first recorded round from that one on.
-    explicit TrafficLedger(std::function<std::uint32_t(std::uint32_t)> next_recorded)
-        : next_recorded_(std::move(next_recorded)) {}
+    /// `next_recorded(round)` is the first recorded round from that one on. Without it there is one bucket.
+    void group_by(std::function<std::uint32_t(std::uint32_t)> next_recorded) {
+        next_recorded_ = std::move(next_recorded);
+    }
 
     Traffic& of_round(std::uint32_t round) {
         if (cached_ == nullptr || round != cached_round_) {
@@ -89,12 +88,14 @@ public:
     }
 
     void visit(StateVisit& state) {
-        state.keep("open", open_, "closed", closed_);
+        state.keep("open", open_, "closed", closed_, "waits", waits);
         cached_ = nullptr;
     }
 
+    WaitCounts waits;
+
 private:
-    std::function<std::uint32_t(std::uint32_t)> next_recorded_;
+    std::function<std::uint32_t(std::uint32_t)> next_recorded_ = [](std::uint32_t /*round*/) { return 0U; };
     std::map<std::uint32_t, Traffic> open_;
     Traffic closed_;
     Traffic* cached_ = nullptr;

@@ -4,18 +4,16 @@
 
 namespace hearsay {
 
-Transport::Transport(const Settings& network, Topology& topology, RunContext& context, Simulator& kernel,
-                     TrafficLedger& ledger)
+Transport::Transport(Topology& topology, RunContext& context, Simulator& kernel, const MediumFactory& make_medium)
     : topology_(topology),
       kernel_(kernel),
-      ledger_(ledger),
-      profiles_(network, topology, context),
-      availability_(network, topology, profiles_.nodes, context, kernel),
-      faults_(network["faults"], topology.graph) {
+      profiles_(context.scenario["network"], topology, context),
+      availability_(context.scenario["network"], topology, profiles_.nodes, context, kernel),
+      faults_(context.scenario["network"]["faults"], topology.graph) {
     if (profiles_.nodes.any([](const NodeProfile& node) { return node.power.has_value(); }))
         energy_ = std::make_unique<EnergyMeter>(profiles_.nodes, topology.graph.nodes());
-    const MediumContext ground{kernel, topology, profiles_, *this, context, context.seed()};
-    medium_ = network["medium"] ? network["medium"].make(kMedium, ground) : make_links(ground);
+    medium_ = make_medium({kernel, topology, profiles_, *this, context, context.seed()});
+    summing_ = dynamic_cast<SummingMedium*>(medium_.get());
     is_noisy_ = medium_->is_noisy();
     may_drop_ = availability_.has_churn() || !faults_.empty();
     if (availability_.has_churn()) least_delay_ = medium_->least_delay();
@@ -94,7 +92,8 @@ void Transport::handle(const Event& event) {
         ledger_.of_round(event.round()).channel_uses += event.signal.slot;
         return medium_->handle(event);
     }
-    is_reliable(*event.message) ? resend(event) : kernel_.agents()[index(event.node)]->handle(event);
+    if (is_reliable(*event.message)) return resend(event);
+    kernel_.agents()[index(event.node)]->handle(event);
 }
 
 void Transport::resend(const Event& nack) {
@@ -123,9 +122,8 @@ MessageOutcomes Transport::count_outcomes() const {
 }
 
 void Transport::visit(StateVisit& state) {
-    state.keep("free_messages", free_messages_, "availability", availability_);
-    if (energy_) energy_->visit(state);
-    medium_->visit(state);
+    state.keep("ledger", ledger_, "medium", *medium_, "free_messages", free_messages_, "availability", availability_);
+    if (energy_) state.keep("energy", *energy_);
 }
 
 }  // namespace hearsay

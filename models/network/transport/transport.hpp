@@ -2,7 +2,7 @@
 
 #include "models/network/nodes/availability.hpp"
 #include "models/network/transport/faults.hpp"
-#include "models/network/transport/medium.hpp"
+#include "models/network/transport/summing_medium.hpp"
 #include "models/network/transport/traffic.hpp"
 
 namespace hearsay {
@@ -18,17 +18,17 @@ struct MessageOutcomes {
     double in_flight = 0;
 };
 
-/// Stands between the agents and the medium, and does what is the same on every medium: counting, scripted faults,
+/// The layer between the agents and the medium. It does what is the same on every medium: counting, scripted faults,
 /// absent receivers, resending and energy. Each message ends as a delivery, or as a notice of its loss.
 class Transport final : public Agent {
 public:
-    Transport(const Settings& network, Topology& topology, RunContext& context, Simulator& kernel,
-              TrafficLedger& ledger);
+    Transport(Topology& topology, RunContext& context, Simulator& kernel, const MediumFactory& make_medium);
 
     /// Messages of these phases, a bit for each, are sent until they arrive.
     void resend_phases(std::uint32_t phases) { resent_phases_ |= phases; }
     /// Without rounds, senders hear of each loss that is not resent, and a resend waits for an absent node's return.
     void serve_asynchronous_agents() { is_asynchronous_ = true; }
+    [[nodiscard]] bool is_asynchronous() const { return is_asynchronous_; }
     void start() override;
 
     /// Returns whether the message is transmitted. It is not if all its receivers are away.
@@ -41,11 +41,20 @@ public:
         return futile_flights_ < recipients.nodes.size();
     }
     void send(std::uint32_t from, std::uint32_t to, Message& message, std::uint32_t attempt = 0);
+    /// Counts a message once, if at least one link carries it. `weight` scales its sender's quantization error.
+    void charge(const Message& message, const MessageCost& cost, double weight) {
+        Traffic& traffic = ledger_.of_round(message.round);
+        if (cost.variance != 0) traffic.quantization_variance += weight * weight * cost.variance;
+        const bool is_analog = summing_ != nullptr && message.sender < topology_.workers();
+        if (is_analog) return;
+        traffic.broadcast_bits += message.bits.count;
+        traffic.nominal_bits += cost.nominal_bits;
+    }
     /// Tells a receiver, from time `at` and at no cost, that nothing comes in this round from this exchange on.
     void send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t detail, Time at);
     /// An idealised message: instant, certain and not counted.
     void send_free(std::uint32_t from, std::uint32_t to, Message& message);
-    /// Whether this notice of a loss is the last word on its message.
+    /// Whether this notice of a loss is final, so that its message is not resent.
     bool is_final(const Event& notice) { return !is_resent(*notice.message, index(notice.node), notice.time); }
 
     /// For media: whether the receiver is away, so that the flight may be landed now and costs no bits, time or
@@ -71,11 +80,16 @@ public:
             meter(node, effort, from, until);
     }
 
+    Simulator& kernel() { return kernel_; }
+    TrafficLedger& ledger() { return ledger_; }
+    [[nodiscard]] const TrafficLedger& ledger() const { return ledger_; }
     Availability& availability() { return availability_; }
     [[nodiscard]] const Availability& availability() const { return availability_; }
     [[nodiscard]] const FaultSchedule& faults() const { return faults_; }
     [[nodiscard]] const Medium& medium() const { return *medium_; }
     Medium& medium() { return *medium_; }
+    /// The medium, if it delivers only sums; otherwise null.
+    [[nodiscard]] SummingMedium* summing_medium() const { return summing_; }
     [[nodiscard]] bool is_noisy() const { return is_noisy_; }
     [[nodiscard]] bool is_lossy() const { return may_drop_ || medium_->is_lossy(); }
     /// Whether this node's messages to or from different nodes wait for one another.
@@ -104,12 +118,13 @@ private:
 
     const Topology& topology_;
     Simulator& kernel_;
-    TrafficLedger& ledger_;
+    TrafficLedger ledger_;
     Profiles profiles_;
     Availability availability_;
     FaultSchedule faults_;
     std::unique_ptr<EnergyMeter> energy_;
     std::unique_ptr<Medium> medium_;
+    SummingMedium* summing_ = nullptr;
     Time least_delay_;
     bool is_noisy_ = false;
     bool may_drop_ = false;
@@ -117,13 +132,6 @@ private:
     std::uint32_t resent_phases_ = 0;
     std::uint64_t free_messages_ = 0;
     std::size_t futile_flights_ = 0;  ///< of the message that is being sent
-};
-
-/// A world whose messages pass a courier, which can tell a trace's reader why one was lost.
-class HasTransport {
-public:
-    virtual ~HasTransport() = default;
-    [[nodiscard]] virtual const Transport& transport() const = 0;
 };
 
 }  // namespace hearsay

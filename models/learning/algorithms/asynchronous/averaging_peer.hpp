@@ -20,9 +20,9 @@ public:
     using AsyncPeer<Real>::x;
 
     explicit AveragingPeer(Setup& setup) {
-        setup.needs_replies = true;
+        setup.network.needs_replies = true;
         setup.conserved_sum = "the weighted mean of the models changes";
-        setup.reliable_kinds = 1U << kReply | 1U << kRefusal;
+        setup.network.reliable_kinds = 1U << kReply | 1U << kRefusal;
     }
 
     void on_message(Turn<Real>& turn, std::uint32_t sender, std::uint32_t kind) final {

@@ -65,8 +65,8 @@ struct FedBuffServer final : AsyncPeer<Real> {
           sum(setup.zeros<Real>()),
           ready(setup.nodes) {
         std::iota(ready.begin(), ready.end(), 0U);
-        setup.reliable_kinds = 1;
-        setup.clients_per_round = std::min(concurrency, setup.nodes);
+        setup.network.reliable_kinds = 1;
+        setup.scheduling.clients_per_round = std::min(concurrency, setup.nodes);
     }
 
     void on_start(Turn<Real>& turn) override {

@@ -9,9 +9,11 @@ template <class Real>
 struct PairwiseGossip final : AveragingPeer<Real> {
     PairwiseGossip(const Settings& settings, Setup& setup)
         : AveragingPeer<Real>(setup), interval(settings["interval"].time().seconds()) {
-        setup.needs_gradient = false;
-        setup.uses_compute_time = false;
-        setup.analyze = [](const Conditions& run, NamedValues& analysis) { describe_gossip(run.graph, analysis); };
+        setup.scheduling.needs_gradient = false;
+        setup.scheduling.uses_compute_time = false;
+        setup.analysis.describe = [](const Conditions& run, NamedValues& analysis) {
+            describe_gossip(run.graph, analysis);
+        };
     }
 
     void on_start(Turn<Real>& turn) override {

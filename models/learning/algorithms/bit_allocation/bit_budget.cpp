@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "models/coding/qsgd.hpp"
-#include "models/learning/algorithms/algorithms.hpp"
 #include "models/network/transport/traffic.hpp"
 #include "sim/run/metric.hpp"
 
@@ -16,17 +15,16 @@ std::shared_ptr<BitBudget> BitBudget::declare(const Settings& settings, Setup& s
     budget->root_dimension_ = std::sqrt(static_cast<double>(setup.dimension));
     budget->shares_.assign(setup.nodes, budget->total_ / static_cast<double>(setup.nodes));
     budget->received_ = budget->shares_;
-    setup.visit_shared = [budget](StateVisit& state) {
+    setup.scheduling.visit_shared = [budget](StateVisit& state) {
         state.keep("shares", budget->shares_, "received", budget->received_);
     };
-    setup.own_metrics = {
-        {"allocation_gain", [](const Traffic& spent) { return spent.tallies[1].value() - spent.tallies[0].value(); }},
-        {"allocation_ratio",
-         [](const Traffic& spent) {
-             const double uniform = spent.tallies[1].value();
-             return uniform > 0 ? spent.tallies[0].value() / uniform : 1;
-         }},
-        {"bit_allocation", [budget](const Traffic& /*spent*/) { return budget->shares_; }}};
+    const auto gain = [](const Moment& at) { return at.traffic.tallies[1].value() - at.traffic.tallies[0].value(); };
+    const auto ratio = [](const Moment& at) {
+        const double uniform = at.traffic.tallies[1].value();
+        return uniform > 0 ? at.traffic.tallies[0].value() / uniform : 1;
+    };
+    const auto shares = [budget](const Moment& /*at*/) { return budget->shares_; };
+    setup.analysis.metrics = {{"allocation_gain", {gain}}, {"allocation_ratio", {ratio}}, {"bit_allocation", {shares}}};
     return budget;
 }
 

@@ -21,8 +21,8 @@ struct QsgdServer final : Server<Real> {
         const Settings allocation = settings["allocation"];
         if (allocation.type() == "gossip")
             allocation.fail("gossip needs peers: use uniform or water_filling, or the algorithm quantized_dsgd");
-        setup.exchanges = allocation.type() == "uniform" ? 1 : 2;
-        if (setup.exchanges > 1) setup.reads_single_answers = "it allots bits by each client's norm";
+        setup.scheduling.exchanges = allocation.type() == "uniform" ? 1 : 2;
+        if (setup.scheduling.exchanges > 1) setup.network.reads_single_answers = "it allots bits by each client's norm";
         half_log = allocation["half_log"] && allocation["half_log"].flag();
     }
 

@@ -2,6 +2,7 @@
 #include "models/coding/bit_allocation.hpp"
 #include "models/learning/algorithms/bit_allocation/bit_budget.hpp"
 #include "models/learning/api/run_environment.hpp"
+#include "models/network/runtime/outbox.hpp"
 
 namespace hearsay {
 namespace {
@@ -12,7 +13,7 @@ void record_share(RunEnvironment& environment, BitBudget& budget, std::uint32_t 
                   double weight, double bits) {
     const std::array<double, 2> costs = budget.allot(node, weight, bits);
     for (std::size_t slot = 0; slot < costs.size(); ++slot)
-        environment.ledger.of_round(round).tallies[slot] += costs[slot];
+        environment.network.transport.ledger().of_round(round).tallies[slot] += costs[slot];
 }
 
 template <class Real>
@@ -43,7 +44,7 @@ public:
         for (std::uint32_t node = 0; node < bits.size(); ++node) {
             record_share(environment_, budget_, event.round(), node, weights_[node], bits[node]);
             Message& share = write_scalars<Real>(environment_, event.round(), {bits[node]});
-            environment_.transport.send_free(index(event.node), node, share);
+            environment_.network.transport.send_free(index(event.node), node, share);
             environment_.kernel.messages().release(&share);
         }
     }
@@ -66,7 +67,7 @@ public:
     void populate() override { environment_.kernel.spawn<Coordinator<Real>>(environment_, budget_); }
     void begin(std::uint32_t node, std::uint32_t round, double weight) override {
         Message& message = write_scalars<Real>(environment_, round, {weight});
-        environment_.transport.send_free(node, awaited(node), message);
+        environment_.network.transport.send_free(node, awaited(node), message);
         environment_.kernel.messages().release(&message);
     }
     void handle(const Event& event) override {
@@ -75,7 +76,7 @@ public:
     }
     void visit(StateVisit& /*state*/) override {}
     [[nodiscard]] std::uint32_t awaited(std::uint32_t /*node*/) const override {
-        return environment_.topology.graph.nodes();
+        return environment_.network.topology.graph.nodes();
     }
 
 private:
@@ -94,9 +95,9 @@ public:
           budget_(budget),
           done_(std::move(done)),
           exchanges_(environment.algorithm["allocation"]["exchanges"].count()),
-          streams_(environment.context.seed(), "equalizing"),
+          streams_(environment.network.context.seed(), "equalizing"),
           nodes_(environment.setup.nodes) {
-        environment.transport.resend_phases(1U << kNegotiationPhase);
+        environment.network.transport.resend_phases(1U << kNegotiationPhase);
     }
 
     void begin(std::uint32_t node, std::uint32_t round, double weight) override {
@@ -115,8 +116,8 @@ public:
         if (event.kind() == events::kActivation) {
             Message& offer = write_scalars<Real>(environment_, state.round, {state.weight, state.bits});
             offer.serial = event.detail();
-            environment_.transport.send(node, index(event.peer), offer);
-            environment_.charge(offer, {}, 0);
+            environment_.network.transport.send(node, index(event.peer), offer);
+            environment_.network.transport.charge(offer, {}, 0);
             environment_.kernel.messages().release(&offer);
             state.has_offered = true;
         } else {
@@ -166,7 +167,7 @@ private:
             calendar.by_node.resize(nodes_.size());
             for (std::uint32_t number = 1; number <= exchanges_; ++number) {
                 Random random = streams_({0, 0, round, number});
-                if (const auto edge = draw_gossip_edge(environment_.topology.graph, random)) {
+                if (const auto edge = draw_gossip_edge(environment_.network.topology.graph, random)) {
                     calendar.by_node[edge->from].push_back({number, edge->to});
                     calendar.by_node[edge->to].push_back({number, edge->from});
                 }
@@ -218,13 +219,15 @@ private:
 template <class Real>
 void negotiate(const Settings& allocation, const std::shared_ptr<BitBudget>& budget, Setup& setup) {
     if (allocation.type() == "uniform") return;
-    setup.make_negotiation = [allocation, budget](RunEnvironment& environment,
-                                                  const Negotiation::Done& done) -> std::unique_ptr<Negotiation> {
-        if (environment.exchanges->has_deadline() || environment.availability().has_churn())
+    setup.scheduling.make_negotiation = [allocation, budget](
+                                            RunEnvironment& environment,
+                                            const Negotiation::Done& done) -> std::unique_ptr<Negotiation> {
+        if (environment.network.exchanges.has_deadline() || environment.availability().has_churn())
             allocation.fail("needs every node in every round: use uniform, or remove the deadline and the churn");
         if (allocation.type() == "water_filling")
             return std::make_unique<CentralNegotiation<Real>>(environment, *budget, done);
-        if (environment.topology.graph.directed()) allocation.fail("gossip needs replies: use an undirected topology");
+        if (environment.network.topology.graph.directed())
+            allocation.fail("gossip needs replies: use an undirected topology");
         return std::make_unique<GossipNegotiation<Real>>(environment, *budget, done);
     };
 }

@@ -18,7 +18,9 @@ struct QuantizedDsgd final : Peer<Real> {
           quantizer(settings, setup.dimension),
           budget(BitBudget::declare(settings, setup)) {
         negotiate<Real>(settings["allocation"], budget, setup);
-        setup.analyze = [](const Conditions& run, NamedValues& analysis) { describe_gossip(run.graph, analysis); };
+        setup.analysis.describe = [](const Conditions& run, NamedValues& analysis) {
+            describe_gossip(run.graph, analysis);
+        };
     }
 
     /// The node's w_i in (3.15).

@@ -20,7 +20,7 @@ Parameter client_sampling_parameter() {
 }
 
 void declare_gradient_pairs(Setup& setup) {
-    setup.reuses_batches = true;
+    setup.privacy.reuses_batches = true;
     setup.gradients_per_round = [](std::uint32_t /*node*/, std::size_t /*batches_in_pass*/) { return 2; };
 }
 
@@ -29,7 +29,7 @@ void sample_clients(const Settings& settings, Setup& setup) {
     if (!sampled) return;
     if (sampled.count() > setup.nodes)
         sampled.fail(fmt::format("expected at most the {} clients that there are", setup.nodes));
-    setup.clients_per_round = sampled.count();
+    setup.scheduling.clients_per_round = sampled.count();
 }
 
 bool protects_nodes(const Settings& settings) {

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "models/learning/algorithms/algorithms.hpp"
 #include "models/learning/api/step.hpp"
 
 namespace hearsay {
@@ -43,7 +42,7 @@ void note_proof_for_fixed_weights(const Conditions& run, NamedValues& analysis);
 template <class Real>
 void note_if_biased(const Compressor<Real>& compressor, Setup& setup) {
     if (compressor.is_unbiased()) return;
-    setup.notes.emplace_back(
+    setup.analysis.notes.emplace_back(
         "This method is unsound with a biased compressor, and may stall or blow up. Those that are unbiased include "
         "qsgd, natural, and rand_k with unbiased.");
 }
@@ -55,12 +54,12 @@ CompressorPtr<Real> read_contractive_compressor(const Settings& settings, Setup&
     CompressorPtr<Real> compressor = key.make(kCompressor<Real>, setup.dimension);
     const bool is_left_to_method = !key["contractive"];
     if (CompressorPtr<Real> scaled = is_left_to_method ? compressor->scaled_to_contract() : nullptr) {
-        setup.notes.push_back(
+        setup.analysis.notes.push_back(
             fmt::format("This method needs a contractive compressor, so the output of {} is scaled down.", key.type()));
         return scaled;
     }
     if (!compressor->is_contractive()) {
-        setup.notes.emplace_back(
+        setup.analysis.notes.emplace_back(
             "This method needs a contractive compressor, and may blow up with this one. Remove the compressor's "
             "`contractive`, or declare a compressor of your own as contractive or unbiased.");
     }

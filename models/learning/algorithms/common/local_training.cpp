@@ -31,12 +31,13 @@ LocalTraining::LocalTraining(const Settings& settings, Setup& setup)
     if (epochs_ > 0 && steps != Numbers{1})
         key.fail("local_epochs already sets the number of steps: remove one of them");
     steps_ = std::make_shared<std::vector<std::size_t>>(steps.begin(), steps.end());
-    setup.local_steps = epochs_ > 0 ? epochs_ * setup.batches_in_pass
-                                    : std::accumulate(steps_->begin(), steps_->end(), std::size_t{0}) / steps.size();
+    setup.scheduling.local_steps = epochs_ > 0
+                                       ? epochs_ * setup.batches_in_pass
+                                       : std::accumulate(steps_->begin(), steps_->end(), std::size_t{0}) / steps.size();
     setup.gradients_per_round = std::bind_front(&LocalTraining::steps_of, *this);
     const bool has_poisson_epochs = epochs_ > 0 && setup.is_private && !protects_nodes(settings);
     if (has_poisson_epochs)
-        setup.notes.emplace_back(
+        setup.analysis.notes.emplace_back(
             "With privacy, an epoch is as many Poisson batches as a pass over the rows would have.");
 }
 

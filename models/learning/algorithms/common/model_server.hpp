@@ -19,7 +19,7 @@ public:
         if (!settings["server_compressor"]) return;
         compressor_ = settings["server_compressor"].make(kCompressor<Real>, setup.dimension);
         if (!compressor_->is_unbiased())
-            setup.notes.emplace_back(
+            setup.analysis.notes.emplace_back(
                 "The server's compressor is biased, so the clients work from a distorted model, and the method may "
                 "settle away from the optimum.");
     }

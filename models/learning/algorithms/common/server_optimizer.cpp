@@ -1,7 +1,5 @@
 #include "models/learning/algorithms/common/server_optimizer.hpp"
 
-#include "models/learning/algorithms/algorithms.hpp"
-
 namespace hearsay {
 
 void add_server_optimizers(Registry& registry) {

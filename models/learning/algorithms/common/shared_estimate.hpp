@@ -11,7 +11,7 @@ template <class Real>
 struct SharedEstimate {
     explicit SharedEstimate(Setup& setup) : value(setup.zeros<double>()), disagreement(value) {
         setup.conserved_sum = "the copies of a neighbour's estimate drift apart";
-        setup.needs_fixed_weights = true;
+        setup.network.needs_fixed_weights = true;
     }
 
     /// H ← H + rate · Q, where Q is this part of the round's messages.

@@ -15,9 +15,9 @@ struct Admm final : Peer<Real> {
           local_steps(settings["local_steps"].count()),
           penalty(static_cast<Real>(settings["penalty"].number())),
           relaxation(static_cast<Real>(settings["relaxation"].number())) {
-        setup.link_vectors = 3;
-        setup.needs_replies = true;
-        setup.uses_weights = false;
+        setup.memory.link_vectors = 3;
+        setup.network.needs_replies = true;
+        setup.network.uses_weights = false;
     }
 
     void send(Round<Real>& round) override {

@@ -14,7 +14,7 @@ struct ChocoSgd final : Peer<Real> {
           gamma(read_mixing_step(settings["gamma"])),
           compressor(read_contractive_compressor<Real>(settings, setup)),
           estimate(setup) {
-        setup.scratch_vectors = 1;
+        setup.memory.scratch_vectors = 1;
     }
 
     void send(Round<Real>& round) override {

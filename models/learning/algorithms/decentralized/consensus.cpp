@@ -9,7 +9,7 @@ struct Consensus final : Peer<Real> {
     using Peer<Real>::x;
 
     Consensus(const Settings& /*settings*/, Setup& setup) {
-        setup.needs_gradient = false;
+        setup.scheduling.needs_gradient = false;
         setup.conserved_sum = "the nodes agree on another value than the mean";
     }
 

@@ -19,7 +19,7 @@ struct Dimix final : Peer<Real> {
           deviation(settings["estimate_noise"] ? settings["estimate_noise"].make(kNoise) : 0),
           compresses_own_term(settings["own_term"].text() == "compressed") {
         steps.is_unbiased = compressor->is_unbiased();
-        setup.analyze = std::bind_front(describe_dimix, steps);
+        setup.analysis.describe = std::bind_front(describe_dimix, steps);
     }
 
     void send(Round<Real>& round) override { round.send(x, *compressor); }

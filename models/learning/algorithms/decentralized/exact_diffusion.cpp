@@ -11,7 +11,7 @@ struct ExactDiffusion final : Peer<Real> {
     ExactDiffusion(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()), dual(setup.zeros<double>()) {
         setup.conserved_sum = "its correction terms no longer cancel";
-        setup.analyze = note_proof_for_fixed_weights;
+        setup.analysis.describe = note_proof_for_fixed_weights;
     }
 
     // The primal-dual form, with D = X − Ψ₋: Φ = X − s G(X) + D; X⁺ = Φ + (W − I) Φ/2; D⁺ = D + (W − I) Φ/2.

@@ -10,7 +10,7 @@ struct Extra final : Peer<Real> {
 
     Extra(const Settings& settings, Setup& setup) : step(settings["step"].schedule()), dual(setup.zeros<double>()) {
         setup.conserved_sum = "its correction terms no longer cancel";
-        setup.analyze = note_proof_for_fixed_weights;
+        setup.analysis.describe = note_proof_for_fixed_weights;
     }
 
     void send(Round<Real>& round) override { round.send(x); }

@@ -10,7 +10,7 @@ struct GradientTracking final : Peer<Real> {
 
     GradientTracking(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()), y(setup.zeros<Real>()), g(y) {
-        setup.message_vectors = 2;
+        setup.memory.message_vectors = 2;
         setup.conserved_sum = "the trackers y no longer add up to the gradients";
     }
 

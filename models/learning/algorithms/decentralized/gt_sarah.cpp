@@ -14,7 +14,7 @@ struct GtSarah final : Peer<Real> {
           y(setup.zeros<Real>()),
           v(y) {
         declare_gradient_pairs(setup);
-        setup.message_vectors = 2;
+        setup.memory.message_vectors = 2;
         setup.conserved_sum = "the trackers y no longer add up to the gradients";
     }
 

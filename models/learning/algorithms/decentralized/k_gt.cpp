@@ -13,7 +13,7 @@ struct KGt final : Peer<Real> {
           local_steps(settings["local_steps"].count()),
           global_step(static_cast<Real>(settings["global_step"].number())),
           drift(setup.zeros<Real>()) {
-        setup.message_vectors = 2;
+        setup.memory.message_vectors = 2;
         setup.conserved_sum = "the corrections D no longer add up to 0";
     }
 

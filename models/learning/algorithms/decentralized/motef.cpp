@@ -16,8 +16,8 @@ struct Motef final : Peer<Real> {
           compressor(read_contractive_compressor<Real>(settings, setup)),
           h(setup),
           u(setup) {
-        setup.message_vectors = 2;
-        setup.scratch_vectors = 1;
+        setup.memory.message_vectors = 2;
+        setup.memory.scratch_vectors = 1;
         setup.initial_gradients = 1;
     }
 

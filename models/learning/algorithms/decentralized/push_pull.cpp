@@ -9,8 +9,8 @@ struct PushPull final : Peer<Real> {
     using Peer<Real>::x;
 
     PushPull(const Settings& settings, Setup& setup) : step(settings["step"].schedule()), y(setup.zeros<Real>()), g(y) {
-        setup.uses_weights = false;
-        setup.message_vectors = 2;
+        setup.network.uses_weights = false;
+        setup.memory.message_vectors = 2;
         setup.conserved_sum = "the trackers y no longer add up to the gradients";
     }
 

@@ -9,10 +9,10 @@ struct PushSum final : Peer<Real> {
     using Peer<Real>::x;
 
     PushSum(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
-        setup.needs_gradient = step.scale != 0;
-        setup.corrects_imbalance = true;
+        setup.scheduling.needs_gradient = step.scale != 0;
+        setup.network.corrects_imbalance = true;
         setup.conserved_sum = "the weights w shrink, so the steps grow";
-        setup.analyze = [](const Conditions& run, NamedValues& analysis) {
+        setup.analysis.describe = [](const Conditions& run, NamedValues& analysis) {
             const bool keeps_shares = run.mixing.rows_sum_to_one && run.mixing.shares_stationary;
             if (!run.mixing.columns_sum_to_one && !keeps_shares)
                 analysis.note("Push-sum needs columns that sum to 1: set network.weights to push.");

@@ -15,7 +15,7 @@ struct FedAvgServer final : ModelServer<Real> {
           aggregator(read_aggregator<Real>(settings["aggregator"])),
           optimizer(settings["server"], setup) {
         if (protects_nodes(settings)) private_mean.emplace(settings, setup);
-        setup.rescales_shares = !private_mean && !aggregator;
+        setup.network.rescales_shares = !private_mean && !aggregator;
     }
 
     void update(ServerRound<Real>& round) override {
@@ -37,7 +37,7 @@ struct FedAvgClient final : Client<Real> {
           proximal(static_cast<Real>(settings["proximal"].number())),
           compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)) {
         if (!compressor->is_unbiased())
-            setup.notes.emplace_back(
+            setup.analysis.notes.emplace_back(
                 "The compressor is biased and nothing feeds its error back, so the method may settle away from the "
                 "optimum. ef21 and error_feedback correct for that.");
     }

@@ -9,8 +9,8 @@ struct FedNovaServer final : ModelServer<Real> {
     using Server<Real>::x;
 
     FedNovaServer(const Settings& settings, Setup& setup) : ModelServer<Real>(settings, setup) {
-        setup.reads_single_answers = "it reads each client's number of steps";
-        setup.rescales_shares = true;
+        setup.network.reads_single_answers = "it reads each client's number of steps";
+        setup.network.rescales_shares = true;
     }
 
     void update(ServerRound<Real>& round) override {

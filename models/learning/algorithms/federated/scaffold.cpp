@@ -11,7 +11,7 @@ struct ScaffoldServer final : Server<Real> {
 
     ScaffoldServer(const Settings& settings, Setup& setup) : c(setup.zeros<Real>()) {
         sample_clients(settings, setup);
-        setup.message_vectors = 2;
+        setup.memory.message_vectors = 2;
         setup.conserved_sum = "the server's c no longer equals Σ r_i c_i";
     }
 

@@ -33,11 +33,11 @@ struct SignSgdServer final : Server<Real> {
     using Server<Real>::x;
 
     SignSgdServer(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
-        setup.analyze = [](const Conditions& run, NamedValues& analysis) {
+        setup.analysis.describe = [](const Conditions& run, NamedValues& analysis) {
             if (!run.has_equal_shares)
                 analysis.note("Each client has one vote, whatever its share, so the method need not minimise f.");
         };
-        setup.reads_single_answers = "its vote takes the signs of each";
+        setup.network.reads_single_answers = "its vote takes the signs of each";
         setup.conserved_sum = "a client that misses a vote keeps another model than the server's";
     }
 

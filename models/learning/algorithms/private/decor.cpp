@@ -7,8 +7,8 @@ namespace hearsay {
 namespace {
 
 Activation read_two_way_activation(const RunEnvironment& environment) {
-    const Settings key = environment.context.scenario["network"]["activation"];
-    Activation activation = key.make(kActivation, environment.topology.graph, environment.context);
+    const Settings key = environment.scenario["network"]["activation"];
+    Activation activation = key.make(kActivation, environment.network.topology.graph, environment.network.context);
     if (activation.one_way) key.fail("its links go one way, so the pairs' noise would not cancel: choose another");
     return activation;
 }
@@ -16,7 +16,7 @@ Activation read_two_way_activation(const RunEnvironment& environment) {
 NodeDesign design_decor(const RunEnvironment& environment, const PrivacyTerms& terms) {
     if (!terms.is_gaussian) terms.key["mechanism"].fail("decor's proof is for Gaussian noise: use gaussian");
     const auto noise = std::make_shared<PairNoise>(terms, environment.algorithm["pair_deviation"].number(),
-                                                   environment.topology.graph, environment.conserved_weights,
+                                                   environment.network.topology.graph, environment.conserved_weights,
                                                    read_two_way_activation(environment), environment.setup.rounds);
     Lines notes{"Each pair's noise must be known to that pair alone, and no two nodes may collude."};
     if (terms.asks_for_sampling("poisson"))
@@ -36,12 +36,12 @@ struct Decor final : Peer<Real> {
         : step(settings["step"].schedule()),
           pair_deviation(settings["pair_deviation"].number()),
           mask(setup.zeros<Real>()) {
-        setup.needs_replies = true;
-        setup.design_node_privacy = design_decor;
-        setup.scratch_vectors = 2;
+        setup.network.needs_replies = true;
+        setup.privacy.whole_node = design_decor;
+        setup.memory.scratch_vectors = 2;
         setup.conserved_sum = "the pairs' noise no longer cancels";
         if (setup.is_private && !protects_nodes(settings)) {
-            setup.notes.emplace_back(
+            setup.analysis.notes.emplace_back(
                 R"(With a sample as the unit, the pairs' noise adds nothing to the guarantee. Set privacy.unit to "node".)");
         }
     }

@@ -82,11 +82,11 @@ struct DnaDp final : Peer<Real> {
           gamma(static_cast<Real>(settings["gamma"].number())),
           g(setup.zeros<Real>()),
           g_hat(g) {
-        setup.first_round = 0;
-        setup.message_vectors = 3;
-        setup.scratch_vectors = 1;
+        setup.scheduling.first_round = 0;
+        setup.memory.message_vectors = 3;
+        setup.memory.scratch_vectors = 1;
         setup.conserved_sum = "the trackers g no longer add up to the gradients";
-        setup.privacy = steps.design(settings["privacy"] ? setup.rounds : 0);
+        setup.privacy.state_noise = steps.design(settings["privacy"] ? setup.rounds : 0);
     }
 
     void send(Round<Real>& round) override {

@@ -15,7 +15,7 @@ void require_plain_sum(const RunEnvironment& environment, const PrivacyTerms& te
     }
     if (aggregator && aggregator.type() != "mean")
         aggregator.fail("one client can move its result by more than the clip: remove it, or make a sample the unit");
-    if (environment.exchanges->on_missing() == OnMissing::last_received)
+    if (environment.network.exchanges.on_missing() == OnMissing::last_received)
         environment.algorithm["on_missing"].fail(
             "would count a client in rounds to which it was not invited: use keep_own");
 }
@@ -23,12 +23,13 @@ void require_plain_sum(const RunEnvironment& environment, const PrivacyTerms& te
 // Without a deadline a round lasts as long as its slowest client takes, so the clock tells who took part. Nothing that
 // reaches the models may then depend on the clock. With one, no client may delay another.
 void require_independent_clients(const RunEnvironment& environment) {
-    const Settings network = environment.context.scenario["network"];
-    const Settings stop = environment.context.scenario["stop"];
-    const bool has_deadline = environment.exchanges->has_deadline();
+    const Settings network = environment.scenario["network"];
+    const Settings stop = environment.scenario["stop"];
+    const bool has_deadline = environment.network.exchanges.has_deadline();
     if (network["medium"] && network["medium"].type() != "links")
         network["medium"].fail("the proof needs each client's update to reach the server on its own: use links");
-    if (has_deadline && environment.transport.shares_queue(static_cast<std::uint32_t>(environment.setup.nodes))) {
+    if (has_deadline &&
+        environment.network.transport.shares_queue(static_cast<std::uint32_t>(environment.setup.nodes))) {
         environment.algorithm["deadline"].fail(
             "the clients share the server's uplink or downlink, so one of them can make others late: remove either");
     }
@@ -37,11 +38,11 @@ void require_independent_clients(const RunEnvironment& environment) {
     if (stops_by_traffic || stop["events"])
         stop[stops_by_traffic ? "metric" : "events"].fail("the traffic tells who took part: stop by rounds or epsilon");
     if (has_deadline) return;
-    if (environment.exchanges->on_missing() == OnMissing::retransmit)
+    if (environment.network.exchanges.on_missing() == OnMissing::retransmit)
         environment.algorithm["on_missing"].fail(
             "one client's message could hold up the run for ever: add algorithm.deadline");
     const char* reads_clock = "depends on the clock, which tells who took part: remove it, or add algorithm.deadline";
-    if (environment.transport.availability().has_churn()) network["node"]["churn"].fail(reads_clock);
+    if (environment.availability().has_churn()) network["node"]["churn"].fail(reads_clock);
     if (!network["faults"].items().empty()) network["faults"].fail(reads_clock);
     if (stop["time"] || metric == "seconds") stop[stop["time"] ? "time" : "metric"].fail(reads_clock);
 }
@@ -52,7 +53,8 @@ NodeDesign design_dp_fedavg(const RunEnvironment& environment, const PrivacyTerm
     require_plain_sum(environment, terms);
     require_independent_clients(environment);
     const Setup& setup = environment.setup;
-    const double rate = ClientSelection(environment.context.seed(), setup.nodes, setup.clients_per_round).rate();
+    const double rate =
+        ClientSelection(environment.network.context.seed(), setup.nodes, setup.scheduling.clients_per_round).rate();
     const auto epsilon = [terms, rate, all = setup.rounds](double multiplier, std::size_t rounds) {
         return sampled_epsilon(terms.at_multiplier(multiplier), {rate, coarse_count(rounds, all)});
     };
@@ -62,7 +64,7 @@ NodeDesign design_dp_fedavg(const RunEnvironment& environment, const PrivacyTerm
         "traffic, or the rounds' times, so it does not hold for the curves against bits or seconds.",
         "Each client is invited on its own, so clients_per_round is their mean number. The clipped updates are summed "
         "without the shares, and one that is not finite counts as lost."};
-    if (environment.exchanges->has_deadline()) notes.emplace_back("Every round lasts until its deadline.");
+    if (environment.network.exchanges.has_deadline()) notes.emplace_back("Every round lasts until its deadline.");
     return {.epsilon = epsilon,
             .guarantee = {kSampledAccountant, "Poisson samples of clients that stay secret"},
             .rate = rate,

@@ -14,10 +14,10 @@ class PrivateMean {
 public:
     PrivateMean(const Settings& settings, Setup& setup)
         : clip_(settings["privacy"]["clip"].number()),
-          expected_clients_(static_cast<Real>(setup.clients_per_round > 0 ? setup.clients_per_round : setup.nodes)),
+          expected_clients_(static_cast<Real>(setup.nodes_at_work())),
           sum_(setup.zeros<Real>()) {
-        setup.hides_clients = true;
-        setup.design_node_privacy = design_dp_fedavg;
+        setup.privacy.hides_clients = true;
+        setup.privacy.whole_node = design_dp_fedavg;
     }
 
     /// (Σ clipped answers + noise) / qn, whoever was lost or late.

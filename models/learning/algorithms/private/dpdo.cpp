@@ -15,7 +15,7 @@ struct Dpdo final : Peer<Real> {
         : step(settings["step"].schedule(0)),
           gamma(read_mixing_step(settings["gamma"], 0)),
           uses_released(settings["variant"].text() == "released") {
-        setup.first_round = 0;
+        setup.scheduling.first_round = 0;
         Numbers steps;  // the accountant reads these once for each block of a shard
         Numbers kept;
         for (std::size_t t = 0; t < (settings["privacy"] ? setup.rounds : 0); ++t) {
@@ -31,7 +31,7 @@ struct Dpdo final : Peer<Real> {
         const auto shape = [step = step](std::size_t t, std::size_t /*release*/) {
             return step(static_cast<double>(t));
         };
-        setup.privacy = PrivacyDesign{
+        setup.privacy.state_noise = PrivacyDesign{
             .shape = shape, .needs_smoothness = !uses_released, .advance = advance, .is_memoryless = is_memoryless};
     }
 

@@ -9,13 +9,13 @@ struct Pdop final : Peer<Real> {
     using Peer<Real>::x;
 
     Pdop(const Settings& settings, Setup& setup) : step(settings["step"].schedule(0)) {
-        setup.first_round = 0;
+        setup.scheduling.first_round = 0;
         const auto step_at = [step = step](std::size_t t, std::size_t /*release*/ = 0) {
             return step(static_cast<double>(t));
         };
         const auto advance = [=](std::size_t t, const GradientGap& gap, HiddenGaps& /*hidden*/,
                                  std::span<double> bounds) { bounds[0] = step_at(t) * gap(); };
-        setup.privacy = PrivacyDesign{.shape = step_at, .advance = advance, .is_memoryless = true};
+        setup.privacy.state_noise = PrivacyDesign{.shape = step_at, .advance = advance, .is_memoryless = true};
     }
 
     void send(Round<Real>& round) override {

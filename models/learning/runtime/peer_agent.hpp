@@ -1,13 +1,14 @@
-#include <fmt/format.h>
+#pragma once
 
+#include "models/learning/api/node_services.hpp"
+#include "models/learning/api/row_peer.hpp"
+#include "models/network/metrics/recorder.hpp"
+
+#include <fmt/format.h>
 #include "models/learning/api/row_peer.hpp"
 #include "models/learning/runtime/learning_world.hpp"
 
 namespace hearsay {
-namespace {
-
-template <class Real>
-class PeerAgent;
 
 /// The update that opens a task.
 struct Update {
@@ -17,51 +18,25 @@ struct Update {
 };
 
 template <class Real>
-class PeerWorld final : public LearningWorld<Real> {
-public:
-    using LearningWorld<Real>::services;
+class PeerAgent;
 
-    PeerWorld(const Settings& settings, RunContext& context, const std::function<Prototype<Peer<Real>>(Setup&)>& build)
-        : LearningWorld<Real>(settings, context), prototype(build(services.setup)) {
-        this->settle(prototype.state);
-        if (!services.setup.make_negotiation) return;
-        negotiation =
-            services.setup.make_negotiation(services, [this](std::uint32_t node) { agent(node).end_negotiation(); });
-    }
-    PeerWorld(const PeerWorld&) = delete;
-    PeerWorld& operator=(const PeerWorld&) = delete;
-    ~PeerWorld() override { services.tasks.abandon(); }
-
+/// What the peers of a run share.
+template <class Real>
+struct PeerGroup {
     PeerAgent<Real>& agent(std::uint32_t node) {
-        return *static_cast<PeerAgent<Real>*>(services.recorder->agents()[node]);
+        return *static_cast<PeerAgent<Real>*>(services.kernel.agents()[node]);
     }
 
+    NodeServices<Real>& services;
     Prototype<Peer<Real>> prototype;
-    std::vector<std::pair<Update, Time>> put_off;  ///< by node, if tasks run together: its task, and when that began
-    std::unique_ptr<Negotiation> negotiation;
-    std::vector<std::vector<ReceivedMessage>> heard;  ///< one list, or one for each node if tasks overlap
-    std::vector<Vector<Real>>
-        models_before;  ///< by node: what x was, while the gradients of its update take their time
-
-private:
-    void spawn_agents() override {
-        const std::uint32_t nodes = services.topology.graph.nodes();
-        if (services.setup.is_row_wise) {
-            put_off.resize(nodes);
-            services.tasks.run_together(nodes, std::bind_front(PeerAgent<Real>::run_together, std::ref(*this)));
-        }
-        heard.resize(services.tasks.end_later() ? nodes : 1);
-        if (services.availability().times_gradients()) models_before.resize(nodes);
-        for (std::uint32_t node = 0; node < nodes; ++node)
-            services.recorder->enrol(services.kernel.template spawn<PeerAgent<Real>>(*this, node));
-        if (negotiation) negotiation->populate();
-    }
-
-    void visit_models(StateVisit& state) override {
-        LearningWorld<Real>::visit_models(state);
-        state.keep("models_before", models_before);
-        if (negotiation) negotiation->visit(state);
-    }
+    Recorder* recorder = nullptr;
+    std::unique_ptr<Negotiation> negotiation{};
+    /// By node, if tasks run together: its deferred task, and when that began.
+    std::vector<std::pair<Update, Time>> deferred{};
+    /// One list, or one for each node if tasks overlap.
+    std::vector<std::vector<ReceivedMessage>> received{};
+    /// By node: what x was, while the gradients of its update take their time.
+    std::vector<Vector<Real>> models_before{};
 };
 
 /// A node in synchronous rounds. It computes, and then in each exchange sends, waits for each active in-neighbour, and
@@ -70,27 +45,23 @@ private:
 /// An update and the next send are one task, which starts at the last arrival and is committed when the compute time
 /// ends. A node that is away keeps the round clock, so that nobody waits for it, but says and learns nothing.
 template <class Real>
-class PeerAgent final : public NodeAgent<Real> {
+class PeerAgent final : public Agent, public NodeProgress {
 public:
-    using NodeAgent<Real>::node;
-    using NodeAgent<Real>::updates;
-
-    PeerAgent(PeerWorld<Real>& world, std::uint32_t id) : world_(world) {
-        node = id;
+    PeerAgent(PeerGroup<Real>& group, std::uint32_t id) : NodeProgress{.node = id}, group_(group) {
         reset();
-        exchange_.reserve(exchanges(), services().topology.graph.degree(id));
+        exchange_.reserve(exchanges(), services().network.topology.graph.degree(id));
     }
 
     void start() override { begin_round({}); }
 
     void handle(const Event& event) override {
-        if (world_.negotiation && belongs_to_negotiation(event)) [[unlikely]] {
-            if (event.kind() != events::kErasure && event.kind() != events::kDrop) world_.negotiation->handle(event);
+        if (group_.negotiation && belongs_to_negotiation(event)) [[unlikely]] {
+            if (event.kind() != events::kErasure && event.kind() != events::kDrop) group_.negotiation->handle(event);
         } else if (event.kind() == events::kActivation) {
             signal_computed(services().availability().compute_time(node, round()));
             exchange_.start_deadline(exchanges(), node);
         } else if (event.kind() == events::kCompute || event.kind() == events::kHalt) {
-            go_on_after_computing();
+            on_computed();
         } else if (exchange_.take(exchanges(), event) && activity_ == Activity::waiting) {
             close_exchange();
         }
@@ -99,7 +70,7 @@ public:
     void prepare(const Event& event) const override {
         if (event.kind() == events::kCompute) {
             outbox_.prefetch_message();
-            services().transport.medium().prefetch(first_out_link_);
+            transport().medium().prefetch(first_out_link_);
             mixing_->out->prefetch(node, first_out_link_);
             __builtin_prefetch(&mixing_->own[node]);
         } else if (event.kind() == events::kDelivery) {
@@ -118,72 +89,75 @@ public:
 
     void end_negotiation() {
         run_send(0, services().kernel.now());
-        has_diverged_ ? services().diverge(node, round()) : transmit();
+        if (has_diverged_) return services().diverge(node, round());
+        transmit();
     }
 
     /// The tasks of several nodes: first all their updates, and then all their sends.
-    static void run_together(PeerWorld<Real>& world, const std::vector<std::uint32_t>& nodes) {
+    static void run_together(PeerGroup<Real>& group, const std::vector<std::uint32_t>& nodes) {
         std::vector<Round<Real>> steps;
         steps.reserve(2 * nodes.size());
         std::vector<Row<Real>> rows;
         for (const std::uint32_t node : nodes) {
-            const auto& [update, now] = world.put_off[node];
-            PeerAgent& agent = world.agent(node);
+            const auto& [update, now] = group.deferred[node];
+            PeerAgent& agent = group.agent(node);
             if (update.mixing != nullptr)
                 rows.push_back({&*agent.peer_, &steps.emplace_back(agent.open_update(0, now, update))});
         }
         call_by_exchange(rows, &RowPeer<Real>::update_rows);
-        for (const Row<Real>& row : rows) world.agent(row.round->node).has_diverged_ = !is_finite(row.peer->x);
+        for (const Row<Real>& row : rows) group.agent(row.round->node).has_diverged_ = !is_finite(row.peer->x);
 
         rows.clear();
         for (const std::uint32_t node : nodes) {
-            PeerAgent& agent = world.agent(node);
-            if (agent.turn_to_sending())
-                rows.push_back({&*agent.peer_, &steps.emplace_back(agent.open_send(0, world.put_off[node].second))});
+            PeerAgent& agent = group.agent(node);
+            if (agent.begin_sending())
+                rows.push_back({&*agent.peer_, &steps.emplace_back(agent.open_send(0, group.deferred[node].second))});
         }
         call_by_exchange(rows, &RowPeer<Real>::send_rows);
         for (const Row<Real>& row : rows) {
-            world.agent(row.round->node).write_message([&] {
+            group.agent(row.round->node).write_message([&] {
                 if (row.has_diverged) throw NotFinite();
             });
         }
     }
 
-    [[nodiscard]] const Vector<Real>& model() const override {
-        return activity_ == Activity::updating ? world_.models_before[node] : peer_->x;
+    [[nodiscard]] const Vector<Real>& model() const {
+        return activity_ == Activity::updating ? group_.models_before[node] : peer_->x;
     }
 
     [[nodiscard]] std::optional<std::string> waiting() const override {
         if (has_halted()) return std::nullopt;
-        if (activity_ != Activity::waiting && world_.negotiation)
-            return fmt::format("node {} waits for node {} in round {}", node, world_.negotiation->awaited(node),
+        if (activity_ != Activity::waiting && group_.negotiation)
+            return fmt::format("node {} waits for node {} in round {}", node, group_.negotiation->awaited(node),
                                round());
         return fmt::format("node {} {}", node, exchange_.describe_wait(mixing_->in->receivers(node)));
     }
 
     [[nodiscard]] NamedValues state() const override {
         services().tasks.join(node);
-        return describe_state(std::min(round(), services().agenda.rounds), peer_->x, *peer_);
+        return describe_state(*peer_, std::min(round(), services().stop.rounds),
+                              Numbers(peer_->x.begin(), peer_->x.end()));
     }
 
     void visit(StateVisit& state) override {
-        if (services().tasks.end_later()) clear_up();
+        if (services().tasks.end_later()) release_inputs();
         exchange_.visit(exchanges(), state);
-        state.keep("updated_at", this->updated_at, "updates", updates, "counted", counted_, "activity", activity_,
+        state.keep("updated_at", updated_at, "updates", updates, "counted", counted_, "activity", activity_,
                    "has_diverged", has_diverged_, "is_out_of_round", is_out_of_round_, "has_withdrawn", has_withdrawn_,
-                   "exchange_count", exchange_count_, "outbox", outbox_, "draws", draws_, "x", peer_->x);
-        peer_->visit(state);
-        if (state.loads()) take_mixing(std::min(round(), services().agenda.rounds));
+                   "exchange_count", exchange_count_, "outbox", outbox_, "draws", draws_, "x", peer_->x, "algorithm",
+                   *peer_);
+        if (state.loads()) take_mixing(std::min(round(), services().stop.rounds));
     }
 
 private:
     enum class Activity : std::uint8_t { computing, waiting, updating };
 
-    [[nodiscard]] NodeServices<Real>& services() const { return world_.services; }
-    [[nodiscard]] Exchanges& exchanges() const { return *world_.services.exchanges; }
+    [[nodiscard]] NodeServices<Real>& services() const { return group_.services; }
+    [[nodiscard]] Exchanges& exchanges() const { return group_.services.network.exchanges; }
+    [[nodiscard]] Transport& transport() const { return group_.services.network.transport; }
     [[nodiscard]] std::uint32_t round() const { return updates + 1; }
-    [[nodiscard]] bool has_halted() const { return updates == services().agenda.rounds; }
-    std::vector<ReceivedMessage>& heard() { return world_.heard[services().tasks.end_later() ? node : 0]; }
+    [[nodiscard]] bool has_halted() const { return updates == services().stop.rounds; }
+    std::vector<ReceivedMessage>& received() { return group_.received[services().tasks.end_later() ? node : 0]; }
 
     static bool belongs_to_negotiation(const Event& event) {
         return carries_message(event.kind()) ? event.message->phase != 0
@@ -191,7 +165,7 @@ private:
     }
 
     void reset() {
-        peer_.copy(world_.prototype, services().kernel.arena());
+        peer_.copy(group_.prototype, services().kernel.arena());
         peer_->x = services().problem->start(node);
         x_address_ = peer_->x.data();
         services().buffers.reset(node);
@@ -209,7 +183,7 @@ private:
     }
 
     void signal_computed(Time span) {
-        services().kernel.signal(services().work_for(node, span), events::kCompute, NodeId{node}, round(),
+        services().kernel.signal(services().network.work_for(node, span), events::kCompute, NodeId{node}, round(),
                                  exchange_.number());
     }
 
@@ -233,23 +207,23 @@ private:
     void start_task(Update update, bool sends) {
         activity_ = Activity::computing;
         if (sends) outbox_.prepare(services().kernel.messages(), node, round(), exchange_.number());
-        if (!world_.put_off.empty()) [[unlikely]] {
-            world_.put_off[node] = {update, services().kernel.now()};
-            return services().tasks.put_off(node);
+        if (!group_.deferred.empty()) [[unlikely]] {
+            group_.deferred[node] = {update, services().kernel.now()};
+            return services().tasks.defer(node);
         }
         services().tasks.start(node, [this, update, now = services().kernel.now()](unsigned thread) {
             if (update.mixing != nullptr) run_update(thread, now, update);
-            if (turn_to_sending()) run_send(thread, now);
+            if (begin_sending()) run_send(thread, now);
         });
-        if (!services().tasks.end_later()) clear_up();
+        if (!services().tasks.end_later()) release_inputs();
     }
 
     Round<Real> open_update(unsigned thread, Time now, const Update& update) {
         Round<Real> step(services(), thread, now, node, update.round, draws_, *update.mixing, update.exchange);
-        step.heard = heard();
+        step.heard = received();
         step.read_back(outbox_);
         if (services().buffers.are_sent() && update.exchange == 0)
-            services().buffers.mix(node, step.own_weight, heard());
+            services().buffers.mix(node, step.own_weight, received());
         return step;
     }
 
@@ -260,12 +234,12 @@ private:
     }
 
     /// Between a task's update and its send. Returns whether it has a send.
-    bool turn_to_sending() {
+    bool begin_sending() {
         if (exchange_.number() == 0) {
             draws_ = {};
             exchange_count_ = 1;
         }
-        return outbox_.is_prepared() && !has_diverged_ && !world_.negotiation;
+        return outbox_.is_prepared() && !has_diverged_ && !group_.negotiation;
     }
 
     Round<Real> open_send(unsigned thread, Time now) {
@@ -291,9 +265,9 @@ private:
         write_message([&] { peer_->send(step); });
     }
 
-    /// Once a task has ended: lets go of what its update read.
-    void clear_up() {
-        exchanges().release(heard());
+    /// Once a task has ended: releases what its update read.
+    void release_inputs() {
+        exchanges().release(received());
         if (activity_ == Activity::computing) outbox_.forget_sent(services().kernel.messages());
     }
 
@@ -304,38 +278,38 @@ private:
         is_out_of_round_ = true;
     }
 
-    void go_on_after_computing() {
+    void on_computed() {
         if (activity_ == Activity::updating) return finish_exchange({});
         if (services().tasks.end_later()) {
             services().tasks.join(node);
-            clear_up();
+            release_inputs();
         }
         if (has_diverged_ && services().byzantine.is_faulty(node)) restart_faulty_node();
         if (has_diverged_)
             return services().diverge(node, is_finite(peer_->x) || exchange_.number() > 0 ? round() : updates);
         while (counted_ < updates) {
-            services().recorder->count(*this, ++counted_);
+            group_.recorder->count(*this, ++counted_);
             services().mixing->release(counted_);
         }
-        if (has_halted()) return services().recorder->halt();
+        if (has_halted()) return group_.recorder->halt();
         const Time work = services().take_work(node, round(), draws_);
         if (work > Time{} && !services().availability().is_away(node)) return signal_computed(work);
-        if (!world_.negotiation) return transmit();
-        const double entry = peer_->negotiation_input(mixing_->own[node]);
-        std::isfinite(static_cast<Real>(entry)) ? world_.negotiation->begin(node, round(), entry)
-                                                : services().diverge(node, round());
+        if (!group_.negotiation) return transmit();
+        const double input = peer_->negotiation_input(mixing_->own[node]);
+        if (!std::isfinite(static_cast<Real>(input))) return services().diverge(node, round());
+        group_.negotiation->begin(node, round(), input);
     }
 
     void transmit() {
         const bool has_no_exchange = outbox_.is_prepared() && exchange_count_ == 0;
         if (has_withdrawn_) {
-            outbox_.withdraw(services(), node, {}, round(), exchange_.number());
+            outbox_.withdraw(transport(), node, {}, round(), exchange_.number());
         } else if (!outbox_.is_prepared() || is_out_of_round_ || has_no_exchange ||
                    services().availability().is_away(node)) {
-            outbox_.withdraw(services(), node, recipients(), round(), exchange_.number());
+            outbox_.withdraw(transport(), node, recipients(), round(), exchange_.number());
             has_withdrawn_ = true;
         } else {
-            outbox_.transmit(services(), recipients(), 1 - mixing_->own[node]);
+            outbox_.transmit(transport(), recipients(), 1 - mixing_->own[node]);
         }
         activity_ = Activity::waiting;
         if (exchange_.is_complete() || has_no_exchange) close_exchange();
@@ -346,34 +320,35 @@ private:
     }
 
     void close_exchange() {
-        std::vector<ReceivedMessage>& terms = heard();
+        std::vector<ReceivedMessage>& terms = received();
         exchange_.close(exchanges(), mixing_->in->receivers(node), mixing_->weights.data() + first_in_link_,
                         has_more_exchanges(), terms);
-        if (exchange_count_ > 0) exchanges().stand_in(node, exchange_.number(), terms);
+        if (exchange_count_ > 0) exchanges().substitute_missing(node, exchange_.number(), terms);
         for (std::size_t at = 0; exchange_count_ == 0 && at < terms.size(); ++at)
             services().kernel.messages().release(std::exchange(terms[at].message, nullptr));
-        if (services().availability().has_churn()) meet_absence();
+        if (services().availability().has_churn()) handle_absence();
 
         const Update update{is_out_of_round_ ? nullptr : mixing_, round(), exchange_.number()};
         const bool may_take_time = !is_out_of_round_ && services().availability().times_gradients();
-        may_take_time ? update_in_time(update) : finish_exchange(update);
+        if (may_take_time) return update_in_time(update);
+        finish_exchange(update);
     }
 
     /// A node that is away, or is back with its memory wiped, leaves the rest of the round out.
-    void meet_absence() {
+    void handle_absence() {
         const bool has_forgotten = services().availability().has_forgotten(node);
         if (has_forgotten) reset();
         if (!has_forgotten && !services().availability().is_away(node)) return;
         if (has_more_exchanges() && !has_withdrawn_)
-            outbox_.withdraw(services(), node, recipients(), round(), exchange_.number() + 1);
+            outbox_.withdraw(transport(), node, recipients(), round(), exchange_.number() + 1);
         is_out_of_round_ = true;
     }
 
     /// The update ends only when its gradients have taken their time, so it cannot wait for the next task.
     void update_in_time(const Update& update) {
-        world_.models_before[node] = peer_->x;
+        group_.models_before[node] = peer_->x;
         run_update(0, services().kernel.now(), update);
-        exchanges().release(heard());
+        exchanges().release(received());
         const Time work = services().take_work(node, round(), draws_);
         if (work == Time{}) return finish_exchange({});
         activity_ = Activity::updating;
@@ -383,20 +358,20 @@ private:
     void finish_exchange(const Update& update) {
         if (has_more_exchanges()) return begin_next_exchange(update);
         exchange_.end_round(exchanges(), node);
-        this->updated_at = services().kernel.now();
+        updated_at = services().kernel.now();
         services().has_worked |= !is_out_of_round_;
         const std::uint32_t last_skipped = exchanges().catches_up() ? exchange_.latest_round(exchanges(), node) - 1 : 0;
         const std::uint32_t last_ended = std::max(round(), last_skipped);
         for (std::uint32_t ended = round(); ended <= last_ended; ++ended) {
             updates = ended;
-            services().recorder->note_update(ended);
+            group_.recorder->note_update(ended);
         }
         begin_round(update);
     }
 
     // What a delivery touches comes first, in the agent's first cache line.
     Exchange exchange_;
-    PeerWorld<Real>& world_;
+    PeerGroup<Real>& group_;
     Activity activity_ = Activity::computing;
     bool has_diverged_ = false;
     bool is_out_of_round_ = false;  ///< it began the round absent, or has left it
@@ -404,25 +379,12 @@ private:
     std::uint32_t exchange_count_ = 1;
     const Mixing* mixing_ = nullptr;
     ArenaObject<Peer<Real>> peer_;
-    const Real* x_address_ = nullptr;  ///< only for fetching ahead, so it may be out of date
+    const Real* x_address_ = nullptr;  ///< only for prefetching, so it may be out of date
     std::uint32_t first_in_link_ = 0;
     std::uint32_t first_out_link_ = 0;
     Outbox outbox_;
     DrawCounts draws_;
     std::uint32_t counted_ = 0;  ///< of its updates, those that the recorder has seen
 };
-
-}  // namespace
-
-template <class Real>
-std::unique_ptr<World> make_peer_world(const Settings& settings, RunContext& context,
-                                       const std::function<Prototype<Peer<Real>>(Setup&)>& build) {
-    return std::make_unique<PeerWorld<Real>>(settings, context, build);
-}
-
-template std::unique_ptr<World> make_peer_world(const Settings&, RunContext&,
-                                                const std::function<Prototype<Peer<float>>(Setup&)>&);
-template std::unique_ptr<World> make_peer_world(const Settings&, RunContext&,
-                                                const std::function<Prototype<Peer<double>>(Setup&)>&);
 
 }  // namespace hearsay

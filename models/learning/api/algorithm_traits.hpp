@@ -1,0 +1,79 @@
+#pragma once
+
+#include "models/learning/api/negotiation_protocol.hpp"
+#include "models/network/metrics/measure.hpp"
+#include "models/network/mixing/spectrum.hpp"
+#include "models/privacy/mechanisms/design.hpp"
+#include "models/privacy/mechanisms/node_noise.hpp"
+
+namespace hearsay {
+
+// What an algorithm declares about itself, grouped by the code that reads it.
+
+struct RunEnvironment;
+
+/// Read by the agents.
+struct SchedulingTraits {
+    bool needs_gradient = true;
+    bool uses_compute_time = true;
+    bool is_row_wise = false;           ///< its objects are RowPeers
+    std::uint32_t first_round = 1;      ///< the value of t in the first round
+    std::size_t local_steps = 1;        ///< gradients in a round, from which its cost is estimated
+    std::size_t clients_per_round = 0;  ///< 0 is all
+    std::uint32_t exchanges = 1;        ///< between the server and a client in each round
+    std::function<std::unique_ptr<Negotiation>(RunEnvironment&, Negotiation::Done)> make_negotiation;
+    /// For checkpoints: state that the algorithm's objects share.
+    std::function<void(StateVisit&)> visit_shared;
+};
+
+/// Read where the network is built and checked.
+struct NetworkTraits {
+    bool needs_replies = false;  ///< every link must have its reverse
+    bool uses_weights = true;
+    bool corrects_imbalance = false;   ///< W's rows need not sum to 1
+    bool needs_fixed_weights = false;  ///< a change of W breaks its conserved sum
+    bool rescales_shares = false;      ///< of the sampled clients, so that they sum to 1
+    std::uint32_t reliable_kinds = 0;  ///< of asynchronous messages, a bit for each: these are resent until they arrive
+    /// Why the server must read single answers, if it must, as in "its vote counts each client's signs".
+    const char* reads_single_answers = nullptr;
+};
+
+/// Read by the privacy accountants.
+struct PrivacyTraits {
+    /// For an algorithm that adds noise to its state. Declaring it makes batches cyclic.
+    std::optional<PrivacyDesign> state_noise;
+    /// For one that can protect a node's whole data. It fails where its proof does not hold.
+    std::function<NodeDesign(const RunEnvironment&, const PrivacyTerms&)> whole_node;
+    bool reuses_batches = false;  ///< it calls `gradient_again` or `full_gradient`
+    /// Each client is invited independently and in secret, and none can change the others' rounds.
+    bool hides_clients = false;
+};
+
+/// Read by the memory estimate. Each is a number of vectors of the model's length.
+struct MemoryTraits {
+    std::size_t message_vectors = 1;  ///< in a message
+    std::size_t link_vectors = 0;     ///< that a node keeps or writes for each of its links
+    std::size_t scratch_vectors = 0;  ///< that a node keeps, and its `visit` does not list
+};
+
+/// What an algorithm's theory may ask about the run.
+struct Conditions {
+    const Graph& graph;
+    MixingFacts mixing{};
+    bool loses_messages;  ///< and does not resend them
+    bool is_convex;
+    bool is_smooth;
+    /// The minimum and the maximum over all f_i, as far as they are known; otherwise zeros.
+    std::function<std::pair<double, double>()> curvature;
+    bool has_equal_shares;
+};
+
+/// Read by the analysis and the recorder.
+struct AnalysisTraits {
+    std::function<void(const Conditions&, NamedValues& analysis)> describe;
+    Lines notes;  ///< that hold under all conditions
+    /// How to measure the registered metrics that only this algorithm has.
+    std::vector<std::pair<std::string, Measure>> metrics;
+};
+
+}  // namespace hearsay

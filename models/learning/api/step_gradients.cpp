@@ -1,0 +1,158 @@
+#include "models/learning/api/step_gradients.hpp"
+
+#include <fmt/format.h>
+#include "models/learning/api/node_services.hpp"
+#include "models/learning/problems/clipping.hpp"
+
+namespace hearsay {
+namespace {
+
+/// Adds a release's noise, and then the mask if there is one. An audit sees both as noise.
+template <class Real>
+void add_privacy_noise(RunEnvironment& environment, const NoiseScale& noise, std::uint32_t round,
+                       std::span<Real> values, std::span<const Real> mask = {}) {
+    Release release{noise.key.sender, round - std::size_t{1}, noise.part, noise.batch, noise.scale, {}, {}};
+    if (environment.is_audited()) release.clean.assign(values.begin(), values.end());
+    DrawKey key = noise.key;
+    key.attempt = environment.probe.trial;
+    Random random = environment.privacy_streams(key);
+    environment.privacy->terms.is_gaussian ? random.add_normal(values, noise.scale)
+                                           : random.add_laplace(values, noise.scale);
+    if (!mask.empty()) kernels<Real>().add_scaled(values.data(), 1, mask.data(), mask.size());
+    if (!environment.is_audited()) return;
+    release.noisy.assign(values.begin(), values.end());
+    for (const auto& listener : environment.release_listeners) listener(release);
+    std::ranges::transform(release.noisy, values.data(), [](double value) { return static_cast<Real>(value); });
+}
+
+}  // namespace
+
+template <class Real>
+void StepGradients<Real>::require_dimension(const Vector<Real>& values) const {
+    if (static_cast<std::size_t>(values.size()) != services_.setup.dimension) [[unlikely]] {
+        throw InputError(fmt::format("the algorithm gave a vector of {} values, but the problem's dimension is {}",
+                                     values.size(), services_.setup.dimension));
+    }
+}
+
+template <class Real>
+const Problem<Real>& StepGradients<Real>::problem() const {
+    return *services_.problem;
+}
+
+template <class Real>
+std::size_t StepGradients<Real>::batches_in_pass() const {
+    return services_.problem->batches_in_pass(node);
+}
+
+template <class Real>
+std::span<Real> StepGradients<Real>::buffers() {
+    return services_.buffers.of(node);
+}
+
+template <class Real>
+bool StepGradients<Real>::is_private() const {
+    return services_.privacy != nullptr;
+}
+
+template <class Real>
+void StepGradients<Real>::begin_pass() {
+    if (node >= services_.setup.nodes)
+        throw InputError("the algorithm asks for a gradient or a loss at the server, which has no data");
+    ++draws_.passes;
+    workspace_.problem.model_buffers = buffers();
+}
+
+template <class Real>
+GradientQuery StepGradients<Real>::begin_gradient(Batch batch) {
+    ensure(!is_private(), "a private run takes its gradients through the mechanism");
+    return count_gradient(batch);
+}
+
+template <class Real>
+GradientQuery StepGradients<Real>::count_gradient(Batch batch) {
+    if (batch == Batch::last && draws_.gradients == 0)
+        throw InputError("the algorithm calls gradient_again before any gradient of this round");
+    const bool is_full = batch == Batch::full;
+    begin_pass();
+    if (batch == Batch::fresh || batch == Batch::next_in_pass) ++draws_.gradients;
+    const std::uint32_t draw = is_full ? 0 : draws_.gradients - 1;
+    const std::optional<PrivacyDesign>& design = services_.setup.privacy.state_noise;
+    const std::size_t declared = design ? design->gradients : 1;
+    const std::uint64_t turn = std::uint64_t{round_ - 1} * declared + draw;
+    return {node, round_, draw, 0, turn, is_full, batch == Batch::next_in_pass};
+}
+
+template <class Real>
+void StepGradients<Real>::take_private_gradient(Batch batch, const Real* x, std::span<Real> result) {
+    GradientQuery query = count_gradient(batch);
+    Mechanism& privacy = *services_.privacy;
+    const GradientRule rule =
+        privacy.begin_gradient({node, round_, draws_.gradients, batch == Batch::last, query.is_full});
+    const Attendance attendance = services_.attendance(node);
+    query.clip = rule.sample_clip;
+    if (rule.poisson_batch) query.poisson = {*rule.poisson_batch, services_.probe.trial, attendance};
+    const bool is_removed = privacy.terms.unit == PrivacyUnit::node && attendance == Attendance::never;
+    if (rule.is_withheld || is_removed) return void(std::ranges::fill(result, 0));
+    services_.problem->gradient_in_place(query, x, result.data(), workspace_.problem);
+    if (rule.whole_clip > 0) clip_gradient(result, rule.whole_clip);
+    if (rule.noise) add_privacy_noise(services_, *rule.noise, round_, result);
+}
+
+template <class Real>
+void StepGradients<Real>::take_gradient(Batch batch, const Vector<Real>& x, Vector<Real>& result) {
+    require_dimension(x);
+    if (!is_private()) return services_.problem->gradient(count_gradient(batch), x, result, workspace_.problem);
+    result.resize(x.size());
+    take_private_gradient(batch, x.data(), span_of(result));
+}
+
+template <class Real>
+void StepGradients<Real>::take_gradient(Batch batch, const Real* x, Real* result) {
+    if (is_private()) return take_private_gradient(batch, x, {result, services_.setup.dimension});
+    services_.problem->gradient_in_place(count_gradient(batch), x, result, workspace_.problem);
+}
+
+template <class Real>
+void StepGradients<Real>::gradient(const Vector<Real>& x, Vector<Real>& result) {
+    result.resize(x.size());
+    take_gradient(Batch::fresh, x, result);
+}
+
+template <class Real>
+const Vector<Real>& StepGradients<Real>::temporary_gradient(Batch batch, const Vector<Real>& x) {
+    Vector<Real>& result = this->temporary(services_.setup.dimension);
+    take_gradient(batch, x, result);
+    return result;
+}
+
+template <class Real>
+double StepGradients<Real>::loss(const Vector<Real>& x) {
+    require_dimension(x);
+    begin_pass();
+    if (is_private()) throw InputError("a private algorithm asks for a loss, which its accounting does not cover");
+    return services_.problem->local_loss(node, x, workspace_.problem);
+}
+
+template <class Real>
+void StepGradients<Real>::privatize(Vector<Real>& values, std::optional<std::size_t> part) {
+    if (!is_private()) return;
+    require_dimension(values);
+    if (const std::optional<NoiseScale> noise = services_.privacy->begin_release(node, round_, part))
+        add_privacy_noise(services_, *noise, round_, span_of(values));
+}
+
+template <class Real>
+void StepGradients<Real>::privatize_and_mask(Vector<Real>& values, const Vector<Real>& mask) {
+    require_dimension(values);
+    require_dimension(mask);
+    const std::optional<NoiseScale> noise =
+        is_private() ? services_.privacy->begin_release(node, round_, {}) : std::nullopt;
+    if (!noise) return add_scaled(values, 1, mask);
+    add_privacy_noise(services_, *noise, round_, span_of(values), span_of(mask));
+}
+
+template class StepGradients<float>;
+template class StepGradients<double>;
+
+}  // namespace hearsay

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "models/coding/compressor.hpp"
+#include "models/learning/api/step_gradients.hpp"
+#include "models/network/runtime/outbox.hpp"
+
+namespace hearsay {
+
+template <class Real>
+class StepWriter;
+
+/// One receiver's own message. It starts with whatever has been sent to all.
+template <class Real>
+class Addressee {
+public:
+    Addressee(StepWriter<Real>& step, std::size_t place) : step_(step), place_(place) {}
+
+    void send(const Vector<Real>& values) { step_.write(step_.builder_for(place_), values, nullptr); }
+    void send(const Vector<Real>& values, const Compressor<Real>& compressor) {
+        step_.write(step_.builder_for(place_), values, &compressor);
+    }
+    void send(double scalar) { step_.write(step_.builder_for(place_), scalar); }
+    const Vector<Real>& sent(std::size_t part = 0) { return step_.read_sent(place_, part); }
+
+private:
+    StepWriter<Real>& step_;
+    std::size_t place_;
+};
+
+/// How a handler writes messages.
+template <class Real>
+class StepWriter : public StepGradients<Real> {
+public:
+    using StepGradients<Real>::StepGradients;
+
+    /// Each adds a part to the message that is being written. Receivers number the parts from 0.
+    void send(const Vector<Real>& values) { write(builder(), values, nullptr); }
+    void send(const Vector<Real>& values, const Compressor<Real>& compressor) { write(builder(), values, &compressor); }
+    void send(double scalar) { write(builder(), scalar); }
+    /// One of those vectors, as its receivers decode it.
+    const Vector<Real>& sent(std::size_t part = 0) { return read_sent({}, part); }
+
+    // For agents:
+    /// Directs `send` to the outbox.
+    void write_to(Outbox& outbox) {
+        outbox_ = &outbox;
+        builder_ = outbox.begin_writing();
+    }
+    /// Lets `sent` read it.
+    void read_back(Outbox& outbox) { outbox_ = &outbox; }
+
+protected:
+    using StepGradients<Real>::services_;
+    ~StepWriter() = default;
+
+    Addressee<Real> addressee(std::span<const std::uint32_t> receivers, std::uint32_t receiver);
+    /// The length of a vector in a message, once it is decoded.
+    [[nodiscard]] std::size_t length_of(const Message& message, std::size_t part) const;
+    /// Fails unless a round may have that many exchanges.
+    static std::uint32_t checked_exchanges(std::int64_t count, std::uint32_t minimum);
+    /// The message to which `send` adds.
+    virtual MessageBuilder builder();
+    /// The same, or null if none has been begun.
+    [[nodiscard]] virtual const Message* unsent() const { return builder_.message; }
+
+private:
+    friend class Addressee<Real>;
+
+    MessageBuilder builder_for(std::size_t place);
+    void write(const MessageBuilder& builder, const Vector<Real>& values, const Compressor<Real>* compressor);
+    void write(const MessageBuilder& builder, double scalar);
+    const Vector<Real>& read_sent(std::optional<std::size_t> place, std::size_t part);
+
+    MessageBuilder builder_;
+    Outbox* outbox_ = nullptr;
+};
+
+}  // namespace hearsay

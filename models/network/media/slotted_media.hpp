@@ -1,0 +1,61 @@
+#pragma once
+
+#include "models/network/links/broadcast_channel.hpp"
+#include "models/network/transport/medium.hpp"
+
+namespace hearsay {
+
+/// A channel with one transmitter, which schedules its own channel uses and gets their events back.
+class SlottedMedium : public Medium {
+public:
+    SlottedMedium(Simulator& kernel, const BroadcastChannel& channel) : kernel_(kernel), channel_(channel) {}
+
+    void handle(const Event& event) final { kernel_.agents()[index(event.node)]->handle(event); }
+    void visit(StateVisit& /*state*/) final {}
+
+protected:
+    Simulator& kernel_;
+    const BroadcastChannel& channel_;
+};
+
+/// Each send is one use of the channel, numbered by the message's round. A receiver's event has the number of levels
+/// that it received as its detail, and is an erasure if there are none.
+class FadingMedium final : public SlottedMedium {
+public:
+    FadingMedium(const MediumContext& context, const BroadcastChannel& channel)
+        : SlottedMedium(context.kernel, channel), fading_(context.seed, "fading") {}
+
+    Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t /*attempt*/) override {
+        const Time end = kernel_.now() + channel_.duration;
+        for (const std::uint32_t user : recipients.nodes) {
+            const std::uint32_t levels = channel_.draw(fading_, user, message.round);
+            kernel_.post(end, levels > 0 ? events::kDelivery : events::kErasure, NodeId{user}, NodeId{from}, message,
+                         levels);
+        }
+        return message.bits;
+    }
+    [[nodiscard]] bool is_lossy() const override { return true; }
+
+private:
+    Streams fading_;
+};
+
+/// Every receiver gets the whole message, which takes one channel use for each symbol.
+class SharedLinkMedium final : public SlottedMedium {
+public:
+    SharedLinkMedium(const MediumContext& context, const BroadcastChannel& channel, std::size_t symbol_bytes)
+        : SlottedMedium(context.kernel, channel), symbol_bits_(8 * symbol_bytes) {}
+
+    Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t /*attempt*/) override {
+        const auto symbols = static_cast<std::int64_t>(message.bits.count / symbol_bits_);
+        const Time end = kernel_.now() + Time{channel_.duration.ns * symbols};
+        for (const std::uint32_t user : recipients.nodes)
+            kernel_.post(end, events::kDelivery, NodeId{user}, NodeId{from}, message, 1);
+        return message.bits;
+    }
+
+private:
+    std::size_t symbol_bits_;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,43 @@
+#include "models/network/metrics/run_notes.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace hearsay {
+
+void remark_on_stop(const StopCondition& stop, Measurements& measured) {
+    if (stop.metric.empty() || stop.is_met(measured.last)) return;
+    measured.notes.push_back(fmt::format("The run ended before {} reached the value in `stop`.", stop.metric));
+    if (!stop.is_budget) measured.shortfall = "missed the target";
+}
+
+void remark_on_losses(const WaitCounts& counts, Measurements& measured) {
+    const NamedValues& last = measured.last;
+    // A node that asks learns only from the answers, and not from its questions arriving.
+    const double used = counts.answers_awaited > 0 ? static_cast<double>(counts.answers_received)
+                                                   : last.number("delivered") - last.number("late");
+    const double late = std::max(last.number("late"), static_cast<double>(counts.overdue));
+    const double lost = last.number("erased") + last.number("dropped");
+    if (lost + late <= used) return;
+    const char* share = used == 0 ? "all" : "most";
+    const char* fate = late > lost ? "late" : "lost";
+    measured.notes.push_back(fmt::format("In this run {} messages were {}, so the nodes heard {} of one another.",
+                                         share, fate, used == 0 ? "nothing" : "little"));
+    measured.cautions.push_back(fmt::format("had {} messages {}", share, fate));
+}
+
+void remark_on_recording(const RecordingSchedule& schedule, std::uint32_t drift, Measurements& measured) {
+    Lines& notes = measured.notes;
+    if (!schedule.spacing.records.by_time && drift > 1) {
+        notes.emplace_back(
+            "The nodes ended in different rounds. A curve's last point has their states of that moment, and its others "
+            "those after equally many updates. Give record.every a time for one kind throughout.");
+    }
+    if (schedule.thins_records)
+        notes.emplace_back(
+            "Measuring costs more than this short run, so its curves have few points: set record.every for more.");
+    if (schedule.spacing.is_uneven) notes.emplace_back(kUnevenCurveNote);
+}
+
+}  // namespace hearsay

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <utility>
+
+#include "sim/core/arena.hpp"
+#include "sim/core/state_visit.hpp"
+
+namespace hearsay {
+
+/// An algorithm's object at one node, whatever its role.
+class Role {
+public:
+    virtual ~Role() = default;
+    /// Lists all that changes during a run, besides a model x. Without it the run cannot be checkpointed.
+    virtual void visit(StateVisit& state) { state.give_up(); }
+
+    /// For the debugger: the round, and the fields that `visit` names.
+    friend NamedValues describe_state(Role& role, std::uint32_t round, Numbers x = {}) {
+        NamedValues values;
+        values.set("round", static_cast<double>(round));
+        if (!x.empty()) values.set("x", std::move(x));
+        StateVisit state = StateVisit::showing();
+        role.visit(state);
+        values.merge(state.shown());
+        return values;
+    }
+};
+
+/// The memory that an algorithm's object takes besides x, as far as its `visit` shows.
+struct StateSize {
+    static StateSize of(Role& role) {
+        StateVisit state = StateVisit::measuring();
+        try {
+            role.visit(state);
+        } catch (const StateVisit::Unlisted&) {
+            return {};
+        }
+        return {state.bytes(), state.empty_vectors()};
+    }
+
+    std::size_t bytes = 0;
+    std::size_t empty_vectors = 0;  ///< which get the model's length when the node first works
+};
+
+/// Builds copies of an algorithm's first object in given memory, so that a node's state lies next to its agent.
+template <class Base>
+struct Prototype {
+    std::size_t size = 0;
+    std::function<Base*(void* memory)> copy_to;
+    StateSize state{};
+
+    template <class Derived>
+    static Prototype of(Derived first) {
+        static_assert(alignof(Derived) <= alignof(std::max_align_t));
+        const StateSize state = StateSize::of(first);
+        return {sizeof(Derived),
+                [first = std::move(first)](void* memory) -> Base* { return new (memory) Derived(first); }, state};
+    }
+};
+
+/// A copy of a prototype in the simulator's arena.
+template <class Base>
+class ArenaObject {
+public:
+    ArenaObject() = default;
+    ArenaObject(const ArenaObject&) = delete;
+    ArenaObject& operator=(const ArenaObject&) = delete;
+    ~ArenaObject() {
+        if (object_ != nullptr) object_->~Base();
+    }
+
+    /// A second call starts afresh in the same memory.
+    void copy(const Prototype<Base>& prototype, Arena& arena) {
+        void* memory = object_ != nullptr ? dynamic_cast<void*>(object_)
+                                          : arena.allocate(prototype.size, alignof(std::max_align_t));
+        if (object_ != nullptr) std::exchange(object_, nullptr)->~Base();
+        object_ = prototype.copy_to(memory);
+    }
+    Base* operator->() const { return object_; }
+    Base& operator*() const { return *object_; }
+
+private:
+    Base* object_ = nullptr;
+};
+
+}  // namespace hearsay

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <span>
+
+#include "models/network/runtime/network_world.hpp"
+#include "models/network/runtime/outbox.hpp"
+
+namespace hearsay {
+
+/// A node without common rounds, which reacts to each message and timer. Events that fall due while it is away wait
+/// for its return.
+class ReactiveAgent : public Agent, public NodeProgress {
+public:
+    ReactiveAgent(RecordedWorld& world, std::uint32_t id);
+
+    void start() final { world.network.kernel.signal({}, events::kActivation, NodeId{node}, 1); }
+    void handle(const Event& event) final;
+    void visit(StateVisit& state) override;
+
+    /// Whether its updates are among those that make a round.
+    [[nodiscard]] bool counts_rounds() const { return world.recorder->rounds().counts(node); }
+    [[nodiscard]] bool has_halted() const { return updates >= world.stop.rounds && counts_rounds(); }
+
+    RecordedWorld& world;
+
+protected:
+    /// `has_forgotten`: the node has returned from an absence with its memory reset.
+    virtual void react(const Event& event, bool has_forgotten) = 0;
+
+private:
+    friend class NodeActions;
+
+    std::uint32_t posted_ = 0;
+    std::uint32_t computations_ = 0;
+    Time unspent_work_;  ///< from before its last update
+};
+
+/// What a handler of such a node can do.
+class NodeActions {
+public:
+    explicit NodeActions(ReactiveAgent& agent) : agent_(agent), network_(agent.world.network) {}
+    NodeActions(const NodeActions&) = delete;
+    NodeActions& operator=(const NodeActions&) = delete;
+    virtual ~NodeActions() { network_.kernel.messages().release(draft_); }
+
+    [[nodiscard]] std::span<const std::uint32_t> neighbours() const {
+        return network_.topology.graph.receivers(agent_.node);
+    }
+    /// Posts what `send` has gathered, and starts a new message. `kind` is below 32.
+    void post(std::uint32_t receiver, std::uint32_t kind = 0);
+    /// Calls `on_computed` after the node's compute time. This and a timer are delayed by the gradients taken before.
+    void compute();
+    TimerId set_timer(Time delay, std::uint32_t tag = 0);
+    /// Calls `on_presence` when that neighbour next leaves, or returns if it is away now.
+    TimerId watch_presence(std::uint32_t neighbour);
+    void cancel(TimerId timer) { network_.kernel.cancel(timer); }
+    [[nodiscard]] bool is_away(std::uint32_t neighbour) const { return network_.availability().is_away(neighbour); }
+    /// Counts an update, and returns whether more may follow. After `stop.rounds` the node only answers messages.
+    virtual bool count_update();
+    /// Adds to the metric `staleness`.
+    void count_staleness(double staleness) { agent_.world.recorder->count_staleness(staleness); }
+
+    /// The message of the event in hand, for agents.
+    ReceivedMessage delivered{};
+
+protected:
+    /// The message that `post` will send.
+    MessageBuilder draft();
+    [[nodiscard]] const ReceivedMessage& in_hand() const;
+    /// The time of the work that the handler has done since it was last asked.
+    virtual Time take_work() { return {}; }
+
+    ReactiveAgent& agent_;
+    Network& network_;
+    Message* draft_ = nullptr;
+
+private:
+    Time take_unspent_work() { return std::exchange(agent_.unspent_work_, {}) + take_work(); }
+
+    MessageCost draft_cost_;
+};
+
+/// The handlers of such a node. `View` is what they act through.
+template <class View>
+class EventHandlers {
+public:
+    virtual ~EventHandlers() = default;
+    virtual void on_start(View& view) = 0;
+    virtual void on_message(View& view, std::uint32_t sender, std::uint32_t kind) = 0;
+    virtual void on_timer(View& /*view*/, std::uint32_t /*tag*/) {}
+    virtual void on_computed(View& /*view*/) {}
+    /// A message of this node's was lost, and is not resent.
+    virtual void on_lost(View& /*view*/, std::uint32_t /*receiver*/, std::uint32_t /*kind*/) {}
+    /// Follows `watch_presence`.
+    virtual void on_presence(View& /*view*/, std::uint32_t /*neighbour*/) {}
+    /// The node has returned from an absence that resets its memory.
+    virtual void on_reset() {}
+
+    /// Calls the handler for this event.
+    void dispatch(View& view, const Event& event) {
+        const std::uint32_t peer = index(event.peer);
+        if (event.kind() == events::kDelivery) {
+            view.delivered = {event.message, 1, peer};
+            on_message(view, peer, event.message->phase);
+        } else if (event.kind() == events::kNack) {
+            on_lost(view, peer, event.message->phase);
+        } else if (event.kind() == events::kActivation) {
+            on_start(view);
+        } else if (event.kind() == events::kCompute) {
+            on_computed(view);
+        } else if (event.peer == NodeId::none) {
+            on_timer(view, event.detail());
+        } else {
+            on_presence(view, peer);
+        }
+    }
+};
+
+}  // namespace hearsay

@@ -1,0 +1,46 @@
+#include "models/network/runtime/responder.hpp"
+
+#include <utility>
+
+namespace hearsay {
+
+bool Responder::take(const Event& delivery) {
+    if (delivery.round() < round_) {
+        ++network_.transport.ledger().waits.late;
+    } else if (question_ == nullptr) {
+        return start_on(MessagePool::hold(delivery.message));
+    } else if (next_question_ == nullptr || next_question_->round < delivery.round()) {
+        network_.kernel.messages().release(std::exchange(next_question_, MessagePool::hold(delivery.message)));
+    }
+    return false;
+}
+
+void Responder::decline_lost(const Event& notice, Time at) {
+    network_.transport.send_silence(node_, parent_, notice.round(), notice.message->draw_phase(), at);
+}
+
+bool Responder::send_answer(double weight) {
+    outbox.transmit(network_.transport, to_parent(), weight);
+    return end_question();
+}
+
+bool Responder::decline() {
+    outbox.withdraw(network_.transport, node_, to_parent(), round_, exchange());
+    return end_question();
+}
+
+bool Responder::start_on(Message* question) {
+    question_ = question;
+    if (question == nullptr) return false;
+    round_ = question->round;
+    outbox.prepare(network_.kernel.messages(), node_, round_, exchange());
+    return true;
+}
+
+bool Responder::end_question() {
+    outbox.forget_sent(network_.kernel.messages());
+    network_.kernel.messages().release(question_);
+    return start_on(std::exchange(next_question_, nullptr));
+}
+
+}  // namespace hearsay

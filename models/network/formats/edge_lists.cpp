@@ -16,7 +16,7 @@ namespace {
 
 constexpr GraphBuilder::Owner kOfEdge = GraphBuilder::Owner::edge;
 
-/// Cuts Python's text at any of `marks`, but not inside brackets or quotes. Empty pieces are left out.
+/// Splits Python's text at any of `marks`, but not inside brackets or quotes. Empty pieces are left out.
 Lines split_outside_brackets(std::string_view text, std::string_view marks) {
     Lines pieces{""};
     int depth = 0;
@@ -110,7 +110,7 @@ GraphFile read_numbered_edges(TextTable& table, const std::string& file, Sides& 
     return graph;
 }
 
-/// A sparse matrix may store zeros, and those are no edges.
+/// A sparse matrix may store explicit zeros, which are not edges.
 void remove_zero_entries(GraphFile& graph, bool is_complex) {
     const auto is_zero_in = [&](const char* column, std::size_t edge) {
         const auto found = graph.of_edges.find(column);
@@ -194,7 +194,7 @@ void refuse_other_formats(const TextLines& lines, std::string_view first_line) {
     const bool is_dot_or_gml = opens_a_graph && (words.size() == 1 || start.find_first_of("{[") != std::string::npos);
     const bool is_xml_json_or_pajek = std::string_view("<{[*").find(start[0]) != std::string_view::npos;
     if (is_dot_or_gml || is_xml_json_or_pajek)
-        lines.fail("this is no list of edges: save the graph as GraphML, GML or an edge list, and name its format");
+        lines.fail("this is not an edge list: save the graph as GraphML, GML or an edge list, and name its format");
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ std::optional<std::array<std::size_t, 2>> named_ends(const Lines& cells) {
     return std::max(ends[0], ends[1]) < cells.size() ? std::optional(ends) : std::nullopt;
 }
 
-/// Rows of a time and two nodes: the first column rises and is hardly met again, while the next two share their values.
+/// Detects rows of a time and two nodes: the first column is sorted, and only the next two share their values.
 bool may_list_contacts(TextTable table) {
     constexpr std::size_t kSampledRows = 10'000;
     std::array<std::set<std::string>, 3> values;
@@ -58,7 +58,6 @@ bool may_have_commas_in_names(TextTable table) {
     return table.format().separator == ',';
 }
 
-/// A table with an edge in each row.
 class EdgeTable {
 public:
     EdgeTable(std::string_view text, const std::string& file, const TableFormat& format)
@@ -74,7 +73,7 @@ public:
             add_edge();
         } while (table_.next());
         table_.check_decimal_marks();
-        if (!header_) refuse_what_may_be_no_edge(first_row);
+        if (!header_) refuse_ambiguous_first_row(first_row);
         if (!header_ && columns_.empty() && may_list_contacts(first_row)) {
             first_row.fail(
                 R"(the first column may hold times, as in a list of contacts: put the header "time source target" above )"
@@ -88,7 +87,7 @@ public:
         GraphFile graph = builder_.finish();
         graph.columns = columns_;
         if (!count_line_) graph.ends = FilePart::of_table(first_row, columns_, {ends_[0], ends_[1]});
-        // pandas numbers its columns, and so does a path begin.
+        // The row "0, 1" may be pandas' column numbers, or the first edge of a path.
         const bool starts_like_pandas = first_edge_[0] == "0" && first_edge_[1] == "1" && !table_.is_blank_separated();
         if (starts_like_pandas && !header_ && columns_.empty() && !meets_node_zero_)
             graph.remark = R"(the first row, 0 and 1, is node 0's only edge: set "header" if it is none)";
@@ -132,7 +131,7 @@ private:
                table_.cells().size() + 1 == below.cells().size();
     }
 
-    // Nodes may have names, so other words are a header only if numbers follow.
+    // Nodes may have names, so other text is a header only if numbers follow.
     [[nodiscard]] bool is_header(const TextTable& below, bool has_next) const {
         const auto has_number = [](const TextTable& row) {
             for (std::size_t column = 0; column < row.cells().size(); ++column) {
@@ -172,7 +171,7 @@ private:
         }
     }
 
-    void refuse_what_may_be_no_edge(const TextTable& first_row) const {
+    void refuse_ambiguous_first_row(const TextTable& first_row) const {
         if (!columns_.empty() || builder_.edges() < 4) return;
         const bool has_names = !first_row.try_number(0) || (first_edge_[0] == "0" && first_edge_[1] == "1");
         if (has_names && !meets_first_edge_ && (!table_.is_blank_separated() || first_row.starts_with_quote()))
@@ -218,7 +217,7 @@ private:
     bool meets_first_edge_ = false;
     bool has_zero_diagonal_ = true;
     bool has_only_bits_ = true;
-    bool has_plain_third_ = true;  ///< no row has a word there
+    bool has_plain_third_ = true;  ///< no row has text in its third column
     bool meets_node_zero_ = false;
     std::size_t first_length_ = 0;
 };

@@ -4,10 +4,9 @@
 
 namespace hearsay {
 
-/// A table with an edge in each row. `file` names the text in errors.
 GraphFile parse_edge_table(std::string_view text, const std::string& file, const TableFormat& format);
 
-/// The whole number in the text, if it may count nodes or edges.
+/// Parses a whole number in the valid range for a node or edge count.
 std::optional<std::size_t> node_number(std::string_view text);
 
 }  // namespace hearsay

@@ -30,7 +30,7 @@ std::string find_format(const std::string& path, std::string_view text) {
     return name.ends_with(".gml") || opens_gml ? "gml" : "edges";
 }
 
-/// Of a table of edges: their ends, and the attributes that the scenario names.
+/// The used columns of an edge table: the endpoints, and the attributes that the scenario names.
 std::optional<FilePart> used_part(const Settings& settings, const GraphFile& graph) {
     std::optional<FilePart> part = graph.ends;
     for (const Settings& name : {settings["latency"]["attribute"], settings["bandwidth"]["attribute"]}) {
@@ -67,7 +67,7 @@ Numbers attribute_column(const Settings& key, const GraphFile::Attributes& attri
     }
     if (!found->second.unreadable.empty()) {
         key.fail(
-            fmt::format("in the file, \"{}\" is once \"{:.40}\", which is no plain number: write it without a unit "
+            fmt::format("in the file, \"{}\" has the value \"{:.40}\", which is not a number: write it without a unit "
                         "or thousands separators",
                         name, found->second.unreadable));
     }
@@ -123,7 +123,7 @@ std::vector<Edge> with_reverses(const GraphFile& file) {
     return edges;
 }
 
-/// Parallel edges add their bandwidths and keep the least latency.
+/// Parallel edges add their bandwidths and keep the minimum latency.
 Numbers link_values(const Settings& key, const GraphFile& file, bool is_latency, Topology& topology) {
     if (!key) return {};
     const Numbers of_edge = edge_values(key, file, is_latency);
@@ -146,7 +146,7 @@ Numbers link_values(const Settings& key, const GraphFile& file, bool is_latency,
     return of_link;
 }
 
-/// Renumbers the nodes of the largest component. Other edges become loops, so attributes keep their places.
+/// Renumbers the nodes of the largest component. Other edges become loops, so attributes keep their indices.
 void keep_largest_component(GraphFile& file, const Components& parts) {
     std::vector<std::size_t> sizes(parts.count);
     for (const std::uint32_t part : parts.of_node) ++sizes[part];
@@ -205,23 +205,23 @@ Topology load_topology(const Settings& settings, Inputs& inputs) {
 
 void add_file_topology(Registry& registry) {
     const Parameter attribute{"attribute", type::text(),
-                              "An edge attribute; in a list without a header, a column's number"};
+                              "Name of the edge attribute, or a column number if the edge list has no header"};
     registry.add(
         kTopology, "file", "A GraphML, GML, Matrix Market or edge-list file, perhaps compressed",
-        Parameters{
-            {"path", type::path(), "The file"},
-            {"format", type::choice({"auto", "graphml", "gml", "edges"}), "auto goes by the file's extension",
-             R"("auto")"},
-            {"directed", type::boolean(), "Overrides the file; an edge list is undirected by default", kOptional},
-            {"largest_component", type::boolean(), "Keep only the largest component", "false"},
-            {"latency",
-             type::either(
-                 {type::choice({"coordinates"}),
-                  type::object(
-                      {attribute, {"unit", type::positive_time(), "What 1 stands for; 5us for kilometres of fibre"}})}),
-             "From the nodes' latitude and longitude, or from an edge attribute", kOptional},
-            {"bandwidth", type::object({attribute, {"unit", type::rate(), "What 1 stands for", R"("1bit/s")"}}),
-             "From an edge attribute", kOptional}} +
+        Parameters{{"path", type::path(), "Path of the graph file"},
+                   {"format", type::choice({"auto", "graphml", "gml", "edges"}),
+                    "File format; auto detects it from the extension", R"("auto")"},
+                   {"directed", type::boolean(),
+                    "Whether edges are directed; overrides the file. Edge lists default to false", kOptional},
+                   {"largest_component", type::boolean(), "Keeps only the largest connected component", "false"},
+                   {"latency",
+                    type::either({type::choice({"coordinates"}),
+                                  type::object({attribute,
+                                                {"unit", type::positive_time(),
+                                                 "Unit of the values; 5us for kilometres of fibre"}})}),
+                    "Link latencies, from the nodes' latitude and longitude or from an edge attribute", kOptional},
+                   {"bandwidth", type::object({attribute, {"unit", type::rate(), "Unit of the values", R"("1bit/s")"}}),
+                    "Link bandwidths, from an edge attribute", kOptional}} +
             table_parameters(),
         [](const Settings& settings, RunContext& context) {
             return *context.inputs.shared<Topology>("topology " + settings.dump(),

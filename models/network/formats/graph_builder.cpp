@@ -13,7 +13,7 @@ namespace hearsay {
 void GraphBuilder::fail(std::string_view message) const { throw InputError(fmt::format("{}: {}", file_, message)); }
 
 void GraphBuilder::note(Owner owner, std::string_view name, std::string_view text, std::optional<double> value) {
-    constexpr std::size_t kMostAttributes = 256;
+    constexpr std::size_t kMaxAttributes = 256;
     GraphFile::Attributes& attributes = owner == Owner::edge ? graph_.of_edges : graph_.of_nodes;
     const std::string key = lower_case(name);
     if (owner == Owner::node && key == "label") {
@@ -21,7 +21,7 @@ void GraphBuilder::note(Owner owner, std::string_view name, std::string_view tex
         graph_.labels.back() = text;
     }
     if (is_missing(text) || text == "None") return;
-    if (attributes.size() == kMostAttributes && !attributes.contains(key)) return;
+    if (attributes.size() == kMaxAttributes && !attributes.contains(key)) return;
     GraphFile::Attribute& attribute = attributes[key];
     if (!value) {
         if (attribute.unreadable.empty()) attribute.unreadable = text;
@@ -43,7 +43,7 @@ void GraphBuilder::sort_numeric_names() {
         names.emplace_back(*value, name);
     }
     std::sort(names.begin(), names.end());
-    // pandas writes a column with a gap as floats, so 7 and 7.0 are one node.
+    // pandas writes a column with missing values as floats, so 7 and 7.0 are one node.
     std::uint32_t rank = 0;
     for (std::size_t at = 0; at < names.size(); ++at) {
         const bool is_exact = std::abs(names[at].first) < 0x1p53;

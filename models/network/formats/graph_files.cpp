@@ -36,7 +36,7 @@ struct GraphmlReader {
         if (++depth > limits::kNesting) problem = fmt::format("nested deeper than the limit of {}", limits::kNesting);
         if (depth == 1 && element != "graphml")
             problem = fmt::format("it starts with <{:.40}>: save the graph as GraphML, GML or an edge list", element);
-        if (element == "hyperedge") problem = "a hyperedge is no link: replace it by edges";
+        if (element == "hyperedge") problem = "a hyperedge is not a link: replace it by edges";
         if (element == "key") key = &(keys[attribute("id")] = {attribute("attr.name"), attribute("for")});
         if (element == "data") key = &keys[attribute("key")];
         if (element == "graph") open_graph(attribute("edgedefault"));
@@ -77,12 +77,12 @@ struct GraphmlReader {
     }
 
     void close(std::string_view element) {
-        constexpr std::size_t kMostDefaults = 256;
+        constexpr std::size_t kMaxDefaults = 256;
         --depth;
         if (element == "graph") directed_graphs.pop_back();
         if (element == "node" || element == "edge") owners.pop_back();
         if (element == "data" && owners.size() == directed_graphs.size() && !owners.empty()) note(key->name, text);
-        if (element == "default" && key != nullptr && defaults.size() < kMostDefaults) {
+        if (element == "default" && key != nullptr && defaults.size() < kMaxDefaults) {
             key->fallback = text;
             defaults.push_back(key);
         }
@@ -92,7 +92,7 @@ struct GraphmlReader {
         for (const Node& node : nodes) {
             if (node.is_group && !ends.contains(node.id)) continue;
             if (!builder.add_node(node.id))
-                builder.fail(fmt::format("the node id \"{:.40}\" stands twice: make ids unique", node.id));
+                builder.fail(fmt::format("the node id \"{:.40}\" appears twice: make ids unique", node.id));
             for (const auto& [name, value] : node.attributes) builder.note(Owner::node, name, value);
         }
         GraphFile graph = builder.finish();
@@ -119,13 +119,13 @@ struct GraphmlReader {
     std::size_t depth = 0;
     std::map<std::string, Key> keys{};
     std::vector<const Key*> defaults{};
-    Key* key = nullptr;  ///< that was named last
+    Key* key = nullptr;  ///< the most recent one
     std::vector<Node> nodes{};
     std::unordered_set<std::string> ends{};  ///< the ids that edges name
-    /// For each open node its place in `nodes`, and for each open edge nothing.
+    /// For each open node its index in `nodes`, and for each open edge nothing.
     std::vector<std::optional<std::size_t>> owners{};
     std::vector<bool> directed_graphs{};  ///< for each open graph
-    bool is_directed = false;             ///< the outermost
+    bool is_directed = false;             ///< for the outermost graph
     std::vector<bool> is_two_way{};
     std::string text{};
     std::string problem{};
@@ -181,7 +181,7 @@ void add_gml_item(GraphBuilder& builder, bool is_edge, std::map<std::string, std
     if (is_edge) {
         builder.add_edge(fields["source"], fields["target"]);
     } else if (!builder.add_node(fields["id"])) {
-        builder.fail(fmt::format("the node id \"{:.40}\" is missing or stands twice: make ids unique", fields["id"]));
+        builder.fail(fmt::format("the node id \"{:.40}\" is missing or appears twice: make ids unique", fields["id"]));
     }
     for (const auto& [name, value] : fields) {
         if (name == "id" || name == "source" || name == "target") continue;

@@ -11,7 +11,7 @@
 
 namespace hearsay {
 
-/// A graph as a file has it, with its loops and parallel edges.
+/// A graph as read from a file, with its self-loops and parallel edges.
 struct GraphFile {
     struct Attribute {
         std::vector<double> values;  ///< by node or edge; it may be short, and holds NaN where there is no number
@@ -28,13 +28,12 @@ struct GraphFile {
     std::vector<std::string> labels;  ///< by node, from its attribute `label`; it may be short
     std::string remark;
     Lines columns;                 ///< the header of a table of edges
-    std::optional<FilePart> ends;  ///< if such a table has more columns than its edges' two ends
+    std::optional<FilePart> ends;  ///< the endpoint columns, if the table has others too
     Attributes of_nodes;
     Attributes of_edges;
 };
 
-// `file` names the text in errors. Nodes are numbered in the file's order; in an edge list whose names are all
-// numbers, in their order.
+// `file` is the name used in errors. Nodes are numbered in file order, or by value in an all-numeric edge list.
 GraphFile parse_graphml(std::string_view text, const std::string& file);
 GraphFile parse_gml(std::string_view text, const std::string& file);
 /// A table of edges, or the lists of NetworkX, KONECT and Matrix Market.

@@ -193,7 +193,7 @@ def test_what_graph_tools_write_is_the_same_graph(desk, name, write):
         ("g.txt", "1 1 0\n1 1 1\n0 1 1\n", "square matrix"),
         ("g.txt", '"V1" "V2"\n"a" "b"\n"b" "c"\n"c" "a"\n', '"header"'),
         ("out.g", "% sym dynamic\n1 3 +1 13\n1 3 -1 14\n", "come and go"),
-        ("g.net", "*Vertices 2\n1 a\n2 b\n*Edges\n1 2\n", "no list of edges"),
+        ("g.net", "*Vertices 2\n1 a\n2 b\n*Edges\n1 2\n", "not an edge list"),
         ("g.csv", ",a,b,c\na,0,1,1\nb,1,0,1\nc,1,1,0\n", "square matrix"),
         ("g.mtx", "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n", "do not fit"),
     ],

@@ -11,7 +11,7 @@
 namespace hearsay {
 namespace {
 
-/// A first pass that finds what the library's own parser lets through.
+/// A first pass that rejects duplicate keys and oversized input, which the library's parser accepts.
 class StructureCheck final : public nlohmann::json_sax<Json> {
 public:
     explicit StructureCheck(std::string_view file) : file_(file) {}
@@ -97,7 +97,7 @@ Numbers numbers_of(const Json& list) {
     return numbers;
 }
 
-Value figure_of(const Json& value) {
+Value value_of(const Json& value) {
     if (value.is_string()) return value.get<std::string>();
     if (!value.is_array()) return number_of(value);
     if (!value.empty() && value[0].is_string()) return value.get<Lines>();
@@ -119,21 +119,21 @@ std::string dump_json(const Json& value, int indent) {
     return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-Json to_json(const Value& figure) {
-    return std::visit([](const auto& value) { return json_of(value); }, figure);
+Json to_json(const Value& item) {
+    return std::visit([](const auto& value) { return json_of(value); }, item);
 }
 
-Json to_json(const NamedValues& figures) {
+Json to_json(const NamedValues& named) {
     Json object = Json::object();
-    reserve_keys(object, std::distance(figures.begin(), figures.end()));
-    for (const auto& [name, figure] : figures) object[name] = to_json(figure);
+    reserve_keys(object, std::distance(named.begin(), named.end()));
+    for (const auto& [name, item] : named) object[name] = to_json(item);
     return object;
 }
 
 NamedValues values_from_json(const Json& object) {
-    NamedValues figures;
-    for (const auto& [name, value] : object.items()) figures.set(name, figure_of(value));
-    return figures;
+    NamedValues named;
+    for (const auto& [name, value] : object.items()) named.set(name, value_of(value));
+    return named;
 }
 
 }  // namespace hearsay

@@ -49,11 +49,12 @@ Type either(std::vector<Type> alternatives, std::string label) {
 Type anything() { return {}; }
 
 Type schedule() {
-    return either({non_negative(), object({{"scale", non_negative(), "The factor in front"},
-                                           {"power", number(), "Divides by (t + shift)^power", kOptional},
-                                           {"shift", non_negative(), "Added to t", kOptional},
-                                           {"ratio", positive(), "Multiplies by ratio^t instead", kOptional}})},
-                  "a schedule");
+    return either(
+        {non_negative(), object({{"scale", non_negative(), "Constant factor of the schedule"},
+                                 {"power", number(), "Exponent: divides by (t + shift)^power", kOptional},
+                                 {"shift", non_negative(), "Offset added to the round t", kOptional},
+                                 {"ratio", positive(), "Decay factor: multiplies by ratio^t instead", kOptional}})},
+        "a schedule");
 }
 
 }  // namespace type

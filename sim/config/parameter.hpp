@@ -31,7 +31,7 @@ struct TypeOf {
 
     Form form = Form::anything;
     std::string label{};                                    ///< a component's kind, or a short name for a compound type
-    double low = -std::numeric_limits<double>::infinity();  ///< of a list: its least length
+    double low = -std::numeric_limits<double>::infinity();  ///< for a list: its minimum length
     double high = std::numeric_limits<double>::infinity();
     bool excludes_low = false;
     bool excludes_high = false;
@@ -84,7 +84,7 @@ Type object(Parameters fields);
 /// An object with keys of the user's choosing.
 Type map(Type element);
 Type component(std::string kind);
-/// The alternatives must differ in shape: number, word, list or object.
+/// The alternatives must differ in JSON type: number, string, list or object.
 Type either(std::vector<Type> alternatives, std::string label = "");
 Type anything();
 Type schedule();

@@ -19,14 +19,14 @@ struct Kind {
     const char* name;
 };
 
-/// What runs share through the interpreter that runs their scripts.
+/// The script interpreter, whose state is shared between runs.
 class Interpreter {
 public:
     virtual ~Interpreter() = default;
 
     /// Before a run's first script: undoes what earlier runs have changed, and seeds the global generators.
     virtual void begin_run(std::uint64_t seed) = 0;
-    /// The same for the variables and generators that one component's code names.
+    /// Resets the variables and generators that one component's code refers to.
     virtual void begin_component(const std::string& kind, const std::string& name) = 0;
     /// For checkpoints: the states of all those generators, and the variables that the run has changed.
     virtual void visit(class StateVisit& state) = 0;
@@ -34,14 +34,14 @@ public:
     [[nodiscard]] virtual std::vector<std::string> files_read() const = 0;
 };
 
-/// What is known of a component that an interpreter runs.
+/// Metadata of a component that an interpreter runs.
 struct Script {
-    std::string hash;                          ///< of its code, comments apart
-    std::string module;                        ///< that defines it; empty if it was typed into a notebook
-    std::string import_word;                   ///< what `--import` takes here
-    std::map<std::string, std::string> files;  ///< the texts of that module and of those beside it that it imports
+    std::string hash;                          ///< hash of its code, without comments
+    std::string module;                        ///< empty if it was defined in a notebook
+    std::string import_word;                   ///< the argument for `--import`
+    std::map<std::string, std::string> files;  ///< source of the module and of its local imports
     std::string environment;                   ///< the versions of the interpreter and its libraries
-    std::string caveat;                        ///< a sentence for the notes of each run that uses it, or none
+    std::string caveat;                        ///< a warning for the notes of each run that uses it, or empty
     std::shared_ptr<Interpreter> interpreter;
 };
 
@@ -88,7 +88,7 @@ public:
     /// For a component that has no factory, since the model that uses it reads its settings.
     Component& declare(const char* kind, const char* name, const char* description, const Parameters& parameters);
 
-    /// Marks all that are there, to tell them from the users' own.
+    /// Marks all components so far as built in, to tell them from user-defined ones.
     void mark_built_in() {
         for (Component& component : components_) component.is_built_in = true;
     }

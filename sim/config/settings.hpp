@@ -13,10 +13,10 @@
 
 namespace hearsay {
 
-/// A path that starts so names bytes given in memory, which a trace embeds.
+/// A path with this prefix names in-memory data, which a trace embeds.
 constexpr std::string_view kMemoryPrefix = "memory:";
 
-/// One value of a resolved scenario. It knows its place there, so that it can be blamed.
+/// One value of a resolved scenario. It knows its key path, for error messages.
 class Settings {
 public:
     /// `origin` is how errors name the scenario.
@@ -24,7 +24,7 @@ public:
 
     /// The value of a key, which may be absent.
     Settings operator[](std::string_view key) const;
-    /// Whether the value is there.
+    /// Whether the value is present.
     explicit operator bool() const { return value_ != nullptr; }
 
     [[nodiscard]] bool is_number() const;
@@ -36,7 +36,7 @@ public:
     [[nodiscard]] bool flag() const;
     [[nodiscard]] const std::string& text() const;
     [[nodiscard]] Time time() const;
-    /// In bits a second.
+    /// In bits per second.
     [[nodiscard]] double rate() const;
     [[nodiscard]] std::size_t bytes() const;
     /// Fails if the schedule is not finite in round `first`.
@@ -67,12 +67,12 @@ public:
 
     /// The components with a script that have been built from this scenario so far.
     [[nodiscard]] const std::vector<const Component*>& scripted() const;
-    /// For one that is used without `make`.
+    /// Records the use of a component that is not built by `make`.
     void note_use(const Component& component) const;
 
     /// Throws an InputError that names the file and this key.
     [[noreturn]] void fail(std::string_view message) const;
-    /// Fails if `bytes` is more memory than there is.
+    /// Fails if `bytes` exceeds the available memory.
     void require_memory(double bytes, std::string_view purpose) const;
 
 private:

@@ -35,14 +35,14 @@ std::string list_valid(const std::vector<std::string>& valid) {
 std::string suggest(std::string_view given, const std::vector<std::string>& valid) {
     const std::string typed = lower_case(given.substr(0, 100));
     const std::string* nearest = nullptr;
-    std::size_t least = std::max<std::size_t>(2, typed.size() / 2) + 1;
+    std::size_t min_distance = std::max<std::size_t>(2, typed.size() / 2) + 1;
     for (const std::string& name : valid) {
         const std::string known = lower_case(name.substr(0, 100));
         std::size_t distance = edit_distance(typed, known);
         const bool contained = typed.find(known) != typed.npos || known.find(typed) != known.npos;
         if (contained && std::min(typed.size(), known.size()) >= 3) distance = std::min<std::size_t>(distance, 2);
-        if (distance < least) {
-            least = distance;
+        if (distance < min_distance) {
+            min_distance = distance;
             nearest = &name;
         }
     }

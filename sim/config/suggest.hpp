@@ -6,9 +6,9 @@
 
 namespace hearsay {
 
-/// "Valid: a, b, c", cut short if they are many.
+/// "Valid: a, b, c", truncated if the list is long.
 std::string list_valid(const std::vector<std::string>& valid);
-/// Names the nearest of `valid` if one is near, and lists them all.
+/// Suggests the closest name in `valid`, if one is close, and lists them all.
 std::string suggest(std::string_view given, const std::vector<std::string>& valid);
 
 }  // namespace hearsay

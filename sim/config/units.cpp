@@ -16,7 +16,7 @@ struct Unit {
     double size;
 };
 
-// Within a table, a name that ends another comes after it.
+// Within a table, a name that is a suffix of another comes after it.
 constexpr std::array<Unit, 7> kTimes{
     {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"min", 6e10}, {"h", 36e11}}};
 constexpr std::array<Unit, 8> kRates{{{"kbit/s", 1e3},

@@ -14,7 +14,7 @@ std::optional<double> parse_decimal(std::string_view text);
 std::optional<double> parse_number(std::string_view text);
 /// Exact to the tick, and at least one if it is positive. Empty if negative or past the clock's range.
 std::optional<Time> parse_time(std::string_view text);
-/// In bits a second.
+/// In bits per second.
 std::optional<double> parse_rate(std::string_view text);
 /// In bytes.
 std::optional<double> parse_size(std::string_view text);

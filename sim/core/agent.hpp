@@ -16,10 +16,10 @@ public:
     /// Schedules the agent's first events.
     virtual void start() {}
     virtual void handle(const Event& event) = 0;
-    /// Hints that `event` is near: fetch into cache what it will need.
+    /// Hints that `event` will be handled soon, so the agent can prefetch its data.
     virtual void prepare(const Event& /*event*/) const {}
 
-    /// Whom the agent waits for, in words, if it has not finished.
+    /// Describes what the agent waits for, if it has not finished.
     [[nodiscard]] virtual std::optional<std::string> waiting() const { return std::nullopt; }
     /// Named state, for the debugger.
     [[nodiscard]] virtual NamedValues state() const { return {}; }

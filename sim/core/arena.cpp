@@ -10,8 +10,8 @@ namespace {
 
 constexpr std::size_t kLargePage = std::size_t{2} << 20U;
 
-std::align_val_t alignment_for(std::size_t bytes, std::size_t least) {
-    return std::align_val_t{bytes >= kLargePage ? kLargePage : least};
+std::align_val_t alignment_for(std::size_t bytes, std::size_t min_alignment) {
+    return std::align_val_t{bytes >= kLargePage ? kLargePage : min_alignment};
 }
 
 }  // namespace

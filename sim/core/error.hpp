@@ -4,7 +4,7 @@
 
 namespace hearsay {
 
-/// A mistake in what the user gave. The message names the file, the key and the fix.
+/// An error in the user's input. The message names the file, the key and the fix.
 class InputError : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;

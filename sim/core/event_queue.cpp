@@ -69,7 +69,7 @@ void EventQueue::file_unsorted() {
     last_filed_ = {events.back().time, file(events)};
 }
 
-// Three short loops, so that no event's work waits for that of the one before.
+// Three short loops avoid data dependencies between consecutive events.
 EventQueue::Bucket* EventQueue::file(std::span<const Event> events) {
     const Time horizon = horizon_;
     std::array<unsigned, kChunkEvents> top_bits;
@@ -116,7 +116,7 @@ void EventQueue::refill() {
     }
 }
 
-// Far buckets stay: a horizon that leapt ahead would send the pushes before it to the slow heap.
+// Far buckets are left alone: if the horizon jumped ahead, earlier pushes would go to the slow heap.
 void EventQueue::extend_ready() {
     file_unsorted();
     while (is_ready_short() && (occupied_[0] | occupied_[1] | occupied_[2]) != 0) refill();
@@ -156,18 +156,18 @@ void EventQueue::sort_into_ready(const Bucket& bucket) {
 
 // A counting sort, for a bucket whose times differ in their last digit alone.
 void EventQueue::count_into_ready(const Bucket& bucket) {
-    constexpr std::size_t kMostEvents = 8 * kChunkEvents;
+    constexpr std::size_t kMaxEvents = 8 * kChunkEvents;
     const auto last_digit = [](const Event& event) { return static_cast<std::size_t>(event.time.ns) % 64; };
     std::array<std::uint16_t, 64> places{};
     std::size_t count = 0;
     for (const Chunk* chunk = bucket.head; chunk != nullptr; chunk = chunk->next) {
         count += bucket.events_of(*chunk).size();
-        if (count > kMostEvents) return spread(bucket);
+        if (count > kMaxEvents) return spread(bucket);
         for (const Event& event : bucket.events_of(*chunk)) ++places[last_digit(event)];
     }
     std::exclusive_scan(places.begin(), places.end(), places.begin(), 0);
 
-    std::array<const Event*, kMostEvents> sorted;
+    std::array<const Event*, kMaxEvents> sorted;
     for (const Chunk* chunk = bucket.head; chunk != nullptr; chunk = chunk->next) {
         for (const Event& event : bucket.events_of(*chunk)) sorted[places[last_digit(event)]++] = &event;
     }
@@ -201,7 +201,7 @@ void EventQueue::for_each(const std::function<void(const Event&)>& visit) const 
     for (const Early& each : early) visit(each.event);
 }
 
-// Events of one time lie in one bucket as they were pushed, and any early ones were pushed after those.
+// Simultaneous events are in one bucket in push order, and any in the early heap were pushed after those.
 std::vector<Event> EventQueue::in_order() const {
     std::vector<Event> events;
     events.reserve(size_);

@@ -14,7 +14,7 @@ namespace hearsay {
 ///
 /// The earliest bucket becomes the sorted `ready` run, whose last time is the horizon. Later events go to the bucket
 /// of the highest base-64 digit in which they differ from the horizon; the few earlier ones go to a small heap.
-/// On their way to a bucket they wait in a short list, since filing many at once lets the processor overlap the work.
+/// New events are buffered in a short list first, since inserting a batch lets the processor overlap the work.
 class EventQueue {
 public:
     [[nodiscard]] bool empty() const { return size_ == 0; }
@@ -59,7 +59,7 @@ public:
         if (is_ready_short()) extend_ready();
     }
 
-    /// An event about `distance` pops away, for prefetching; null if none is at hand.
+    /// An event about `distance` pops away, for prefetching; null if none is ready.
     [[nodiscard]] const Event* upcoming(std::uint32_t distance) const {
         const Chunk* chunk = ready_.head;
         if (chunk == nullptr) return nullptr;
@@ -95,7 +95,7 @@ private:
             return {chunk.events.data(), &chunk == tail ? fill : kChunkEvents};
         }
     };
-    /// Where further events of one time belong.
+    /// The bucket for further events with the same time.
     struct Home {
         Time time{-1};
         Bucket* bucket = nullptr;
@@ -146,7 +146,7 @@ private:
     std::uint32_t read_ = 0;
     Time horizon_;
     std::size_t size_ = 0;
-    Home last_filed_;  ///< lets a burst of one time skip the short list, until the horizon moves
+    Home last_filed_;  ///< lets simultaneous events skip the short list, until the horizon moves
     std::size_t unsorted_count_ = 0;
     std::vector<Early> early_;
     std::uint64_t early_pushes_ = 0;

@@ -8,10 +8,10 @@
 
 namespace hearsay {
 
-/// Goes up whenever an unchanged scenario would give other events or payloads.
+/// Incremented whenever an unchanged scenario would give different events or payloads.
 constexpr int kBehaviourVersion = 3;
 
-/// A hash of a run's first `events` events, at two strictnesses.
+/// Two hashes of a run's first `events` events: one of timing only, and one that includes payloads.
 struct FingerprintMark {
     std::uint64_t events = 0;
     std::uint64_t timing = 0;   ///< what happened, when, where and in which order
@@ -48,7 +48,7 @@ public:
     }
 
     [[nodiscard]] FingerprintMark current() const;
-    /// All that `current` is computed from during a run.
+    /// The inputs from which `current` is computed during a run.
     [[nodiscard]] std::array<std::span<const std::byte>, 3> hashed_words() const {
         return {std::as_bytes(std::span(&closed_, 1)), std::as_bytes(std::span(timing_.data(), fill_)),
                 std::as_bytes(std::span(payloads_.data(), fill_))};

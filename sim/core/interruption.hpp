@@ -5,13 +5,13 @@
 
 namespace hearsay {
 
-/// Thrown through a run that has been asked to stop.
+/// Thrown to unwind a run that has been asked to stop.
 struct Interrupted : std::exception {};
 
 /// Long loops outside the kernel call this often. It throws if the user has asked to stop.
 void heed_interruption();
 
-/// While it lives, `heed_interruption` on this thread calls `check`, at most twenty times a second.
+/// While it exists, `heed_interruption` on this thread calls `check`, at most twenty times a second.
 class InterruptionScope {
 public:
     explicit InterruptionScope(std::function<void()> check);

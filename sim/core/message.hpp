@@ -8,18 +8,18 @@
 
 namespace hearsay {
 
-/// What a sender said once. Every receiver of a broadcast shares it, and it is hashed once.
+/// One sent message. Every receiver of a broadcast shares it, and it is hashed once.
 struct alignas(64) Message {
     std::uint32_t round = 0;
-    std::uint32_t sender = 0;       ///< set by those whose receivers keep it for later
+    std::uint32_t sender = 0;       ///< set only where receivers keep the message for later
     std::uint32_t phase : 8 = 0;    ///< which exchange of the round, or which kind of asynchronous message
-    std::uint32_t serial : 24 = 0;  ///< tells apart a sender's messages of one round and phase
+    std::uint32_t serial : 24 = 0;  ///< distinguishes a sender's messages in one round and phase
     std::uint32_t holders = 0;
     Bits bits;
     std::uint64_t digest = 0;
     Payload payload;
 
-    /// The phase of the draws that decide its fate.
+    /// The phase in the keys of its random draws, such as loss and latency.
     [[nodiscard]] std::uint32_t draw_phase() const { return std::uint32_t{serial} << 8U | std::uint32_t{phase}; }
     void visit(StateVisit& state);
 };

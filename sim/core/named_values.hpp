@@ -20,7 +20,7 @@ public:
     void set(std::string_view name, Value value);
     /// Adds a sentence to `notes`.
     void note(std::string sentence);
-    /// Takes the other's values, and adds its notes.
+    /// Copies the other's values, and appends its notes.
     void merge(const NamedValues& other);
     [[nodiscard]] const Value* find(std::string_view name) const;
     /// Removes a value and returns it.

@@ -43,7 +43,7 @@ void Simulator::cancel(TimerId timer) {
 
 void Simulator::postpone_timer(const Event& timer, Time until) {
     const std::uint32_t slot = timer.signal.slot;
-    ensure(!free_timers_.empty() && free_timers_.back() == slot, "only the timer in hand can be postponed");
+    ensure(!free_timers_.empty() && free_timers_.back() == slot, "only the current timer can be postponed");
     free_timers_.pop_back();
     timers_[slot] = {timers_[slot].generation - 1, true};
     signal(until, kTimerEvent, timer.node, timer.round(), timer.detail(), timer.peer, slot);
@@ -62,7 +62,7 @@ void Simulator::start() {
 }
 
 void Simulator::run(Time until, std::uint64_t event_limit) {
-    // Fetching ahead pays only once the agents outgrow the cache.
+    // Prefetching helps only once the agents no longer fit in the cache.
     const bool agents_miss_cache = agents_.size() > 2000;
     event_limit_ = event_limit;
     is_paused_ = false;
@@ -93,7 +93,7 @@ void Simulator::meet_timer(const Event& timer) {
     if (claim_timer(timer.signal.slot)) dispatch(timer);
 }
 
-// Once nothing else is left at their time, the deadlines of that time fire one after another.
+// Deadlines fire in order, after all other events with the same time.
 bool Simulator::fire_waiting_deadline() {
     const Event timer = waiting_deadlines_[fired_deadlines_];
     if (fired_deadlines_ == 0 && !queue_.empty() && queue_.next_time() == timer.time) return false;

@@ -39,7 +39,7 @@ public:
     Simulator& operator=(const Simulator&) = delete;
     ~Simulator();
 
-    /// Creates the next node's agent. Agents lie side by side in memory.
+    /// Creates the next node's agent. Agents are contiguous in memory.
     template <class T, class... Arguments>
     T& spawn(Arguments&&... arguments) {
         T* agent = new (arena_.allocate(sizeof(T), 64)) T(std::forward<Arguments>(arguments)...);
@@ -66,17 +66,17 @@ public:
         queue_.push(event);
     }
     TimerId set_timer(Time delay, NodeId node, std::uint32_t round, std::uint32_t tag);
-    /// A timer that fires after all else that happens at its time, so that what arrives just then is in time.
+    /// A timer that fires after all other events at its time, so a message that arrives at the deadline is on time.
     TimerId set_deadline(Time delay, NodeId node, std::uint32_t round);
     /// Like `signal`, but it can be cancelled. Events of this kind must not use `signal`'s slot.
     TimerId set_alarm(Time at, EventKind kind, NodeId node, std::uint32_t round, std::uint32_t detail = 0,
                       NodeId peer = NodeId::none);
-    /// A cancelled timer leaves no mark on the run. Cancelling one that has fired does nothing.
+    /// A cancelled timer produces no event. Cancelling one that has fired does nothing.
     void cancel(TimerId timer);
-    /// Moves the timer in hand to a later time, under the same id. It must be its handler's first act.
+    /// Moves the current timer to a later time, under the same id. Its handler must call this first.
     void postpone_timer(const Event& timer, Time until);
 
-    /// Names an earlier event as the cause of what this handler schedules from now on. Returns the one named so far.
+    /// Sets an earlier event as the cause of what this handler schedules from now on. Returns the previous cause.
     std::uint64_t attribute_to(std::uint64_t event) { return std::exchange(cause_, event); }
 
     /// Starts every agent, in node order.
@@ -90,9 +90,9 @@ public:
         is_paused_ = true;
     }
     [[nodiscard]] bool is_paused() const { return is_paused_; }
-    /// Ends the run after the current event. The first outcome stands.
+    /// Ends the run after the current event. Only the first outcome is kept.
     void end(Outcome outcome);
-    /// Turns a run that has ended well into a failed one, for what only its last measurements show.
+    /// Marks a successful run as failed, if its final measurements show a problem.
     void fail_afterwards(Outcome outcome) {
         if (outcome_.value().status == Status::ok) outcome_ = std::move(outcome);
     }
@@ -137,9 +137,9 @@ private:
     std::uint64_t event_limit_ = 0;
     bool is_paused_ = false;
     unsigned cancellable_kinds_ = 0;    ///< a bit for each kind that `set_alarm` has been given
-    std::size_t cancelled_timers_ = 0;  ///< that are still in the queue
+    std::size_t cancelled_timers_ = 0;  ///< those still in the queue
     std::vector<Event> waiting_deadlines_;
-    std::size_t fired_deadlines_ = 0;  ///< of those
+    std::size_t fired_deadlines_ = 0;  ///< within `waiting_deadlines_`
     std::optional<Outcome> outcome_;
     std::vector<Agent*> agents_;
     std::vector<Observer*> observers_;

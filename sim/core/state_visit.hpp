@@ -70,7 +70,7 @@ public:
         pass(value);
         if constexpr (sizeof...(more) > 0) keep(more...);
     }
-    /// A field that is rebuilt from the scenario and not loaded. Loading fails with `complaint` if it has changed.
+    /// A field that is rebuilt from the scenario, not loaded. Loading fails with `complaint` if it has changed.
     template <class T>
     void require_same(std::string_view name, const T& value, const char* complaint) {
         T stored = value;

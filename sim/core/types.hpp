@@ -6,7 +6,7 @@
 
 namespace hearsay {
 
-/// An instant or a span of simulated time, in whole nanoseconds.
+/// A point in simulated time or a duration, in whole nanoseconds.
 struct Time {
     std::int64_t ns = 0;
 

@@ -20,12 +20,12 @@ namespace {
 bool is_zip(std::string_view bytes) { return bytes.starts_with("PK\x03\x04"); }
 
 bool is_tar(std::string_view bytes) {
-    constexpr std::size_t kPlaceOfMagic = 257;
-    return bytes.size() >= 512 && bytes.substr(kPlaceOfMagic).starts_with("ustar") && bytes[kPlaceOfMagic - 1] == 0;
+    constexpr std::size_t kMagicOffset = 257;
+    return bytes.size() >= 512 && bytes.substr(kMagicOffset).starts_with("ustar") && bytes[kMagicOffset - 1] == 0;
 }
 
 /// Folders, and what macOS adds to an archive.
-bool is_no_data(archive_entry* entry, const std::string& name) {
+bool is_metadata(archive_entry* entry, const std::string& name) {
     const std::string base = name.substr(name.rfind('/') + 1);
     return archive_entry_filetype(entry) != AE_IFREG || name.starts_with("__MACOSX/") || base.starts_with("._") ||
            base == ".DS_Store";
@@ -59,7 +59,7 @@ std::map<std::string, std::string> unpack(std::string_view bytes, const std::str
     const Utf8Locale locale;
     const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
     const auto require = [&](bool holds) {
-        if (!holds) throw InputError(file + ": the packed data is cut off or damaged: download it again");
+        if (!holds) throw InputError(file + ": the compressed data is cut off or damaged: download it again");
     };
     if (is_zip(bytes)) {
         archive_read_support_format_zip_seekable(reader.get());
@@ -82,7 +82,7 @@ std::map<std::string, std::string> unpack(std::string_view bytes, const std::str
         require(status >= ARCHIVE_WARN);
         const char* given = archive_entry_pathname(entry);
         std::string name = given != nullptr ? given : "";
-        if (is_no_data(entry, name)) continue;
+        if (is_metadata(entry, name)) continue;
         if (members.contains(name)) name += fmt::format(" ({})", members.size());
         std::string& member = members[name];
         while (const la_ssize_t count = archive_read_data(reader.get(), piece.data(), piece.size())) {

@@ -8,7 +8,7 @@
 
 struct archive;
 
-// Packed files. `file` names the bytes in errors.
+// Compressed files and archives. `file` is the name used in errors.
 namespace hearsay {
 
 /// Whether these are the bytes of a bzip2, xz, zip or tar file.
@@ -20,7 +20,7 @@ std::map<std::string, std::string> unpack(std::string_view bytes, const std::str
 /// The only file inside.
 std::string unpack_one(std::string_view bytes, const std::string& file);
 
-/// Writes a zip file, which is the same whenever the same members are added in the same order.
+/// Writes a reproducible zip file: the same members in the same order give the same bytes.
 class ZipWriter {
 public:
     explicit ZipWriter(std::function<void(std::string_view)> write);

@@ -16,7 +16,7 @@ public:
 
     void write(std::string_view bytes);
     void commit();
-    /// The same, unless the file exists. Returns whether it did not.
+    /// Commits unless the file exists. Returns whether it committed.
     bool commit_if_new();
 
 private:
@@ -30,7 +30,7 @@ private:
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 void make_folder(const std::filesystem::path& path);
 
-/// A new folder, removed with all that it holds.
+/// A temporary folder, removed with its contents on destruction.
 class TemporaryFolder {
 public:
     TemporaryFolder();

@@ -8,17 +8,17 @@
 
 namespace hearsay {
 
-/// What a reader has used of a table or an archive, so that nothing else need be passed on with the results.
+/// The part of a table or an archive that a reader used, so that only this part is shared with the results.
 struct FilePart {
-    /// Of a table that stands at its first row of data. Empty if these columns are all that it has.
+    /// `table` must be at its first data row. Empty if these are all of its columns.
     static std::optional<FilePart> of_table(const TextTable& table, Lines header, std::set<std::size_t> columns);
     static FilePart from_json(const Json& stored);
     [[nodiscard]] Json to_json() const;
 
-    /// The file with that part alone. A table keeps its shape and its header, and has NA in the other columns.
+    /// The file reduced to this part. A table keeps its shape and its header, and has NA in the other columns.
     [[nodiscard]] std::string excerpt(std::string bytes, const std::string& file) const;
 
-    std::set<std::string> members{};  ///< of an archive; empty for a table
+    std::set<std::string> members{};  ///< archive members; empty for a table
 
     std::set<std::size_t> columns{};
     Lines header{};
@@ -26,7 +26,7 @@ struct FilePart {
     TableFormat format{};
 };
 
-/// What two readers have used together. An empty part stands for the whole file.
+/// The union of two parts. An empty part means the whole file.
 std::optional<FilePart> unite(std::optional<FilePart> first, const std::optional<FilePart>& second);
 
 }  // namespace hearsay

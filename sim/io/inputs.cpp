@@ -44,7 +44,7 @@ std::string read_decompressed(const std::string& path) {
         bytes.resize(size + kStep);
         count = gzread(file.get(), &bytes[size], kStep);
         bytes.resize(size + static_cast<std::size_t>(std::max(count, 0)));
-        // After every read, since zlib 1.3.2 forgets a sudden end at the next one.
+        // Checked after every read, since zlib 1.3.2 clears a truncation error at the next one.
         int error = Z_OK;
         gzerror(file.get(), &error);
         if (error != Z_OK)

@@ -17,7 +17,7 @@ namespace hearsay {
 /// A file's bytes. Fails, naming the file, if it cannot be read or is larger than `limit`.
 std::string read_file(const std::string& path, std::size_t limit);
 
-/// The same, decompressed if the file is packed with gzip, bzip2 or xz, or is the only one in a zip or tar archive.
+/// A file's bytes, decompressed if it is gzip, bzip2 or xz, or a zip or tar archive with a single member.
 std::string read_decompressed(const std::string& path);
 
 struct InputFile {
@@ -40,19 +40,19 @@ struct InputStore {
     std::map<std::string, Loaded> loaded;
 };
 
-/// One run's way to files. It notes the hash of each that the run depends on.
+/// A run's access to input files. It records the hash of each file that the run depends on.
 class Inputs {
 public:
     explicit Inputs(InputStore& store) : store_(store) {}
 
     /// Where a file is: in the store's other folder, if it is there, and otherwise at its path.
     [[nodiscard]] std::string locate(const std::string& path) const;
-    /// A file's bytes as they are. Errors blame `key`.
+    /// A file's raw bytes. Errors name `key`.
     std::string read_raw(const Settings& key, const std::string& path);
-    /// The same, decompressed.
+    /// A file's decompressed bytes.
     std::string read(const Settings& key, const std::string& path);
 
-    /// What `read` returns. Its errors get the scenario's name and this key.
+    /// Returns read(), and prefixes its errors with the scenario's name and this key.
     template <class Read>
     static auto blaming(const Settings& key, Read read) {
         try {
@@ -62,7 +62,7 @@ public:
         }
     }
 
-    /// What parser(text, path) makes of a file. Its errors blame `key` too.
+    /// Returns parser(text, path) for a file. Its errors name `key` too.
     template <class Parser>
     auto parse(const Settings& key, const std::string& path, Parser parser) {
         const std::string text = read(key, path);
@@ -73,14 +73,14 @@ public:
         return parse(key, key.text(), parser);
     }
 
-    /// The same for a text file in any encoding. The parser is given UTF-8.
+    /// Like `parse`, for a text file in any encoding. The parser is given UTF-8.
     template <class Parser>
     auto parse_text(const Settings& key, Parser parser) {
         const std::string text = to_utf8(read(key, key.text()));
         return blaming(key, [&] { return parser(std::string_view(text), key.text()); });
     }
 
-    /// Straight after a file has been read: says that only this part of it is used.
+    /// Records that only this part of the file just read is used.
     void narrow_to(const std::optional<FilePart>& part);
 
     /// What `load` returns, computed once for all runs that give the same `name`.
@@ -89,11 +89,11 @@ public:
         return std::static_pointer_cast<const T>(shared_erased(name, [&] { return std::make_shared<T>(load()); }));
     }
 
-    /// Says what a file was found to hold, as in "5 nodes and 4 edges", so that a misreading shows.
+    /// Reports a file's contents, as in "5 nodes and 4 edges", so that the user can spot a parsing mistake.
     void report(const std::string& path, std::string_view contents);
 
     [[nodiscard]] const std::vector<InputFile>& used() const { return used_; }
-    /// Those reports, as sentences.
+    /// The sentences from `report`.
     [[nodiscard]] const Lines& readings() const { return readings_; }
 
 private:
@@ -105,7 +105,7 @@ private:
     InputStore& store_;
     std::vector<InputFile> used_;
     Lines readings_;
-    std::size_t latest_ = 0;                  ///< the place in `used_` of the file that was read last
+    std::size_t latest_ = 0;                  ///< index in `used_` of the file that was read last
     std::optional<InputFile> before_latest_;  ///< that entry as it was, if the file had been read before
 };
 

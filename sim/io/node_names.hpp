@@ -6,9 +6,8 @@
 
 namespace hearsay {
 
-/// For each of a graph's named nodes, its place among the names in another file, in any letter case. Empty if that file
-/// does not go by the graph's names. Fails at `key` if it has some of them and not others, unless those are mere
-/// numbers.
+/// The index of each graph node among the `names` from another file, ignoring case. Empty if that file does not use the
+/// graph's names. Fails at `key` if it has only some of them, unless those are just numbers.
 std::optional<std::vector<std::size_t>> find_nodes_among(const Lines& names, const Lines& nodes, const Settings& key);
 
 }  // namespace hearsay

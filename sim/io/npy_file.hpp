@@ -8,7 +8,7 @@
 
 namespace hearsay {
 
-/// Numbers that are too many for JSON: a NumPy file of float64 in a run's folder.
+/// An array too large for JSON, stored as a NumPy file of float64 in a run's folder.
 struct NpyFile {
     using RowSource = std::function<std::span<const double>(std::size_t row)>;
 

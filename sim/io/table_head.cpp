@@ -12,7 +12,7 @@ namespace {
 
 enum class RowKind : std::uint8_t { header, data, doubtful };
 
-/// What one column holds in the rows below the current one.
+/// Counts of one column's cells in the rows below the current one.
 struct ColumnBelow {
     std::size_t numbers = 0;
     std::size_t words = 0;
@@ -54,7 +54,7 @@ bool numbers_columns_after_index(const TextTable& table) {
     return names_an_index(table.cell(0)) && table.cell(1) == "0" && table.cell(2) == "1" && has_row_name;
 }
 
-// A header has words where the rows below have numbers. Among words alone, its cells are not met again.
+// A header has text where the rows below have numbers. In an all-text table, its cells do not recur.
 RowKind classify(const TextTable& table) {
     if (numbers_columns_after_index(table)) return RowKind::header;
     const std::vector<ColumnBelow> below = look_below(table);
@@ -72,7 +72,7 @@ RowKind classify(const TextTable& table) {
     return repeated == 0 ? RowKind::header : RowKind::doubtful;
 }
 
-/// A row whose words come again below is data, even if it has a word in place of a number.
+/// A row whose text recurs below is data, even if it has text in place of a number.
 bool may_be_another_header(const TextTable& table) {
     const std::vector<ColumnBelow> below = look_below(table);
     bool is_above_numbers = false;
@@ -134,7 +134,7 @@ TableHead read_head(TextTable& table, std::optional<bool> header, std::string_vi
     if (kind == RowKind::doubtful)
         table.fail(fmt::format("this row may be a header or data: correct it, or {}", remedy));
 
-    // Of several rows of words, the header is the last of the fullest. Titles stand above it, and units below.
+    // Of several text rows, the header is the last with the most filled cells. Titles are above it, units below.
     while (kind == RowKind::header) {
         if (count_filled(table.cells()) >= count_filled(head.names)) head.names = table.cells();
         head.names.resize(table.width());
@@ -146,10 +146,9 @@ TableHead read_head(TextTable& table, std::optional<bool> header, std::string_vi
 }
 
 Parameters table_parameters() {
-    return {{"header", type::boolean(), "Whether a row of names stands above the data; needed only where in doubt",
-             kOptional},
-            {"separator", type::text(), "One character, or comma, semicolon, tab or space; found by itself otherwise",
-             kOptional}};
+    return {{"header", type::boolean(), "Whether the table has a header row; needed only if ambiguous", kOptional},
+            {"separator", type::text(),
+             "Column separator: a character, comma, semicolon, tab or space; detected by default", kOptional}};
 }
 
 TableFormat read_table_format(const Settings& header, const Settings& separator) {

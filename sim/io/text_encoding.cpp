@@ -24,16 +24,16 @@ bool is_utf8(const std::string& bytes) {
     return status != U_INVALID_CHAR_FOUND && bytes.find('\0') == std::string::npos;
 }
 
-// A table that is mostly numbers gives ICU little to go on. Its weak guesses may be wild, even UTF-16, and it cannot
-// tell the Latin code pages apart by a few words. Windows-1252 is the commonest, and keeps every number and separator.
+// A mostly numeric table gives ICU little evidence. Its weak guesses may be far off, even UTF-16, and it cannot tell
+// the Latin code pages apart by a few words. Windows-1252 is the commonest, and keeps every number and separator.
 std::string detect_encoding(const std::string& bytes) {
-    constexpr std::int32_t kLeastConfidence = 50;  // of 100
+    constexpr std::int32_t kMinConfidence = 50;  // of 100
     const std::set<std::string> latin{"ISO-8859-1", "ISO-8859-2", "ISO-8859-9", "windows-1250", "windows-1254"};
     UErrorCode status = U_ZERO_ERROR;
     const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
     ucsdet_setText(detector.getAlias(), bytes.data(), length_for_icu(bytes), &status);
     const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
-    const bool is_sure = match != nullptr && ucsdet_getConfidence(match, &status) >= kLeastConfidence;
+    const bool is_sure = match != nullptr && ucsdet_getConfidence(match, &status) >= kMinConfidence;
     return is_sure && !latin.contains(ucsdet_getName(match, &status)) ? ucsdet_getName(match, &status) : "windows-1252";
 }
 

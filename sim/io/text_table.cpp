@@ -48,7 +48,7 @@ void drop_empty_end(std::vector<std::string>& cells) {
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
 }
 
-/// A row that starts with a spreadsheet's error, such as #N/A, is bad data and no comment.
+/// A row that starts with a spreadsheet error, such as #N/A, is bad data, not a comment.
 bool has_comment_mark(std::string_view line) {
     line = trim(line);
     const auto starts = [&](const char* error) { return line.starts_with(error); };
@@ -126,7 +126,7 @@ TextTable::Layout TextTable::try_separator(char separator) const {
     constexpr std::size_t kSampledRows = 50;
     struct Group {
         std::size_t rows = 0;
-        std::size_t filled = 0;  ///< spreadsheets add empty columns, which are no part of the table
+        std::size_t filled = 0;  ///< excludes the empty columns that spreadsheets add
     };
     std::map<std::size_t, Group> by_length;
     std::size_t leading_numbers = 0;
@@ -163,7 +163,7 @@ bool TextTable::is_inside_names(const Layout& layout) const {
            is_in_most(by_blanks.punctuated_starts);
 }
 
-// The separator is the first that cuts most of the leading rows into equally many cells.
+// The separator is the first that splits most of the leading rows into the same number of cells.
 TextTable::Layout TextTable::find_layout() const {
     Layout best;
     for (const char separator : {'\t', ';', '|', ',', ' '}) {

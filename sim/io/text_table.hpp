@@ -15,11 +15,11 @@ public:
 
     /// The next line that is neither blank nor a comment, untrimmed; empty at the end.
     std::optional<std::string_view> next();
-    /// The same, but comments are not passed over.
+    /// The next non-blank line, including comments.
     std::optional<std::string_view> next_with_comments();
     /// The text from the start of the current line on.
     [[nodiscard]] std::string_view from_current() const { return {current_, rest_.data() + rest_.size()}; }
-    /// Passes over the further lines of a record that starts at the current line and has this many bytes.
+    /// Skips the remaining lines of a record that starts at the current line and has this many bytes.
     void finish_record(std::size_t bytes);
 
     /// Throws an InputError that names the file and the current line.
@@ -36,17 +36,17 @@ private:
     std::size_t number_ = 0;
 };
 
-/// What the user has said of a table. What is left open is read off the text, if that is beyond doubt.
+/// The user's settings for a table. Unset ones are detected from the text, if it is unambiguous.
 struct TableFormat {
-    std::optional<char> separator{};  ///< a space stands for any run of blanks
+    std::optional<char> separator{};  ///< a space means any run of blanks
     std::optional<bool> header{};
     bool starts_with_text = false;  ///< the first column may hold any text, so a leading # need not mark a comment
 };
 
-/// Whether a cell is empty, or says that it has no value in the way of pandas, R, the UCI sets or a spreadsheet.
+/// Whether a cell is empty, or is a missing-value marker of pandas, R, the UCI data sets or a spreadsheet.
 bool is_missing(std::string_view cell);
 
-/// Rows of cells by RFC 4180, with any of the usual separators. Empty rows and comments are passed over.
+/// Rows of cells by RFC 4180, with any of the usual separators. Empty rows and comments are skipped.
 class TextTable {
 public:
     TextTable(std::string_view text, const std::string& file, const TableFormat& format = {});
@@ -59,28 +59,28 @@ public:
     [[nodiscard]] std::string_view cell(std::size_t column) const;
     /// The number of cells that most rows have.
     [[nodiscard]] std::size_t width() const { return width_; }
-    /// Whether the row has that many, empty ones included.
+    /// Whether the row has `width` cells, including empty ones.
     [[nodiscard]] bool is_whole() const { return cells_.size() <= width_ && written_cells_ >= width_; }
     [[nodiscard]] bool starts_with_quote() const { return lines_.from_current().starts_with('"'); }
     [[nodiscard]] bool is_blank_separated() const { return separator_ == ' '; }
-    /// With which the same text gives the same rows.
+    /// The detected format, which parses the same text into the same rows.
     [[nodiscard]] TableFormat format() const { return {separator_, std::nullopt, starts_with_text_}; }
     /// The cells of the last comment above the row, without its mark.
     [[nodiscard]] std::vector<std::string> comment_above() const;
-    /// How many lines have been passed over as comments.
+    /// The number of comment lines skipped so far.
     [[nodiscard]] std::size_t comments() const { return comments_; }
 
     /// A cell's number, if it is one. A comma that does not separate cells is a decimal mark.
     [[nodiscard]] std::optional<double> try_number(std::size_t column) const;
     [[nodiscard]] double number(std::size_t column) const;
-    /// After the last row: fails if the commas in numbers may as well have separated thousands.
+    /// Call after the last row. Fails if the commas in numbers could be thousands separators.
     void check_decimal_marks() const;
 
     [[nodiscard]] std::size_t line() const { return lines_.number(); }
     [[noreturn]] void fail(std::string_view message) const { lines_.fail(message); }
 
 private:
-    /// What one separator makes of the leading rows.
+    /// Statistics of the leading rows when split by one separator.
     struct Layout {
         char separator = ' ';
         std::size_t rows = 0;

@@ -7,13 +7,13 @@
 namespace hearsay {
 namespace {
 
-/// GCC may fuse the multiplications of std::complex, so the two parts lie in arrays of their own.
+/// Separate arrays for the two parts, since GCC may fuse the multiplications of std::complex.
 struct Complexes {
     std::vector<double> real;
     std::vector<double> imaginary;
 };
 
-/// exp(iπk/half) stands at half + k, for each power of two `half`.
+/// exp(iπk/half) is at index half + k, for each power of two `half`.
 Complexes roots_of_unity(std::size_t size) {
     Complexes roots{std::vector<double>(size), std::vector<double>(size)};
     const std::size_t half = size / 2;

@@ -45,7 +45,7 @@ struct Rounding {
     Real scale;
     Real top;
     std::uint32_t* positions;  ///< out: where the level is not zero; writable 16 past the end
-    std::int32_t* levels;      ///< out: those levels, signed; likewise
+    std::int32_t* levels;      ///< out: the signed levels; writable 16 past the end
     Real variance;             ///< out: Σ p(1 − p)
 };
 
@@ -60,7 +60,7 @@ struct Patches {
     std::size_t image_row;
 };
 
-/// One plane of a convolution's outputs, on the way back.
+/// One plane of a convolution's outputs, in the backward pass.
 template <class Real>
 struct Outputs {
     const Real* values;
@@ -77,7 +77,7 @@ struct RealKernels {
     Real (*sum)(const Real* x, std::size_t n);
     void (*dots)(const Dots<Real>& dots);
     void (*product)(const Product<Real>& product);
-    /// The same on rows of bytes, which are never widened in memory.
+    /// Variants for rows of bytes, which are never widened in memory.
     void (*byte_dots)(const Dots<Real, std::uint8_t>& dots);
     void (*byte_product)(const Product<Real, std::uint8_t>& product);
     /// y = a·x
@@ -101,7 +101,7 @@ struct RealKernels {
     std::size_t (*round_randomly)(Rounding<Real>& rounding);
     /// Where the k largest magnitudes are, ascending; ties go to the lower index. Writes 16 past the end.
     void (*largest)(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t k);
-    /// Lists the places, times `factor`, and the slopes of the outputs above `floor`. Writes 16 past the end.
+    /// Lists the indices, times `factor`, and the gradients of the outputs above `floor`. Writes 16 past the end.
     std::size_t (*keep_above)(std::uint32_t* kept_places, Real* kept_slopes, const Outputs<Real>& outputs);
     /// filter += Σ weight · window
     void (*gather_patches)(Real* filter, const Real* image, const Patches<Real>& patches);
@@ -113,7 +113,7 @@ struct RealKernels {
                        std::size_t columns);
 };
 
-/// Over GF(2): each row takes in those of up to 64 sources that its mask picks.
+/// Over GF(2): XORs into each row the sources, up to 64, that its mask selects.
 struct BitProduct {
     std::uint64_t* rows;
     std::size_t count;
@@ -124,13 +124,13 @@ struct BitProduct {
     std::size_t source_count;
 };
 
-/// Over GF(2): the first of some words that span all of the lowest `bits`, and how to make each single bit of them.
+/// Over GF(2): the first words that span the lowest `bits` bits, and the combination that gives each unit vector.
 struct BitBasis {
     const std::uint64_t* words;
     std::size_t count;
     std::size_t stride;
     std::size_t bits;
-    std::uint32_t* chosen;  ///< `bits` places, ascending
+    std::uint32_t* chosen;  ///< `bits` indices, ascending
     std::uint64_t* masks;   ///< 64 of them: by bit, which of the chosen add up to it
 };
 
@@ -148,7 +148,7 @@ struct Kernels {
     std::uint64_t (*sum_of_squares)(const std::uint8_t* bytes, std::size_t n);
     std::uint64_t (*hash)(const void* bytes, std::size_t n);
     void (*add_bit_product)(const BitProduct& product);
-    /// Returns whether there is one.
+    /// Returns whether a basis exists.
     bool (*find_bit_basis)(const BitBasis& basis);
     /// Bit b is the product over GF(2) of the row and plane b, whose word k is planes[8k + b].
     std::uint8_t (*bit_dots)(const std::uint64_t* row, const std::uint64_t* planes, std::size_t words);

@@ -56,7 +56,7 @@ std::uint32_t Random::below(std::size_t bound) {
     return boost::random::uniform_int_distribution<std::uint32_t>(0, static_cast<std::uint32_t>(bound - 1))(*this);
 }
 
-// Marsaglia's polar method.
+// Floyd's sampling algorithm.
 std::vector<std::uint32_t> Random::distinct_below(std::size_t bound, std::size_t count) {
     std::set<std::uint32_t> chosen;
     for (auto last = static_cast<std::uint32_t>(bound - count); last < bound; ++last) {
@@ -65,7 +65,7 @@ std::vector<std::uint32_t> Random::distinct_below(std::size_t bound, std::size_t
     return {chosen.begin(), chosen.end()};
 }
 
-// The numbers that are passed over before the next chosen one are geometric.
+// The gaps between chosen numbers are geometrically distributed.
 void Random::each_with_chance(std::size_t bound, double probability, std::vector<std::uint32_t>& chosen) {
     chosen.clear();
     const double mean_gap = probability < 1 ? -1 / portable::log(1 - probability) : 0;
@@ -77,6 +77,7 @@ void Random::each_with_chance(std::size_t bound, double probability, std::vector
     }
 }
 
+// Marsaglia's polar method.
 double Random::normal() {
     while (true) {
         const double u = 2 * uniform() - 1;

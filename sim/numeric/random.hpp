@@ -9,7 +9,7 @@
 
 namespace hearsay {
 
-/// Says which draws are meant. Streams with different keys are independent.
+/// Identifies a random stream. Streams with different keys are independent.
 struct DrawKey {
     std::uint32_t sender = 0;
     std::uint32_t receiver = 0;
@@ -43,9 +43,9 @@ public:
     bool chance(double probability) { return uniform() < probability; }
     /// Uniform on 0, ..., bound − 1.
     std::uint32_t below(std::size_t bound);
-    /// `count` different ones, ascending, in time that does not depend on the bound (Floyd).
+    /// `count` distinct values below `bound`, ascending, in time that does not depend on the bound.
     std::vector<std::uint32_t> distinct_below(std::size_t bound, std::size_t count);
-    /// Writes those of 0, ..., bound − 1 that are chosen, each on its own, in time that depends on their number alone.
+    /// Chooses each of 0, ..., bound − 1 independently, in time proportional to the number chosen.
     void each_with_chance(std::size_t bound, double probability, std::vector<std::uint32_t>& chosen);
     double normal();
     /// With mean 1.
@@ -75,7 +75,7 @@ private:
     unsigned used_ = 4;
 };
 
-/// The streams of one seed and purpose. It holds no state, so one draw never moves another.
+/// The streams of one seed and purpose. It holds no state, so one draw never affects another.
 class Streams {
 public:
     Streams(std::uint64_t seed, std::string_view purpose);

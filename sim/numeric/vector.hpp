@@ -9,7 +9,7 @@
 
 namespace hearsay {
 
-/// Use Eigen for element-wise arithmetic, and the functions below for sums: Eigen's change with the processor.
+/// Use Eigen for element-wise arithmetic, and the functions below for sums: Eigen's sums depend on the processor.
 template <class Real>
 using Vector = Eigen::Matrix<Real, Eigen::Dynamic, 1>;
 
@@ -39,7 +39,7 @@ void add_scaled(Vector<Real>& y, std::type_identity_t<Real> a, const Vector<Real
     kernels<Real>().add_scaled(y.data(), a, x.data(), span_of(y).size());
 }
 
-/// The same between a model's precision and a sum that is kept in doubles.
+/// y += a · x, between a model's precision and a sum that is kept in doubles.
 template <class Real>
 void add_widened(Vector<double>& y, double a, const Vector<Real>& x) {
     kernels<Real>().add_widened(y.data(), a, x.data(), span_of(y).size());
@@ -55,7 +55,7 @@ struct ScaledVector {
     const Vector<Real>& vector;
 };
 
-/// y = the sum of two or three terms of one length, likewise. y may be among them.
+/// y = the weighted sum of two or three vectors of equal length. y may be one of them.
 template <class Real, std::size_t Count>
 requires(Count == 2 || Count == 3) void set_to_sum(Vector<Real>& y,
                                                    const ScaledVector<std::type_identity_t<Real>> (&terms)[Count]) {

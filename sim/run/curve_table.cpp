@@ -7,8 +7,8 @@ namespace hearsay {
 
 void CurveTable::add(const NamedValues& point) {
     if (columns_.empty()) {
-        for (const auto& [name, figure] : point) {
-            if (std::holds_alternative<double>(figure)) columns_.push_back(name);
+        for (const auto& [name, entry] : point) {
+            if (std::holds_alternative<double>(entry)) columns_.push_back(name);
         }
     }
     auto next = point.begin();

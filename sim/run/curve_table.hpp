@@ -18,7 +18,7 @@ public:
     CurveTable() = default;
     explicit CurveTable(Lines columns) : columns_(std::move(columns)) {}
 
-    /// Takes the point's numbers. The first point names the columns, unless they are known; what it lacks is NaN.
+    /// Appends a point. The first point defines the columns, unless they are set already; missing values are NaN.
     void add(const NamedValues& point);
     /// Whole rows, in order.
     void add(std::span<const double> cells) { cells_.insert(cells_.end(), cells.begin(), cells.end()); }

@@ -11,7 +11,7 @@ namespace hearsay {
 
 void require_metric(const Settings& name, const std::vector<std::string>& offered, std::string_view owner) {
     if (std::ranges::find(offered, name.text()) != offered.end()) return;
-    // A metric that other runs have is no misspelling, and its description says what it takes.
+    // A registered metric is not a misspelling, and its description says what it requires.
     const Component* known = name.registry().find(kMetric.name, name.text());
     const std::string meaning = known != nullptr ? fmt::format(" ({})", known->description) : "";
     const std::string advice = known != nullptr ? list_valid(offered) : suggest(name.text(), offered);

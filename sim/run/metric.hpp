@@ -12,10 +12,10 @@ struct MetricTraits {
 
     const char* unit = "";
     Better better = Better::neither;
-    bool is_cost = false;       ///< counts what a run has spent, so a stop on it is a budget and no target
-    bool is_guarantee = false;  ///< runs combine by their greatest, and it is rounded up
+    bool is_cost = false;       ///< a resource that a run spends, so a stop on it is a budget, not a target
+    bool is_guarantee = false;  ///< runs are combined by their maximum, which is rounded up
     bool is_list = false;
-    bool is_share = false;  ///< runs from 0 to 1
+    bool is_share = false;  ///< a fraction from 0 to 1
     bool is_event = false;  ///< is 0 or 1 in each run, so its mean estimates a probability
 
     /// Whether a target is met from below; empty if that depends on where a run starts.
@@ -32,13 +32,13 @@ inline Component& add_metric(Registry& registry, const char* name, const char* d
     return metric;
 }
 
-/// Of a metric or analysis.NAME. An unknown name has the defaults.
+/// The traits of a metric or analysis.NAME. An unknown name has the defaults.
 inline MetricTraits traits_of(const Registry& registry, std::string_view name) {
     const Component* metric = registry.find(kMetric.name, name.substr(name.find('.') + 1));
     return metric != nullptr ? (*metric->factory(kMetric))() : MetricTraits();
 }
 
-/// Refuses a name that is not among those offered. `owner` is "this run", or the like.
+/// Fails unless the name is in `offered`. `owner` is a phrase such as "this run".
 void require_metric(const Settings& name, const std::vector<std::string>& offered, std::string_view owner);
 
 }  // namespace hearsay

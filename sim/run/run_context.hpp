@@ -15,15 +15,15 @@ struct RunContext {
     unsigned threads = 1;
     bool simulates = true;  ///< false if only the theory is wanted
     /// Choices that another machine might make differently, such as an LP's optimum. A world uses those that it is
-    /// given and adds those that it makes; traces and recorded fingerprints store them.
+    /// given and records those that it makes; traces and recorded fingerprints store them.
     NamedValues pins{};
     /// What expectations, plots and tuning will read, and so must be measured.
     Lines wanted_metrics{};
     std::vector<std::uint32_t> wanted_rounds{};
     std::vector<Target> targets{};
-    std::size_t least_points = 0;               ///< of the curves, whatever `record` says
+    std::size_t least_points = 0;               ///< minimum points per curve; overrides `record`
     std::vector<std::uint32_t> faulty_nodes{};  ///< ascending; the problem leaves them out of f
-    /// What the graph's file calls its nodes: their ids, and then any labels. Other files may go by either.
+    /// Node names from the graph file: ids, then any labels. Other files may use either.
     std::vector<std::shared_ptr<const Lines>> node_names{};
 
     [[nodiscard]] bool is_private() const { return bool(scenario["algorithm"]["privacy"]); }
@@ -35,7 +35,7 @@ struct RunContext {
 };
 
 inline Parameter own_seed() {
-    return {"seed", type::integer(0, 9e15), "Keeps these draws the same in every repeat", kOptional};
+    return {"seed", type::integer(0, 9e15), "Fixed seed, so these draws are the same in every repeat", kOptional};
 }
 
 /// An algorithm builds the world that it runs in.

@@ -21,7 +21,7 @@ struct Frame {
     std::uint64_t checksum;      ///< of that data and the fields above
 };
 
-/// Opens a block's data, and stands again in the index.
+/// Starts a block's data, and is repeated in the index.
 struct BlockInfo {
     std::uint64_t offset = 0;  ///< of the block's frame
     std::uint64_t first_event = 0;
@@ -32,7 +32,7 @@ struct BlockInfo {
     FingerprintMark mark;  ///< after the block's last event
 };
 
-/// Ends a whole trace.
+/// Ends a complete trace.
 struct Trailer {
     std::uint64_t footer_offset;
     std::array<char, 8> magic;

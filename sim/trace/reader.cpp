@@ -156,7 +156,7 @@ bool Reader::read_index() {
     return true;
 }
 
-// Without an index, every frame is read up to the first that is not whole.
+// Without an index, every frame is read up to the first incomplete one.
 void Reader::scan_blocks() {
     for (auto frame = read_frame(header_end_); frame; frame = read_frame(frame->end)) {
         if (frame->type == FrameType::block && frame->data.size() >= sizeof(BlockInfo)) {

@@ -16,17 +16,17 @@ std::vector<EventRecord> decode_block(std::string_view data);
 /// Reads a trace by blocks, holding one at a time.
 class Reader {
 public:
-    /// An event of a kind from `event_kinds` on counts as damage.
+    /// An event kind of `event_kinds` or above is treated as corruption.
     explicit Reader(const std::string& path, std::size_t event_kinds = kEventKinds);
 
     [[nodiscard]] const std::string& path() const { return path_; }
     /// JSON text.
     [[nodiscard]] const std::string& header() const { return header_; }
-    /// JSON text; a trace that is cut off has none.
+    /// JSON text; a truncated trace has none.
     [[nodiscard]] const std::optional<std::string>& footer() const { return footer_; }
     [[nodiscard]] const std::vector<BlockInfo>& blocks() const { return blocks_; }
     [[nodiscard]] std::uint64_t events() const { return blocks_.empty() ? 0 : blocks_.back().mark.events; }
-    /// What is missing, in words, if the trace is cut off.
+    /// Describes what is missing, if the trace is truncated.
     [[nodiscard]] std::optional<std::string> loss() const;
     /// The files that were given in memory.
     std::map<std::string, std::string> inputs();

@@ -156,7 +156,7 @@ void product(const Product<Real, Entry>& p) {
     constexpr std::size_t kWidth = kLanes<Real>;
     constexpr std::size_t kVectors = kManyRegisters ? 4 : 2;
     std::size_t column = 0;
-    // A single row needs more sums side by side to hide the time that an addition takes.
+    // A single row needs more independent sums to hide the latency of an addition.
     for (; p.rows == 1 && column + 6 * kWidth <= p.columns; column += 6 * kWidth) {
         product_tile<Real, 1, 6, false>(p, 0, column, kWidth);
     }
@@ -215,10 +215,14 @@ void weighted_sum(Real* y, const Real* weights, const Real* const* terms, std::s
             n, [=](std::size_t at, std::size_t lanes)
                    __attribute__((always_inline)) { store_first(y + at, (... + each(at, lanes)), lanes); });
     };
-    count == 2 ? add_up(term(0), term(1)) : add_up(term(0), term(1), term(2));
+    if (count == 2) {
+        add_up(term(0), term(1));
+    } else {
+        add_up(term(0), term(1), term(2));
+    }
 }
 
-/// x − x is +0, whose bits are all clear, unless x is infinite or undefined.
+/// x − x is +0, whose bits are all clear, unless x is infinite or NaN.
 template <class Real>
 bool are_finite(const Real* x, std::size_t n) {
     using Bits = Vec<Whole<Real>>;

@@ -6,7 +6,7 @@
 #include "sim/numeric/kernels.hpp"
 #include "sim/numeric/simd/packing.hpp"
 
-// Random words, and what is made of them: noise and stochastic rounding.
+// Random words, and the noise and stochastic rounding derived from them.
 namespace hearsay::HEARSAY_ISA {
 
 using Pairs = Vec<std::uint64_t>;
@@ -32,7 +32,7 @@ Pairs interleave(Pairs even, Pairs odd, std::index_sequence<Lane...> /*lanes*/) 
     return __builtin_shufflevector(even, odd, (First + Lane / 2 + Lane % 2 * sizeof...(Lane))...);
 }
 
-/// Each 64-bit lane carries one block's word in its low half; the high halves hold litter.
+/// Each 64-bit lane carries one block's word in its low half; the high halves hold garbage.
 template <std::size_t Groups>
 void philox_groups(std::uint32_t* words, std::uint64_t key, std::uint32_t first, const std::uint32_t* counter) {
     constexpr std::size_t kBlocks = kLanes<std::uint64_t>;
@@ -160,7 +160,7 @@ struct RoundedLanes {
     Vec<Whole<Real>> goes_up;
 };
 
-/// Where most vectors round to nothing, a first pass lists the others, and a second one packs those alone.
+/// For sparse output: a first pass lists the vectors with a non-zero level, and a second packs only those.
 template <class Real>
 [[gnu::flatten]] std::size_t round_sparsely(const Rounding<Real>& r, LaneSum<Real>& variance) {
     constexpr std::size_t kStretch = 1024;

@@ -5,7 +5,7 @@
 #include "sim/numeric/simd/lanes.hpp"
 #include "sim/numeric/simd/randomness.hpp"
 
-// Selection by bisecting on the bits of the magnitudes, which rise with them. It has no branch to mispredict.
+// Selection by bisection on the magnitudes' bit patterns, which have the same order. It is branch-free.
 namespace hearsay::HEARSAY_ISA {
 
 template <class Real>
@@ -41,7 +41,7 @@ struct Bracket {
     Whole<Real> high;
 };
 
-/// Of the maxima of 16 interleaved groups, the least is reached at least 16 times.
+/// At least 16 values reach the smallest of the maxima of 16 interleaved groups.
 template <class Real>
 Bracket<Real> first_bracket(const Real* x, std::size_t n, std::size_t k) {
     Vec<Whole<Real>> maxima[LaneSum<Real>::kParts] = {};
@@ -50,14 +50,14 @@ Bracket<Real> first_bracket(const Real* x, std::size_t n, std::size_t k) {
             const auto magnitudes = magnitude_bits(x + at, count);
             maxima[part] = magnitudes > maxima[part] ? magnitudes : maxima[part];
         });
-    Whole<Real> least = maxima[0][0];
-    Whole<Real> greatest = 0;
+    Whole<Real> lowest = maxima[0][0];
+    Whole<Real> highest = 0;
     for (std::size_t group = 0; group < 16; ++group) {
         const Whole<Real> maximum = maxima[group / kLanes<Real>][group % kLanes<Real>];
-        least = maximum < least ? maximum : least;
-        greatest = maximum > greatest ? maximum : greatest;
+        lowest = maximum < lowest ? maximum : lowest;
+        highest = maximum > highest ? maximum : highest;
     }
-    return {k <= 16 ? least : 0, greatest + 1};
+    return {k <= 16 ? lowest : 0, highest + 1};
 }
 
 /// The values must be finite.

@@ -68,7 +68,7 @@ bool BandSolver::move_to(std::size_t place) {
     return true;
 }
 
-// Bits are set byte by byte, so that they seldom wait for one another.
+// Bits are set byte by byte, so that the stores seldom depend on one another.
 void BandSolver::enter(std::uint64_t id, const std::uint8_t* symbol) {
     std::uint64_t* row = add_waiting_row();
     for (const Ring& ring : rings_) {
@@ -88,7 +88,7 @@ void BandSolver::enter(std::uint64_t id, const std::uint8_t* symbol) {
     }
 }
 
-// The oldest rows become the pivots, so a row that says nothing new soon turns to zero and is dropped.
+// The oldest rows become the pivots, so a linearly dependent row soon becomes zero and is dropped.
 void BandSolver::remove_chosen(std::span<const std::uint32_t> chosen) {
     std::size_t first_kept = chosen.back() + std::size_t{1};
     for (std::size_t number = first_kept; number-- > 0;) {
@@ -145,8 +145,8 @@ std::vector<Bytes> BandSolver::solve() {
     return sources;
 }
 
-// Going back, a word stands for the panel that was solved in its place last. Single bytes are kept as eight planes of
-// bits, so that a word costs eight operations and not one for each term.
+// In back substitution, a word refers to the panel last solved at its position. Single bytes are kept as eight bit
+// planes, so that a word costs eight operations and not one per term.
 void BandSolver::substitute_bytes(std::vector<Bytes>& sources) {
     std::vector<Line> solved(symbol_word_);
     for (std::size_t left = panels_.size(); left-- > 0;) {

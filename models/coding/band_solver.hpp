@@ -15,25 +15,25 @@ public:
     struct alignas(64) Line {
         std::array<std::uint64_t, 8> words;
     };
-    /// For the pivots. Fresh memory costs a fifth of a large solution, so solvers use the same in turn.
+    /// Scratch space for the pivots. Solvers reuse it, since fresh memory costs a fifth of a large solution's time.
     using Room = std::vector<Line>;
 
-    /// For the blocks that are unknown, which must outlive it.
+    /// `codes` are the unknown blocks, and must outlive the solver.
     BandSolver(std::span<const RatelessCode> codes, Room& room);
 
-    /// Goes on to a later place of the stream. Returns false if an unknown can no longer be found.
+    /// Advances to a later position in the stream. Returns false if an unknown can no longer be solved.
     bool move_to(std::size_t place);
-    /// Takes a coded symbol of that place.
+    /// Adds a coded symbol at the current position.
     void enter(std::uint64_t id, const std::uint8_t* symbol);
-    /// After the last one: each block's source, or none if the symbols were too few.
+    /// Call after the last symbol. Returns each block's source, or nothing if there were too few symbols.
     std::vector<Bytes> solve();
 
 private:
     struct Ring {
         const RatelessCode* code;
         std::size_t first_word;
-        std::size_t open_panel = 0;  ///< the first
-        std::size_t open_word = 0;   ///< its place in the ring
+        std::size_t open_panel = 0;  ///< the first open panel
+        std::size_t open_word = 0;   ///< its index in the ring
         std::size_t window_symbols = 0;
     };
     struct Panel {
@@ -56,7 +56,7 @@ private:
     std::vector<Ring> rings_;
     std::size_t symbol_bytes_;
     std::size_t symbol_word_ = 0;  ///< where a row's symbol begins
-    std::size_t lines_;            ///< of a row
+    std::size_t lines_;            ///< cache lines per row
     std::vector<Line> waiting_;    ///< the oldest first
     std::size_t first_waiting_ = 0;
     Room& pivots_;  ///< each gives one unknown from those of later panels

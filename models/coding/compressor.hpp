@@ -16,11 +16,11 @@ struct NotFinite : std::exception {};
 
 struct Compressed {
     Bits bits;                ///< the length of the real encoder's output
-    double nominal_bits = 0;  ///< as the thesis counts
+    double nominal_bits = 0;  ///< by the thesis's formula
     double variance = 0;      ///< E‖C(x) − x‖²
 };
 
-/// Room to work in, so that compressing allocates nothing.
+/// Scratch space, so that compressing allocates nothing.
 template <class Real>
 struct CodecScratch {
     std::vector<std::uint32_t> words;
@@ -30,7 +30,7 @@ struct CodecScratch {
 };
 
 /// Packing bits costs more than a learning step, so a run passes on the values that a decoder would give and counts
-/// their encoded length. The tests hold `compress` to `encode` and `decode`.
+/// their encoded length. The tests check `compress` against `encode` and `decode`.
 template <class Real>
 class Compressor {
 public:

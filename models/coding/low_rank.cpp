@@ -7,8 +7,8 @@
 namespace hearsay {
 namespace {
 
-/// Reads a vector row by row as a matrix M, filled up with zeros, and sends P and Q of M ≈ P Qᵀ. P is orthonormal and
-/// Q = Mᵀ P, so this is a projection, whose error is below ‖x‖².
+/// Reshapes a vector row by row into a zero-padded matrix M, and sends P and Q of M ≈ P Qᵀ. P is orthonormal and Q = Mᵀ
+/// P, so this is a projection, whose error is below ‖x‖².
 template <class Real>
 class LowRank final : public Compressor<Real> {
 public:
@@ -64,7 +64,7 @@ private:
                 std::vector<Vector<Real>>(rank, Vector<Real>::Zero(columns))};
     }
 
-    /// Calls visit(row, its first place in the vector, its length).
+    /// Calls visit(row, its offset in the vector, its length).
     template <class Visit>
     static void for_each_row(const Factors& factors, std::size_t size, Visit visit) {
         const std::size_t columns = span_of(factors.right[0]).size();
@@ -72,8 +72,7 @@ private:
             visit(row, row * columns, std::min(columns, size - row * columns));
     }
 
-    /// Gram–Schmidt. A column that the earlier ones all but explain becomes 0, since what is left of it is rounding
-    /// error.
+    /// Gram–Schmidt. A nearly dependent column becomes 0, since its remainder is rounding error.
     static void orthonormalize(std::vector<Vector<Real>>& columns) {
         for (auto column = columns.begin(); column != columns.end(); ++column) {
             const Real before = std::sqrt(squared_norm(*column));
@@ -126,11 +125,11 @@ private:
 void add_low_rank(Registry& registry) {
     add_compressor<LowRank>(
         registry, "low_rank",
-        "Two thin factors of the vector, read as one matrix, by power iteration as in PowerSGD (Vogels, Karimireddy "
+        "Low-rank factors of the vector, reshaped as a matrix, by power iteration as in PowerSGD (Vogels, Karimireddy "
         "and Jaggi, 2019). Each message starts from new random factors",
-        {{"rank", type::integer(1, 1e4), "Of the factors"},
-         {"columns", type::integer(1, limits::kDimension), "Of the matrix; by default it is nearly square", kOptional},
-         {"iterations", type::integer(1, 100), "Of the power method", "1"}});
+        {{"rank", type::integer(1, 1e4), "Rank of the approximation"},
+         {"columns", type::integer(1, limits::kDimension), "Matrix width; nearly square by default", kOptional},
+         {"iterations", type::integer(1, 100), "Number of power iterations", "1"}});
 }
 
 }  // namespace hearsay

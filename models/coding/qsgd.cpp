@@ -57,11 +57,11 @@ template <class Real>
 template <class Visit>
 void Qsgd<Real>::quantize(const Vector<Real>& x, Random& random, CodecScratch<Real>& scratch, Visit visit) const {
     const auto dimension = static_cast<std::size_t>(x.size());
-    if (const std::size_t room = dimension + 64;
-        scratch.levels.size() < room || scratch.words.size() < room || scratch.positions.size() < room) {
-        scratch.words.resize(room);
-        scratch.positions.resize(room);
-        scratch.levels.resize(room);
+    if (const std::size_t capacity = dimension + 64;
+        scratch.levels.size() < capacity || scratch.words.size() < capacity || scratch.positions.size() < capacity) {
+        scratch.words.resize(capacity);
+        scratch.positions.resize(capacity);
+        scratch.levels.resize(capacity);
     }
     // Half a word for each coordinate, and one more word that they share.
     const std::size_t shared = (dimension + 1) / 2;
@@ -141,7 +141,11 @@ void Qsgd<Real>::encode(const Vector<Real>& x, Random& random, BitStream& stream
             for (; !elias_ && next < block.positions[k]; ++next) stream.write(0, 1 + level_bits_);
             stream.write(block.levels[k] < 0 ? 1 : 0, 1);
             const auto magnitude = static_cast<std::uint64_t>(std::abs(block.levels[k]));
-            elias_ ? stream.write_gamma(magnitude) : stream.write(magnitude, level_bits_);
+            if (elias_) {
+                stream.write_gamma(magnitude);
+            } else {
+                stream.write(magnitude, level_bits_);
+            }
             next = block.positions[k] + 1;
         }
         for (; !elias_ && next < block.size; ++next) stream.write(0, 1 + level_bits_);
@@ -171,13 +175,13 @@ template class Qsgd<double>;
 
 Parameters qsgd_parameters() {
     return {{"encoding", type::choice({"elias", "fixed"}),
-             "Elias codes for the non-zero levels, or fixed width for all", R"("elias")"},
-            {"block", type::integer(1), "Coordinates that share a norm; all, if left out", kOptional}};
+             "Level encoding: Elias codes for the non-zero levels, or a fixed width for all", R"("elias")"},
+            {"block", type::integer(1), "Number of coordinates that share a norm; all by default", kOptional}};
 }
 
 void add_quantizers(Registry& registry) {
-    add_compressor<Qsgd>(registry, "qsgd", "Unbiased rounding to multiples of ‖x‖/s",
-                         Parameters{{"levels", type::between(1e-3, 0x1p30), "s; it need not be whole"}} +
+    add_compressor<Qsgd>(registry, "qsgd", "Unbiased stochastic rounding to multiples of ‖x‖/s",
+                         Parameters{{"levels", type::between(1e-3, 0x1p30), "Number of levels s; may be fractional"}} +
                              qsgd_parameters() +
                              Parameters{{"contractive", type::boolean(),
                                          "Divides the output by 1 + min(d/s², √d/s), which makes it biased. By default "

@@ -14,7 +14,7 @@ public:
     /// `settings` gives `encoding` and `block`, and may give `levels` and `contractive`.
     Qsgd(const Settings& settings, std::size_t dimension);
 
-    /// The same with s = 2^bits, up to 2^30.
+    /// A copy with s = 2^bits, up to 2^30.
     [[nodiscard]] Qsgd with_bits(double bits) const;
 
     Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
@@ -51,10 +51,9 @@ private:
     Real levels_ = 1;
     Real top_ = 1;
     unsigned level_bits_ = 1;
-    double nominal_bits_ = 1;  ///< of a coordinate
+    double nominal_bits_ = 1;  ///< per coordinate
 };
 
-/// `encoding` and `block`.
 Parameters qsgd_parameters();
 
 }  // namespace hearsay

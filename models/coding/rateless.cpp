@@ -6,7 +6,7 @@ std::vector<RatelessCode> RatelessCode::for_stream(std::span<const BlockShape> b
                                                    std::uint64_t seed) {
     constexpr std::size_t kWindowPanels = 15;  // with a symbol of one byte, a decoder's row is then two cache lines
     constexpr std::size_t kTermsInFours = 8;
-    constexpr std::size_t kLeastPlacesForRuns = 500;
+    constexpr std::size_t kMinPlacesForRuns = 500;
     std::vector<RatelessCode> codes(blocks.size());
     std::size_t places = 1;
     for (std::size_t at = 0; at < blocks.size(); ++at) {
@@ -25,7 +25,7 @@ std::vector<RatelessCode> RatelessCode::for_stream(std::span<const BlockShape> b
         places = std::max(places, code.panels());
     }
     std::pair<std::size_t, std::size_t> steps{1, 1};
-    while (places >= kLeastPlacesForRuns && steps.second < places) steps = {steps.second, steps.first + steps.second};
+    while (places >= kMinPlacesForRuns && steps.second < places) steps = {steps.second, steps.first + steps.second};
     for (RatelessCode& code : codes) {
         code.places_ = places;
         code.run_steps_ = steps;
@@ -46,7 +46,7 @@ void RatelessCode::add_symbol(std::span<const std::uint8_t> source, std::uint64_
     }
 }
 
-// Ids that are a Fibonacci number apart have neighbouring places, so this order sweeps once along the source.
+// Ids that are a Fibonacci number apart have adjacent positions, so this order sweeps once along the source.
 void RatelessCode::add_run(std::span<const std::uint8_t> source, std::uint64_t first_id, std::uint8_t* out) const {
     const auto [step, length] = run_steps_;
     for (std::size_t done = 0, at = 0; done < length; ++done) {

@@ -21,7 +21,7 @@ inline void xor_bytes(std::uint8_t* target, const std::uint8_t* source, std::siz
 /// One of the blocks that a stream mixes.
 struct BlockShape {
     std::size_t symbols;
-    std::size_t least_unknown;  ///< of the receivers that solve for it: the fewest symbols that one solves for in all
+    std::size_t least_unknown;  ///< minimum total of unknown symbols, over the receivers that need this block
 };
 
 /// A rateless erasure code over GF(2) with banded rows: any k coded symbols and a few more give back k source symbols.
@@ -51,16 +51,16 @@ public:
     [[nodiscard]] std::size_t symbols() const { return symbols_; }
     [[nodiscard]] std::size_t symbol_bytes() const { return symbol_bytes_; }
     [[nodiscard]] std::size_t panels() const { return (symbols_ + kPanel - 1) / kPanel; }
-    /// The most that a window has.
+    /// The maximum number of panels in a window.
     [[nodiscard]] std::size_t window_panels() const { return window_panels_; }
 
-    /// The stream's places, and a symbol's among them, are the same for all its blocks.
+    /// The number of positions in the stream, and a symbol's position, are the same for all its blocks.
     [[nodiscard]] std::size_t places() const { return places_; }
     [[nodiscard]] std::size_t place(std::uint64_t id) const {
         const std::uint64_t fraction = id * kGoldenRatio + split_mix(stream_seed_ + (id >> 48U));
         return (fraction >> 32U) * places_ >> 32U;
     }
-    /// Neither of its ends falls as the place rises.
+    /// Both ends of the window are non-decreasing in `place`.
     [[nodiscard]] Window window(std::size_t place) const {
         if (window_panels_ == panels()) return {0, symbols_};
         const std::size_t centre = places_ == panels() ? place : place * panels() / places_;
@@ -86,7 +86,7 @@ public:
     void add_symbol(std::span<const std::uint8_t> source, std::uint64_t id, std::uint8_t* out) const;
     /// How many symbols with consecutive ids are best coded together, so that their windows share what is in cache.
     [[nodiscard]] std::size_t run_length() const { return run_steps_.second; }
-    /// XORs so many into `out`.
+    /// XORs `run_length` consecutive coded symbols into `out`.
     void add_run(std::span<const std::uint8_t> source, std::uint64_t first_id, std::uint8_t* out) const;
 
 private:

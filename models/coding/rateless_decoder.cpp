@@ -8,17 +8,17 @@
 namespace hearsay {
 namespace {
 
-/// The terms are sparse, so the symbols that wait must stay this far from none and from a full window.
+/// The rows are sparse, so the number of pending symbols must stay this far from 0 and from a full window.
 constexpr std::size_t kSparseMargin = 24;
 
 }  // namespace
 
 RatelessDecoder::RatelessDecoder(std::vector<RatelessCode> codes, BandSolver::Room& room)
     : codes_(std::move(codes)), room_(room), at_place_(codes_[0].places()) {
-    constexpr std::size_t kMostSpare = 12;  // each halves the chance that a sweep is in vain
+    constexpr std::size_t kMaxSpare = 12;  // each halves the probability that a sweep fails
     for (const RatelessCode& code : codes_) unknowns_ += code.symbols();
-    next_attempt_ = unknowns_ + std::min(unknowns_ / 2000, kMostSpare);
-    ids_.reserve(unknowns_ + unknowns_ / 100 + kMostSpare);
+    next_attempt_ = unknowns_ + std::min(unknowns_ / 2000, kMaxSpare);
+    ids_.reserve(unknowns_ + unknowns_ / 100 + kMaxSpare);
     symbols_.reserve(ids_.capacity() * codes_[0].symbol_bytes());
     prefer_large_pages(ids_.data(), ids_.capacity() * sizeof(std::uint64_t));
     prefer_large_pages(symbols_.data(), symbols_.capacity());
@@ -29,7 +29,11 @@ bool RatelessDecoder::add(std::uint64_t id, const std::uint8_t* symbol) {
     if (done()) return true;
     ids_.push_back(id);
     const std::size_t width = codes_[0].symbol_bytes();
-    width == 1 ? symbols_.push_back(*symbol) : void(symbols_.insert(symbols_.end(), symbol, symbol + width));
+    if (width == 1) {
+        symbols_.push_back(*symbol);
+    } else {
+        symbols_.insert(symbols_.end(), symbol, symbol + width);
+    }
     if (received() < next_attempt_) return false;
     for (const std::uint64_t uncounted : std::span(ids_).subspan(std::exchange(counted_, received())))
         ++at_place_[codes_[0].place(uncounted)];
@@ -73,14 +77,14 @@ std::size_t RatelessDecoder::shortfall() const {
     return missing + (along.back().left - waiting);
 }
 
-// Each symbol that waits costs time at every panel. So by place, this leaves out those that no later gap calls for.
+// Each pending symbol costs time at every panel. So at each position, this omits those that no later gap needs.
 std::vector<std::uint32_t> RatelessDecoder::worth_taking() const {
-    constexpr std::size_t kLeastWaiting = 96;
+    constexpr std::size_t kMinWaiting = 96;
     constexpr std::size_t kSpare = 48;
     const std::vector<Front> along = fronts();
     std::vector<std::size_t> wanted(along.size(), along.back().left);
     for (std::size_t next = along.size() - 1; next > 0; --next)
-        wanted[next - 1] = along[next].due + std::max(wanted[next], at_place_[next] + kLeastWaiting) - at_place_[next];
+        wanted[next - 1] = along[next].due + std::max(wanted[next], at_place_[next] + kMinWaiting) - at_place_[next];
     std::vector<std::uint32_t> taken = at_place_;
     std::size_t waiting = 0;
     for (std::size_t place = 0; place < along.size(); ++place) {

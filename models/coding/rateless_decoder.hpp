@@ -5,11 +5,10 @@
 
 namespace hearsay {
 
-/// Gathers coded symbols, and solves in one sweep once a count along the stream shows that they should suffice. So its
-/// time and memory are linear in the source's length.
+/// Collects coded symbols, and solves in one sweep once there should be enough. Time and memory are linear.
 class RatelessDecoder {
 public:
-    /// For the blocks of one stream that are unknown.
+    /// `codes` are the unknown blocks of one stream.
     RatelessDecoder(std::vector<RatelessCode> codes, BandSolver::Room& room);
 
     /// Takes a symbol from which the known blocks have been cancelled. Returns whether the others are now known.
@@ -25,10 +24,10 @@ public:
     }
 
 private:
-    /// How the sweep stands at one place of the stream.
+    /// The state of the sweep at one position of the stream.
     struct Front {
-        std::size_t due;   ///< unknowns that no symbol from here on can touch, and those of the place before could
-        std::size_t room;  ///< the most symbols that can usefully wait here
+        std::size_t due;   ///< unknowns that leave the window at this position
+        std::size_t room;  ///< the maximum number of useful pending symbols
         std::size_t left;  ///< unknowns that are still open, or lie ahead
     };
 
@@ -42,7 +41,7 @@ private:
     std::size_t unknowns_ = 0;
     std::vector<std::uint64_t> ids_;
     Bytes symbols_;
-    std::vector<std::uint32_t> at_place_;  ///< how many of the first `counted_` symbols lie there
+    std::vector<std::uint32_t> at_place_;  ///< by position: how many of the first `counted_` symbols
     std::size_t counted_ = 0;
     std::size_t next_attempt_;
     std::size_t failures_ = 0;

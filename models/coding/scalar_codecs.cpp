@@ -114,7 +114,7 @@ private:
     static Real restore(Word kept) { return std::bit_cast<Real>(kept << kMantissa); }
 };
 
-/// Rounds to the nearest number of 16 bits. A value past the greatest becomes that.
+/// Rounds to the nearest 16-bit float. Values out of range are clamped.
 template <class Real>
 class Half final : public Compressor<Real> {
 public:
@@ -141,9 +141,9 @@ public:
 private:
     template <class Short>
     static std::uint16_t round_to(Real value) {
-        const Real greatest = static_cast<float>(std::numeric_limits<Short>::max());
+        const Real max_value = static_cast<float>(std::numeric_limits<Short>::max());
         return Eigen::numext::bit_cast<std::uint16_t>(
-            Short(static_cast<float>(std::clamp(value, -greatest, greatest))));
+            Short(static_cast<float>(std::clamp(value, -max_value, max_value))));
     }
     [[nodiscard]] std::uint16_t round(Real value) const {
         return is_brain_float_ ? round_to<Eigen::bfloat16>(value) : round_to<Eigen::half>(value);
@@ -159,13 +159,14 @@ private:
 }  // namespace
 
 void add_scalar_codecs(Registry& registry) {
-    add_compressor<Plain>(registry, "none", "Every coordinate in the run's precision", {});
-    add_compressor<ScaledSign>(registry, "sign", "‖x‖₁/d and a bit for each coordinate's sign", {});
+    add_compressor<Plain>(registry, "none", "No compression: sends each coordinate at full precision", {});
+    add_compressor<ScaledSign>(registry, "sign", "Sends the scale ‖x‖₁/d and one sign bit per coordinate", {});
     add_compressor<Natural>(registry, "natural",
-                            "Unbiased rounding to a power of two: 9 bits a coordinate, 12 under float64", {});
-    add_compressor<Half>(registry, "half", "The nearest number of 16 bits",
-                         {{"format", type::choice({"float16", "bfloat16"}),
-                           "float16 ends at 65504; bfloat16 has float32's range, and fewer digits", R"("float16")"}});
+                            "Unbiased rounding to a power of two: 9 bits per coordinate, or 12 with float64", {});
+    add_compressor<Half>(
+        registry, "half", "Rounds each coordinate to the nearest 16-bit float",
+        {{"format", type::choice({"float16", "bfloat16"}),
+          "float16 goes up to 65504; bfloat16 has float32's range but less precision", R"("float16")"}});
 }
 
 }  // namespace hearsay

@@ -126,14 +126,14 @@ private:
 }  // namespace
 
 void add_sparsifiers(Registry& registry) {
-    const Parameter k{"k", type::integer(1), "How many coordinates are kept; at most the model's dimension"};
-    add_compressor<TopK>(registry, "top_k", "The k largest coordinates; ties go to the lower index", {k});
+    const Parameter k{"k", type::integer(1), "Number of coordinates kept; at most the model's dimension"};
+    add_compressor<TopK>(registry, "top_k", "Keeps the k largest magnitudes; ties go to the lower index", {k});
     add_compressor<RandK>(
-        registry, "rand_k", "k random coordinates",
+        registry, "rand_k", "Keeps k coordinates chosen at random",
         {k,
-         {"unbiased", type::boolean(), "Multiplies the output by d/k", "false"},
+         {"unbiased", type::boolean(), "Multiplies the output by d/k, which makes it unbiased", "false"},
          {"contractive", type::boolean(),
-          "Undoes that factor. By default it is on in the methods that need a contractive compressor", kOptional}});
+          "Omits the factor d/k. On by default in methods that need a contractive compressor", kOptional}});
 }
 
 }  // namespace hearsay

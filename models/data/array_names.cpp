@@ -9,7 +9,7 @@
 namespace hearsay {
 namespace {
 
-/// Those of the features or of the labels, such as x_test and test_images for the split "test".
+/// Common names of feature or label arrays, such as x_test and test_images for the split "test".
 std::set<std::string> usual_names(bool are_labels, const std::string& split) {
     std::set<std::string> names;
     for (const std::string& word :
@@ -39,7 +39,7 @@ std::array<std::string, 2> choose_arrays(const Lines& names, const ArrayRequest&
         const auto is_partner_in = [&](const char* split) {
             return usual_names(!are_labels, split).contains(plain_name(partner));
         };
-        // The two must be of one split.
+        // Features and labels must come from the same split.
         const bool takes_test_split =
             partner.empty() ? request.wants_test_split && has_test_split : is_partner_in("test");
         const bool is_in_doubt = !partner.empty() && has_test_split && !takes_test_split && !is_partner_in("train");

@@ -13,7 +13,7 @@
 namespace hearsay {
 namespace {
 
-/// Numbers words as they come, and afterwards tells where each stands in sorted order.
+/// Numbers strings in order of appearance, and then gives each one's rank in sorted order.
 class Vocabulary {
 public:
     double number(std::string_view word) {
@@ -25,7 +25,7 @@ public:
         for (const auto& [key, number] : numbers_) words.push_back(key.second);
         return words;
     }
-    /// By the number that a word was given.
+    /// Indexed by the result of `number`.
     [[nodiscard]] Numbers ranks() const {
         Numbers ranks(numbers_.size());
         double rank = 0;
@@ -33,7 +33,7 @@ public:
         return ranks;
     }
     /// Two words that differ in letter case alone.
-    [[nodiscard]] std::optional<std::pair<std::string, std::string>> twins() const {
+    [[nodiscard]] std::optional<std::pair<std::string, std::string>> case_variants() const {
         const auto found =
             std::ranges::adjacent_find(numbers_, {}, [](const auto& entry) { return entry.first.first; });
         if (found == numbers_.end()) return std::nullopt;
@@ -44,7 +44,7 @@ private:
     std::map<std::pair<std::string, std::string>, double> numbers_;  ///< sorted without regard to case first
 };
 
-/// Whether the row is 0, 1, 2, ... and perhaps a last word: the header that pandas writes for columns without names.
+/// Whether the row is 0, 1, 2, ... and perhaps a final name: the header that pandas writes for unnamed columns.
 bool may_number_the_columns(const TextTable& table) {
     std::size_t counted_columns = 0;
     while (table.cell(counted_columns) == std::to_string(counted_columns)) ++counted_columns;
@@ -86,11 +86,11 @@ public:
         table_.check_decimal_marks();
         if (label_texts_.empty()) table_.fail("every row has a missing value: ignore the columns that are empty");
         refuse_row_numbers(first_row);
-        settle_labels();
-        settle_categories();
-        settle_owners();
+        finalize_labels();
+        finalize_categories();
+        finalize_owners();
         if (dropped_ > 0) data_.remarks.push_back(counted(dropped_, "row") + " with a missing value left out");
-        if (table_.comments() > 0) data_.remarks.push_back(counted(table_.comments(), "comment line") + " passed over");
+        if (table_.comments() > 0) data_.remarks.push_back(counted(table_.comments(), "comment line") + " skipped");
         return std::move(data_);
     }
 
@@ -192,7 +192,7 @@ private:
         return name == nullptr || !options_.is_test_data || !columns_named(head_.names, {plain_name(*name)}).empty();
     }
 
-    /// Numbers come in their own order, and before words.
+    /// Numeric owners sort by value, and before text.
     void add_owner() {
         if (is_missing(table_.cell(*owner_)))
             table_.fail("the partition's column is empty here: say whose row this is");
@@ -201,7 +201,7 @@ private:
         row_owners_.push_back(&owner_ranks_[key]);
     }
 
-    void settle_owners() {
+    void finalize_owners() {
         std::uint32_t next = 0;
         for (auto& [key, rank] : owner_ranks_) {
             rank = next++;
@@ -264,26 +264,26 @@ private:
 
     /// A first column that counts the rows is likelier an index than a feature, unless its name says otherwise.
     void refuse_row_numbers(const TextTable& first_row) const {
-        constexpr std::size_t kTellingRows = 5;
+        constexpr std::size_t kMinRows = 5;
         const std::set<std::string> index_names{"index", "idx", "id", "row", "level_0", "...1", "x"};
         const bool is_open = !options_.ignored && options_.features.empty() && !vocabularies_.contains(0);
         const bool has_own_name =
             !head_.names.empty() && (head_.names[0] == "x" || !index_names.contains(plain_name(head_.names[0])));
         if (!is_open || has_own_name || features_.size() < 2 || features_[0] != 0) return;
         const bool is_pandas_index = !head_.names.empty() && (head_.names[0] == "index" || head_.names[0] == "level_0");
-        if (is_pandas_index || (counts_rows_ && data_.rows() + dropped_ >= kTellingRows))
+        if (is_pandas_index || (counts_rows_ && data_.rows() + dropped_ >= kMinRows))
             first_row.fail(
                 R"(the first column numbers the rows: set "ignore" to [0] if it is an index, or to [] if not)");
     }
 
-    void settle_labels() {
+    void finalize_labels() {
         const auto words = static_cast<std::size_t>(
             std::ranges::count_if(data_.labels, [](double label) { return std::isnan(label); }));
         const bool are_declared = vocabularies_.contains(label_) || !options_.classes.empty();
         if (words == 0 && options_.classes.empty()) return;
         if (!are_declared && 2 * words < data_.rows()) {
             first_word_label_->fail(
-                fmt::format(R"(the label "{:.40}" is no number, as the others are: correct it, or list )"
+                fmt::format(R"(the label "{:.40}" is not a number, unlike the others: correct it, or list )"
                             R"(the labels under "classes")",
                             first_word_label_->cell(label_)));
         }
@@ -292,10 +292,10 @@ private:
         const Numbers ranks = names.ranks();
         for (double& label : data_.labels) label = ranks[static_cast<std::size_t>(label)];
         data_.label_names = names.sorted();
-        remark_on_twins(names, "classes");
+        remark_on_case_variants(names, "classes");
     }
 
-    void settle_categories() {
+    void finalize_categories() {
         for (std::size_t at = 0; at < features_.size(); ++at) {
             const auto words = vocabularies_.find(features_[at]);
             if (words == vocabularies_.end()) continue;
@@ -305,14 +305,14 @@ private:
                 if (!std::isnan(value)) value = static_cast<Real>(ranks[static_cast<std::size_t>(value)]);
             }
             data_.categories[at] = words->second.sorted();
-            remark_on_twins(words->second, "categories");
+            remark_on_case_variants(words->second, "categories");
         }
     }
 
-    void remark_on_twins(const Vocabulary& words, const char* what) {
-        if (const auto twins = words.twins()) {
+    void remark_on_case_variants(const Vocabulary& words, const char* what) {
+        if (const auto case_variants = words.case_variants()) {
             data_.remarks.push_back(fmt::format(R"("{:.40}" and "{:.40}" differ in letter case alone, and are two {})",
-                                                twins->first, twins->second, what));
+                                                case_variants->first, case_variants->second, what));
         }
     }
 
@@ -329,7 +329,7 @@ private:
     std::optional<TextTable> first_word_label_;
     std::size_t dropped_ = 0;
     double first_number_ = 0;
-    bool counts_rows_ = true;  ///< the first column does
+    bool counts_rows_ = true;  ///< whether the first column is a row counter
     Dataset<Real> data_{};
 };
 

@@ -6,7 +6,7 @@
 #include "models/data/dataset.hpp"
 #include "sim/io/text_table.hpp"
 
-// Parsers of data files. `file` names the bytes in errors.
+// Parsers of data files. `file` is the name used in errors.
 namespace hearsay {
 
 /// An array of numbers in row-major order; unsigned bytes stay bytes.
@@ -34,7 +34,7 @@ void append_leaf(std::string_view text, const std::string& file, std::map<std::s
 /// A column's name, or its number; negative numbers count from the end.
 using ColumnChoice = std::variant<std::string, long>;
 
-/// What becomes of a row that lacks a value. `mean` leaves NaN in its place.
+/// How to handle a row with a missing value. `mean` leaves NaN in its place.
 enum class Missing : std::uint8_t { refuse, drop, mean };
 
 struct CsvOptions {
@@ -42,9 +42,9 @@ struct CsvOptions {
     std::optional<std::vector<ColumnChoice>> ignored{};
     std::vector<ColumnChoice> features{};  ///< all other columns, if empty
     std::vector<ColumnChoice> categorical{};
-    std::optional<ColumnChoice> owner{};  ///< says whose each row is
+    std::optional<ColumnChoice> owner{};  ///< the column that names each row's owner
     bool is_test_data = false;  ///< so it may lack the owners and the ignored columns, if they are chosen by name
-    Lines classes{};            ///< labels that are declared as words
+    Lines classes{};            ///< declared text labels
     Missing missing = Missing::refuse;
     TableFormat format{};
 };

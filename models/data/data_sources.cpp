@@ -65,15 +65,15 @@ Data<Real> from_arrays(const Settings& settings, RunContext& context, const char
 
 bool is_test_data(const Settings& settings) { return settings.path().ends_with("test_data"); }
 
-/// A key that says how to read the file. `test_data` inherits it from `data`, if the two are of one type.
+/// A format option. `test_data` inherits it from `data`, if the two have the same type.
 Settings reading_key(const Settings& settings, const RunContext& context, const char* key) {
     const Settings training = context.scenario["problem"]["data"];
     const bool inherits = is_test_data(settings) && !settings[key] && training.type() == settings.type();
     return inherits && training[key] ? training[key] : settings[key];
 }
 
-/// Runs that give the same name read the same rows.
-std::string name_of_reading(const Settings& settings, const RunContext& context) {
+/// A cache key: runs with the same key read the same rows.
+std::string data_cache_key(const Settings& settings, const RunContext& context) {
     return settings.dump() + (is_test_data(settings) ? context.scenario["problem"]["data"].dump() : "");
 }
 
@@ -127,7 +127,7 @@ Data<Real> from_npz(const Settings& settings, RunContext& context) {
         const bool are_images = features.shape.size() > 2;
         return join_arrays<Real>(settings, std::move(features), labels, are_images);
     };
-    return first_rows<Real>(settings, path, {load_once<Real>(context, name_of_reading(settings, context), load)});
+    return first_rows<Real>(settings, path, {load_once<Real>(context, data_cache_key(settings, context), load)});
 }
 
 template <class Real>
@@ -185,7 +185,7 @@ Data<Real> from_csv(const Settings& settings, RunContext& context) {
         context.inputs.narrow_to(rows.used_part);
         return rows;
     };
-    const std::string name = name_of_reading(settings, context) + partition["column"].dump();
+    const std::string name = data_cache_key(settings, context) + partition["column"].dump();
     return first_rows<Real>(settings, settings["path"].text(), {load_once<Real>(context, name, load)});
 }
 
@@ -277,7 +277,6 @@ Data<Real> from_named_set(const Settings& settings, RunContext& context, const N
         {split("train"), reads_test_split ? split("t10k") : nullptr, 0, set.mean, set.deviation, true});
 }
 
-// The thesis's 4.3.2: features U(0, 1), a true model U(−1, 1), and noise U(0, 0.1).
 template <class Real>
 Data<Real> synthetic_regression(const Settings& settings, RunContext& context) {
     const std::size_t rows = settings["samples"].count();
@@ -305,77 +304,75 @@ void add_source(Registry& registry, const char* name, const char* description, c
 }
 
 void add_file_sources(Registry& registry, const Parameter& samples) {
-    const Parameter path{"path", type::path(), "The file, perhaps compressed"};
-    const Parameter labels{"labels", type::path(), "A file with a label or target for each row"};
+    const Parameter path{"path", type::path(), "Path of the data file, which may be compressed"};
+    const Parameter labels{"labels", type::path(), "Path of a file with one label or target per row"};
     const Type count = type::integer(1, limits::kDimension);
-    const Parameter features{"features", count, "How many there are; the file is held to it", kOptional};
+    const Parameter features{"features", count, "Expected number of features; checked against the file", kOptional};
     const Type label_list = type::list(type::either({type::number(), type::text()}), 2, 1e4);
     const Parameters common{
         samples,
         {"classes", type::either({type::integer(2, 1e4), label_list}),
-         "Their number, for labels from 0; or the labels in their order. By default those in the rows", kOptional},
-        {"standardize", type::boolean(), "Scales each feature to mean 0 and deviation 1 over the training rows",
+         "Number of classes (labels from 0), or an ordered list of labels; inferred by default", kOptional},
+        {"standardize", type::boolean(), "Scales each feature to mean 0 and variance 1 over the training rows",
          kOptional}};
     add_source(registry, "idx", "Files in MNIST's format; pixels are divided by 255",
-               Parameters{{"images", type::path(), "The file of images"}, labels, features} + common,
+               Parameters{{"images", type::path(), "Path of the image file"}, labels, features} + common,
                []<class Real>(Real, const Settings& settings, RunContext& context) {
                    return from_arrays<Real>(settings, context, "images", parse_idx);
                });
     add_source(registry, "npy", "NumPy arrays; images of uint8 are divided by 255",
                Parameters{{"features", type::path(),
-                           "An array of shape (N, d), (N, height, width) or (N, channels, height, width)"},
+                           "Path of an array of shape (N, d), (N, height, width) or (N, channels, height, width)"},
                           labels} +
                    common,
                []<class Real>(Real, const Settings& settings, RunContext& context) {
                    return from_arrays<Real>(settings, context, "features", parse_npy);
                });
     add_source(
-        registry, "npz", "Two such arrays in a file from numpy.savez",
+        registry, "npz", "Feature and label arrays in one file from numpy.savez",
         Parameters{
-            {"path", type::path(), "The file"},
+            {"path", type::path(), "Path of the .npz file"},
             {"features", type::either({count, type::text()}),
-             "That array's name, unless it is a usual one such as X or x_train; or the number of features", kOptional},
-            {"labels", type::text(), "That array's name, unless it is a usual one such as y", kOptional}} +
+             "Name of the feature array (X, x_train etc. are detected), or the number of features", kOptional},
+            {"labels", type::text(), "Name of the label array; common names such as y are detected", kOptional}} +
             common,
         []<class Real>(Real, const Settings& settings, RunContext& context) {
             return from_npz<Real>(settings, context);
         });
-    add_source(
-        registry, "libsvm", "Lines of LABEL INDEX:VALUE ..., kept sparse",
-        Parameters{path, {"features", count, "How many there are; by default the largest index", kOptional}} + common,
-        []<class Real>(Real, const Settings& settings, RunContext& context) {
-            return from_libsvm<Real>(settings, context);
-        });
+    add_source(registry, "libsvm", "LIBSVM text format (LABEL INDEX:VALUE ...), stored as sparse rows",
+               Parameters{path, {"features", count, "Feature count; by default the largest index", kOptional}} + common,
+               []<class Real>(Real, const Settings& settings, RunContext& context) {
+                   return from_libsvm<Real>(settings, context);
+               });
     const Type column = type::either({type::integer(-1e9), type::text()});
     add_source(
-        registry, "csv", "A table with a row for each sample; labels may be words",
-        Parameters{path,
-                   {"label", column,
-                    "The label column's name or number, where −1 is the last. By default a column called label or "
-                    "target, or else the last",
-                    kOptional},
-                   {"ignore", type::list(column), "Columns that are not features, such as names or notes", kOptional},
-                   {"features", type::either({count, type::list(column, 1)}),
-                    "The columns to use; or the number of features, to which the file is held", kOptional},
-                   {"categorical", type::list(column), "Columns of words: each word becomes a feature that is 0 or 1",
-                    kOptional},
-                   {"missing", type::choice({"drop", "mean"}),
-                    "Leaves out rows with a missing value, or fills in the column's mean; by default they are refused",
-                    kOptional}} +
+        registry, "csv", "A CSV table with one row per sample; labels may be text",
+        Parameters{
+            path,
+            {"label", column,
+             "Name or number of the label column, where −1 is the last. By default the column called label or target, "
+             "or else the last",
+             kOptional},
+            {"ignore", type::list(column), "Columns to ignore, such as names or notes", kOptional},
+            {"features", type::either({count, type::list(column, 1)}),
+             "Feature columns to use, or the expected number of features", kOptional},
+            {"categorical", type::list(column), "Categorical columns, which are one-hot encoded", kOptional},
+            {"missing", type::choice({"drop", "mean"}),
+             "Drops rows with a missing value, or fills in the column mean; by default they are an error", kOptional}} +
             table_parameters() + common,
         []<class Real>(Real, const Settings& settings, RunContext& context) {
             return from_csv<Real>(settings, context);
         });
-    add_source(registry, "leaf",
-               "JSON files of LEAF (Caldas et al., 2018) whose samples are numbers, with their users. Rows of 784 are "
-               "images of 28 × 28",
-               Parameters{{"path", type::either({type::path(), type::list(type::path(), 1)}), "The file, or several"}} +
-                   common,
-               []<class Real>(Real, const Settings& settings, RunContext& context) {
-                   return from_leaf<Real>(settings, context);
-               });
+    add_source(
+        registry, "leaf",
+        "JSON files of LEAF (Caldas et al., 2018) with numeric samples, grouped by user. Rows of 784 values are read "
+        "as 28 × 28 images",
+        Parameters{{"path", type::either({type::path(), type::list(type::path(), 1)}), "JSON file or files"}} + common,
+        []<class Real>(Real, const Settings& settings, RunContext& context) {
+            return from_leaf<Real>(settings, context);
+        });
     add_source(registry, "cifar", "Batch files in CIFAR-10's binary format",
-               Parameters{{"paths", type::list(type::path(), 1), "The files"}} + common,
+               Parameters{{"paths", type::list(type::path(), 1), "Paths of the batch files"}} + common,
                []<class Real>(Real, const Settings& settings, RunContext& context) {
                    return from_cifar<Real>(settings, context);
                });
@@ -384,7 +381,8 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
 }  // namespace
 
 void add_data_sources(Registry& registry) {
-    const Parameter samples{"samples", type::integer(1), "Keeps only this many leading training rows", kOptional};
+    const Parameter samples{"samples", type::integer(1), "Uses only this many training rows, from the start",
+                            kOptional};
     for (const NamedSet& set :
          {NamedSet{"fashion_mnist",
                    "Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), with its test split",
@@ -404,9 +402,9 @@ void add_data_sources(Registry& registry) {
                    });
     }
     add_file_sources(registry, samples);
-    add_source(registry, "synthetic_regression", "Features U(0, 1) and a true model U(−1, 1), as in the thesis's 4.3.2",
-               {{"samples", type::integer(1), "Rows"},
-                {"features", type::integer(1, limits::kDimension), "Columns"},
+    add_source(registry, "synthetic_regression", "Features U(0, 1) and true weights U(−1, 1), as in thesis 4.3.2",
+               {{"samples", type::integer(1), "Number of rows to generate"},
+                {"features", type::integer(1, limits::kDimension), "Number of features in each row"},
                 {"noise", type::non_negative(), "U(0, noise) is added to each target", "0.1"},
                 own_seed()},
                []<class Real>(Real, const Settings& settings, RunContext& context) {

@@ -29,15 +29,15 @@ struct Dataset {
     std::vector<std::uint32_t> columns{};   ///< as the file numbers them
     std::uint32_t first_column = 0;
     Numbers labels{};
-    std::vector<std::uint32_t> owners{};  ///< by row, if the file says whose each is
-    Lines owner_names{};                  ///< which those index
+    std::vector<std::uint32_t> owners{};  ///< by row, if the file names owners
+    Lines owner_names{};                  ///< indexed by `owners`
     Lines feature_names{};                ///< from a table's header, in lower case
-    Lines label_names{};                  ///< if the file's labels are words: sorted, and `labels` index them
-    /// The sorted words of each column that holds words; its values index them.
+    Lines label_names{};                  ///< sorted text labels, indexed by `labels`; or empty
+    /// The sorted categories of each categorical column; its values index them.
     std::map<std::size_t, Lines> categories{};
-    bool has_gaps = false;                ///< NaN stands for a missing value
-    std::optional<FilePart> used_part{};  ///< of a table
-    Lines remarks{};                      ///< on how the file was read
+    bool has_gaps = false;                ///< NaN marks a missing value
+    std::optional<FilePart> used_part{};  ///< set only for tables
+    Lines remarks{};                      ///< notes on how the file was read
 
     [[nodiscard]] std::size_t rows() const { return labels.size(); }
     [[nodiscard]] std::size_t features() const { return shape.size(); }
@@ -49,18 +49,18 @@ template <class Real>
 struct Data {
     std::shared_ptr<const Dataset<Real>> train;
     std::shared_ptr<const Dataset<Real>> test{};
-    std::size_t rows = 0;  ///< of `train`, that are used
+    std::size_t rows = 0;  ///< how many rows of `train` are used
     /// Published constants, by which a neural net standardises pixels.
     double mean = 0;
     double deviation = 1;
     bool is_published = false;  ///< so its shape and classes are known without its rows
     std::size_t test_rows = 0;
-    std::string file{};  ///< that the run says it has read; empty if the rows were drawn
+    std::string file{};  ///< for the run's notes; empty if the rows were generated
     std::string test_file{};
-    Lines inferred{};  ///< what was taken from the rows and shows in the model, such as "number of features"
+    Lines inferred{};  ///< properties inferred from the rows that affect the model, such as "number of features"
 };
 
-/// Where each name stands among the known ones: as it is written, or else in another letter case.
+/// The index of each name in `known`: by exact match, or else ignoring case.
 std::vector<std::optional<std::size_t>> match_names(const Lines& names, const Lines& known);
 
 template <class Real>

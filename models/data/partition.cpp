@@ -56,7 +56,7 @@ Sizes by_largest_remainder(std::size_t total, const Numbers& weights) {
     return sizes;
 }
 
-Shards deal(std::span<const std::uint32_t> rows, const Sizes& sizes, Shards shards = {}) {
+Shards split_rows(std::span<const std::uint32_t> rows, const Sizes& sizes, Shards shards = {}) {
     shards.resize(sizes.size());
     for (std::size_t node = 0; node < sizes.size(); ++node) {
         const auto taken = rows.first(sizes[node]);
@@ -77,45 +77,45 @@ Random partition_random(const Settings& settings, const RunContext& context) {
 }
 
 Shards random_sizes(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
-    const std::size_t least = rows_each(settings["least"], data.labels.size(), nodes);
+    const std::size_t min_rows = rows_each(settings["least"], data.labels.size(), nodes);
     const double low = settings["low"].number();
     const double high = settings["high"].number();
     if (high < low) settings["high"].fail("must be at least low");
     Random random = partition_random(settings, context);
     Numbers weights(nodes);
     for (double& weight : weights) weight = high - (high - low) * random.uniform();
-    Sizes sizes = by_largest_remainder(data.labels.size() - least * nodes, weights);
-    for (std::size_t& size : sizes) size += least;
-    return deal(shuffled(data.labels.size(), random), sizes);
+    Sizes sizes = by_largest_remainder(data.labels.size() - min_rows * nodes, weights);
+    for (std::size_t& size : sizes) size += min_rows;
+    return split_rows(shuffled(data.labels.size(), random), sizes);
 }
 
 Shards dirichlet(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
-    constexpr std::size_t kMostLabels = 1000;
-    const std::size_t least = rows_each(settings["least"], data.labels.size(), nodes);
+    constexpr std::size_t kMaxLabels = 1000;
+    const std::size_t min_rows = rows_each(settings["least"], data.labels.size(), nodes);
     const double alpha = settings["alpha"].number();
     Random random = partition_random(settings, context);
     const RowList rows = shuffled_within_labels(data.labels, random);
     Shards shards;
     std::size_t seen = 0;
     for (auto first = rows.begin(); first != rows.end();) {
-        if (++seen > kMostLabels)
+        if (++seen > kMaxLabels)
             settings.fail(
-                fmt::format("needs class labels, at most {} different ones: use iid or label_shards", kMostLabels));
+                fmt::format("needs class labels, at most {} different ones: use iid or label_shards", kMaxLabels));
         const auto last =
             std::find_if(first, rows.end(), [&](std::uint32_t row) { return data.labels[row] != data.labels[*first]; });
         Numbers weights(nodes);
         for (double& weight : weights) weight = random.log_gamma(alpha);
         const double largest = std::ranges::max(weights);
         for (double& weight : weights) weight = portable::exp(weight - largest);
-        shards = deal({&*first, static_cast<std::size_t>(last - first)},
-                      by_largest_remainder(static_cast<std::size_t>(last - first), weights), std::move(shards));
+        shards = split_rows({&*first, static_cast<std::size_t>(last - first)},
+                            by_largest_remainder(static_cast<std::size_t>(last - first), weights), std::move(shards));
         first = last;
     }
-    // Redrawing until no node is short may never end, so short nodes take rows from the largest.
+    // Redrawing until every node has enough rows may never end, so small shards take rows from the largest.
     std::priority_queue<std::pair<std::size_t, std::size_t>> donors;
     for (std::size_t node = 0; node < nodes; ++node) donors.emplace(shards[node].size(), node);
     for (RowList& shard : shards) {
-        while (shard.size() < least) {
+        while (shard.size() < min_rows) {
             const auto [size, donor] = donors.top();
             donors.pop();
             shard.push_back(shards[donor].back());
@@ -129,17 +129,18 @@ Shards dirichlet(const Settings& settings, const RowsToDeal& data, std::size_t n
 Shards label_shards(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
     const std::size_t count = nodes * rows_each(settings["per_node"], data.labels.size(), nodes);
     Random random = partition_random(settings, context);
-    const Shards pieces = deal(shuffled_within_labels(data.labels, random), even_sizes(data.labels.size(), count));
+    const Shards pieces =
+        split_rows(shuffled_within_labels(data.labels, random), even_sizes(data.labels.size(), count));
     Shards shards(nodes);
-    std::size_t dealt = 0;
+    std::size_t assigned = 0;
     for (const std::uint32_t piece : shuffled(count, random)) {
-        RowList& shard = shards[dealt++ % nodes];
+        RowList& shard = shards[assigned++ % nodes];
         shard.insert(shard.end(), pieces[piece].begin(), pieces[piece].end());
     }
     return shards;
 }
 
-/// Owners go to the nodes of their names, or else in their order.
+/// Owners are matched to nodes by name, or else in order.
 Shards by_owner(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
     if (data.owners.empty())
         settings.fail(settings.type() == "column" ? "needs data of the type csv"
@@ -167,28 +168,32 @@ Shards by_owner(const Settings& settings, const RowsToDeal& data, std::size_t no
 }  // namespace
 
 void add_partitions(Registry& registry) {
-    const Parameter least{"least", type::integer(1), "Rows that every node gets", "1"};
-    registry.add(kPartition, "iid", "Shuffled, then dealt evenly", {own_seed()},
+    const Parameter min_rows{"least", type::integer(1), "Minimum number of rows per node", "1"};
+    registry.add(kPartition, "iid", "Shuffles the rows and splits them evenly", {own_seed()},
                  [](const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
                      Random random = partition_random(settings, context);
-                     return deal(shuffled(data.labels.size(), random), even_sizes(data.labels.size(), nodes));
+                     return split_rows(shuffled(data.labels.size(), random), even_sizes(data.labels.size(), nodes));
                  });
-    registry.add(kPartition, "contiguous", "Blocks in file order; the first N mod n nodes get one row more", {},
+    registry.add(kPartition, "contiguous", "Consecutive blocks in file order; the first N mod n get one extra row", {},
                  [](const Settings&, const RowsToDeal& data, std::size_t nodes, const RunContext&) {
-                     return deal(in_order(data.labels.size()), even_sizes(data.labels.size(), nodes));
+                     return split_rows(in_order(data.labels.size()), even_sizes(data.labels.size(), nodes));
                  });
-    registry.add(
-        kPartition, "random_sizes", "Shuffled, then dealt in proportion to draws from U(low, high)",
-        {{"low", type::non_negative(), "Of the draws"}, {"high", type::positive(), "Of the draws"}, least, own_seed()},
-        random_sizes);
-    registry.add(kPartition, "dirichlet", "Each label's rows are dealt by a Dirichlet draw",
-                 {{"alpha", type::between(1e-6, 1e9), "Small is skewed"}, least, own_seed()}, dirichlet);
-    registry.add(kPartition, "label_shards", "Sorted by label and cut into pieces, a few for each node",
-                 {{"per_node", type::integer(1), "Pieces for each node"}, own_seed()}, label_shards);
+    registry.add(kPartition, "random_sizes",
+                 "Shuffles the rows and splits them in proportion to draws from U(low, high)",
+                 {{"low", type::non_negative(), "Lower bound of the uniform distribution"},
+                  {"high", type::positive(), "Upper bound of the uniform distribution"},
+                  min_rows,
+                  own_seed()},
+                 random_sizes);
+    registry.add(kPartition, "dirichlet", "Splits each label's rows in Dirichlet-distributed proportions",
+                 {{"alpha", type::between(1e-6, 1e9), "Concentration; low is skewed"}, min_rows, own_seed()},
+                 dirichlet);
+    registry.add(kPartition, "label_shards", "Sorts the rows by label and gives each node a few shards",
+                 {{"per_node", type::integer(1), "Number of shards per node"}, own_seed()}, label_shards);
     registry.add(kPartition, "column",
-                 "A node for each value in a column of the CSV file, in sorted order. That column is no feature",
-                 {{"column", type::either({type::integer(-1e9), type::text()}), "Its name or number"}}, by_owner);
-    registry.add(kPartition, "natural", "A node for each user that the data names and gives rows", {}, by_owner);
+                 "One node per distinct value of a CSV column, in sorted order. The column is not used as a feature",
+                 {{"column", type::either({type::integer(-1e9), type::text()}), "Column name or number"}}, by_owner);
+    registry.add(kPartition, "natural", "One node per user that has rows in the data", {}, by_owner);
 }
 
 }  // namespace hearsay

@@ -13,7 +13,7 @@ using Shards = std::vector<std::vector<std::uint32_t>>;
 /// There are at least as many rows as nodes.
 struct RowsToDeal {
     std::span<const double> labels;
-    std::span<const std::uint32_t> owners;  ///< from 0; empty unless the data says whose each row is
+    std::span<const std::uint32_t> owners;  ///< from 0; empty unless the data names each row's owner
     Lines owner_names{};
 };
 

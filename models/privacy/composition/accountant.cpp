@@ -35,7 +35,7 @@ double gaussian_delta(double mu, double epsilon) {
     return upper_tail - normal_density(a) * mills_ratio(a + mu);
 }
 
-/// Narrows [low, high] around the place from which on `holds` is true.
+/// Narrows [low, high] around the point above which `holds` is true.
 template <class Test>
 std::pair<double, double> bisect(double low, double high, Test holds) {
     for (int step = 0; step < 64; ++step) {
@@ -79,10 +79,10 @@ double largest_mu(double (*epsilon_of)(double, double), double epsilon, double d
 
 double round_up(double value, int digits) {
     if (!std::isnormal(value)) return value;
-    double least = 1;
-    for (int digit = 1; digit < digits; ++digit) least *= 10;
+    double lower_limit = 1;
+    for (int digit = 1; digit < digits; ++digit) lower_limit *= 10;
     double scale = 1;
-    while (value * scale < least) scale *= 10;
+    while (value * scale < lower_limit) scale *= 10;
     return std::ceil(value * scale) / scale;
 }
 
@@ -90,7 +90,7 @@ double round_up(double value, int digits) {
 double least_multiplier(const std::function<double(double)>& epsilon_at, double target) {
     constexpr double kCloseEnough = 5e-5;
     constexpr double kLongestStep = 2;
-    constexpr double kMostMultiplier = 1e12;
+    constexpr double kMaxMultiplier = 1e12;
     double too_little = -INFINITY;
     double enough = INFINITY;
     double at = 0;
@@ -100,15 +100,15 @@ double least_multiplier(const std::function<double(double)>& epsilon_at, double 
         (excess > 0 ? too_little : enough) = at;
         if ((excess <= 0 && excess > -kCloseEnough) || enough - too_little < kCloseEnough) break;
         double next = at + std::clamp(-(excess + kCloseEnough / 2) / slope, -kLongestStep, kLongestStep);
-        const bool is_astray = next <= too_little || next >= enough || step > 8;
-        if (is_astray && std::isfinite(enough - too_little)) next = (too_little + enough) / 2;
+        const bool needs_bisection = next <= too_little || next >= enough || step > 8;
+        if (needs_bisection && std::isfinite(enough - too_little)) next = (too_little + enough) / 2;
         const double next_excess = portable::log(epsilon_at(portable::exp(next)) / target);
         const double secant = (next_excess - excess) / (next - at);
         slope = std::isfinite(secant) && secant < 0 ? secant : -1;
         at = next;
         excess = next_excess;
     }
-    if (enough > portable::log(kMostMultiplier)) return INFINITY;
+    if (enough > portable::log(kMaxMultiplier)) return INFINITY;
     double multiplier = round_up(portable::exp(enough), 5);
     while (epsilon_at(multiplier) > target) multiplier = round_up(multiplier * (1 + kCloseEnough), 5);
     return multiplier;

@@ -5,7 +5,7 @@
 // From mu = √Σ (L2 sensitivity / noise scale)², over all releases, to epsilon at a delta.
 namespace hearsay {
 
-/// The chance that a standard normal value is above x, to about 14 digits however small it is.
+/// The probability that a standard normal value is above x, to about 14 digits however small it is.
 double normal_tail(double x);
 
 /// Exact: δ = Φ(μ/2 − ε/μ) − e^ε Φ(−μ/2 − ε/μ) (Balle and Wang, 2018).
@@ -18,11 +18,10 @@ double concentrated_epsilon(double mu, double delta);
 /// The largest mu for which epsilon_of(mu, delta) is at most `epsilon`.
 double largest_mu(double (*epsilon_of)(double, double), double epsilon, double delta);
 
-/// The least noise multiplier of five digits whose epsilon is at most `target`. `epsilon_at` falls as it grows. It is
-/// infinite if there is none.
+/// The minimum five-digit noise multiplier with epsilon ≤ `target`, or infinity. `epsilon_at` must be decreasing.
 double least_multiplier(const std::function<double(double)>& epsilon_at, double target);
 
-/// Upward, to this many significant digits.
+/// Rounds up to this many significant digits.
 double round_up(double value, int digits);
 
 }  // namespace hearsay

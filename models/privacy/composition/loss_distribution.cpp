@@ -34,15 +34,15 @@ double last_gaussian_within(const DominatingPair& pair, double ratio) {
 
 /// Between 0 and 1 only P's part of the ratio changes, between −1 and 0 only Q's, and outside neither.
 double last_laplace_within(const DominatingPair& pair, double ratio) {
-    const double least = portable::exp(-1 / pair.multiplier);
-    const double p_at_zero = 1 - pair.up + pair.up * least;
-    const double q_at_zero = 1 - pair.down + pair.down * least;
+    const double min_ratio = portable::exp(-1 / pair.multiplier);
+    const double p_at_zero = 1 - pair.up + pair.up * min_ratio;
+    const double q_at_zero = 1 - pair.down + pair.down * min_ratio;
     const bool is_positive = ratio * q_at_zero >= p_at_zero;
     const double weight = is_positive ? pair.up : pair.down;
     const double mixture = is_positive ? ratio * q_at_zero : p_at_zero / ratio;
     double distance = INFINITY;
     if (weight > 0)
-        distance = (1 + pair.multiplier * portable::log(std::max((mixture - (1 - weight)) / weight, least))) / 2;
+        distance = (1 + pair.multiplier * portable::log(std::max((mixture - (1 - weight)) / weight, min_ratio))) / 2;
     if (distance > 1) distance = INFINITY;
     return is_positive ? distance : -distance;
 }
@@ -80,7 +80,7 @@ std::pair<double, double> DominatingPair::span(double tail) const {
 LossDistribution::LossDistribution(const DominatingPair& pair, double tail, double interval) : interval(interval) {
     const auto [lowest, highest] = pair.span(tail);
     first = std::floor(pair.loss_at(lowest) / interval);
-    // Laplace's greatest loss is an atom. If it lies on the grid, rounding may put it past the last point.
+    // Laplace's maximum loss is an atom. If it lies on the grid, rounding may put it past the last point.
     const std::size_t spare = pair.is_gaussian ? 0 : 1;
     masses.resize(static_cast<std::size_t>(std::floor(pair.loss_at(highest) / interval) - first) + 2 + spare);
     const double fall = 1 - portable::exp(-interval);
@@ -102,7 +102,7 @@ LossDistribution::LossDistribution(const DominatingPair& pair, double tail, doub
     masses.erase(masses.begin(), start);
 }
 
-// Horner's rule, toward the end that weighs most.
+// Horner's rule, toward the end with the largest weight.
 double LossDistribution::log_moment(double order) const {
     const double ratio = portable::exp(-std::abs(order) * interval);
     const std::size_t last = masses.size() - 1;

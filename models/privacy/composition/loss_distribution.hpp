@@ -11,11 +11,11 @@ namespace hearsay {
 /// P = (1 − up) F(0) + up F(1) and Q = (1 − down) F(0) + down F(−1). The privacy loss ln P/Q rises with x.
 struct DominatingPair {
     [[nodiscard]] double loss_at(double x) const;
-    /// The greatest x whose loss is at most this one; it may be infinite.
+    /// The largest x whose loss is at most this one; it may be infinite.
     [[nodiscard]] double last_within(double loss) const;
-    /// The chances of a value above x, under P and under Q.
+    /// The probabilities of a value above x, under P and under Q.
     [[nodiscard]] std::pair<double, double> tails(double x) const;
-    /// The values between which all of P lies, but for about `tail` on each side.
+    /// The interval that holds all of P, except for about `tail` on each side.
     [[nodiscard]] std::pair<double, double> span(double tail) const;
     /// ln F(1)/F(0) at x.
     [[nodiscard]] double log_ratio(double x) const;
@@ -37,7 +37,7 @@ struct LossDistribution {
     [[nodiscard]] double deviation() const;
 
     double interval;
-    double first;  ///< the least loss, in intervals
+    double first;  ///< the minimum loss, in intervals
     Numbers masses;
     double infinite_mass;
 };

@@ -16,26 +16,26 @@
 namespace hearsay {
 namespace {
 
-/// Every grid is a part of this one, which is dp_accounting's. So no figure is below that library's.
+/// Every grid is a subset of this one, which is dp_accounting's. So no epsilon is below that library's.
 constexpr double kFinestInterval = 1e-4;
 /// The share of delta that each cut-off tail may take.
 constexpr double kTailShare = 1e-5;
-constexpr double kMostCells = 1U << 21U;
+constexpr double kMaxCells = 1U << 21U;
 
-struct Least {
+struct OrderBound {
     double order;
     double value;
 };
 
 /// Golden-section search over the orders of a moment bound. Any order gives a true bound.
 template <class Bound>
-Least least_over_orders(const LossDistribution& step, Bound bound) {
+OrderBound minimize_over_orders(const LossDistribution& step, Bound bound) {
     constexpr double kGolden = 0.6180339887498949;
-    const auto at = [&](double log_order) { return Least{log_order, bound(portable::exp(log_order))}; };
+    const auto at = [&](double log_order) { return OrderBound{log_order, bound(portable::exp(log_order))}; };
     double low = -14;
     double high = portable::log(20 / step.interval);
-    Least left = at(high - kGolden * (high - low));
-    Least right = at(low + kGolden * (high - low));
+    OrderBound left = at(high - kGolden * (high - low));
+    OrderBound right = at(low + kGolden * (high - low));
     while (high - low > 0.1) {
         if (left.value <= right.value) {
             high = right.order;
@@ -48,14 +48,14 @@ Least least_over_orders(const LossDistribution& step, Bound bound) {
     return {portable::exp(left.order), left.value};
 }
 
-/// Where the sum of `count` losses lies, but for a negligible chance on either side (Chernoff).
+/// The range of the sum of `count` losses, except for a negligible probability on either side (Chernoff).
 struct Window {
     Window(const LossDistribution& step, double count, double delta) {
         const auto reach = [&](double side, double tail) {
             const auto bound = [&](double order) {
                 return (count * step.log_moment(side * order) - portable::log(tail)) / order;
             };
-            return side * least_over_orders(step, bound).value;
+            return side * minimize_over_orders(step, bound).value;
         };
         low = std::max(reach(-1, kTailShare * std::sqrt(delta)), count * step.loss(0));
         high = std::min(reach(1, kTailShare * delta), count * step.loss(step.masses.size() - 1));
@@ -71,7 +71,7 @@ std::pair<LossDistribution, Window> discretise(const DominatingPair& pair, doubl
     const double tail = kTailShare * delta / count;
     const auto [lowest, highest] = pair.span(tail);
     const double width = pair.loss_at(highest) - pair.loss_at(lowest);
-    const double least_cells = pair.is_gaussian ? 2000 : 16'000;
+    const double min_cells = pair.is_gaussian ? 2000 : 16'000;
     const auto on_grid = [](double wanted) {
         return kFinestInterval * std::max(std::floor(wanted / kFinestInterval), 1.0);
     };
@@ -80,7 +80,7 @@ std::pair<LossDistribution, Window> discretise(const DominatingPair& pair, doubl
         const Window window(step, count, delta);
         const double range = std::max(window.high - window.low, width);
         const double wanted =
-            on_grid(std::max(std::min(0.05 * step.deviation(), range / least_cells), range / kMostCells));
+            on_grid(std::max(std::min(0.05 * step.deviation(), range / min_cells), range / kMaxCells));
         if (interval <= 1.5 * wanted) return {std::move(step), window};
         interval = wanted;
     }
@@ -93,7 +93,7 @@ double composed_epsilon(const LossDistribution& step, const Window& window, std:
     const double origin = releases * step.first;
     const auto lowest = static_cast<std::size_t>(std::max(std::floor(window.low / step.interval) - origin, 0.0));
     const auto highest = static_cast<std::size_t>(std::ceil(window.high / step.interval) - origin);
-    if (highest < lowest || static_cast<double>(highest - lowest) > 4 * kMostCells) return INFINITY;
+    if (highest < lowest || static_cast<double>(highest - lowest) > 4 * kMaxCells) return INFINITY;
     const std::size_t cells = std::bit_ceil(highest - lowest + 4);
 
     const double log_moment = step.log_moment(tilt);
@@ -127,8 +127,8 @@ double pair_epsilon(const DominatingPair& pair, std::size_t count, double delta,
     const std::pair<LossDistribution, Window> grid = discretise(pair, releases, delta);
     const LossDistribution& step = grid.first;
     const double left = delta * (1 - kTailShare) - releases * step.infinite_mass;
-    // From Rényi divergences (Canonne, Kamath and Steinke, 2020). It is looser, and stands in for a tiny delta.
-    const Least renyi = least_over_orders(step, [&](double order) {
+    // From Rényi divergences (Canonne, Kamath and Steinke, 2020). It is looser, and is the fallback for a tiny delta.
+    const OrderBound renyi = minimize_over_orders(step, [&](double order) {
         return (releases * step.log_moment(order) - portable::log(left * (1 + order))) / order +
                portable::log(order / (1 + order));
     });
@@ -143,7 +143,7 @@ double unsampled_epsilon(const SampledNoise& noise, double count) {
     return noise.is_gaussian ? gaussian_epsilon(shift * std::sqrt(count), noise.delta) : shift * count;
 }
 
-double price(const SampledNoise& noise, const Releases& releases) {
+double epsilon_on_grid(const SampledNoise& noise, const Releases& releases) {
     constexpr double kLargestExponent = 300;
     const auto count = static_cast<double>(releases.count);
     const DominatingPair removal{noise.is_gaussian, noise.multiplier, releases.rate,
@@ -159,7 +159,7 @@ double price(const SampledNoise& noise, const Releases& releases) {
     return std::max(epsilon, pair_epsilon(addition, releases.count, noise.delta, epsilon));
 }
 
-/// `front` has falling rates and rising counts, so its first rate and its last count bound all of it.
+/// `front` has decreasing rates and increasing counts, so its first rate and its last count bound all of it.
 double worst_on_front(const SampledNoise& noise, std::span<const Releases> front, double worst) {
     const double bound = sampled_epsilon(noise, {front.front().rate, front.back().count});
     if (front.size() == 1 || bound <= worst) return std::max(worst, bound);
@@ -169,24 +169,24 @@ double worst_on_front(const SampledNoise& noise, std::span<const Releases> front
 
 }  // namespace
 
-// The runs of a study ask for the same figures again and again.
+// Cached, since the runs of a study ask for the same values repeatedly.
 double sampled_epsilon(const SampledNoise& noise, const Releases& releases) {
-    constexpr std::size_t kMostRemembered = 100'000;
+    constexpr std::size_t kMaxCached = 100'000;
     static std::mutex mutex;
-    static std::map<std::pair<SampledNoise, Releases>, double> remembered;
+    static std::map<std::pair<SampledNoise, Releases>, double> cache;
     if (releases.count == 0) return 0;
     {
         const std::lock_guard lock(mutex);
-        if (const auto found = remembered.find({noise, releases}); found != remembered.end()) return found->second;
+        if (const auto found = cache.find({noise, releases}); found != cache.end()) return found->second;
     }
     heed_interruption();
-    // The grid is too coarse for the tiniest losses, and then the closed form without sampling is clearly less.
-    const double on_grid = price(noise, releases);
+    // The grid is too coarse for tiny losses, and then the closed form without sampling is clearly smaller.
+    const double on_grid = epsilon_on_grid(noise, releases);
     const double unsampled = unsampled_epsilon(noise, static_cast<double>(releases.count));
     const double epsilon = std::isnan(on_grid) || unsampled < 0.99 * on_grid ? unsampled : on_grid;
     const std::lock_guard lock(mutex);
-    if (remembered.size() == kMostRemembered) remembered.clear();
-    return remembered[{noise, releases}] = epsilon;
+    if (cache.size() == kMaxCached) cache.clear();
+    return cache[{noise, releases}] = epsilon;
 }
 
 std::size_t coarse_count(std::size_t count, std::size_t cap) {

@@ -11,7 +11,7 @@ namespace hearsay {
 /// What a guarantee protects.
 enum class PrivacyUnit : std::uint8_t { sample, node };
 
-/// One vector that a node gives away.
+/// One vector that a node releases.
 struct Release {
     std::uint32_t node;
     std::size_t round;  ///< from 0
@@ -33,7 +33,7 @@ struct Claim {
     std::uint32_t releaser;  ///< the node whose releases the data can move
     /// How far it can move one of them, given all earlier ones.
     std::function<double(const Release&)> bound;
-    double rate = 1;  ///< the chance that the protected unit is in a batch
+    double rate = 1;  ///< the probability that the protected unit is in a batch
     bool is_gaussian = true;
     bool replaces = true;
     double delta = 0;
@@ -48,13 +48,13 @@ enum class Canary : std::uint8_t {
     extreme,
     opposite,  ///< the extreme row with another target
     overflowing,
-    rare  ///< only the feature that is least often there
+    rare  ///< only the rarest feature
 };
 
 /// Whether the protected unit is in a batch.
 enum class Attendance : std::uint8_t { drawn, always, never };
 
-/// Puts a member into an ascending draw, or takes it out.
+/// Inserts a member into a sorted sample, or removes it.
 inline void enforce_attendance(Attendance attendance, std::uint32_t member, std::vector<std::uint32_t>& drawn) {
     if (attendance != Attendance::drawn) std::erase(drawn, member);
     if (attendance == Attendance::always) drawn.insert(std::ranges::lower_bound(drawn, member), member);
@@ -79,7 +79,7 @@ public:
     [[nodiscard]] virtual Claim claim(std::uint32_t node) const = 0;
     /// After the run: a hash of all that the observer has seen, lengths and times included.
     [[nodiscard]] virtual std::uint64_t view() = 0;
-    /// Of setting up and of so many rounds, in multiplications, roughly.
+    /// The approximate cost of the set-up and this many rounds, in multiplications.
     [[nodiscard]] virtual double work(double rounds) const = 0;
 };
 

@@ -16,14 +16,14 @@ struct GradientGap {
     double smoothness;  ///< K; infinite unless the design needs it
     double swap;        ///< a(t): 2C/B if a batch of this step holds the replaced sample, else 0
 
-    /// When they are taken at points this far apart.
+    /// The bound when the gradients are taken at points this far apart.
     double operator()(double distance = 0) const {
         const double gap = swap + (distance > 0 ? smoothness * distance : 0);
         return gap < 2 * clip ? gap : 2 * clip;
     }
 };
 
-/// The same for all of a node's steps.
+/// The gradient gaps of all of a node's steps.
 struct Adjacency {
     double clip;
     double smoothness;
@@ -46,9 +46,9 @@ struct PrivacyDesign {
     std::function<double(std::size_t t, std::size_t k)> shape{};
     bool needs_smoothness = false;
     bool has_level = false;     ///< `shape` is the thesis's scale at level 1
-    std::size_t gradients = 1;  ///< that a node takes in a round, each on the next block of its rows
+    std::size_t gradients = 1;  ///< per node and round, each on the next block of its rows
     /// In place of `sensitivity`, for accounting in linear time: writes step t's bounds, and moves `hidden` on. No
-    /// result may fall when the gap or `hidden` rises.
+    /// result may decrease when the gap or `hidden` increases.
     std::function<void(std::size_t t, const GradientGap& gap, HiddenGaps& hidden, std::span<double> bounds)> advance{};
     /// `advance` reads nothing of `hidden`, so a round's releases depend on no earlier batch.
     bool is_memoryless = false;

@@ -27,16 +27,16 @@ struct PrivacyFacts {
     std::size_t rounds = 0;  ///< 0 if there is no such limit
     std::size_t dimension = 0;
     std::vector<NodeFacts> nodes{};
-    std::size_t initial_gradients = 0;  ///< that a node takes besides, in its first round
+    std::size_t initial_gradients = 0;  ///< extra gradients in a node's first round
     /// The clients of a round, from 1, which the seed fixes beforehand. Empty if every node may work in every round.
     std::function<std::vector<std::uint32_t>(std::uint32_t round)> participants{};
-    bool is_built_in = false;  ///< so the algorithm is known never to choose by the values how many gradients it takes
-    bool timing_changes_counts = false;  ///< how many gradients a node takes can depend on how messages fare
+    bool is_built_in = false;            ///< so its number of gradients is known not to depend on the values
+    bool timing_changes_counts = false;  ///< the number of gradients can depend on message delays and losses
 
     std::optional<double> public_smoothness{};  ///< holds for every possible sample
     std::optional<double> seen_smoothness{};    ///< holds for the samples in the data; empty if the loss is not smooth
     std::string obstacle{};                     ///< why no proof covers the run, and what would
-    Lines inferred{};                           ///< from the private rows
+    Lines inferred{};                           ///< properties inferred from the private rows
 };
 
 }  // namespace hearsay

@@ -5,12 +5,12 @@
 namespace hearsay {
 namespace {
 
-/// By node. Where the draws would take too long to go through, each counts for every round.
+/// The rounds in which each node works. If listing the draws would take too long, every round is counted.
 std::vector<std::size_t> rounds_at_work(const PrivacyFacts& facts, std::size_t rounds) {
-    constexpr double kMostDraws = 2e7;
+    constexpr double kMaxDraws = 2e7;
     const bool lists_draws =
         facts.participants &&
-        static_cast<double>(rounds) * static_cast<double>(facts.participants(1).size()) <= kMostDraws;
+        static_cast<double>(rounds) * static_cast<double>(facts.participants(1).size()) <= kMaxDraws;
     std::vector<std::size_t> worked(facts.nodes.size(), lists_draws ? 0 : rounds);
     for (std::uint32_t round = 1; lists_draws && round <= rounds; ++round) {
         for (const std::uint32_t node : facts.participants(round)) ++worked[node];
@@ -32,8 +32,8 @@ GradientCounts declared_gradients(const PrivacyFacts& facts, std::size_t rounds)
 std::size_t GradientAccount::enter(std::uint32_t in_round) {
     if (std::exchange(round, in_round) != in_round) taken_before_round = taken;
     const std::size_t in_this_round = ++taken - taken_before_round;
-    std::size_t& most = round == 1 ? in_first_round : most_in_later_round;
-    most = std::max(most, in_this_round);
+    std::size_t& maximum = round == 1 ? in_first_round : most_in_later_round;
+    maximum = std::max(maximum, in_this_round);
     return in_this_round - 1;
 }
 

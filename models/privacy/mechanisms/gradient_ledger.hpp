@@ -10,19 +10,19 @@ namespace hearsay {
 /// A number of gradients for each node.
 using GradientCounts = std::vector<std::size_t>;
 
-/// Those that the algorithm declares for this many rounds.
+/// The gradient counts that the algorithm declares for this many rounds.
 GradientCounts declared_gradients(const PrivacyFacts& facts, std::size_t rounds);
 
 /// The gradients that one node has really taken.
 struct GradientAccount {
-    /// Counts one of this round, from 1, and returns its number in the round.
+    /// Counts a gradient in this round, from 1, and returns its number in the round.
     std::size_t enter(std::uint32_t in_round);
-    /// At least those of the first rounds, and exactly those if the node keeps a steady pace.
+    /// An upper bound on the gradients in the first `rounds` rounds; exact if the node keeps a steady pace.
     [[nodiscard]] std::size_t taken_in(std::size_t rounds) const;
 
     std::size_t taken = 0;
-    std::size_t withheld = 0;  ///< that it asked for past its cap
-    std::size_t round = 0;     ///< of the latest
+    std::size_t withheld = 0;  ///< gradients requested past the cap
+    std::size_t round = 0;     ///< round of the latest gradient
     std::size_t taken_before_round = 0;
     std::size_t in_first_round = 0;
     std::size_t most_in_later_round = 0;

@@ -20,16 +20,16 @@ GradientNoise::GradientNoise(const PrivacyTerms& given, PrivacyFacts facts)
     if (facts_.rounds > 0 || terms.key["releases"]) caps_ = caps_for(facts_.rounds);
     if (keeps_budget_ && !has_cap())
         terms.key["epsilon"].fail("a budget is for a number of gradients: add stop.rounds, or privacy.releases");
-    noise_ = terms.at_multiplier(
-        terms.multiplier([this](double multiplier) { return price(caps_, terms.at_multiplier(multiplier)); }));
+    noise_ = terms.at_multiplier(terms.multiplier(
+        [this](double multiplier) { return compute_epsilon(caps_, terms.at_multiplier(multiplier)); }));
 }
 
 GradientCounts GradientNoise::caps_for(std::size_t rounds) const {
-    const Settings most = terms.key["releases"];
+    const Settings limit = terms.key["releases"];
     const bool trusts_declaration = facts_.rounds > 0 && (facts_.is_built_in || rounds < facts_.rounds);
-    if (most && !trusts_declaration) return GradientCounts(facts_.nodes.size(), most.count());
+    if (limit && !trusts_declaration) return GradientCounts(facts_.nodes.size(), limit.count());
     GradientCounts caps = declared_gradients(facts_, rounds);
-    for (std::size_t& cap : caps) cap = most ? std::min(cap, most.count()) : cap;
+    for (std::size_t& cap : caps) cap = limit ? std::min(cap, limit.count()) : cap;
     return caps;
 }
 
@@ -82,15 +82,15 @@ void GradientNoise::note_varying_length() {
     count_may_leak_ = true;
 }
 
-double GradientNoise::price(const GradientCounts& counts, const SampledNoise& noise) const {
-    std::map<double, std::size_t> most_by_rate;
+double GradientNoise::compute_epsilon(const GradientCounts& counts, const SampledNoise& noise) const {
+    std::map<double, std::size_t> max_by_rate;
     for (std::size_t node = 0; node < counts.size(); ++node) {
-        std::size_t& most = most_by_rate[rate(node)];
-        most = std::max(most, counts[node]);
+        std::size_t& limit = max_by_rate[rate(node)];
+        limit = std::max(limit, counts[node]);
     }
     std::vector<Releases> nodes;
-    nodes.reserve(most_by_rate.size());
-    for (const auto& [rate, count] : most_by_rate) nodes.push_back({rate, count});
+    nodes.reserve(max_by_rate.size());
+    for (const auto& [rate, count] : max_by_rate) nodes.push_back({rate, count});
     return worst_epsilon(noise, nodes);
 }
 
@@ -101,16 +101,16 @@ bool GradientNoise::has_passed_cap() const {
     return false;
 }
 
-// A user who gives `releases` does so to be rid of the assumption on the algorithm's count.
+// Setting `releases` removes the assumption that the number of gradients is independent of the data.
 bool GradientNoise::charges_cap() const { return count_may_leak_ || (!facts_.is_built_in && terms.key["releases"]); }
 
-// The grid's error could otherwise put a part of the run a hair above the whole.
-double GradientNoise::price_so_far(GradientCounts counts) const {
+// Discretisation error could otherwise give part of the run a slightly higher epsilon than the whole.
+double GradientNoise::epsilon_so_far(GradientCounts counts) const {
     const bool is_within_caps = has_cap() && !has_passed_cap();
     for (std::size_t node = 0; node < counts.size(); ++node)
         counts[node] = coarse_count(counts[node], is_within_caps ? caps_[node] : SIZE_MAX);
-    const double epsilon = price(counts, noise_);
-    return is_within_caps ? std::min(epsilon, price(caps_, noise_)) : epsilon;
+    const double epsilon = compute_epsilon(counts, noise_);
+    return is_within_caps ? std::min(epsilon, compute_epsilon(caps_, noise_)) : epsilon;
 }
 
 GradientCounts GradientNoise::gradients_taken() const {
@@ -121,8 +121,8 @@ GradientCounts GradientNoise::gradients_taken() const {
 
 double GradientNoise::spent() const {
     const GradientCounts counts = gradients_taken();
-    if (!charges_cap() || std::ranges::max(counts) == 0) return price_so_far(counts);
-    return has_cap() && !has_passed_cap() ? price(caps_, noise_) : NAN;
+    if (!charges_cap() || std::ranges::max(counts) == 0) return epsilon_so_far(counts);
+    return has_cap() && !has_passed_cap() ? compute_epsilon(caps_, noise_) : NAN;
 }
 
 double GradientNoise::spent_in(std::size_t rounds) const {
@@ -136,12 +136,12 @@ double GradientNoise::spent_in(std::size_t rounds) const {
         counts[node] =
             std::min(caps_[node], rounds * (facts_.nodes[node].gradients_per_round + facts_.initial_gradients));
     }
-    return price_so_far(counts);
+    return epsilon_so_far(counts);
 }
 
 std::size_t GradientNoise::limit_to(double budget) {
     keeps_budget_ = true;
-    paid_rounds_ = affordable_rounds([this](std::size_t rounds) { return price(caps_for(rounds), noise_); },
+    paid_rounds_ = affordable_rounds([this](std::size_t rounds) { return compute_epsilon(caps_for(rounds), noise_); },
                                      facts_.rounds, budget);
     caps_ = caps_for(paid_rounds_);
     return paid_rounds_;
@@ -162,11 +162,11 @@ void GradientNoise::visit(StateVisit& state) {
     }
 }
 
-void GradientNoise::set_figures(const GradientCounts& counts, NamedValues& analysis) const {
-    analysis.set("epsilon", counts.empty() ? NAN : price(counts, noise_));
+void GradientNoise::report_epsilon(const GradientCounts& counts, NamedValues& analysis) const {
+    analysis.set("epsilon", counts.empty() ? NAN : compute_epsilon(counts, noise_));
     SampledNoise pure = noise_;
     pure.delta = 0;
-    analysis.set("pure_epsilon", counts.empty() || terms.is_gaussian ? NAN : price(counts, pure));
+    analysis.set("pure_epsilon", counts.empty() || terms.is_gaussian ? NAN : compute_epsilon(counts, pure));
     analysis.set("releases", counts.empty() ? NAN : static_cast<double>(std::ranges::max(counts)));
 }
 
@@ -174,7 +174,7 @@ void GradientNoise::describe(NamedValues& analysis) const {
     std::uint32_t most_sampled = 0;
     for (std::uint32_t node = 1; node < facts_.nodes.size(); ++node)
         most_sampled = rate(node) > rate(most_sampled) ? node : most_sampled;
-    set_figures(caps_, analysis);
+    report_epsilon(caps_, analysis);
     analysis.set("multiplier", noise_.multiplier);
     analysis.set("noise_scale", scale(most_sampled));
     analysis.set("sampling_rate", rate(most_sampled));
@@ -194,10 +194,10 @@ void GradientNoise::describe(NamedValues& analysis) const {
 void GradientNoise::revise(NamedValues& analysis) const {
     const GradientCounts counts = gradients_taken();
     const bool is_past_plan = !has_cap() || has_passed_cap();
-    if (is_past_plan) set_figures(charges_cap() ? GradientCounts() : counts, analysis);
+    if (is_past_plan) report_epsilon(charges_cap() ? GradientCounts() : counts, analysis);
     if (is_past_plan && charges_cap()) {
         analysis.note(
-            "No privacy figure is given after all: the number of gradients depended on the data, and no cap held it. "
+            "No epsilon is given after all: the number of gradients depended on the data, and no cap held it. "
             "Give privacy.releases.");
     } else if (has_passed_cap()) {
         analysis.note(

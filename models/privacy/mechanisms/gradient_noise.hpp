@@ -33,7 +33,7 @@ public:
     [[nodiscard]] Claim claim(std::uint32_t node) const override;
 
 protected:
-    /// Of the noise on this node's gradients.
+    /// The scale of the noise on this node's gradients.
     [[nodiscard]] double scale(std::uint32_t node) const;
 
 private:
@@ -43,11 +43,11 @@ private:
     [[nodiscard]] bool charges_cap() const;
     [[nodiscard]] GradientCounts gradients_taken() const;
     [[nodiscard]] GradientCounts caps_for(std::size_t rounds) const;
-    [[nodiscard]] double price(const GradientCounts& counts, const SampledNoise& noise) const;
-    [[nodiscard]] double price_so_far(GradientCounts counts) const;
+    [[nodiscard]] double compute_epsilon(const GradientCounts& counts, const SampledNoise& noise) const;
+    [[nodiscard]] double epsilon_so_far(GradientCounts counts) const;
     /// Whether the node may take another gradient. Fails if the algorithm should have declared more.
     bool admit(const GradientCall& call);
-    void set_figures(const GradientCounts& counts, NamedValues& analysis) const;
+    void report_epsilon(const GradientCounts& counts, NamedValues& analysis) const;
 
     PrivacyFacts facts_;
     std::size_t paid_rounds_;
@@ -59,8 +59,7 @@ private:
 };
 
 /// The same batches and accounting for a memoryless design, with the noise where the algorithm puts it. A round's R
-/// releases together cost as much as one noisy gradient, if each has √R times its share of the noise (Laplace: R
-/// times).
+/// releases cost as much as one noisy gradient, if each has √R times its share of the noise (Laplace: R times).
 class SampledStateNoise final : public GradientNoise {
 public:
     SampledStateNoise(const PrivacyTerms& given, PrivacyDesign design, const PrivacyFacts& facts);

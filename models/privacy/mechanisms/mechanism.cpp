@@ -6,7 +6,7 @@
 
 namespace hearsay {
 
-// Doubling comes first, since a price takes longer the more rounds it is for.
+// Doubling comes first, since computing epsilon takes longer for more rounds.
 std::size_t affordable_rounds(const std::function<double(std::size_t)>& epsilon_of, std::size_t most, double budget) {
     std::size_t paid = 0;
     std::size_t too_many = most + 1;

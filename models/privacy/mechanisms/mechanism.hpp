@@ -35,7 +35,7 @@ struct GradientRule {
 };
 
 /// One run's noise, and the guarantee that it gives. Nodes on different threads may be charged at the same time; the
-/// figures are read only when no handler runs.
+/// results are read only when no handler runs.
 class Mechanism {
 public:
     explicit Mechanism(PrivacyTerms given) : terms(std::move(given)) {}
@@ -48,20 +48,20 @@ public:
                                                     std::optional<std::size_t> part) = 0;
     /// A message is being written whose length depends on its values.
     virtual void note_varying_length() {}
-    /// The run has ended at a moment that its values chose.
+    /// The run has ended at a time that depends on the data.
     virtual void note_divergence() {}
 
     /// Why no proof covers the run; empty if one does.
     [[nodiscard]] virtual std::string obstacle() const { return ""; }
-    /// For all that has been released; NaN if that is not proved.
+    /// The epsilon of all releases so far; NaN if no proof covers them.
     [[nodiscard]] virtual double spent() const = 0;
-    /// For what was released in the first rounds, when some nodes may be past them.
+    /// The epsilon of the first `rounds` rounds, when some nodes may be past them.
     [[nodiscard]] virtual double spent_in(std::size_t rounds) const = 0;
-    /// Lets no node release past this epsilon. Returns the rounds that it pays for.
+    /// Stops every node from releasing past this epsilon. Returns the number of rounds that it allows.
     virtual std::size_t limit_to(double budget) = 0;
 
     virtual void describe(NamedValues& analysis) const = 0;
-    /// After the run: corrects the figures of `describe`, where the run has shown them to be otherwise.
+    /// After the run: corrects the values from `describe`, where the run differed from the plan.
     virtual void revise(NamedValues& /*analysis*/) const {}
     virtual void visit(StateVisit& state) = 0;
 
@@ -71,9 +71,9 @@ public:
     const PrivacyTerms terms;
 };
 
-/// The greatest number of rounds, up to `most`, that costs no more than the budget.
+/// The maximum number of rounds, up to `most`, whose epsilon is within the budget.
 std::size_t affordable_rounds(const std::function<double(std::size_t)>& epsilon_of, std::size_t most, double budget);
-/// For the analysis, if the budget ends the run early.
+/// Adds a note to the analysis if the budget ends the run early.
 void note_paid_rounds(std::size_t paid, std::size_t wanted, NamedValues& analysis);
 
 }  // namespace hearsay

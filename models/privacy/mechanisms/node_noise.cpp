@@ -29,11 +29,11 @@ double NodeNoise::spent() const { return spent_in(paid_rounds_); }
 
 double NodeNoise::spent_in(std::size_t rounds) const {
     const std::size_t released = has_diverged_ ? paid_rounds_ : std::ranges::max(latest_rounds_);
-    return price(std::min(rounds, released));
+    return compute_epsilon(std::min(rounds, released));
 }
 
-// An accountant's grid could otherwise put a part of the run a hair above the whole.
-double NodeNoise::price(std::size_t rounds) const {
+// Discretisation error could otherwise give part of the run a slightly higher epsilon than the whole.
+double NodeNoise::compute_epsilon(std::size_t rounds) const {
     return std::min(design_.epsilon(multiplier_, rounds), design_.epsilon(multiplier_, paid_rounds_));
 }
 
@@ -43,7 +43,7 @@ std::size_t NodeNoise::limit_to(double budget) {
 }
 
 void NodeNoise::describe(NamedValues& analysis) const {
-    analysis.set("epsilon", price(paid_rounds_));
+    analysis.set("epsilon", compute_epsilon(paid_rounds_));
     analysis.set("releases", static_cast<double>(paid_rounds_));
     analysis.set("multiplier", multiplier_);
     analysis.set("noise_scale", scale_);

@@ -9,7 +9,7 @@ struct NodeDesign {
     std::function<double(double multiplier, std::size_t rounds)> epsilon;
     Guarantee guarantee;
     bool clips_gradients = false;           ///< each as a whole; or else the algorithm clips what it releases
-    double rate = 1;                        ///< the chance that a node takes part in a round
+    double rate = 1;                        ///< the probability that a node takes part in a round
     std::optional<std::uint32_t> server{};  ///< if it releases for all the others
     std::function<Pooling(double multiplier, std::uint32_t node, std::size_t round)> pooling{};
     Lines notes{};
@@ -36,14 +36,14 @@ public:
     [[nodiscard]] Claim claim(std::uint32_t node) const override;
 
 private:
-    [[nodiscard]] double price(std::size_t rounds) const;
+    [[nodiscard]] double compute_epsilon(std::size_t rounds) const;
 
     NodeDesign design_;
     std::size_t rounds_;
     std::size_t paid_rounds_;
     double multiplier_;
     double scale_;
-    std::vector<std::uint32_t> latest_rounds_;  ///< in which each node has released
+    std::vector<std::uint32_t> latest_rounds_;  ///< the round of each node's latest release
     bool has_diverged_ = false;
 };
 

@@ -14,7 +14,7 @@ class ReleaseLedger {
 public:
     ReleaseLedger(std::size_t nodes, std::size_t releases_a_round);
 
-    /// Enters a release of step t, from 0, and returns its number in that step: `part`, or else the first that is free.
+    /// Records a release of step t, from 0, and returns its number in that step: `part`, or else the first free one.
     /// Fails if the algorithm has not declared it, or has made it already.
     std::size_t charge(std::uint32_t node, std::size_t t, std::optional<std::size_t> part);
 

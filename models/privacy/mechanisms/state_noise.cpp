@@ -15,7 +15,7 @@ StateNoise::StateNoise(const PrivacyTerms& given, PrivacyDesign design, PrivacyF
       design_(std::move(design)),
       facts_(std::move(facts)),
       paid_rounds_(facts_.rounds),
-      most_gradients_(design_.gradients),
+      max_gradients_(design_.gradients),
       root_dimension_(std::sqrt(static_cast<double>(facts_.dimension))),
       ledger_(facts_.nodes.size(), design_.releases) {
     refuse_unproved_terms();
@@ -25,7 +25,7 @@ StateNoise::StateNoise(const PrivacyTerms& given, PrivacyDesign design, PrivacyF
     if (amount == "level" && !design_.has_level)
         settings["level"].fail("only dna_dp has the thesis's noise level: give epsilon or scale");
     if (amount == "level") level_ = settings["level"].number();
-    if (design_.needs_smoothness && is_proved()) settle_smoothness();
+    if (design_.needs_smoothness && is_proved()) determine_smoothness();
 
     settings.require_memory(64 * static_cast<double>(facts_.rounds * releases()), "accounting for this many rounds");
     const std::optional schedule = amount == "scale" ? std::optional(settings["scale"].schedule(0)) : std::nullopt;
@@ -49,7 +49,7 @@ void StateNoise::refuse_unproved_terms() const {
         terms.key["adjacency"].fail(R"(with cyclic batches only replace is proved: set sampling to "poisson")");
 }
 
-void StateNoise::settle_smoothness() {
+void StateNoise::determine_smoothness() {
     const Settings& settings = terms.key;
     constexpr double kRounding = 1e-9;
     const char* instead = "or use a variant that takes gradients only at released points (released, gradient)";
@@ -77,7 +77,7 @@ GradientGap StateNoise::gap_at_turn(const BatchCycle& cycle) const {
 
 Numbers StateNoise::sensitivity(const BatchCycle& cycle, std::size_t block) const {
     Adjacency adjacency{terms.clip, smoothness_, Numbers(facts_.rounds)};
-    for (std::size_t draw = 0; draw < std::min(most_gradients_, cycle.blocks); ++draw) {
+    for (std::size_t draw = 0; draw < std::min(max_gradients_, cycle.blocks); ++draw) {
         // Step t's gradient number `draw` has the turn t · gradients + draw.
         for (std::size_t turn = block; turn < facts_.rounds * design_.gradients + draw; turn += cycle.blocks) {
             if (turn >= draw && (turn - draw) % design_.gradients == 0)
@@ -93,12 +93,12 @@ Numbers StateNoise::sensitivity(const BatchCycle& cycle, std::size_t block) cons
     return bounds;
 }
 
-// Any node's any block may hold the sample, so each sum is the worst over all of them.
+// Any block of any node may hold the sample, so each sum is the maximum over all of them.
 void StateNoise::account() {
     sums_ = WorstSums(scales_.size());
-    const std::size_t turns = (facts_.rounds - 1) * design_.gradients + most_gradients_;
+    const std::size_t turns = (facts_.rounds - 1) * design_.gradients + max_gradients_;
     for (const BatchCycle& cycle : cycles_) {
-        if (design_.advance && most_gradients_ == 1) {
+        if (design_.advance && max_gradients_ == 1) {
             sums_.add_cycle(design_, gap_at_turn(cycle), cycle.blocks, scales_);
             continue;
         }
@@ -149,7 +149,7 @@ double StateNoise::spent() const {
 }
 
 void StateNoise::cover_gradients(std::size_t taken) {
-    if (taken <= most_gradients_) return;
+    if (taken <= max_gradients_) return;
     const bool has_batches = std::ranges::any_of(cycles_, [](const BatchCycle& cycle) { return cycle.blocks > 1; });
     if (!has_batches || !is_proved()) return;
     if (has_budget_) {
@@ -158,22 +158,22 @@ void StateNoise::cover_gradients(std::size_t taken) {
                         "the budget in `stop` would be passed: raise `gradients_per_round`",
                         design_.gradients));
     }
-    most_gradients_ = taken;
+    max_gradients_ = taken;
     account();
 }
 
 void StateNoise::revise(NamedValues& analysis) const {
     if (ledger_.is_bypassed()) {
-        for (const char* figure : {"epsilon", "pure_epsilon", "mu"}) analysis.set(figure, NAN);
+        for (const char* name : {"epsilon", "pure_epsilon", "mu"}) analysis.set(name, NAN);
         return analysis.note(
-            "No privacy figure is given after all: the algorithm took gradients, and never called privatize.");
+            "No epsilon is given after all: the algorithm took gradients, and never called privatize.");
     }
-    if (most_gradients_ == design_.gradients) return;
-    set_figures(analysis);
+    if (max_gradients_ == design_.gradients) return;
+    report_epsilon(analysis);
     analysis.note(
         fmt::format("The algorithm took {} gradients in a round and declared {}. Epsilon covers them all, so it may "
                     "pass its target: set gradients_per_round, for which the noise is then calibrated.",
-                    most_gradients_, design_.gradients));
+                    max_gradients_, design_.gradients));
 }
 
 std::size_t StateNoise::limit_to(double budget) {
@@ -193,11 +193,11 @@ double StateNoise::epsilon_of_releases(std::size_t count) const {
 
 void StateNoise::visit(StateVisit& state) {
     state.require_same("scales", scales_[0], "its noise was calibrated to another number of rounds");
-    state.keep("ledger", ledger_, "most_gradients", most_gradients_);
-    if (state.loads() && most_gradients_ != design_.gradients) account();
+    state.keep("ledger", ledger_, "most_gradients", max_gradients_);
+    if (state.loads() && max_gradients_ != design_.gradients) account();
 }
 
-void StateNoise::set_figures(NamedValues& analysis) const {
+void StateNoise::report_epsilon(NamedValues& analysis) const {
     const std::size_t paid_releases = paid_rounds_ * releases();
     analysis.set("epsilon", spent_in(paid_rounds_));
     analysis.set("pure_epsilon",
@@ -206,14 +206,13 @@ void StateNoise::set_figures(NamedValues& analysis) const {
 }
 
 void StateNoise::describe(NamedValues& analysis) const {
-    set_figures(analysis);
+    report_epsilon(analysis);
     analysis.set("noise_scale", scales_[0]);
     if (level_)
         analysis.note(
             fmt::format("The noise level {} is the thesis's normalised epsilon. It is not a guarantee.", *level_));
     if (!is_proved())
-        return analysis.note(
-            fmt::format("No privacy figure is given, since no proof covers this run: {}.", facts_.obstacle));
+        return analysis.note(fmt::format("No epsilon is given, since no proof covers this run: {}.", facts_.obstacle));
     const char* accountant = terms.is_gaussian ? "exact Gaussian composition"
                              : terms.delta > 0 ? "zCDP, capped by basic composition"
                                                : "basic composition";

@@ -9,8 +9,7 @@
 
 namespace hearsay {
 
-/// Noise on the vectors that an algorithm passes to `privatize`, with cyclic batches. It rests on the algorithm's
-/// design.
+/// Noise on the vectors that an algorithm passes to `privatize`, with cyclic batches. It relies on a PrivacyDesign.
 class StateNoise final : public Mechanism {
 public:
     StateNoise(const PrivacyTerms& given, PrivacyDesign design, PrivacyFacts facts);
@@ -41,13 +40,13 @@ private:
     /// The sensitivities when the replaced sample is in this block of a node's cycle.
     [[nodiscard]] Numbers sensitivity(const BatchCycle& cycle, std::size_t block) const;
     void refuse_unproved_terms() const;
-    void settle_smoothness();
+    void determine_smoothness();
     void account();
     void calibrate(const Settings& target);
     /// If a node has taken more gradients in a round than was declared, its blocks come round more often, and the
-    /// whole run is priced again. Only scripts do so, and those run on one thread.
+    /// whole run's epsilon is recomputed. Only scripts do so, and those run on one thread.
     void cover_gradients(std::size_t taken);
-    void set_figures(NamedValues& analysis) const;
+    void report_epsilon(NamedValues& analysis) const;
 
     PrivacyDesign design_;
     PrivacyFacts facts_;
@@ -56,7 +55,7 @@ private:
     bool has_budget_ = false;
     std::atomic<bool> count_may_leak_ = false;
     std::set<BatchCycle> cycles_;
-    std::size_t most_gradients_;
+    std::size_t max_gradients_;
     double root_dimension_;
     std::optional<double> level_;
     std::string assumption_;

@@ -30,31 +30,28 @@ const char* what_is_covered(Adversary observer) {
 
 Parameter privacy_parameter(DefaultNoise noise) {
     const Parameters amount{
-        {"mechanism", type::choice({"laplace", "gaussian"}), "The noise",
+        {"mechanism", type::choice({"laplace", "gaussian"}), "Distribution of the noise",
          noise == DefaultNoise::laplace ? R"("laplace")" : R"("gaussian")"},
-        {"clip", type::positive(),
-         "C: each sample's gradient, or a node's update, is scaled down to at most this norm"},
-        {"delta", type::between(0, 0.5), "At which epsilon is given; 0 needs laplace", "1e-5"},
-        {"smoothness", type::positive(), "K: a Lipschitz constant of one sample's gradient; derived where possible",
+        {"clip", type::positive(), "Clipping norm C for each sample's gradient, or for a node's update"},
+        {"delta", type::between(0, 0.5), "Delta at which epsilon is reported; 0 needs laplace", "1e-5"},
+        {"smoothness", type::positive(), "Lipschitz constant K of one sample's gradient; derived if possible",
          kOptional},
-        {"epsilon", type::between(1e-6, 1e9), "The whole run's true budget; the noise is calibrated to it", kOptional},
-        {"level", type::positive(), "The thesis's normalised epsilon: a noise level, not a guarantee", kOptional},
-        {"scale", type::schedule(), "With cyclic batches: the Laplace scale or standard deviation, by round",
-         kOptional},
-        {"multiplier", type::between(1e-9, 1e9), "z: the noise's deviation over C, or the Laplace scale over C √d",
-         kOptional}};
+        {"epsilon", type::between(1e-6, 1e9), "Privacy budget of the whole run; calibrates the noise", kOptional},
+        {"level", type::positive(), "Noise level (the thesis's normalised epsilon); not a guarantee", kOptional},
+        {"scale", type::schedule(), "Laplace scale or standard deviation by round, for cyclic batches", kOptional},
+        {"multiplier", type::between(1e-9, 1e9),
+         "Noise multiplier z: standard deviation / C, or Laplace scale / (C √d)", kOptional}};
     const Parameters guarantee{
         {"sampling", type::choice({"poisson", "cyclic"}),
-         "Of batches; by default poisson, but cyclic where the algorithm declares a sensitivity", kOptional},
+         "Batch sampling; poisson by default, but cyclic if the algorithm declares a sensitivity", kOptional},
         {"adjacency", type::choice({"replace", "add_remove"}), "How neighbouring data sets differ; replace by default",
          kOptional},
-        {"unit", type::choice({"sample", "node"}), "What is protected; a sample by default", kOptional},
+        {"unit", type::choice({"sample", "node"}), "Unit of data that is protected; sample by default", kOptional},
         {"observer", type::choice({kObserverNames.begin(), kObserverNames.end()}),
-         "From whom; an eavesdropper by default", kOptional},
-        {"releases", type::integer(1, 1e12), "The most gradients that a node may take; later ones are zero",
-         kOptional}};
+         "Adversary that the guarantee holds against; eavesdropper by default", kOptional},
+        {"releases", type::integer(1, 1e12), "Maximum number of gradients per node; later ones are zero", kOptional}};
     return {"privacy", type::object(amount + guarantee),
-            "Noise and clipping; give one of epsilon, multiplier, scale and level", kOptional};
+            "Differential privacy; give one of epsilon, multiplier, scale and level", kOptional};
 }
 
 PrivacyTerms::PrivacyTerms(const Settings& privacy)
@@ -82,13 +79,13 @@ double PrivacyTerms::multiplier(const std::function<double(double)>& epsilon_at)
     refuse({"scale", "level"}, "is for noise on the state, with cyclic batches: give epsilon or multiplier");
     if (key.one_of({"epsilon", "multiplier"}) == "multiplier") return key["multiplier"].number();
     const double found = least_multiplier(epsilon_at, key["epsilon"].number());
-    if (!std::isfinite(found)) key["epsilon"].fail("the accountant cannot prove so small a figure here: raise it");
+    if (!std::isfinite(found)) key["epsilon"].fail("the accountant cannot prove so small a value here: raise it");
     return found;
 }
 
 SampledNoise PrivacyTerms::at_multiplier(double multiplier) const { return {is_gaussian, multiplier, replaces, delta}; }
 
-// Laplace noise is priced by the L1 distance, which is at most √d times the L2 distance.
+// Laplace noise is calibrated to the L1 distance, which is at most √d times the L2 distance.
 double PrivacyTerms::unit_scale(std::size_t dimension) const {
     return is_gaussian ? 1 : std::sqrt(static_cast<double>(dimension));
 }

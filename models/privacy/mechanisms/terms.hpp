@@ -10,14 +10,14 @@ namespace hearsay {
 
 enum class Adversary : std::uint8_t { eavesdropper, curious_node, models };
 
-/// What an algorithm's key `privacy` asks for, whichever mechanism grants it.
+/// The parsed key `privacy` of an algorithm, independent of the mechanism.
 struct PrivacyTerms {
     explicit PrivacyTerms(const Settings& privacy);
 
     /// Fails with this reason if one of these keys is given.
     void refuse(std::initializer_list<const char*> keys, std::string_view reason) const;
     [[nodiscard]] bool asks_for_sampling(std::string_view kind) const;
-    /// `multiplier`, or else the least one at which `epsilon_at` is within `epsilon`.
+    /// The key `multiplier`, or else the smallest one at which `epsilon_at` is within `epsilon`.
     [[nodiscard]] double multiplier(const std::function<double(double)>& epsilon_at) const;
     [[nodiscard]] SampledNoise at_multiplier(double multiplier) const;
     /// The noise's scale at multiplier 1, on a vector that the unit can move by an L2 distance of 1.
@@ -32,12 +32,12 @@ struct PrivacyTerms {
     Adversary observer = Adversary::eavesdropper;
 };
 
-/// The words that stand beside an epsilon.
+/// The text that is reported with an epsilon.
 struct Guarantee {
     std::string accountant;
     std::string method;       ///< ends the sentence "Accountant: …, for"
-    std::string condition{};  ///< on the unit that replaces another
-    Lines inferred{};         ///< from the private rows
+    std::string condition{};  ///< an assumption on the replacement unit
+    Lines inferred{};         ///< properties inferred from the private rows
 };
 
 /// States the unit, the adjacency, the observer and the assumptions that all mechanisms share.

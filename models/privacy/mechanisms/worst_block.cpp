@@ -9,8 +9,8 @@
 namespace hearsay {
 namespace {
 
-/// What a sample has cost so far, and what it has left in the node's state.
-struct Course {
+/// A sample's privacy loss so far, and its effect on the node's state.
+struct SampleLoss {
     void add(double bound, double scale) {
         const double ratio = bound == 0 ? 0 : bound > 0 ? bound / scale : INFINITY;
         ratios += ratio;
@@ -22,74 +22,74 @@ struct Course {
     HiddenGaps hidden{};
 };
 
-/// The blocks whose turn is long past. One course stands for them all, with the widest gaps that any had.
-class Dormant {
+/// The blocks that were last used long ago. One state bounds them all, with the widest gaps that any had.
+class InactiveBlocks {
 public:
-    explicit Dormant(std::size_t blocks) : leads_(blocks) {}
+    explicit InactiveBlocks(std::size_t blocks) : leads_(blocks) {}
 
-    void take(std::size_t block, const Course& own) {
+    void take(std::size_t block, const SampleLoss& own) {
         for (std::size_t at = 0; at < own.hidden.size(); ++at)
-            course.hidden.at(at) = std::max(course.hidden.at(at), own.hidden.at(at));
-        leads_[block] = {own.ratios - course.ratios, own.squares - course.squares};
-        greatest_lead.ratios = std::max(greatest_lead.ratios, leads_[block].ratios);
-        greatest_lead.squares = std::max(greatest_lead.squares, leads_[block].squares);
+            state.hidden.at(at) = std::max(state.hidden.at(at), own.hidden.at(at));
+        leads_[block] = {own.ratios - state.ratios, own.squares - state.squares};
+        max_lead.ratios = std::max(max_lead.ratios, leads_[block].ratios);
+        max_lead.squares = std::max(max_lead.squares, leads_[block].squares);
     }
 
-    [[nodiscard]] Course wake(std::size_t block) const {
-        return {course.ratios + leads_[block].ratios, course.squares + leads_[block].squares, course.hidden};
+    [[nodiscard]] SampleLoss reactivate(std::size_t block) const {
+        return {state.ratios + leads_[block].ratios, state.squares + leads_[block].squares, state.hidden};
     }
 
-    Course course;
-    Course greatest_lead;  ///< of any block's sums over those of `course`
+    SampleLoss state;
+    SampleLoss max_lead;  ///< maximum excess of any block's sums over `state`
 
 private:
-    std::vector<Course> leads_;
+    std::vector<SampleLoss> leads_;
 };
 
 }  // namespace
 
 void WorstSums::add_block(const Numbers& bounds, const Numbers& scales) {
-    Course course;
+    SampleLoss state;
     for (std::size_t at = 0; at < bounds.size(); ++at) {
-        course.add(bounds[at], scales[at]);
-        ratios[at + 1] = std::max(ratios[at + 1], course.ratios);
-        squares[at + 1] = std::max(squares[at + 1], course.squares);
+        state.add(bounds[at], scales[at]);
+        ratios[at + 1] = std::max(ratios[at + 1], state.ratios);
+        squares[at + 1] = std::max(squares[at + 1], state.squares);
     }
 }
 
-// Each block is followed exactly for a while after its turn. By then its gaps have died away or reached their limit,
-// so little is lost by letting it lie dormant.
+// Each block is tracked exactly for a while after its turn. By then its gaps have decayed or reached their limit, so a
+// shared bound loses little.
 void WorstSums::add_cycle(const PrivacyDesign& design, const GradientGap& gap, std::size_t blocks,
                           const Numbers& scales) {
-    constexpr std::size_t kMostFollowed = 640;
-    const std::size_t followed = std::min(design.is_memoryless ? 1 : kMostFollowed, blocks);
+    constexpr std::size_t kMaxTracked = 640;
+    const std::size_t tracked = std::min(design.is_memoryless ? 1 : kMaxTracked, blocks);
     const std::size_t rounds = scales.size() / design.releases;
     const GradientGap gap_between_turns{gap.clip, gap.smoothness, 0};
     Numbers bounds(design.releases);
-    const auto take_step = [&](std::size_t t, const GradientGap& step_gap, Course& course, const Course& lead) {
-        design.advance(t, step_gap, course.hidden, bounds);
+    const auto take_step = [&](std::size_t t, const GradientGap& step_gap, SampleLoss& state, const SampleLoss& lead) {
+        design.advance(t, step_gap, state.hidden, bounds);
         for (std::size_t k = 0, at = t * bounds.size(); k < bounds.size(); ++k, ++at) {
-            course.add(bounds[k], scales[at]);
-            ratios[at + 1] = std::max(ratios[at + 1], course.ratios + lead.ratios);
-            squares[at + 1] = std::max(squares[at + 1], course.squares + lead.squares);
+            state.add(bounds[k], scales[at]);
+            ratios[at + 1] = std::max(ratios[at + 1], state.ratios + lead.ratios);
+            squares[at + 1] = std::max(squares[at + 1], state.squares + lead.squares);
         }
     };
 
-    Dormant dormant(std::min(blocks, rounds));
-    std::deque<Course> recent;  // by turn
+    InactiveBlocks inactive(std::min(blocks, rounds));
+    std::deque<SampleLoss> recent;  // by turn
     for (std::size_t t = 0; t < rounds; ++t) {
         if (t % 1024 == 0) heed_interruption();
-        Course next;
-        if (recent.size() == followed && followed == blocks) {
+        SampleLoss next;
+        if (recent.size() == tracked && tracked == blocks) {
             next = recent.front();
-        } else if (recent.size() == followed) {
-            dormant.take((t - followed) % blocks, recent.front());
-            if (t >= blocks) next = dormant.wake(t % blocks);
+        } else if (recent.size() == tracked) {
+            inactive.take((t - tracked) % blocks, recent.front());
+            if (t >= blocks) next = inactive.reactivate(t % blocks);
         }
-        if (recent.size() == followed) recent.pop_front();
-        for (Course& course : recent) take_step(t, gap_between_turns, course, {});
+        if (recent.size() == tracked) recent.pop_front();
+        for (SampleLoss& state : recent) take_step(t, gap_between_turns, state, {});
         take_step(t, gap, recent.emplace_back(next), {});
-        take_step(t, gap_between_turns, dormant.course, dormant.greatest_lead);
+        take_step(t, gap_between_turns, inactive.state, inactive.max_lead);
     }
 }
 

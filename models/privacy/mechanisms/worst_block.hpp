@@ -9,9 +9,9 @@ namespace hearsay {
 struct WorstSums {
     explicit WorstSums(std::size_t releases = 0) : ratios(releases + 1), squares(releases + 1) {}
 
-    /// Takes in one block, from its bound on every release.
+    /// Adds one block, from its bound on every release.
     void add_block(const Numbers& bounds, const Numbers& scales);
-    /// Takes in all blocks of a cycle, in time linear in the rounds. The design must have `advance`; `gap` is that of a
+    /// Adds all blocks of a cycle, in time linear in the rounds. The design must have `advance`; `gap` is that of a
     /// step whose batch holds the sample.
     void add_cycle(const PrivacyDesign& design, const GradientGap& gap, std::size_t blocks, const Numbers& scales);
 

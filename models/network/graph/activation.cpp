@@ -112,21 +112,23 @@ Activation link_failure(const Settings& settings, const Graph& graph, const RunC
 void add_activations(Registry& registry) {
     registry.add(kActivation, "static", "Every link is up in every round", {},
                  [](const Settings&, const Graph&, const RunContext&) { return Activation{}; });
-    registry.add(kActivation, "cyclic_gossip", "Round t joins the nodes (t − 1) mod n and t mod n", {}, cyclic_gossip);
-    registry.add(kActivation, "sequence", "The listed edge sets, over and over",
-                 {{"steps", type::list(edge_list_type(), 1), "Round t uses steps[(t − 1) mod length]"}}, sequence);
+    registry.add(kActivation, "cyclic_gossip", "Round t links the nodes (t − 1) mod n and t mod n", {}, cyclic_gossip);
+    registry.add(kActivation, "sequence", "Cycles through the listed edge sets",
+                 {{"steps", type::list(edge_list_type(), 1), "Round t uses the edge set steps[(t − 1) mod length]"}},
+                 sequence);
     registry.add(kActivation, "one_peer_exponential", "Node i sends to i + 2^k, with k cycling", {},
                  one_peer_exponential);
-    registry.add(kActivation, "random_gossip", "A random node and a random neighbour of it", {own_seed()},
+    registry.add(kActivation, "random_gossip", "Each round links a random node to a random neighbour", {own_seed()},
                  random_gossip);
     registry.add(kActivation, "random_matching", "A random maximal matching", {own_seed()}, random_matching);
     registry.add(kActivation, "random_neighbours",
                  "Each node sends to a few random neighbours, as in epidemic learning (de Vos et al., 2023), whose "
                  "weights are `uniform`",
-                 {{"count", type::integer(1), "How many; all of them, if it has fewer"}, own_seed()},
+                 {{"count", type::integer(1), "Neighbours per round; all of them if a node has fewer"}, own_seed()},
                  random_neighbours);
-    registry.add(kActivation, "link_failure", "Each edge is down at random, anew in each round",
-                 {{"probability", type::probability(), "That an edge is down"}, own_seed()}, link_failure);
+    registry.add(kActivation, "link_failure", "Each edge fails independently in each round",
+                 {{"probability", type::probability(), "Edge failure probability per round"}, own_seed()},
+                 link_failure);
 }
 
 }  // namespace hearsay

@@ -9,7 +9,7 @@
 
 namespace hearsay {
 
-/// Of a node's entries in an array by link. The processor fetches a longer run by itself.
+/// How many of a node's per-link entries to prefetch. The hardware prefetcher handles longer runs.
 constexpr std::size_t kLinksFetchedAhead = 8;
 
 struct Edge {
@@ -54,7 +54,7 @@ public:
                 visit(link, from, targets_[link]);
         }
     }
-    /// An undirected edge stands once, its lower node first.
+    /// An undirected edge appears once, its lower node first.
     [[nodiscard]] std::vector<Edge> edges() const;
     [[nodiscard]] Graph reversed() const;
 

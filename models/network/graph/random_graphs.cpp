@@ -50,7 +50,7 @@ Topology erdos_renyi(const Settings& settings, RunContext& context) {
                           });
 }
 
-/// Pairs stubs at random, passing over loops and repeats (Steger and Wormald, 1999). Empty at a dead end.
+/// Pairs stubs at random, skipping loops and repeats (Steger and Wormald, 1999). Empty at a dead end.
 std::optional<Edges> pair_stubs(std::uint32_t nodes, std::uint32_t degree, Random& random) {
     std::vector<std::uint32_t> stubs(std::size_t{nodes} * degree);
     for (std::size_t stub = 0; stub < stubs.size(); ++stub) stubs[stub] = static_cast<std::uint32_t>(stub / degree);
@@ -190,19 +190,19 @@ Topology scale_free(const Settings& settings, RunContext& context) {
 void add_random_topologies(Registry& registry) {
     const Type count = type::integer(1, limits::kNodes);
     registry.add(kTopology, "erdos_renyi", "G(n, p), redrawn until connected",
-                 {node_count(), {"probability", type::fraction(), "Of each edge"}, own_seed()}, erdos_renyi);
-    registry.add(kTopology, "random_regular", "A random connected graph of equal degrees",
-                 {node_count(), {"degree", count, "Of every node"}, own_seed()}, random_regular);
-    registry.add(kTopology, "geometric", "Random points in the unit square, joined when near; redrawn until connected",
-                 {node_count(), {"radius", type::positive(), "The longest edge"}, own_seed()}, geometric);
-    registry.add(kTopology, "small_world", "Watts and Strogatz: a ring lattice with some edges moved at random",
+                 {node_count(), {"probability", type::fraction(), "Edge probability p"}, own_seed()}, erdos_renyi);
+    registry.add(kTopology, "random_regular", "A random connected graph in which all degrees are equal",
+                 {node_count(), {"degree", count, "Degree of every node"}, own_seed()}, random_regular);
+    registry.add(kTopology, "geometric", "Random points in the unit square, linked if near; redrawn until connected",
+                 {node_count(), {"radius", type::positive(), "Maximum length of an edge"}, own_seed()}, geometric);
+    registry.add(kTopology, "small_world", "Watts–Strogatz: a ring lattice with some edges rewired at random",
                  {node_count(),
-                  {"degree", count, "In the lattice; even", "4"},
-                  {"rewire", type::probability(), "The chance that an edge is moved", "0.1"},
+                  {"degree", count, "Degree in the ring lattice; must be even", "4"},
+                  {"rewire", type::probability(), "Probability that an edge is rewired", "0.1"},
                   own_seed()},
                  small_world);
-    registry.add(kTopology, "scale_free", "Barabási and Albert: new nodes join old ones in proportion to degree",
-                 {node_count(), {"attach", count, "Edges that each new node brings", "2"}, own_seed()}, scale_free);
+    registry.add(kTopology, "scale_free", "Barabási–Albert: new nodes attach to old ones in proportion to degree",
+                 {node_count(), {"attach", count, "Number of edges per new node", "2"}, own_seed()}, scale_free);
 }
 
 }  // namespace hearsay

@@ -8,7 +8,7 @@
 
 namespace hearsay {
 
-Parameter node_count() { return {"nodes", type::integer(1, limits::kNodes), "How many nodes"}; }
+Parameter node_count() { return {"nodes", type::integer(1, limits::kNodes), "Number of nodes"}; }
 
 Type edge_list_type() { return type::list(type::list(type::integer(0, limits::kNodes), 2, 2)); }
 
@@ -107,20 +107,20 @@ Topology listed(const Settings& settings, RunContext& /*context*/) {
 
 void add_regular_topologies(Registry& registry) {
     const Type count = type::integer(1, limits::kNodes);
-    registry.add(kTopology, "ring", "A cycle", {node_count(), {"neighbours", count, "On each side", "1"}}, ring);
-    registry.add(kTopology, "path", "A line", {node_count()}, path);
-    registry.add(kTopology, "star", "Every node is joined to node 0", {node_count()}, star);
-    registry.add(kTopology, "complete", "Every pair is joined", {node_count()}, complete);
+    registry.add(kTopology, "ring", "A cycle", {node_count(), {"neighbours", count, "Neighbours per side", "1"}}, ring);
+    registry.add(kTopology, "path", "Nodes connected in a line", {node_count()}, path);
+    registry.add(kTopology, "star", "Every node is connected to node 0", {node_count()}, star);
+    registry.add(kTopology, "complete", "Every pair of nodes is connected", {node_count()}, complete);
     registry.add(kTopology, "exponential", "Directed: node i sends to i + 1, i + 2, i + 4, ... (mod n)", {node_count()},
                  exponential);
     registry.add(kTopology, "torus", "A grid that wraps around",
-                 {{"rows", count, "Its height"}, {"columns", count, "Its width"}}, torus);
-    registry.add(kTopology, "server", "Clients joined to a server, which is the last node",
-                 {{"clients", count, "How many clients"}}, server);
-    registry.add(kTopology, "edges", "The edges listed",
+                 {{"rows", count, "Number of grid rows"}, {"columns", count, "Number of grid columns"}}, torus);
+    registry.add(kTopology, "server", "Clients connected to a server, which is the last node",
+                 {{"clients", count, "Number of clients"}}, server);
+    registry.add(kTopology, "edges", "A graph given as a list of edges",
                  {node_count(),
-                  {"edges", edge_list_type(), "[a, b] is a → b"},
-                  {"directed", type::boolean(), "Whether an edge goes one way only", "false"}},
+                  {"edges", edge_list_type(), "List of edges; [a, b] is a → b"},
+                  {"directed", type::boolean(), "Whether the edges are directed", "false"}},
                  listed);
 }
 

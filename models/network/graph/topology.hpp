@@ -12,18 +12,18 @@ struct Topology {
 
     Graph graph;
     std::uint32_t servers = 0;  ///< the last nodes; they hold no data and never leave
-    /// What a file says of each link, in seconds and bits a second; NaN where it says nothing. May be empty.
+    /// Per-link values from a file, in seconds and bit/s; NaN where the file has none. May be empty.
     Numbers latency{};
     Numbers bandwidth{};
     Lines notes{};
-    std::shared_ptr<const Lines> names{};            ///< of the nodes, if a file gives them
-    std::shared_ptr<const Lines> labels{};           ///< likewise: what people call them. Some may be empty or the same
-    std::vector<std::array<double, 2>> positions{};  ///< of a geometric graph's nodes, in units of its radius
+    std::shared_ptr<const Lines> names{};            ///< node ids, if a file gives them
+    std::shared_ptr<const Lines> labels{};           ///< display names from a file; may be empty or repeated
+    std::vector<std::array<double, 2>> positions{};  ///< for a geometric graph, in units of its radius
 };
 
 constexpr Kind<Topology(const Settings&, RunContext&)> kTopology{"topology"};
 
-/// For a random graph. They are named after its key, so an underlay and its overlay are drawn independently.
+/// Streams for a random graph. They are named after its key, so an underlay and its overlay are independent.
 inline Streams topology_streams(const Settings& settings, const RunContext& context) {
     const std::string_view path = settings.path();
     return {context.seed(settings), path.substr(path.rfind('.') + 1)};
@@ -32,9 +32,9 @@ inline Streams topology_streams(const Settings& settings, const RunContext& cont
 Parameter node_count();
 /// A list of [a, b].
 Type edge_list_type();
-/// Fails if an edge names a node that is not there.
+/// Fails if an edge names a node that does not exist.
 std::vector<Edge> read_edges(const Settings& list, std::size_t nodes);
-/// Fails if a graph of this size is past the limits.
+/// Fails if a graph of this size exceeds the limits.
 void require_graph_size(const Settings& topology, double nodes, double links);
 
 void add_regular_topologies(Registry& registry);

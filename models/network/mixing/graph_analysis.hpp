@@ -5,8 +5,6 @@
 
 namespace hearsay {
 
-// The network's part of an analysis.
-
 void describe_topology(const Topology& topology, const Settings& settings, NamedValues& analysis);
 void describe_mixing(const MixingFacts& facts, NamedValues& analysis);
 /// Says so if mixing by W does not lead to the mean that the shares define.

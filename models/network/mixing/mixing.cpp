@@ -9,8 +9,8 @@ MixingSequence::MixingSequence(const Settings& network, const Graph& graph, cons
       rule_(network["weights"].make(kWeights, graph, shares)) {
     const bool is_one_way = graph.directed() || activation_.one_way;
     if (corrects_imbalance && is_one_way && network["weights"].type() == kDefaultWeights) rule_ = fill_push_weights;
-    constexpr std::size_t kMostCachedRows = 100'000;
-    if (period() != 1 && period() * graph.nodes() > kMostCachedRows) return;
+    constexpr std::size_t kMaxCachedRows = 100'000;
+    if (period() != 1 && period() * graph.nodes() > kMaxCachedRows) return;
     for (std::uint32_t round = 1; round <= period(); ++round) cycle_.push_back(build(round));
 }
 

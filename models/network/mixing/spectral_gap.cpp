@@ -14,7 +14,7 @@
 namespace hearsay {
 namespace {
 
-constexpr double kMostMultiplications = 5e8;
+constexpr double kMaxMultiplications = 5e8;
 
 /// W − uuᵀ has W's eigenvalues, with one 1 turned into 0, if the unit vector u is a left or a right eigenvector for it.
 struct DeflatedMixing {
@@ -47,12 +47,12 @@ bool is_reversible(const Mixing& mixing, const Numbers& shares) {
     return holds;
 }
 
-/// The greatest modulus of a tridiagonal matrix's eigenvalues, by bisection: x exceeds it if x ± T are definite.
-double tridiagonal_radius(const Numbers& diagonal, const Numbers& beside) {
+/// The spectral radius of a tridiagonal matrix T, by bisection: x exceeds it if x ± T are definite.
+double tridiagonal_radius(const Numbers& diagonal, const Numbers& off_diagonal) {
     const auto is_definite = [&](double x, double sign) {
         double pivot = 1;
         for (std::size_t k = 0; k < diagonal.size() && pivot > 0; ++k)
-            pivot = x + sign * diagonal[k] - beside[k] * beside[k] / pivot;
+            pivot = x + sign * diagonal[k] - off_diagonal[k] * off_diagonal[k] / pivot;
         return pivot > 0;
     };
     double radius = 1;
@@ -64,27 +64,27 @@ double tridiagonal_radius(const Numbers& diagonal, const Numbers& beside) {
 }
 
 /// Lanczos's recursion. Its extreme eigenvalues need no reorthogonalisation, so a step is one pass over the links.
-std::optional<double> symmetric_gap(const DeflatedMixing& deflated, std::size_t most_steps) {
+std::optional<double> symmetric_gap(const DeflatedMixing& deflated, std::size_t max_steps) {
     Eigen::VectorXd before = Eigen::VectorXd::Zero(deflated.rows());
     Eigen::VectorXd now = before;
     Eigen::VectorXd next = before;
     Streams(0, "lanczos")().add_normal(std::span(now.data(), now.size()), 1);
     now.normalize();
     Numbers diagonal;
-    Numbers beside{0};
+    Numbers off_diagonal{0};
     double gap = 2;
-    for (std::size_t next_test = 20; diagonal.size() < most_steps;) {
+    for (std::size_t next_test = 20; diagonal.size() < max_steps;) {
         deflated.perform_op(now.data(), next.data());
-        next -= beside.back() * before;
+        next -= off_diagonal.back() * before;
         next -= diagonal.emplace_back(now.dot(next)) * now;
-        const bool is_exhausted = beside.emplace_back(next.norm()) < 1e-13;
+        const bool is_exhausted = off_diagonal.emplace_back(next.norm()) < 1e-13;
         if (is_exhausted || diagonal.size() == next_test) {
-            const double earlier = std::exchange(gap, 1 - tridiagonal_radius(diagonal, beside));
+            const double earlier = std::exchange(gap, 1 - tridiagonal_radius(diagonal, off_diagonal));
             if (is_exhausted || earlier - gap <= 1e-9 * gap + 1e-15) return gap;
             next_test += next_test / 5;
         }
         before.swap(now);
-        now = next / beside.back();
+        now = next / off_diagonal.back();
     }
     return std::nullopt;
 }
@@ -94,9 +94,9 @@ std::optional<double> asymmetric_gap([[maybe_unused]] DeflatedMixing deflated, [
 #ifdef HEARSAY_HAS_SPECTRA
     constexpr Eigen::Index kBasis = 40;
     const double restart_cost = 0.5 * kBasis * (step_cost + 4 * kBasis * static_cast<double>(deflated.rows()));
-    const auto restarts = static_cast<Eigen::Index>(std::min(2 * kMostMultiplications / restart_cost, 300.0));
+    const auto restarts = static_cast<Eigen::Index>(std::min(2 * kMaxMultiplications / restart_cost, 300.0));
     if (restarts < 6) return std::nullopt;
-    // Near the unit circle, a search for the largest eigenvalue alone may settle on another.
+    // Near the unit circle, a search for the largest eigenvalue alone may converge to another.
     constexpr Eigen::Index kWanted = 6;
     Spectra::GenEigsSolver solver(deflated, kWanted, kBasis);
     solver.init();
@@ -108,9 +108,9 @@ std::optional<double> asymmetric_gap([[maybe_unused]] DeflatedMixing deflated, [
 
 std::optional<double> iterate_to_gap(const Mixing& mixing, const Numbers& shares, double step_cost) {
     const auto n = static_cast<Eigen::Index>(mixing.own.size());
-    const auto most_steps = static_cast<std::size_t>(kMostMultiplications / step_cost);
+    const auto max_steps = static_cast<std::size_t>(kMaxMultiplications / step_cost);
     const DeflatedMixing deflated{mixing, Eigen::VectorXd::Ones(n).normalized()};
-    if (is_reversible(mixing, Numbers(mixing.own.size(), 1))) return symmetric_gap(deflated, most_steps);
+    if (is_reversible(mixing, Numbers(mixing.own.size(), 1))) return symmetric_gap(deflated, max_steps);
     if (shares.empty() || !is_reversible(mixing, shares)) return asymmetric_gap(deflated, step_cost);
     // diag(√r) W diag(1/√r) is symmetric, has the same eigenvalues, and has the eigenvector √r.
     Mixing symmetric = mixing;
@@ -118,20 +118,20 @@ std::optional<double> iterate_to_gap(const Mixing& mixing, const Numbers& shares
         symmetric.weights[link] *= std::sqrt(shares[i] / shares[j]);
     });
     const Eigen::VectorXd roots = Eigen::Map<const Eigen::VectorXd>(shares.data(), n).cwiseSqrt();
-    return symmetric_gap({symmetric, roots.normalized()}, most_steps);
+    return symmetric_gap({symmetric, roots.normalized()}, max_steps);
 }
 
 }  // namespace
 
 std::optional<double> spectral_gap(const Mixing& mixing, const Numbers& shares) {
     constexpr Eigen::Index kAlwaysDense = 60;
-    constexpr Eigen::Index kMostDense = 600;
+    constexpr Eigen::Index kMaxDense = 600;
     const auto n = static_cast<Eigen::Index>(mixing.own.size());
     const auto step_cost = static_cast<double>(6 * n + mixing.weights.size());
     if (n > kAlwaysDense) {
-        if (kMostMultiplications / step_cost < 400) return std::nullopt;
+        if (kMaxMultiplications / step_cost < 400) return std::nullopt;
         const std::optional<double> gap = iterate_to_gap(mixing, shares, step_cost);
-        if (gap || n > kMostDense) return gap;
+        if (gap || n > kMaxDense) return gap;
     }
     Eigen::MatrixXd dense = Eigen::MatrixXd::Constant(n, n, -1 / static_cast<double>(n));
     mixing.for_each_entry([&](std::uint32_t i, std::uint32_t j, double weight) { dense(i, j) += weight; });

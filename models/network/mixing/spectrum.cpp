@@ -31,7 +31,7 @@ std::size_t rounds_to_examine(const MixingSequence& sequence, const Graph& graph
     return std::min(sequence.period() > 0 ? sequence.period() : 200, affordable);
 }
 
-/// The least B such that any B rounds in a row join all nodes; for a large sequence, a B that does.
+/// The minimum B such that any B consecutive rounds connect all nodes; for a large sequence, an upper bound.
 std::optional<std::size_t> connecting_window(const std::vector<std::vector<Edge>>& rounds, std::size_t nodes,
                                              bool cyclic) {
     const auto joins_all = [&](std::size_t first, std::size_t length) {

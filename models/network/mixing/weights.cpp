@@ -88,11 +88,11 @@ WeightRule laplacian(const Settings& settings, const Graph& /*graph*/, const Num
 // A = I − L/(dmax + slack);  W = I + strength · min_i(r_i / (1 − A_ii)) · diag(1/r) (A − I). The slack cancels.
 WeightRule share_laplacian(const Settings& settings, const Graph& /*graph*/, const Numbers& shares) {
     return [&shares, strength = settings["strength"].number()](Mixing& mixing) {
-        double least = INFINITY;
+        double min_ratio = INFINITY;
         for (std::uint32_t node = 0; node < shares.size(); ++node) {
-            if (mixing.in->degree(node) > 0) least = std::min(least, shares[node] / mixing.in->degree(node));
+            if (mixing.in->degree(node) > 0) min_ratio = std::min(min_ratio, shares[node] / mixing.in->degree(node));
         }
-        fill_rows(mixing, [&](std::uint32_t i, std::uint32_t /*j*/) { return strength * least / shares[i]; });
+        fill_rows(mixing, [&](std::uint32_t i, std::uint32_t /*j*/) { return strength * min_ratio / shares[i]; });
     };
 }
 
@@ -151,7 +151,7 @@ void fill_push_weights(Mixing& mixing) {
 }
 
 void add_weight_rules(Registry& registry) {
-    const Parameter slack{"slack", type::non_negative(), "Added to the largest degree", "1"};
+    const Parameter slack{"slack", type::non_negative(), "Constant added to the maximum degree dmax", "1"};
     registry.add(
         kWeights, kDefaultWeights,
         "min(1/(1 + deg i), (rⱼ/rᵢ)/(1 + deg j)), which weights the nodes by their shares r. With equal shares "
@@ -161,8 +161,8 @@ void add_weight_rules(Registry& registry) {
     registry.add(kWeights, "laplacian", "1 / (dmax + slack)", {slack}, laplacian);
     registry.add(kWeights, "share_laplacian",
                  "Laplacian weights rescaled so that the shares r are stationary (thesis 4.3.1)",
-                 {{"slack", type::non_negative(), "In the thesis's formula; it cancels, so it has no effect", "1"},
-                  {"strength", type::fraction(), "The largest weight that a node gives away", "0.95"}},
+                 {{"slack", type::non_negative(), "Has no effect: it cancels in the thesis's formula", "1"},
+                  {"strength", type::fraction(), "Maximum total weight that a node gives to its neighbours", "0.95"}},
                  share_laplacian);
     registry.add(kWeights, "share_pairwise", "r_j / ((r_i + r_j) dmax), the thesis's (4.11) and (4.12)", {},
                  share_pairwise);
@@ -170,7 +170,7 @@ void add_weight_rules(Registry& registry) {
                  uniform_weights);
     registry.add(kWeights, "push", "Each sender splits evenly among itself and its receivers; columns sum to 1", {},
                  [](const Settings&, const Graph&, const Numbers&) { return WeightRule(fill_push_weights); });
-    registry.add(kWeights, "matrix", "The matrix given; its rows or its columns sum to 1",
+    registry.add(kWeights, "matrix", "An explicit mixing matrix, whose rows or columns must sum to 1",
                  {{"rows", type::list(type::list(type::non_negative(), 1), 1),
                    "rows[i][j] is receiver i's weight for sender j"}},
                  given_matrix);

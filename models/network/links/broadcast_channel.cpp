@@ -64,32 +64,32 @@ void require_ccdf(const Numbers& row, const Settings& key) {
 }
 
 Parameter coherence_parameter() {
-    return {"coherence", type::integer(1), "Channel uses for which a receiver's state holds", "1"};
+    return {"coherence", type::integer(1), "Number of channel uses for which a receiver's state is constant", "1"};
 }
 
 void add_channels(Registry& registry) {
-    constexpr double kMostUsers = 1000;
+    constexpr double kMaxUsers = 1000;
     const Parameters timing{coherence_parameter(),
-                            {"duration", type::positive_time(), "Of one channel use", R"("1us")"}};
-    const auto table = [&](double least) {
-        return type::list(type::list(type::probability(), least, kMostLevels + least - 1), 1, kMostUsers);
+                            {"duration", type::positive_time(), "Duration of one channel use", R"("1us")"}};
+    const auto table = [&](double min_length) {
+        return type::list(type::list(type::probability(), min_length, kMostLevels + min_length - 1), 1, kMaxUsers);
     };
-    registry.add(kChannel, "fading_broadcast", "Each user hears a random number of leading levels",
-                 Parameters{{"ccdf", table(1), "A row per user: the chance of hearing each level", kOptional},
-                            {"pmf", table(2), "A row per user: the chance of hearing 0, 1, 2, ... levels", kOptional}} +
+    registry.add(kChannel, "fading_broadcast", "Each user receives a random number of leading levels",
+                 Parameters{{"ccdf", table(1), "Per user, the probability of receiving each level", kOptional},
+                            {"pmf", table(2), "Per user, the probability of receiving 0, 1, ... levels", kOptional}} +
                      timing,
                  fading);
-    registry.add(kChannel, "erasure_broadcast", "One level, which each user hears or not",
-                 Parameters{{"erasure", type::list(type::probability(), 1, kMostUsers), "For each user"}} + timing,
+    registry.add(kChannel, "erasure_broadcast", "A single level, which each user receives or loses at random",
+                 Parameters{{"erasure", type::list(type::probability(), 1, kMaxUsers), "Loss rate per user"}} + timing,
                  single_level);
     registry.add(
-        kChannel, "shared_link", "Every user hears every symbol",
-        {{"users", type::integer(1, kMostUsers), "How many"}, timing[1]}, [](const Settings& settings) {
+        kChannel, "shared_link", "Every user receives every symbol",
+        {{"users", type::integer(1, kMaxUsers), "Number of users"}, timing[1]}, [](const Settings& settings) {
             return BroadcastChannel{Matrix(settings["users"].count(), {1}), 1, settings["duration"].time(), true};
         });
-    registry.add(kChannel, "rayleigh_broadcast", "F(l) = exp(−(2^l − 1) / SNR)",
-                 Parameters{{"snr_db", type::list(type::between(-100, 300), 1, kMostUsers), "Each user's mean SNR"},
-                            {"levels", type::integer(1, kMostLevels), "How many"}} +
+    registry.add(kChannel, "rayleigh_broadcast", "Rayleigh fading, with the CCDF F(l) = exp(−(2^l − 1) / SNR)",
+                 Parameters{{"snr_db", type::list(type::between(-100, 300), 1, kMaxUsers), "Mean SNR per user, in dB"},
+                            {"levels", type::integer(1, kMostLevels), "Number of signal levels"}} +
                      timing,
                  rayleigh);
 }

@@ -17,7 +17,7 @@ inline std::uint32_t levels_heard(std::span<const double> ccdf, double fade) {
 /// F(l) = exp(−(2^l − 1) / SNR) for l = 1, ..., levels.
 Numbers rayleigh_ccdf(double snr, std::size_t levels);
 double from_decibels(double decibels);
-/// Blames `key` if the row rises.
+/// Fails at `key` if the row increases anywhere.
 void require_ccdf(const Numbers& row, const Settings& key);
 Parameter coherence_parameter();
 

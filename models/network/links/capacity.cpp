@@ -51,10 +51,10 @@ Capacity read_throughput(const Settings& settings, Inputs& inputs) {
             settings["path"],
             [&](std::string_view text, const std::string& file) { return parse_throughput(text, file, options); });
         inputs.narrow_to(table.used_part);
-        const auto [least, greatest] = std::ranges::minmax(table.trace.rates);
+        const auto [min_rate, max_rate] = std::ranges::minmax(table.trace.rates);
         inputs.report(settings["path"].text(),
                       fmt::format("{} from {:.4g} to {:.4g} Mbit/s; the last holds from {} on{}",
-                                  counted(table.trace.rates.size(), "rate"), least / 1e6, greatest / 1e6,
+                                  counted(table.trace.rates.size(), "rate"), min_rate / 1e6, max_rate / 1e6,
                                   format_time(table.trace.starts.back()), table.remark));
         return std::move(table.trace);
     };
@@ -129,18 +129,18 @@ std::vector<Time> parse_mahimahi(std::string_view text, const std::string& file)
 void add_bandwidth_traces(Registry& registry) {
     registry.add(kBandwidthTrace, "mahimahi",
                  "A Mahimahi trace: each line is a millisecond at which 1500 bytes can pass. It loops",
-                 {{"path", type::path(), "The file"}}, read_mahimahi);
+                 {{"path", type::path(), "Path of the trace file"}}, read_mahimahi);
     registry.add(
         kBandwidthTrace, "throughput",
-        "A table of seconds and a rate. Each rate holds until the next row, the first from 0 and the last for ever",
-        {{"path", type::path(), "The file"},
+        "A table of seconds and rates. Each rate holds until the next row; the first from 0, the last indefinitely",
+        {{"path", type::path(), "Path of the table"},
          {"unit",
           type::either({type::rate(), type::choice({"bit/s", "kbit/s", "Mbit/s", "Gbit/s", "B/s", "kB/s", "MB/s"})}),
-          "What a rate of 1 stands for", R"("1bit/s")"},
+          "Unit of the rates in the table", R"("1bit/s")"},
          {"column", type::either({type::integer(0), type::text()}),
-          "The name or number of the rates' column; needed only where in doubt", kOptional},
+          "Name or number of the rate column; needed only if it is ambiguous", kOptional},
          {"origin", type::between(0, 1e13),
-          "The table's time at which the run starts. By default 0, or the first row's if that is late", kOptional}},
+          "Table time at which the run starts. By default 0, or the first row's time if that is late", kOptional}},
         read_throughput);
 }
 

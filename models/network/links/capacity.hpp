@@ -9,7 +9,7 @@
 
 namespace hearsay {
 
-/// A time with the part of a nanosecond that the clock cannot hold.
+/// A time with a fractional nanosecond part.
 struct Instant {
     Time whole{};
     double remainder = 0;
@@ -37,9 +37,9 @@ struct Passage {
 
 /// How fast a first-in first-out, cut-through queue drains.
 struct Capacity {
-    double rate = 0;  ///< in bits a second; 0 is no limit, unless there is a trace
+    double rate = 0;  ///< in bit/s; 0 is no limit, unless there is a trace
     std::shared_ptr<const RateTrace> trace{};
-    /// Of a trace that counts packets: the times at which 1500 bytes can pass. They repeat, the last being the period.
+    /// For a packet trace: the times at which 1500 bytes can pass. They repeat, the last being the period.
     std::shared_ptr<const std::vector<Time>> packets{};
 
     [[nodiscard]] bool is_limited() const { return rate > 0 || trace; }

@@ -8,7 +8,7 @@
 
 namespace hearsay {
 
-/// Draws a span of time.
+/// Draws a random duration.
 using Distribution = std::function<Time(Random&)>;
 
 constexpr Kind<Distribution(const Settings&)> kDistribution{"distribution"};
@@ -24,14 +24,14 @@ struct Duration {
         return distribution(random);
     }
     [[nodiscard]] bool is_given() const { return distribution || fixed > Time{}; }
-    /// The time, or the least of a hundred draws.
+    /// The fixed time, or the minimum of a hundred draws.
     [[nodiscard]] Time least(const Streams& streams) const {
         Time least = (*this)(streams, {});
         for (std::uint32_t draw = 1; draw < 100 && distribution; ++draw)
             least = std::min(least, (*this)(streams, {.attempt = draw}));
         return least;
     }
-    /// The time, or the mean of a hundred draws.
+    /// The fixed time, or the mean of a hundred draws.
     [[nodiscard]] Time mean(const Streams& streams) const {
         if (!distribution) return fixed;
         double seconds = 0;

@@ -16,7 +16,7 @@ private:
     double probability_;
 };
 
-/// A two-state chain that steps once a message and starts in its stationary distribution.
+/// A two-state Markov chain that steps once per message and starts in its stationary distribution.
 class GilbertElliott final : public Erasure {
 public:
     explicit GilbertElliott(const Settings& settings)
@@ -54,14 +54,14 @@ std::shared_ptr<const Erasure> read_erasure(const Settings& settings) {
 
 void add_impairments(Registry& registry) {
     registry.add(
-        kErasure, "gilbert_elliott", "Bursts: each link is good or bad, and may change with each message",
-        {{"to_bad", type::probability(), "The chance that a good link turns bad"},
-         {"to_good", type::fraction(), "The chance that a bad link turns good; a burst lasts 1/to_good messages"},
-         {"good_loss", type::probability(), "The chance of a loss while good", "0"},
-         {"bad_loss", type::probability(), "The chance of a loss while bad", "1"}},
+        kErasure, "gilbert_elliott", "Burst losses: each link is good or bad, and may switch with each message",
+        {{"to_bad", type::probability(), "Probability that a good link turns bad"},
+         {"to_good", type::fraction(), "Probability that a bad link turns good; mean burst length is 1/to_good"},
+         {"good_loss", type::probability(), "Loss probability in the good state", "0"},
+         {"bad_loss", type::probability(), "Loss probability in the bad state", "1"}},
         [](const Settings& settings) { return std::make_shared<GilbertElliott>(settings); });
     registry.add(kNoise, "gaussian", "Independent normal noise on each coordinate",
-                 {{"variance", type::non_negative(), "Of one coordinate"}},
+                 {{"variance", type::non_negative(), "Noise variance per coordinate"}},
                  [](const Settings& settings) { return std::sqrt(settings["variance"].number()); });
 }
 

@@ -22,10 +22,10 @@ std::vector<std::uint32_t> read_node_set(const Settings& list, std::size_t nodes
 }
 
 Parameters link_choice_parameters() {
-    return {{"nodes", node_list_type(), "These nodes, and every link that touches one", kOptional},
-            {"between", type::list(node_list_type(), 2, 2), "The links between two groups of nodes", kOptional},
-            {"links", edge_list_type(), "These edges", kOptional},
-            {"one_way", type::boolean(), "Only from the first node or group to the second", "false"}};
+    return {{"nodes", node_list_type(), "Selects these nodes and all their links", kOptional},
+            {"between", type::list(node_list_type(), 2, 2), "Selects the links between two node groups", kOptional},
+            {"links", edge_list_type(), "Selects the listed edges", kOptional},
+            {"one_way", type::boolean(), "Selects only links from the first node or group to the second", "false"}};
 }
 
 LinkChoice::LinkChoice(const Settings& settings, const Graph& graph) : is_two_way_(!settings["one_way"].flag()) {

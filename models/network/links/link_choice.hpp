@@ -6,19 +6,19 @@
 namespace hearsay {
 
 Type node_list_type();
-/// The listed nodes, ascending and each once. Fails if the list names one that is not there.
+/// The listed nodes, sorted and without duplicates. Fails if one does not exist.
 std::vector<std::uint32_t> read_node_set(const Settings& list, std::size_t nodes);
 
 /// The keys `nodes`, `between` and `links`, one of which chooses links.
 Parameters link_choice_parameters();
 
-/// The links that those keys choose. Its size is that of the lists, whatever the graph's.
+/// The links that those keys select. Its memory use depends on the lists, not on the graph.
 class LinkChoice {
 public:
     LinkChoice(const Settings& settings, const Graph& graph);
 
     [[nodiscard]] bool contains(std::uint32_t from, std::uint32_t to) const;
-    /// Those that are listed one by one, ascending.
+    /// The explicitly listed links, ascending.
     [[nodiscard]] const std::vector<Edge>& listed_links() const { return listed_; }
     /// Every other chosen link has an end among these.
     [[nodiscard]] const std::vector<std::uint32_t>& nodes() const { return first_; }

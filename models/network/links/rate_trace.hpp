@@ -19,7 +19,7 @@ struct RateTrace {
     [[nodiscard]] double bits_until(Time time) const;
 
     std::vector<Time> starts;
-    Numbers rates;                ///< in bits a second
+    Numbers rates;                ///< in bit/s
     Time period = Time::never();  ///< after which it repeats
 };
 

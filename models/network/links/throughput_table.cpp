@@ -74,7 +74,7 @@ bool starts_late(const Numbers& times) {
 
 ThroughputTable parse_throughput(std::string_view text, const std::string& file, const ThroughputOptions& options) {
     constexpr double kLatestSecond = 9e9;
-    constexpr double kGreatestRate = 1e18;
+    constexpr double kMaxRate = 1e18;
     TextTable table(text, file);
     const TableHead head = read_head(table, std::nullopt, "put the header seconds,rate above the rows");
     if (!head.has_rows) table.fail("expected rows of a time in seconds and a rate");
@@ -94,7 +94,7 @@ ThroughputTable parse_throughput(std::string_view text, const std::string& file,
             table.fail("expected a time from 0 to 9e9 seconds: for milliseconds, call the column time_ms");
         if (!times.empty() && time <= times.back())
             table.fail("the times must rise: sort the rows, and keep one for each time");
-        if (rate < 0 || rate > kGreatestRate) table.fail("expected a rate from 0 to 1e18 bits a second");
+        if (rate < 0 || rate > kMaxRate) table.fail("expected a rate from 0 to 1e18 bits a second");
         times.push_back(time);
         rates.push_back(rate);
     } while (table.next());

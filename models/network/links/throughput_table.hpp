@@ -7,12 +7,12 @@ namespace hearsay {
 
 struct ThroughputTable {
     RateTrace trace{};
-    std::string remark{};  ///< on how it was read, with its leading semicolon
+    std::string remark{};  ///< a note on how it was read, with a leading semicolon
     std::optional<FilePart> used_part{};
 };
 
 struct ThroughputOptions {
-    double unit = 1;                 ///< what a rate of 1 is, in bits a second
+    double unit = 1;                 ///< the table's unit, in bit/s
     std::string column{};            ///< the name or the number of the rates' column, or empty
     std::optional<double> origin{};  ///< the table's time at which the run starts
 };

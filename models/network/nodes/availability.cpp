@@ -44,8 +44,8 @@ bool Availability::is_everyone_away() {
     return true;
 }
 
-// An absent node must slow nobody, so its work takes the least time that any can. The nodes that are there hold it
-// back. If there are none, it would race through its rounds, and so takes the quickest node's mean time.
+// An absent node must not slow the others, so its work takes the minimum time of any node. The online nodes limit its
+// progress. If there are none, it would race through its rounds, so it takes the fastest node's mean time.
 Time Availability::end_or_leaving(std::uint32_t node, Time span) {
     const Time now = kernel_.now();
     if (span == Time{}) return now;

@@ -5,7 +5,7 @@
 
 namespace hearsay {
 
-/// When each node is there, and how long its work takes.
+/// When each node is online, and how long its work takes.
 class Availability {
 public:
     Availability(const Settings& network, const Topology& topology, const ProfileTable<NodeProfile>& profiles,
@@ -34,7 +34,7 @@ public:
         return profiles_[node].compute(compute_streams_, {node, 0, round});
     }
     [[nodiscard]] bool times_gradients() const { return times_gradients_; }
-    /// Of a round's gradients from number `first` up to `end`.
+    /// The total time of a round's gradients from number `first` up to `end`.
     [[nodiscard]] Time gradient_time(std::uint32_t node, std::uint32_t round, std::uint32_t first,
                                      std::uint32_t end) const;
     /// When work of this length, begun now, is over. Others wait for it, so it is cut short if the node leaves.
@@ -57,11 +57,11 @@ private:
     Streams gradient_streams_;
     bool times_gradients_;
     std::uint32_t leavers_ = 0;  ///< all nodes but a server
-    // Of the quickest node's rounds.
+    // Round times of the fastest node.
     Time least_pace_;
     Time mean_pace_;
-    // These only save time.
-    std::uint32_t witness_ = 0;  ///< a node that was there when last asked
+    // Cached results, for speed only.
+    std::uint32_t witness_ = 0;  ///< a node that was online at the last check
     Time deserted_until_;
 };
 

@@ -99,24 +99,22 @@ Absences listed_absences(const Settings& settings, std::size_t nodes, RunContext
 
 void add_churn(Registry& registry) {
     const Parameter returns{"returns", type::choice({"keep", "reset"}),
-                            "A returning node knows what it knew when it left, or only what it started with",
-                            R"("keep")"};
-    registry.add(kChurn, "random", "Each node is present and away by turns",
-                 {{"up", duration_type(), "How long it stays; at least 1us"},
-                  {"down", duration_type(), "How long it is away"},
+                            "Whether a returning node keeps its state, or resets to its initial state", R"("keep")"};
+    registry.add(kChurn, "random", "Each node alternates between online and offline",
+                 {{"up", duration_type(), "Duration of each online period; at least 1us"},
+                  {"down", duration_type(), "Duration of each offline period"},
                   returns,
                   own_seed()},
                  random_absences);
-    registry.add(
-        kChurn, "file",
-        "A table of absences with the columns node, leaves and returns, or of sessions with node, joins and "
-        "leaves. Times are in seconds, and the last may be empty",
-        {{"path", type::path(), "The file"},
-         {"rows", type::choice({"absences", "sessions"}),
-          "What a row of a node and two times stands for. Needed only under a header with other names", kOptional},
-         returns,
-         node_numbers_parameter()},
-        listed_absences);
+    registry.add(kChurn, "file",
+                 "A table of absences with the columns node, leaves and returns, or of sessions with node, joins and "
+                 "leaves. Times are in seconds, and the last may be empty",
+                 {{"path", type::path(), "Path of the table"},
+                  {"rows", type::choice({"absences", "sessions"}),
+                   "Whether rows are absences or sessions; needed only if the header uses other names", kOptional},
+                  returns,
+                  node_numbers_parameter()},
+                 listed_absences);
 }
 
 }  // namespace hearsay

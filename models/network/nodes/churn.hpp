@@ -23,13 +23,13 @@ using Absences = std::function<Absence(std::uint32_t node, std::uint32_t count, 
 
 constexpr Kind<Absences(const Settings&, std::size_t nodes, RunContext&)> kChurn{"churn"};
 
-/// Who is away when. It follows simulated time alone, so every algorithm meets the same absences.
+/// Which nodes are away when. It depends only on simulated time, so every algorithm sees the same absences.
 class Churn {
 public:
     /// A server, which is node `nodes`, never leaves.
     Churn(const Settings& settings, std::size_t nodes, RunContext& context);
 
-    /// If the node is away at `at`: when it returns. `now` never falls, and `at` is not before it.
+    /// If the node is away at `at`: when it returns. `now` never decreases, and `at` is not before it.
     std::optional<Time> away_until(std::uint32_t node, Time now, Time at);
     /// The first time from `from` on at which the node is away.
     Time next_away(std::uint32_t node, Time now, Time from);
@@ -37,7 +37,7 @@ public:
     bool has_forgotten(std::uint32_t node, Time now);
     [[nodiscard]] bool resets() const { return resets_; }
     [[nodiscard]] Time first_departure(std::uint32_t node) const { return absences_(node, 0, {}).leaves; }
-    /// Those that overlap this span, in order and apart. It changes nothing.
+    /// The absences that overlap this interval, sorted and disjoint.
     [[nodiscard]] std::vector<Absence> list(std::uint32_t node, Time from, Time until) const;
     void visit(StateVisit& state) { state.keep("cursors", cursors_); }
 
@@ -52,9 +52,9 @@ private:
         }
     };
 
-    /// A place in a node's future, from which to look further.
+    /// A cached position in a node's future absences, from which to search further.
     struct Milestone {
-        Time latest_return;  ///< of the absences before it
+        Time latest_return;  ///< the latest return among earlier absences
         Cursor cursor;
     };
 
@@ -65,7 +65,7 @@ private:
     Absences absences_;
     bool resets_;
     std::vector<Cursor> cursors_;
-    std::map<std::uint32_t, std::deque<Milestone>> milestones_;  ///< by node; they only save time
+    std::map<std::uint32_t, std::deque<Milestone>> milestones_;  ///< by node; only a cache
 };
 
 void add_churn(Registry& registry);

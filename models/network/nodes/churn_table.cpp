@@ -11,7 +11,7 @@
 namespace hearsay {
 namespace {
 
-/// A row is a span of time, in which its node is away or, in a table of sessions, is there.
+/// A row is an interval in which its node is offline or, in a table of sessions, online.
 struct SpanColumns {
     std::size_t node;
     std::size_t start;
@@ -59,21 +59,21 @@ Span read_span(const TextTable& table, const SpanColumns& columns, std::size_t w
     return {Time::from_seconds(start), has_end ? Time::from_seconds(end) : Time::never()};
 }
 
-/// A node without a session is not described by the table, and is always there.
+/// A node without a session is not described by the table, and is always online.
 std::vector<Absence> absences_of(std::vector<Span> spans, bool are_sessions) {
     std::ranges::stable_sort(spans, {}, &Span::start);
     std::vector<Absence> absences;
-    Time there_until;
+    Time online_until;
     for (const Span& span : spans) {
         if (!are_sessions) {
             absences.push_back({span.start, span.end});
-        } else if (span.start > there_until) {
-            absences.push_back({there_until, span.start});
+        } else if (span.start > online_until) {
+            absences.push_back({online_until, span.start});
         }
-        there_until = std::max(there_until, span.end);
+        online_until = std::max(online_until, span.end);
     }
-    if (are_sessions && !spans.empty() && there_until != Time::never())
-        absences.push_back({there_until, Time::never()});
+    if (are_sessions && !spans.empty() && online_until != Time::never())
+        absences.push_back({online_until, Time::never()});
     return absences;
 }
 

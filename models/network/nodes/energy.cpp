@@ -31,7 +31,7 @@ void EnergyMeter::advance(Time now) {
         last_change_ = change.time;
         watts_ += -watts_of(change.node);
         std::uint32_t& under_way = efforts_[change.node][static_cast<std::size_t>(change.effort)];
-        change.begins ? ++under_way : --under_way;
+        under_way = change.begins ? under_way + 1 : under_way - 1;
         watts_ += watts_of(change.node);
     }
 }

@@ -17,13 +17,13 @@ public:
     /// `at` is not in the past. Each effort that begins must end.
     void begin(std::uint32_t node, Effort effort, Time at) { add({at, 0, node, effort, true}); }
     void end(std::uint32_t node, Effort effort, Time at) { add({at, 0, node, effort, false}); }
-    /// Takes in the changes up to `now`, so that few are pending.
+    /// Applies the changes up to `now`, so that few are pending.
     void advance(Time now);
-    /// Of all nodes up to `now`.
+    /// The total energy of all nodes up to `now`.
     double joules(Time now);
-    /// Takes the reading of the moment at which a node ends a round. The last node's stands.
+    /// Records the total energy when a node ends a round. The last node's reading is kept.
     void mark(std::uint32_t round, Time now) { marks_[round] = joules(now); }
-    /// That reading. Those of earlier rounds are forgotten.
+    /// Returns a round's reading, and discards those of earlier rounds.
     double take_mark(std::uint32_t round);
 
     void visit(StateVisit& state);

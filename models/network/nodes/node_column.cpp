@@ -73,14 +73,13 @@ std::uint32_t NodeColumn::read(const TextTable& table) const {
     if (const auto node = is_name ? by_name(table) : by_position(table)) return *node;
     if (!is_name)
         table.fail(fmt::format("expected a node from 0 to {}, found \"{:.40}\"", nodes_ - 1, table.cell(column_)));
-    table.fail(fmt::format("the graph has no one node called \"{:.40}\": correct it, or give its number",
+    table.fail(fmt::format("the graph has no unique node called \"{:.40}\": correct it, or give its number",
                            table.cell(column_)));
 }
 
 Parameter node_numbers_parameter() {
     return {"node_numbers", type::choice({"names", "positions"}),
-            "Whether a node's number is its name in the graph's file, or its position from 0. Needed only where both "
-            "would fit and differ",
+            "Whether node numbers are names from the graph file, or positions from 0. Needed only if this is ambiguous",
             kOptional};
 }
 

@@ -10,11 +10,11 @@ namespace hearsay {
 /// The column of a table that says which node a row is about: by a name from the graph's file, or by its position.
 class NodeColumn {
 public:
-    /// `table` stands at its first row of data. `settings` may have `node_numbers`.
+    /// `table` must be at its first data row. `settings` may have `node_numbers`.
     NodeColumn(const TextTable& table, std::size_t column, std::size_t nodes, const Settings& settings,
                const RunContext& context);
 
-    /// Of the table's current row.
+    /// The node in the table's current row.
     [[nodiscard]] std::uint32_t read(const TextTable& table) const;
 
 private:

@@ -86,10 +86,10 @@ void read_node_table(const Settings& settings, std::uint32_t nodes, RunContext& 
 Parameter node_table_parameter() {
     return {"node_table",
             type::object({{"path", type::path(),
-                           "A table whose header names some of node, compute, gradient_time, uplink and downlink. A "
-                           "bare number is seconds, or bits a second; without `node` the rows count from 0"},
+                           "Path of a table with some of the columns node, compute, gradient_time, uplink and "
+                           "downlink. Plain numbers are seconds or bit/s; without `node`, rows count from 0"},
                           node_numbers_parameter()}),
-            "What each node is like, from a file", kOptional};
+            "Per-node properties, read from a file", kOptional};
 }
 
 }  // namespace hearsay

@@ -105,52 +105,53 @@ Profiles::Profiles(const Settings& network, Topology& topology, RunContext& cont
 }
 
 Parameters wire_parameters() {
-    return {{"latency", duration_type(), "From the first bit sent to the first received; 0 by default", kOptional},
-            {"bandwidth", capacity_type(), "Of each direction; unlimited by default", kOptional},
+    return {{"latency", duration_type(), "Delay from sending a bit to receiving it; 0 by default", kOptional},
+            {"bandwidth", capacity_type(), "Link bandwidth in each direction; unlimited by default", kOptional},
             {"erasure", type::either({type::probability(), type::component("erasure")}),
-             "A probability of loss, or a model", kOptional}};
+             "Probability that a message is lost, or a loss model", kOptional}};
 }
 
 Parameters link_parameters() {
     const Type watts = type::between(0, 1e9);
-    const Type power = type::object({{"compute", watts, "While it computes", kOptional},
-                                     {"send", watts, "While it sends, on one link or several", kOptional},
-                                     {"receive", watts, "While it receives", kOptional},
-                                     {"idle", watts, "While it does none of these", kOptional}});
+    const Type power = type::object({{"compute", watts, "Power while computing, in watts", kOptional},
+                                     {"send", watts, "Power while sending on one or more links, in watts", kOptional},
+                                     {"receive", watts, "Power while receiving, in watts", kOptional},
+                                     {"idle", watts, "Power while idle, in watts", kOptional}});
     const Type link = type::object(
         wire_parameters() +
-        Parameters{{"noise", type::component("noise"),
-                    "Added at the receiver to every coordinate of a message's vectors", kOptional},
-                   {"header_bits", type::integer(0), "Added to each message; 0 by default", kOptional},
-                   {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}});
-    const Parameters node{{"compute", duration_type(), "The fixed cost of a round; 1ms by default", kOptional},
-                          {"gradient_time", duration_type(),
-                           "Added for each gradient or loss that the node takes; 0 by default", kOptional},
-                          {"uplink", capacity_type(), "Shared by all that the node sends", kOptional},
-                          {"downlink", capacity_type(), "Shared by all that it receives", kOptional},
-                          {"power", power, "In watts, each 0 by default. It gives the metric joules", kOptional}};
+        Parameters{
+            {"noise", type::component("noise"), "Noise added to every coordinate of each received vector", kOptional},
+            {"header_bits", type::integer(0), "Header bits added to each message; 0 by default", kOptional},
+            {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}});
+    const Parameters node{
+        {"compute", duration_type(), "Fixed compute time per round; 1ms by default", kOptional},
+        {"gradient_time", duration_type(), "Extra time per gradient or loss evaluation; 0 by default", kOptional},
+        {"uplink", capacity_type(), "Bandwidth shared by a node's outgoing messages", kOptional},
+        {"downlink", capacity_type(), "Bandwidth shared by a node's incoming messages", kOptional},
+        {"power", power, "Power draw for the metric joules; each part is 0 by default", kOptional}};
     const Parameters population{
-        {"churn", type::component("churn"), "Nodes leave and return", kOptional},
+        {"churn", type::component("churn"), "Model of how nodes leave and return", kOptional},
         {"stragglers",
-         type::object({{"fraction", type::probability(), "Of the nodes, chosen at random; at least one unless it is 0"},
-                       {"slowdown", type::between(1, 1e6), "Multiplies their compute and gradient times"},
-                       own_seed()}),
-         "Some nodes are always slow", kOptional}};
+         type::object(
+             {{"fraction", type::probability(), "Fraction of nodes that are slow, at random; at least one unless 0"},
+              {"slowdown", type::between(1, 1e6), "Factor on stragglers' compute and gradient times"},
+              own_seed()}),
+         "Nodes that are always slower than the others", kOptional}};
     return {
         {"medium", type::component("medium"), "How messages travel; links by default", kOptional},
-        {"link", link, "What every link is like", "{}"},
-        {"node", type::object(node + population), "What every node is like", "{}"},
+        {"link", link, "Default properties of all links", "{}"},
+        {"node", type::object(node + population), "Default properties of all nodes", "{}"},
         {"latency_matrix",
-         type::object({{"path", type::path(), "A square table; entry [a][b] is for a → b"},
-                       {"unit", type::positive_time(), "What 1 stands for", R"("1s")"},
-                       {"round_trip", type::boolean(), "Halves each entry", "false"}}),
-         "Measured latencies", kOptional},
+         type::object({{"path", type::path(), "Path of a square table; entry [a][b] is for a → b"},
+                       {"unit", type::positive_time(), "Unit of the latencies in the table", R"("1s")"},
+                       {"round_trip", type::boolean(), "Treats entries as round-trip times and halves them", "false"}}),
+         "Measured latencies, read from a file", kOptional},
         node_table_parameter(),
         {"overrides",
          type::list(type::object(link_choice_parameters() +
-                                 Parameters{{"link", link, "Changes to the chosen links", kOptional},
-                                            {"node", type::object(node), "Changes to the chosen nodes", kOptional}})),
-         "Links and nodes that differ, applied in order", kOptional},
+                                 Parameters{{"link", link, "New properties of the selected links", kOptional},
+                                            {"node", type::object(node), "New node properties", kOptional}})),
+         "Overrides for selected links and nodes, applied in order", kOptional},
         {"faults", type::list(type::component("fault")), "Scripted drops, outages and partitions", kOptional}};
 }
 

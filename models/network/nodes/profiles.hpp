@@ -16,7 +16,7 @@ struct LinkProfile {
     double noise = 0;  ///< a standard deviation
     Bits header{};
     bool reorders = false;
-    bool latency_overridden = false;  ///< so that what a file says of the link does not count
+    bool latency_overridden = false;  ///< so the link's latency from a file is ignored
     bool bandwidth_overridden = false;
 };
 
@@ -49,7 +49,7 @@ struct ProfileTable {
     }
 };
 
-/// What each link and node is like: the defaults, then what files say, then the overrides in order.
+/// Link and node properties: the defaults, then values from files, then the overrides in order.
 struct Profiles {
     Profiles(const Settings& network, Topology& topology, RunContext& context);
 
@@ -71,7 +71,6 @@ inline bool has_measured_bandwidth(const Topology& topology, const LinkProfile& 
     return !topology.bandwidth.empty() && !profile.bandwidth_overridden && !std::isnan(topology.bandwidth[link]);
 }
 
-/// The keys `latency`, `bandwidth` and `erasure`.
 Parameters wire_parameters();
 /// The keys of a scenario's `network` that describe links, nodes and faults.
 Parameters link_parameters();

@@ -14,14 +14,14 @@ public:
     void add(std::uint32_t colour) {
         beyond_.insert(std::ranges::upper_bound(beyond_, colour), colour);
         auto end_of_run = beyond_.begin();
-        for (; end_of_run != beyond_.end() && *end_of_run <= least_free_; ++end_of_run)
-            least_free_ = std::max(least_free_, *end_of_run + 1);
+        for (; end_of_run != beyond_.end() && *end_of_run <= first_free_; ++end_of_run)
+            first_free_ = std::max(first_free_, *end_of_run + 1);
         beyond_.erase(beyond_.begin(), end_of_run);
     }
 
     /// The first from `colour` on that is not taken.
     [[nodiscard]] std::uint32_t free_from(std::uint32_t colour) const {
-        colour = std::max(colour, least_free_);
+        colour = std::max(colour, first_free_);
         for (auto taken = std::ranges::lower_bound(beyond_, colour); taken != beyond_.end() && *taken == colour;
              ++taken)
             ++colour;
@@ -29,7 +29,7 @@ public:
     }
 
 private:
-    std::uint32_t least_free_ = 0;
+    std::uint32_t first_free_ = 0;
     std::vector<std::uint32_t> beyond_;  ///< ascending
 };
 
@@ -43,17 +43,17 @@ Access tdma(const Settings& /*settings*/, const Graph& graph, std::uint64_t /*se
     return access;
 }
 
-// Coins are tossed a block at a time, by geometric gaps. A block holds about one head, whatever the probability.
+// Bernoulli trials are drawn a block at a time, by geometric gaps. A block holds about one success.
 Access aloha(const Settings& settings, const Graph& /*graph*/, std::uint64_t seed) {
     const double probability = settings["probability"].number();
     const auto length = static_cast<std::int64_t>(std::ceil(1 / probability));
-    const auto next_turn = [=, coins = Streams(seed, "aloha"), heads = std::vector<std::uint32_t>()](
+    const auto next_turn = [=, streams = Streams(seed, "aloha"), successes = std::vector<std::uint32_t>()](
                                std::uint32_t node, std::int64_t slot) mutable {
         for (std::int64_t block = slot / length;; ++block) {
             const DrawKey key{node, 0, static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(block >> 32U)};
-            coins(key).each_with_chance(static_cast<std::size_t>(length), probability, heads);
-            for (const std::uint32_t head : heads) {
-                if (block * length + head >= slot) return block * length + head;
+            streams(key).each_with_chance(static_cast<std::size_t>(length), probability, successes);
+            for (const std::uint32_t offset : successes) {
+                if (block * length + offset >= slot) return block * length + offset;
             }
         }
     };
@@ -84,14 +84,15 @@ std::vector<std::uint32_t> colour_two_hops(const Graph& graph) {
 }
 
 void add_access_rules(Registry& registry) {
-    registry.add(kAccess, "orthogonal", "Everyone transmits in every slot, and nobody interferes", {},
+    registry.add(kAccess, "orthogonal", "Every node may transmit in every slot, without interference", {},
                  [](const Settings& /*settings*/, const Graph& /*graph*/, std::uint64_t /*seed*/) {
                      return Access{[](std::uint32_t /*node*/, std::int64_t slot) { return slot; }};
                  });
-    registry.add(kAccess, "tdma", "Nodes within two hops have different colours, and the colours take turns", {}, tdma);
+    registry.add(kAccess, "tdma", "Time division: nodes within two hops use different slots of a frame", {}, tdma);
     registry.add(kAccess, "aloha",
-                 "Each node tosses a coin. A receiver loses a slot in which it transmits, or two of its neighbours do",
-                 {{"probability", type::between(1e-6, 1), "That a node with a message transmits in a slot"}}, aloha);
+                 "Slotted ALOHA. A receiver loses a slot in which it transmits, or in which two of its neighbours do",
+                 {{"probability", type::between(1e-6, 1), "Transmit probability per slot for a node with data"}},
+                 aloha);
 }
 
 }  // namespace hearsay

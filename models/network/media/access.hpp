@@ -9,16 +9,16 @@ namespace hearsay {
 
 /// Who may transmit in which slot of a broadcast medium.
 struct Access {
-    /// The node's first slot from `slot` on. It takes no longer if many slots are passed over.
+    /// The node's first slot from `slot` on. The cost does not depend on how many slots are skipped.
     std::function<std::int64_t(std::uint32_t node, std::int64_t slot)> next_turn;
-    /// The chance that a node with a message transmits in a slot that a neighbour uses. 0 if they never interfere.
+    /// The probability that a node with a message transmits in a slot that a neighbour uses. 0 if they never interfere.
     double contention = 0;
     NamedValues facts{};  ///< for the analysis
 };
 
 constexpr Kind<Access(const Settings&, const Graph&, std::uint64_t seed)> kAccess{"access"};
 
-/// In order of number, each node takes the least colour that no earlier node within two hops has.
+/// Greedy colouring: in node order, each takes the lowest colour that no earlier node within two hops has.
 std::vector<std::uint32_t> colour_two_hops(const Graph& graph);
 
 void add_access_rules(Registry& registry);

@@ -14,7 +14,7 @@
 namespace hearsay {
 namespace {
 
-/// An addressee that does not have the message yet.
+/// A recipient that does not have the message yet.
 struct Listener {
     KeptFlight flight;
     std::uint64_t missing_symbols;
@@ -34,14 +34,14 @@ struct Radio {
         queue.assign(messages.begin(), messages.end());
     }
 
-    std::list<std::vector<Listener>> queue;  ///< of messages; the first is on the air
+    std::list<std::vector<Listener>> queue;  ///< one entry per message; the first is being sent
     std::int64_t next_slot = kNoSlot;
     std::int64_t last_slot = kNoSlot;
 };
 
 /// Each message is an ideal rateless code, of which a neighbour hears some symbols in each of its sender's slots.
 ///
-/// A slot's event comes at its end. By then all who transmitted in it are known, also those who got ready at its start.
+/// A slot's event fires at its end, when all of its transmitters are known, even those ready just at its start.
 class Broadcast final : public ImpairedMedium {
 public:
     Broadcast(const Settings& settings, const MediumContext& context)
@@ -67,7 +67,7 @@ public:
         held_ -= std::erase_if(listeners, [](const Listener& listener) { return listener.missing_symbols == 0; });
         if (listeners.empty()) radio.queue.pop_front();
         if (!radio.queue.empty()) book_slot(sender);
-        if (access_.contention > 0 && fruitless_uses_ > kPatience + 4 * held_) look_for_jam();
+        if (access_.contention > 0 && fruitless_uses_ > kJamCheckInterval + 4 * held_) look_for_jam();
     }
 
     [[nodiscard]] Time least_delay() const override { return slot_; }
@@ -84,7 +84,7 @@ public:
     }
 
 private:
-    static constexpr std::uint64_t kPatience = 100;
+    static constexpr std::uint64_t kJamCheckInterval = 100;
 
     [[nodiscard]] Time start_of(std::int64_t slot) const {
         Time start;
@@ -155,7 +155,7 @@ private:
         context_.land(flight, passing_of(flight));
     }
 
-    /// A node falls silent only once its message is through. So if no listener has a fair chance now, none ever will.
+    /// A node stops only once its message is delivered. So if no listener is likely to receive now, none ever will.
     void look_for_jam() {
         fruitless_uses_ = 0;
         std::vector<std::uint32_t> busy_around(radios_.size());
@@ -164,23 +164,23 @@ private:
             ++busy_around[node];
             for (const std::uint32_t neighbour : context_.topology.graph.receivers(node)) ++busy_around[neighbour];
         }
-        const Listener* luckiest = nullptr;
-        const auto rivals = [&](const Listener* listener) { return busy_around[listener->flight.to] - 1; };
+        const Listener* best = nullptr;
+        const auto contenders = [&](const Listener* listener) { return busy_around[listener->flight.to] - 1; };
         for (const Radio& radio : radios_) {
             if (!radio.is_busy()) continue;
             for (const Listener& listener : radio.queue.front()) {
-                if (luckiest == nullptr || rivals(&listener) < rivals(luckiest)) luckiest = &listener;
+                if (best == nullptr || contenders(&listener) < contenders(best)) best = &listener;
             }
         }
-        if (luckiest == nullptr || rivals(luckiest) == 0) return;
-        const double clear = portable::pow(1 - access_.contention, rivals(luckiest));
+        if (best == nullptr || contenders(best) == 0) return;
+        const double clear = portable::pow(1 - access_.contention, contenders(best));
         const double slots =
-            static_cast<double>(luckiest->missing_symbols) / (clear * fading_.mean_levels(luckiest->flight.link));
+            static_cast<double>(best->missing_symbols) / (clear * fading_.mean_levels(best->flight.link));
         if (slots <= limits::kSlotsPerMessage) return;
-        context_.give_up(luckiest->flight, fmt::format("it collides in {} slot, as {} nodes contend at its receiver; "
-                                                       "lower the probability of aloha to about 1/{}",
-                                                       clear == 0 ? "every" : "nearly every", rivals(luckiest) + 1,
-                                                       rivals(luckiest) + 1));
+        context_.give_up(best->flight, fmt::format("it collides in {} slot, as {} nodes contend at its receiver; "
+                                                   "lower the probability of aloha to about 1/{}",
+                                                   clear == 0 ? "every" : "nearly every", contenders(best) + 1,
+                                                   contenders(best) + 1));
     }
 
     Time slot_;
@@ -190,7 +190,7 @@ private:
     Graph heard_by_;  ///< lists the nodes that each one hears, if they can interfere
     std::vector<Radio> radios_;
     std::size_t held_ = 0;
-    std::uint64_t fruitless_uses_ = 0;  ///< since anyone last heard a symbol
+    std::uint64_t fruitless_uses_ = 0;  ///< slots since any symbol was last received
 };
 
 }  // namespace
@@ -198,10 +198,10 @@ private:
 void add_broadcast(Registry& registry) {
     registry.add(
         kMedium, "broadcast",
-        "The fading broadcast channel, in slots: a sender goes on until all its addressees have heard enough symbols",
-        Parameters{{"slot", type::positive_time(), "Of one channel use"},
-                   {"level_bits", type::integer(1), "The bits of the symbol that one level carries in a slot"},
-                   {"access", type::component("access"), "Who transmits in which slot", R"("orthogonal")"}} +
+        "A slotted fading broadcast channel: a sender transmits until all its recipients have enough symbols",
+        Parameters{{"slot", type::positive_time(), "Duration of one channel use"},
+                   {"level_bits", type::integer(1), "Number of bits that one level carries in a slot"},
+                   {"access", type::component("access"), "Medium access: who sends in which slot", R"("orthogonal")"}} +
             fading_parameters(),
         [](const Settings& settings, const MediumContext& context) {
             return std::make_unique<Broadcast>(settings, context);

@@ -11,9 +11,9 @@ namespace hearsay {
 /// that leaves an item behind its nearest rival costs one comparison.
 class Earliest {
 public:
-    /// Never, for an item that has been given none.
+    /// The earliest time. An item that has not been set counts as never.
     [[nodiscard]] Time time() const { return tree_[1]; }
-    /// The lowest number among equals.
+    /// The earliest item; ties go to the lowest number.
     [[nodiscard]] std::uint32_t item() const {
         std::size_t at = 1;
         while (at < leaves()) at = 2 * at + (tree_[2 * at] == tree_[at] ? 0 : 1);

@@ -98,7 +98,7 @@ void FairShares::schedule(std::uint32_t resource, double level) {
     std::ranges::push_heap(visits_, std::greater());
 }
 
-/// Below this level the resource neither fills nor lets go of a flow.
+/// Below this level the resource neither saturates nor releases a flow.
 double FairShares::earliest_change(const Resource& resource) {
     const double spare = resource.capacity - resource.load;
     const double lets_go = resource.limited > 0 ? resource.level : INFINITY;

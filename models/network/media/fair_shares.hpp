@@ -8,7 +8,7 @@
 
 namespace hearsay {
 
-/// Max-min fair rates for flows over shared resources, kept up as flows come and go.
+/// Max-min fair rates for flows over shared resources, updated incrementally as flows start and end.
 ///
 /// Progressive filling raises all rates together, and stops each flow at the first resource that fills: its bottleneck.
 /// `settle` repeats only the part of that which a change has disturbed. It visits disturbed resources in the order of
@@ -55,13 +55,13 @@ private:
     };
     struct Hop {
         std::uint32_t resource;
-        std::uint32_t place;  ///< of the flow, in that resource's list
+        std::uint32_t place;  ///< the flow's index in that resource's list
 
         void visit(StateVisit& state) { state.keep("resource", resource, "place", place); }
     };
     struct Resource {
         double capacity = 0;
-        double load = 0;        ///< of the flows that are not rising
+        double load = 0;        ///< total rate of the flows that are not rising
         double level = 0;       ///< the rate of those that it limits, if there are any
         double due = INFINITY;  ///< the level of its next visit
         std::uint32_t rising = 0;
@@ -73,7 +73,7 @@ private:
                        limited, "is_disturbed", is_disturbed);
         }
     };
-    /// What a pass over a resource's flows has found.
+    /// The result of a pass over a resource's flows.
     struct Survey {
         double fills_at;          ///< the level, as far as is known yet
         bool holds_back_resting;  ///< it is still the bottleneck of a resting flow

@@ -10,7 +10,7 @@ namespace hearsay {
 /// What decides a flow's rate.
 struct FlowPath {
     std::vector<std::uint32_t> shared;  ///< the resources that other flows may cross too
-    double own_limit = INFINITY;        ///< the least capacity among the others, in bits a second
+    double own_limit = INFINITY;        ///< the minimum capacity of its unshared resources, in bit/s
 
     friend auto operator<=>(const FlowPath&, const FlowPath&) = default;
     void visit(StateVisit& state) { state.keep("shared", shared, "own_limit", own_limit); }
@@ -25,12 +25,12 @@ class FlowGroups {
 public:
     explicit FlowGroups(const Numbers& capacities);
 
-    /// Starts a flow with its first message. `flow` is a number of the caller's. Call `settle` before time goes on.
+    /// Starts a flow with its first message. The caller chooses the id `flow`. Call `settle` before time advances.
     void start(std::uint32_t flow, const FlowPath& path, Bits bits, Time now);
     /// When the next message ends, and whose it is.
     [[nodiscard]] Time next_end() const { return ends_.time(); }
     [[nodiscard]] std::uint32_t next_to_end() const;
-    /// That message has ended. Its flow goes on with another one, or else stops.
+    /// Ends the next message. Its flow continues with `following`, or else stops.
     void end_next(std::optional<Bits> following, Time now);
 
     void set_capacity(std::uint32_t resource, double capacity) { shares_.set_capacity(resource, capacity); }
@@ -75,7 +75,7 @@ private:
         FlowPath path;
         std::vector<Member> members{};  ///< a heap, the earliest first
         double served = 0;
-        double rate = 0;  ///< of each flow, in bits a tick
+        double rate = 0;  ///< per flow, in bits per tick
         Time since{};
     };
 

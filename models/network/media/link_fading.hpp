@@ -14,7 +14,7 @@ public:
         return std::span(chances_).subspan(chances_.size() == levels_ ? 0 : link * levels_, levels_);
     }
     [[nodiscard]] double mean_levels(std::uint32_t link) const;
-    /// It depends on the link's ends and the slot alone, so every variant meets the same fading.
+    /// Depends only on the link's ends and the slot, so every variant sees the same fading.
     [[nodiscard]] std::uint32_t draw(std::uint32_t link, std::uint32_t from, std::uint32_t to,
                                      std::int64_t slot) const {
         const std::int64_t block = slot / coherence_;
@@ -31,7 +31,6 @@ private:
     Numbers chances_;  ///< one CCDF, or one after another by link
 };
 
-/// The keys that it reads.
 Parameters fading_parameters();
 
 }  // namespace hearsay

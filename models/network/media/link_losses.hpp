@@ -14,7 +14,7 @@ public:
 
     [[nodiscard]] bool exist() const { return !states_.empty(); }
 
-    /// The model steps for every message, so a fault does not move its draws.
+    /// The model steps for every message, so a fault does not shift its random draws.
     Passing pass(std::uint32_t link, const DrawKey& key) {
         const Erasure* erasure = profiles_[link].erasure.get();
         if (erasure == nullptr) return Passing::intact;
@@ -52,7 +52,7 @@ protected:
         return losses_.exist() ? losses_.pass(flight.link, flight.key()) : Passing::intact;
     }
 
-    /// `send`, for a medium that keeps its flights. One whose receiver is away costs nothing, and lands at once.
+    /// `send`, for a medium that keeps its flights. One to an offline receiver costs nothing, and lands at once.
     template <class Enqueue>
     Bits enqueue_each(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt,
                       Enqueue enqueue) {

@@ -64,7 +64,7 @@ public:
         free_slots_.push_back(event.signal.slot);
         Passage passage{{event.time}, {flight.arrival}};
         Instant& queue = downlinks_[node];
-        // A first bit's time was rounded up: a queue that fell free within that tick has not stood idle.
+        // The first bit's time was rounded up: a queue that became free within that tick has not been idle.
         if (queue.whole + Time{1} == event.time && !profiles_.nodes[node].downlink.trace) passage.first = queue;
         if (!profiles_.nodes[node].downlink.carry(passage, flight.bits, queue))
             return strand(flight, "its receiver's downlink");
@@ -108,7 +108,7 @@ public:
     }
 
 private:
-    /// What `cross_link` and `land` come to on plain links, with all that is common to the receivers done once.
+    /// A fast path for `cross_link` and `land` on plain links, which does the work common to all receivers once.
     Bits send_over_plain_links(std::uint32_t from, const Recipients& recipients, Message& message,
                                std::uint32_t attempt) {
         const LinkProfile& profile = profiles_.links[0];
@@ -228,7 +228,7 @@ private:
 std::unique_ptr<Medium> make_links(const MediumContext& context) { return std::make_unique<Links>(context); }
 
 void add_links_medium(Registry& registry) {
-    registry.add(kMedium, "links", "Each link is a queue of its own, as network.link describes it", {},
+    registry.add(kMedium, "links", "Each link is a separate queue, configured by network.link", {},
                  [](const Settings& /*settings*/, const MediumContext& context) { return make_links(context); });
 }
 

@@ -7,13 +7,13 @@ namespace hearsay {
 /// Keys of `network` that a medium may have no use for.
 enum class Unused : std::uint8_t { link_speeds, link_and_node_speeds };
 
-/// Says which of those the scenario sets, so that none is ignored in silence.
+/// Adds a note for the unused keys that the scenario sets, so that none is silently ignored.
 void note_unused_keys(const MediumContext& context, Unused unused, NamedValues& analysis);
 
 void add_broadcast(Registry& registry);
 void add_over_the_air(Registry& registry);
 void add_routed(Registry& registry);
-/// All of them, and `links`.
+/// Registers all media, including `links`.
 void add_media(Registry& registry);
 
 }  // namespace hearsay

@@ -10,8 +10,8 @@
 namespace hearsay {
 namespace {
 
-/// The clients' answers to one question.
-struct Gathering {
+/// The clients' replies to one request from the server.
+struct PendingReplies {
     [[nodiscard]] bool is_of(std::uint32_t of_round, std::uint32_t of_exchange) const {
         return round == of_round && exchange == of_exchange;
     }
@@ -22,7 +22,7 @@ struct Gathering {
 
     std::uint32_t round = 0;
     std::uint32_t exchange = 0;
-    std::size_t awaited = 0;  ///< clients that were asked, and have neither answered nor fallen silent
+    std::size_t awaited = 0;  ///< clients that were asked, and have neither replied nor declined
     std::vector<KeptFlight> ready{};
     bool has_started = false;
 };
@@ -77,7 +77,7 @@ public:
         return std::max(slots_end_, context_.now());
     }
 
-    // The variance is 1/(η · SNR), with η the least |h|² d/‖u‖²: the client with the hardest task sets the power.
+    // The variance is 1/(η · SNR), with η the minimum of |h|² d/‖u‖²: the weakest client sets the power.
     [[nodiscard]] double noise_of_sum(std::span<const Signal> signals) const override {
         double inverse_eta = 0;
         for (const Signal& signal : signals)
@@ -121,7 +121,7 @@ private:
         return gathering_.is_of(round, exchange) && !gathering_.has_started;
     }
 
-    /// |h|², which holds for the whole of an answer.
+    /// |h|², which is constant during a reply.
     [[nodiscard]] double gain(const Message& answer) const {
         return fades_ ? gain_streams_({answer.sender, server_, answer.round, answer.draw_phase()}).exponential() : 1;
     }
@@ -159,7 +159,7 @@ private:
     bool fades_;
     double cutoff_;
     Streams gain_streams_;
-    Gathering gathering_;
+    PendingReplies gathering_;
     Time slots_end_;
 };
 
@@ -169,11 +169,11 @@ void add_over_the_air(Registry& registry) {
     registry.add(kMedium, "over_the_air",
                  "All clients send their vectors at once and uncoded, and the server gets the noisy sum (Zhu, Wang and "
                  "Huang, 2019)",
-                 {{"slot", type::positive_time(), "Of one channel use, which carries one coordinate"},
-                  {"snr_db", type::between(-100, 300), "A client's greatest mean power over that of the noise"},
+                 {{"slot", type::positive_time(), "Duration of one channel use, which carries one coordinate"},
+                  {"snr_db", type::between(-100, 300), "A client's maximum mean power over the noise power, in dB"},
                   {"fading", type::choice({"none", "rayleigh"}),
-                   "Of each client's gain |h|², drawn anew for each answer", R"("none")"},
-                  {"cutoff", type::non_negative(), "A client with a lower gain stays out of the sum", "0"}},
+                   "Fading model for each client's gain |h|², redrawn for each reply", R"("none")"},
+                  {"cutoff", type::non_negative(), "Minimum channel gain for a client to take part in the sum", "0"}},
                  [](const Settings& settings, const MediumContext& context) {
                      return std::make_unique<OverTheAir>(settings, context);
                  });

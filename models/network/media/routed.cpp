@@ -21,7 +21,7 @@ struct Flow {
     }
 
     std::list<KeptFlight> queue;
-    // Of the first:
+    // For the first message:
     Time latency;
     bool is_received = false;  ///< so its receiver spends energy on it
 };
@@ -33,8 +33,8 @@ Numbers rates_at_start(const std::vector<Capacity>& capacities) {
     return rates;
 }
 
-/// Messages are flows over the links of an underlay, at max-min fair rates. One alarm stands for whatever comes next:
-/// the end of a flow, or the sharing of the links after flows have started or a traced capacity has changed.
+/// Messages are flows over the links of an underlay, at max-min fair rates. One alarm covers the next event: the end of
+/// a flow, or a rate update after flows have started or a traced capacity has changed.
 class Routed final : public ImpairedMedium {
 public:
     Routed(const Settings& settings, const MediumContext& context)
@@ -57,7 +57,7 @@ public:
     void handle(const Event& event) override {
         alarm_ = {};
         if (event.kind() == events::kFlowEnd) end_message(groups_.next_to_end());
-        // Flows that end together are shared out once.
+        // Flows that end together cause only one rate update.
         if (groups_.next_end() > context_.now()) reshare();
         set_alarm();
     }
@@ -113,7 +113,7 @@ private:
         }
         begin_message(flow);
         if (std::exchange(is_reshare_due_, true)) return;
-        // The alarm comes after the other events of this instant, so flows that start together are shared out once.
+        // The alarm follows the other events of this instant, so flows that start together cause one rate update.
         context_.kernel.cancel(alarm_);
         alarm_ =
             context_.kernel.set_alarm(context_.now(), events::kReshare, NodeId{flight.from}, flight.message->round);
@@ -211,13 +211,13 @@ private:
     std::vector<Flow> flows_;
     std::vector<std::uint32_t> free_flows_;
     std::vector<std::uint32_t> flow_of_link_;  ///< by the overlay's links
-    std::vector<Time> last_arrivals_;          ///< likewise
+    std::vector<Time> last_arrivals_;          ///< by the overlay's links
     Earliest trace_changes_;                   ///< by resource
     Numbers carried_;                          ///< by resource: the bits of the messages that have ended
     std::size_t held_ = 0;
     TimerId alarm_;
     bool is_reshare_due_ = false;
-    std::vector<std::uint32_t> resources_;  ///< room to work in
+    std::vector<std::uint32_t> resources_;  ///< scratch space
 };
 
 }  // namespace

@@ -29,8 +29,7 @@ public:
         });
     }
 
-    // A* without a heuristic is Dijkstra's algorithm. Boost's own Dijkstra fills an array over all routers in each
-    // call.
+    // A* without a heuristic is Dijkstra's algorithm. Boost's own Dijkstra would reset every router on each call.
     void search(std::uint32_t destination, std::set<std::uint32_t> sources) {
         for (const std::uint32_t router : reached_) distances_[router] = kUnreached;
         reached_.clear();

@@ -10,8 +10,8 @@ namespace hearsay {
 /// The underlay's links that each link of an overlay crosses.
 class Routes {
 public:
-    /// A route has the least latency, then the fewest hops, then the lowest router numbers. `hosts` gives each node's
-    /// router, and `latencies` go by the underlay's links.
+    /// A route has the minimum latency, then the fewest hops, then the lowest router numbers. `hosts` gives each node's
+    /// router, and `latencies` is indexed by underlay link.
     Routes(const Graph& overlay, std::span<const std::uint32_t> hosts, const Graph& underlay,
            std::span<const Time> latencies);
 

@@ -66,7 +66,7 @@ std::vector<std::uint32_t> read_hosts(const Settings& key, const Topology& overl
     return hosts;
 }
 
-/// Tells the draws of one flight on different links apart. A route holds each link once.
+/// Makes one flight's draws on different links independent. A route holds each link once.
 DrawKey on_link(DrawKey key, std::uint32_t link) {
     key.attempt ^= link * 0x9e3779b1U;
     return key;
@@ -167,13 +167,13 @@ Time Underlay::latency(std::uint32_t link, const DrawKey& key) const {
 }
 
 Time Underlay::least_latency() const {
-    Time least = overlay_.link_count() > 0 ? Time::never() : Time{};
+    Time min_latency = overlay_.link_count() > 0 ? Time::never() : Time{};
     for (std::uint32_t link = 0; link < overlay_.link_count(); ++link) {
         Time sum;
         for (const std::uint32_t hop : routes_[link]) sum = sum + latencies_[hop];
-        least = std::min(least, sum);
+        min_latency = std::min(min_latency, sum);
     }
-    return least;
+    return min_latency;
 }
 
 Passing Underlay::pass(const Flight& flight) {
@@ -214,15 +214,15 @@ void Underlay::describe(NamedValues& analysis) const {
 
 void Underlay::name_busiest(const Numbers& carried_bits, Time end, NamedValues& analysis) const {
     constexpr std::size_t kNamed = 10;
-    std::unordered_map<const RateTrace*, double> room_in_trace;
+    std::unordered_map<const RateTrace*, double> bits_in_trace;
     std::vector<std::pair<double, std::uint32_t>> by_use;
     for (std::uint32_t resource = 0; resource < carried_bits.size(); ++resource) {
         if (carried_bits[resource] == 0) continue;
         const Capacity& capacity = capacities_[resource];
         const RateTrace* trace = capacity.trace.get();
-        if (trace != nullptr && !room_in_trace.contains(trace)) room_in_trace[trace] = trace->bits_until(end);
-        const double room = trace != nullptr ? room_in_trace[trace] : capacity.rate * end.seconds();
-        by_use.emplace_back(carried_bits[resource] / room, resource);
+        if (trace != nullptr && !bits_in_trace.contains(trace)) bits_in_trace[trace] = trace->bits_until(end);
+        const double possible_bits = trace != nullptr ? bits_in_trace[trace] : capacity.rate * end.seconds();
+        by_use.emplace_back(carried_bits[resource] / possible_bits, resource);
     }
     std::ranges::stable_sort(by_use, std::greater(), [](const auto& entry) { return entry.first; });
     by_use.resize(std::min(by_use.size(), kNamed));
@@ -245,16 +245,15 @@ Parameters underlay_parameters() {
     const Type router = type::either({type::text(), type::integer(0)}, "a router's number or name");
     return {
         {"underlay", type::component("topology"),
-         "The routers and their links. A file may bring latencies and bandwidths"},
-        {"link", link, "What the underlay's links are like, where no file says", "{}"},
+         "Graph of the routers and their links. A file may supply latencies and bandwidths"},
+        {"link", link, "Properties of the underlay's links, unless a file gives them", "{}"},
         {"hosts", type::either({type::choice({"in_turn"}), type::list(router, 1)}),
-         "Each node's router; node i is at router i by default. in_turn starts again at 0 when the routers run out",
-         kOptional},
+         "Router of each node; by default node i is at router i. in_turn assigns the routers round-robin", kOptional},
         {"overrides",
-         type::list(type::object(link_choice_parameters() + Parameters{{"link", link, "Changes to the chosen links"}})),
-         "Links of the underlay that differ, chosen by routers' numbers", kOptional},
+         type::list(type::object(link_choice_parameters() + Parameters{{"link", link, "New link properties"}})),
+         "Overrides for some of the underlay's links, selected by router number", kOptional},
         {"faults", type::list(type::component("fault")),
-         "On the underlay's links, by routers' numbers. Routes do not change", kOptional}};
+         "Faults on the underlay's links, by router number. Routes do not change", kOptional}};
 }
 
 }  // namespace hearsay

@@ -20,15 +20,15 @@ public:
     [[nodiscard]] std::string name_of(std::uint32_t resource) const;
     /// Why the flight has no route; empty if it has one.
     [[nodiscard]] std::optional<std::string> obstacle(const Flight& flight) const;
-    /// Writes those resources on its way that have a limit.
+    /// Writes the capacity-limited resources on the flight's route.
     void find_resources(const Flight& flight, std::vector<std::uint32_t>& resources) const;
-    /// The same, with those that no other link of the overlay crosses reduced to one limit.
+    /// The flight's resources, with those that no other overlay link crosses reduced to one limit.
     [[nodiscard]] FlowPath path_of(const Flight& flight) const;
     [[nodiscard]] std::span<const std::uint32_t> route(const Flight& flight) const { return routes_[flight.link]; }
 
-    /// Of the whole route of an overlay's link.
+    /// The latency of an overlay link's whole route.
     [[nodiscard]] Time latency(std::uint32_t link, const DrawKey& key) const;
-    /// The least of any route, with a mean in place of each distribution.
+    /// The minimum latency of any route, with a mean in place of each distribution.
     [[nodiscard]] Time least_latency() const;
     [[nodiscard]] bool is_lossy() const { return losses_.exist() || !faults_.empty(); }
     /// Steps the erasure model of each link on the route.
@@ -37,7 +37,7 @@ public:
     [[nodiscard]] std::optional<Time> cut_until(const Flight& flight) const;
 
     void describe(NamedValues& analysis) const;
-    /// Lists the resources that used the greatest share of what they could have carried by `end`.
+    /// Lists the resources with the highest utilisation up to `end`.
     void name_busiest(const Numbers& carried_bits, Time end, NamedValues& analysis) const;
     void visit(StateVisit& state) { state.keep("losses", losses_); }
 
@@ -49,7 +49,7 @@ private:
     Topology topology_;
     ProfileTable<LinkProfile> profiles_;
     std::vector<std::uint32_t> hosts_;
-    std::vector<Time> latencies_;  ///< by link: those by which routes are chosen
+    std::vector<Time> latencies_;  ///< by link: the latencies used for routing
     Routes routes_;
     std::vector<Capacity> capacities_;
     std::vector<std::uint32_t> crossings_;  ///< by resource: how many links of the overlay use it
@@ -58,7 +58,6 @@ private:
     Streams latency_streams_;
 };
 
-/// The keys that it reads.
 Parameters underlay_parameters();
 
 }  // namespace hearsay

@@ -5,8 +5,7 @@
 
 namespace hearsay {
 
-/// A copy of the first `count` rows with one more at the end, which has the canary's features. Null if their form
-/// cannot hold those.
+/// A copy of the first `count` rows plus a canary row. Null if their storage format cannot hold the canary.
 template <class Real>
 std::shared_ptr<const Dataset<Real>> with_canary(const Dataset<Real>& rows, std::size_t count, Canary canary);
 

@@ -8,11 +8,11 @@
 
 namespace hearsay {
 
-/// ‖values‖², taken again in double precision where the run's own precision overflows or loses digits.
+/// ‖values‖², recomputed in double precision if the run's own precision overflows or loses digits.
 template <class Real>
 double wide_squared_norm(std::span<const Real> values, Real quick) {
-    constexpr Real kLeastExact = std::numeric_limits<Real>::min() / std::numeric_limits<Real>::epsilon();
-    if (std::isfinite(quick) && quick >= kLeastExact) return quick;
+    constexpr Real kMinExact = std::numeric_limits<Real>::min() / std::numeric_limits<Real>::epsilon();
+    if (std::isfinite(quick) && quick >= kMinExact) return quick;
     double sum = 0;
     for (const double value : values) sum += value * value;
     return sum;
@@ -27,10 +27,10 @@ double wide_squared_norm(std::span<const Real> values) {
 /// the norm or the factor; the caller then leaves the sample out, and must not multiply by it.
 template <class Real>
 double clipping_factor(double squared_norm, double clip) {
-    constexpr Real kLeastExact = std::numeric_limits<Real>::min() / std::numeric_limits<Real>::epsilon();
+    constexpr Real kMinExact = std::numeric_limits<Real>::min() / std::numeric_limits<Real>::epsilon();
     if (squared_norm <= clip * clip) return std::isfinite(squared_norm) ? 1 : 0;
     const double factor = clip / std::sqrt(squared_norm);
-    return factor >= kLeastExact ? factor : 0;
+    return factor >= kMinExact ? factor : 0;
 }
 
 template <class Real>

@@ -26,7 +26,6 @@ MakePredictor<Real> linear_predictor(const Settings& settings, Loss loss) {
     };
 }
 
-/// f_i is a predictor's mean loss on node i's rows, plus l2/2 · ‖x‖².
 template <class Real>
 class DataProblem final : public Problem<Real> {
 public:
@@ -165,8 +164,8 @@ public:
 
     bool flip_labels(std::uint32_t node) override {
         if (loss_ == Loss::squared) return false;
-        const Real greatest_plus_least = loss_ == Loss::logistic ? 0 : static_cast<Real>(targets_.classes - 1);
-        for (const std::uint32_t row : shards_[node]) targets_.train[row] = greatest_plus_least - targets_.train[row];
+        const Real max_plus_min = loss_ == Loss::logistic ? 0 : static_cast<Real>(targets_.classes - 1);
+        for (const std::uint32_t row : shards_[node]) targets_.train[row] = max_plus_min - targets_.train[row];
         return true;
     }
 
@@ -236,7 +235,7 @@ public:
     }
 
 private:
-    /// They take the place of the test data, which is then not read.
+    /// The validation rows replace the test data, which is then not read.
     void hold_out_validation_rows(double fraction, std::uint64_t seed) {
         const std::vector<std::uint32_t> held = hold_out(shards_, fraction, Streams(seed, "validation")());
         if (held.empty()) return;
@@ -256,7 +255,7 @@ private:
         };
         std::string contents = counted(data_.rows, "row") + ", " + counted(data_.train->features(), "feature");
         if (targets_.classes > 0) contents += ", " + counted(targets_.classes, "class");
-        // A misspelt label is a class of its own, which shows only by its name.
+        // A misspelt label becomes a separate class, so the names are listed.
         const Lines& names = data_.train->label_names;
         if (!names.empty() && names.size() <= 20)
             contents += fmt::format(" ({:.400})", fmt::format("{}", fmt::join(names, ", ")));
@@ -280,7 +279,7 @@ private:
         } else {
             drawn.resize(whole_random_groups(batch_));
             streams_({query.node, 0, query.round, query.draw}).fill(drawn);
-            // A row's chance is off by at most 2^−32.
+            // A row's probability is off by at most 2^−32.
             for (std::size_t at = 0; at < batch_; ++at) drawn[at] = rows[drawn[at] * rows.size() >> 32U];
             rows = {drawn.data(), batch_};
         }
@@ -293,7 +292,7 @@ private:
                 __builtin_prefetch(data.values.data() + end);
             }
         }
-        // The kernels fetch later rows of pixels themselves, while they compute.
+        // The kernels prefetch later rows of pixels themselves.
         for (const std::uint32_t row : rows.first(data.pixels.empty() ? 0 : std::min<std::size_t>(rows.size(), 4))) {
             for (std::size_t at = 0; at < data.features(); at += 64)
                 __builtin_prefetch(&data.pixels[row * data.features() + at]);
@@ -326,7 +325,7 @@ private:
         return rest.first(std::min(batch_, rest.size()));
     }
 
-    /// Any number of rows, a few at a time.
+    /// Runs the predictor on any number of rows, in chunks.
     void run(Pass<Real> pass, ProblemScratch<Real>& scratch) const {
         const std::span<const std::uint32_t> rows = pass.rows;
         Real* sum = pass.gradient;
@@ -374,39 +373,39 @@ template std::optional<DataView<float>> view_data(const Problem<float>&);
 template std::optional<DataView<double>> view_data(const Problem<double>&);
 
 Parameters data_problem_parameters() {
-    return Parameters{{"data", type::component("data"), "The training rows"},
-                      {"test_data", type::component("data"),
-                       "Rows for accuracy and test_loss; a named set brings its own. It inherits the keys that say how "
-                       "`data` is read",
-                       kOptional},
-                      {"validation", type::between(0, 0.9),
-                       "Holds out this fraction of the training rows, and uses them in place of any test data. Tuning "
-                       "sets it in its trials",
-                       kOptional},
-                      {"partition", type::component("partition"), "Which node holds which rows", R"("iid")"},
-                      {"batch", type::either({type::integer(1), type::choice({"full"})}),
-                       "Rows in a gradient, drawn with replacement; their mean number in a Poisson batch", R"("full")"},
-                      {"l2", type::non_negative(), "Adds l2/2 · ‖x‖², bias included", "0"},
-                      {"regularizer", type::component("regularizer"), "Another term of every fᵢ", kOptional},
-                      {"unit_norm", type::boolean(), "Scales each row, bias included, to norm 1", "false"}} +
+    return Parameters{
+               {"data", type::component("data"), "Training data"},
+               {"test_data", type::component("data"),
+                "Test data for accuracy and test_loss; named data sets include their own. It inherits the format "
+                "options of `data`",
+                kOptional},
+               {"validation", type::between(0, 0.9),
+                "Fraction of the training rows to hold out and use in place of test data. Tuning sets it in its trials",
+                kOptional},
+               {"partition", type::component("partition"), "How the rows are split among the nodes", R"("iid")"},
+               {"batch", type::either({type::integer(1), type::choice({"full"})}),
+                "Batch size, drawn with replacement; the mean size for Poisson batches", R"("full")"},
+               {"l2", type::non_negative(), "L2 regularization: adds l2/2 · ‖x‖², bias included", "0"},
+               {"regularizer", type::component("regularizer"), "Extra penalty term added to every fᵢ", kOptional},
+               {"unit_norm", type::boolean(), "Scales each row, bias included, to norm 1", "false"}} +
            common_problem_parameters();
 }
 
 void add_data_problems(Registry& registry) {
-    registry.add(kRegularizer, "nonconvex", "scale · Σ x²/(1 + x²), bias included",
-                 {{"scale", type::non_negative(), "Of the term"}},
+    registry.add(kRegularizer, "nonconvex", "The penalty scale · Σ x²/(1 + x²), bias included",
+                 {{"scale", type::non_negative(), "Weight of the penalty term"}},
                  [](const Settings& settings) { return Regularizer{settings["scale"].number()}; });
     const Parameters with_data = data_problem_parameters();
     const Parameters linear = with_data + Parameters{{"bias", type::boolean(), "Adds a constant feature", "true"},
                                                      {"optimum", type::boolean(),
-                                                      "Computes the optimum, so that gap and error exist", "false"}};
+                                                      "Computes the optimum, for the metrics gap and error", "false"}};
     const auto with_loss = [](Loss loss) {
         return [loss]<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
             return make_data_problem(settings, loss, nodes, context, linear_predictor<Real>(settings, loss));
         };
     };
     add_problem(registry, "least_squares", "Mean of (prediction − target)²/2", linear, with_loss(Loss::squared));
-    add_problem(registry, "logistic", "Mean of ln(1 + exp(−y · prediction)); of two labels the smaller is −1", linear,
+    add_problem(registry, "logistic", "Mean of ln(1 + exp(−y · prediction)); the smaller label is y = −1", linear,
                 with_loss(Loss::logistic));
     add_problem(registry, "softmax", "Mean cross-entropy of a linear classifier", linear,
                 with_loss(Loss::cross_entropy));

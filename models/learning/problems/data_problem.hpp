@@ -17,7 +17,7 @@ template <class Real>
 ProblemPtr<Real> make_data_problem(const Settings& settings, Loss loss, std::size_t nodes, RunContext& context,
                                    const MakePredictor<Real>& make_predictor);
 
-/// The inside of such a problem, for those who read its rows themselves.
+/// The internals of a data problem, for code that reads its rows directly.
 template <class Real>
 struct DataView {
     const Settings& settings;

@@ -10,7 +10,7 @@
 namespace hearsay {
 namespace {
 
-/// The classes in their order, as words or as numbers.
+/// The classes in order, as text or as numbers.
 struct Classes {
     Lines names{};
     Numbers values{};
@@ -20,8 +20,13 @@ struct Classes {
 
 Classes listed_classes(const Settings& list) {
     Classes classes{.count = list.items().size(), .are_declared = true};
-    for (const Settings& item : list.items())
-        item.is_text() ? classes.names.push_back(item.text()) : classes.values.push_back(item.number());
+    for (const Settings& item : list.items()) {
+        if (item.is_text()) {
+            classes.names.push_back(item.text());
+        } else {
+            classes.values.push_back(item.number());
+        }
+    }
     const bool repeats = std::set(classes.names.begin(), classes.names.end()).size() != classes.count &&
                          std::set(classes.values.begin(), classes.values.end()).size() != classes.count;
     if (repeats) list.fail("expected different labels, all words or all numbers");
@@ -54,16 +59,16 @@ Classes find_classes(const Settings& source, const Data<Real>& data) {
 }
 
 void require_fit(const Settings& source, const Classes& classes, Loss loss) {
-    constexpr std::size_t kMostClasses = 10'000;
+    constexpr std::size_t kMaxClasses = 10'000;
     const bool are_whole = std::ranges::all_of(classes.values, [](double label) { return label == std::trunc(label); });
-    const std::size_t most = loss == Loss::logistic || !are_whole ? 2 : kMostClasses;
-    if (classes.count >= 2 && classes.count <= most) return;
+    const std::size_t max_classes = loss == Loss::logistic || !are_whole ? 2 : kMaxClasses;
+    if (classes.count >= 2 && classes.count <= max_classes) return;
     source.fail(fmt::format(
         "has {} different labels{}, test data included: logistic needs 2, softmax and neural_net 2 to {} whole ones; "
         "least_squares takes any{}",
         classes.count,
         classes.values.empty() ? "" : fmt::format(", from {} to {}", classes.values.front(), classes.values.back()),
-        kMostClasses, source.type() == "csv" ? ". If they are in another column than the last, name it as label" : ""));
+        kMaxClasses, source.type() == "csv" ? ". If they are in another column than the last, name it as label" : ""));
 }
 
 template <class Real>
@@ -94,8 +99,7 @@ Targets<Real> read_targets(const Settings& source, const Data<Real>& data, Loss 
     Targets<Real> targets;
     if (loss == Loss::squared) {
         if (!data.train->label_names.empty() || (data.test && !data.test->label_names.empty()))
-            source.fail(
-                "its labels are words, but least_squares needs numbers: choose another label column or problem");
+            source.fail("its labels are text, but least_squares needs numbers: choose another label column or problem");
         if (source["classes"]) source["classes"].fail("least_squares has no classes: remove it");
         targets.train.assign(data.train->labels.begin(), data.train->labels.end());
         if (data.test) targets.test.assign(data.test->labels.begin(), data.test->labels.end());

@@ -4,13 +4,13 @@
 
 namespace hearsay {
 
-/// What a predictor is to give for each row: a value, ±1, or a class's number.
+/// The target of each row: a value, ±1, or a class index.
 template <class Real>
 struct Targets {
     std::vector<Real> train;
     std::vector<Real> test;
     std::size_t classes = 0;    ///< 0 in a regression
-    bool are_declared = false;  ///< which label is which class does not depend on the rows
+    bool are_declared = false;  ///< the mapping from labels to classes does not depend on the rows
 };
 
 /// `source` is the problem's `data`, whose `classes` may declare the labels.

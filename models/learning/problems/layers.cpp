@@ -147,7 +147,7 @@ private:
 };
 
 /// Filters are stored row by row with the channel innermost. Forward, the output is computed as wide as the input, so
-/// each filter entry meets one unbroken run of it. Backward, only outputs with a slope are visited.
+/// each filter entry meets one contiguous run of it. Backward, only outputs with a non-zero gradient are visited.
 template <class Real>
 class ConvolutionLayer final : public Layer<Real> {
 public:
@@ -234,7 +234,7 @@ public:
     }
 
 private:
-    /// Calls visit(channel, place in the input, place in a padded plane, length) for each unbroken run.
+    /// Calls visit(channel, offset in the input, offset in a padded plane, length) for each contiguous run.
     template <class Visit>
     void for_each_line(Visit visit) const {
         const std::size_t lines = plan_.padding > 0 ? input_.height : 1;
@@ -262,7 +262,7 @@ private:
     LayerPlan plan_;
     ImageShape input_;
     ImageShape padded_;
-    std::size_t span_;  ///< of one filter's wide output
+    std::size_t span_;  ///< length of one filter's wide output
     std::size_t stride_;
 };
 

@@ -10,14 +10,14 @@ struct LayerPlan {
 
     Form form = Form::dense;
     std::size_t outputs = 0;  ///< units, filters or groups
-    std::size_t size = 0;     ///< of a filter or a pooling window
+    std::size_t size = 0;     ///< side of a filter or a pooling window
     std::size_t padding = 0;
-    bool then_pool = false;  ///< a convolution takes in the 2 × 2 pooling and the ReLU that follow it
+    bool then_pool = false;  ///< fuses the following 2 × 2 pooling into a convolution
     bool then_relu = false;
-    double rate = 0;  ///< of dropout
+    double rate = 0;  ///< dropout probability
 };
 
-/// A batch on its way through one layer. Samples lie one after another, channel by channel.
+/// One layer's buffers for a batch. Samples are consecutive, each stored channel by channel.
 template <class Real>
 struct LayerPass {
     std::size_t samples;
@@ -27,7 +27,7 @@ struct LayerPass {
     std::vector<std::uint32_t>& winners;  ///< the layer's own, kept from the forward pass
     ProblemScratch<Real>& scratch;
     std::size_t free_slot;
-    /// The stream of a sample in this layer; empty unless the node trains.
+    /// A sample's random stream in this layer; empty unless the node trains.
     std::function<Random(std::size_t sample)> random{};
     // Backward only:
     const Real* output_slopes = nullptr;
@@ -45,17 +45,17 @@ public:
     virtual void backward(const LayerPass<Real>& pass) const = 0;
 
     // In place of `backward`, where each sample's gradient is clipped:
-    /// Writes the input slopes, and adds each sample's squared norm. `pass.gradient` is room for `room_per_sample`.
+    /// Writes the input gradients and adds each sample's squared norm. `pass.gradient` is scratch space.
     virtual void measure_samples(const LayerPass<Real>& pass, std::span<double> squared_norms) const;
-    /// Then, with the same room: sum = Σ factor · the sample's gradient. One with a factor of 0 may not be finite.
+    /// With the same scratch space: sum = Σ factor · sample gradient. Samples with a factor of 0 may be non-finite.
     virtual void sum_samples(const LayerPass<Real>& pass, std::span<const Real> factors, Real* sum) const;
     [[nodiscard]] virtual std::size_t room_per_sample() const { return (parameters() + 31) / 16 * 16; }
 
-    /// The value at which this parameter starts, unless it is drawn.
+    /// A parameter's initial value, unless it is random.
     [[nodiscard]] virtual std::optional<Real> fixed_start(std::size_t /*parameter*/) const { return std::nullopt; }
     [[nodiscard]] std::size_t parameters() const { return fan_in > 0 ? shape.channels * (fan_in + 1) : 0; }
 
-    ImageShape shape;  ///< of the output
+    ImageShape shape;  ///< output shape
     std::size_t fan_in = 0;
     double work = 0;
 };

@@ -17,7 +17,7 @@ public:
           first_column_(data.train->first_column),
           unit_norm_(problem["unit_norm"].flag()) {
         this->dimension = outputs * width_;
-        this->most_rows = kMostRows;
+        this->most_rows = kMaxRows;
         this->work_per_row =
             2.0 * static_cast<double>(data.train->is_sparse() ? outputs * data.train->values.size() / data.train->rows()
                                                               : this->dimension);
@@ -61,12 +61,12 @@ public:
     }
 
 private:
-    static constexpr std::size_t kMostRows = 100;
+    static constexpr std::size_t kMaxRows = 100;
     static constexpr Real kPerPixel = Real{1} / 255;
 
     struct RowPointers {
-        std::array<const Real*, kMostRows> values;
-        std::array<const std::uint8_t*, kMostRows> pixels;
+        std::array<const Real*, kMaxRows> values;
+        std::array<const std::uint8_t*, kMaxRows> pixels;
     };
 
     void predict_dense(const Pass<Real>& pass, RowPointers& rows, Real* predictions) const {
@@ -102,7 +102,7 @@ private:
         }
     }
 
-    /// Calls visit(column, value). A test file's columns that the training file lacks are passed over.
+    /// Calls visit(column, value). A test file's columns that the training file lacks are skipped.
     template <class Visit>
     void for_each_entry(const Dataset<Real>& data, std::uint32_t row, Visit visit) const {
         const std::uint32_t* columns = data.columns.data();
@@ -156,8 +156,8 @@ private:
     Real differentiate_with_norms(const Pass<Real>& pass, Real* slopes) const {
         const std::size_t count = pass.rows.size();
         Real* predictions = slopes + count * outputs_;
-        std::array<double, kMostRows> squared{};
-        std::array<Real, kMostRows> scales{};
+        std::array<double, kMaxRows> squared{};
+        std::array<Real, kMaxRows> scales{};
         for (std::size_t at = 0; at < count; ++at) {
             squared[at] = squared_row_norm(pass.data, pass.rows[at]);
             const auto length = static_cast<Real>(std::sqrt(squared[at]));
@@ -172,7 +172,7 @@ private:
             double norm = pull;
             const double row_norm = squared[at] * scales[at] * scales[at];
             const std::span<Real> own_slopes(slopes + at * outputs_, outputs_);
-            // Values whose squares vanish could hide a large gradient behind a large target.
+            // Values whose squares underflow could hide a large gradient behind a large target.
             if (pass.clip > 0 && !std::isnormal(squared[at])) std::ranges::fill(own_slopes, 0);
             for (std::size_t k = at * outputs_; k < (at + 1) * outputs_; ++k)
                 norm += slopes[k] * (slopes[k] * row_norm + 2 * l2 * predictions[k]);

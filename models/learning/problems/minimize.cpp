@@ -31,7 +31,7 @@ Vector<double> quasi_newton_direction(Vector<double> direction, const std::deque
 
 Optimum minimize(std::size_t dimension,
                  const std::function<double(const Vector<double>&, Vector<double>&)>& objective) {
-    constexpr int kMostEvaluations = 3000;
+    constexpr int kMaxEvaluations = 3000;
     constexpr std::size_t kMemory = 40;
     Vector<double> x = Vector<double>::Zero(static_cast<Eigen::Index>(dimension));
     Vector<double> g = x;
@@ -39,11 +39,11 @@ Optimum minimize(std::size_t dimension,
     double value = objective(x, g);
     const double first_norm = std::sqrt(squared_norm(g));
     std::deque<CurvaturePair> history;
-    for (int evaluations = 0; evaluations < kMostEvaluations && std::sqrt(squared_norm(g)) > 1e-10 * first_norm;) {
+    for (int evaluations = 0; evaluations < kMaxEvaluations && std::sqrt(squared_norm(g)) > 1e-10 * first_norm;) {
         Vector<double> step = quasi_newton_direction(g, history);
         double next_value = objective(x + step, next_g);
-        // Near the optimum, values drown in rounding; but a convex function has fallen if its slope is still negative.
-        while (++evaluations < kMostEvaluations &&
+        // Near the optimum, rounding hides the decrease; but a convex function has decreased if its slope is negative.
+        while (++evaluations < kMaxEvaluations &&
                !(next_value <= value + 1e-4 * dot(g, step) || dot(next_g, step) <= 0)) {
             step /= 2;
             next_value = objective(x + step, next_g);

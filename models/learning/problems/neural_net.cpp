@@ -19,7 +19,7 @@ std::vector<LayerPlan> preset_layers(const std::string& name, const ImageShape& 
     if (name == "small_cnn")
         return {{LayerForm::convolution, 10, 5}, pool, relu, {LayerForm::convolution, 20, 5}, pool, relu,
                 {LayerForm::dense, 50},          relu};
-    const std::size_t padding = input.height < 32 ? 2 : 0;  // LeNet-5 is drawn for 32 × 32
+    const std::size_t padding = input.height < 32 ? 2 : 0;  // LeNet-5 is designed for 32 × 32
     return {{LayerForm::convolution, 6, 5, padding},
             relu,
             pool,
@@ -58,7 +58,7 @@ class NeuralNet final : public Predictor<Real> {
 public:
     NeuralNet(const Settings& problem, std::uint64_t seed, const Data<Real>& data, std::size_t classes)
         : input_(problem, data), dropout_(seed, "dropout"), he_start_(problem["init"].text() == "he") {
-        this->most_rows = kMostRows;
+        this->most_rows = kMaxRows;
         ImageShape shape = input_.shape;
         this->plan = plan_layers(problem["layers"], shape, classes);
         for (const LayerPlan& plan : this->plan) {
@@ -84,8 +84,7 @@ public:
     }
 
     void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
-        // Cyclic batches have the l2 term inside the clip, and a layer's shortcut to a sample's norm cannot take that
-        // in.
+        // Cyclic batches clip the l2 term too, which the layers' fast per-sample norms do not support.
         const bool is_cyclic = pass.clip > 0 && (pass.query == nullptr || !pass.query->poisson);
         if (is_cyclic) return this->clip_row_by_row(pass, scratch);
         const std::size_t depth = layers_.size();
@@ -116,9 +115,9 @@ public:
     }
 
 private:
-    static constexpr std::size_t kMostRows = 20;
+    static constexpr std::size_t kMaxRows = 20;
 
-    /// A row's mask does not depend on its place in the batch, nor on the other rows.
+    /// A row's mask does not depend on its position in the batch, nor on the other rows.
     [[nodiscard]] std::function<Random(std::size_t)> streams_of(const Pass<Real>& pass, std::size_t layer) const {
         if (pass.query == nullptr || this->plan[layer].form != LayerForm::dropout) return {};
         return [&pass, layer, this](std::size_t sample) {
@@ -143,7 +142,7 @@ private:
         return scratch.buffer(slot(layer, Slot::values), size_before(layer, pass));
     }
 
-    /// The loss's own slopes take the place of the last values.
+    /// The loss's gradients overwrite the last layer's outputs.
     Real* slopes_before(std::size_t layer, const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
         return scratch.buffer(slot(layer, layer == layers_.size() ? Slot::values : Slot::slopes),
                               size_before(layer, pass));
@@ -169,16 +168,16 @@ private:
         return back;
     }
 
-    /// Goes back once for the samples' norms, and then sums each layer's gradients with their factors.
+    /// One backward pass computes the samples' norms; then each layer's gradients are summed with their factors.
     void sum_clipped(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
         const auto by_sample = [&](std::size_t layer) {
-            const std::size_t room = pass.rows.size() * layers_[layer]->room_per_sample();
-            return back_through(layer, pass, scratch, scratch.buffer(slot(layer, Slot::samples), room));
+            const std::size_t scratch_size = pass.rows.size() * layers_[layer]->room_per_sample();
+            return back_through(layer, pass, scratch, scratch.buffer(slot(layer, Slot::samples), scratch_size));
         };
-        std::array<double, kMostRows> squared_norms{};
+        std::array<double, kMaxRows> squared_norms{};
         for (std::size_t layer = layers_.size(); layer-- > 0;)
             layers_[layer]->measure_samples(by_sample(layer), squared_norms);
-        std::array<Real, kMostRows> factors{};
+        std::array<Real, kMaxRows> factors{};
         std::ranges::transform(squared_norms, factors.begin(), [&](double squared_norm) {
             return static_cast<Real>(pass.weight * clipping_factor<Real>(squared_norm, pass.clip));
         });
@@ -207,45 +206,46 @@ template std::unique_ptr<Predictor<double>> make_neural_net(const Settings&, std
                                                             std::size_t);
 
 Parameters neural_net_parameters() {
-    return {{"layers",
-             type::either({type::choice({"mlp", "small_cnn", "lenet5"}), type::list(type::component("layer"), 0, 200)}),
-             "A preset or a list. A dense layer with a unit for each class is added unless the list ends in one"},
-            {"init", type::choice({"uniform", "he"}),
-             "The shared start: U(±1/√fan_in), or U(±√(6/fan_in)) with zero biases", R"("uniform")"}};
+    return {
+        {"layers",
+         type::either({type::choice({"mlp", "small_cnn", "lenet5"}), type::list(type::component("layer"), 0, 200)}),
+         "A preset or a list of layers. A dense layer with one unit per class is added unless it is already last"},
+        {"init", type::choice({"uniform", "he"}),
+         "Initial weights, shared by all nodes: U(±1/√fan_in), or U(±√(6/fan_in)) with zero biases", R"("uniform")"}};
 }
 
 void add_layers(Registry& registry) {
-    registry.add(kLayer, "dense", "Fully connected", {{"units", type::integer(1, 1e6), "Outputs"}},
+    registry.add(kLayer, "dense", "Fully connected", {{"units", type::integer(1, 1e6), "Number of outputs"}},
                  [](const Settings& settings) {
                      return LayerPlan{LayerForm::dense, settings["units"].count()};
                  });
-    registry.add(kLayer, "convolution", "Square filters, with stride 1",
-                 {{"filters", type::integer(1, 1e4), "Output channels"},
-                  {"size", type::integer(1, 99), "A filter's side"},
-                  {"padding", type::integer(0, 99), "Zeros around the input", "0"}},
+    registry.add(kLayer, "convolution", "2D convolution with square filters and stride 1",
+                 {{"filters", type::integer(1, 1e4), "Number of output channels"},
+                  {"size", type::integer(1, 99), "Width and height of each filter"},
+                  {"padding", type::integer(0, 99), "Width of the zero padding around the input", "0"}},
                  [](const Settings& settings) {
                      return LayerPlan{LayerForm::convolution, settings["filters"].count(), settings["size"].count(),
                                       settings["padding"].count()};
                  });
-    registry.add(kLayer, "max_pool", "The largest value of each window",
-                 {{"size", type::integer(2, 99), "A window's side and stride", "2"}}, [](const Settings& settings) {
+    registry.add(kLayer, "max_pool", "Max pooling over non-overlapping windows",
+                 {{"size", type::integer(2, 99), "Window size and stride", "2"}}, [](const Settings& settings) {
                      return LayerPlan{LayerForm::pool, 0, settings["size"].count()};
                  });
     registry.add(kLayer, "relu", "max(x, 0)", {}, [](const Settings&) { return LayerPlan{LayerForm::relu}; });
     registry.add(kLayer, "tanh", "tanh x", {}, [](const Settings&) { return LayerPlan{LayerForm::tanh}; });
     registry.add(kLayer, "group_norm",
-                 "Mean 0 and variance 1 within each sample's groups of channels, then a gain and a bias for each "
-                 "channel (Wu and He, 2018)",
-                 {{"groups", type::integer(1, 1e6), "They must divide the channels or units"}},
+                 "Group normalization (Wu and He, 2018): mean 0 and variance 1 within each group of a sample's "
+                 "channels, then a gain and a bias per channel",
+                 {{"groups", type::integer(1, 1e6), "Number of groups; must divide the number of channels or units"}},
                  [](const Settings& settings) {
                      return LayerPlan{LayerForm::group_norm, settings["groups"].count()};
                  });
-    registry.add(
-        kLayer, "dropout",
-        "In a node's gradients, zeroes values at random and scales up the others; it is off in losses and metrics",
-        {{"rate", type::between(0, 0.999), "The chance that a value is zeroed"}}, [](const Settings& settings) {
-            return LayerPlan{.form = LayerForm::dropout, .rate = settings["rate"].number()};
-        });
+    registry.add(kLayer, "dropout",
+                 "Zeroes values at random and scales up the others during training; off for losses and metrics",
+                 {{"rate", type::between(0, 0.999), "Probability that a value is zeroed"}},
+                 [](const Settings& settings) {
+                     return LayerPlan{.form = LayerForm::dropout, .rate = settings["rate"].number()};
+                 });
 }
 
 }  // namespace hearsay

@@ -3,7 +3,6 @@
 
 #include "models/learning/problems/layers.hpp"
 
-// Layers whose output has the shape of their input.
 namespace hearsay {
 namespace {
 
@@ -28,7 +27,7 @@ public:
     }
 };
 
-/// `winners` keeps which values stayed.
+/// `winners` stores the dropout mask.
 template <class Real>
 class DropoutLayer final : public Layer<Real> {
 public:
@@ -84,7 +83,7 @@ public:
         }
     }
 
-    // With u the slope of z, that of the input is (u − mean(u) − z · mean(u z)) / deviation.
+    // With u the gradient for z, that for the input is (u − mean(u) − z · mean(u z)) / deviation.
     void backward(const LayerPass<Real>& pass) const override {
         Real* z = pass.scratch.buffer(pass.free_slot, length_);
         Real* u = pass.scratch.buffer(pass.free_slot + 1, length_);
@@ -108,7 +107,7 @@ public:
     }
 
 private:
-    /// Returns 1 over the deviation.
+    /// Returns the inverse standard deviation.
     Real normalize(const Real* group, Real* z) const {
         constexpr auto kVarianceFloor = static_cast<Real>(1e-5);
         const auto length = static_cast<Real>(length_);
@@ -119,7 +118,7 @@ private:
         return inverse;
     }
 
-    /// Calls visit(place in the group, channel) for the group that starts at `first`.
+    /// Calls visit(index in the group, channel) for the group that starts at `first`.
     template <class Visit>
     void for_each_value(std::size_t first, Visit visit) const {
         for (std::size_t start = 0; start < length_; start += plane_) {
@@ -128,7 +127,7 @@ private:
         }
     }
 
-    std::size_t length_;  ///< of a group
+    std::size_t length_;  ///< values per group
     std::size_t plane_;
 };
 

@@ -14,7 +14,7 @@ struct Score {
     double correct = 0;
 };
 
-/// A few rows, and what is wanted of them.
+/// A chunk of rows, and the outputs to compute for them.
 template <class Real>
 struct Pass {
     const Dataset<Real>& data;
@@ -23,7 +23,7 @@ struct Pass {
     const Real* x;
     Real* gradient = nullptr;  ///< overwritten with weight · Σ over the rows
     Real weight = 1;
-    Score* score = nullptr;  ///< added to
+    Score* score = nullptr;  ///< accumulated
     /// Each row's gradient, with l2 · x added, is scaled down to this norm; 0 is no limit, and then l2 is not added.
     double clip = 0;
     double l2 = 0;
@@ -54,9 +54,9 @@ public:
 
     /// For at most `most_rows` rows.
     virtual void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const = 0;
-    /// Empty for zeros.
+    /// Draws the initial parameters. Empty means zeros.
     [[nodiscard]] virtual std::vector<Real> draw_start(Random /*random*/) const { return {}; }
-    /// Of the loss without l2.
+    /// The smoothness of the loss without l2.
     [[nodiscard]] virtual Smoothness smoothness(const Data<Real>& /*data*/) const { return {}; }
 
     /// Scratch buffers below this one belong to the caller.
@@ -66,9 +66,9 @@ public:
     std::size_t most_rows = 0;
     double work_per_row = 0;
     bool is_linear = false;
-    bool predicts = true;  ///< it counts the rows that it gets right
+    bool predicts = true;  ///< whether it reports accuracy
     std::vector<Real> buffer_start;
-    std::vector<LayerPlan> plan;  ///< of a built-in net
+    std::vector<LayerPlan> plan;  ///< the layers of a built-in net
 
 protected:
     /// Does a pass with a clip, as one `run` without a clip for each row. It uses the first slot.

@@ -13,7 +13,7 @@ namespace {
 
 bool asks_standardising(const Settings& source) { return source["standardize"] && source["standardize"].flag(); }
 
-/// The training set's columns, and what becomes of each.
+/// Maps the training set's columns to features.
 template <class Real>
 class FeatureMap {
 public:
@@ -63,7 +63,7 @@ public:
         return wide;
     }
 
-    /// Takes each feature's mean and, with gaps at the mean, its standard deviation.
+    /// Computes each feature's mean and standard deviation, with missing values set to the mean.
     void fit(const Dataset<Real>& wide, std::size_t rows) {
         const std::span values(wide.values.data(), rows * width_);
         means_.assign(width_, 0);

@@ -11,10 +11,10 @@ namespace hearsay {
 
 Parameters common_problem_parameters() {
     const Type row = type::list(type::number(), 1);
-    return {{"shares", type::list(type::positive(), 1), "r, scaled to sum to 1; by default the shard sizes, or equal",
-             kOptional},
+    return {{"shares", type::list(type::positive(), 1),
+             "Node weights r, normalized; by default the shard sizes, or equal", kOptional},
             {"start", type::either({type::number(), row, type::list(row, 1)}),
-             "A number, a row for all nodes, or a row for each", kOptional}};
+             "Initial model: a number, one vector for all nodes, or one per node", kOptional}};
 }
 
 // A pass without a gradient is half the work. A problem without rows has one for each node.

@@ -11,22 +11,22 @@
 
 namespace hearsay {
 
-/// A batch that takes each of a node's m rows with chance B/m. Its sum is divided by B, whatever its size.
+/// A batch that includes each of a node's m rows with probability B/m. Its sum is divided by B, whatever its size.
 struct PoissonBatch {
     std::uint64_t number = 0;                  ///< how many the node has drawn before
-    std::uint32_t trial = 0;                   ///< of an audit
+    std::uint32_t trial = 0;                   ///< audit trial number
     Attendance first_row = Attendance::drawn;  ///< which an audit may force
 };
 
 struct GradientQuery {
     std::uint32_t node = 0;
     std::uint32_t round = 1;
-    std::uint32_t draw = 0;   ///< tells apart a node's gradients of one round
+    std::uint32_t draw = 0;   ///< distinguishes a node's gradients in one round
     double clip = 0;          ///< the largest norm of one sample's gradient; 0 is no limit
     std::uint64_t turn = 0;   ///< under cyclic batches: how many blocks come before this one
     bool is_full = false;     ///< on all of the node's rows, in place of a batch
     bool is_in_pass = false;  ///< the round's draws go through the node's rows, in a new order in each pass
-    std::optional<PoissonBatch> poisson{};  ///< in place of all those; only the rows' own losses are then clipped
+    std::optional<PoissonBatch> poisson{};  ///< overrides the above; only the rows' own losses are then clipped
 };
 
 struct EvaluationQuery {
@@ -58,7 +58,7 @@ struct Smoothness {
     std::optional<double> for_this_data{};
 };
 
-/// One thread's room to work in.
+/// One thread's scratch space.
 template <class Real>
 struct ProblemScratch {
     /// At least `size` values, on a cache line, with room for kernels to run past the end.
@@ -76,7 +76,7 @@ struct ProblemScratch {
     std::vector<std::uint32_t> batch;
     std::vector<std::uint32_t> shuffled;  ///< a node's rows, for the pass that `shuffled_for` names
     std::array<std::size_t, 3> shuffled_for{};
-    /// Set by the caller: the buffers of the model in hand, which a gradient may change. Empty is `buffer_start`.
+    /// Set by the caller: the current model's buffers, which a gradient may change. Empty means `buffer_start`.
     std::span<Real> model_buffers;
 };
 
@@ -88,7 +88,7 @@ public:
 
     virtual void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
                           ProblemScratch<Real>& scratch) const = 0;
-    /// The same on arrays of the model's length. By default it copies them.
+    /// `gradient` on raw arrays of the model's length. By default it copies them.
     virtual void gradient_in_place(const GradientQuery& query, const Real* x, Real* g,
                                    ProblemScratch<Real>& scratch) const;
     /// If it `takes_rows`: several gradients in one call. x and g have a row for each query.
@@ -115,7 +115,7 @@ public:
     /// Puts a canary in place of the node's first row, or of all its rows. Returns whether it can.
     virtual bool plant(std::uint32_t /*node*/, Canary /*canary*/, PrivacyUnit /*unit*/) { return false; }
 
-    /// Those by which the nodes weigh one another, not knowing who is faulty.
+    /// The shares by which the nodes weight one another, not knowing which are faulty.
     [[nodiscard]] const Numbers& claimed_shares() const {
         return shares_with_faulty.empty() ? shares : shares_with_faulty;
     }
@@ -142,13 +142,13 @@ public:
     bool has_unclipped_term = false;  ///< in its gradient, which reads no data
     bool takes_rows = false;
     std::size_t rows_per_gradient = 1;
-    std::size_t rows = 0;  ///< of training data
+    std::size_t rows = 0;  ///< training rows
     std::size_t test_rows = 0;
     std::size_t validation_rows = 0;  ///< held out of the training data; they are then the test rows
-    Lines inferred;                   ///< what was taken from the private rows and shows in messages, such as "classes"
-    double reading_work = 0;          ///< what it took to read the data, in the same unit as the next
+    Lines inferred;                   ///< what was inferred from private rows and affects messages, such as "classes"
+    double reading_work = 0;          ///< cost of reading the data, in the unit of `work_per_row`
     double work_per_row = 0;          ///< multiplications, roughly
-    double strong_convexity = 0;      ///< of every f_i, as far as it is known
+    double strong_convexity = 0;      ///< a known lower bound for every f_i
 };
 
 template <class Real>
@@ -165,9 +165,8 @@ Component& add_problem(Registry& registry, const char* name, const char* descrip
         .with(kProblem<double>, std::bind_front(make, 0.0));
 }
 
-/// `shares` and `start`.
 Parameters common_problem_parameters();
-/// Reads them, given the dimension. `sizes` stand in for missing shares, and `starts` is kept if there is no start.
+/// Reads `shares` and `start`. `sizes` are the default shares; `starts` is kept if `start` is not given.
 template <class Real>
 void read_common_parameters(const Settings& settings, Numbers sizes, const RunContext& context, Problem<Real>& problem);
 

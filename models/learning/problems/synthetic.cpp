@@ -132,7 +132,7 @@ private:
         offset *= static_cast<Real>(curvature_of(node));
     }
 
-    /// Only the recorder asks, on one thread.
+    /// Called only by the recorder, on one thread.
     const Optimum& minimum() const {
         if (minimum_) return *minimum_;
         Numbers point(this->dimension);
@@ -209,15 +209,15 @@ private:
 void add_synthetic_problems(Registry& registry) {
     const Type rows = type::list(type::list(type::number(), 1), 1);
     const Parameter dimension{"dimension", type::integer(1, limits::kDimension),
-                              "Draws standard normal rows of this length instead", kOptional};
-    const Parameters centers{{"centers", rows, "A row for each node", kOptional}, dimension, own_seed()};
+                              "Generates standard normal vectors of this length, if none are listed", kOptional};
+    const Parameters centers{{"centers", rows, "Center of each node's loss", kOptional}, dimension, own_seed()};
     const auto quadratic = []<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
         return std::make_unique<Quadratic<Real>>(settings, nodes, context);
     };
     add_problem(registry, "quadratic", "f_i = c_i/2 · ‖x − center_i‖²",
                 centers +
                     Parameters{{"curvatures", type::either({type::positive(), type::list(type::positive(), 1)}),
-                                "c, for all nodes or for each", "1"}} +
+                                "Curvature c: one value for all nodes, or one per node", "1"}} +
                     common_problem_parameters(),
                 quadratic);
     add_problem(registry, "l1", "f_i = ‖x − center_i‖₁, with sign(0) = 0", centers + common_problem_parameters(),
@@ -226,7 +226,7 @@ void add_synthetic_problems(Registry& registry) {
                 });
     add_problem(
         registry, "average", "No gradient: each node starts at its value, and the target is their mean",
-        {{"values", rows, "A row for each node", kOptional}, dimension, own_seed(), common_problem_parameters()[0]},
+        {{"values", rows, "Each node's vector", kOptional}, dimension, own_seed(), common_problem_parameters()[0]},
         quadratic);
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t kAllButTheMiddle = std::numeric_limits<std::size_t>::max();
 
-/// By coordinate, the mean without the `trimmed` least and greatest values. At least one value stays.
+/// Coordinate-wise mean without the `trimmed` smallest and largest values. At least one value is kept.
 template <class Real>
 void take_trimmed_means(const Aggregation<Real>& terms, std::size_t trimmed, Vector<Real>& result) {
     std::vector<Real> column(terms.vectors.size());
@@ -25,7 +25,7 @@ void take_trimmed_means(const Aggregation<Real>& terms, std::size_t trimmed, Vec
     }
 }
 
-/// For each vector: its squared distance to every vector, with that one's number, nearest first.
+/// For each vector: its squared distance to every vector, with that one's index, nearest first.
 template <class Real>
 std::vector<std::vector<std::pair<double, std::size_t>>> rank_by_distance(const Aggregation<Real>& terms) {
     const std::size_t count = terms.vectors.size();
@@ -58,19 +58,19 @@ void take_krum(const Aggregation<Real>& terms, std::size_t tolerated, Vector<Rea
 /// Weiszfeld's steps start at the median of each coordinate, which no outlier can move far.
 template <class Real>
 void take_geometric_median(const Aggregation<Real>& terms, std::size_t iterations, Vector<Real>& result) {
-    constexpr double kLeastDistance = 1e-6;
+    constexpr double kMinDistance = 1e-6;
     take_trimmed_means(terms, kAllButTheMiddle, result);
-    Numbers pulls(terms.vectors.size());
+    Numbers weights(terms.vectors.size());
     for (std::size_t step = 0; step < iterations; ++step) {
-        for (std::size_t at = 0; at < pulls.size(); ++at) {
+        for (std::size_t at = 0; at < weights.size(); ++at) {
             const double distance = std::sqrt(squared_norm(Vector<Real>(*terms.vectors[at] - result)));
-            pulls[at] = 1 / std::max(distance, kLeastDistance);
+            weights[at] = 1 / std::max(distance, kMinDistance);
         }
-        const double total = std::accumulate(pulls.begin(), pulls.end(), 0.0);
+        const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
         if (total == 0) return;  // every distance has overflowed
         result.setZero();
-        for (std::size_t at = 0; at < pulls.size(); ++at)
-            result += static_cast<Real>(pulls[at] / total) * *terms.vectors[at];
+        for (std::size_t at = 0; at < weights.size(); ++at)
+            result += static_cast<Real>(weights[at] / total) * *terms.vectors[at];
     }
 }
 
@@ -116,7 +116,7 @@ Aggregator<Real> make_robust(const Settings& settings, Combine combine) {
 }  // namespace
 
 Parameter aggregator_parameter() {
-    return {"aggregator", type::component("aggregator"), "Combines the vectors, in place of their weighted mean",
+    return {"aggregator", type::component("aggregator"), "Rule that combines vectors; the weighted mean by default",
             kOptional};
 }
 
@@ -126,8 +126,8 @@ void add_aggregators(Registry& registry) {
     const Parameter premix{
         "premix", type::boolean(),
         "First replaces each vector by the mean of its n − f nearest, itself included (Allouah et al., 2023)", "false"};
-    const Parameter tolerate{"tolerate", type::integer(0), "f: how many of the n vectors may be faulty"};
-    const Parameter for_premix{"tolerate", type::integer(0), "f, for premix", kOptional};
+    const Parameter tolerate{"tolerate", type::integer(0), "Maximum number f of faulty vectors among the n"};
+    const Parameter for_premix{"tolerate", type::integer(0), "Faulty vectors f that premix assumes", kOptional};
     add_aggregator(registry, "median", "The median of each coordinate (Yin, Chen, Ramchandran and Bartlett, 2018)",
                    {premix, for_premix}, []<class Real>(Real, const Settings& settings) {
                        return make_robust<Real>(
@@ -137,19 +137,19 @@ void add_aggregators(Registry& registry) {
                    });
     add_aggregator(
         registry, "trimmed_mean",
-        "By coordinate, the mean without the f least and the f greatest (Yin, Chen, Ramchandran and Bartlett, 2018)",
+        "Coordinate-wise mean without the f smallest and f largest values (Yin, Chen, Ramchandran and Bartlett, 2018)",
         {tolerate, premix}, []<class Real>(Real, const Settings& settings) {
             return make_robust<Real>(settings, take_trimmed_means<Real>);
         });
     add_aggregator(registry, "krum",
-                   "The vector with the least sum of squared distances to its n − f − 2 nearest others (Blanchard, El "
+                   "The vector with the lowest sum of squared distances to its n − f − 2 nearest others (Blanchard, El "
                    "Mhamdi, Guerraoui and Stainer, 2017)",
                    {tolerate, premix}, []<class Real>(Real, const Settings& settings) {
                        return make_robust<Real>(settings, take_krum<Real>);
                    });
     add_aggregator(registry, "geometric_median",
-                   "Weiszfeld's steps from the median of each coordinate, with distances of at least 1e-6 (Pillutla, "
-                   "Kakade and Harchaoui, 2022)",
+                   "Geometric median by Weiszfeld's algorithm from the coordinate-wise median, with distances of at "
+                   "least 1e-6 (Pillutla, Kakade and Harchaoui, 2022)",
                    {{"iterations", type::integer(1, 1e4), "The number of Weiszfeld steps", "8"}, premix, for_premix},
                    []<class Real>(Real, const Settings& settings) {
                        const std::size_t iterations = settings["iterations"].count();

@@ -8,16 +8,16 @@
 
 namespace hearsay {
 
-/// The vectors that one node combines: a server's answers by client, or a peer's own vector and then those it heard.
+/// The vectors that one node combines: a server's replies by client, or a peer's own vector and then those received.
 template <class Real>
 struct Aggregation {
     std::uint32_t node = 0;
     std::uint32_t round = 0;
     std::vector<const Vector<Real>*> vectors{};  ///< at least one, all of one length
-    Numbers weights{};                           ///< that the mean would give them
+    Numbers weights{};                           ///< their weights in the weighted mean
 };
 
-/// Writes the combined vector, which has the length of the others. An empty one stands for the weighted mean.
+/// Writes the combined vector, which has the length of the others. An empty function means the weighted mean.
 template <class Real>
 using Aggregator = std::function<void(const Aggregation<Real>&, Vector<Real>& result)>;
 

@@ -43,33 +43,33 @@ Byzantine::Byzantine(std::size_t nodes, RunContext& context) : noise(context.see
 
 Parameter byzantine_parameter() {
     return {"byzantine",
-            type::object({{"nodes", type::list(type::integer(0)), "The faulty nodes", kOptional},
+            type::object({{"nodes", type::list(type::integer(0)), "List of the faulty nodes", kOptional},
                           {"fraction", type::probability(),
-                           "Or that share of the nodes, at random; at least one unless it is 0", kOptional},
-                          {"attack", type::component("attack"), "What they send"},
+                           "Fraction of nodes that are faulty, at random; at least one unless 0", kOptional},
+                          {"attack", type::component("attack"), "What the faulty nodes send"},
                           own_seed()}),
-            "Nodes that run the algorithm, but send other vectors. They are left out of f and of the models' metrics",
+            "Faulty nodes, which run the algorithm but send other vectors. They are excluded from f and model metrics",
             kOptional};
 }
 
 void add_attacks(Registry& registry) {
-    const Parameter scale{"scale", type::number(), "Of the attack"};
-    registry.add(kAttack, "sign_flip", "−scale · v in place of each vector v",
-                 {{"scale", type::number(), "Of the attack", "1"}},
+    const Parameter scale{"scale", type::number(), "Strength of the attack"};
+    registry.add(kAttack, "sign_flip", "Sends −scale · v in place of each vector v",
+                 {{"scale", type::number(), "Multiplier of the negated vector", "1"}},
                  [](const Settings& settings) { return Attack{.own = -settings["scale"].number()}; });
-    registry.add(kAttack, "gaussian", "Normal noise in place of each vector",
-                 {{"variance", type::non_negative(), "Of one coordinate"}},
+    registry.add(kAttack, "gaussian", "Sends Gaussian noise in place of each vector",
+                 {{"variance", type::non_negative(), "Noise variance per coordinate"}},
                  [](const Settings& settings) { return Attack{.noise = std::sqrt(settings["variance"].number())}; });
     registry.add(kAttack, "ipm",
                  "Inner product manipulation (Xie, Koyejo and Gupta, 2020): −scale times the mean of the honest "
                  "vectors in that aggregation",
                  {scale}, [](const Settings& settings) { return Attack{.mean = -settings["scale"].number()}; });
     registry.add(kAttack, "alie",
-                 "A little is enough (Baruch, Baruch and Goldberg, 2019): the mean of those h vectors, plus scale "
-                 "times their deviation over h − 1",
+                 "A little is enough (Baruch, Baruch and Goldberg, 2019): the mean of the honest vectors plus scale "
+                 "times their sample standard deviation",
                  {scale},
                  [](const Settings& settings) { return Attack{.mean = 1, .deviation = settings["scale"].number()}; });
-    registry.add(kAttack, "label_flip", "Honest work on the labels classes − 1 − y", {},
+    registry.add(kAttack, "label_flip", "Trains normally, but with each label y replaced by classes − 1 − y", {},
                  [](const Settings&) { return Attack{.own = 1, .flips_labels = true}; });
 }
 

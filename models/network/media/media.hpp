@@ -7,7 +7,7 @@ namespace hearsay {
 /// Keys of `network` that a medium may have no use for.
 enum class Unused : std::uint8_t { link_speeds, link_and_node_speeds };
 
-/// Says which of those the scenario sets, so that none is ignored in silence.
+/// Adds a note for the unused keys that the scenario sets, so that none is silently ignored.
 void note_unused_keys(const MediumContext& context, Unused unused, NamedValues& analysis);
 
 /// The medium of a scenario that names none.
@@ -16,7 +16,7 @@ void add_links_medium(Registry& registry);
 void add_broadcast(Registry& registry);
 void add_over_the_air(Registry& registry);
 void add_routed(Registry& registry);
-/// All of them, and `links`.
+/// Registers all media, including `links`.
 void add_media(Registry& registry);
 
 }  // namespace hearsay

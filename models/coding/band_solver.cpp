@@ -31,7 +31,7 @@ std::array<std::uint64_t, 8> as_planes(std::span<const std::uint8_t> values) {
 
 }  // namespace
 
-BandSolver::BandSolver(std::span<const RatelessCode> codes, Room& room)
+BandSolver::BandSolver(std::span<const RatelessCode> codes, Scratch& room)
     : symbol_bytes_(codes[0].symbol_bytes()), pivots_(room) {
     std::size_t unknowns = 0;
     for (const RatelessCode& code : codes) {
@@ -42,7 +42,7 @@ BandSolver::BandSolver(std::span<const RatelessCode> codes, Room& room)
     lines_ = whole_lines(8 * symbol_word_ + (symbol_bytes_ == 1 ? 1 : 64 * whole_lines(symbol_bytes_)));
     pivots_.clear();
     if (pivots_.capacity() >= unknowns * lines_) return;
-    pivots_ = Room();
+    pivots_ = Scratch();
     pivots_.reserve((unknowns + unknowns / 16) * lines_);
     prefer_large_pages(pivots_.data(), pivots_.capacity() * sizeof(Line));
 }

@@ -16,10 +16,10 @@ public:
         std::array<std::uint64_t, 8> words;
     };
     /// Scratch space for the pivots. Solvers reuse it, since fresh memory costs a fifth of a large solution's time.
-    using Room = std::vector<Line>;
+    using Scratch = std::vector<Line>;
 
     /// `codes` are the unknown blocks, and must outlive the solver.
-    BandSolver(std::span<const RatelessCode> codes, Room& room);
+    BandSolver(std::span<const RatelessCode> codes, Scratch& room);
 
     /// Advances to a later position in the stream. Returns false if an unknown can no longer be solved.
     bool move_to(std::size_t place);
@@ -59,7 +59,7 @@ private:
     std::size_t lines_;            ///< cache lines per row
     std::vector<Line> waiting_;    ///< the oldest first
     std::size_t first_waiting_ = 0;
-    Room& pivots_;  ///< each gives one unknown from those of later panels
+    Scratch& pivots_;  ///< each gives one unknown from those of later panels
     std::vector<Panel> panels_;
     std::vector<std::uint64_t> masks_;
 };

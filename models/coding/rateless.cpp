@@ -12,7 +12,7 @@ std::vector<RatelessCode> RatelessCode::for_stream(std::span<const BlockShape> b
     for (std::size_t at = 0; at < blocks.size(); ++at) {
         const BlockShape& block = blocks[at];
         const auto share_of = [&](std::size_t whole) {
-            return (whole * block.symbols + block.least_unknown - 1) / block.least_unknown;
+            return (whole * block.symbols + block.first_unknown - 1) / block.first_unknown;
         };
         RatelessCode& code = codes[at];
         code.symbols_ = block.symbols;

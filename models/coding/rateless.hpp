@@ -21,7 +21,7 @@ inline void xor_bytes(std::uint8_t* target, const std::uint8_t* source, std::siz
 /// One of the blocks that a stream mixes.
 struct BlockShape {
     std::size_t symbols;
-    std::size_t least_unknown;  ///< minimum total of unknown symbols, over the receivers that need this block
+    std::size_t first_unknown;  ///< minimum total of unknown symbols, over the receivers that need this block
 };
 
 /// A rateless erasure code over GF(2) with banded rows: any k coded symbols and a few more give back k source symbols.

@@ -13,7 +13,7 @@ constexpr std::size_t kSparseMargin = 24;
 
 }  // namespace
 
-RatelessDecoder::RatelessDecoder(std::vector<RatelessCode> codes, BandSolver::Room& room)
+RatelessDecoder::RatelessDecoder(std::vector<RatelessCode> codes, BandSolver::Scratch& room)
     : codes_(std::move(codes)), room_(room), at_place_(codes_[0].places()) {
     constexpr std::size_t kMaxSpare = 12;  // each halves the probability that a sweep fails
     for (const RatelessCode& code : codes_) unknowns_ += code.symbols();
@@ -110,7 +110,7 @@ std::vector<Bytes> RatelessDecoder::solve() const {
     BandSolver solver(codes_, room_);
     const std::vector<std::uint32_t> taken = failures_ == 0 ? worth_taking() : at_place_;
     for (std::size_t place = 0; place < ends.size(); ++place) {
-        heed_interruption();
+        check_interruption();
         if (!solver.move_to(place)) return {};
         for (std::size_t at = ends[place] - taken[place]; at < ends[place]; ++at) {
             __builtin_prefetch(&ids_[order[at + kLookAhead]]);

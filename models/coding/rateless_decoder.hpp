@@ -9,7 +9,7 @@ namespace hearsay {
 class RatelessDecoder {
 public:
     /// `codes` are the unknown blocks of one stream.
-    RatelessDecoder(std::vector<RatelessCode> codes, BandSolver::Room& room);
+    RatelessDecoder(std::vector<RatelessCode> codes, BandSolver::Scratch& room);
 
     /// Takes a symbol from which the known blocks have been cancelled. Returns whether the others are now known.
     bool add(std::uint64_t id, const std::uint8_t* symbol);
@@ -37,7 +37,7 @@ private:
     [[nodiscard]] std::vector<Bytes> solve() const;
 
     std::vector<RatelessCode> codes_;
-    BandSolver::Room& room_;
+    BandSolver::Scratch& room_;
     std::size_t unknowns_ = 0;
     std::vector<std::uint64_t> ids_;
     Bytes symbols_;

@@ -54,7 +54,7 @@ void append_leaf(std::string_view text, const std::string& file, std::map<std::s
     const auto watch_depth = [&](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& /*value*/) {
         if (depth > static_cast<int>(limits::kNesting))
             fail_leaf(file, fmt::format("is nested more than {} deep", limits::kNesting));
-        if (event == nlohmann::json::parse_event_t::key) heed_interruption();
+        if (event == nlohmann::json::parse_event_t::key) check_interruption();
         return true;
     };
     try {

@@ -76,7 +76,8 @@ Random partition_random(const Settings& settings, const RunContext& context) {
     return Streams(context.seed(settings), "partition")();
 }
 
-Shards random_sizes(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
+Shards random_sizes(const Settings& settings, const PartitionInput& data, std::size_t nodes,
+                    const RunContext& context) {
     const std::size_t min_rows = rows_each(settings["least"], data.labels.size(), nodes);
     const double low = settings["low"].number();
     const double high = settings["high"].number();
@@ -89,7 +90,7 @@ Shards random_sizes(const Settings& settings, const RowsToDeal& data, std::size_
     return split_rows(shuffled(data.labels.size(), random), sizes);
 }
 
-Shards dirichlet(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
+Shards dirichlet(const Settings& settings, const PartitionInput& data, std::size_t nodes, const RunContext& context) {
     constexpr std::size_t kMaxLabels = 1000;
     const std::size_t min_rows = rows_each(settings["least"], data.labels.size(), nodes);
     const double alpha = settings["alpha"].number();
@@ -126,7 +127,8 @@ Shards dirichlet(const Settings& settings, const RowsToDeal& data, std::size_t n
     return shards;
 }
 
-Shards label_shards(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
+Shards label_shards(const Settings& settings, const PartitionInput& data, std::size_t nodes,
+                    const RunContext& context) {
     const std::size_t count = nodes * rows_each(settings["per_node"], data.labels.size(), nodes);
     Random random = partition_random(settings, context);
     const Shards pieces =
@@ -141,7 +143,7 @@ Shards label_shards(const Settings& settings, const RowsToDeal& data, std::size_
 }
 
 /// Owners are matched to nodes by name, or else in order.
-Shards by_owner(const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
+Shards by_owner(const Settings& settings, const PartitionInput& data, std::size_t nodes, const RunContext& context) {
     if (data.owners.empty())
         settings.fail(settings.type() == "column" ? "needs data of the type csv"
                                                   : "needs data that names its users, as the type leaf does");
@@ -169,13 +171,14 @@ Shards by_owner(const Settings& settings, const RowsToDeal& data, std::size_t no
 
 void add_partitions(Registry& registry) {
     const Parameter min_rows{"least", type::integer(1), "Minimum number of rows per node", "1"};
-    registry.add(kPartition, "iid", "Shuffles the rows and splits them evenly", {own_seed()},
-                 [](const Settings& settings, const RowsToDeal& data, std::size_t nodes, const RunContext& context) {
-                     Random random = partition_random(settings, context);
-                     return split_rows(shuffled(data.labels.size(), random), even_sizes(data.labels.size(), nodes));
-                 });
+    registry.add(
+        kPartition, "iid", "Shuffles the rows and splits them evenly", {own_seed()},
+        [](const Settings& settings, const PartitionInput& data, std::size_t nodes, const RunContext& context) {
+            Random random = partition_random(settings, context);
+            return split_rows(shuffled(data.labels.size(), random), even_sizes(data.labels.size(), nodes));
+        });
     registry.add(kPartition, "contiguous", "Consecutive blocks in file order; the first N mod n get one extra row", {},
-                 [](const Settings&, const RowsToDeal& data, std::size_t nodes, const RunContext&) {
+                 [](const Settings&, const PartitionInput& data, std::size_t nodes, const RunContext&) {
                      return split_rows(in_order(data.labels.size()), even_sizes(data.labels.size(), nodes));
                  });
     registry.add(kPartition, "random_sizes",

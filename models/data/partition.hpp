@@ -11,13 +11,13 @@ namespace hearsay {
 using Shards = std::vector<std::vector<std::uint32_t>>;
 
 /// There are at least as many rows as nodes.
-struct RowsToDeal {
+struct PartitionInput {
     std::span<const double> labels;
     std::span<const std::uint32_t> owners;  ///< from 0; empty unless the data names each row's owner
     Lines owner_names{};
 };
 
-constexpr Kind<Shards(const Settings&, const RowsToDeal&, std::size_t nodes, const RunContext&)> kPartition{
+constexpr Kind<Shards(const Settings&, const PartitionInput&, std::size_t nodes, const RunContext&)> kPartition{
     "partition"};
 
 void add_partitions(Registry& registry);

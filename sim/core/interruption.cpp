@@ -11,7 +11,7 @@ thread_local std::chrono::steady_clock::time_point last_check;
 
 }  // namespace
 
-void heed_interruption() {
+void check_interruption() {
     if (!interruption_check) return;
     const auto now = std::chrono::steady_clock::now();
     if (now - last_check < std::chrono::milliseconds(50)) return;

@@ -9,9 +9,9 @@ namespace hearsay {
 struct Interrupted : std::exception {};
 
 /// Long loops outside the kernel call this often. It throws if the user has asked to stop.
-void heed_interruption();
+void check_interruption();
 
-/// While it exists, `heed_interruption` on this thread calls `check`, at most twenty times a second.
+/// While it exists, `check_interruption` on this thread calls `check`, at most twenty times a second.
 class InterruptionScope {
 public:
     explicit InterruptionScope(std::function<void()> check);

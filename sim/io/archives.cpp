@@ -86,7 +86,7 @@ std::map<std::string, std::string> unpack(std::string_view bytes, const std::str
         if (members.contains(name)) name += fmt::format(" ({})", members.size());
         std::string& member = members[name];
         while (const la_ssize_t count = archive_read_data(reader.get(), piece.data(), piece.size())) {
-            heed_interruption();
+            check_interruption();
             require(count > 0);
             total += static_cast<std::size_t>(count);
             if (total > limit)
@@ -138,7 +138,7 @@ void ZipWriter::begin(const std::string& name, std::size_t size) {
 }
 
 void ZipWriter::append(std::string_view bytes) {
-    heed_interruption();
+    check_interruption();
     require(archive_write_data(archive_.get(), bytes.data(), bytes.size()) == std::ssize(bytes));
 }
 

@@ -40,7 +40,7 @@ std::string read_decompressed(const std::string& path) {
         const std::size_t size = bytes.size();
         if (size > limit)
             throw InputError(fmt::format("{}: decompresses to more than its limit of {} MiB", path, limit >> 20U));
-        heed_interruption();
+        check_interruption();
         bytes.resize(size + kStep);
         count = gzread(file.get(), &bytes[size], kStep);
         bytes.resize(size + static_cast<std::size_t>(std::max(count, 0)));

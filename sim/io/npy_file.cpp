@@ -42,7 +42,7 @@ NpyFile NpyFile::write(const std::filesystem::path& path, std::vector<std::size_
     file.write(npy_header(shape));
     std::uint64_t hash = 0;
     for (std::size_t at = 0; at < count_rows(shape); ++at) {
-        heed_interruption();
+        check_interruption();
         const std::span<const double> values = row(at);
         file.write(bytes_of_row(values));
         hash = hash_with_row(hash, values);
@@ -59,7 +59,7 @@ bool NpyFile::read(const std::filesystem::path& path, const std::function<void(s
     Numbers row(shape.back());
     std::uint64_t found = 0;
     for (std::size_t at = 0; at < count_rows(shape); ++at) {
-        heed_interruption();
+        check_interruption();
         if (!file.read(reinterpret_cast<char*>(row.data()), std::ssize(bytes_of_row(row)))) return false;
         found = hash_with_row(found, row);
         use(row);

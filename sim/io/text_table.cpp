@@ -89,7 +89,7 @@ std::string_view TextLines::take_line() {
     const std::string_view line(rest_.begin(), end);
     rest_.remove_prefix(line.size());
     rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest_.size()));
-    if (++number_ % 256 == 0) heed_interruption();
+    if (++number_ % 256 == 0) check_interruption();
     return line;
 }
 

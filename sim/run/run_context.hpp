@@ -21,7 +21,7 @@ struct RunContext {
     Lines wanted_metrics{};
     std::vector<std::uint32_t> wanted_rounds{};
     std::vector<Target> targets{};
-    std::size_t least_points = 0;               ///< minimum points per curve; overrides `record`
+    std::size_t min_points = 0;                 ///< minimum points per curve; overrides `record`
     std::vector<std::uint32_t> faulty_nodes{};  ///< ascending; the problem leaves them out of f
     /// Node names from the graph file: ids, then any labels. Other files may use either.
     std::vector<std::shared_ptr<const Lines>> node_names{};

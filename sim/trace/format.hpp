@@ -27,7 +27,7 @@ struct BlockInfo {
     std::uint64_t first_event = 0;
     Time first_time;
     Time last_time;
-    std::uint32_t least_round = ~0U;
+    std::uint32_t min_round = ~0U;
     std::uint32_t greatest_round = 0;
     FingerprintMark mark;  ///< after the block's last event
 };

@@ -11,7 +11,7 @@
 namespace hearsay::trace {
 
 /// Decodes a block's records. Fails if they are not well formed.
-std::vector<EventRecord> decode_block(std::string_view data);
+std::vector<EventRecord> decode_block(std::string_view data, std::size_t event_kinds = kEventKinds);
 
 /// Reads a trace by blocks, holding one at a time.
 class Reader {

@@ -62,7 +62,7 @@ void Writer::observe(const EventRecord& record, const Payload* payload) {
         flags |= kRoundChanged;
         out = put_difference(out, record.round, last.round);
         last.round = record.round;
-        info_.least_round = std::min(info_.least_round, record.round);
+        info_.min_round = std::min(info_.min_round, record.round);
         info_.greatest_round = std::max(info_.greatest_round, record.round);
     }
     if (record.parent != last.parent) {

@@ -102,7 +102,7 @@ Audit audit(const Json& resolved, const std::string& origin, Lab& lab, const Aud
     const AuditRunner runner(resolved, origin, lab, options.node, [&] { poll(progress); });
     const std::vector<Neighbours> pairs = neighbours_to_try(runner.claim());
     Audit result;
-    Neighbours most_visible = pairs[0];
+    Neighbours max_visible = pairs[0];
     double max_visibility = -1;
     std::optional<Transcript> recorded;
     for (std::size_t at = 0; at < pairs.size(); ++at) {
@@ -122,11 +122,11 @@ Audit audit(const Json& resolved, const std::string& origin, Lab& lab, const Aud
         const PairAudit& compared = result.pairs.emplace_back(compare(pairs[at], *recorded, *replayed, runner));
         if (visibility(compared) <= max_visibility) continue;
         max_visibility = visibility(compared);
-        most_visible = pairs[at];
+        max_visible = pairs[at];
         result.game = compared.name;
     }
     if (result.pairs.empty()) runner.fail_without_samples();
-    play_game(runner, most_visible, progress, result);
+    play_game(runner, max_visible, progress, result);
     return result;
 }
 

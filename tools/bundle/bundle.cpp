@@ -155,7 +155,7 @@ Comparison Bundle::compare(const ResultFolder& repeated) const {
     for (std::size_t at = 0; at < manifest_.points.size(); ++at) {
         const Point& point = manifest_.points[at];
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
-            heed_interruption();
+            check_interruption();
             const std::optional<RunResult> run =
                 at < again.points.size() ? repeated.read(again.points[at], repeat) : std::nullopt;
             const std::string difference = run ? first_difference(original(point, repeat), *run) : "it was not run";

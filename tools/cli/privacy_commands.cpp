@@ -144,7 +144,7 @@ int answer_accountant_query(const AccountantQuery& query, bool as_json) {
         return sampled_epsilon(noise, {rate, static_cast<std::size_t>(steps)});
     };
     const double multiplier =
-        query.epsilon ? least_multiplier(epsilon_at, checked("--epsilon", query.epsilon, 1e-6, 1e9)) : noise.multiplier;
+        query.epsilon ? min_multiplier(epsilon_at, checked("--epsilon", query.epsilon, 1e-6, 1e9)) : noise.multiplier;
     if (!std::isfinite(multiplier))
         throw InputError("--epsilon: the accountant cannot prove so small a value here: raise it");
 

@@ -168,7 +168,7 @@ Component& add_python_weights(Registry& registry, const Definition& definition) 
 }
 
 Component& add_python_partition(Registry& registry, const Definition& definition) {
-    const auto make = [definition](const Settings& settings, const RowsToDeal& data, std::size_t nodes,
+    const auto make = [definition](const Settings& settings, const PartitionInput& data, std::size_t nodes,
                                    const RunContext& context) {
         const Random random = Streams(context.seed(settings), "partition")();
         return call_at_key(settings, [&] {

@@ -29,7 +29,7 @@ public:
         start_.assign(x_.data(), x_.data() + x_.size());
         this->buffer_start.assign(buffers_.data(), buffers_.data() + buffers_.size());
         this->dimension = start_.size();
-        this->most_rows = std::numeric_limits<std::uint32_t>::max();
+        this->max_rows = std::numeric_limits<std::uint32_t>::max();
         this->work_per_row = 30 * static_cast<double>(this->dimension);  // a guess, by which points are spaced
         this->predicts = learner.attr("predicts").template cast<bool>();
     }
@@ -65,7 +65,7 @@ public:
 private:
     /// `seed` is None unless the node trains.
     void call(const Pass<Real>& pass, std::span<const std::uint32_t> rows, const py::object& seed) const {
-        if (pass.score != nullptr) heed_interruption();
+        if (pass.score != nullptr) check_interruption();
         py::array_t<Real> features = make_table<Real>(rows.size(), input_.shape.size());
         py::array_t<Real> targets(std::ssize(rows));
         for (std::size_t at = 0; at < rows.size(); ++at) {

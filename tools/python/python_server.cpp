@@ -49,41 +49,4 @@ Component& add_python_server(Registry& registry, const Definition& definition) {
     return add_algorithm(registry, definition.name.c_str(), definition.description.c_str(), parameters, make);
 }
 
-void bind_server_steps(py::module_& module) {
-    const auto part = py::arg("part") = 0;
-    py::class_<ServerRoundHandle, StepHandle> server_class(module, "ServerRound");
-    bind_exchanges<ServerRound>(server_class);
-    server_class
-        .def_property_readonly("clients",
-                               [](ServerRoundHandle& h) {
-                                   return with_step<ServerRound>(h,
-                                                                 [](auto& round) { return list_of(round.clients()); });
-                               })
-        .def(
-            "sum",
-            [](ServerRoundHandle& h, std::size_t at) {
-                return with_step<ServerRound>(h, [&](auto& round) { return to_array(round.sum(at)); });
-            },
-            part)
-        .def(
-            "mean",
-            [](ServerRoundHandle& h, std::size_t at) {
-                return with_step<ServerRound>(h, [&](auto& round) { return to_array(round.mean(at)); });
-            },
-            part)
-        .def(
-            "aggregate",
-            [](ServerRoundHandle& h, const AggregatorHandle& how, std::size_t at) {
-                return with_step<ServerRound>(
-                    h, [&](auto& round) { return to_array(round.aggregate(how.for_step(round), at)); });
-            },
-            py::arg("aggregator"), part);
-
-    py::class_<ClientRoundHandle, StepHandle> client_class(module, "ClientRound");
-    bind_reading<ClientRound>(client_class);
-    client_class.def_property_readonly("exchange", [](ClientRoundHandle& h) {
-        return with_step<ClientRound>(h, [](auto& round) { return round.exchange; });
-    });
-}
-
 }  // namespace hearsay

@@ -3,203 +3,147 @@
 namespace hearsay {
 namespace {
 
+using std::size_t;
+using std::uint32_t;
+
 void bind_draws(py::class_<StepHandle>& step_class) {
-    const auto tag = py::arg("tag") = 0;
-    step_class.def("random", [](StepHandle& h) { return with_step<Step>(h, [](auto& step) { return step.random(); }); })
-        .def(
-            "shared_random",
-            [](StepHandle& h, std::uint32_t stream) {
-                return with_step<Step>(h, [&](auto& step) { return step.shared_random(stream); });
-            },
-            tag)
-        .def(
-            "pair_random",
-            [](StepHandle& h, std::uint32_t other, std::uint32_t stream) {
-                return with_step<Step>(h, [&](auto& step) { return step.pair_random(other, stream); });
-            },
-            py::arg("other"), tag)
-        .def("gradient",
-             [](StepHandle& h, const py::object& x) {
-                 return with_step<Step>(h, [&](auto& step) { return to_array(step.gradient(vector_of(step, h, x))); });
-             })
-        .def("gradient_again",
-             [](StepHandle& h, const py::object& x) {
-                 return with_step<Step>(
-                     h, [&](auto& step) { return to_array(step.gradient_again(vector_of(step, h, x))); });
-             })
-        .def("full_gradient",
-             [](StepHandle& h, const py::object& x) {
-                 return with_step<Step>(
-                     h, [&](auto& step) { return to_array(step.full_gradient(vector_of(step, h, x))); });
-             })
-        .def("loss", [](StepHandle& h, const py::object& x) {
-            return with_step<Step>(h, [&](auto& step) { return step.loss(vector_of(step, h, x)); });
-        });
+    const auto shared = [](auto& step, uint32_t tag) { return step.shared_random(tag); };
+    const auto pair = [](auto& step, uint32_t other, uint32_t tag) { return step.pair_random(other, tag); };
+    step_class.def("random", step_method<Step>([](auto& step) { return step.random(); }))
+        .def("shared_random", step_method<Step, uint32_t>(shared), py::arg("tag") = 0)
+        .def("pair_random", step_method<Step, uint32_t, uint32_t>(pair), py::arg("other"), py::arg("tag") = 0);
+}
+
+void bind_gradients(py::class_<StepHandle>& step_class) {
+    const auto again = [](auto& step, auto& x) { return to_array(step.gradient_again(x)); };
+    const auto full = [](auto& step, auto& x) { return to_array(step.full_gradient(x)); };
+    const auto set_buffers = []<class Real>(Step<Real>& step, const py::object& values) {
+        Vector<Real> given;
+        read_array(values, step.buffers().size(), "buffers", given);
+        std::ranges::copy(given, step.buffers().begin());
+    };
+    step_class
+        .def("gradient", step_method<Step, ModelVector>([](auto& step, auto& x) { return to_array(step.gradient(x)); }))
+        .def("gradient_again", step_method<Step, ModelVector>(again))
+        .def("full_gradient", step_method<Step, ModelVector>(full))
+        .def("loss", step_method<Step, ModelVector>([](auto& step, auto& x) { return step.loss(x); }))
+        .def_property("buffers", step_method<Step>([](auto& step) { return to_array(step.buffers()); }),
+                      step_method<Step, py::object>(set_buffers));
 }
 
 void bind_addressee(py::module_& module) {
+    const auto send = [](AddresseeHandle& to, const py::object& values, const CompressorHandle* compressor) {
+        with_step<Round, ServerRound>(*to.round, [&](auto& round) {
+            auto addressee = round.to(to.neighbour);
+            send_values(addressee, convert_argument<AnyVector>(round, *to.round, values), compressor);
+        });
+    };
+    const auto send_scalar = [](AddresseeHandle& to, double value) {
+        with_step<Round, ServerRound>(*to.round, [&](auto& round) { round.to(to.neighbour).send(value); });
+    };
+    const auto sent = [](AddresseeHandle& to, size_t part) {
+        return with_step<Round, ServerRound>(*to.round,
+                                             [&](auto& round) { return to_array(round.to(to.neighbour).sent(part)); });
+    };
     py::class_<AddresseeHandle>(module, "Addressee")
-        .def(
-            "send",
-            [](AddresseeHandle& to, const py::object& values, const CompressorHandle* compressor) {
-                with_step<Round, ServerRound>(*to.round, [&](auto& round) {
-                    auto addressee = round.to(to.neighbour);
-                    send_values(addressee, any_vector_of(round, *to.round, values), compressor);
-                });
-            },
-            py::arg("values"), py::arg("compressor") = nullptr)
-        .def("send_scalar",
-             [](AddresseeHandle& to, double value) {
-                 with_step<Round, ServerRound>(*to.round, [&](auto& round) { round.to(to.neighbour).send(value); });
-             })
-        .def(
-            "sent",
-            [](AddresseeHandle& to, std::size_t at) {
-                return with_step<Round, ServerRound>(
-                    *to.round, [&](auto& round) { return to_array(round.to(to.neighbour).sent(at)); });
-            },
-            py::arg("part") = 0);
+        .def("send", send, py::arg("values"), py::arg("compressor") = nullptr)
+        .def("send_scalar", send_scalar)
+        .def("sent", sent, py::arg("part") = 0);
 }
 
 void bind_common(py::module_& module) {
-    const auto part = py::arg("part") = 0;
     py::class_<StepHandle> step_class(module, "Step");
     bind_draws(step_class);
-    step_class
-        .def_property_readonly("t", [](StepHandle& h) { return with_step<Step>(h, [](auto& step) { return step.t; }); })
-        .def_property_readonly("node",
-                               [](StepHandle& h) { return with_step<Step>(h, [](auto& step) { return step.node; }); })
-        .def_property_readonly(
-            "seconds", [](StepHandle& h) { return with_step<Step>(h, [](auto& step) { return step.now.seconds(); }); })
-        .def("relative_share",
-             [](StepHandle& h, std::uint32_t node) {
-                 return with_step<Step>(h, [&](auto& step) { return step.relative_share(node); });
-             })
-        .def_property(
-            "buffers",
-            [](StepHandle& h) { return with_step<Step>(h, [](auto& step) { return to_array(step.buffers()); }); },
-            [](StepHandle& h, const py::object& values) {
-                with_step<Step>(h, [&]<class Real>(Step<Real>& step) {
-                    Vector<Real> given;
-                    read_array(values, step.buffers().size(), "buffers", given);
-                    std::ranges::copy(given, step.buffers().begin());
-                });
-            })
-        .def("at",
-             [](StepHandle& h, const Schedule& schedule) {
-                 return with_step<Step>(h, [&](auto& step) { return step.at(schedule); });
-             })
-        .def(
-            "send",
-            [](StepHandle& h, const py::object& values, const CompressorHandle* compressor) {
-                with_step<Step>(h, [&](auto& step) { send_values(step, any_vector_of(step, h, values), compressor); });
-            },
-            py::arg("values"), py::arg("compressor") = nullptr)
-        .def("send_scalar",
-             [](StepHandle& h, double value) { with_step<Step>(h, [&](auto& step) { step.send(value); }); })
-        .def(
-            "sent",
-            [](StepHandle& h, std::size_t at) {
-                return with_step<Step>(h, [&](auto& step) { return to_array(step.sent(at)); });
-            },
-            part);
+    bind_gradients(step_class);
+    const auto share = [](auto& step, uint32_t node) { return step.relative_share(node); };
+    const auto send = [](auto& step, auto& values, auto* compressor) { send_values(step, values, compressor); };
+    const auto sent = [](auto& step, size_t part) { return to_array(step.sent(part)); };
+    step_class.def_property_readonly("t", step_method<Step>([](auto& step) { return step.t; }))
+        .def_property_readonly("node", step_method<Step>([](auto& step) { return step.node; }))
+        .def_property_readonly("seconds", step_method<Step>([](auto& step) { return step.now.seconds(); }))
+        .def("relative_share", step_method<Step, uint32_t>(share))
+        .def("at", step_method<Step, const Schedule&>([](auto& step, auto& schedule) { return step.at(schedule); }))
+        .def("send", step_method<Step, AnyVector, const CompressorHandle*>(send), py::arg("values"),
+             py::arg("compressor") = nullptr)
+        .def("send_scalar", step_method<Step, double>([](auto& step, double value) { step.send(value); }))
+        .def("sent", step_method<Step, size_t>(sent), py::arg("part") = 0);
 }
 
 void bind_round(py::module_& module) {
-    const auto part = py::arg("part") = 0;
     py::class_<RoundHandle, StepHandle> round_class(module, "Round");
     bind_exchanges<Round>(round_class);
+    const auto all_neighbours = [](auto& round) { return list_of(round.all_neighbours()); };
+    const auto mix = [](auto& round, auto& own, size_t part) { return to_array(round.mix(own, part)); };
+    const auto disagree = [](auto& round, auto& own, size_t part) { return to_array(round.disagreement(own, part)); };
+    const auto collect = [](auto& round, auto& own, size_t part) { return to_array(round.collect(own, part)); };
+    const auto collect_scalar = [](auto& round, double own, size_t part) { return round.collect(own, part); };
+    const auto aggregate = [](auto& round, const AggregatorHandle& how, auto& own, size_t part) {
+        return to_array(round.aggregate(how.for_step(round), own, part));
+    };
+    const auto privatize = [](auto& round, auto& values, std::optional<size_t> part) {
+        round.privatize(values, part);
+        return to_array(values);
+    };
+    const py::arg own("own");
+    const auto part = py::arg("part") = 0;
     round_class
-        .def_property_readonly(
-            "neighbours",
-            [](RoundHandle& h) { return with_step<Round>(h, [](auto& round) { return list_of(round.neighbours()); }); })
-        .def_property_readonly("all_neighbours",
-                               [](RoundHandle& h) {
-                                   return with_step<Round>(h,
-                                                           [](auto& round) { return list_of(round.all_neighbours()); });
-                               })
-        .def_property_readonly(
-            "own_weight",
-            [](RoundHandle& h) { return with_step<Round>(h, [](auto& round) { return round.own_weight; }); })
-        .def(
-            "mix",
-            [](RoundHandle& h, const py::object& own, std::size_t at) {
-                return with_step<Round>(
-                    h, [&](auto& round) { return to_array(round.mix(any_vector_of(round, h, own), at)); });
-            },
-            py::arg("own"), part)
-        .def(
-            "disagreement",
-            [](RoundHandle& h, const py::object& own, std::size_t at) {
-                return with_step<Round>(
-                    h, [&](auto& round) { return to_array(round.disagreement(any_vector_of(round, h, own), at)); });
-            },
-            py::arg("own"), part)
-        .def(
-            "collect",
-            [](RoundHandle& h, const py::object& own, std::size_t at) {
-                return with_step<Round>(
-                    h, [&](auto& round) { return to_array(round.collect(any_vector_of(round, h, own), at)); });
-            },
-            py::arg("own"), part)
-        .def(
-            "collect_scalar",
-            [](RoundHandle& h, double own, std::size_t at) {
-                return with_step<Round>(h, [&](auto& round) { return round.collect(own, at); });
-            },
-            py::arg("own"), part)
-        .def(
-            "aggregate",
-            [](RoundHandle& h, const AggregatorHandle& how, const py::object& own, std::size_t at) {
-                return with_step<Round>(h, [&](auto& round) {
-                    return to_array(round.aggregate(how.for_step(round), any_vector_of(round, h, own), at));
-                });
-            },
-            py::arg("aggregator"), py::arg("own"), part)
-        .def(
-            "privatize",
-            [](RoundHandle& h, const py::object& values, std::optional<std::size_t> at) {
-                return with_step<Round>(h, [&](auto& round) {
-                    auto& vector = vector_of(round, h, values);
-                    round.privatize(vector, at);
-                    return to_array(vector);
-                });
-            },
-            py::arg("values"), py::arg("part") = py::none());
+        .def_property_readonly("neighbours",
+                               step_method<Round>([](auto& round) { return list_of(round.neighbours()); }))
+        .def_property_readonly("all_neighbours", step_method<Round>(all_neighbours))
+        .def_property_readonly("own_weight", step_method<Round>([](auto& round) { return round.own_weight; }))
+        .def("mix", step_method<Round, AnyVector, size_t>(mix), own, part)
+        .def("disagreement", step_method<Round, AnyVector, size_t>(disagree), own, part)
+        .def("collect", step_method<Round, AnyVector, size_t>(collect), own, part)
+        .def("collect_scalar", step_method<Round, double, size_t>(collect_scalar), own, part)
+        .def("aggregate", step_method<Round, const AggregatorHandle&, AnyVector, size_t>(aggregate),
+             py::arg("aggregator"), own, part)
+        .def("privatize", step_method<Round, ModelVector, std::optional<size_t>>(privatize), py::arg("values"),
+             py::arg("part") = py::none());
 }
 
 void bind_turn(py::module_& module) {
     py::class_<TurnHandle, StepHandle> turn_class(module, "Turn");
     bind_reading<Turn>(turn_class);
-    turn_class
-        .def_property_readonly(
-            "neighbours",
-            [](TurnHandle& h) { return with_step<Turn>(h, [](auto& turn) { return list_of(turn.neighbours()); }); })
-        .def(
-            "post",
-            [](TurnHandle& h, std::uint32_t receiver, std::uint32_t kind) {
-                with_step<Turn>(h, [&](auto& turn) { turn.post(receiver, kind); });
-            },
-            py::arg("receiver"), py::arg("kind") = 0)
-        .def("compute", [](TurnHandle& h) { with_step<Turn>(h, [](auto& turn) { turn.compute(); }); })
-        .def(
-            "set_timer",
-            [](TurnHandle& h, double seconds, std::uint32_t tag) {
-                return with_step<Turn>(h, [&](auto& turn) { return turn.set_timer(Time::from_seconds(seconds), tag); });
-            },
-            py::arg("seconds"), py::arg("tag") = 0)
-        .def("cancel",
-             [](TurnHandle& h, TimerId timer) { with_step<Turn>(h, [&](auto& turn) { turn.cancel(timer); }); })
-        .def("count_update",
-             [](TurnHandle& h) {
-                 return with_step<Turn>(h, [&](auto& turn) {
-                     h.fetch_model();
-                     return turn.count_update();
-                 });
-             })
-        .def("count_staleness", [](TurnHandle& h, double staleness) {
-            with_step<Turn>(h, [&](auto& turn) { turn.count_staleness(staleness); });
+    const auto post = [](auto& turn, uint32_t receiver, uint32_t kind) { turn.post(receiver, kind); };
+    const auto set_timer = [](auto& turn, double seconds, uint32_t tag) {
+        return turn.set_timer(Time::from_seconds(seconds), tag);
+    };
+    const auto count_update = [](TurnHandle& handle) {
+        return with_step<Turn>(handle, [&](auto& turn) {
+            handle.fetch_model();
+            return turn.count_update();
         });
+    };
+    turn_class
+        .def_property_readonly("neighbours", step_method<Turn>([](auto& turn) { return list_of(turn.neighbours()); }))
+        .def("post", step_method<Turn, uint32_t, uint32_t>(post), py::arg("receiver"), py::arg("kind") = 0)
+        .def("compute", step_method<Turn>([](auto& turn) { turn.compute(); }))
+        .def("set_timer", step_method<Turn, double, uint32_t>(set_timer), py::arg("seconds"), py::arg("tag") = 0)
+        .def("cancel", step_method<Turn, TimerId>([](auto& turn, TimerId timer) { turn.cancel(timer); }))
+        .def("count_update", count_update)
+        .def("count_staleness", step_method<Turn, double>([](auto& turn, double age) { turn.count_staleness(age); }));
+}
+
+void bind_server_steps(py::module_& module) {
+    py::class_<ServerRoundHandle, StepHandle> server_class(module, "ServerRound");
+    bind_exchanges<ServerRound>(server_class);
+    const auto clients = [](auto& round) { return list_of(round.clients()); };
+    const auto sum = [](auto& round, size_t part) { return to_array(round.sum(part)); };
+    const auto mean = [](auto& round, size_t part) { return to_array(round.mean(part)); };
+    const auto aggregate = [](auto& round, const AggregatorHandle& how, size_t part) {
+        return to_array(round.aggregate(how.for_step(round), part));
+    };
+    const auto part = py::arg("part") = 0;
+    server_class.def_property_readonly("clients", step_method<ServerRound>(clients))
+        .def("sum", step_method<ServerRound, size_t>(sum), part)
+        .def("mean", step_method<ServerRound, size_t>(mean), part)
+        .def("aggregate", step_method<ServerRound, const AggregatorHandle&, size_t>(aggregate), py::arg("aggregator"),
+             part);
+
+    py::class_<ClientRoundHandle, StepHandle> client_class(module, "ClientRound");
+    bind_reading<ClientRound>(client_class);
+    client_class.def_property_readonly("exchange",
+                                       step_method<ClientRound>([](auto& round) { return round.exchange; }));
 }
 
 }  // namespace

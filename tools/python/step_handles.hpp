@@ -68,25 +68,40 @@ py::object with_step(StepHandle& handle, Act act) {
         handle.step);
 }
 
-template <class Real>
-Vector<Real>& vector_of(Step<Real>& /*step*/, StepHandle& handle, const py::object& values) {
-    auto& buffer = std::get<Vector<Real>>(handle.buffers);
-    read_array(values, handle.dimension, "the vector", buffer);
-    return buffer;
+/// Marks an argument that is an array. A ModelVector has the model's length.
+struct AnyVector {};
+struct ModelVector {};
+
+template <class Argument>
+using FromPython = std::conditional_t<std::is_empty_v<Argument>, const py::object&, Argument>;
+
+/// An array is copied into the handle's vector of the step's precision. Other arguments pass through.
+template <class Argument, class Real>
+decltype(auto) convert_argument(Step<Real>& /*step*/, StepHandle& handle, FromPython<Argument>& given) {
+    if constexpr (std::is_empty_v<Argument>) {
+        Vector<Real>& buffer = std::get<Vector<Real>>(handle.buffers);
+        const auto length = std::is_same_v<Argument, ModelVector> ? std::optional(handle.dimension) : std::nullopt;
+        read_array(given, length, "the vector", buffer);
+        return buffer;
+    } else {
+        return given;
+    }
 }
 
-template <class Real>
-Vector<Real>& any_vector_of(Step<Real>& /*step*/, StepHandle& handle, const py::object& values) {
-    auto& buffer = std::get<Vector<Real>>(handle.buffers);
-    read_array(values, std::nullopt, "the vector", buffer);
-    return buffer;
+/// Makes a Python method of act(step, arguments...), for a step that is a View.
+template <template <class> class View, class... Arguments, class Act>
+auto step_method(Act act) {
+    return [act](StepHandle& handle, FromPython<Arguments>... given) {
+        return with_step<View>(
+            handle, [&](auto& step) { return act(step, convert_argument<Arguments>(step, handle, given)...); });
+    };
 }
 
 /// `writer` is a step or an addressee.
 template <class Writer, class Real>
 void send_values(Writer& writer, const Vector<Real>& vector, const CompressorHandle* compressor) {
-    compressor != nullptr ? writer.send(vector, *std::get<CompressorPtr<Real>>(compressor->compressor))
-                          : writer.send(vector);
+    if (compressor == nullptr) return writer.send(vector);
+    writer.send(vector, *std::get<CompressorPtr<Real>>(compressor->compressor));
 }
 
 inline std::vector<std::uint32_t> list_of(std::span<const std::uint32_t> nodes) { return {nodes.begin(), nodes.end()}; }
@@ -95,29 +110,20 @@ inline std::vector<std::uint32_t> list_of(std::span<const std::uint32_t> nodes) 
 template <template <class> class View, class Handle>
 void bind_exchanges(py::class_<Handle, StepHandle>& round_class) {
     const auto letters = [](auto read) {
-        return [read](Handle& h, std::size_t at) {
-            return with_step<View>(h, [&](auto& round) {
-                py::list list;
-                for (const auto& letter : round.inbox()) {
-                    round.recycle_vectors();
-                    list.append(py::make_tuple(letter.sender, letter.weight, read(letter, at)));
-                }
-                return list;
-            });
-        };
+        return step_method<View, std::size_t>([read](auto& round, std::size_t part) {
+            py::list list;
+            for (const auto& letter : round.inbox()) {
+                round.recycle_vectors();
+                list.append(py::make_tuple(letter.sender, letter.weight, read(letter, part)));
+            }
+            return list;
+        });
     };
-    round_class
-        .def_property_readonly("exchange",
-                               [](Handle& h) { return with_step<View>(h, [](auto& round) { return round.exchange; }); })
-        .def(
-            "set_exchanges",
-            [](Handle& h, std::int64_t count) { with_step<View>(h, [&](auto& round) { round.set_exchanges(count); }); })
-        .def(
-            "to",
-            [](Handle& h, std::uint32_t receiver) {
-                return AddresseeHandle{&h, receiver};
-            },
-            py::keep_alive<0, 1>())
+    const auto set_exchanges = [](auto& round, std::int64_t count) { round.set_exchanges(count); };
+    const auto to = [](Handle& handle, std::uint32_t receiver) { return AddresseeHandle{&handle, receiver}; };
+    round_class.def_property_readonly("exchange", step_method<View>([](auto& round) { return round.exchange; }))
+        .def("set_exchanges", step_method<View, std::int64_t>(set_exchanges))
+        .def("to", to, py::keep_alive<0, 1>())
         .def("messages", letters([](const auto& letter, std::size_t at) { return to_array(letter.vector(at)); }),
              py::arg("part") = 0)
         .def("scalars", letters([](const auto& letter, std::size_t at) { return letter.scalar(at); }),
@@ -127,19 +133,10 @@ void bind_exchanges(py::class_<Handle, StepHandle>& round_class) {
 /// What a handler has that reads one message.
 template <template <class> class View, class Handle>
 void bind_reading(py::class_<Handle, StepHandle>& step_class) {
-    step_class
-        .def(
-            "received",
-            [](Handle& h, std::size_t at) {
-                return with_step<View>(h, [&](auto& step) { return to_array(step.received(at)); });
-            },
-            py::arg("part") = 0)
-        .def(
-            "scalar",
-            [](Handle& h, std::size_t at) { return with_step<View>(h, [&](auto& step) { return step.scalar(at); }); },
-            py::arg("part") = 0);
+    const auto received = [](auto& step, std::size_t part) { return to_array(step.received(part)); };
+    const auto scalar = [](auto& step, std::size_t part) { return step.scalar(part); };
+    step_class.def("received", step_method<View, std::size_t>(received), py::arg("part") = 0)
+        .def("scalar", step_method<View, std::size_t>(scalar), py::arg("part") = 0);
 }
-
-void bind_server_steps(py::module_& module);
 
 }  // namespace hearsay

@@ -71,7 +71,7 @@ CriticalPath find_critical_path(TraceFile& trace, DropCauses& drop_causes,
     CriticalPath path;
     if (trace.reader().events() == 0) return path;
     for (EventRecord event = last_step(trace); event.number != 0;) {
-        heed_interruption();
+        check_interruption();
         if (event.number >= numbers.first && event.number <= numbers.second) path.events.push_back(event.number);
         const bool has_cause = event.parent != 0 && event.parent < event.number;
         const EventRecord cause = has_cause ? trace.event(event.parent) : EventRecord();

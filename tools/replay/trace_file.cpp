@@ -20,7 +20,7 @@ bool EventFilter::accepts(const EventRecord& event) const {
 bool EventFilter::may_accept(const trace::BlockInfo& block) const {
     const bool overlaps_events = block.mark.events >= events.first && block.first_event <= events.second;
     const bool overlaps_times = block.last_time >= times.first && block.first_time <= times.second;
-    const bool overlaps_rounds = block.greatest_round >= rounds.first && block.least_round <= rounds.second;
+    const bool overlaps_rounds = block.greatest_round >= rounds.first && block.min_round <= rounds.second;
     return overlaps_events && overlaps_times && overlaps_rounds;
 }
 

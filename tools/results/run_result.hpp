@@ -26,7 +26,7 @@ struct MeasurementRequest {
     Lines metrics{};
     std::vector<std::uint32_t> rounds{};
     std::vector<Target> targets{};
-    std::size_t least_points = 0;  ///< minimum number of curve points, regardless of `record`
+    std::size_t min_points = 0;  ///< minimum number of curve points, regardless of `record`
 };
 
 /// The stored result of one run.

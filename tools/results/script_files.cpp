@@ -16,7 +16,7 @@ std::string hash_contents(const std::string& path) {
     std::string piece(1U << 20U, '\0');
     std::uint64_t hash = 0;
     while (const std::streamsize count = file.read(piece.data(), std::ssize(piece)).gcount()) {
-        heed_interruption();
+        check_interruption();
         hash = hash_words({hash, hash_text({piece.data(), static_cast<std::size_t>(count)})});
     }
     return hex(hash);

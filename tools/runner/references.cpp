@@ -99,7 +99,7 @@ References::References(const Scenario& scenario)
 MeasurementRequest References::request_for(const Point& point) const {
     std::set<std::string> metrics;
     std::set<std::uint32_t> rounds;
-    if (point.is_trial) return {.metrics = metrics_of_trials(scenario_), .least_points = kPointsOfTrial};
+    if (point.is_trial) return {.metrics = metrics_of_trials(scenario_), .min_points = kPointsOfTrial};
     for (const Json& expectation : scenario_.study()["expect"]) {
         if (expectation["applies"] != true || !expectation.contains("metric")) continue;
         metrics.insert(expectation["metric"].get<std::string>());

@@ -23,7 +23,7 @@ Run::Run(Json resolved, const std::string& origin, Lab& lab, RunOptions options)
                options_.wanted.metrics,
                options_.wanted.rounds,
                options_.wanted.targets,
-               options_.wanted.least_points},
+               options_.wanted.min_points},
       world_(context_.scenario["algorithm"].make(kAlgorithm, context_)) {
     if (options_.mark_spacing > 0) world_->simulator().fingerprint().fix_spacing(options_.mark_spacing);
 }

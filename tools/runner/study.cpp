@@ -329,7 +329,7 @@ void Study::list(const std::function<void(const Point&, std::size_t, bool)>& vis
     std::size_t number = 0;
     for (const Point& point : manifest_.points.empty() ? manifest_.trials : manifest_.points) {
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
-            heed_interruption();
+            check_interruption();
             if (options_.shard.owns(number++)) visit(point, repeat, is_stored(point, repeat));
         }
     }

@@ -44,7 +44,7 @@ public:
         std::ranges::transform(columns_, places.begin(), [&](const auto& name) { return run.curves.column(name); });
 
         for (std::size_t row = 0; row < run.curves.size(); ++row) {
-            heed_interruption();
+            check_interruption();
             text_ = before;
             add_number(run.curves.rounds(row));
             text_ += swept;
@@ -140,7 +140,7 @@ void summarize_point(const ResultFolder& folder, std::size_t at, StudySummary& s
     runs.costs_to_targets.resize(summary.targets.size());
     Averages of_failed_runs;
     for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
-        heed_interruption();
+        check_interruption();
         const std::optional<RunResult> run = folder.read(point, repeat);
         if (!run) {
             summary.missing.push_back(point.run_id(repeat));

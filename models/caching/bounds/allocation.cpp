@@ -34,7 +34,7 @@ void allocate_by_program(Allocation& allocation, const Matrix& ccdf, const Share
 
 /// The other users who may share a stream with a user's subfile. Under joint coding they need not cache it.
 UserSet possible_partners(std::uint32_t user, UserSet holders, std::size_t users, bool is_joint) {
-    const UserSet all = ~UserSet{0} >> (kMostListedUsers - users);
+    const UserSet all = ~UserSet{0} >> (kMaxListedUsers - users);
     return is_joint ? all & ~only(user) : holders;
 }
 
@@ -168,9 +168,9 @@ Allocation plain_groups(const Shares& shares, const Matrix& ccdf) {
 std::optional<std::string> too_many_parts(const Placement& placement, double limit) {
     if (placement.parts > limit)
         return fmt::format("its messages have {:.3g} parts, and at most {:.0f} can be listed", placement.parts, limit);
-    if (placement.users() > kMostListedUsers)
+    if (placement.users() > kMaxListedUsers)
         return fmt::format("it has {} users, and messages can be listed for at most {}", placement.users(),
-                           kMostListedUsers);
+                           kMaxListedUsers);
     return std::nullopt;
 }
 

@@ -77,7 +77,7 @@ private:
             best_order_ = point.order;
             return;
         }
-        if (depth < 4) heed_interruption();
+        if (depth < 4) check_interruption();
         const double numerator = value * std::accumulate(point.prices.begin(), point.prices.end(), 0.0);
         for (std::uint32_t user = 0; user < ccdf_.size(); ++user) {
             double min_sum = 0;  // if this user's w is final
@@ -161,7 +161,7 @@ double searched_bound(const Matrix& ccdf, const Placement& placement) {
     Order best;
     double minimum = INFINITY;
     const auto consider = [&](const Order& order) {
-        heed_interruption();
+        check_interruption();
         const double bound = order_bound(ccdf, placement, order);
         if (!best.empty() && bound >= minimum) return;
         best = order;

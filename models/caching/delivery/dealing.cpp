@@ -107,7 +107,7 @@ private:
 
 }  // namespace
 
-DeliveryPlan deal_symbols(const Allocation& allocation, const Library& library, const Demands& demands) {
+DeliveryPlan assign_symbols(const Allocation& allocation, const Library& library, const Demands& demands) {
     DeliveryPlan plan{{{}, std::vector<Decoding>(demands.size())}};
     SymbolAssigner assigner(allocation, library, demands);
     for (const auto& [members, group] : allocation) {

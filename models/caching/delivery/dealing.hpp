@@ -6,6 +6,6 @@
 namespace hearsay {
 
 /// Assigns the actual symbols to an allocation's streams. The library must be cut by sets of users.
-DeliveryPlan deal_symbols(const Allocation& allocation, const Library& library, const Demands& demands);
+DeliveryPlan assign_symbols(const Allocation& allocation, const Library& library, const Demands& demands);
 
 }  // namespace hearsay

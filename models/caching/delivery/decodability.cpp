@@ -197,7 +197,7 @@ private:
             return lead;
         };
         for (std::size_t at = 0; at < rows; ++at) {
-            heed_interruption();
+            check_interruption();
             boost::dynamic_bitset<> row(columns + rows);
             for (const std::uint32_t unknown : system_.equations[subsystem.equations[at]]) {
                 if (is_known_[unknown] == 0) row.set(subsystem.column_of.at(unknown));
@@ -232,7 +232,7 @@ Delivery find_decodings(Broadcast sent, const Packets& packets, const Demands& d
     const XorSystem system(sent, packets, demands);
     Delivery delivery{std::move(sent), {}};
     for (std::uint32_t user = 0; user < demands.size(); ++user) {
-        heed_interruption();
+        check_interruption();
         DecodingFinder finder(system, packets, user, demands[user]);
         if (const std::optional<std::uint32_t> packet = finder.search()) {
             throw InputError(

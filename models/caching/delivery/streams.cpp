@@ -46,7 +46,7 @@ std::map<std::uint32_t, double> Stream::needs() const {
 
 UserSet Stream::labelled_members() const {
     UserSet members = 0;
-    for (const auto& [user, length] : needs()) members |= user < kMostListedUsers ? only(user) : 0;
+    for (const auto& [user, length] : needs()) members |= user < kMaxListedUsers ? only(user) : 0;
     return members;
 }
 

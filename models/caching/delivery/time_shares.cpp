@@ -128,7 +128,7 @@ TimeShares share_time(const std::vector<Stream>& streams, const StreamNeeds& nee
     }
     TimeShares scaled = rescale(levels, needs, ccdf);
     if (ccdf[0].size() == 1 || rows == 0 || rows > max_rows) return scaled;
-    heed_interruption();
+    check_interruption();
     TimeShares solved = rescale(solve_for_levels(needs, ccdf, scaled.uses), needs, ccdf);
     return solved.uses * (1 + min_gain) < scaled.uses ? solved : scaled;
 }

@@ -79,7 +79,7 @@ Numbers DemandLaw::distinct_files(std::size_t users) const {
     law[users][0] = 1;
     double work = 0;
     for (std::size_t file = 0; file < chances.size() && from_here[file] > 0; ++file) {
-        heed_interruption();
+        check_interruption();
         work += add_file_to_law(law, chances[file] / from_here[file]);
         if (work > kMaxWork) return {};
     }

@@ -60,12 +60,12 @@ Placement place_by_array(const Settings& settings, const PlacementContext& conte
             if (row[user] != kCached) continue;
             packets.is_held[user][packet] = true;
             caches[user] += packets.shares[packet];
-            if (user < kMostListedUsers) holders |= only(user);
+            if (user < kMaxListedUsers) holders |= only(user);
         }
         segments.emplace_back(holders, packets.shares[packet]);
     }
     Placement placement =
-        context.users <= kMostListedUsers ? place_segments(segments, context.users) : Placement{caches};
+        context.users <= kMaxListedUsers ? place_segments(segments, context.users) : Placement{caches};
     placement.listed = std::make_shared<Packets>(std::move(packets));
     placement.array = array;
     return placement;

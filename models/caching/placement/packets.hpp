@@ -13,7 +13,7 @@ namespace hearsay {
 
 /// A bit for each user.
 using UserSet = std::uint64_t;
-constexpr std::size_t kMostListedUsers = 64;
+constexpr std::size_t kMaxListedUsers = 64;
 
 constexpr UserSet only(std::size_t user) { return UserSet{1} << user; }
 

@@ -293,7 +293,7 @@ void add_placements(Registry& registry) {
                  {caches}, place_at_random);
     registry.add(
         kPlacement, "intervals", "Any uncoded placement, given as the intervals of every file that each user caches",
-        {{"caches", type::list(type::list(type::list(type::probability(), 2, 2)), 1, kMostListedUsers),
+        {{"caches", type::list(type::list(type::list(type::probability(), 2, 2)), 1, kMaxListedUsers),
           "Cache contents: for each user a list of [a, b], meaning that it stores the part (a, b] of every file"}},
         place_by_intervals);
     add_listed_placements(registry);

@@ -18,7 +18,7 @@ struct SharedKnowledge {
     const BroadcastChannel& channel;
     const Demands& demands;
     const DeliveryPlan& plan;
-    BandSolver::Room& solver_room;  ///< scratch space, which carries nothing from one user to another
+    BandSolver::Scratch& solver_scratch;  ///< scratch space, which carries nothing from one user to another
 };
 
 /// The last node. It gathers the demands, announces them, and then uses the channel, whose state it never learns.

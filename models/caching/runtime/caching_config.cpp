@@ -90,12 +90,12 @@ void CachingConfig::require_listable(const std::optional<std::string>& obstacle)
 // Only one decoder solves at a time. The others hold each symbol with its id.
 void CachingConfig::cut_library(std::shared_ptr<const Packets> packets, bool is_streamed) {
     constexpr double kSolverRow = 200;
-    constexpr double kMostSymbols = 4e9;
+    constexpr double kMaxSymbols = 4e9;
     const auto width = static_cast<double>(library.symbol_bytes());
     const auto symbols = static_cast<double>(library.symbols_of(longest_file()));
     const auto users = static_cast<double>(channel.users());
-    if (symbols * (is_streamed ? 1 : width) > kMostSymbols)
-        problem.fail(fmt::format("a file may have at most {:.0f} {}: make it smaller", kMostSymbols,
+    if (symbols * (is_streamed ? 1 : width) > kMaxSymbols)
+        problem.fail(fmt::format("a file may have at most {:.0f} {}: make it smaller", kMaxSymbols,
                                  is_streamed ? "symbols" : "bytes"));
     double bytes = users * (symbols * (3 * width + 12) + 200 * static_cast<double>(packets->count()));
     if (is_streamed) bytes += symbols * (kSolverRow + 2 * width) + width * static_cast<double>(channel.levels());

@@ -57,7 +57,7 @@ public:
           config_(*order_.config),
           library_(config_.library),
           channel_(config_.channel),
-          shared_{kernel_, network.transport, channel_, config_.demands, order_.plan, solver_room_},
+          shared_{kernel_, network.transport, channel_, config_.demands, order_.plan, solver_scratch_},
           rows_(curve_names()) {
         if (!context.simulates) return;
         choose_codes(order_.plan.streams, library_.symbol_bytes(), context.seed());
@@ -253,7 +253,7 @@ private:
     const CachingConfig& config_;
     const Library& library_;
     const BroadcastChannel& channel_;
-    BandSolver::Room solver_room_;
+    BandSolver::Scratch solver_scratch_;
     SharedKnowledge shared_;
     double message_symbols_ = 0;
     std::vector<const User*> users_;

@@ -62,7 +62,7 @@ DeliveryPlan plan_delivery(const Settings& choice, const CachingConfig& config, 
     const Matrix* pinned = std::get_if<Matrix>(pins.find("allocation"));
     const Allocation allocation =
         pinned != nullptr ? from_rows(*pinned, channel.users(), channel.levels()) : Allocation();
-    DeliveryPlan own = deal_symbols(allocation, config.library, config.demands);
+    DeliveryPlan own = assign_symbols(allocation, config.library, config.demands);
     if (choice.is_list()) return own;
 
     const auto length_of = [&](const Xor& message) { return static_cast<double>(config.library.length(message)); };
@@ -70,7 +70,7 @@ DeliveryPlan plan_delivery(const Settings& choice, const CachingConfig& config, 
     plans.insert(plans.begin(), std::move(own));
     if (is_named(choice, "regroup") || is_named(choice, "joint"))
         plans.push_back(
-            deal_symbols(plain_groups(config.placement.shares(), channel.ccdf), config.library, config.demands));
+            assign_symbols(plain_groups(config.placement.shares(), channel.ccdf), config.library, config.demands));
     return fit_to_real_lengths(std::move(plans), channel.ccdf,
                                is_named(choice, "worst_user") ? Pace::of_weakest_user : Pace::of_members, pins);
 }

@@ -41,7 +41,7 @@ private:
         for (const Term& term : messages_[next_]) library_.add(term, bytes);
         message.bits = Bits{8 * bytes.size()};
         UserSet users = 0;
-        for (const std::uint32_t user : receivers_[next_]) users |= user < kMostListedUsers ? only(user) : 0;
+        for (const std::uint32_t user : receivers_[next_]) users |= user < kMaxListedUsers ? only(user) : 0;
         message.payload.append<double>(Element::control, label(next_, 0, users));
         uses_ += static_cast<std::uint32_t>(symbols);
         broadcast(message);

@@ -186,7 +186,7 @@ private:
             }
         }
         return std::make_unique<Reception>(
-            Reception{RatelessDecoder(codes, shared_.solver_room), unknown, std::move(known)});
+            Reception{RatelessDecoder(codes, shared_.solver_scratch), unknown, std::move(known)});
     }
 
     void receive(const Event& delivery) override {

@@ -57,9 +57,9 @@ public:
         if (must_search_for_worst() && !(search_ && search_->is_complete))
             analysis.note("These demands are the worst of those that were tried. Others may have a greater load.");
         analysis.set("cut_set_load", cut_set_load(config_.placement.caches, config_.library.files()));
-        const std::size_t most_files = std::min(config_.library.files(), config_.channel.users());
+        const std::size_t max_files = std::min(config_.library.files(), config_.channel.users());
         const bool may_be_easier =
-            config_.law.is_random() || leaders_of(config_.demands, config_.neediest_first).size() < most_files;
+            config_.law.is_random() || leaders_of(config_.demands, config_.neediest_first).size() < max_files;
         if (may_be_easier || load < analysis.number("cut_set_load") - 1e-9)
             analysis.note("The cut-set bound is for the worst demands, so others can have a lower load.");
         describe_checks(analysis);

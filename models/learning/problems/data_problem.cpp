@@ -49,9 +49,10 @@ public:
             settings["data"].fail(
                 fmt::format("has {} rows for {} nodes: every node needs at least one", data_.rows, nodes));
         if (batch_ > 0) settings["batch"].require_memory(8 * static_cast<double>(batch_), "a batch of this size");
-        const RowsToDeal rows{std::span(data_.train->labels).first(data_.rows),
-                              std::span(data_.train->owners).first(std::min(data_.rows, data_.train->owners.size())),
-                              data_.train->owner_names};
+        const PartitionInput rows{
+            std::span(data_.train->labels).first(data_.rows),
+            std::span(data_.train->owners).first(std::min(data_.rows, data_.train->owners.size())),
+            data_.train->owner_names};
         shards_ = settings["partition"].make(kPartition, rows, nodes, context);
         if (settings["validation"]) hold_out_validation_rows(settings["validation"].number(), context.seed());
         predictor_ = make_predictor(data_, loss == Loss::cross_entropy ? targets_.classes : 1);
@@ -329,10 +330,10 @@ private:
     void run(Pass<Real> pass, ProblemScratch<Real>& scratch) const {
         const std::span<const std::uint32_t> rows = pass.rows;
         Real* sum = pass.gradient;
-        for (std::size_t first = 0; first < rows.size(); first += predictor_->most_rows) {
-            pass.rows = rows.subspan(first, std::min(predictor_->most_rows, rows.size() - first));
+        for (std::size_t first = 0; first < rows.size(); first += predictor_->max_rows) {
+            pass.rows = rows.subspan(first, std::min(predictor_->max_rows, rows.size() - first));
             if (sum != nullptr && first > 0) pass.gradient = scratch.buffer(0, this->dimension);
-            if (pass.score != nullptr) heed_interruption();
+            if (pass.score != nullptr) check_interruption();
             predictor_->run(pass, scratch);
             if (pass.gradient != sum) kernels<Real>().add_scaled(sum, 1, pass.gradient, this->dimension);
         }

@@ -17,7 +17,7 @@ public:
           first_column_(data.train->first_column),
           unit_norm_(problem["unit_norm"].flag()) {
         this->dimension = outputs * width_;
-        this->most_rows = kMaxRows;
+        this->max_rows = kMaxRows;
         this->work_per_row =
             2.0 * static_cast<double>(data.train->is_sparse() ? outputs * data.train->values.size() / data.train->rows()
                                                               : this->dimension);

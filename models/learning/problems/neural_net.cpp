@@ -58,7 +58,7 @@ class NeuralNet final : public Predictor<Real> {
 public:
     NeuralNet(const Settings& problem, std::uint64_t seed, const Data<Real>& data, std::size_t classes)
         : input_(problem, data), dropout_(seed, "dropout"), he_start_(problem["init"].text() == "he") {
-        this->most_rows = kMaxRows;
+        this->max_rows = kMaxRows;
         ImageShape shape = input_.shape;
         this->plan = plan_layers(problem["layers"], shape, classes);
         for (const LayerPlan& plan : this->plan) {

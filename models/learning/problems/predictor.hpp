@@ -52,7 +52,7 @@ class Predictor {
 public:
     virtual ~Predictor() = default;
 
-    /// For at most `most_rows` rows.
+    /// For at most `max_rows` rows.
     virtual void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const = 0;
     /// Draws the initial parameters. Empty means zeros.
     [[nodiscard]] virtual std::vector<Real> draw_start(Random /*random*/) const { return {}; }
@@ -63,7 +63,7 @@ public:
     static constexpr std::size_t kFirstSlot = 2;
 
     std::size_t dimension = 0;
-    std::size_t most_rows = 0;
+    std::size_t max_rows = 0;
     double work_per_row = 0;
     bool is_linear = false;
     bool predicts = true;  ///< whether it reports accuracy

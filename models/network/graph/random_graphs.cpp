@@ -25,7 +25,7 @@ Topology connected_draw(const Settings& settings, const RunContext& context, dou
     const Streams streams = topology_streams(settings, context);
     const auto tries = static_cast<std::uint32_t>(std::clamp(2e6 / (nodes * (degree + 1)), 3.0, 10'000.0));
     for (std::uint32_t attempt = 0; attempt < tries; ++attempt) {
-        heed_interruption();
+        check_interruption();
         Random random = streams({.attempt = attempt});
         Graph graph(nodes, draw(nodes, random), false);
         if (components(graph).count == 1) return {std::move(graph)};

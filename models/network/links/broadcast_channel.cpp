@@ -72,7 +72,7 @@ void add_channels(Registry& registry) {
     const Parameters timing{coherence_parameter(),
                             {"duration", type::positive_time(), "Duration of one channel use", R"("1us")"}};
     const auto table = [&](double min_length) {
-        return type::list(type::list(type::probability(), min_length, kMostLevels + min_length - 1), 1, kMaxUsers);
+        return type::list(type::list(type::probability(), min_length, kMaxLevels + min_length - 1), 1, kMaxUsers);
     };
     registry.add(kChannel, "fading_broadcast", "Each user receives a random number of leading levels",
                  Parameters{{"ccdf", table(1), "Per user, the probability of receiving each level", kOptional},
@@ -89,7 +89,7 @@ void add_channels(Registry& registry) {
         });
     registry.add(kChannel, "rayleigh_broadcast", "Rayleigh fading, with the CCDF F(l) = exp(−(2^l − 1) / SNR)",
                  Parameters{{"snr_db", type::list(type::between(-100, 300), 1, kMaxUsers), "Mean SNR per user, in dB"},
-                            {"levels", type::integer(1, kMostLevels), "Number of signal levels"}} +
+                            {"levels", type::integer(1, kMaxLevels), "Number of signal levels"}} +
                      timing,
                  rayleigh);
 }

@@ -5,7 +5,7 @@
 
 namespace hearsay {
 
-constexpr double kMostLevels = 64;
+constexpr double kMaxLevels = 64;
 
 /// How many leading levels a receiver hears. `fade` is uniform on [0, 1), and ccdf[l] = P(it hears level l).
 inline std::uint32_t levels_heard(std::span<const double> ccdf, double fade) {

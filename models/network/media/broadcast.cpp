@@ -70,7 +70,7 @@ public:
         if (access_.contention > 0 && fruitless_uses_ > kJamCheckInterval + 4 * held_) look_for_jam();
     }
 
-    [[nodiscard]] Time least_delay() const override { return slot_; }
+    [[nodiscard]] Time min_delay() const override { return slot_; }
     [[nodiscard]] bool counts_channel_uses() const override { return true; }
     [[nodiscard]] std::size_t held() const override { return held_; }
 

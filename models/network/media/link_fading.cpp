@@ -45,10 +45,10 @@ double LinkFading::mean_levels(std::uint32_t link) const {
 
 Parameters fading_parameters() {
     return {
-        {"ccdf", type::list(type::probability(), 1, kMostLevels), "Probability of receiving each level", kOptional},
+        {"ccdf", type::list(type::probability(), 1, kMaxLevels), "Probability of receiving each level", kOptional},
         {"snr_db", type::between(-100, 300), "Mean SNR in dB, which sets ccdf to F(l) = exp(−(2^l − 1) / SNR)",
          kOptional},
-        {"levels", type::integer(1, kMostLevels), "Number of signal levels; needed with snr_db", kOptional},
+        {"levels", type::integer(1, kMaxLevels), "Number of signal levels; needed with snr_db", kOptional},
         {"path_loss", type::between(0, 10),
          "Path loss exponent, for a geometric topology. A link as long as the radius has the SNR snr_db", kOptional},
         coherence_parameter()};

@@ -80,7 +80,7 @@ public:
         return latency(link, key);
     }
 
-    [[nodiscard]] Time least_delay() const override {
+    [[nodiscard]] Time min_delay() const override {
         Time least = Time::never();
         std::vector<bool> is_seen(profiles_.links.profiles.size());
         for (std::uint32_t link = 0; link < topology_.graph.link_count(); ++link) {

@@ -88,7 +88,7 @@ public:
     [[nodiscard]] Time notice_delay(std::uint32_t link, const DrawKey& key) const override {
         return down_->notice_delay(link, key);
     }
-    [[nodiscard]] Time least_delay() const override { return down_->least_delay(); }
+    [[nodiscard]] Time min_delay() const override { return down_->min_delay(); }
     [[nodiscard]] bool counts_channel_uses() const override { return true; }
     [[nodiscard]] bool is_lossy() const override { return (fades_ && cutoff_ > 0) || down_->is_lossy(); }
     [[nodiscard]] bool is_noisy() const override { return down_->is_noisy(); }

@@ -65,7 +65,7 @@ public:
     [[nodiscard]] Time notice_delay(std::uint32_t link, const DrawKey& key) const override {
         return underlay_.latency(link, key);
     }
-    [[nodiscard]] Time least_delay() const override { return underlay_.least_latency(); }
+    [[nodiscard]] Time min_delay() const override { return underlay_.min_latency(); }
     [[nodiscard]] bool is_lossy() const override { return ImpairedMedium::is_lossy() || underlay_.is_lossy(); }
     [[nodiscard]] std::size_t held() const override { return held_; }
 

@@ -91,7 +91,7 @@ Routes::Routes(const Graph& overlay, std::span<const std::uint32_t> hosts, const
 
     DistancesTo distances(underlay, latencies);
     for (std::uint32_t destination = 0; destination < underlay.nodes(); ++destination) {
-        heed_interruption();
+        check_interruption();
         std::set<std::uint32_t> sources;
         for (const Need& need : by_destination[destination]) sources.insert(need.source);
         if (!sources.empty()) distances.search(destination, std::move(sources));

@@ -166,7 +166,7 @@ Time Underlay::latency(std::uint32_t link, const DrawKey& key) const {
     return sum;
 }
 
-Time Underlay::least_latency() const {
+Time Underlay::min_latency() const {
     Time min_latency = overlay_.link_count() > 0 ? Time::never() : Time{};
     for (std::uint32_t link = 0; link < overlay_.link_count(); ++link) {
         Time sum;

@@ -29,7 +29,7 @@ public:
     /// The latency of an overlay link's whole route.
     [[nodiscard]] Time latency(std::uint32_t link, const DrawKey& key) const;
     /// The minimum latency of any route, with a mean in place of each distribution.
-    [[nodiscard]] Time least_latency() const;
+    [[nodiscard]] Time min_latency() const;
     [[nodiscard]] bool is_lossy() const { return losses_.exist() || !faults_.empty(); }
     /// Steps the erasure model of each link on the route.
     Passing pass(const Flight& flight);

@@ -40,7 +40,7 @@ void Recorder::plan_by_cost() {
         stop_.has_horizon() ? std::min<double>({static_cast<double>(stop_.rounds), rounds_in_time, 1e9}) : 0;
     const double run = std::max(rounds * observer_.work_of_round() + observer_.work_of_setup(), kNegligibleWork);
     schedule_.spread_records(run / observer_.work_of_point(metrics_.usual_needs), rounds_.drifts);
-    schedule_.record_at_least(context_.least_points);
+    schedule_.record_at_least(context_.min_points);
     if (context_.targets.empty()) return;
 
     const double each_test = observer_.work_of_point(metrics_.watched.needs);

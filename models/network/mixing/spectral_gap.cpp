@@ -22,7 +22,7 @@ struct DeflatedMixing {
 
     [[nodiscard]] Eigen::Index rows() const { return static_cast<Eigen::Index>(mixing.own.size()); }
     void perform_op(const double* x, double* y) const {
-        heed_interruption();
+        check_interruption();
         const double along = Eigen::Map<const Eigen::VectorXd>(x, rows()).dot(eigenvector);
         const double* weight = mixing.weights.data();
         for (std::uint32_t i = 0; i < rows(); ++i) {

@@ -40,7 +40,7 @@ Numbers stationary_vector(const Graph& in) {
     constexpr std::size_t kMaxWork = 500'000'000;
     Numbers stationary(in.nodes(), 1);
     for (std::size_t work = 0; work < kMaxWork; work += in.nodes() + in.link_count()) {
-        heed_interruption();
+        check_interruption();
         Numbers next = stationary;
         in.for_each_link([&](std::uint32_t /*link*/, std::uint32_t i, std::uint32_t j) {
             const double flow = stationary[i] * metropolis_weight(in, i, j);

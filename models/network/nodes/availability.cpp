@@ -15,11 +15,11 @@ Availability::Availability(const Settings& network, const Topology& topology, co
     if (!churn) return;
     leavers_ = topology.workers();
     churn_.emplace(churn, leavers_, context);
-    least_pace_ = mean_pace_ = Time::never();
+    min_pace_ = mean_pace_ = Time::never();
     for (const NodeProfile& node : profiles.profiles) {
         const Time least = node.compute.least(compute_streams_);
         const Time mean = node.compute.mean(compute_streams_);
-        least_pace_ = std::min(least_pace_, least > Time{} ? least : node.gradient.least(gradient_streams_));
+        min_pace_ = std::min(min_pace_, least > Time{} ? least : node.gradient.least(gradient_streams_));
         mean_pace_ = std::min(mean_pace_, mean > Time{} ? mean : node.gradient.mean(gradient_streams_));
     }
 }
@@ -49,9 +49,9 @@ bool Availability::is_everyone_away() {
 Time Availability::end_or_leaving(std::uint32_t node, Time span) {
     const Time now = kernel_.now();
     if (span == Time{}) return now;
-    if (!is_away(node)) return std::min(now + span, churn_->next_away(node, now, now + std::min(span, least_pace_)));
-    const bool would_race = least_pace_ < mean_pace_ && is_everyone_away();
-    return now + (would_race ? mean_pace_ : std::min(span, least_pace_));
+    if (!is_away(node)) return std::min(now + span, churn_->next_away(node, now, now + std::min(span, min_pace_)));
+    const bool would_race = min_pace_ < mean_pace_ && is_everyone_away();
+    return now + (would_race ? mean_pace_ : std::min(span, min_pace_));
 }
 
 bool Availability::computes_in_no_time(bool takes_gradients) const {

@@ -58,7 +58,7 @@ private:
     bool times_gradients_;
     std::uint32_t leavers_ = 0;  ///< all nodes but a server
     // Round times of the fastest node.
-    Time least_pace_;
+    Time min_pace_;
     Time mean_pace_;
     // Cached results, for speed only.
     std::uint32_t witness_ = 0;  ///< a node that was online at the last check

@@ -21,7 +21,7 @@ std::size_t place_among(std::span<const std::uint32_t> senders, std::uint32_t se
 }  // namespace
 
 void Exchanges::configure(const Settings& algorithm, Defaults defaults, std::size_t message_bytes) {
-    most_rounds_ahead_ = static_cast<std::uint32_t>(
+    max_rounds_ahead_ = static_cast<std::uint32_t>(
         std::clamp<std::size_t>(limits::kBytesAhead / message_bytes, 10'000, limits::kRoundsAhead));
     on_missing_ = defaults.on_missing;
     if (const Settings rule = algorithm["on_missing"]) {
@@ -110,11 +110,11 @@ void Exchange::put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round
         all.backlog_.erase(first, latest);
         return;
     }
-    if (round - round_ <= all.most_rounds_ahead_) return;
+    if (round - round_ <= all.max_rounds_ahead_) return;
     all.kernel_.end(
         {Status::stalled,
          fmt::format("node {} is more than {} rounds ahead of node {}, whose inbox is full: set algorithm.catch_up",
-                     entry.sender(), all.most_rounds_ahead_, node),
+                     entry.sender(), all.max_rounds_ahead_, node),
          NodeId{node}});
 }
 

@@ -61,7 +61,7 @@ private:
     OnMissing on_missing_ = OnMissing::keep_own;
     std::optional<Time> deadline_;
     bool catches_up_ = false;
-    std::uint32_t most_rounds_ahead_ = 0;
+    std::uint32_t max_rounds_ahead_ = 0;
     std::vector<TimerId> timers_;
     /// Entries that are more than a round early, by node and round. This keeps a straggler's inbox short.
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<InboxEntry>> backlog_;

@@ -62,7 +62,7 @@ public:
     /// How long word of a loss or a silence takes over a link. Such notices are free, and never lost.
     [[nodiscard]] virtual Time notice_delay(std::uint32_t /*link*/, const DrawKey& /*key*/) const { return {}; }
     /// The least such delay of any link.
-    [[nodiscard]] virtual Time least_delay() const { return {}; }
+    [[nodiscard]] virtual Time min_delay() const { return {}; }
 
     /// Learns that a sender has nothing for a receiver in this round and exchange.
     virtual void note_silence(std::uint32_t /*from*/, std::uint32_t /*round*/, std::uint32_t /*exchange*/) {}

@@ -16,7 +16,7 @@ Transport::Transport(Topology& topology, RunContext& context, Simulator& kernel,
     summing_ = dynamic_cast<SummingMedium*>(medium_.get());
     is_noisy_ = medium_->is_noisy();
     may_drop_ = availability_.has_churn() || !faults_.empty();
-    if (availability_.has_churn()) least_delay_ = medium_->least_delay();
+    if (availability_.has_churn()) min_delay_ = medium_->min_delay();
 }
 
 void Transport::start() {
@@ -40,7 +40,7 @@ void Transport::send(std::uint32_t from, std::uint32_t to, Message& message, std
 
 void Transport::send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t detail, Time at) {
     const Time delay = availability_.away_until(from, at)
-                           ? least_delay_
+                           ? min_delay_
                            : medium_->notice_delay(topology_.graph.link(from, to).value(), {from, to, round, detail});
     kernel_.signal(at + delay, events::kSilence, NodeId{to}, round, detail, NodeId{from});
     medium_->note_silence(from, round, detail & ~kThisExchangeOnly);
@@ -54,8 +54,8 @@ void Transport::send_free(std::uint32_t from, std::uint32_t to, Message& message
 // An absent node keeps its round clock by these notices, so a slow link of its own must not hold them up.
 bool Transport::finds_nobody(Flight& flight) {
     const std::optional<Time> back = availability_.away_until(flight.to, flight.sent);
-    if (is_asynchronous_ || !back || *back <= flight.sent + least_delay_) return false;
-    flight.arrival = flight.sent + least_delay_;
+    if (is_asynchronous_ || !back || *back <= flight.sent + min_delay_) return false;
+    flight.arrival = flight.sent + min_delay_;
     ++futile_flights_;
     return true;
 }

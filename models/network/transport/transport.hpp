@@ -125,7 +125,7 @@ private:
     std::unique_ptr<EnergyMeter> energy_;
     std::unique_ptr<Medium> medium_;
     SummingMedium* summing_ = nullptr;
-    Time least_delay_;
+    Time min_delay_;
     bool is_noisy_ = false;
     bool may_drop_ = false;
     bool is_asynchronous_ = false;

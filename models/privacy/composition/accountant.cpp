@@ -87,7 +87,7 @@ double round_up(double value, int digits) {
 }
 
 // Epsilon is nearly a power of the multiplier, so secants between logarithms need few steps.
-double least_multiplier(const std::function<double(double)>& epsilon_at, double target) {
+double min_multiplier(const std::function<double(double)>& epsilon_at, double target) {
     constexpr double kCloseEnough = 5e-5;
     constexpr double kLongestStep = 2;
     constexpr double kMaxMultiplier = 1e12;

@@ -19,7 +19,7 @@ double concentrated_epsilon(double mu, double delta);
 double largest_mu(double (*epsilon_of)(double, double), double epsilon, double delta);
 
 /// The minimum five-digit noise multiplier with epsilon ≤ `target`, or infinity. `epsilon_at` must be decreasing.
-double least_multiplier(const std::function<double(double)>& epsilon_at, double target);
+double min_multiplier(const std::function<double(double)>& epsilon_at, double target);
 
 /// Rounds up to this many significant digits.
 double round_up(double value, int digits);

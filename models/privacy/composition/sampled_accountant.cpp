@@ -179,7 +179,7 @@ double sampled_epsilon(const SampledNoise& noise, const Releases& releases) {
         const std::lock_guard lock(mutex);
         if (const auto found = cache.find({noise, releases}); found != cache.end()) return found->second;
     }
-    heed_interruption();
+    check_interruption();
     // The grid is too coarse for tiny losses, and then the closed form without sampling is clearly smaller.
     const double on_grid = epsilon_on_grid(noise, releases);
     const double unsampled = unsampled_epsilon(noise, static_cast<double>(releases.count));

@@ -32,14 +32,14 @@ GradientCounts declared_gradients(const PrivacyFacts& facts, std::size_t rounds)
 std::size_t GradientAccount::enter(std::uint32_t in_round) {
     if (std::exchange(round, in_round) != in_round) taken_before_round = taken;
     const std::size_t in_this_round = ++taken - taken_before_round;
-    std::size_t& maximum = round == 1 ? in_first_round : most_in_later_round;
+    std::size_t& maximum = round == 1 ? in_first_round : max_in_later_round;
     maximum = std::max(maximum, in_this_round);
     return in_this_round - 1;
 }
 
 std::size_t GradientAccount::taken_in(std::size_t rounds) const {
     if (round <= rounds) return taken;
-    return rounds == 0 ? 0 : std::min(taken_before_round, in_first_round + (rounds - 1) * most_in_later_round);
+    return rounds == 0 ? 0 : std::min(taken_before_round, in_first_round + (rounds - 1) * max_in_later_round);
 }
 
 }  // namespace hearsay

@@ -25,11 +25,11 @@ struct GradientAccount {
     std::size_t round = 0;     ///< round of the latest gradient
     std::size_t taken_before_round = 0;
     std::size_t in_first_round = 0;
-    std::size_t most_in_later_round = 0;
+    std::size_t max_in_later_round = 0;
 
     void visit(StateVisit& state) {
         state.keep("taken", taken, "withheld", withheld, "round", round, "taken_before_round", taken_before_round,
-                   "in_first_round", in_first_round, "most_in_later_round", most_in_later_round);
+                   "in_first_round", in_first_round, "max_in_later_round", max_in_later_round);
     }
 };
 

@@ -171,13 +171,13 @@ void GradientNoise::report_epsilon(const GradientCounts& counts, NamedValues& an
 }
 
 void GradientNoise::describe(NamedValues& analysis) const {
-    std::uint32_t most_sampled = 0;
+    std::uint32_t max_sampled = 0;
     for (std::uint32_t node = 1; node < facts_.nodes.size(); ++node)
-        most_sampled = rate(node) > rate(most_sampled) ? node : most_sampled;
+        max_sampled = rate(node) > rate(max_sampled) ? node : max_sampled;
     report_epsilon(caps_, analysis);
     analysis.set("multiplier", noise_.multiplier);
-    analysis.set("noise_scale", scale(most_sampled));
-    analysis.set("sampling_rate", rate(most_sampled));
+    analysis.set("noise_scale", scale(max_sampled));
+    analysis.set("sampling_rate", rate(max_sampled));
     describe_guarantee(terms, {kSampledAccountant, "Poisson batches that stay secret", "", facts_.inferred}, analysis);
     if (!has_cap())
         analysis.note(

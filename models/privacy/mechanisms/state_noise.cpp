@@ -103,7 +103,7 @@ void StateNoise::account() {
             continue;
         }
         for (std::size_t block = 0; block < std::min(cycle.blocks, turns); ++block) {
-            heed_interruption();
+            check_interruption();
             sums_.add_block(sensitivity(cycle, block), scales_);
         }
     }
@@ -193,7 +193,7 @@ double StateNoise::epsilon_of_releases(std::size_t count) const {
 
 void StateNoise::visit(StateVisit& state) {
     state.require_same("scales", scales_[0], "its noise was calibrated to another number of rounds");
-    state.keep("ledger", ledger_, "most_gradients", max_gradients_);
+    state.keep("ledger", ledger_, "max_gradients", max_gradients_);
     if (state.loads() && max_gradients_ != design_.gradients) account();
 }
 

@@ -78,7 +78,7 @@ bool PrivacyTerms::asks_for_sampling(std::string_view kind) const { return is_ch
 double PrivacyTerms::multiplier(const std::function<double(double)>& epsilon_at) const {
     refuse({"scale", "level"}, "is for noise on the state, with cyclic batches: give epsilon or multiplier");
     if (key.one_of({"epsilon", "multiplier"}) == "multiplier") return key["multiplier"].number();
-    const double found = least_multiplier(epsilon_at, key["epsilon"].number());
+    const double found = min_multiplier(epsilon_at, key["epsilon"].number());
     if (!std::isfinite(found)) key["epsilon"].fail("the accountant cannot prove so small a value here: raise it");
     return found;
 }

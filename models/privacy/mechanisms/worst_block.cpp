@@ -78,7 +78,7 @@ void WorstSums::add_cycle(const PrivacyDesign& design, const GradientGap& gap, s
     InactiveBlocks inactive(std::min(blocks, rounds));
     std::deque<SampleLoss> recent;  // by turn
     for (std::size_t t = 0; t < rounds; ++t) {
-        if (t % 1024 == 0) heed_interruption();
+        if (t % 1024 == 0) check_interruption();
         SampleLoss next;
         if (recent.size() == tracked && tracked == blocks) {
             next = recent.front();

@@ -109,7 +109,7 @@ TEST_CASE("users' own files of unequal length arrive whole, under repeated deman
     Trial trial = example_2_2().with({R"(problem.files=["memory:a", "memory:b", "memory:c"])", "problem.file_size=null",
                                       "record.files=true", "algorithm.symbol_size=4B"});
     trial.files = {{"memory:a", std::string(1001, 'a') + std::string(3, '\0')}, {"memory:b", "b"}, {"memory:c", ""}};
-    CHECK(simulate(trial).measured.files == Lines{trial.files["memory:a"], "b", ""});
+    CHECK(simulate(trial).measured.files == std::vector<std::optional<std::string>>{trial.files["memory:a"], "b", ""});
     const Result repeated = simulate(trial.with({"problem.demands=[0, 1, 0]"}));
     CHECK(repeated.measured.files[2] == trial.files["memory:a"]);
     CHECK(repeated.analysis.number("bound_applies") == 0);

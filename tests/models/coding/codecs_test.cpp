@@ -148,7 +148,7 @@ std::size_t rateless_overhead(const std::vector<BlockShape>& blocks, std::size_t
         for (std::uint8_t& byte : sources.emplace_back(width * block.symbols)) byte = random();
     }
     sources.resize(blocks.size() - known);
-    BandSolver::Room room;
+    BandSolver::Scratch room;
     RatelessDecoder decoder({codes.begin(), codes.begin() + std::ssize(sources)}, room);
     for (std::uint64_t count = 0; !decoder.done(); ++count) {
         if (!random.chance(0.4)) continue;

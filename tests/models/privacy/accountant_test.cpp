@@ -54,7 +54,7 @@ TEST_CASE("calibration finds the reference multipliers") {
         const auto epsilon_at = [&](double multiplier) {
             return sampled_epsilon({true, multiplier, replaces}, {0.01, 1000});
         };
-        const double multiplier = least_multiplier(epsilon_at, 1);
+        const double multiplier = min_multiplier(epsilon_at, 1);
         CHECK(multiplier == near(replaces ? 2.3644 : 1.4146, 5e-4));
         CHECK(epsilon_at(multiplier) <= 1);
     }
@@ -81,7 +81,7 @@ TEST_CASE("tiny losses are not rounded away") {
     const auto epsilon_at = [](double multiplier) {
         return sampled_epsilon({true, multiplier, true, 1e-12}, {1, 1'000'000});
     };
-    CHECK(least_multiplier(epsilon_at, 1e-6) == near(2000 / largest_mu(gaussian_epsilon, 1e-6, 1e-12), 1e-3));
+    CHECK(min_multiplier(epsilon_at, 1e-6) == near(2000 / largest_mu(gaussian_epsilon, 1e-6, 1e-12), 1e-3));
 }
 
 TEST_CASE("the worst of several nodes is that of the dearest one") {

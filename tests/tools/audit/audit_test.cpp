@@ -59,8 +59,8 @@ TEST_CASE("Clopper and Pearson's bounds") {
     CHECK(clopper_pearson_lower(5, 20, 0.025) == near(0.086571, 1e-4));
     CHECK(clopper_pearson_lower(0, 20, 0.025) == 0);
     const double all_right = std::pow(0.05 / 20, 0.01);
-    CHECK(proved_epsilon({Numbers(100, -9), Numbers(100, 9)}, 0) == near(std::log(all_right / (1 - all_right))));
-    CHECK(proved_epsilon({Numbers(100, 9), Numbers(100, 9)}, 0) == 0);
+    CHECK(epsilon_lower_bound({Numbers(100, -9), Numbers(100, 9)}, 0) == near(std::log(all_right / (1 - all_right))));
+    CHECK(epsilon_lower_bound({Numbers(100, 9), Numbers(100, 9)}, 0) == 0);
 }
 
 TEST_CASE("the game proves a good part of a sound epsilon, and no more") {

@@ -127,7 +127,7 @@ def test_a_million_events_have_a_summary_and_every_node_a_lane(desk, browser):
     browser.press("0")
     assert "A summary of" in browser.texts("#key")[0]
     go_to(browser, "node 499")
-    assert browser("isInSight(499) && !isInSight(500)")
+    assert browser("isVisible(499) && !isVisible(500)")
     browser.press("w" * 9)
     assert not browser("viewport.isSummary")
 

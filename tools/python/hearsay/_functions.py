@@ -84,7 +84,7 @@ def _compress(function: Call, x: Vector, random: object) -> tuple[ArrayLike, int
     if np.iscomplexobj(decoded):
         raise TypeError("the decoded vector is complex: take its .real")
     if not isinstance(bits, numbers.Real) or not 0 <= float(bits) <= _MAX_BITS:
-        raise ValueError(f"bits must be a number from 0 to {_MOST_BITS:.0e}, but is {bits!r}")
+        raise ValueError(f"bits must be a number from 0 to {_MAX_BITS:.0e}, but is {bits!r}")
     return decoded, math.ceil(float(bits))
 
 

@@ -30,7 +30,7 @@ public:
             take_mean(turn, sender, turn.received());
             end_attempt(turn, true);
         } else if (kind == kRefusal) {
-            end_attempt(turn, attempts_ == kMostAttempts);
+            end_attempt(turn, attempts_ == kMaxAttempts);
         } else if (!partner_) {
             accept(turn, sender, turn.received());
         } else if (sender < turn.node) {
@@ -69,7 +69,7 @@ private:
     static constexpr std::uint32_t kOffer = 0;
     static constexpr std::uint32_t kReply = 1;
     static constexpr std::uint32_t kRefusal = 2;
-    static constexpr std::uint32_t kMostAttempts = 3;
+    static constexpr std::uint32_t kMaxAttempts = 3;
 
     /// Both nodes get the same bits. In doubles, the two weights sum to 1 closely enough for any number of rounds.
     void take_mean(const Turn<Real>& turn, std::uint32_t other, const Vector<Real>& theirs) {

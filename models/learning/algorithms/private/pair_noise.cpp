@@ -52,7 +52,7 @@ std::vector<Edge> PairNoise::edges_in(std::size_t round) const {
 }
 
 void PairNoise::tabulate(double multiplier) {
-    constexpr double kMostWork = 2e10;
+    constexpr double kMaxWork = 2e10;
     constexpr double kWidestRatio = 1e4;  // more pair noise gets no credit, since rounding would decide its worth
     const double own = multiplier * terms_.clip;
     const double pair = std::min(pair_deviation_, kWidestRatio * own);
@@ -61,7 +61,7 @@ void PairNoise::tabulate(double multiplier) {
     const std::uint32_t deletions = is_curious ? nodes : 1;
     const double solutions = static_cast<double>(period_) * deletions * nodes;
     const auto require_quick = [&](double entries) {
-        if (solutions * (2 * entries + 10.0 * nodes) <= kMostWork) return;
+        if (solutions * (2 * entries + 10.0 * nodes) <= kMaxWork) return;
         terms_.key["observer"].fail(
             "accounting for so many nodes and different graphs would take minutes: use fewer, a periodic activation, "
             "or "
@@ -80,7 +80,7 @@ void PairNoise::tabulate(double multiplier) {
             factor_covariance(nodes, edges, weights_, own, pair, curious, factors);
             require_quick(static_cast<double>(factors.matrixL().nestedExpression().nonZeros()));
             for (std::uint32_t node = 0; node < nodes; ++node) {
-                heed_interruption();
+                check_interruption();
                 if (curious != node)
                     sums[std::size_t{deleted} * nodes + node] += column_of_inverse(factors, node)[node];
             }

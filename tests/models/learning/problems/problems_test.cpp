@@ -73,7 +73,7 @@ TEST_CASE("partitions use each row once and leave no node empty") {
           R"({"type": "random_sizes", "low": 0.01, "high": 0.9})", R"({"type": "label_shards", "per_node": 2})"}) {
         const Shards shards =
             settings_of("partition", text)
-                .make(kPartition, RowsToDeal{std::span<const double>(labels), {}}, std::size_t{100}, context);
+                .make(kPartition, PartitionInput{std::span<const double>(labels), {}}, std::size_t{100}, context);
         std::vector<int> uses(labels.size());
         for (const auto& shard : shards) {
             CHECK_FALSE(shard.empty());

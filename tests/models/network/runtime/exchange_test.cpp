@@ -23,8 +23,8 @@ Trial scripted(const Trial& base, const Handler& on_send, const Handler& on_upda
     trial.extend = [=](Registry& registry) {
         const auto build = [=](Setup&) { return Prototype<Peer<double>>::of(Scripted(on_send, on_update)); };
         add_algorithm(registry, "scripted", "", peer_round_parameters(),
-                      [=]<class Real>(Real, const Settings& settings, RunContext& context) {
-                          return make_peer_world<double>(settings, context, build);
+                      [=]<class Real>(Real, const Settings& /*settings*/, RunContext& context) {
+                          return make_peer_world<double>(context, build);
                       });
     };
     return trial;

@@ -1,5 +1,6 @@
+hearsay_folder(base TBB::tbb)
 hearsay_folder(numeric)
-hearsay_folder(core TBB::tbb)
+hearsay_folder(core)
 hearsay_folder(config)
 hearsay_folder(trace PkgConfig::HEARSAY_ZSTD)
 hearsay_folder(io ZLIB::ZLIB PkgConfig::HEARSAY_ARCHIVE PkgConfig::HEARSAY_ICU)

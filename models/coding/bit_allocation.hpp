@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 
 // Bits b ≥ 0 with Σ b = B that minimise Σ w_i 2^(−b_i): chapter 3 of the thesis.
 namespace hearsay {

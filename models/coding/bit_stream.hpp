@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "sim/core/error.hpp"
+#include "sim/base/error.hpp"
 
 namespace hearsay {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "sim/core/error.hpp"
+#include "sim/base/error.hpp"
 #include "sim/core/payload.hpp"
 
 // A sparse vector is its positions and then its values. If it is not as long as the model, four bytes with its length

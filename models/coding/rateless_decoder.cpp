@@ -2,8 +2,8 @@
 
 #include <numeric>
 
+#include "sim/base/interruption.hpp"
 #include "sim/core/arena.hpp"
-#include "sim/core/interruption.hpp"
 
 namespace hearsay {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 
 namespace hearsay {
 

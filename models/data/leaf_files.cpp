@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "models/data/data_files.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/config/limits.hpp"
-#include "sim/core/interruption.hpp"
 
 namespace hearsay {
 namespace {

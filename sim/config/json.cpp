@@ -5,8 +5,8 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "sim/base/error.hpp"
 #include "sim/config/limits.hpp"
-#include "sim/core/error.hpp"
 
 namespace hearsay {
 namespace {

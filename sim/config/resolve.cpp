@@ -5,10 +5,10 @@
 
 #include <cmath>
 
+#include "sim/base/error.hpp"
 #include "sim/config/settings.hpp"
 #include "sim/config/suggest.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/error.hpp"
 
 namespace hearsay {
 namespace {

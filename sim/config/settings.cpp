@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sim/base/error.hpp"
 #include "sim/config/json.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/error.hpp"
 
 namespace hearsay {
 

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sim/base/named_values.hpp"
 #include "sim/config/registry.hpp"
-#include "sim/core/named_values.hpp"
 #include "sim/core/types.hpp"
 #include "sim/numeric/schedule.hpp"
 

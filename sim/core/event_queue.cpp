@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "sim/core/prefetch.hpp"
+#include "sim/base/prefetch.hpp"
 
 namespace hearsay {
 namespace {

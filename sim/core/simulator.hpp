@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "sim/base/error.hpp"
 #include "sim/core/agent.hpp"
-#include "sim/core/error.hpp"
 #include "sim/core/event_queue.hpp"
 #include "sim/core/fingerprint.hpp"
 

@@ -8,9 +8,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "sim/core/error.hpp"
+#include "sim/base/error.hpp"
+#include "sim/base/named_values.hpp"
 #include "sim/core/field_types.hpp"
-#include "sim/core/named_values.hpp"
 
 namespace hearsay {
 

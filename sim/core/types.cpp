@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "sim/core/error.hpp"
+#include "sim/base/error.hpp"
 
 namespace hearsay {
 

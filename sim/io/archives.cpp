@@ -10,9 +10,9 @@
 #include <archive_entry.h>
 #include <fmt/format.h>
 
+#include "sim/base/error.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/config/limits.hpp"
-#include "sim/core/error.hpp"
-#include "sim/core/interruption.hpp"
 
 namespace hearsay {
 namespace {

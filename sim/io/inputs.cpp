@@ -7,10 +7,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "sim/base/error.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/error.hpp"
-#include "sim/core/interruption.hpp"
 #include "sim/io/archives.hpp"
 #include "sim/numeric/hash.hpp"
 

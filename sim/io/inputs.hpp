@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "sim/base/error.hpp"
 #include "sim/config/settings.hpp"
-#include "sim/core/error.hpp"
 #include "sim/io/file_part.hpp"
 #include "sim/io/text_encoding.hpp"
 

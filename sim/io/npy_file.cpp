@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/interruption.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "sim/numeric/hash.hpp"
 

@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 #include <boost/spirit/home/x3.hpp>
 
+#include "sim/base/error.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/error.hpp"
-#include "sim/core/interruption.hpp"
 
 namespace hearsay {
 namespace {

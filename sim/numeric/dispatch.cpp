@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "sim/core/error.hpp"
+#include "sim/base/error.hpp"
 
 namespace hearsay {
 

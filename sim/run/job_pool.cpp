@@ -8,7 +8,7 @@
 
 #include <tbb/info.h>
 
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 
 namespace hearsay {
 

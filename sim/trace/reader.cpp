@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "sim/base/error.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/error.hpp"
 #include "sim/numeric/hash.hpp"
 
 namespace hearsay::trace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <zstd.h>
 
-#include "sim/core/error.hpp"
+#include "sim/base/error.hpp"
 #include "sim/numeric/hash.hpp"
 
 namespace hearsay::trace {

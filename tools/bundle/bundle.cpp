@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "sim/base/interruption.hpp"
 #include "sim/config/limits.hpp"
-#include "sim/core/interruption.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "tools/scenario/text.hpp"
 #include "tools/statistics/study_summary.hpp"

@@ -1,6 +1,6 @@
 #include <CLI/CLI.hpp>
 
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "tools/bundle/bundle.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/report/report.hpp"

@@ -1,7 +1,7 @@
 #include "models/coding/compressor.hpp"
 #include "models/learning/robustness/byzantine.hpp"
 #include "models/network/graph/topology.hpp"
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/python/problem_handle.hpp"
 #include "tools/replay/replayer.hpp"

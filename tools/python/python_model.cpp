@@ -1,5 +1,5 @@
 #include "models/learning/problems/data_problem.hpp"
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "tools/python/problem_handle.hpp"
 
 namespace hearsay {

@@ -2,7 +2,7 @@
 
 #include <sys/prctl.h>
 
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "tools/python/bridge.hpp"
 #include "tools/runner/run.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 
 namespace hearsay {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 
 namespace hearsay {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 
 namespace hearsay {
 

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 #include <hpdf.h>
 
-#include "sim/core/error.hpp"
+#include "sim/base/error.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "tools/report/picture.hpp"
 #include "tools/scenario/embedded.hpp"

@@ -4,8 +4,8 @@
 #include <fstream>
 #include <map>
 
+#include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/interruption.hpp"
 #include "sim/numeric/hash.hpp"
 
 namespace hearsay {

@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "sim/base/interruption.hpp"
 #include "sim/config/json.hpp"
-#include "sim/core/interruption.hpp"
 #include "sim/run/run_context.hpp"
 #include "sim/run/world.hpp"
 #include "tools/results/run_result.hpp"

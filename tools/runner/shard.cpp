@@ -5,8 +5,8 @@
 #include <optional>
 
 #include <fmt/format.h>
+#include "sim/base/error.hpp"
 #include "sim/config/limits.hpp"
-#include "sim/core/error.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "sim/io/inputs.hpp"
 #include "tools/runner/slurm_step.hpp"

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/numeric/hash.hpp"
 #include "sim/run/job_pool.hpp"
 #include "tools/results/migration.hpp"

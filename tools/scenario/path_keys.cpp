@@ -2,7 +2,7 @@
 
 #include <boost/algorithm/string.hpp>
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {

@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "sim/base/error.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/error.hpp"
 #include "sim/io/text_encoding.hpp"
 #include "tools/scenario/catalog.hpp"
 #include "tools/scenario/earlier_defaults.hpp"

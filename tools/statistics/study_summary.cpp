@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "tools/scenario/catalog.hpp"
 #include "tools/scenario/text.hpp"

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "models/caching/bounds/delivery_program.hpp"
-#include "sim/core/error.hpp"
+#include "sim/base/error.hpp"
 
 namespace hearsay {
 namespace {

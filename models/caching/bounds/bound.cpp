@@ -6,7 +6,7 @@
 #include <set>
 
 #include "models/caching/bounds/linear_program.hpp"
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 
 namespace hearsay {
 namespace {

@@ -3,7 +3,7 @@
 #include <ClpSimplex.hpp>
 #include <CoinPackedMatrix.hpp>
 
-#include "sim/core/error.hpp"
+#include "sim/base/error.hpp"
 
 namespace hearsay {
 

@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 #include <boost/dynamic_bitset.hpp>
 
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 
 namespace hearsay {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "models/caching/bounds/delivery_program.hpp"
 #include "models/caching/bounds/rates.hpp"
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/numeric/elementary.hpp"
 
 namespace hearsay {

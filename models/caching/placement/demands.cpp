@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/numeric/elementary.hpp"
 
 namespace hearsay {

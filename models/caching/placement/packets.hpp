@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 #include "sim/numeric/random.hpp"
 
 namespace hearsay {

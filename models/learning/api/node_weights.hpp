@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 
 namespace hearsay {
 

@@ -11,8 +11,8 @@
 #include "models/learning/problems/minimize.hpp"
 #include "models/learning/problems/preparation.hpp"
 #include "models/learning/problems/regularizer.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/interruption.hpp"
 
 namespace hearsay {
 namespace {

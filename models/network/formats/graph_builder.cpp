@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "sim/base/error.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/error.hpp"
 
 namespace hearsay {
 

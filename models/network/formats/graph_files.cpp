@@ -14,9 +14,9 @@
 #include <unordered_set>
 
 #include "models/network/formats/graph_builder.hpp"
+#include "sim/base/error.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
-#include "sim/core/error.hpp"
 
 namespace hearsay {
 namespace {

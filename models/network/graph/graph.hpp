@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/core/prefetch.hpp"
+#include "sim/base/prefetch.hpp"
 
 namespace hearsay {
 

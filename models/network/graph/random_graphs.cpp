@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "models/network/graph/topology.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/config/limits.hpp"
-#include "sim/core/interruption.hpp"
 #include "sim/numeric/random.hpp"
 
 namespace hearsay {

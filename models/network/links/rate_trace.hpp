@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 #include "sim/core/types.hpp"
 
 namespace hearsay {

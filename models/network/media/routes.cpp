@@ -6,7 +6,7 @@
 #include <boost/property_map/function_property_map.hpp>
 
 #include "models/network/graph/boost_graph.hpp"
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 
 namespace hearsay {
 namespace {

@@ -8,7 +8,7 @@
 #endif
 
 #include "models/network/mixing/spectrum.hpp"
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/numeric/random.hpp"
 
 namespace hearsay {

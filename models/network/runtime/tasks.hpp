@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "sim/core/workers.hpp"
+#include "sim/base/workers.hpp"
 
 namespace hearsay {
 

@@ -9,7 +9,7 @@
 
 #include "models/privacy/composition/accountant.hpp"
 #include "models/privacy/composition/loss_distribution.hpp"
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 #include "sim/numeric/elementary.hpp"
 #include "sim/numeric/fourier.hpp"
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 
 namespace hearsay {
 

@@ -5,8 +5,8 @@
 #include <functional>
 #include <span>
 
+#include "sim/base/named_values.hpp"
 #include "sim/config/parameter.hpp"
-#include "sim/core/named_values.hpp"
 
 namespace hearsay {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 
 namespace hearsay {
 

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "models/privacy/composition/accountant.hpp"
-#include "sim/core/error.hpp"
-#include "sim/core/interruption.hpp"
+#include "sim/base/error.hpp"
+#include "sim/base/interruption.hpp"
 
 namespace hearsay {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <deque>
 
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 
 namespace hearsay {
 namespace {

@@ -5,7 +5,7 @@
 #include <Eigen/SparseCholesky>
 
 #include "models/privacy/composition/accountant.hpp"
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,4 +1,4 @@
-#include "sim/core/interruption.hpp"
+#include "sim/base/interruption.hpp"
 
 #include <chrono>
 #include <utility>

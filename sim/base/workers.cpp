@@ -1,4 +1,4 @@
-#include "sim/core/workers.hpp"
+#include "sim/base/workers.hpp"
 
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>

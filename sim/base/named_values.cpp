@@ -1,4 +1,4 @@
-#include "sim/core/named_values.hpp"
+#include "sim/base/named_values.hpp"
 
 #include <algorithm>
 #include <limits>

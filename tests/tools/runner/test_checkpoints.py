@@ -1,9 +1,11 @@
+import io
 import json
 import shutil
 import signal
 import subprocess
 import time
 import warnings
+import zlib
 
 import my_gossip  # noqa: F401
 import numpy as np
@@ -102,7 +104,7 @@ def test_a_stored_checkpoint_and_folder_open(desk):
     assert results(desk, "old") == results(desk, "whole")
 
 
-@pytest.mark.parametrize("sample", ["3", "4"])
+@pytest.mark.parametrize("sample", ["3", "4", "5"])
 def test_stored_checkpoints_of_every_medium_go_on(desk, sample):
     stored = desk.root / "tests/formats" / sample
     shutil.copytree(stored / "results", desk / "old")
@@ -166,3 +168,78 @@ def test_long_curves_and_large_states_are_numpy_files(desk):
     assert np.array_equal(large.runs[0].metrics["states"], np.load(path))
     path.write_bytes(path.read_bytes()[:-8] + bytes(8))
     assert "damaged" in desk("report", "large", status=1).stderr
+
+
+class FieldReader:
+    """Reads a checkpoint as docs/results.md describes it."""
+
+    def __init__(self, path):
+        whole = path.read_bytes()
+        assert zlib.crc32(whole[:-16]) == int(whole[-16:], 16)
+        title, _, state = whole[:-16].split(b"\n", 2)
+        assert title == b"hearsay checkpoint 4"
+        self.stream, self.size = io.BytesIO(state), len(state)
+        self.tags, self.messages = [], []
+
+    def number(self):
+        byte = self.stream.read(1)[0]
+        return byte if byte < 128 else byte - 128 + 128 * self.number()
+
+    def record(self):
+        fields = []
+        while self.stream.tell() < self.size and (tag := self.number()):
+            if tag > len(self.tags):
+                self.tags.append([self.stream.read(self.number()).decode() for _ in range(2)])
+            name, kind = self.tags[tag - 1]
+            fields.append((name, self.value(kind)))
+        return fields
+
+    def value(self, kind):
+        if kind == "record":
+            return self.record()
+        if kind == "message":
+            if (number := self.number()) > len(self.messages):
+                self.messages.append(self.record())
+            return number
+        if kind.startswith("list<"):
+            return [self.value(kind[5:-1]) for _ in range(self.number())]
+        if kind.startswith("pair<"):
+            inner = kind[5:-1]
+            commas = [at for at, letter in enumerate(inner) if letter == ","]
+            middle = next(at for at in commas if inner[:at].count("<") == inner[:at].count(">"))
+            return self.value(inner[:middle]), self.value(inner[middle + 1 :])
+        size = int(kind[1:]) // 8
+        return np.frombuffer(self.stream.read(size), f"<{kind[0]}{size}")[0]
+
+
+def values_named(name, value):
+    if isinstance(value, tuple) and isinstance(value[0], str) and value[0] == name:
+        return [value[1]]
+    return [found for part in value for found in values_named(name, part)] if isinstance(value, list | tuple) else []
+
+
+def test_a_checkpoint_holds_named_fields_in_the_documented_format(desk):
+    scenario = desk.scenario(
+        network={"topology": {"type": "ring", "nodes": 3}},
+        problem={"type": "average", "values": [[1], [2], [6]]},
+        algorithm="consensus",
+        stop={"rounds": 5},
+    )
+    desk("run", scenario, "--checkpoint", "--out", "out")
+    reader = FieldReader(next((desk / "out/checkpoints").glob("*.checkpoint")))
+    fields = reader.record()
+    assert reader.stream.tell() == reader.size
+    assert values_named("x", fields) == [[pytest.approx(3)]] * 3
+
+
+def test_a_checkpoint_with_other_fields_is_reached_by_running_again(desk):
+    scenario = desk.scenario(stop={"rounds": 20}, record={"every": 5})
+    desk("run", scenario, "--checkpoint", "--out", "old")
+    for path in (desk / "old/checkpoints").iterdir():
+        renamed = path.read_bytes()[:-16].replace(b"has_worked", b"was_active")
+        assert b"was_active" in renamed
+        path.write_bytes(renamed + b"%016x" % zlib.crc32(renamed))
+    later = (scenario, "--set", "stop.rounds=40")
+    assert "Continued 1 of 1" in desk("run", *later, "--out", "old", "--continue").stderr
+    desk("run", *later, "--out", "whole")
+    assert results(desk, "old") == results(desk, "whole")

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tools/audit/distinguishing.hpp"
-
 namespace hearsay {
 namespace {
 
@@ -63,9 +61,7 @@ void play_game(const AuditRunner& runner, const Neighbours& pair, double& progre
     const double progress_of_run = (1 - progress) / static_cast<double>(2 * result.trials + 1);
     for (std::uint32_t trial = 1; trial <= 2 * result.trials; ++trial) {
         const std::size_t truth = trial % 2;
-        const Side& side = pair.at(truth);
-        const Transcript transcript =
-            runner.record(side.value_or(Canary::original), side ? Attendance::drawn : Attendance::never, trial).value();
+        const Transcript transcript = runner.run(pair.at(truth), Attendance::drawn, trial).value();
         ratios.at(truth).push_back(log_likelihood_ratio(runner, pair, truth, trial, transcript));
         result.noise.add(transcript, runner);
         result.upper_epsilon = std::max(result.upper_epsilon, transcript.epsilon);
@@ -107,16 +103,14 @@ Audit audit(const Json& resolved, const std::string& origin, Lab& lab, const Aud
     std::optional<Transcript> recorded;
     for (std::size_t at = 0; at < pairs.size(); ++at) {
         const auto& [first, second] = pairs[at];
-        if (at == 0 || first != pairs[at - 1][0])
-            recorded =
-                runner.record(first.value_or(Canary::original), first ? Attendance::always : Attendance::never, 0);
+        if (at == 0 || first != pairs[at - 1][0]) recorded = runner.run(first, Attendance::always, 0);
         if (at == 0) {
             result.noise.add(recorded.value(), runner);
             result.upper_epsilon = recorded->epsilon;
             result.trials = options.trials.value_or(default_trials(recorded->work));
         }
         const std::optional<Transcript> replayed =
-            recorded ? runner.replay(second.value(), Attendance::always, 0, *recorded) : std::nullopt;
+            recorded ? runner.run(second, Attendance::always, 0, &*recorded) : std::nullopt;
         progress += 1 / static_cast<double>(pairs.size() + 8 * result.trials);
         if (!recorded || !replayed) continue;
         const PairAudit& compared = result.pairs.emplace_back(compare(pairs[at], *recorded, *replayed, runner));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/audit/noise_check.hpp"
+#include "tools/audit/statistical_tests.hpp"
 
 namespace hearsay {
 

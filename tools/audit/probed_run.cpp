@@ -79,25 +79,18 @@ AuditRunner::AuditRunner(const Json& resolved, std::string origin, Lab& lab, std
       model_(resolved_, origin_, lab_, {}),
       claim_(auditable(model_).claim(node)) {}
 
-std::optional<Transcript> AuditRunner::record(Canary canary, Attendance attendance, std::uint32_t trial) const {
-    return run({node_, canary, attendance, trial}, nullptr);
-}
-
-std::optional<Transcript> AuditRunner::replay(Canary canary, Attendance attendance, std::uint32_t trial,
-                                              const Transcript& recorded) const {
-    return run({node_, canary, attendance, trial}, &recorded);
-}
-
 double AuditRunner::rounding(const Release& release) const {
     const double precision = resolved_["precision"] == "float32" ? 1e-6 : 1e-14;
     return precision *
            std::sqrt(std::inner_product(release.clean.begin(), release.clean.end(), release.clean.begin(), 0.0));
 }
 
-std::optional<Transcript> AuditRunner::run(const Probe& probe, const Transcript* forced) const {
+std::optional<Transcript> AuditRunner::run(const Side& side, Attendance attendance, std::uint32_t trial,
+                                           const Transcript* forced) const {
     constexpr double kBytesPerValue = 160;  // in all the transcripts that are held at once
     Run run(resolved_, origin_, lab_, {});
     Auditable& world = auditable(run);
+    const Probe probe{node_, side.value_or(Canary::original), side ? attendance : Attendance::never, trial};
     if (!world.probe(probe)) return std::nullopt;
     Transcript transcript;
     NoiseCollector noise(claim_);

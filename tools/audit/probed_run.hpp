@@ -7,6 +7,9 @@
 
 namespace hearsay {
 
+/// One of the two data sets: with this canary, or without the sample.
+using Side = std::optional<Canary>;
+
 /// A release of the audited node, with the noise that hides it.
 struct SeenRelease {
     Release release;
@@ -18,8 +21,8 @@ struct SeenRelease {
 /// What an audit keeps of one run.
 struct Transcript {
     std::map<std::pair<std::size_t, std::size_t>, SeenRelease> releases;  ///< by round and part
-    std::vector<std::pair<Numbers, Numbers>>
-        noise_pairs{};  ///< this node's noise and another's, which must be independent
+    /// This node's noise and another's, which must be independent.
+    std::vector<std::pair<Numbers, Numbers>> noise_pairs{};
     std::uint64_t view = 0;
     double epsilon = NAN;
     double work = 0;  ///< in multiplications, roughly
@@ -31,12 +34,10 @@ public:
     AuditRunner(const Json& resolved, std::string origin, Lab& lab, std::uint32_t node, std::function<void()> poll);
 
     [[nodiscard]] const Claim& claim() const { return claim_; }
-    /// Empty if the problem cannot hold the canary.
-    [[nodiscard]] std::optional<Transcript> record(Canary canary, Attendance attendance, std::uint32_t trial) const;
-    /// Like `record`, but forces each of the node's releases to its value in `recorded`. Skips releases that are not in
-    /// `recorded`.
-    [[nodiscard]] std::optional<Transcript> replay(Canary canary, Attendance attendance, std::uint32_t trial,
-                                                   const Transcript& recorded) const;
+    /// Empty if the problem cannot hold the canary. `attendance` applies if the side has the sample. With `forced`,
+    /// this is a replay: each of the node's releases is forced to its value there, and is skipped if it has none.
+    [[nodiscard]] std::optional<Transcript> run(const Side& side, Attendance attendance, std::uint32_t trial,
+                                                const Transcript* forced = nullptr) const;
     /// The largest change that rounding errors can cause in this release.
     [[nodiscard]] double rounding(const Release& release) const;
     [[noreturn]] void fail_without_samples() const {
@@ -44,8 +45,6 @@ public:
     }
 
 private:
-    [[nodiscard]] std::optional<Transcript> run(const Probe& probe, const Transcript* forced) const;
-
     Json resolved_;
     std::string origin_;
     Lab& lab_;

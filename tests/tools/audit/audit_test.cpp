@@ -6,7 +6,6 @@
 
 #include "models/learning/runtime/learning_world.hpp"
 #include "tests/private_runs.hpp"
-#include "tools/audit/distinguishing.hpp"
 #include "tools/scenario/scenario.hpp"
 #include "tools/statistics/averages.hpp"
 

@@ -1,12 +1,14 @@
-#include "tools/audit/distinguishing.hpp"
+#include "tools/audit/statistical_tests.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <deque>
 
 #include "tools/statistics/averages.hpp"
 
 namespace hearsay {
 namespace {
+
+constexpr double kStandardErrors = 6;
 
 using ByBatch = std::map<std::size_t, double>;
 
@@ -34,14 +36,49 @@ double log_mixture(double rate, double with, double without) {
 
 }  // namespace
 
+void NoiseCheck::Correlation::add(const Numbers& one, const Numbers& other) {
+    for (std::size_t k = 0; k < one.size(); ++k) {
+        const double product = one[k] * other[k];
+        if (!std::isfinite(product)) continue;
+        sum += product;
+        squares += product * product;
+    }
+}
+
+void NoiseCheck::add(const Transcript& transcript, const AuditRunner& runner) {
+    const double variance = runner.claim().is_gaussian ? 1 : 2;
+    variance_of_square_ = runner.claim().is_gaussian ? 2 : 5;
+    std::deque<const Numbers*> earlier;
+    for (const auto& [place, seen] : transcript.releases) {
+        const bool is_lost_in_rounding = !(seen.scale > 10 * runner.rounding(seen.release));
+        if (is_lost_in_rounding) continue;
+        for (const double value : seen.noise) squares_ += value * value / variance;
+        values_ += static_cast<double>(seen.noise.size());
+        for (std::size_t lag = 0; lag < earlier.size(); ++lag) with_earlier_.at(lag).add(seen.noise, *earlier[lag]);
+        earlier.push_front(&seen.noise);
+        earlier.resize(std::min(earlier.size(), with_earlier_.size()));
+    }
+    for (const auto& [own, other] : transcript.noise_pairs) with_other_node_.add(own, other);
+}
+
+bool NoiseCheck::is_too_small() const {
+    return squares_ < values_ - kStandardErrors * std::sqrt(variance_of_square_ * values_);
+}
+
+bool NoiseCheck::is_reused() const {
+    const auto is_significant = [](const Correlation& products) {
+        return std::abs(products.sum) > kStandardErrors * std::sqrt(products.squares);
+    };
+    return is_significant(with_other_node_) || std::ranges::any_of(with_earlier_, is_significant);
+}
+
 double log_likelihood_ratio(const AuditRunner& runner, const std::array<Side, 2>& sides, std::size_t truth,
                             std::uint32_t trial, const Transcript& transcript) {
     const Claim& claim = runner.claim();
     const auto suppose = [&](const Side& side) {
         const bool is_what_ran = side == sides.at(truth) && (claim.rate == 1 || !side);
         if (is_what_ran) return log_densities(transcript, transcript, claim.is_gaussian);
-        const std::optional<Transcript> supposed = runner.replay(
-            side.value_or(Canary::original), side ? Attendance::always : Attendance::never, trial, transcript);
+        const std::optional<Transcript> supposed = runner.run(side, Attendance::always, trial, &transcript);
         return log_densities(transcript, supposed.value(), claim.is_gaussian);
     };
     ByBatch first = suppose(sides[0]);

@@ -57,14 +57,9 @@ double Average::value(std::string_view name) const {
     return traits_of(name).is_guarantee ? maximum : mean;
 }
 
-void Averages::add(const std::string& name, double value) {
-    const auto found = std::ranges::find(entries_, name, &std::pair<std::string, Average>::first);
-    (found != entries_.end() ? *found : entries_.emplace_back(name, Average())).second.add(value);
-}
-
 Average Averages::operator[](const std::string& name) const {
-    const auto found = std::ranges::find(entries_, name, &std::pair<std::string, Average>::first);
-    return found != entries_.end() ? found->second : Average();
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? found->second : Average();
 }
 
 std::vector<std::pair<std::size_t, std::size_t>> Curves::common_rows(const CurveTable& rows) const {

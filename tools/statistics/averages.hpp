@@ -26,15 +26,15 @@ struct Average {
     std::size_t count = 0;
 };
 
-/// Averages by name, in insertion order.
+/// Averages by name.
 class Averages {
 public:
-    void add(const std::string& name, double value);
+    void add(const std::string& name, double value) { by_name_[name].add(value); }
     /// An empty average if the name is unknown.
     [[nodiscard]] Average operator[](const std::string& name) const;
 
 private:
-    std::vector<std::pair<std::string, Average>> entries_;
+    std::map<std::string, Average> by_name_;
 };
 
 /// Mean curves, for drawing. They keep only rows that every run has, so each of their points is a mean of all runs.

@@ -6,17 +6,12 @@
 #include "tools/scenario/catalog.hpp"
 
 namespace hearsay {
-namespace {
-
-std::optional<Crossing> cross_at_the_end(const RunResult& run, const Target& target) {
-    if (!target.is_met(run.number(target.metric), 0)) return std::nullopt;
-    return Crossing{run.metrics, true};
-}
-
-}  // namespace
 
 std::optional<Crossing> find_crossing(const RunResult& run, const Target& target) {
-    if (target.is_final) return cross_at_the_end(run, target);
+    if (target.is_final) {
+        if (!target.is_met(run.number(target.metric), 0)) return std::nullopt;
+        return Crossing{run.metrics, true};
+    }
     const TargetResult* watch = run.result_for(target);
     if (watch != nullptr && watch->row) return Crossing{*watch->row, true};
 

@@ -12,14 +12,10 @@ namespace hearsay {
 namespace {
 
 /// Null becomes NaN, which fails every test.
-void flatten(const Json& value, Numbers& numbers) {
-    if (!value.is_array()) return numbers.push_back(value.is_number() ? value.get<double>() : NAN);
-    for (const Json& element : value) flatten(element, numbers);
-}
-
 Numbers flat(const Json& value) {
+    if (!value.is_array()) return {value.is_number() ? value.get<double>() : NAN};
     Numbers numbers;
-    flatten(value, numbers);
+    for (const Json& element : value) std::ranges::copy(flat(element), std::back_inserter(numbers));
     return numbers;
 }
 
@@ -52,12 +48,13 @@ std::optional<std::string> find_miss(const Numbers& values, const Json& rule) {
     const bool has_wrong_length = rule.value("near", Json()).is_array() && near.size() != values.size();
     if (values.empty() || has_wrong_length) return fmt::format("{} values, not {}", values.size(), near.size());
     for (std::size_t at = 0; at < values.size(); ++at) {
-        const bool holds = near.empty() ? values[at] >= rule["between"][0].get<double>() &&
-                                              values[at] <= rule["between"][1].get<double>()
-                                        : std::abs(values[at] - near[at % near.size()]) <= rule["within"].get<double>();
-        if (!holds)
-            return fmt::format("{}{}", std::isnan(values[at]) ? "no value" : fmt::format("{}", values[at]),
-                               values.size() > 1 ? fmt::format(" at element {}", at) : "");
+        const double value = values[at];
+        const bool holds = near.empty()
+                               ? value >= rule["between"][0].get<double>() && value <= rule["between"][1].get<double>()
+                               : std::abs(value - near[at % near.size()]) <= rule["within"].get<double>();
+        if (holds) continue;
+        const std::string found = std::isnan(value) ? "no value" : fmt::format("{}", value);
+        return values.size() > 1 ? fmt::format("{} at element {}", found, at) : found;
     }
     return std::nullopt;
 }

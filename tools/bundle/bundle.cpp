@@ -116,9 +116,9 @@ Lines Bundle::find_causes(const Json& repeated_inputs) const {
                         kBehaviourVersion, manifest_.behaviour));
     }
     for (const char* key : {"program", "environment"}) {
-        if (inputs.value(key, "") != repeated_inputs.value(key, ""))
-            causes.push_back(
-                fmt::format("The {} is {}, and was {}.", key, repeated_inputs.value(key, ""), inputs.value(key, "")));
+        const std::string now = repeated_inputs.value(key, "");
+        const std::string then = inputs.value(key, "");
+        if (now != then) causes.push_back(fmt::format("The {} is {}, and was {}.", key, now, then));
     }
     for (const auto& [hash, name] : inputs.at("named_data").items()) {
         if (!repeated_inputs.at("named_data").contains(hash))

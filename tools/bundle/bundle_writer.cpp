@@ -75,7 +75,7 @@ public:
 
     void write(ZipWriter& zip, const std::string& top) const {
         const Json& inputs = manifest_.inputs;
-        zip.add(top + "README.txt", fmt::format("{}\n", fmt::join(read_me(), "\n")));
+        zip.add(top + "README.txt", read_me());
         zip.add(top + "bundle.json", dump_json(description(), 2) + "\n");
         zip.add(top + "scenario.json", dump_json(relocated(inputs.at("scenario"), ""), 2) + "\n");
         for (const PackedFile& file : data_) {
@@ -137,19 +137,16 @@ private:
         return {{"version", kBundleVersion}, {"modules", modules_}, {"excerpts", excerpts}};
     }
 
-    [[nodiscard]] Lines read_me() const {
-        Lines lines{value_text(manifest_.study.at("name")),
-                    "",
-                    "The results are in results/report.html. To run the study again and compare, in this folder:",
-                    "",
-                    "    " + repeat_command(),
-                    ""};
+    [[nodiscard]] std::string read_me() const {
+        std::string text = value_text(manifest_.study.at("name")) + "\n\n";
+        text += "The results are in results/report.html. To run the study again and compare, in this folder:\n\n";
+        text += "    " + repeat_command() + "\n\n";
         if (!modules_.empty())
-            lines.emplace_back(
+            text +=
                 "That runs the Python code in code/: read it first. It needs the hearsay command of the Python "
-                "package.");
-        for (const std::string& line : contents()) lines.push_back(line);
-        return lines;
+                "package.\n";
+        for (const std::string& line : contents()) text += line + "\n";
+        return text;
     }
 
     /// Points each path to the bundle's copy. `way_up` leads from the scenario's folder to the bundle's root.
@@ -177,9 +174,9 @@ private:
         Json resolved = parse_json(read_file(file, limits::kFileBytes), file);
         path_keys_.change_paths(resolved, [&](const std::string&, std::string& path) {
             if (path.starts_with(kMemoryPrefix)) path = "inputs/" + path.substr(kMemoryPrefix.size());
+            std::error_code ignored;
             for (const PackedFile& packed : data_) {
-                if (std::error_code ignored;
-                    path.starts_with('/') && std::filesystem::equivalent(path, packed.used.file, ignored))
+                if (path.starts_with('/') && std::filesystem::equivalent(path, packed.used.file, ignored))
                     path = packed.used.listed_path;
             }
         });

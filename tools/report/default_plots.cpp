@@ -35,19 +35,15 @@ Json chosen_plots(const StudySummary& summary) {
     if (study.contains("plots")) return study["plots"];
     const std::string swept = study["sweep"].empty() ? "" : study["sweep"].begin().key();
     if (!is_caching(summary)) return learning_plots(summary, swept);
-    if (!has_metric(summary, "rate")) {
-        return Json::array({{{"y", {"load", "analysis.load", "analysis.cut_set_load"}},
-                             {"x", swept.empty() ? "variant" : swept},
-                             {"log", "none"},
-                             {"title", "Load, in files"}}});
-    }
+    const auto against_sweep = [&](const Lines& metrics, const char* title) {
+        return Json{{"y", metrics}, {"x", swept.empty() ? "variant" : swept}, {"log", "none"}, {"title", title}};
+    };
+    if (!has_metric(summary, "rate"))
+        return Json::array({against_sweep({"load", "analysis.load", "analysis.cut_set_load"}, "Load, in files")});
     Lines rates{"rate", "analysis.achievable_rate"};
     if (has_upper_bound(summary)) rates.emplace_back("analysis.upper_bound");
-    return Json::array({{{"y", rates},
-                         {"x", swept.empty() ? "variant" : swept},
-                         {"log", "none"},
-                         {"title", "File symbols per channel use"}},
-                        {{"y", "progress"}, {"x", "channel_uses"}, {"log", "none"}}});
+    const Json progress{{"y", "progress"}, {"x", "channel_uses"}, {"log", "none"}};
+    return Json::array({against_sweep(rates, "File symbols per channel use"), progress});
 }
 
 }  // namespace hearsay

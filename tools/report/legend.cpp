@@ -68,8 +68,7 @@ ShortNames without_common_words(const Lines& names) {
     return are_distinct ? shortened : ShortNames{names};
 }
 
-}  // namespace
-
+/// Long names without the words that all of them share.
 ShortNames shorten_names(const Lines& names) {
     const auto is_long = [](const std::string& name) { return characters(name) > kLongName; };
     Lines long_names;
@@ -83,6 +82,8 @@ ShortNames shorten_names(const Lines& names) {
     for (std::string& name : all.names) name = is_long(name) ? mark + *next++ : name;
     return all;
 }
+
+}  // namespace
 
 Legend::Legend(const StudySummary& summary, const Json& choice)
     : summary_(summary),

@@ -10,9 +10,6 @@ struct ShortNames {
     std::string common{};  ///< what was left out, with … where they differ
 };
 
-/// Long names without the words that all of them share.
-ShortNames shorten_names(const Lines& names);
-
 /// What a plot calls its curves and how they look. A variant has the same colour in every plot of a study.
 class Legend {
 public:

@@ -39,8 +39,7 @@ std::string svg_text(const Picture::Text& text) {
 std::string Picture::as_svg() const {
     std::string svg = fmt::format(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {0:.0f} {1:.0f}\" width=\"{0:.0f}\" "
-        "height=\"{1:.0f}\" "
-        "role=\"img\" font-family=\"Helvetica, Arial, sans-serif\" stroke-linejoin=\"round\">\n"
+        "height=\"{1:.0f}\" role=\"img\" font-family=\"Helvetica, Arial, sans-serif\" stroke-linejoin=\"round\">\n"
         "<title>{2}</title><rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
         kPixels * size.x, kPixels * size.y, html_text(title));
     // A nested svg element clips without an id, which would clash among the plots of one page.

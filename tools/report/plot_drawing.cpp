@@ -46,6 +46,7 @@ private:
     [[nodiscard]] double y_position(double y) const {
         return picture_.frame_start.y + picture_.frame_size.y * (1 - plot_.y.place(y));
     }
+    [[nodiscard]] Place position(double x, double y) const { return {x_position(x), y_position(y)}; }
     void add_line(Place from, Place to, const char* colour) { picture_.shapes.push_back({{from, to}, colour}); }
 
     void add_paragraph(const std::string& text, double size, const char* colour) {
@@ -93,10 +94,9 @@ private:
 
     void draw_target(double target) {
         if (target < plot_.y.low || target > plot_.y.high) return;
-        const double right = x_position(plot_.x.high);
-        picture_.shapes.push_back(
-            {{{x_position(plot_.x.low), y_position(target)}, {right, y_position(target)}}, "555555", 0.07, {6, 4}});
-        picture_.texts.push_back({{right - 0.3, y_position(target) - 0.35}, "target", 1, 0.9, 0, "555555"});
+        const Place right = position(plot_.x.high, target);
+        picture_.shapes.push_back({{position(plot_.x.low, target), right}, "555555", 0.07, {6, 4}});
+        picture_.texts.push_back({{right.x - 0.3, right.y - 0.35}, "target", 1, 0.9, 0, "555555"});
     }
 
     static Picture::Shape stroke_of(const Series& series, std::vector<Place> points, const char* colour) {
@@ -133,11 +133,11 @@ private:
         std::vector<Place> line;
         Picture::Shape band{{}, "", 0, {}, colour, 0.16};
         for (const Series::Sample& sample : series.samples) {
-            line.push_back({x_position(sample.x), y_position(sample.y)});
-            band.points.push_back({x_position(sample.x), y_position(sample.high)});
+            line.push_back(position(sample.x, sample.y));
+            band.points.push_back(position(sample.x, sample.high));
         }
         for (auto sample = series.samples.rbegin(); sample != series.samples.rend(); ++sample)
-            band.points.push_back({x_position(sample->x), y_position(sample->low)});
+            band.points.push_back(position(sample->x, sample->low));
         if (std::ranges::any_of(series.samples, [](const Series::Sample& sample) { return sample.high > sample.low; }))
             add_clipped(band);
         add_clipped(stroke_of(series, line, colour));
@@ -146,14 +146,10 @@ private:
     /// On a categorical axis, theory is a horizontal line, and a mean has an error bar.
     void draw_category_sample(const Series& series, const Series::Sample& sample, const char* colour) {
         if (series.role == Series::Role::theory) {
-            add_clipped(stroke_of(series,
-                                  {{x_position(sample.x - 0.35), y_position(sample.y)},
-                                   {x_position(sample.x + 0.35), y_position(sample.y)}},
-                                  colour));
-        } else {
             add_clipped(
-                {{{x_position(sample.x), y_position(sample.low)}, {x_position(sample.x), y_position(sample.high)}},
-                 colour});
+                stroke_of(series, {position(sample.x - 0.35, sample.y), position(sample.x + 0.35, sample.y)}, colour));
+        } else {
+            add_clipped({{position(sample.x, sample.low), position(sample.x, sample.high)}, colour});
         }
     }
 
@@ -166,13 +162,12 @@ private:
             const char* colour = kColours.at(sample.colour.value_or(series.style.colour));
             if (!plot_.x.categories.empty()) draw_category_sample(series, sample, colour);
             if (sample.x < plot_.x.low || sample.x > plot_.x.high) continue;
-            const Place at{x_position(sample.x), y_position(std::clamp(sample.y, plot_.y.low, plot_.y.high))};
+            const Place at = position(sample.x, std::clamp(sample.y, plot_.y.low, plot_.y.high));
             if (plot_.shows_final_values && !sample.remark.empty())
                 picture_.texts.push_back({{at.x + 0.5, at.y}, "*", 0, 1.3});
-            const bool is_inside = sample.y >= plot_.y.low && sample.y <= plot_.y.high;
-            const bool has_marker = series.role == Series::Role::failed
-                                        ? &sample == &series.samples.back()
-                                        : is_inside && (marks_all || at.x >= next_marker);
+            const bool is_due =
+                sample.y >= plot_.y.low && sample.y <= plot_.y.high && (marks_all || at.x >= next_marker);
+            const bool has_marker = series.role == Series::Role::failed ? &sample == &series.samples.back() : is_due;
             if (!has_marker) continue;
             add_marker(series, at, colour);
             next_marker = at.x + kMarkerSpacing;

@@ -36,11 +36,8 @@ Series slope_line(const Series& curve, std::optional<double> theory) {
     const double slope = theory.value_or(fitted);
     const std::string name = theory ? fmt::format("slope {:.3g} in theory, {:.3g} fitted", slope, fitted)
                                     : fmt::format("slope {:.3g} fitted", fitted);
-    return {name,
-            name,
-            {curve.style.colour, 0, 1},
-            Series::Role::theory,
-            {{start, end.y * std::pow(start / end.x, slope)}, {end.x, end.y}}};
+    const Series::Sample first{start, end.y * std::pow(start / end.x, slope)};
+    return {name, name, {curve.style.colour, 0, 1}, Series::Role::theory, {first, {end.x, end.y}}};
 }
 
 bool have_same_samples(const Series& a, const Series& b) {
@@ -122,9 +119,8 @@ private:
         return true;
     }
 
-    [[nodiscard]] Series series_of(std::size_t point, const std::string& metric) const {
-        const Point& which = summary_.manifest.points[point];
-        return {legend_.name(which, metric), legend_.label(which, metric), legend_.style(which, metric)};
+    [[nodiscard]] Series series_of(const Point& point, const std::string& metric) const {
+        return {legend_.name(point, metric), legend_.label(point, metric), legend_.style(point, metric)};
     }
 
     static Series with_suffix(Series series, const std::string& suffix) {
@@ -168,7 +164,7 @@ private:
             add_remark(fmt::format("{}: only {} of the failed runs are drawn.", label, runs.failed_curves.size()));
         const std::string mark = runs.ok < runs.repeats ? fmt::format(" ({} of {} ok)", runs.ok, runs.repeats) : "";
         for (const std::string& metric : metrics_) {
-            Series series = series_of(point, metric);
+            Series series = series_of(summary_.manifest.points[point], metric);
             if (summary_.manifest.points[point].label().empty() && metrics_.size() == 1)
                 series.name = series.label = label;
             Series curve = trace_curve(with_suffix(series, mark), runs.curves, metric, remark);
@@ -239,13 +235,10 @@ private:
         for (const std::size_t point : points) {
             Point owner = summary_.manifest.points[point];
             if (x_is_metric) owner.parameters = Json::object();  // a variant's whole sweep is one line
-            const std::string name = legend_.name(owner, metric);
-            auto line = std::ranges::find(lines, name, &Series::name);
+            auto line = std::ranges::find(lines, legend_.name(owner, metric), &Series::name);
             if (line == lines.end() && lines.size() > kMaxSeries) continue;  // `make` adds a remark
-            if (line == lines.end()) {
-                line = lines.insert(line, {name, legend_.label(owner, metric), legend_.style(owner, metric),
-                                           is_theory ? Series::Role::theory : Series::Role::mean});
-            }
+            if (line == lines.end()) line = lines.insert(line, series_of(owner, metric));
+            if (is_theory) line->role = Series::Role::theory;
             add_final_value(*line, point, metric);
         }
         // A bound that is the same for all variants is drawn once.

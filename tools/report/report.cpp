@@ -94,8 +94,7 @@ std::string plots_section(const StudySummary& summary, const Json& choices) {
     }
     if (html.empty()) return "";
     return "<p class=\"small on-screen\">Point at a curve for its values. Drag to zoom, and double-click to go back. "
-           "Click a "
-           "name to see that curve alone, and further names to add theirs.</p>\n<section class=\"plots\">\n" +
+           "Click a name to see that curve alone, and further names to add theirs.</p>\n<section class=\"plots\">\n" +
            html + "</section>\n";
 }
 
@@ -124,9 +123,8 @@ std::string reproduce_section(const StudySummary& summary) {
                         html_text(value_text(inputs["program"])), html_text(summary.manifest.command));
     if (!page.needed.empty()) {
         html += fmt::format(
-            "<p>These files are not in the page, and must be in the same folder: {}. <code>hearsay bundle</code> packs "
-            "a "
-            "study with all its files.</p>\n",
+            "<p>These files are not in the page, and must be in the same folder: {}. "
+            "<code>hearsay bundle</code> packs a study with all its files.</p>\n",
             html_text(fmt::format("{}", fmt::join(page.needed, ", "))));
     }
     if (inputs["is_own_program"] == true)
@@ -177,10 +175,8 @@ std::string topology_section(const StudySummary& summary) {
 std::string expectations_section(const StudySummary& summary) {
     Lines passed;
     Lines failed;
-    for (const Verdict& verdict : summary.verdicts)
-        (verdict.passed ? passed : failed)
-            .push_back(
-                fmt::format("{}: {}; found {}", verdict.passed ? "Holds" : "Fails", verdict.name, verdict.found));
+    for (const auto& [name, holds, found] : summary.verdicts)
+        (holds ? passed : failed).push_back(fmt::format("{}: {}; found {}", holds ? "Holds" : "Fails", name, found));
     return section("Expectations", html_list(failed, "trouble") + html_list(passed, "notes"));
 }
 

@@ -67,12 +67,13 @@ Lines shown_costs(const StudySummary& summary, const Target& target) {
     return present(summary, costs);
 }
 
-Table cost_table(const StudySummary& summary, const Json& plot, const Target& target,
+/// `number` is the plot's, and counts from 1.
+Table cost_table(const StudySummary& summary, const Json& plot, std::size_t number, const Target& target,
                  const std::vector<CostToTarget>& costs_to_targets) {
     const Lines costs = shown_costs(summary, target);
-    Table table{"cost-" + slug(target.metric),
-                fmt::format("Cost to reach {} {}", label_with_split(summary, target.metric), number_text(target.value)),
-                {""}};
+    const std::string title =
+        fmt::format("Cost to reach {} {}", label_with_split(summary, target.metric), number_text(target.value));
+    Table table{fmt::format("{}-cost-{}", number, slug(target.metric)), title, {""}};
     table.header.insert(table.header.end(), costs.begin(), costs.end());
     table.header.emplace_back("reached it");
     Lines remarks;
@@ -101,8 +102,7 @@ Table cost_table(const StudySummary& summary, const Json& plot, const Target& ta
     if (std::ranges::count(costs, "epsilon") > 0)
         table.remarks.emplace_back(
             "An epsilon in this table is a cost and not a guarantee, since the stopping time depends on the data. "
-            "Quote the "
-            "epsilon of the whole run.");
+            "Quote the epsilon of the whole run.");
     if (has_bounds)
         table.remarks.emplace_back(
             "≤ marks an upper bound: not every round was measured. With record.every 1 it is exact.");
@@ -202,14 +202,12 @@ std::vector<Table> cost_tables(const StudySummary& summary, const Json& plots) {
             for (const PointSummary& point : summary.points)
                 costs_to_targets.push_back(point.costs_to_targets[next_target]);
             ++next_target;
-            tables.push_back(cost_table(summary, plots[at], target, costs_to_targets));
-            tables.back().name = fmt::format("{}-{}", at + 1, tables.back().name);
+            tables.push_back(cost_table(summary, plots[at], at + 1, target, costs_to_targets));
         }
     }
     if (!tables.empty() || plots.empty()) return tables;
     if (const std::optional<Target> target = default_target(summary, plots[0])) {
-        tables.push_back(cost_table(summary, plots[0], *target, cost_to_target(summary, *target)));
-        tables[0].name = "1-" + tables[0].name;
+        tables.push_back(cost_table(summary, plots[0], 1, *target, cost_to_target(summary, *target)));
         tables[0].remarks.emplace_back(
             "The target is the worst final mean. Give a plot a target to find its exact cost.");
     }

@@ -36,6 +36,13 @@ std::uint64_t integer_argument(const Lines& words, std::size_t at, std::optional
     return static_cast<std::uint64_t>(*value);
 }
 
+/// The norm, or the first element that is not finite.
+std::string describe_norm(const Numbers& values) {
+    const auto odd = std::ranges::find_if_not(values, [](double element) { return std::isfinite(element); });
+    if (odd != values.end()) return fmt::format("not finite at index {}", odd - values.begin());
+    return fmt::format("norm {:.6g}", std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0)));
+}
+
 }  // namespace
 
 std::string describe_node(World& world, std::uint32_t node, const std::string& name) {
@@ -48,19 +55,11 @@ std::string describe_node(World& world, std::uint32_t node, const std::string& n
     for (const auto& [key, value] : state) {
         names.push_back(key);
         const auto* values = std::get_if<Numbers>(&value);
-        if (key == name)
-            return fmt::format(
-                "node {} {} = {}\n", node, key,
-                values != nullptr ? fmt::format("[{}]", fmt::join(*values, ", ")) : measured_text(value));
+        if (key == name && values != nullptr)
+            return fmt::format("node {} {} = [{}]\n", node, key, fmt::join(*values, ", "));
+        if (key == name) return fmt::format("node {} {} = {}\n", node, key, measured_text(value));
         text += fmt::format("  {} = {}", key, measured_text(value));
-        if (values != nullptr && values->size() > 1) {
-            const auto odd = std::ranges::find_if_not(*values, [](double element) { return std::isfinite(element); });
-            text +=
-                odd != values->end()
-                    ? fmt::format(", not finite at index {}", odd - values->begin())
-                    : fmt::format(", norm {:.6g}",
-                                  std::sqrt(std::inner_product(values->begin(), values->end(), values->begin(), 0.0)));
-        }
+        if (values != nullptr && values->size() > 1) text += ", " + describe_norm(*values);
         text += '\n';
     }
     if (!name.empty())
@@ -151,14 +150,16 @@ void Debugger::add_breakpoint(const Lines& words) {
                     fmt::format("this run has no metric \"{}\". {}", words[at], suggest(words[at], names)));
             const std::optional<double> threshold = at + 2 < words.size() ? parse_number(words[at + 2]) : std::nullopt;
             if (!threshold) throw InputError("expected a number after " + next);
-            std::tie(breakpoint.metric, breakpoint.is_below, breakpoint.threshold) =
-                std::tuple(words[at++], next == "<", *threshold);
+            breakpoint.metric = words[at++];
+            breakpoint.is_below = next == "<";
+            breakpoint.threshold = *threshold;
             replayer_.want(breakpoint.metric);
         } else if (words[at] == "kind") {
             breakpoint.kind = parse_event_kind(next);
-        } else if (words[at] == "node" || words[at] == "round") {
-            (words[at] == "node" ? breakpoint.node : breakpoint.round) =
-                static_cast<std::uint32_t>(integer_argument(words, at + 1));
+        } else if (words[at] == "node") {
+            breakpoint.node = static_cast<std::uint32_t>(integer_argument(words, at + 1));
+        } else if (words[at] == "round") {
+            breakpoint.round = static_cast<std::uint32_t>(integer_argument(words, at + 1));
         } else {
             throw InputError(fmt::format(
                 "unknown condition \"{}\": expected node, kind, round, or a metric with < or >", words[at]));
@@ -197,25 +198,24 @@ void Debugger::run_to_breakpoint() {
 
 void Debugger::print(const Lines& words) {
     std::size_t at = words.size() > 2 && words[1] == "node" ? 2 : 1;
-    const bool names_node = at < words.size() && parse_decimal(words[at]);
-    const std::uint64_t node = names_node                  ? integer_argument(words, at++)
-                               : replayer_.position() == 0 ? 0
-                                                           : index(replayer_.last_event().node);
+    std::uint64_t node = replayer_.position() == 0 ? 0 : index(replayer_.last_event().node);
+    if (at < words.size() && parse_decimal(words[at])) node = integer_argument(words, at++);
     out_ << describe_node(replayer_.world(), static_cast<std::uint32_t>(std::min<std::uint64_t>(node, ~0U)),
                           at < words.size() ? words[at] : "");
 }
 
 void Debugger::show_position() {
-    out_ << (replayer_.position() == 0
-                 ? fmt::format("At the start of {} events. Type help for the commands.", trace_.reader().events())
-                 : describe_event(replayer_.last_event()))
-         << '\n';
-    if (!replayer_.has_ended()) return;
-    const std::optional<Outcome>& outcome = replayer_.world().simulator().outcome();
-    out_ << (outcome ? fmt::format("The run has ended: {}{}{}", name(outcome->status),
-                                   outcome->reason.empty() ? "" : ", ", outcome->reason)
-                     : "The trace ends here.")
-         << '\n';
+    if (replayer_.position() == 0) {
+        out_ << fmt::format("At the start of {} events. Type help for the commands.\n", trace_.reader().events());
+    } else {
+        out_ << describe_event(replayer_.last_event()) << '\n';
+    }
+    if (const std::optional<Outcome>& outcome = replayer_.world().simulator().outcome()) {
+        const std::string reason = outcome->reason.empty() ? "" : ", " + outcome->reason;
+        out_ << fmt::format("The run has ended: {}{}\n", name(outcome->status), reason);
+    } else if (replayer_.has_ended()) {
+        out_ << "The trace ends here.\n";
+    }
 }
 
 }  // namespace hearsay

@@ -18,14 +18,12 @@ namespace {
 constexpr std::size_t kMaxRecorded = 64;
 constexpr std::size_t kMarkDigits = 12;  ///< half for the timing hash, half for the payload hash
 
-bool names_run(const Json& rule, const Point& point, std::size_t repeat) {
-    return rule.contains("fingerprint") && rule["applies"] == true && !point.is_trial && point.matches(rule) &&
-           rule.value("seed", point.seed) == point.seed + repeat;
-}
+bool is_fingerprint_rule(const Json& rule) { return rule.contains("fingerprint") && rule["applies"] == true; }
 
 Json rule_for(const Scenario& scenario, const Point& point, std::size_t repeat) {
     for (const Json& rule : scenario.study()["expect"]) {
-        if (names_run(rule, point, repeat)) return rule;
+        if (!is_fingerprint_rule(rule) || point.is_trial || !point.matches(rule)) continue;
+        if (rule.value("seed", point.seed) == point.seed + repeat) return rule;
     }
     return Json::object();
 }
@@ -122,7 +120,7 @@ void record_fingerprints(const std::string& path, const Scenario& scenario, cons
 void judge_fingerprints(const Scenario& scenario, const StudySummary& summary, std::vector<Verdict>& verdicts) {
     const ResultFolder folder(summary.folder);
     for (const Json& rule : scenario.study()["expect"]) {
-        if (!rule.contains("fingerprint") || rule["applies"] != true) continue;
+        if (!is_fingerprint_rule(rule)) continue;
         const std::size_t before = verdicts.size();
         for (const Point& point : summary.manifest.points) {
             const std::size_t repeat = rule.value("seed", point.seed) - point.seed;

@@ -10,6 +10,11 @@
 namespace hearsay {
 namespace {
 
+constexpr const char* kPerfettoHead =
+    R"({{"displayTimeUnit": "ns", "traceEvents": [{{"ph":"M","pid":1,"name":"process_name","args":{{"name":{}}}}})";
+constexpr const char* kTrackName = R"({{"ph":"M","pid":1,"tid":{},"name":"thread_name","args":{{"name":"node {}"}}}})";
+constexpr const char* kTrackEvent = R"({{"pid":1,"tid":{},"ts":{:.3f},"cat":"event",{}}})";
+
 double microseconds(Time time) { return static_cast<double>(time.ns) / 1e3; }
 
 }  // namespace
@@ -24,18 +29,12 @@ void export_lines(TraceFile& trace, Lab& lab, const EventFilter& filter, bool wi
 }
 
 void export_perfetto(TraceFile& trace, Lab& lab, const EventFilter& filter, bool with_payloads, const TextSink& write) {
-    write(fmt::format(
-        R"({{"displayTimeUnit": "ns", "traceEvents": [{{"ph":"M","pid":1,"name":"process_name","args":{{"name":{}}}}})",
-        dump_json(trace.header()["id"])));
+    write(fmt::format(kPerfettoHead, dump_json(trace.header()["id"])));
     std::set<NodeId> named;
     const auto add = [&](NodeId node, Time time, const std::string& fields) {
         const std::uint32_t track = index(node) + 1;  // Perfetto takes thread 0 for the idle task
-        if (named.insert(node).second)
-            write(fmt::format(
-                ",\n{{\"ph\":\"M\",\"pid\":1,\"tid\":{},\"name\":\"thread_name\",\"args\":{{\"name\":\"node {}\"}}}}",
-                track, index(node)));
-        write(fmt::format(",\n{{\"pid\":1,\"tid\":{},\"ts\":{:.3f},\"cat\":\"event\",{}}}", track, microseconds(time),
-                          fields));
+        if (named.insert(node).second) write(",\n" + fmt::format(kTrackName, track, index(node)));
+        write(",\n" + fmt::format(kTrackEvent, track, microseconds(time), fields));
     };
     const auto add_event = [&](const EventRecord& event, const Payload* payload) {
         const Time start = trace.start_of(event);

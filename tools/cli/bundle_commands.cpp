@@ -4,7 +4,6 @@
 #include "tools/bundle/bundle.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/report/report.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
@@ -86,8 +85,7 @@ void add_bundle_commands(CLI::App& app, CliContext& cli) {
     CLI::App* repeat = app.add_subcommand("repeat", "Run an unpacked bundle again, and compare");
     repeat->add_option("DIR", given->folder, "The unpacked bundle")->required();
     repeat->add_option("--out", given->out, "The new result folder; DIR/repeated by default");
-    repeat->add_option("--threads", given->threads, "The number of threads; by default one for each processor")
-        ->check(CLI::Range(1, 4096));
+    add_threads_option(*repeat, given->threads);
     repeat->add_flag("--trust-code", given->trusts_code, "Allow the bundle's Python code to run");
     repeat->callback([given, &cli] { cli.status = repeat_command(*given, cli); });
 }

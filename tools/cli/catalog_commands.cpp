@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <CLI/CLI.hpp>
 #include <boost/algorithm/string/replace.hpp>
@@ -23,10 +22,8 @@ std::vector<KeyRow> list_keys(const Parameters& parameters, const std::string& p
     constexpr std::size_t kWorthReferring = 10;
     std::vector<KeyRow> rows;
     for (const Parameter& parameter : parameters) {
-        const std::string fallback = parameter.fallback.empty() ? "required"
-                                     : parameter.fallback == kOptional || parameter.fallback == "{}"
-                                         ? "optional"
-                                         : parameter.fallback;
+        std::string fallback = parameter.fallback.empty() ? "required" : parameter.fallback;
+        if (parameter.fallback == kOptional || parameter.fallback == "{}") fallback = "optional";
         rows.push_back({prefix + parameter.name, describe(parameter.type), fallback, parameter.description});
         const bool is_list = parameter.type.form == Type::Form::list;
         const std::vector<KeyRow> within =

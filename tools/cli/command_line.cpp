@@ -1,9 +1,7 @@
 #include <algorithm>
-#include <cstdio>
 #include <iostream>
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 
@@ -59,6 +57,11 @@ void add_import_option(CLI::App& command, CliContext& cli) {
     };
     command.add_option_function<Lines>("--import", import, "A Python file or module with your own components")
         ->allow_extra_args(false);
+}
+
+void add_threads_option(CLI::App& command, unsigned& threads) {
+    command.add_option("--threads", threads, "The number of threads; by default one for each processor")
+        ->check(CLI::Range(1, 4096));
 }
 
 int run_command_line(Lines arguments, CliContext cli) {

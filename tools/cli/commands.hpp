@@ -50,6 +50,7 @@ void add_fetch_command(CLI::App& app);
 void import_module(const CliContext& cli, const std::string& module, const std::string& folder = "");
 /// Adds the option `--import`.
 void add_import_option(CLI::App& command, CliContext& cli);
+void add_threads_option(CLI::App& command, unsigned& threads);
 
 /// The whole command line. `arguments` leaves out the program's name. Returns the exit status.
 int run_command_line(Lines arguments, CliContext cli);

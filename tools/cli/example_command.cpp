@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include "sim/config/limits.hpp"

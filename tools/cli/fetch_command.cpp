@@ -1,7 +1,6 @@
 #include <cstring>
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -49,10 +48,8 @@ struct FetchArguments {
 
 /// Runs a program without a shell, with its input and output redirected to files. Returns whether it succeeded.
 bool call(Lines words, const std::filesystem::path& input, const std::filesystem::path& output) {
-    std::vector<char*> arguments;
-    arguments.reserve(words.size() + 1);
-    for (std::string& word : words) arguments.push_back(word.data());
-    arguments.push_back(nullptr);
+    std::vector<char*> arguments(words.size() + 1, nullptr);
+    for (std::size_t at = 0; at < words.size(); ++at) arguments[at] = words[at].data();
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);
     posix_spawn_file_actions_addopen(&streams, STDIN_FILENO, input.c_str(), O_RDONLY, 0);

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include "models/privacy/composition/accountant.hpp"
 #include "models/privacy/composition/sampled_accountant.hpp"
 #include "tools/report/report.hpp"
 #include "tools/report/table.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
@@ -85,16 +83,14 @@ void print_audit(const std::string& label, const Audit& result, std::uint32_t no
 }
 
 Json audit_json(const Audit& result) {
+    const NoiseCheck& noise = result.noise;
     Json found{{"passed", result.passed()},
                {"transcript_held", result.transcripts_held()},
                {"epsilon", result.upper_epsilon},
                {"epsilon_lower", result.lower_epsilon},
                {"trials", result.trials},
                {"game", result.game},
-               {"noise",
-                {{"size", result.noise.size()},
-                 {"too_small", result.noise.is_too_small()},
-                 {"reused", result.noise.is_reused()}}},
+               {"noise", {{"size", noise.size()}, {"too_small", noise.is_too_small()}, {"reused", noise.is_reused()}}},
                {"pairs", Json::array()},
                {"releases", Json::array()}};
     for (const PairAudit& pair : result.pairs) {
@@ -174,10 +170,8 @@ int audit_scenario(const Scenario& scenario, Lab& lab, const AuditOptions& optio
     if (!std::ranges::all_of(points, is_public)) std::erase_if(points, is_public);
     for (Point& point : points) {
         std::optional<ProgressBar> bar(std::in_place);
-        const Audit result =
-            audit(identify(scenario, point), scenario.origin_of(point), lab, options, [&](double part) {
-                (*bar)({part, 1, false});
-            });
+        const auto poll = [&](double part) { (*bar)({part, 1, false}); };
+        const Audit result = audit(identify(scenario, point), scenario.origin_of(point), lab, options, poll);
         bar.reset();
         if (!result.passed()) status = kFailed;
         if (!as_json) print_audit(scenario.origin_of(point), result, options.node);

@@ -2,7 +2,6 @@
 #include <fstream>
 #include <iostream>
 
-#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include "sim/io/atomic_file.hpp"
@@ -12,7 +11,6 @@
 #include "tools/report/report.hpp"
 #include "tools/results/page_scenario.hpp"
 #include "tools/runner/tuning.hpp"
-#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
@@ -38,10 +36,8 @@ struct StudyArguments {
 Scenario load_from_page(const StudyArguments& given, Lab& lab) {
     const PageScenario page = PageScenario::read(given.path);
     for (const auto& [name, bytes] : page.files) lab.store.memory[std::string(kMemoryPrefix) + name] = bytes;
-    return {page.runnable(),
-            {given.path, std::filesystem::absolute(given.path).parent_path(), {}},
-            given.edits,
-            lab.registry};
+    const std::filesystem::path folder = std::filesystem::absolute(given.path).parent_path();
+    return {page.runnable(), {given.path, folder, {}}, given.edits, lab.registry};
 }
 
 Scenario load_scenario(const StudyArguments& given, const CliContext& cli) {
@@ -130,48 +126,43 @@ int analyze_command(const StudyArguments& given, CliContext& cli) {
     return 0;
 }
 
-Lines scenario_files(const Lines& paths) {
-    Lines files;
-    for (const std::string& path : paths) {
-        Lines found;
-        if (!std::filesystem::is_directory(path)) found.push_back(path);
-        for (auto entry = found.empty() ? std::filesystem::recursive_directory_iterator(path)
-                                        : std::filesystem::recursive_directory_iterator();
-             entry != end(entry); ++entry) {
-            const bool is_result_folder = std::filesystem::exists(entry->path() / "study.json") &&
-                                          std::filesystem::exists(entry->path() / "runs");
-            if (is_result_folder) entry.disable_recursion_pending();
-            if (entry->path().extension() == ".json") found.push_back(entry->path());
-        }
-        if (found.empty()) throw InputError(path + ": holds no .json file: give a scenario or a folder of them");
-        std::ranges::sort(found);
-        files.insert(files.end(), found.begin(), found.end());
+/// The file itself, or the .json files in a folder, apart from those in result folders.
+Lines scenario_files(const std::string& path) {
+    if (!std::filesystem::is_directory(path)) return {path};
+    Lines found;
+    for (std::filesystem::recursive_directory_iterator entry(path); entry != end(entry); ++entry) {
+        const bool is_result_folder =
+            std::filesystem::exists(entry->path() / "study.json") && std::filesystem::exists(entry->path() / "runs");
+        if (is_result_folder) entry.disable_recursion_pending();
+        if (entry->path().extension() == ".json") found.push_back(entry->path());
     }
-    return files;
+    if (found.empty()) throw InputError(path + ": holds no .json file: give a scenario or a folder of them");
+    std::ranges::sort(found);
+    return found;
 }
 
 int check_command(const StudyArguments& given, CliContext& cli) {
     if (given.update && !given.edits.sets.empty())
         throw InputError("--update records the scenario as it is written: remove --set");
+    Lines files;
+    for (const std::string& path : given.paths) std::ranges::copy(scenario_files(path), std::back_inserter(files));
     std::vector<CheckedFile> checked;
     int status = 0;
     std::size_t passed = 0;
-    for (const std::string& path : scenario_files(given.paths)) {
+    for (const std::string& path : files) {
         CheckedFile& file = checked.emplace_back(CheckedFile{path, {}, "", 0});
         const auto start = std::chrono::steady_clock::now();
         try {
             ProgressBar bar;
-            file.verdicts = check_scenario(
-                path, cli.lab,
-                {given.edits, {.threads = given.threads, .poll = std::ref(bar)}, given.update, given.trace});
+            const StudyOptions study{.threads = given.threads, .poll = std::ref(bar)};
+            file.verdicts = check_scenario(path, cli.lab, {given.edits, study, given.update, given.trace});
         } catch (const InputError& error) {
             file.error = error.what();
             print_stderr("hearsay: {}\n", file.error);
         }
         file.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-        const int result = !file.error.empty()                                    ? kBadInput
-                           : std::ranges::all_of(file.verdicts, &Verdict::passed) ? 0
-                                                                                  : kFailed;
+        int result = std::ranges::all_of(file.verdicts, &Verdict::passed) ? 0 : kFailed;
+        if (!file.error.empty()) result = kBadInput;
         status = std::max(status, result);
         passed += result == 0 ? 1 : 0;
         fmt::print("{} {} ({} checks{}, {:.1f} s)\n", result == 0 ? "ok    " : "FAILED", path, file.verdicts.size(),
@@ -209,14 +200,10 @@ void add_study_commands(CLI::App& app, CliContext& cli) {
         add_import_option(*command, cli);
         return command;
     };
-    const auto add_threads = [&](CLI::App* command) {
-        command->add_option("--threads", given->threads, "The number of threads; by default one for each processor")
-            ->check(CLI::Range(1, 4096));
-    };
 
     CLI::App* run = add("run", "Simulate a scenario, and write its results and report", run_command);
     run->add_option("--out", given->out, "The result folder; results/NAME by default");
-    add_threads(run);
+    add_threads_option(*run, given->threads);
     run->add_flag("--trace", given->trace, "Write each run's event log");
     run->add_flag("--dry-run", given->dry_run, "List the runs, and run none");
     run->add_option("--shard", given->shard,
@@ -237,7 +224,7 @@ void add_study_commands(CLI::App& app, CliContext& cli) {
     add_accountant_options(*theory, *theory->get_option("SCENARIO")->required(false), given->query);
 
     CLI::App* check = add("check", "Run scenarios and test their `expect`", check_command);
-    add_threads(check);
+    add_threads_option(*check, given->threads);
     CLI::Option* update = check->add_flag("--update", given->update, "Record the fingerprints in each scenario");
     check->add_flag("--trace", given->trace, "With --update: keep golden traces beside the scenario")->needs(update);
     check->add_flag("--short", given->edits.shortened, "Use each scenario's `short` form, if it has one");

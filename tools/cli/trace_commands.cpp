@@ -1,6 +1,5 @@
 #include <iostream>
 
-#include <fmt/format.h>
 #include <unistd.h>
 #include <CLI/CLI.hpp>
 
@@ -38,9 +37,8 @@ struct TraceArguments {
 
 std::optional<std::uint64_t> parse_count(std::string_view text) {
     const std::optional<double> value = parse_decimal(text);
-    return value && *value >= 0 && *value < 1e18 && *value == std::trunc(*value)
-               ? std::optional(static_cast<std::uint64_t>(*value))
-               : std::nullopt;
+    if (!value || !(*value >= 0 && *value < 1e18) || *value != std::trunc(*value)) return std::nullopt;
+    return static_cast<std::uint64_t>(*value);
 }
 
 /// Parses "A", "A..B", "A.." or "..B". An omitted end keeps its value.

@@ -49,12 +49,11 @@ Type either(std::vector<Type> alternatives, std::string label) {
 Type anything() { return {}; }
 
 Type schedule() {
-    return either(
-        {non_negative(), object({{"scale", non_negative(), "Constant factor of the schedule"},
-                                 {"power", number(), "Exponent: divides by (t + shift)^power", kOptional},
-                                 {"shift", non_negative(), "Offset added to the round t", kOptional},
-                                 {"ratio", positive(), "Decay factor: multiplies by ratio^t instead", kOptional}})},
-        "a schedule");
+    const Parameters decay{{"scale", non_negative(), "Constant factor of the schedule"},
+                           {"power", number(), "Exponent: divides by (t + shift)^power", kOptional},
+                           {"shift", non_negative(), "Offset added to the round t", kOptional},
+                           {"ratio", positive(), "Decay factor: multiplies by ratio^t instead", kOptional}};
+    return either({non_negative(), object(decay)}, "a schedule");
 }
 
 }  // namespace type
@@ -64,12 +63,10 @@ namespace {
 std::string describe_range(const Type& type) {
     const bool low = std::isfinite(type.low);
     const bool high = std::isfinite(type.high);
-    if (low && high && !type.excludes_low && !type.excludes_high) {
-        return fmt::format(" from {} to {}", type.low, type.high);
-    }
+    if (low && high && !type.excludes_low) return fmt::format(" from {} to {}", type.low, type.high);
     std::string range;
     if (low) range = fmt::format(" {} {}", type.excludes_low ? "above" : "of at least", type.low);
-    if (high) range += fmt::format("{} {} {}", low ? " and" : "", type.excludes_high ? "below" : "at most", type.high);
+    if (high) range += fmt::format("{} at most {}", low ? " and" : "", type.high);
     return range;
 }
 

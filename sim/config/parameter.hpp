@@ -34,7 +34,6 @@ struct TypeOf {
     double low = -std::numeric_limits<double>::infinity();  ///< for a list: its minimum length
     double high = std::numeric_limits<double>::infinity();
     bool excludes_low = false;
-    bool excludes_high = false;
     std::vector<std::string> choices{};
     std::vector<TypeOf> parts{};  ///< the element type of a list or map, or the alternatives
     std::vector<Field> fields{};

@@ -56,8 +56,7 @@ bool has_shape(const Json& value, const Type& type) {
 }
 
 bool in_range(double number, const Type& type) {
-    return (type.excludes_low ? number > type.low : number >= type.low) &&
-           (type.excludes_high ? number < type.high : number <= type.high);
+    return (type.excludes_low ? number > type.low : number >= type.low) && number <= type.high;
 }
 
 std::string child_path(const std::string& path, const std::string& key) {
@@ -87,8 +86,8 @@ public:
             case Form::list:
                 return list(value, type, path);
             case Form::object:
-                return value.is_object() ? object(value, type.fields, path, Json::object())
-                                         : mismatch(value, type, path);
+                if (!value.is_object()) mismatch(value, type, path);
+                return object(value, type.fields, path, Json::object());
             case Form::map:
                 return map(value, type, path);
             case Form::component:

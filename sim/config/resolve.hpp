@@ -11,8 +11,7 @@ namespace hearsay {
 struct Origin {
     std::string name;              ///< how errors name it
     std::filesystem::path folder;  ///< what its paths are relative to
-    std::vector<std::string>
-        set_keys;  ///< keys from the command line, whose paths may be relative to the working folder
+    Lines set_keys;                ///< keys from the command line, whose paths may be relative to the working folder
 };
 
 /// Checks `value` against `type` and returns its canonical form: keys in declared order, defaults filled in,

@@ -19,8 +19,7 @@ Json any_of(Json alternatives) { return {{"anyOf", std::move(alternatives)}}; }
 Json number_schema(const Type& type) {
     Json number{{"type", type.form == Type::Form::integer ? "integer" : "number"}};
     if (std::isfinite(type.low)) number[type.excludes_low ? "exclusiveMinimum" : "minimum"] = to_json(Value(type.low));
-    if (std::isfinite(type.high))
-        number[type.excludes_high ? "exclusiveMaximum" : "maximum"] = to_json(Value(type.high));
+    if (std::isfinite(type.high)) number["maximum"] = to_json(Value(type.high));
     return any_of(Json::array({number, text_matching("")}));
 }
 

@@ -95,7 +95,7 @@ std::string Settings::one_of(const std::vector<std::string>& keys) const {
 }
 
 const std::any& Settings::factory(std::string_view kind, const std::type_info& signature) const {
-    if (const Component* component = document_->registry->find(kind, type())) {
+    if (const Component* component = registry().find(kind, type())) {
         note_use(*component);
         for (const std::any& factory : component->factories) {
             if (factory.type() == signature) return factory;

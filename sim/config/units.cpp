@@ -17,18 +17,11 @@ struct Unit {
 };
 
 // Within a table, a name that is a suffix of another comes after it.
-constexpr std::array<Unit, 7> kTimes{
-    {{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"min", 6e10}, {"h", 36e11}}};
-constexpr std::array<Unit, 8> kRates{{{"kbit/s", 1e3},
-                                      {"Mbit/s", 1e6},
-                                      {"Gbit/s", 1e9},
-                                      {"bit/s", 1},
-                                      {"kB/s", 8e3},
-                                      {"MB/s", 8e6},
-                                      {"GB/s", 8e9},
-                                      {"B/s", 8}}};
-constexpr std::array<Unit, 7> kSizes{
-    {{"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"B", 1}}};
+constexpr Unit kTimes[]{{"ns", 1}, {"us", 1e3}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}, {"min", 6e10}, {"h", 36e11}};
+constexpr Unit kRates[]{{"kbit/s", 1e3}, {"Mbit/s", 1e6}, {"Gbit/s", 1e9}, {"bit/s", 1},
+                        {"kB/s", 8e3},   {"MB/s", 8e6},   {"GB/s", 8e9},   {"B/s", 8}};
+constexpr Unit kSizes[]{{"kB", 1e3},     {"MB", 1e6},     {"GB", 1e9}, {"KiB", 0x1p10},
+                        {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"B", 1}};
 
 struct Quantity {
     double count;

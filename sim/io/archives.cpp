@@ -100,10 +100,8 @@ std::map<std::string, std::string> unpack(std::string_view bytes, const std::str
 std::string unpack_one(std::string_view bytes, const std::string& file) {
     std::map<std::string, std::string> members = unpack(bytes, file);
     if (members.size() != 1) {
-        throw InputError(fmt::format(
-            "{}: an archive of {} files: unpack the one that you need. Save a workbook as CSV, and give NumPy's .npz "
-            "the type npz",
-            file, members.size()));
+        const char* remedy = "unpack the one that you need. Save a workbook as CSV, and give NumPy's .npz the type npz";
+        throw InputError(fmt::format("{}: an archive of {} files: {}", file, members.size(), remedy));
     }
     std::string& member = members.begin()->second;
     return is_tar(member) && !is_tar(bytes) ? unpack_one(member, file) : std::move(member);
@@ -120,8 +118,6 @@ ZipWriter::ZipWriter(std::function<void(std::string_view)> write)
     archive_write_set_bytes_in_last_block(archive_.get(), 1);
     require(archive_write_open(archive_.get(), &packed_, nullptr, keep, nullptr) == ARCHIVE_OK);
 }
-
-ZipWriter::~ZipWriter() = default;
 
 void ZipWriter::require(bool holds) {
     if (!holds) throw InputError(fmt::format("the zip file cannot be made: {}", archive_error_string(archive_.get())));

@@ -26,7 +26,6 @@ public:
     explicit ZipWriter(std::function<void(std::string_view)> write);
     ZipWriter(const ZipWriter&) = delete;
     ZipWriter& operator=(const ZipWriter&) = delete;
-    ~ZipWriter();
 
     void add(const std::string& name, std::string_view bytes);
     void add_file(const std::string& name, const std::string& path);

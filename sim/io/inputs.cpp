@@ -7,7 +7,6 @@
 #include <filesystem>
 #include <fstream>
 
-#include "sim/base/error.hpp"
 #include "sim/base/interruption.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
@@ -72,25 +71,16 @@ std::string Inputs::locate(const std::string& path) const {
 }
 
 std::string Inputs::read_raw(const Settings& key, const std::string& path) {
-    std::string bytes;
-    try {
-        const auto given = store_.memory.find(path);
-        bytes = given != store_.memory.end() ? given->second : read_file(locate(path), limits::data_bytes());
-    } catch (const InputError& error) {
-        key.fail(error.what());
-    }
+    const auto given = store_.memory.find(path);
+    const auto read_from_disk = [&] { return read_file(locate(path), limits::data_bytes()); };
+    std::string bytes = given != store_.memory.end() ? given->second : blaming(key, read_from_disk);
     note({path, hash_text(bytes)});
     return bytes;
 }
 
 std::string Inputs::read(const Settings& key, const std::string& path) {
     if (path.starts_with(kMemoryPrefix)) return read_raw(key, path);
-    std::string bytes;
-    try {
-        bytes = read_decompressed(locate(path));
-    } catch (const InputError& error) {
-        key.fail(error.what());
-    }
+    std::string bytes = blaming(key, [&] { return read_decompressed(locate(path)); });
     const std::string start = lower_case(trim(std::string_view(bytes).substr(0, 256)));
     if (start.starts_with("<!doctype html") || start.starts_with("<html")) {
         key.fail(fmt::format("{}: this is a web page, not the data: download the file itself", path));

@@ -1,6 +1,5 @@
 #include "sim/io/node_names.hpp"
 
-#include <algorithm>
 #include <map>
 #include <set>
 
@@ -8,15 +7,14 @@
 
 #include "sim/config/units.hpp"
 #include "sim/io/text_encoding.hpp"
-#include "sim/io/text_table.hpp"
 
 namespace hearsay {
 
 std::optional<std::vector<std::size_t>> find_nodes_among(const Lines& names, const Lines& nodes, const Settings& key) {
     const auto are_distinct = [](const Lines& words) {
         std::set<std::string> folded;
-        return std::ranges::all_of(words,
-                                   [&](const std::string& word) { return folded.insert(fold_case(word)).second; });
+        for (const std::string& word : words) folded.insert(fold_case(word));
+        return folded.size() == words.size();
     };
     const bool ignores_case = are_distinct(names) && are_distinct(nodes);
     const auto spelling = [&](const std::string& name) { return ignores_case ? fold_case(name) : name; };

@@ -79,8 +79,7 @@ TextLines::TextLines(std::string_view text, std::string file)
     : rest_(text), current_(text.data()), file_(std::move(file)) {
     if (rest_.starts_with("\xef\xbb\xbf")) rest_.remove_prefix(3);
     if (rest_.substr(0, 4096).find('\0') != std::string_view::npos) {
-        throw InputError(
-            fmt::format("{}: not plain text, but a binary format: save it as text, or name its type", file_));
+        throw InputError(file_ + ": not plain text, but a binary format: save it as text, or name its type");
     }
 }
 
@@ -228,7 +227,7 @@ double TextTable::number(std::size_t column) const {
     const auto value = try_number(column);
     if (!value) {
         fail(fmt::format("expected a number in column {} (from 0), found \"{:.40}\": correct it or remove the row",
-                         column, column < cells_.size() ? cells_[column] : ""));
+                         column, cell(column)));
     }
     return *value;
 }

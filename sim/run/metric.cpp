@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "sim/config/settings.hpp"
 #include "sim/config/suggest.hpp"
 
 namespace hearsay {

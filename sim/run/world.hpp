@@ -21,11 +21,11 @@ struct Target {
     std::string metric;
     double value = 0;
     std::optional<bool> rises{};  ///< if empty, it is approached from where the run starts
-    std::string cost{};           ///< the metric in which the way there is counted
-    bool is_final = false;        ///< only a run's end is held to it
+    std::string cost{};           ///< the metric that measures the cost of reaching it
+    bool is_final = false;        ///< it is tested only at the end of a run
 };
 
-/// What came of testing a target after every round.
+/// The result of testing a target after every round.
 struct TargetResult {
     std::optional<NamedValues> row{};  ///< of the first round that met it
     std::uint32_t until = 0;           ///< the last round that was tested

@@ -206,9 +206,8 @@ const std::vector<EventRecord>& Reader::block(std::size_t number) {
 
 std::size_t Reader::block_of(std::uint64_t event) const {
     if (event < 1 || event > events()) fail(fmt::format("has no event {}: its events are 1 to {}", event, events()));
-    return static_cast<std::size_t>(std::ranges::upper_bound(blocks_, event, {}, &BlockInfo::first_event) -
-                                    blocks_.begin()) -
-           1;
+    const auto next = std::ranges::upper_bound(blocks_, event, {}, &BlockInfo::first_event);
+    return static_cast<std::size_t>(next - blocks_.begin()) - 1;
 }
 
 EventRecord Reader::event(std::uint64_t number) {

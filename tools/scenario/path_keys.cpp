@@ -2,7 +2,6 @@
 
 #include <boost/algorithm/string.hpp>
 
-#include "sim/base/named_values.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {

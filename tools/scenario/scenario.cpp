@@ -223,9 +223,7 @@ Json Scenario::resolve(const Point& point) const {
     apply(point.tuned);
     if (point.is_trial) apply(study_["tune"]["set"]);
     Json resolved = hearsay::resolve(document, scenario_type(), registry_, origin);
-    if (point.is_trial) {
-        resolved["seed"] = resolved["seed"].get<std::uint64_t>() + kTrialSeeds;
-    }
+    if (point.is_trial) resolved["seed"] = resolved["seed"].get<std::uint64_t>() + kTrialSeeds;
     if (point.is_trial && resolved.contains("problem")) {
         const Parameters& keys = registry_.find("problem", resolved["problem"]["type"].get<std::string>())->parameters;
         if (std::ranges::count(keys, "validation", &Parameter::name) > 0)

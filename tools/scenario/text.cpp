@@ -78,8 +78,8 @@ std::string shell_quote(std::string_view text) {
 
 std::string terminal_text(std::string_view text) {
     std::string result(text);
-    std::ranges::replace_if(
-        result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
+    const auto is_control = [](unsigned char c) { return c < ' ' || c == 0x7f; };
+    std::ranges::replace_if(result, is_control, ' ');
     return result;
 }
 
@@ -128,11 +128,9 @@ std::string number_text(double value, std::string_view name) {
     if (!std::isfinite(value)) return std::isnan(value) ? "-" : value > 0 ? "infinite" : "-infinite";
     if (value == std::trunc(value) && std::abs(value) < 1e7) return fmt::format("{:.0f}", value);
     std::string text = fmt::format("{:.4g}", value);
-    if (traits_of(name).is_guarantee && std::strtod(text.c_str(), nullptr) < value) {
-        text =
-            fmt::format("{:.4g}", std::strtod(text.c_str(), nullptr) + std::pow(10, std::floor(std::log10(value)) - 3));
-    }
-    return text;
+    const double rounded = std::strtod(text.c_str(), nullptr);
+    if (!traits_of(name).is_guarantee || rounded >= value) return text;
+    return fmt::format("{:.4g}", rounded + std::pow(10, std::floor(std::log10(value)) - 3));
 }
 
 std::string measured_text(const Value& value, std::string_view name) {

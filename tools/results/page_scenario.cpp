@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kPageVersion = 1;
 constexpr std::string_view kScenarioElement = R"(<script type="application/json" id="scenario">)";
-constexpr std::uintmax_t kMaxCarriedBytes = 1U << 20U;
+constexpr std::uintmax_t kMaxEmbeddedBytes = 1U << 20U;
 constexpr std::size_t kMaxPageBytes = std::size_t{1} << 30U;
 
 /// The paths that are used only by the network.
@@ -27,7 +27,7 @@ std::set<std::string> network_paths(Json scenario, const PathKeys& keys) {
 
 bool can_be_embedded(const UsedFile& used) {
     std::error_code missing;
-    return std::filesystem::file_size(used.file, missing) <= kMaxCarriedBytes && used.is_unchanged();
+    return std::filesystem::file_size(used.file, missing) <= kMaxEmbeddedBytes && used.is_unchanged();
 }
 
 }  // namespace
@@ -58,10 +58,8 @@ PageScenario PageScenario::of_folder(const std::filesystem::path& folder, const 
 }
 
 std::string PageScenario::as_html() const {
-    Json embedded{{"version", kPageVersion},
-                  {"scenario", scenario},
-                  {"path_keys", path_keys.to_json()},
-                  {"files", Json::object()}};
+    Json embedded{{"version", kPageVersion}, {"scenario", scenario}, {"path_keys", path_keys.to_json()}};
+    embedded["files"] = Json::object();
     for (const auto& [name, bytes] : files) embedded["files"][name] = to_base64(bytes);
     return fmt::format("{}{}</script>\n", kScenarioElement, script_text(embedded));
 }

@@ -43,8 +43,8 @@ void move_out_long_lists(RunResult& run, NamedValues& values, const std::string&
         if (rows.size() * rows[0].size() <= kMaxNumbersInJson) continue;
         const std::string path = fmt::format("runs/{}/{}{}.npy", run.id, name, suffix);
         const auto shape = list != nullptr ? std::vector{list->size()} : std::vector{rows.size(), rows[0].size()};
-        run.arrays[path] =
-            NpyFile::write(run.folder / path, shape, [&](std::size_t at) { return std::span(rows[at]); });
+        const auto row = [&](std::size_t at) { return std::span(rows[at]); };
+        run.arrays[path] = NpyFile::write(run.folder / path, shape, row);
         values.set(name, path);
     }
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -11,7 +10,7 @@
 #include "sim/config/units.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "sim/io/inputs.hpp"
-#include "tools/results/script_files.hpp"
+#include "tools/results/used_file.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
@@ -138,14 +137,14 @@ bool ResultFolder::lists(const std::vector<Point>& points) const {
 
 bool ResultFolder::holds_other_results(const Manifest& manifest, bool continues) const {
     const std::optional<Manifest> old = read_manifest();
+    const auto has_file = [&](const char* name) {
+        std::error_code ignored;
+        return std::filesystem::exists(path_ / name, ignored);
+    };
     if (!old) {
-        if (std::error_code ignored; std::filesystem::exists(path_ / "study.json", ignored) && !read_manifest())
-            return false;
-        return std::ranges::any_of(std::array{"summary.json", "metrics.csv", "report.html"}, [&](const char* name) {
-            std::error_code ignored;
-            return std::filesystem::exists(path_ / name, ignored) &&
-                   !read_manifest();  // another shard may have just written it
-        });
+        if (has_file("study.json") && !read_manifest()) return false;
+        const bool has_results = has_file("summary.json") || has_file("metrics.csv") || has_file("report.html");
+        return has_results && !read_manifest();  // another shard may have just written it
     }
     if (!old->trials.empty() && (!manifest.trials.empty() || old->points.empty()))
         return !are_all_among(old->trials, manifest.trials, continues);
@@ -189,17 +188,17 @@ void ResultFolder::invalidate_scripted_runs(const std::set<std::string>& spared)
             if (!point.scripts.empty()) stems.insert({point.stem, point.checkpoint_stem});
         }
     }
-    const auto is_retired = [&](std::string name) {
+    const auto is_invalid = [&](std::string name) {
         if (name.ends_with("-closing")) name.erase(name.rfind('-'));
         return stems.contains(name.substr(0, name.rfind("-s"))) && !spared.contains(name);
     };
     std::error_code absent;
     for (const auto& run : std::filesystem::directory_iterator(path_ / "runs", absent)) {
-        if (is_retired(run.path().filename()))
+        if (is_invalid(run.path().filename()))
             std::filesystem::rename(run.path() / "result.json", run.path() / "replaced.json", absent);
     }
     for (const auto& checkpoint : std::filesystem::directory_iterator(path_ / "checkpoints", absent)) {
-        if (is_retired(checkpoint.path().stem())) std::filesystem::remove(checkpoint.path(), absent);
+        if (is_invalid(checkpoint.path().stem())) std::filesystem::remove(checkpoint.path(), absent);
     }
 }
 

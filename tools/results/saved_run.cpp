@@ -8,7 +8,6 @@
 #include <zlib.h>
 
 #include "sim/config/units.hpp"
-#include "sim/core/fingerprint.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "sim/io/inputs.hpp"
 #include "sim/numeric/hash.hpp"

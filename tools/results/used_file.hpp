@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include "sim/io/file_part.hpp"
@@ -21,5 +22,13 @@ struct UsedFile {
     std::string hash;
     std::optional<FilePart> part;  ///< empty if all of it was used
 };
+
+// The files that users' scripts open themselves. They are known only once a run has read them.
+
+/// An object with the hash of each file, by path. A file that is missing has an empty hash.
+Json hash_files(const Lines& paths);
+
+/// The path of a file in `hashes` whose contents have changed.
+std::optional<std::string> find_changed_file(const Json& hashes);
 
 }  // namespace hearsay

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "sim/config/units.hpp"
-#include "tools/results/script_files.hpp"
+#include "tools/results/used_file.hpp"
 
 namespace hearsay {
 

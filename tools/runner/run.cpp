@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "sim/config/units.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "sim/trace/writer.hpp"
-#include "tools/results/script_files.hpp"
-#include "tools/scenario/text.hpp"
+#include "tools/results/used_file.hpp"
 
 namespace hearsay {
 
@@ -27,8 +27,6 @@ Run::Run(Json resolved, const std::string& origin, Lab& lab, RunOptions options)
       world_(context_.scenario["algorithm"].make(kAlgorithm, context_)) {
     if (options_.mark_spacing > 0) world_->simulator().fingerprint().fix_spacing(options_.mark_spacing);
 }
-
-Run::~Run() = default;
 
 // It is made before the agents take their memory.
 const NamedValues& Run::analysis() {

@@ -7,7 +7,6 @@
 #include "sim/base/interruption.hpp"
 #include "sim/config/json.hpp"
 #include "sim/run/run_context.hpp"
-#include "sim/run/world.hpp"
 #include "tools/results/run_result.hpp"
 #include "tools/scenario/catalog.hpp"
 
@@ -28,7 +27,6 @@ public:
     Run(Json resolved, const std::string& origin, Lab& lab, RunOptions options);
     Run(const Run&) = delete;
     Run& operator=(const Run&) = delete;
-    ~Run();
 
     /// The whole state, between two events. Throws StateVisit::Unlisted if a component does not list its own.
     void save(const StateSink& sink);

@@ -45,19 +45,16 @@ std::string input_hashes(const Run& run) {
 bool has_scripts(const Point& point) { return !point.scripts.empty(); }
 
 void add_warnings(StudyOutcome& outcome, bool continues) {
-    if (outcome.migrated > 0) {
-        outcome.warnings.push_back(
-            fmt::format("{} had a checkpoint of an earlier version, and ran again up to it with the same fingerprint",
-                        counted(outcome.migrated, "run")));
-    }
-    if (outcome.corrected > 0) {
-        outcome.warnings.push_back(
-            fmt::format("{} had a checkpoint of an earlier behaviour version whose fingerprint differs, because of a "
-                        "correction. They were run from the start, and the old checkpoints and results are kept",
-                        counted(outcome.corrected, "run")));
-    }
-    if (const std::size_t from_start = outcome.simulated - outcome.continued - outcome.corrected;
-        continues && from_start > 0) {
+    const auto warn_of_runs = [&](std::size_t runs, std::string_view what) {
+        if (runs > 0) outcome.warnings.push_back(fmt::format("{} {}", counted(runs, "run"), what));
+    };
+    warn_of_runs(outcome.migrated,
+                 "had a checkpoint of an earlier version, and ran again up to it with the same fingerprint");
+    warn_of_runs(outcome.corrected,
+                 "had a checkpoint of an earlier behaviour version whose fingerprint differs, because of a "
+                 "correction. They were run from the start, and the old checkpoints and results are kept");
+    const std::size_t from_start = outcome.simulated - outcome.continued - outcome.corrected;
+    if (continues && from_start > 0) {
         outcome.warnings.push_back(
             fmt::format("{} of {} runs began at their start, as they had no checkpoint or write a trace", from_start,
                         outcome.simulated));
@@ -69,6 +66,10 @@ void add_warnings(StudyOutcome& outcome, bool continues) {
     }
 }
 
+std::string stem_of(const Point& point, const std::string& depends_on) {
+    return fmt::format("{}{}-{:.12}", point.is_trial ? "trial-" : "", slug(point.variant), hex(hash_text(depends_on)));
+}
+
 std::string checkpoint_stem_of(const Scenario& scenario, const Point& point, const Run& run) {
     // Stored folders have this number in their checkpoints' names, so it must not change.
     constexpr int kNamingVersion = 3;
@@ -77,7 +78,7 @@ std::string checkpoint_stem_of(const Scenario& scenario, const Point& point, con
     const std::string depends_on =
         fmt::format("{} {} {}{}{}{}{}", kBehaviourVersion, kNamingVersion, point.label(), dump_json(point.tuned),
                     scenario.identity(endless), code_of(run), input_hashes(run));
-    return fmt::format("{}{}-{:.12}", point.is_trial ? "trial-" : "", slug(point.variant), hex(hash_text(depends_on)));
+    return stem_of(point, depends_on);
 }
 
 }  // namespace
@@ -85,8 +86,7 @@ std::string checkpoint_stem_of(const Scenario& scenario, const Point& point, con
 Json identify(const Scenario& scenario, Point& point) {
     Json resolved = scenario.resolve(point);
     point.seed = resolved["seed"];
-    const std::uint64_t hash = hash_text(point.label() + dump_json(point.tuned) + scenario.identity(resolved));
-    point.stem = fmt::format("{}{}-{:.12}", point.is_trial ? "trial-" : "", slug(point.variant), hex(hash));
+    point.stem = stem_of(point, point.label() + dump_json(point.tuned) + scenario.identity(resolved));
     return resolved;
 }
 
@@ -375,9 +375,10 @@ void Study::run_missing(const std::vector<Point>& points, StudyOutcome& outcome)
 
 StudyOutcome Study::run() {
     const InterruptionScope scope([&] { options_.poll({0, 0, false}); });
-    if (std::optional<Manifest> stored = options_.checkpoints.continues ? folder_->read_manifest() : std::nullopt;
-        stored && stored->behaviour < kBehaviourVersion)
-        earlier_version_ = std::move(stored);
+    if (options_.checkpoints.continues) {
+        std::optional<Manifest> stored = folder_->read_manifest();
+        if (stored && stored->behaviour < kBehaviourVersion) earlier_version_ = std::move(stored);
+    }
     check_checkpoints(manifest_.trials);
     claim_folder();
     StudyOutcome outcome{.folder = folder_.value(), .shard = options_.shard, .warnings = warnings_};

@@ -29,8 +29,7 @@ struct StudyOptions {
     /// Receives messages that should be shown immediately.
     std::function<void(const std::string&)> announce = [](const std::string&) {};
     /// Adjusts one run's options.
-    std::function<void(const Point&, std::size_t repeat, RunOptions&)> adjust = [](const Point&, std::size_t,
-                                                                                   RunOptions&) {};
+    std::function<void(const Point&, std::size_t repeat, RunOptions&)> adjust = [](auto&&...) {};
 };
 
 struct StudyOutcome {

@@ -23,9 +23,8 @@ Json grid_of(const Scenario& scenario, const Point& point) {
 }
 
 std::optional<double> magnitude(const Json& value) {
-    return value.is_number()   ? std::optional(value.get<double>())
-           : value.is_string() ? parse_number(value.get<std::string>())
-                               : std::nullopt;
+    if (value.is_number()) return value.get<double>();
+    return value.is_string() ? parse_number(value.get<std::string>()) : std::nullopt;
 }
 
 Lines keys_on_edge(const Json& grid, const Json& chosen) {
@@ -43,11 +42,8 @@ Lines keys_on_edge(const Json& grid, const Json& chosen) {
 
 /// Trials that `tune.set` shortens need not reach the stop's target, unless they are compared by a cost.
 bool may_miss_target(const Scenario& scenario, const std::string& metric) {
-    const auto changes = scenario.study()["tune"]["set"].items();
-    const auto cuts_short = [](const auto& change) {
-        return change.key() == "stop.rounds" || change.key() == "stop.time";
-    };
-    return !traits_of(metric).is_cost && std::any_of(changes.begin(), changes.end(), cuts_short);
+    const Json& changes = scenario.study()["tune"]["set"];
+    return !traits_of(metric).is_cost && (changes.contains("stop.rounds") || changes.contains("stop.time"));
 }
 
 bool has_validation_rows(const RunResult& run) { return run.number("analysis.validation_rows") > 0; }
@@ -167,8 +163,8 @@ Lines tuning_warnings(const Json& tuning) {
     Lines warnings;
     std::set<std::size_t> sizes;
     for (const Json& search : tuning) {
-        const std::string label =
-            search["label"].get<std::string>().empty() ? "tuning" : "tuning " + search["label"].get<std::string>();
+        const std::string point = search["label"];
+        const std::string label = point.empty() ? "tuning" : "tuning " + point;
         sizes.insert(search["trials"].size());
         if (search["score"].is_null()) {
             const char* outcome = search["chosen"].empty() ? "there is no winner to run" : "the first values are used";

@@ -1,4 +1,3 @@
-#include "models/coding/compressor.hpp"
 #include "models/learning/robustness/byzantine.hpp"
 #include "models/network/graph/topology.hpp"
 #include "sim/base/interruption.hpp"
@@ -31,10 +30,8 @@ Scenario read_request(const py::object& request, Lab& lab) {
     const ScenarioEdits edits{request.attr("sets").cast<Lines>()};
     if (!request.attr("path").is_none())
         return Scenario::load(request.attr("path").cast<std::string>(), edits, lab.registry);
-    return {parse_json(request.attr("text").cast<std::string>(), "scenario"),
-            {"scenario", std::filesystem::current_path(), {}},
-            edits,
-            lab.registry};
+    const Origin origin{"scenario", std::filesystem::current_path(), {}};
+    return {parse_json(request.attr("text").cast<std::string>(), origin.name), origin, edits, lab.registry};
 }
 
 /// Returns the results as text, and the warnings.
@@ -43,16 +40,12 @@ std::pair<std::string, Lines> run_request(const py::object& request, const std::
     const InterruptionScope scope(poll_interpreter);
     PythonLab lab;
     const Scenario scenario = read_request(request, lab);
-    const StudyOptions options{.out = out,
-                               .threads = threads,
-                               .trace = trace,
-                               .force = force,
-                               .poll = [](const Progress&) { poll_interpreter(); },
-                               .checkpoints = {checkpoint, resume},
-                               .announce =
-                                   [](const std::string& sentence) {
-                                       py::print(sentence, py::arg("file") = py::module_::import("sys").attr("stderr"));
-                                   }};
+    StudyOptions options{.out = out, .threads = threads, .trace = trace, .force = force};
+    options.checkpoints = {checkpoint, resume};
+    options.poll = [](const Progress&) { poll_interpreter(); };
+    options.announce = [](const std::string& sentence) {
+        py::print(sentence, py::arg("file") = py::module_::import("sys").attr("stderr"));
+    };
     const StudyOutcome outcome = Study(scenario, lab, options).run();
     const StudySummary summary = gather(outcome.folder);
     write_report(summary);
@@ -147,9 +140,10 @@ std::string replay_trace(const std::string& path, const py::iterable& definition
 /// `load` imports a module and returns what that defined.
 int run_main(const Lines& arguments, const py::function& load) {
     PythonLab lab;
-    return run_command_line(arguments, {lab, [&](const std::string& module, const std::string& folder) {
-                                            add_definitions(lab.registry, load(module, folder));
-                                        }});
+    const auto import_module = [&](const std::string& module, const std::string& folder) {
+        add_definitions(lab.registry, load(module, folder));
+    };
+    return run_command_line(arguments, {lab, import_module});
 }
 
 void bind_module(py::module_& module) {

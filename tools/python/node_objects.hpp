@@ -117,17 +117,16 @@ public:
         const std::unique_ptr<StepHandle, decltype(empty)> guard(class_->handle, empty);
         class_->handle->step = &step;
         class_->handle->fetch_model = std::ref(fetch_model);
-        call_noting(
-            [&] {
-                if (!object_) begin(step.node, x);
-                if (!object_.attr(handler)(class_->argument, arguments...).is_none()) fail_returning();
-                const bool only_writes = std::string_view(handler) == "send" || std::string_view(handler) == "ask";
-                if (x != nullptr && !only_writes) fetch_model();
-            },
-            [&] {
-                return fmt::format("in {}.{} at node {}, round {}, simulated time {}", class_->name, handler, step.node,
-                                   step.t, format_time(step.now));
-            });
+        const auto run_handler = [&] {
+            if (!object_) begin(step.node, x);
+            if (!object_.attr(handler)(class_->argument, arguments...).is_none()) fail_returning();
+            const bool only_writes = std::string_view(handler) == "send" || std::string_view(handler) == "ask";
+            if (x != nullptr && !only_writes) fetch_model();
+        };
+        call_noting(run_handler, [&] {
+            return fmt::format("in {}.{} at node {}, round {}, simulated time {}", class_->name, handler, step.node,
+                               step.t, format_time(step.now));
+        });
     }
 
     void reset(const Vector<Real>& x) {

@@ -5,23 +5,25 @@
 namespace hearsay {
 namespace {
 
-template <class Act>
-py::object with_problem(const ProblemHandle& handle, Act act) {
-    return std::visit(
-        [&](const auto* problem) -> py::object {
+/// Makes a Python method of act(problem, arguments...), in the problem's precision.
+template <class... Arguments, class Act>
+auto problem_method(Act act) {
+    return [act](const ProblemHandle& handle, Arguments... given) {
+        const auto call = [&](const auto* problem) -> py::object {
             if (problem == nullptr) throw py::value_error("a run's problem can be used only during that run");
-            return act(*problem);
-        },
-        handle.problem);
+            return act(*problem, given...);
+        };
+        return std::visit(call, handle.problem);
+    };
 }
 
-/// Calls act(view) with a DataView.
-template <class Act>
-py::object with_data(const ProblemHandle& handle, Act act) {
-    return with_problem(handle, [&](const auto& problem) -> py::object {
+/// Makes a Python method of act(view, arguments...), with a DataView.
+template <class... Arguments, class Act>
+auto data_method(Act act) {
+    return problem_method<Arguments...>([act](const auto& problem, auto&... given) {
         const auto view = view_data(problem);
         if (!view) throw py::value_error("this problem has no rows of data, and no model that learns from them");
-        return act(*view);
+        return act(*view, given...);
     });
 }
 
@@ -53,8 +55,11 @@ py::object read_rows(const DataView<Real>& view, bool is_test) {
     py::array_t<Real> features = make_table<Real>(rows, length);
     for (std::uint32_t row = 0; row < rows; ++row) {
         Real* values = features.mutable_data() + row * length;
-        view.predictor.is_linear ? load_row(data, row, view.data.train->first_column, std::span(values, length))
-                                 : input.load(data, row, values);
+        if (view.predictor.is_linear) {
+            load_row(data, row, view.data.train->first_column, std::span(values, length));
+        } else {
+            input.load(data, row, values);
+        }
     }
     return py::make_tuple(features, to_array(std::span(targets.data(), rows)));
 }
@@ -87,34 +92,15 @@ py::object describe_model(const DataView<Real>& view) {
 }  // namespace
 
 void bind_problem(py::module_& module) {
+    const auto evaluate = [](auto& problem, auto&... arguments) { return evaluate_at(problem, arguments...); };
     py::class_<ProblemHandle>(module, "ProblemHandle")
-        .def("start",
-             [](const ProblemHandle& h) {
-                 return with_problem(h, [](const auto& problem) { return to_array(problem.start(0)); });
-             })
-        .def("has_data",
-             [](const ProblemHandle& h) {
-                 return with_problem(h, [](const auto& problem) { return py::bool_(view_data(problem).has_value()); });
-             })
-        .def("has_buffers",
-             [](const ProblemHandle& h) {
-                 return with_problem(h, [](const auto& problem) { return py::bool_(!problem.buffer_start.empty()); });
-             })
-        .def("evaluate",
-             [](const ProblemHandle& h, const py::object& x, const py::object& buffers, bool wants_accuracy) {
-                 return with_problem(
-                     h, [&](const auto& problem) { return evaluate_at(problem, x, buffers, wants_accuracy); });
-             })
-        .def("rows",
-             [](const ProblemHandle& h, bool is_test) {
-                 return with_data(h, [&](const auto& view) { return read_rows(view, is_test); });
-             })
-        .def(
-            "shards",
-            [](const ProblemHandle& h) { return with_data(h, [](const auto& view) { return py::cast(view.shards); }); })
-        .def("describe", [](const ProblemHandle& h) {
-            return with_data(h, [](const auto& view) { return describe_model(view); });
-        });
+        .def("start", problem_method([](auto& problem) { return to_array(problem.start(0)); }))
+        .def("has_data", problem_method([](auto& problem) { return py::bool_(view_data(problem).has_value()); }))
+        .def("has_buffers", problem_method([](auto& problem) { return py::bool_(!problem.buffer_start.empty()); }))
+        .def("evaluate", problem_method<const py::object&, const py::object&, bool>(evaluate))
+        .def("rows", data_method<bool>([](auto& view, bool is_test) { return read_rows(view, is_test); }))
+        .def("shards", data_method([](auto& view) { return py::cast(view.shards); }))
+        .def("describe", data_method([](auto& view) { return describe_model(view); }));
 }
 
 }  // namespace hearsay

@@ -22,16 +22,15 @@ public:
                         CodecScratch<Real>& /*scratch*/) const override {
         if (!is_finite(x)) throw NotFinite();
         Vector<Real> decoded;
-        auto bits = call_noting(
-            [&] {
-                const py::tuple result = function_(to_array(x), Random(random));
-                read_array(result[0], span_of(x).size(), "the decoded vector", decoded);
-                return result[1].cast<std::uint64_t>();
-            },
-            [&] {
-                return fmt::format("in the compressor {} at node {}, round {}", name_, random.owner().sender,
-                                   random.owner().round);
-            });
+        const auto call = [&] {
+            const py::tuple result = function_(to_array(x), Random(random));
+            read_array(result[0], span_of(x).size(), "the decoded vector", decoded);
+            return result[1].cast<std::uint64_t>();
+        };
+        auto bits = call_noting(call, [&] {
+            const DrawKey message = random.owner();
+            return fmt::format("in the compressor {} at node {}, round {}", name_, message.sender, message.round);
+        });
         if (is_scaled_) {
             const Real squared = checked_squared_norm(decoded);
             decoded *= squared > 0 ? dot(x, decoded) / squared : 0;
@@ -71,12 +70,11 @@ public:
 
     bool erases(std::uint8_t& state, Random& random) const override {
         const DrawKey message = random.owner();
-        const auto [is_lost, next] =
-            call_noting([&] { return function_(Random(random), state).cast<std::pair<bool, std::uint8_t>>(); },
-                        [&] {
-                            return fmt::format("in the erasure model {} from node {} to node {}, round {}", name_,
-                                               message.sender, message.receiver, message.round);
-                        });
+        const auto call = [&] { return function_(Random(random), state).cast<std::pair<bool, std::uint8_t>>(); };
+        const auto [is_lost, next] = call_noting(call, [&] {
+            return fmt::format("in the erasure model {} from node {} to node {}, round {}", name_, message.sender,
+                               message.receiver, message.round);
+        });
         state = next;
         return is_lost;
     }
@@ -118,11 +116,11 @@ Component& add_python_compressor(Registry& registry, const Definition& definitio
 
 Component& add_python_aggregator(Registry& registry, const Definition& definition) {
     const auto make = [definition]<class Real>(Real, const Settings& settings) -> Aggregator<Real> {
-        return [function = definition.bind(settings), name = definition.name](const Aggregation<Real>& terms,
-                                                                              Vector<Real>& result) {
+        const py::object function = definition.bind(settings);
+        return [function, name = definition.name](const Aggregation<Real>& terms, Vector<Real>& result) {
             const std::size_t length = span_of(result).size();
-            const auto vectors = stack_rows<Real>(terms.vectors.size(), length,
-                                                  [&](std::size_t at) { return span_of(*terms.vectors[at]); });
+            const auto row = [&](std::size_t at) { return span_of(*terms.vectors[at]); };
+            const auto vectors = stack_rows<Real>(terms.vectors.size(), length, row);
             call_noting([&] { read_array(function(vectors, to_array(terms.weights)), length, "the result", result); },
                         [&] {
                             return fmt::format("in the aggregator {} at node {}, round {}", name, terms.node,

@@ -56,8 +56,8 @@ public:
             call(pass, used, seeds ? py::object(py::int_((*seeds)())) : py::none());
             if (pass.gradient == nullptr) continue;
             const Real weight = pass.weight * static_cast<Real>(used.size());
-            (part == 0 ? kernels<Real>().scale : kernels<Real>().add_scaled)(pass.gradient, weight, gradient_.data(),
-                                                                             this->dimension);
+            const auto accumulate = part == 0 ? kernels<Real>().scale : kernels<Real>().add_scaled;
+            accumulate(pass.gradient, weight, gradient_.data(), this->dimension);
         }
         if (pass.query != nullptr) std::copy_n(buffers_.data(), own.size(), own.begin());
     }
@@ -72,16 +72,14 @@ private:
             input_.load(pass.data, rows[at], features.mutable_data() + at * input_.shape.size());
             targets.mutable_data()[at] = pass.targets[rows[at]];
         }
-        const auto [mean_loss, correct] = call_noting(
-            [&] {
-                return learner.attr("run")(features, targets, pass.gradient != nullptr, seed)
-                    .template cast<std::pair<double, double>>();
-            },
-            [&] {
-                return pass.query == nullptr ? fmt::format("in the model {}, while it was measured", name_)
-                                             : fmt::format("in the model {} at node {}, round {}", name_,
-                                                           pass.query->node, pass.query->round);
-            });
+        const auto run_learner = [&] {
+            const py::object result = learner.attr("run")(features, targets, pass.gradient != nullptr, seed);
+            return result.cast<std::pair<double, double>>();
+        };
+        const auto [mean_loss, correct] = call_noting(run_learner, [&] {
+            if (pass.query == nullptr) return fmt::format("in the model {}, while it was measured", name_);
+            return fmt::format("in the model {} at node {}, round {}", name_, pass.query->node, pass.query->round);
+        });
         if (pass.score == nullptr) return;
         pass.score->loss += mean_loss * static_cast<double>(rows.size());
         pass.score->correct += correct;
@@ -103,16 +101,16 @@ Component& add_python_model(Registry& registry, const Definition& definition) {
     const Parameters own{
         {"buffers", type::choice({"local", "sent"}), "Whether buffers stay at each node, or go with its messages",
          R"("local")"},
-        {"threads", type::integer(1, 4096), "That PyTorch uses; the last bits of its sums depend on it", "1"}};
+        {"threads", type::integer(1, 4096), "Number of PyTorch threads; it affects the rounding of sums", "1"}};
     const bool classifies = !definition.option("regression").cast<bool>();
     const auto make = [definition, classifies]<class Real>(Real, const Settings& settings, std::size_t nodes,
                                                            RunContext& context) {
-        ProblemPtr<Real> problem =
-            make_data_problem<Real>(settings, classifies ? Loss::cross_entropy : Loss::squared, nodes, context,
-                                    [&](const Data<Real>& data, std::size_t outputs) {
-                                        return std::make_unique<PythonPredictor<Real>>(
-                                            definition, settings, context.seed(), data, classifies ? outputs : 0);
-                                    });
+        const auto make_predictor = [&](const Data<Real>& data, std::size_t outputs) {
+            const std::size_t classes = classifies ? outputs : 0;
+            return std::make_unique<PythonPredictor<Real>>(definition, settings, context.seed(), data, classes);
+        };
+        const Loss loss = classifies ? Loss::cross_entropy : Loss::squared;
+        ProblemPtr<Real> problem = make_data_problem<Real>(settings, loss, nodes, context, make_predictor);
         problem->sends_buffers = settings["buffers"].text() == "sent";
         return problem;
     };

@@ -45,9 +45,8 @@ public:
 
     /// Nothing is known of its data, so a pass over all of a node's counts as ten batches.
     [[nodiscard]] double evaluation_work(const EvaluationQuery& query) const override {
-        return query.loss || query.gradient_norm || query.accuracy
-                   ? 10 * Problem<Real>::evaluation_work({.gradient_norm = true})
-                   : 0;
+        const bool reads_data = query.loss || query.gradient_norm || query.accuracy;
+        return reads_data ? 10 * Problem<Real>::evaluation_work({.gradient_norm = true}) : 0;
     }
 
     Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query,
@@ -94,20 +93,19 @@ private:
             return this->takes_rows ? py::object(to_array(values)) : py::int_(values[0]);
         };
         Vector<double> losses;
-        call_noting(
-            [&] {
-                const py::tuple result =
-                    function_(models, one_or_all(nodes), queries[0].is_full ? py::none() : one_or_all(seeds));
-                read_array(result[0], rows, "the loss", losses);
-                Vector<Real> values;
-                read_array(result[1], rows * this->dimension, "the gradient", values);
-                std::ranges::copy(values, g);
-            },
-            [&] {
-                const std::string when = queries[0].round > 0 ? fmt::format(", round {}", queries[0].round) : "";
-                return fmt::format("in the objective {} of node {}{}{}", name_, nodes[0], rows > 1 ? " and others" : "",
-                                   when);
-            });
+        const auto call_function = [&] {
+            const py::object batches = queries[0].is_full ? py::none() : one_or_all(seeds);
+            const py::tuple result = function_(models, one_or_all(nodes), batches);
+            read_array(result[0], rows, "the loss", losses);
+            Vector<Real> values;
+            read_array(result[1], rows * this->dimension, "the gradient", values);
+            std::ranges::copy(values, g);
+        };
+        call_noting(call_function, [&] {
+            const char* others = rows > 1 ? " and others" : "";
+            const std::string when = queries[0].round > 0 ? fmt::format(", round {}", queries[0].round) : "";
+            return fmt::format("in the objective {} of node {}{}{}", name_, nodes[0], others, when);
+        });
         return losses;
     }
 

@@ -42,25 +42,24 @@ struct PythonAsyncPeer final : AsyncPeer<Real> {
 }  // namespace
 
 void declare_privacy(const py::object& sample, const Settings& settings, Setup& setup) {
-    setup.privacy.state_noise = PrivacyDesign{
-        sample.attr("releases").cast<std::size_t>(),
-        [sample](const Adjacency& adjacency) { return sample.attr("sensitivity")(adjacency).cast<Numbers>(); },
-        [sample](std::size_t step, std::size_t release) {
-            return sample.attr("noise_shape")(step, release).cast<double>();
-        },
-        sample.attr("needs_smoothness").cast<bool>(),
-        false,
-        sample.attr("gradients_per_round").cast<std::size_t>()};
-    if (setup.privacy.state_noise->releases == 0 || setup.privacy.state_noise->gradients == 0)
-        settings.fail("its `releases` and `gradients_per_round` must be at least 1");
-    setup.analysis.describe = [is_used = settings["privacy"] &&
-                                         !PrivacyTerms(settings["privacy"]).asks_for_sampling("poisson")](
-                                  const Conditions&, NamedValues& analysis) {
-        if (is_used)
-            analysis.note(
-                "Epsilon rests on the sensitivity that this algorithm declares, which is its author's to prove, "
-                "and on its sending nothing private but through privatize: on `average`, its start is private. "
-                "`hearsay audit` tests it.");
+    const auto sensitivity = [sample](const Adjacency& adjacency) {
+        return sample.attr("sensitivity")(adjacency).cast<Numbers>();
+    };
+    const auto noise_shape = [sample](std::size_t step, std::size_t release) {
+        return sample.attr("noise_shape")(step, release).cast<double>();
+    };
+    const auto releases = sample.attr("releases").cast<std::size_t>();
+    const bool needs_smoothness = sample.attr("needs_smoothness").cast<bool>();
+    const auto gradients = sample.attr("gradients_per_round").cast<std::size_t>();
+    if (releases == 0 || gradients == 0) settings.fail("its `releases` and `gradients_per_round` must be at least 1");
+    setup.privacy.state_noise = PrivacyDesign{releases, sensitivity, noise_shape, needs_smoothness, false, gradients};
+    const bool is_used = settings["privacy"] && !PrivacyTerms(settings["privacy"]).asks_for_sampling("poisson");
+    setup.analysis.describe = [is_used](const Conditions&, NamedValues& analysis) {
+        if (!is_used) return;
+        analysis.note(
+            "Epsilon rests on the sensitivity that this algorithm declares, which is its author's to prove, and on its "
+            "sending nothing private but through privatize: on `average`, its start is private. "
+            "`hearsay audit` tests it.");
     };
 }
 

@@ -62,32 +62,29 @@ private:
             nodes.push_back(row.round->node);
         }
         const bool is_cached = fresh.empty() && latest_->nodes == nodes;
-        const py::object x = is_cached ? latest_->x
-                                       : stack_rows<Real>(rows.size(), handle.dimension,
-                                                          [&](std::size_t at) { return span_of(rows[at].peer->x); });
+        const auto model = [&](std::size_t at) { return span_of(rows[at].peer->x); };
+        const py::object x = is_cached ? latest_->x : stack_rows<Real>(rows.size(), handle.dimension, model);
         handle.models = is_update ? py::handle() : py::handle(x);
         *latest_ = {nodes, x};
-        call_noting(
-            [&] {
-                if (!fresh.empty()) {
-                    const py::object attributes =
-                        table_.attr("start")(to_array(nodes)[py::cast(fresh)], x[py::cast(fresh)]);
-                    class_->require_memory_once(attributes, fresh.size());
-                }
-                const py::object next = table_.attr("call")(handler, class_->argument, to_array(nodes), x);
-                if (!is_update) return;
-                const GivenRows<Real> models(next, rows.size(), handle.dimension, "self.x");
-                for (std::size_t at = 0; at < rows.size(); ++at) models.copy(at, rows[at].peer->x);
-                latest_->x = models.array();
-                if (models.array().ndim() != 2) latest_->nodes.clear();
-            },
-            [&] {
-                constexpr std::size_t kNamed = 8;
-                const std::span named(nodes.data(), std::min(kNamed, nodes.size()));
-                return fmt::format("in {}.{} at node{} {}{}, round {}", class_->name, handler,
-                                   nodes.size() > 1 ? "s" : "", fmt::join(named, ", "),
-                                   nodes.size() > kNamed ? ", …" : "", rows[0].round->t);
-            });
+        const auto run_handler = [&] {
+            if (!fresh.empty()) {
+                const py::object attributes =
+                    table_.attr("start")(to_array(nodes)[py::cast(fresh)], x[py::cast(fresh)]);
+                class_->require_memory_once(attributes, fresh.size());
+            }
+            const py::object next = table_.attr("call")(handler, class_->argument, to_array(nodes), x);
+            if (!is_update) return;
+            const GivenRows<Real> models(next, rows.size(), handle.dimension, "self.x");
+            for (std::size_t at = 0; at < rows.size(); ++at) models.copy(at, rows[at].peer->x);
+            latest_->x = models.array();
+            if (models.array().ndim() != 2) latest_->nodes.clear();
+        };
+        call_noting(run_handler, [&] {
+            constexpr std::size_t kNamed = 8;
+            const std::span named(nodes.data(), std::min(kNamed, nodes.size()));
+            return fmt::format("in {}.{} at node{} {}{}, round {}", class_->name, handler, nodes.size() > 1 ? "s" : "",
+                               fmt::join(named, ", "), nodes.size() > kNamed ? ", …" : "", rows[0].round->t);
+        });
     }
 
     std::shared_ptr<NodeClass<RowsHandle>> class_;

@@ -7,9 +7,9 @@ namespace hearsay {
 namespace {
 
 /// The package's Caches.
-py::object describe_caches(const Packets& packets, const SchemeContext& ground) {
+py::object describe_caches(const Packets& packets, const SchemeContext& context) {
     using Pair = std::pair<std::uint32_t, std::uint32_t>;
-    const std::size_t users = ground.placement.users();
+    const std::size_t users = context.placement.users();
     std::vector<std::vector<std::uint32_t>> held(users);
     std::vector<std::vector<std::vector<Pair>>> coded(users);
     for (std::uint32_t user = 0; user < users; ++user) {
@@ -21,7 +21,7 @@ py::object describe_caches(const Packets& packets, const SchemeContext& ground) 
             for (const Term& term : entry) terms.emplace_back(term.file, term.packet);
         }
     }
-    return py::module_::import("hearsay._schemes").attr("describe_caches")(ground.files, packets.count(), held, coded);
+    return py::module_::import("hearsay._schemes").attr("describe_caches")(context.files, packets.count(), held, coded);
 }
 
 std::optional<Broadcast> read_messages(const py::object& messages) {
@@ -37,16 +37,16 @@ std::optional<Broadcast> read_messages(const py::object& messages) {
 }  // namespace
 
 Component& add_python_scheme(Registry& registry, const Definition& definition) {
-    const auto make = [definition](const Settings& settings, const SchemeContext& ground) {
-        const auto caches = std::make_shared<py::object>();  // a scheme meets one cutting of the files
-        return Scheme{[function = definition.bind(settings), name = definition.name, caches, &ground](
-                          const Packets& packets, const Demands& demands) {
-            if (!*caches) *caches = describe_caches(packets, ground);
-            return call_noting([&] { return read_messages(function(demands, *caches)); },
-                               [&] {
-                                   return fmt::format("in the scheme {}, for the demands {:.400}", name,
-                                                      fmt::format("{}", demands));
-                               });
+    const auto make = [definition](const Settings& settings, const SchemeContext& context) {
+        const auto caches = std::make_shared<py::object>();  // the packets are the same in every call
+        const py::object function = definition.bind(settings);
+        const std::string& name = definition.name;
+        return Scheme{[function, name, caches, &context](const Packets& packets, const Demands& demands) {
+            if (!*caches) *caches = describe_caches(packets, context);
+            const auto call = [&] { return read_messages(function(demands, *caches)); };
+            return call_noting(call, [&] {
+                return fmt::format("in the scheme {}, for the demands {:.400}", name, fmt::format("{}", demands));
+            });
         }};
     };
     return registry.add(kScheme, definition.name.c_str(), definition.description.c_str(), definition.parameters, make);

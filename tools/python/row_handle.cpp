@@ -16,10 +16,19 @@ py::object with_rows(RowsHandle& handle, Act act) {
     throw py::value_error("a round can be used only inside the handler that is given it");
 }
 
-/// What is the same for all rows: read(round) of the first.
-template <class Read>
-py::object from_first(RowsHandle& handle, Read read) {
-    return with_rows(handle, [&](auto rows) { return py::cast(read(*rows[0].round)); });
+/// Makes a Python method of act(rows, arguments...).
+template <class... Arguments, class Act>
+auto rows_method(Act act) {
+    return [act](RowsHandle& handle, Arguments... given) {
+        return with_rows(handle, [&](auto rows) { return act(rows, given...); });
+    };
+}
+
+/// Makes a Python method of read(round, arguments...), whose result is the same for all rows.
+template <class... Arguments, class Read>
+auto shared_method(Read read) {
+    return rows_method<Arguments...>(
+        [read](auto rows, auto&... given) { return py::cast(read(*rows[0].round, given...)); });
 }
 
 /// read(round, row) is a number for each node. A column broadcasts against the models.
@@ -28,6 +37,13 @@ py::array_t<double> column_of(Rows<Real> rows, Read read) {
     py::array_t<double> column = make_table<double>(rows.size(), 1);
     for (std::size_t at = 0; at < rows.size(); ++at) column.mutable_data()[at] = read(*rows[at].round, at);
     return column;
+}
+
+/// Makes a Python method of read(round), which is a number for each node.
+template <class Read>
+auto column_method(Read read) {
+    return rows_method(
+        [read](auto rows) { return column_of(rows, [&](auto& round, std::size_t) { return read(round); }); });
 }
 
 /// read(round, row) is a vector of this length for each node.
@@ -109,67 +125,68 @@ py::object write_rows(Rows<Real> rows, Write write) {
 
 template <class Real>
 py::object read_back(Rows<Real> rows, std::size_t part) {
-    const auto sound = std::ranges::find(rows, false, &Row<Real>::has_diverged);
-    if (sound == rows.end()) throw NotFinite();
-    const Vector<Real> undefined = Vector<Real>::Constant(sound->round->sent(part).size(), NAN);
+    const auto finite = std::ranges::find(rows, false, &Row<Real>::has_diverged);
+    if (finite == rows.end()) throw NotFinite();
+    const Vector<Real> undefined = Vector<Real>::Constant(finite->round->sent(part).size(), NAN);
     return table_of(rows, span_of(undefined).size(), [&](Round<Real>& round, std::size_t at) -> const Vector<Real>& {
         return rows[at].has_diverged ? undefined : round.sent(part);
     });
 }
 
+py::object send_rows(RowsHandle& handle, const py::object& values, const CompressorHandle* compressor) {
+    return with_rows(handle, [&]<class Real>(Rows<Real> rows) {
+        GivenRows<Real> given(values, rows.size(), std::nullopt, "what is sent");
+        return write_rows(rows, [&](Round<Real>& round, std::size_t at) {
+            send_values(round, values.is(handle.models) ? rows[at].peer->x : given[at], compressor);
+        });
+    });
+}
+
+py::object losses_of_rows(RowsHandle& handle, const py::object& x) {
+    return with_rows(handle, [&]<class Real>(Rows<Real> rows) {
+        GivenRows<Real> given(x, rows.size(), handle.dimension, "x");
+        return column_of(rows, [&](Round<Real>& round, std::size_t at) { return round.loss(given[at]); });
+    });
+}
+
+py::object aggregate_rows(RowsHandle& handle, const AggregatorHandle& how, const py::object& own, std::size_t part) {
+    const auto aggregate = [&](auto& round, auto& row) -> auto& {
+        return round.aggregate(how.for_step(round), row, part);
+    };
+    return map_rows(handle, own, std::nullopt, aggregate);
+}
+
+py::object privatize_rows(RowsHandle& handle, const py::object& values, std::optional<std::size_t> part) {
+    const auto privatize = [&](auto& round, auto& row) -> auto& {
+        round.privatize(row, part);
+        return row;
+    };
+    return map_rows(handle, values, handle.dimension, privatize);
+}
+
 void bind_row_messages(py::class_<RowsHandle>& rows_class) {
+    const auto send_scalar = [](auto rows, const py::object& values) {
+        const GivenRows<double> given(values, rows.size(), 1, "what is sent");
+        return write_rows(rows, [&](auto& round, std::size_t at) { round.send(given.data()[at]); });
+    };
+    const auto sent = [](auto rows, std::size_t part) { return read_back(rows, part); };
+    const auto set_exchanges = [](auto rows, std::int64_t count) {
+        return write_rows(rows, [&](auto& round, std::size_t) { round.set_exchanges(count); });
+    };
+    const auto collect_scalar = [](auto rows, const py::object& own, std::size_t part) {
+        const GivenRows<double> given(own, rows.size(), 1, "own");
+        return column_of(rows, [&](auto& round, std::size_t at) { return round.collect(given.data()[at], part); });
+    };
     const auto part = py::arg("part") = 0;
-    rows_class
-        .def(
-            "send",
-            [](RowsHandle& h, const py::object& values, const CompressorHandle* compressor) {
-                with_rows(h, [&]<class Real>(Rows<Real> rows) {
-                    GivenRows<Real> given(values, rows.size(), std::nullopt, "what is sent");
-                    return write_rows(rows, [&](Round<Real>& round, std::size_t at) {
-                        send_values(round, values.is(h.models) ? rows[at].peer->x : given[at], compressor);
-                    });
-                });
-            },
-            py::arg("values"), py::arg("compressor") = nullptr)
-        .def("send_scalar",
-             [](RowsHandle& h, const py::object& values) {
-                 with_rows(h, [&](auto rows) {
-                     const GivenRows<double> given(values, rows.size(), 1, "what is sent");
-                     return write_rows(rows, [&](auto& round, std::size_t at) { round.send(given.data()[at]); });
-                 });
-             })
-        .def(
-            "sent",
-            [](RowsHandle& h, std::size_t at) { return with_rows(h, [&](auto rows) { return read_back(rows, at); }); },
-            part)
-        .def("set_exchanges",
-             [](RowsHandle& h, std::int64_t count) {
-                 with_rows(h, [&](auto rows) {
-                     return write_rows(rows, [&](auto& round, std::size_t) { round.set_exchanges(count); });
-                 });
-             })
+    rows_class.def("send", send_rows, py::arg("values"), py::arg("compressor") = nullptr)
+        .def("send_scalar", rows_method<const py::object&>(send_scalar))
+        .def("sent", rows_method<std::size_t>(sent), part)
+        .def("set_exchanges", rows_method<std::int64_t>(set_exchanges))
         .def("mix", sum_rows<true>, py::arg("own"), part)
         .def("disagreement", disagreement_of_rows, py::arg("own"), part)
         .def("collect", sum_rows<false>, py::arg("own"), part)
-        .def(
-            "aggregate",
-            [](RowsHandle& h, const AggregatorHandle& how, const py::object& own, std::size_t at) {
-                return map_rows(
-                    h, own, std::nullopt, [&](auto& round, auto& row) -> auto& {
-                        return round.aggregate(how.for_step(round), row, at);
-                    });
-            },
-            py::arg("aggregator"), py::arg("own"), part)
-        .def(
-            "collect_scalar",
-            [](RowsHandle& h, const py::object& own, std::size_t of_part) {
-                return with_rows(h, [&](auto rows) {
-                    const GivenRows<double> given(own, rows.size(), 1, "own");
-                    return column_of(
-                        rows, [&](auto& round, std::size_t at) { return round.collect(given.data()[at], of_part); });
-                });
-            },
-            py::arg("own"), part);
+        .def("aggregate", aggregate_rows, py::arg("aggregator"), py::arg("own"), part)
+        .def("collect_scalar", rows_method<const py::object&, std::size_t>(collect_scalar), py::arg("own"), part);
 }
 
 }  // namespace
@@ -177,62 +194,24 @@ void bind_row_messages(py::class_<RowsHandle>& rows_class) {
 void bind_rows(py::module_& module) {
     py::class_<RowsHandle> rows_class(module, "Rows");
     bind_row_messages(rows_class);
-    rows_class
-        .def_property_readonly("t", [](RowsHandle& h) { return from_first(h, [](auto& round) { return round.t; }); })
-        .def_property_readonly("exchange",
-                               [](RowsHandle& h) { return from_first(h, [](auto& round) { return round.exchange; }); })
-        .def("at",
-             [](RowsHandle& h, const Schedule& schedule) {
-                 return from_first(h, [&](auto& round) { return round.at(schedule); });
-             })
-        .def(
-            "shared_random",
-            [](RowsHandle& h, std::uint32_t tag) {
-                return from_first(h, [&](auto& round) { return round.shared_random(tag); });
-            },
-            py::arg("tag") = 0)
-        .def("random",
-             [](RowsHandle& h) {
-                 return with_rows(h, [](auto rows) {
-                     py::list streams;
-                     for (const auto& row : rows) streams.append(row.round->random());
-                     return streams;
-                 });
-             })
-        .def_property_readonly("seconds",
-                               [](RowsHandle& h) {
-                                   return with_rows(h, [](auto rows) {
-                                       return column_of(rows,
-                                                        [](auto& round, std::size_t) { return round.now.seconds(); });
-                                   });
-                               })
-        .def_property_readonly("own_weight",
-                               [](RowsHandle& h) {
-                                   return with_rows(h, [](auto rows) {
-                                       return column_of(rows,
-                                                        [](auto& round, std::size_t) { return round.own_weight; });
-                                   });
-                               })
+    const auto shared_random = [](auto& round, std::uint32_t tag) { return round.shared_random(tag); };
+    const auto random = [](auto rows) {
+        py::list streams;
+        for (const auto& row : rows) streams.append(row.round->random());
+        return streams;
+    };
+    rows_class.def_property_readonly("t", shared_method([](auto& round) { return round.t; }))
+        .def_property_readonly("exchange", shared_method([](auto& round) { return round.exchange; }))
+        .def("at", shared_method<const Schedule&>([](auto& round, auto& schedule) { return round.at(schedule); }))
+        .def("shared_random", shared_method<std::uint32_t>(shared_random), py::arg("tag") = 0)
+        .def("random", rows_method(random))
+        .def_property_readonly("seconds", column_method([](auto& round) { return round.now.seconds(); }))
+        .def_property_readonly("own_weight", column_method([](auto& round) { return round.own_weight; }))
         .def("gradient", take_gradients<Batch::fresh>)
         .def("gradient_again", take_gradients<Batch::last>)
         .def("full_gradient", take_gradients<Batch::full>)
-        .def("loss",
-             [](RowsHandle& h, const py::object& x) {
-                 return with_rows(h, [&]<class Real>(Rows<Real> rows) {
-                     GivenRows<Real> given(x, rows.size(), h.dimension, "x");
-                     return column_of(rows, [&](Round<Real>& round, std::size_t at) { return round.loss(given[at]); });
-                 });
-             })
-        .def(
-            "privatize",
-            [](RowsHandle& h, const py::object& values, std::optional<std::size_t> at) {
-                return map_rows(
-                    h, values, h.dimension, [&](auto& round, auto& row) -> auto& {
-                        round.privatize(row, at);
-                        return row;
-                    });
-            },
-            py::arg("values"), py::arg("part") = py::none());
+        .def("loss", losses_of_rows)
+        .def("privatize", privatize_rows, py::arg("values"), py::arg("part") = py::none());
 }
 
 }  // namespace hearsay

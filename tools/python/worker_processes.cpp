@@ -2,9 +2,9 @@
 
 #include <sys/prctl.h>
 
+#include "sim/base/error.hpp"
 #include "sim/base/interruption.hpp"
 #include "tools/python/bridge.hpp"
-#include "tools/runner/run.hpp"
 
 namespace hearsay {
 

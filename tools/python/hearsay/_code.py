@@ -117,10 +117,5 @@ def read_code(members: list[Any], home: SourceModule | None) -> Code:
     is_in_package = home.root != home.file.parent
     word = home.import_word or (home.module if is_in_package else os.path.relpath(home.file))
     module = home.place if home.is_main else home.module
-    return Code(
-        hash_code(members, files.values(), read_on_import(list(files.values()))),
-        module,
-        word,
-        texts,
-        _describe_environment(),
-    )
+    code_hash = hash_code(members, files.values(), read_on_import(list(files.values())))
+    return Code(code_hash, module, word, texts, _describe_environment())

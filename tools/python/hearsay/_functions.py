@@ -55,19 +55,9 @@ def decorate(
         def bind(values: dict[str, Any]) -> Call:
             return partial(check() if isinstance(check, type) else check, function.bind(values))
 
-        define(
-            Definition(
-                kind,
-                own_name,
-                form or kind,
-                target,
-                function.parameters,
-                function.members,
-                bind,
-                options,
-                caveat.format(own_name),
-            )
-        )
+        parameters, members = function.parameters, function.members
+        own_caveat = caveat.format(own_name)
+        define(Definition(kind, own_name, form or kind, target, parameters, members, bind, options, own_caveat))
         return target
 
     return cast(Decorator, register(name) if callable(name) else register)
@@ -212,9 +202,8 @@ class _RowWiseObjective:
         if is_checked:
             together = np.ravel(losses)[-1:], np.array(gradients[-1:])
             with explaining_difference("objective", nodes[-1]):
-                for what, first, second in zip(
-                    ("loss", "gradient"), together, _call_objective(function, *alone), strict=True
-                ):
+                separately = _call_objective(function, *alone)
+                for what, first, second in zip(("loss", "gradient"), together, separately, strict=True):
                     require_close(first, second, f"its {what}")
         return losses, gradients
 
@@ -230,14 +219,8 @@ def objective(
     first = np.ravel(start).astype(float)
     if first.size == 0:
         raise ValueError("start must have at least one value")
-    return decorate(
-        name,
-        "problem",
-        ["x: any", "node: any", "seed: any"],
-        _RowWiseObjective if row_wise else _call_objective,
-        form="objective",
-        reserved=["shares", "start", "optimum"],
-        start=first,
-        accuracy=accuracy,
-        row_wise=row_wise,
-    )
+    inputs = ["x: any", "node: any", "seed: any"]
+    check: Call | type = _RowWiseObjective if row_wise else _call_objective
+    reserved = ["shares", "start", "optimum"]
+    options: dict[str, Any] = {"start": first, "accuracy": accuracy, "row_wise": row_wise}
+    return decorate(name, "problem", inputs, check, form="objective", reserved=reserved, **options)

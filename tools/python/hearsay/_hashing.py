@@ -69,8 +69,10 @@ class _Hasher:
             return self.add_bytes(b"again %d" % self._seen[id(value)][0])
         if not isinstance(value, tuple):  # whether equal tuples are one object is the compiler's choice
             self._seen[id(value)] = len(self._seen), value
-        if isinstance(value, types.FunctionType | type) and _is_user_code(value, module):
-            self._add_class(value) if isinstance(value, type) else self._add_function(value)
+        if isinstance(value, type) and _is_user_code(value, module):
+            self._add_class(value)
+        elif isinstance(value, types.FunctionType) and _is_user_code(value, module):
+            self._add_function(value)
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
             self.add_bytes(repr(value.shape).encode() + value.tobytes())
         else:

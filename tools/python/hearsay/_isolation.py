@@ -94,9 +94,7 @@ class Isolation:
     def _watch(self, kind: str, name: str) -> _ReachableState:
         definition = definitions[kind, name]
         objects, variables = find_state([*definition.members, *definition.options.values()])
-        found: dict[object, Snapshot] = {}
-        for space, variable in variables:
-            found[id(space), variable] = Variable(space, variable)
+        found: dict[object, Snapshot] = {(id(space), key): Variable(space, key) for space, key in variables}
         for value in objects:
             found |= snapshots_of(value)
             if isinstance(value, type):

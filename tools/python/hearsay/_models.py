@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -15,21 +15,9 @@ from hearsay._algorithms import Vector
 from hearsay._functions import Call, Decorator, Name, as_pair, decorate
 from hearsay._problems import row_shape
 
-# The keys that every problem with data has, and those that generic code looks for.
-_TAKEN = (
-    "data",
-    "test_data",
-    "partition",
-    "batch",
-    "l2",
-    "regularizer",
-    "unit_norm",
-    "shares",
-    "start",
-    "buffers",
-    "threads",
-    "optimum",
-)
+# A model's own parameters cannot have the names of these scenario keys.
+_DATA_KEYS = ("data", "test_data", "partition", "batch", "l2", "regularizer", "unit_norm", "shares", "start")
+_RESERVED_KEYS = (*_DATA_KEYS, "buffers", "threads", "optimum")
 
 
 @dataclass(frozen=True)
@@ -110,10 +98,8 @@ def _build(
         with _torch.seeded(random.below(2**31), _torch.every_gpu()):
             built = function(data)
             if _torch.is_module(built):
-                # The function may give the same module every time.
-                return _torch.TorchLearner(
-                    _torch.copy_module(built), data.shape, classes, dtype, threads, loss, predict
-                )
+                module = _torch.copy_module(built)  # the function may give the same module every time
+                return _torch.TorchLearner(module, data.shape, classes, dtype, threads, loss, predict)
     else:
         built = function(data)
     if not isinstance(built, Loss):
@@ -136,14 +122,6 @@ def model(
     DataShape first. loss(outputs, labels) is a module's mean loss: by default cross-entropy, or in a `regression` half
     the squared error. predict(outputs) is each row's class: by default the one with the highest score.
     """
-    return decorate(
-        name,
-        "problem",
-        ["data"],
-        partial(_build, loss, predict),
-        form="model",
-        reserved=_TAKEN,
-        regression=regression,
-        loss=loss,
-        predict=predict,
-    )
+    build = partial(_build, loss, predict)
+    options: dict[str, Any] = {"regression": regression, "loss": loss, "predict": predict}
+    return decorate(name, "problem", ["data"], build, form="model", reserved=_RESERVED_KEYS, **options)

@@ -39,11 +39,8 @@ def _describe_run(entry: dict[str, Any]) -> dict[str, Any]:
     """The cells that say which run a row is from, and how far it can be trusted."""
     remarks = [entry[key] for key in ("reason", "shortfall") if key in entry] + entry.get("cautions", [])
     names = {"run": entry["id"], "variant": entry["variant"], "seed": entry["seed"]}
-    return (
-        names
-        | _as_cells(entry["parameters"] | entry.get("tuned", {}))
-        | {"status": entry["status"], "remarks": "; ".join(remarks)}
-    )
+    parameters = _as_cells(entry["parameters"] | entry.get("tuned", {}))
+    return names | parameters | {"status": entry["status"], "remarks": "; ".join(remarks)}
 
 
 class Run:
@@ -97,12 +94,9 @@ class Results:
         tables = []
         for run in self.runs:
             rounds = run.curves["rounds"]
-            swept = _as_cells(run.parameters)
-            labels = {"run": run.id, "variant": run.variant, "seed": run.seed}
-            tables.append(
-                {key: np.full(len(rounds), value) for key, value in {**labels, "round": rounds, **swept}.items()}
-                | run.curves
-            )
+            labels = {"run": run.id, "variant": run.variant, "seed": run.seed, "round": rounds}
+            labels |= _as_cells(run.parameters)
+            tables.append({key: np.full(len(rounds), value) for key, value in labels.items()} | run.curves)
         names = dict.fromkeys(name for table in tables for name in table)
         return {
             name: np.concatenate([table.get(name, np.full(len(table["run"]), np.nan)) for table in tables])

@@ -65,15 +65,13 @@ class Recording:
         member = getattr(self._rows, name)
 
         def keep(arguments: list[Any] | None, result: Any) -> Any:
-            self.log.append(
-                (name, arguments, copy.copy(result) if name in _SAME_FOR_ALL else _row_of(result, self.row))
-            )
+            kept = copy.copy(result) if name in _SAME_FOR_ALL else _row_of(result, self.row)
+            self.log.append((name, arguments, kept))
             return result
 
         def call(*arguments: Any, **named: Any) -> Any:
-            return keep(
-                [_row_of(value, self.row) for value in (*arguments, *named.values())], member(*arguments, **named)
-            )
+            given = [_row_of(value, self.row) for value in (*arguments, *named.values())]
+            return keep(given, member(*arguments, **named))
 
         return call if callable(member) else keep(None, member)
 

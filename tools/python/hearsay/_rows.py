@@ -91,9 +91,8 @@ class StateTable:
         alone = {name: array[row : row + 1].copy() for name, array in state.items()}
         recording = Recording(rows, row)
         after = self._run(handler, recording, state)
-        require_row_wise(
-            recording, {name: after[name] for name in state}, lambda replay: self._run(handler, replay, alone)
-        )
+        together = {name: after[name] for name in state}
+        require_row_wise(recording, together, lambda replay: self._run(handler, replay, alone))
         return after
 
     @staticmethod

@@ -136,8 +136,7 @@ def open_problem(source: Scenario | Run, *, set: Mapping[str, Any] | None = None
     """The problem of a run, or of a scenario's first run."""
     request = Request(source._folder / "scenario.json" if isinstance(source, Run) else source, set)
     if isinstance(source, Run):
-        request.memory |= {
-            f"memory:{file.name}": file.read_bytes() for file in source._folder.parents[1].glob("inputs/*")
-        }
+        stored = source._folder.parents[1].glob("inputs/*")
+        request.memory |= {f"memory:{file.name}": file.read_bytes() for file in stored}
     with restoring_torch_threads(), isolated_runs():
         return Problem(*_core.open_problem(request))

@@ -24,9 +24,8 @@ def is_module(value: object) -> bool:
 def copy_module(module: Any) -> Any:
     """deepcopy alone refuses the computed weights that weight_norm leaves in a module."""
     held = [value for part in module.modules() for value in vars(part).values()]
-    return copy.deepcopy(
-        module, {id(value): value.detach() for value in held if torch.is_tensor(value) and not value.is_leaf}
-    )
+    computed = {id(value): value.detach() for value in held if torch.is_tensor(value) and not value.is_leaf}
+    return copy.deepcopy(module, computed)
 
 
 def every_gpu() -> list[Any]:

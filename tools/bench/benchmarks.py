@@ -8,85 +8,55 @@ from functools import partial
 from pathlib import Path
 
 import numpy_peers
+import workloads
 from backbones import Backbone
 from growth_benchmarks import growth, memory, scripted_faults, shared_routes
 from python_benchmarks import python, python_model, python_rows, python_sweep
-from table import compare_rates, compare_steps, limit, row
+from table import compare, compare_rates, compare_steps, limit
 from timing import Cost, Scenario, Simulator, best_rate, measure, seconds_per_round
-from workloads import (
-    FASHION,
-    array_scenario,
-    caching_scenario,
-    choco_scenario,
-    dna_dp_scenario,
-    gossip_scenario,
-    lenet_scenario,
-    regression_scenario,
-    small_scenario,
-)
 
 SCHEDULERS = ("PriorityQueue", "Heap", "Map")
 
 
 def hold(hearsay: Simulator, scale: int) -> None:
     for pending, target in ((10**3 * scale, 1.2), (10**5 * scale, 3), (10**6 * scale, 6)):
-        peer, name = max(
-            (best_rate("build/ns3_peer", "hold", name, pending, 2 * 10**6, tries=2), name) for name in SCHEDULERS
-        )
-        compare_rates(
-            f"Hold model, {pending:,} pending",
-            best_rate("build/hold_model", pending, 10**7),
-            f"ns-3 {name}",
-            peer,
-            target,
-        )
+        rates = [(best_rate("build/ns3_peer", "hold", name, pending, 2 * 10**6, tries=2), name) for name in SCHEDULERS]
+        peer, name = max(rates)
+        own = best_rate("build/hold_model", pending, 10**7)
+        compare_rates(f"Hold model, {pending:,} pending", own, f"ns-3 {name}", peer, target)
     large, small = (measure("build/hold_model", pending, 10**7).peak_bytes for pending in (10**6 * scale, 1))
     limit("Memory of a pending event", (large - small) / 1e6 / scale, 48, "B")
 
 
 def dimix(hearsay: Simulator, scale: int) -> None:
     nodes = 20 * scale
-    own = hearsay.seconds_per_round(FASHION, 6000 // scale, "--set", f"network.topology.nodes={nodes}") / nodes
-    compare_steps(
-        "DIMIX node step, Fashion-MNIST",
-        own,
-        "NumPy, batched",
-        seconds_per_round(numpy_peers.dimix_softmax(nodes)) / nodes,
-        4.5,
-    )
+    size = ("--set", f"network.topology.nodes={nodes}")
+    own = hearsay.seconds_per_round(workloads.FASHION, 6000 // scale, *size) / nodes
+    peer = seconds_per_round(numpy_peers.dimix_softmax(nodes)) / nodes
+    compare_steps("DIMIX node step, Fashion-MNIST", own, "NumPy, batched", peer, 4.5)
 
 
 def regression(hearsay: Simulator, scale: int) -> None:
     nodes = 20 * scale
-    scenario = regression_scenario(nodes)
+    scenario = workloads.regression_scenario(nodes)
     own = hearsay.seconds_per_round(scenario, 150_000 // scale) / nodes
-    compare_steps(
-        "DIMIX node step, regression of Figure 4.3",
-        own,
-        "NumPy, batched",
-        seconds_per_round(numpy_peers.dimix_regression(nodes)) / nodes,
-        3,
-    )
+    peer = seconds_per_round(numpy_peers.dimix_regression(nodes)) / nodes
+    compare_steps("DIMIX node step, regression of Figure 4.3", own, "NumPy, batched", peer, 3)
 
 
 def choco(hearsay: Simulator, scale: int) -> None:
     nodes = 100 * scale
     rows, labels = numpy_peers.a9a_like()
-    scenario = choco_scenario(hearsay.folder, rows, labels, nodes)
+    scenario = workloads.choco_scenario(hearsay.folder, rows, labels, nodes)
     own = hearsay.seconds_per_round(scenario, 10_000 // scale) / nodes
-    compare_steps(
-        "CHOCO-SGD node step, a9a's shape",
-        own,
-        "NumPy, batched",
-        seconds_per_round(numpy_peers.choco(rows, labels, nodes)) / nodes,
-        4,
-    )
+    peer = seconds_per_round(numpy_peers.choco(rows, labels, nodes)) / nodes
+    compare_steps("CHOCO-SGD node step, a9a's shape", own, "NumPy, batched", peer, 4)
 
 
 def beer(hearsay: Simulator, scale: int) -> None:
     nodes = 100 * scale
     rows, labels = numpy_peers.a9a_like()
-    scenario = choco_scenario(hearsay.folder, rows, labels, nodes)
+    scenario = workloads.choco_scenario(hearsay.folder, rows, labels, nodes)
     scenario["algorithm"] |= {"type": "beer", "step": 0.05}
     own = hearsay.seconds_per_round(scenario, 10_000 // scale) / nodes
     peer = seconds_per_round(numpy_peers.motef(rows, labels, nodes, is_beer=True)) / nodes
@@ -95,7 +65,7 @@ def beer(hearsay: Simulator, scale: int) -> None:
 
 def fedadam(hearsay: Simulator, scale: int) -> None:
     clients = 20 * scale
-    scenario = FASHION | {
+    scenario = workloads.FASHION | {
         "network": {"topology": {"type": "server", "clients": clients}},
         "algorithm": {"type": "fedavg", "step": 0.05, "local_steps": 5, "server": {"type": "adam", "step": 0.01}},
     }
@@ -108,7 +78,7 @@ def lenet(hearsay: Simulator, scale: int) -> None:
     import torch_peers
 
     nodes = 20 * scale
-    scenario = lenet_scenario(hearsay.folder, nodes)
+    scenario = workloads.lenet_scenario(hearsay.folder, nodes)
     one, two = (hearsay.seconds_per_round(scenario, 300 // scale, threads=threads) / nodes for threads in (1, 2))
     forms = {
         "node by node": torch_peers.node_by_node(),
@@ -122,18 +92,12 @@ def lenet(hearsay: Simulator, scale: int) -> None:
 
 def dna_dp(hearsay: Simulator, scale: int) -> None:
     nodes = 10 * scale
-    scenario = dna_dp_scenario(scale)
+    scenario = workloads.dna_dp_scenario(scale)
     runs = 20 // scale
     own = (hearsay.run(scenario | {"repeats": runs + 1}).seconds - hearsay.run(scenario).seconds) / runs
     peer = 100 * seconds_per_round(numpy_peers.dna_dp(nodes))
-    row(
-        "DNA-DP, a run of 100 rounds",
-        f"{own * 1e3:.3g} ms",
-        f"NumPy, batched: {peer * 1e3:.3g} ms",
-        f"{peer / own:.2f}×",
-        "4×",
-        peer / own >= 4,
-    )
+    times = f"{own * 1e3:.3g} ms", f"NumPy, batched: {peer * 1e3:.3g} ms"
+    compare("DNA-DP, a run of 100 rounds", *times, peer / own, 4)
 
 
 def clipping(hearsay: Simulator, scale: int) -> None:
@@ -171,17 +135,12 @@ def gossip(hearsay: Simulator, scale: int) -> None:
         (10**4 * scale, "links", "PointToPoint", 50),
         (10**5 * scale, "bare", "bare events", 3),
     ):
-        own = 8 * nodes / hearsay.seconds_per_round(gossip_scenario(nodes, work == "bare"), max(3 * 10**6 // nodes, 5))
-        peer = max(
-            best_rate("build/ns3_peer", work, scheduler, nodes, max(5 // scale, 2), tries=1) for scheduler in SCHEDULERS
-        )
-        compare_rates(
-            f"Gossip messages, {nodes:,} nodes, {'jitter' if work == 'bare' else 'links'}",
-            own,
-            f"ns-3 {name}",
-            peer,
-            target,
-        )
+        scenario = workloads.gossip_scenario(nodes, work == "bare")
+        own = 8 * nodes / hearsay.seconds_per_round(scenario, max(3 * 10**6 // nodes, 5))
+        rounds = max(5 // scale, 2)
+        peer = max(best_rate("build/ns3_peer", work, scheduler, nodes, rounds, tries=1) for scheduler in SCHEDULERS)
+        delays = "jitter" if work == "bare" else "links"
+        compare_rates(f"Gossip messages, {nodes:,} nodes, {delays}", own, f"ns-3 {name}", peer, target)
 
 
 def routed(hearsay: Simulator, scale: int) -> None:
@@ -197,62 +156,56 @@ def routed(hearsay: Simulator, scale: int) -> None:
 
 def million(hearsay: Simulator, scale: int) -> None:
     nodes = 10**6 * scale
-    cost = hearsay.run(gossip_scenario(nodes, True) | {"stop": {"rounds": 3}, "record": {}}, tries=1)
+    cost = hearsay.run(workloads.gossip_scenario(nodes, True) | {"stop": {"rounds": 3}, "record": {}}, tries=1)
     limit(f"Peak memory of a node among {nodes:,}", cost.peak_bytes / nodes, 500 if scale == 10 else 1024, "B")
 
 
+def record_trace(hearsay: Simulator, scenario: Scenario, rounds: int) -> tuple[Path, int]:
+    """The trace file, and the number of its events."""
+    run = json.loads(hearsay.run(scenario | {"stop": {"rounds": rounds}}, "--trace", tries=1).output)["runs"][0]
+    return hearsay.out / run["trace"], run["events"]
+
+
 def tracing(hearsay: Simulator, scale: int) -> None:
-    scenario = gossip_scenario(10**4 * scale, False)
+    scenario = workloads.gossip_scenario(10**4 * scale, False)
     plain, traced = (hearsay.seconds_per_round(scenario, 300 // scale, *options) for options in ((), ("--trace",)))
     limit("Time that tracing adds to gossip over links", 100 * (traced / plain - 1), 35, "%")
-    run = json.loads(hearsay.run(scenario | {"stop": {"rounds": 50}}, "--trace", tries=1).output)["runs"][0]
-    limit("An event on disk", (hearsay.out / run["trace"]).stat().st_size / run["events"], 16, "B")
+    file, events = record_trace(hearsay, scenario, 50)
+    limit("An event on disk", file.stat().st_size / events, 16, "B")
 
 
 def large_trace(hearsay: Simulator, scale: int) -> None:
-    scenario = gossip_scenario(10**4, True)
-    probe = json.loads(hearsay.run(scenario | {"stop": {"rounds": 20}}, "--trace", tries=1).output)["runs"][0]
-    rounds = int(20 * 1.4e9 / (hearsay.out / probe["trace"]).stat().st_size)
+    scenario = workloads.gossip_scenario(10**4, True)
+    probe, _ = record_trace(hearsay, scenario, 20)
+    rounds = int(20 * 1.4e9 / probe.stat().st_size)
     traces = []
     for name, extra in (("a", 0), ("b", 1)):
-        run = json.loads(hearsay.run(scenario | {"stop": {"rounds": rounds + extra}}, "--trace", tries=1).output)[
-            "runs"
-        ][0]
-        traces.append((hearsay.out / run["trace"]).rename(hearsay.folder / f"{name}.trace"))
+        file, _ = record_trace(hearsay, scenario, rounds + extra)
+        traces.append(file.rename(hearsay.folder / f"{name}.trace"))
     trace = partial(measure, "build/hearsay", "trace")
     size = f"{traces[0].stat().st_size / 1e9:.1f} GB"
     peak = max(trace("show", traces[0], "--node", 7).peak_bytes, trace("diff", *traces).peak_bytes)
     limit(f"Memory to filter and to compare traces of {size}", peak / 1e6, 200, "MB")
-    limit(
-        "Seeking a late round in them", trace("show", traces[0], "--round", rounds - 5, "--limit", 10).seconds, 1, "s"
-    )
+    seek = trace("show", traces[0], "--round", rounds - 5, "--limit", 10)
+    limit("Seeking a late round in them", seek.seconds, 1, "s")
 
 
 def sweep(hearsay: Simulator, scale: int) -> None:
-    small = small_scenario()
+    small = workloads.small_scenario()
     runs = 10_000 * scale
-    many, few = (
-        hearsay.run(small | {"stop": {"rounds": 10}, "repeats": count}, tries=1) for count in (runs, runs // 10)
-    )
+    short = small | {"stop": {"rounds": 10}}
+    many, few = (hearsay.run(short | {"repeats": count}, tries=1) for count in (runs, runs // 10))
     limit(f"A whole small run among {runs:,}, files included", 1e3 * many.seconds / runs, 1, "ms")
     limit("Their peak memory over that of a tenth as many", many.peak_bytes / few.peak_bytes, 1.5, "×")
-    one, two = (
-        hearsay.run(small | {"stop": {"rounds": 20_000}, "repeats": 100}, threads=threads).seconds for threads in (1, 2)
-    )
-    row(
-        "A sweep on two threads",
-        f"{two:.3g} s",
-        f"one thread: {one:.3g} s",
-        f"{one / two:.2f}×",
-        "1.8×",
-        one / two >= 1.8,
-    )
+    long = small | {"stop": {"rounds": 20_000}, "repeats": 100}
+    one, two = (hearsay.run(long, threads=threads).seconds for threads in (1, 2))
+    compare("A sweep on two threads", f"{two:.3g} s", f"one thread: {one:.3g} s", one / two, 1.8)
 
 
 def caching(hearsay: Simulator, scale: int) -> None:
     def deliver(kilobytes: int, repeats: int) -> Cost:
         changes = ("--set", f"problem.file_size={kilobytes * scale}kB", "--set", f"repeats={repeats}")
-        return hearsay.run(caching_scenario(), *changes, tries=1)
+        return hearsay.run(workloads.caching_scenario(), *changes, tries=1)
 
     # Ten small runs last about as long as a large one, so both meet as much of the machine's noise.
     turns = [(deliver(1500, 10), deliver(15_000, 1)) for _ in range(2)]
@@ -263,42 +216,17 @@ def caching(hearsay: Simulator, scale: int) -> None:
 
 
 def array(hearsay: Simulator, scale: int) -> None:
-    scenario = array_scenario(hearsay.folder, 9 * scale)
-    limit(
-        f"An array of 50 users and {11_025 * scale:,} packets, checked and run", hearsay.run(scenario).seconds, 10, "s"
-    )
+    scenario = workloads.array_scenario(hearsay.folder, 9 * scale)
+    work = f"An array of 50 users and {11_025 * scale:,} packets, checked and run"
+    limit(work, hearsay.run(scenario).seconds, 10, "s")
 
 
+LEARNING = (dimix, regression, choco, beer, fedadam, lenet, dna_dp, clipping, accounting)
+PYTHON = (python, python_rows, python_model, python_sweep)
+NETWORK = (gossip, routed, million, tracing, large_trace)
+GROWTH = (growth, scripted_faults, shared_routes, memory)
 BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
-    benchmark.__name__: benchmark
-    for benchmark in (
-        hold,
-        dimix,
-        regression,
-        choco,
-        beer,
-        fedadam,
-        lenet,
-        dna_dp,
-        clipping,
-        accounting,
-        python,
-        python_rows,
-        python_model,
-        python_sweep,
-        gossip,
-        routed,
-        million,
-        tracing,
-        large_trace,
-        sweep,
-        caching,
-        array,
-        growth,
-        scripted_faults,
-        shared_routes,
-        memory,
-    )
+    benchmark.__name__: benchmark for benchmark in (hold, *LEARNING, *PYTHON, *NETWORK, sweep, caching, array, *GROWTH)
 }
 
 

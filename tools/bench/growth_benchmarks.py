@@ -34,12 +34,8 @@ def growth(hearsay: Simulator, scale: int) -> None:
     limit("Memory of a recorded point", added / 900_000, 200, "B")
     plain = FASHION | {"stop": {"rounds": 2000}}
     unmeasured = hearsay.run(plain).seconds
-    limit(
-        "A run with the default metrics, over one with none",
-        hearsay.run(plain | {"record": {}}).seconds / unmeasured,
-        2,
-        "×",
-    )
+    measured = hearsay.run(plain | {"record": {}}).seconds
+    limit("A run with the default metrics, over one with none", measured / unmeasured, 2, "×")
     on_bits = plain | {"stop": {"rounds": 2000, "metric": "bits", "above": 1e30, "every": 1}}
     limit("A run that tests its bits in every round, likewise", hearsay.run(on_bits).seconds / unmeasured, 1.2, "×")
 
@@ -80,7 +76,7 @@ def shared_routes(hearsay: Simulator, scale: int) -> None:
 
 
 def estimated_bytes(hearsay: Simulator, scenario: Scenario) -> float:
-    """The figure with which the scenario is refused where memory is short."""
+    """The estimate in the error message that rejects the scenario when memory is short."""
     file = hearsay.folder / "too-large.json"
     file.write_text(json.dumps(scenario))
     command = ["prlimit", f"--as={300 << 20}", *map(str, hearsay.program), str(file), "--out", str(hearsay.out)]
@@ -89,20 +85,15 @@ def estimated_bytes(hearsay: Simulator, scenario: Scenario) -> float:
 
 
 def memory(hearsay: Simulator, scale: int) -> None:
-    straggling = (
-        "--set",
-        'network.overrides=[{"nodes": [0], "node": {"compute": "100ms"}}]',
-        "--set",
-        "algorithm.deadline=2ms",
-    )
+    straggler = 'network.overrides=[{"nodes": [0], "node": {"compute": "100ms"}}]'
+    straggling = ("--set", straggler, "--set", "algorithm.deadline=2ms")
     short, long = (hearsay.run(ring(8, 20_000, rounds * scale), *straggling, tries=1) for rounds in (300, 3000))
     limit("Memory for ten times the rounds, with a straggler", long.peak_bytes / short.peak_bytes, 1.1, "×")
 
     rows = hearsay.folder / "wide.libsvm"
     rows.write_text("".join(f"{row % 2} {1 + row}:1 {500_000 * scale}:1\n" for row in range(100)))
-    wide = ring(
-        100, 1, 4, precision="float32", problem={"type": "logistic", "data": {"type": "libsvm", "path": str(rows)}}
-    )
+    problem = {"type": "logistic", "data": {"type": "libsvm", "path": str(rows)}}
+    wide = ring(100, 1, 4, precision="float32", problem=problem)
     plain, saved = (hearsay.run(wide, *options, tries=1).peak_bytes for options in ((), ("--checkpoint",)))
     limit("Peak memory with a checkpoint, over that without", saved / plain, 1.1, "×")
 
@@ -118,9 +109,5 @@ def memory(hearsay: Simulator, scale: int) -> None:
     ):
         scenario = wide | network | {"algorithm": {"step": 0.05, **algorithm}}
         peak = hearsay.run(scenario, tries=1).peak_bytes
-        limit(
-            f"Peak memory of {algorithm['type']}, over its estimate",
-            peak / estimated_bytes(hearsay, scenario),
-            1.2,
-            "×",
-        )
+        estimate = estimated_bytes(hearsay, scenario)
+        limit(f"Peak memory of {algorithm['type']}, over its estimate", peak / estimate, 1.2, "×")

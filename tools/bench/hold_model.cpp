@@ -20,8 +20,8 @@ public:
     }
 
     void schedule() {
-        kernel_.signal(kernel_.now() + delays_[(next_ = next_ * 1664525U + 1013904223U) >> 16U], kTimerEvent, NodeId{0},
-                       0);
+        next_ = next_ * 1664525U + 1013904223U;
+        kernel_.signal(kernel_.now() + delays_[next_ >> 16U], kTimerEvent, NodeId{0}, 0);
     }
     void handle(const Event& /*event*/) override { schedule(); }
 
@@ -37,8 +37,8 @@ double events_per_second(std::uint64_t pending, std::uint64_t events) {
     for (std::uint64_t event = 0; event < pending; ++event) holder.schedule();
     const auto start = std::chrono::steady_clock::now();
     kernel.run(Time::never(), events);
-    return static_cast<double>(events) /
-           std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    return static_cast<double>(events) / took.count();
 }
 
 }  // namespace

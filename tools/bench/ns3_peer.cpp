@@ -48,7 +48,13 @@ public:
     void schedule() { ns3::Simulator::Schedule(delays_.next(), ns3::Ptr<ns3::EventImpl>(this)); }
 
 private:
-    void Notify() override { --left_ > 0 ? schedule() : ns3::Simulator::Stop(); }
+    void Notify() override {
+        if (--left_ > 0) {
+            schedule();
+        } else {
+            ns3::Simulator::Stop();
+        }
+    }
 
     Delays delays_;
     std::size_t left_;

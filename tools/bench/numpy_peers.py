@@ -21,9 +21,8 @@ def fashion() -> tuple[Array, Array]:
     pixels = np.frombuffer(gzip.decompress((folder / "train-images-idx3-ubyte.gz").read_bytes()), np.uint8, offset=16)
     rows = np.ones((60000, 785), np.float32)
     rows[:, :784] = pixels.reshape(-1, 784) / np.float32(255)
-    return rows, np.frombuffer(
-        gzip.decompress((folder / "train-labels-idx1-ubyte.gz").read_bytes()), np.uint8, offset=8
-    )
+    labels = np.frombuffer(gzip.decompress((folder / "train-labels-idx1-ubyte.gz").read_bytes()), np.uint8, offset=8)
+    return rows, labels
 
 
 def neighbour_weights(nodes: int, degree: int) -> Array:

@@ -3,7 +3,7 @@
 import sys
 
 import numpy_peers
-from table import compare_steps, row
+from table import compare, compare_steps, row
 from timing import Simulator, seconds_per_round
 from workloads import DIMIX, FASHION, choco_scenario
 
@@ -55,11 +55,4 @@ def python_sweep(hearsay: Simulator, scale: int) -> None:
     scenario = FASHION | {"algorithm": DIMIX | {"type": "my_dimix"}, "stop": {"rounds": 1000}, "repeats": 12 * scale}
     scripted = importing("docs/examples/my_dimix.py", hearsay)
     one, two = (scripted.run(scenario, threads=threads, tries=2).seconds for threads in (1, 2))
-    row(
-        "A sweep of Python code in two processes",
-        f"{two:.3g} s",
-        f"one: {one:.3g} s",
-        f"{one / two:.2f}×",
-        "1.6×",
-        one >= 1.6 * two,
-    )
+    compare("A sweep of Python code in two processes", f"{two:.3g} s", f"one: {one:.3g} s", one / two, 1.6)

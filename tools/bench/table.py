@@ -5,26 +5,16 @@ def row(work: str, own: str, peer: str, result: str, target: str, is_met: bool) 
     print(f"| {work} | {own} | {peer} | {result} | {target}{'' if is_met else ', missed'} |", flush=True)
 
 
+def compare(work: str, own: str, peer: str, speedup: float, target: float) -> None:
+    row(work, own, peer, f"{speedup:.2f}×", f"{target:g}×", speedup >= target)
+
+
 def compare_steps(work: str, own: float, peer_name: str, peer: float, target: float) -> None:
-    row(
-        work,
-        f"{own * 1e6:.3g} µs",
-        f"{peer_name}: {peer * 1e6:.3g} µs",
-        f"{peer / own:.2f}×",
-        f"{target:g}×",
-        peer / own >= target,
-    )
+    compare(work, f"{own * 1e6:.3g} µs", f"{peer_name}: {peer * 1e6:.3g} µs", peer / own, target)
 
 
 def compare_rates(work: str, own: float, peer_name: str, peer: float, target: float) -> None:
-    row(
-        work,
-        f"{own / 1e6:.3g} M/s",
-        f"{peer_name}: {peer / 1e6:.3g} M/s",
-        f"{own / peer:.2f}×",
-        f"{target:g}×",
-        own / peer >= target,
-    )
+    compare(work, f"{own / 1e6:.3g} M/s", f"{peer_name}: {peer / 1e6:.3g} M/s", own / peer, target)
 
 
 def limit(work: str, value: float, most: float, unit: str) -> None:

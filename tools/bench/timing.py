@@ -1,4 +1,4 @@
-"""Measures commands and functions. Every figure is the best of a few tries."""
+"""Measures commands and functions. Every result is the best of a few tries."""
 
 import json
 import shutil

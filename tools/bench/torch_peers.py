@@ -47,9 +47,8 @@ def grouped(channels_last: bool) -> Callable[[], None]:
     def one_round() -> None:
         h = images
         for at in (0, 2):
-            h = functional.max_pool2d(
-                functional.conv2d(h, w[at].flatten(0, 1), w[at + 1].flatten(), groups=NODES), 2
-            ).relu()
+            h = functional.conv2d(h, w[at].flatten(0, 1), w[at + 1].flatten(), groups=NODES)
+            h = functional.max_pool2d(h, 2).relu()
         h = h.reshape(BATCH, NODES, 400).permute(1, 2, 0)
         for at in (4, 6, 8):
             h = torch.baddbmm(w[at + 1].unsqueeze(2), w[at], h.relu() if at > 4 else h)

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "models/caching/bounds/delivery_program.hpp"
+#include "models/caching/bounds/linear_program.hpp"
 #include "sim/base/error.hpp"
 
 namespace hearsay {
@@ -175,7 +175,7 @@ std::optional<std::string> too_many_parts(const Placement& placement, double lim
 }
 
 std::optional<std::string> too_large_to_list(const Settings& choice, const Placement& placement) {
-    const std::string name = choice.is_text() ? choice.text() : "";
+    const std::string name = allocation_name(choice);
     const bool routes = name == "regroup" || name == "joint";
     if (auto obstacle = too_many_parts(placement, routes || name == "lp" ? kMaxProgramRows : kMaxParts))
         return obstacle;
@@ -191,13 +191,13 @@ std::optional<std::string> too_large_to_list(const Settings& choice, const Place
 }
 
 void check_allocation(const Settings& choice, const Matrix& ccdf, const Placement& placement) {
-    const std::string name = choice.is_text() ? choice.text() : "";
+    const std::string name = allocation_name(choice);
     if (name == "two_user" && ccdf.size() != 2)
         choice.fail(fmt::format("two_user needs 2 users, and the channel has {}: use lp", ccdf.size()));
     if (name == "degraded" && !degraded_order(ccdf))
         choice.fail(
-            "the users are not degraded: no order makes each at least as strong as the one before on every level. Use "
-            "lp");
+            "the users are not degraded: no order makes each at least as strong as the one before on every level. "
+            "Use lp");
     if ((name == "two_user" || name == "degraded") && !placement.is_symmetric())
         choice.fail(name + " needs a central or decentralized placement: use lp, regroup or joint");
 }
@@ -206,7 +206,7 @@ Allocation allocate(const Settings& choice, const Matrix& ccdf, const Placement&
     const Shares shares = placement.shares();
     Allocation allocation = plain_groups(shares, ccdf);
     if (allocation.empty()) return allocation;
-    const std::string name = choice.is_text() ? choice.text() : "";
+    const std::string name = allocation_name(choice);
     if (name == "regroup" || name == "joint") return route_parts(allocation, ccdf, shares, name == "joint");
     if (name == "unicast") return unicast(allocation, ccdf, placement);
     if (name == "lp") allocate_by_program(allocation, ccdf, shares);
@@ -241,16 +241,13 @@ double rate_of(const Allocation& allocation, const Matrix& ccdf, const Shares& s
 }
 
 Matrix to_rows(const Allocation& allocation) {
-    const auto halves = [](UserSet users) {
-        return Numbers{static_cast<double>(users >> 32U), static_cast<double>(users & 0xffffffffU)};
-    };
     Matrix rows;
     for (const auto& [members, group] : allocation) {
-        Numbers& row = rows.emplace_back(halves(members));
+        Numbers& row = rows.emplace_back(Numbers{high_half(members), low_half(members)});
         row.insert(row.end(), group.levels.begin(), group.levels.end());
         for (const Subfile& subfile : group.subfiles)
-            row.insert(row.end(), {static_cast<double>(subfile.user), halves(subfile.holders)[0],
-                                   halves(subfile.holders)[1], subfile.fraction});
+            row.insert(row.end(), {static_cast<double>(subfile.user), high_half(subfile.holders),
+                                   low_half(subfile.holders), subfile.fraction});
     }
     return rows;
 }

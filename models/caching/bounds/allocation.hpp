@@ -24,6 +24,9 @@ using Allocation = std::map<UserSet, Group>;
 
 constexpr double kMaxParts = 1e6;
 
+/// The scheme that `algorithm.allocation` names; empty if it is a list of shares.
+inline std::string allocation_name(const Settings& choice) { return choice.is_text() ? choice.text() : ""; }
+
 /// Why the sets of users cannot be listed, if they cannot.
 std::optional<std::string> too_many_parts(const Placement& placement, double limit = kMaxParts);
 /// Why the messages of this allocation cannot be listed, if they cannot.

@@ -31,11 +31,10 @@ public:
 
     std::pair<Order, bool> run() {
         Point& root = stack_[0];
-        root = {{},
-                Numbers(stack_.size()),
-                std::vector<std::uint32_t>(ccdf_.size()),
-                std::vector<char>(stack_.size()),
-                identity_order(ccdf_.size())};
+        root.prices.resize(stack_.size());
+        root.first_open_level.resize(ccdf_.size());
+        root.is_priced.resize(stack_.size());
+        root.order = identity_order(ccdf_.size());
         root.prices[0] = 1;
         root.is_priced[0] = 1;
         for (const Numbers& user : ccdf_) root.w.push_back(1 / user[0]);
@@ -225,9 +224,8 @@ double cut_set_load(Numbers caches, std::size_t files) {
 UpperBound upper_bound(const Matrix& ccdf, const Placement& placement) {
     if (placement.is_symmetric() && ccdf.size() > kMaxUsersListed) {
         const auto [order, is_minimum] = search_orders(ccdf, placement);
-        return {std::min(order_bound(ccdf, placement, order), order_bound(ccdf, placement, by_rising_strength(ccdf))),
-                is_minimum,
-                {}};
+        const double weakest_first = order_bound(ccdf, placement, by_rising_strength(ccdf));
+        return {std::min(order_bound(ccdf, placement, order), weakest_first), is_minimum, {}};
     }
     if (ccdf.size() > kMaxUsersPermuted) return {searched_bound(ccdf, placement), false, {}};
     Numbers bounds;

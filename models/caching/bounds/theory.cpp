@@ -34,12 +34,12 @@ void describe_bound(const UpperBound& bound, double achievable, NamedValues& ana
     if (!bound.by_order.empty()) analysis.set("order_bounds", bound.by_order);
     if (!bound.is_minimum)
         analysis.note(
-            "There are too many orders of users to try. The upper bound is valid, but another order may give a lower "
-            "one.");
+            "There are too many orders of users to try. "
+            "The upper bound is valid, but another order may give a lower one.");
 }
 
 CachingTheory analyze_delivery(const Settings& choice, const Matrix& ccdf, const Placement& placement) {
-    const std::string name = choice.is_text() ? choice.text() : "";
+    const std::string name = allocation_name(choice);
     const std::optional<std::string> obstacle = too_large_to_list(choice, placement);
     const std::optional<Order> order = placement.is_symmetric() ? degraded_order(ccdf) : std::nullopt;
     const double degraded = order ? share_levels(ccdf, degraded_needs(placement, *order)).rate : NAN;
@@ -48,9 +48,8 @@ CachingTheory analyze_delivery(const Settings& choice, const Matrix& ccdf, const
 
     CachingTheory theory;
     if (!obstacle) theory.allocation = allocate(choice, ccdf, placement);
-    double achievable = theory.allocation  ? rate_of(*theory.allocation, ccdf, placement.shares())
-                        : choice.is_text() ? degraded
-                                           : NAN;
+    double achievable = choice.is_text() ? degraded : NAN;
+    if (theory.allocation) achievable = rate_of(*theory.allocation, ccdf, placement.shares());
     if (name == "unicast") achievable = unicast;
     if (name == "worst_user" && !theory.allocation) achievable = worst_user;
     const UpperBound bound = upper_bound(ccdf, placement);

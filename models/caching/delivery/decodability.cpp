@@ -1,9 +1,8 @@
-#include "models/caching/delivery/decodability.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <boost/dynamic_bitset.hpp>
 
+#include "models/caching/delivery/delivery.hpp"
 #include "sim/base/interruption.hpp"
 
 namespace hearsay {
@@ -142,8 +141,8 @@ private:
 
     /// Equations that are solvable from the start come first, so that a user needs few messages.
     void peel() {
-        for (std::size_t next = 0; next < solvable_.size();
-             ++next) {  // NOLINT(modernize-loop-convert): it grows meanwhile
+        // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile
+        for (std::size_t next = 0; next < solvable_.size(); ++next) {
             const std::uint32_t equation = solvable_[next];
             if (unknowns_in_[equation] != 1) continue;
             const std::uint32_t unknown =
@@ -235,11 +234,10 @@ Delivery find_decodings(Broadcast sent, const Packets& packets, const Demands& d
         check_interruption();
         DecodingFinder finder(system, packets, user, demands[user]);
         if (const std::optional<std::uint32_t> packet = finder.search()) {
-            throw InputError(
-                fmt::format("user {} cannot decode packet {} of file {} under the demands {:.400}: no sum of the "
-                            "messages and its cache gives it. "
-                            "Correct the scheme; users, packets and files count from 0",
-                            user, *packet, demands[user], fmt::format("{}", demands)));
+            throw InputError(fmt::format(
+                "user {} cannot decode packet {} of file {} under the demands {:.400}: no sum of the "
+                "messages and its cache gives it. Correct the scheme; users, packets and files count from 0",
+                user, *packet, demands[user], fmt::format("{}", demands)));
         }
         delivery.decodings.push_back(finder.decoding());
     }

@@ -41,6 +41,10 @@ struct Delivery {
     std::vector<Decoding> decodings;  ///< by user
 };
 
+/// Finds each user's decoding over GF(2): by peeling, and by elimination where that stops. All terms must be whole
+/// packets. Throws an InputError that names the first user and packet that cannot be decoded.
+Delivery find_decodings(Broadcast sent, const Packets& packets, const Demands& demands);
+
 /// In files, assuming files long enough for every packet to have its exact share.
 double nominal_length(const Xor& terms, const Packets& packets);
 double nominal_load(const Broadcast& sent, const Packets& packets);

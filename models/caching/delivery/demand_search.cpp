@@ -4,8 +4,6 @@
 #include <cmath>
 #include <set>
 
-#include "models/caching/delivery/decodability.hpp"
-
 namespace hearsay {
 namespace {
 
@@ -67,9 +65,8 @@ DemandSearch search_demands(const Scheme& scheme, const Packets& packets, const 
     const double work = work_of_check(scheme, packets, spread_demands(context.neediest_first, context.files));
     search.is_complete = vectors <= kMaxVectors && vectors * work <= kWorkForAll;
     if (!search.is_complete) {
-        for (const Demands& demands :
-             sample_demands(context, static_cast<std::size_t>(std::clamp(kWorkForSample / work, 2.0, 500.0))))
-            check(demands);
+        const auto count = static_cast<std::size_t>(std::clamp(kWorkForSample / work, 2.0, 500.0));
+        for (const Demands& demands : sample_demands(context, count)) check(demands);
         return search;
     }
     Demands demands(users);

@@ -97,10 +97,10 @@ Scheme leaders(const Settings& settings, const SchemeContext& context) {
     const Placement& placement = context.placement;
     const Order& order = context.neediest_first;
     require_sets(settings, placement);
-    Scheme scheme{[&order](const Packets& packets, const Demands& demands) {
-                      return send_to_leaders(packets, demands, leaders_of(demands, order));
-                  },
-                  Scheme::Scope::proved_for_all, true};
+    const auto send = [&order](const Packets& packets, const Demands& demands) {
+        return send_to_leaders(packets, demands, leaders_of(demands, order));
+    };
+    Scheme scheme{send, Scheme::Scope::proved_for_all, true};
     if (placement.is_independent)
         scheme.load = [&](const Demands& demands) {
             return load_of_independent_leaders(placement, order, leaders_of(demands, order));
@@ -128,8 +128,8 @@ Scheme by_array(const Settings& settings, const SchemeContext& context) {
             if (array[packet][user] != kCached) by_number[array[packet][user]].push_back({user, packet});
         }
     }
-    const auto load = [load = static_cast<double>(by_number.size()) /
-                              static_cast<double>(array.size())](const auto& /*demands*/) { return load; };
+    const double files = static_cast<double>(by_number.size()) / static_cast<double>(array.size());
+    const auto load = [files](const auto& /*demands*/) { return files; };
     const auto send = [by_number = std::move(by_number)](const Packets& /*packets*/, const Demands& demands) {
         Broadcast sent;
         for (const auto& [number, cells] : by_number) {
@@ -171,8 +171,7 @@ Broadcast send_uncoded(const Packets& packets, const Demands& demands) {
 }
 
 Broadcast send_to_leaders(const Packets& packets, const Demands& demands, const Users& leaders) {
-    UserSet leading = 0;
-    for (const std::uint32_t leader : leaders) leading |= only(leader);
+    const UserSet leading = set_of(leaders);
     Broadcast sent;
     std::map<UserSet, Xor> groups = xors_of_groups(packets, demands);
     std::map<UserSet, std::uint32_t> message_of;

@@ -16,8 +16,15 @@ void join(Block& block, const Block& other) {
     block.length += other.length;
 }
 
-template <class Key>
-std::vector<Stream> finish_all(std::map<Key, StreamBuilder>& builders) {
+/// A stream for each value of key_of(message, the users that need it).
+template <class Key, class KeyOf>
+std::vector<Stream> streams_by(const Delivery& delivery, const LengthOf& length_of, KeyOf key_of) {
+    const std::vector<Users> in_need = delivery.users_in_need();
+    std::map<Key, StreamBuilder> builders;
+    for (std::uint32_t message = 0; message < in_need.size(); ++message) {
+        const Xor& terms = delivery.sent.messages[message];
+        builders[key_of(terms, in_need[message])].add(message, in_need[message], length_of(terms));
+    }
     std::vector<Stream> streams;
     for (auto& [key, builder] : builders) {
         if (!builder.is_empty()) streams.push_back(builder.finish());
@@ -46,7 +53,7 @@ std::map<std::uint32_t, double> Stream::needs() const {
 
 UserSet Stream::labelled_members() const {
     UserSet members = 0;
-    for (const auto& [user, length] : needs()) members |= user < kMaxListedUsers ? only(user) : 0;
+    for (const Block& block : blocks) members |= set_of(block.solvers);
     return members;
 }
 
@@ -73,21 +80,11 @@ Stream StreamBuilder::finish(Numbers levels) {
 }
 
 std::vector<Stream> streams_by_need(const Delivery& delivery, const LengthOf& length_of) {
-    const std::vector<Users> in_need = delivery.users_in_need();
-    std::map<Users, StreamBuilder> builders;
-    for (std::uint32_t message = 0; message < in_need.size(); ++message)
-        builders[in_need[message]].add(message, in_need[message], length_of(delivery.sent.messages[message]));
-    return finish_all(builders);
+    return streams_by<Users>(delivery, length_of, [](const Xor&, const Users& users) { return users; });
 }
 
 std::vector<Stream> streams_by_file(const Delivery& delivery, const LengthOf& length_of) {
-    const std::vector<Users> in_need = delivery.users_in_need();
-    std::map<std::uint32_t, StreamBuilder> builders;
-    for (std::uint32_t message = 0; message < in_need.size(); ++message) {
-        const Xor& packet = delivery.sent.messages[message];
-        builders[packet[0].file].add(message, in_need[message], length_of(packet));
-    }
-    return finish_all(builders);
+    return streams_by<std::uint32_t>(delivery, length_of, [](const Xor& terms, const Users&) { return terms[0].file; });
 }
 
 std::vector<Stream> merge_short_streams(const std::vector<Stream>& streams, double longest, const Matrix& ccdf) {

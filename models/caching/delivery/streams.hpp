@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/caching/bounds/allocation.hpp"
 #include "models/caching/delivery/delivery.hpp"
 
 namespace hearsay {
@@ -54,6 +55,19 @@ std::vector<Stream> streams_by_file(const Delivery& delivery, const LengthOf& le
 /// Merges the streams up to length `longest` whose weakest members are equally strong. Each member then decodes the
 /// whole merged stream.
 std::vector<Stream> merge_short_streams(const std::vector<Stream>& streams, double longest, const Matrix& ccdf);
+
+/// Assigns the actual symbols to an allocation's streams. The library must be cut by sets of users.
+DeliveryPlan assign_symbols(const Allocation& allocation, const Library& library, const Demands& demands);
+
+/// The maximum rate at which every member receives its streams in time. Their lengths must be in files.
+double nominal_rate(const std::vector<Stream>& streams, const Matrix& ccdf);
+
+enum class Pace : std::uint8_t { of_members, of_weakest_user };
+
+/// Picks the fastest of several plans for the same demands, with lengths in symbols. Also tries each with its short
+/// streams merged. Time shares account for the real lengths, the code's overhead and a margin for losses.
+/// A solver's optimum is not unique, so the choice is read from the pins, or added to them.
+DeliveryPlan fit_to_real_lengths(std::vector<DeliveryPlan> plans, const Matrix& ccdf, Pace pace, NamedValues& pins);
 
 /// Chooses each stream's rateless codes. The lengths must be in symbols.
 void choose_codes(std::vector<Stream>& streams, std::size_t symbol_bytes, std::uint64_t seed);

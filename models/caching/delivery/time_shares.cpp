@@ -1,11 +1,10 @@
-#include "models/caching/delivery/time_shares.hpp"
-
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
-#include "models/caching/bounds/delivery_program.hpp"
+#include "models/caching/bounds/linear_program.hpp"
 #include "models/caching/bounds/rates.hpp"
+#include "models/caching/delivery/streams.hpp"
 #include "sim/base/interruption.hpp"
 #include "sim/numeric/elementary.hpp"
 

@@ -51,10 +51,9 @@ Placement place_by_array(const Settings& settings, const PlacementContext& conte
     Segments segments;
     for (std::size_t packet = 0; packet < array->size(); ++packet) {
         const std::vector<std::int64_t>& row = (*array)[packet];
-        if (row.size() != context.users) {
+        if (row.size() != context.users)
             key.fail(fmt::format("the row of packet {} has {}, but the channel has {}: give a column for each user",
                                  packet, counted(row.size(), "cell"), counted(context.users, "user")));
-        }
         UserSet holders = 0;
         for (std::size_t user = 0; user < row.size(); ++user) {
             if (row[user] != kCached) continue;
@@ -108,16 +107,14 @@ std::vector<Xor> read_xors(const Settings& list, std::size_t files, std::size_t 
 
 void add_listed_placements(Registry& registry) {
     const Type cell = type::either({type::choice({"*"}), type::integer(0, 1e15)});
-    registry.add(
-        kPlacement, "array", "A placement delivery array (Yan, Cheng, Tang and Chen, 2017)",
-        Parameters{
-            {"rows", type::list(type::list(cell, 1), 1, kMaxPackets),
-             "The placement delivery array, with a row for each packet and a cell for each user: * if the user "
-             "caches the packet, or else the number of the XOR that delivers it",
-             kOptional},
-            {"path", type::path(), "A table file with the placement delivery array, instead of `rows`", kOptional}} +
-            table_parameters(),
-        place_by_array);
+    const Parameters source{
+        {"rows", type::list(type::list(cell, 1), 1, kMaxPackets),
+         "The placement delivery array, with a row for each packet and a cell for each user: * if the user "
+         "caches the packet, or else the number of the XOR that delivers it",
+         kOptional},
+        {"path", type::path(), "A table file with the placement delivery array, instead of `rows`", kOptional}};
+    registry.add(kPlacement, "array", "A placement delivery array (Yan, Cheng, Tang and Chen, 2017)",
+                 source + table_parameters(), place_by_array);
     registry.add(kPlacement, "packets", "Coded placement: each cache holds listed XORs of equally long packets",
                  {{"count", type::integer(1, kMaxPackets), "Number of packets per file"},
                   {"caches", type::list(xors_type(), 1),

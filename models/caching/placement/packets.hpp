@@ -16,6 +16,9 @@ using UserSet = std::uint64_t;
 constexpr std::size_t kMaxListedUsers = 64;
 
 constexpr UserSet only(std::size_t user) { return UserSet{1} << user; }
+// A double cannot hold 64 bits, so a set is stored as two halves.
+constexpr double high_half(UserSet users) { return static_cast<double>(users >> 32U); }
+constexpr double low_half(UserSet users) { return static_cast<double>(users & 0xffffffffU); }
 
 /// `Users` is ascending; `Order` may have any order.
 using Users = std::vector<std::uint32_t>;
@@ -27,6 +30,13 @@ inline Users members_of(UserSet users) {
     Users members;
     for (; users != 0; users &= users - 1) members.push_back(std::countr_zero(users));
     return members;
+}
+
+/// Users beyond the first kMaxListedUsers are left out.
+inline UserSet set_of(const Users& members) {
+    UserSet users = 0;
+    for (const std::uint32_t user : members) users |= user < kMaxListedUsers ? only(user) : 0;
+    return users;
 }
 
 /// A packet of a file, or some of its symbols.

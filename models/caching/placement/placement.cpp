@@ -35,6 +35,22 @@ Packets packets_of(const Shares& shares) {
     return packets;
 }
 
+/// Packets of these shares, one after another. Kahan summation keeps rounding errors from moving a boundary.
+Arrangement arrange_in_order(const Numbers& shares, std::size_t symbols) {
+    Arrangement arrangement{{0}};
+    double end = 0;
+    double error = 0;
+    for (const double share : shares) {
+        const double added = share - error;
+        const double before = std::exchange(end, end + added);
+        error = (end - before) - added;
+        arrangement.starts.push_back(
+            std::min(symbols, static_cast<std::size_t>(end * static_cast<double>(symbols) + 1e-6)));
+    }
+    arrangement.starts.back() = symbols;
+    return arrangement;
+}
+
 /// Groups a file's symbols into packets, by the set of users that cache each symbol.
 Arrangement arrange_by_holders(const std::vector<UserSet>& of_packet, const std::vector<UserSet>& of_symbol) {
     const auto packet_of = [&](UserSet holders) {
@@ -201,22 +217,6 @@ std::vector<UserSet> holders_along(const Segments& segments, std::size_t symbols
 
 }  // namespace
 
-// Kahan summation keeps rounding errors from moving a packet boundary.
-Arrangement arrange_in_order(const Numbers& shares, std::size_t symbols) {
-    Arrangement arrangement{{0}};
-    double end = 0;
-    double error = 0;
-    for (const double share : shares) {
-        const double added = share - error;
-        const double before = std::exchange(end, end + added);
-        error = (end - before) - added;
-        arrangement.starts.push_back(
-            std::min(symbols, static_cast<std::size_t>(end * static_cast<double>(symbols) + 1e-6)));
-    }
-    arrangement.starts.back() = symbols;
-    return arrangement;
-}
-
 Placement place_segments(const Segments& segments, std::size_t users) {
     Shares shares;
     for (const auto& [holders, share] : segments) shares[holders] += share;
@@ -272,8 +272,7 @@ double Placement::held_by_all(const Users& group) const {
             held += share;
         }
     } else {
-        UserSet members = 0;
-        for (const std::uint32_t user : group) members |= only(user);
+        const UserSet members = set_of(group);
         for (const auto& [holders, share] : shares()) held += (holders & members) == members ? share : 0;
     }
     return held;

@@ -53,9 +53,6 @@ constexpr Kind<Placement(const Settings&, const PlacementContext&)> kPlacement{"
 using Segments = std::vector<std::pair<UserSet, double>>;
 Placement place_segments(const Segments& segments, std::size_t users);
 
-/// Packets of these shares, one after another.
-Arrangement arrange_in_order(const Numbers& shares, std::size_t symbols);
-
 void add_placements(Registry& registry);
 /// The placements that number their packets: `array` and `packets`.
 void add_listed_placements(Registry& registry);

@@ -5,7 +5,7 @@
 namespace hearsay {
 namespace {
 
-/// Demands, and their announcement, are free: they take no time and count no bits. They are round 0.
+/// Demands, and their announcement, are free: they take no time and count no bits. They use round number 0.
 void post_demands(Transport& transport, std::uint32_t from, std::uint32_t first, std::uint32_t end,
                   std::span<const std::uint32_t> demands) {
     MessagePool& pool = transport.kernel().messages();

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <numeric>
 #include <optional>
 
-#include <numeric>
 #include "models/caching/delivery/streams.hpp"
 #include "models/coding/band_solver.hpp"
 #include "models/network/links/broadcast_channel.hpp"
@@ -11,17 +11,17 @@
 
 namespace hearsay {
 
-/// What the transmitter and the users all know. The plan is a public function of the demands, worked out once.
+/// What the transmitter and the users all know. The plan is a public function of the demands, computed once.
 struct SharedKnowledge {
     Simulator& kernel;
     Transport& transport;
     const BroadcastChannel& channel;
     const Demands& demands;
     const DeliveryPlan& plan;
-    BandSolver::Scratch& solver_scratch;  ///< scratch space, which carries nothing from one user to another
+    BandSolver::Scratch& solver_scratch;  ///< scratch space; it passes no information between users
 };
 
-/// The last node. It gathers the demands, announces them, and then uses the channel, whose state it never learns.
+/// The last node. It collects the demands, announces them, and then transmits without knowing the channel's state.
 ///
 /// A payload is the symbols and then their labels, which are public and count no bits: for each level the stream's or
 /// the message's number (−1 if idle), its count on that level, and its users as two halves.
@@ -37,7 +37,7 @@ public:
     void handle(const Event& event) final;
     [[nodiscard]] NamedValues state() const final;
     void visit(StateVisit& state) override { state.keep("uses", uses_, "demands_received", demands_received_); }
-    /// Whether what it does next depends on `stop`.
+    /// Whether its next action depends on the stop condition.
     [[nodiscard]] virtual bool is_near_end() const = 0;
 
 protected:
@@ -46,8 +46,7 @@ protected:
     void broadcast(Message& message);
     [[nodiscard]] NodeId id() const { return NodeId{static_cast<std::uint32_t>(shared_.demands.size())}; }
     static std::array<double, kLabelFields> label(std::size_t number, std::uint64_t count, UserSet users) {
-        return {static_cast<double>(number), static_cast<double>(count), static_cast<double>(users >> 32U),
-                static_cast<double>(users & 0xffffffffU)};
+        return {static_cast<double>(number), static_cast<double>(count), high_half(users), low_half(users)};
     }
 
     const SharedKnowledge& shared_;
@@ -76,7 +75,7 @@ public:
                    "is_settled", is_settled_);
     }
 
-    /// In whole symbols, once it is known.
+    /// The decoded file, padded to whole symbols; empty until it is decoded.
     [[nodiscard]] const std::optional<Bytes>& file() const { return file_; }
     [[nodiscard]] double finished_at() const { return finished_at_; }
     /// The useful symbols received, and the minimum that it needs.
@@ -90,7 +89,7 @@ protected:
     Cache cache_;
     Received received_;
     std::size_t open_ = 0;         ///< streams or messages that it still needs
-    std::size_t unreachable_ = 0;  ///< of those, the ones that it cannot receive
+    std::size_t unreachable_ = 0;  ///< how many of them it cannot receive
     double useful_ = 0;
     double needed_ = 0;
 
@@ -101,15 +100,24 @@ private:
     bool is_settled_ = false;
 };
 
-/// The agents of one kind of channel.
+/// Creates the agents for one kind of channel.
 struct AgentMaker {
+    template <class UserType, class TransmitterType>
+    static AgentMaker of() {
+        return {[](const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
+                    -> User& { return shared.kernel.spawn<UserType>(shared, id, cache, std::move(settled)); },
+                [](const SharedKnowledge& shared, const Library& library, std::uint32_t max_uses) -> Transmitter& {
+                    return shared.kernel.spawn<TransmitterType>(shared, library, max_uses);
+                }};
+    }
+
     User& (*user)(const SharedKnowledge&, std::uint32_t id, const Cache&, std::function<void()> settled);
     Transmitter& (*transmitter)(const SharedKnowledge&, const Library&, std::uint32_t max_uses);
 };
 
-/// Each message goes whole and as it is.
+/// For the error-free shared link, where each message is sent whole and uncoded.
 AgentMaker link_agents();
-/// Each channel use carries a coded symbol of some stream on each level.
+/// For lossy channels, where each channel use carries one coded symbol of a stream on each level.
 AgentMaker stream_agents();
 
 }  // namespace hearsay

@@ -4,10 +4,9 @@
 
 namespace hearsay {
 
-/// The problem `caching`, and all the components that go with it.
+/// Registers the problem `caching` with its algorithms, components and metrics.
 void add_caching(Registry& registry);
 
-void add_caching_metrics(Registry& registry);
 void add_coded_delivery(Registry& registry);
 void add_xor_delivery(Registry& registry);
 Parameter symbol_size_parameter();

@@ -17,7 +17,7 @@ BroadcastChannel read_channel(const Settings& scenario) {
         scenario["problem"].fail(scenario["algorithm"].type() + " needs the problem caching");
     for (const char* key : {"topology", "link", "node", "faults", "overrides", "latency_matrix", "node_table",
                             "byzantine", "weights", "activation", "medium"}) {
-        // Stored traces and runs hold the defaults of their day.
+        // Stored traces and runs hold the defaults of the version that wrote them.
         const std::set<std::string> defaults{"{}", "[]", R"({"type":"metropolis"})",
                                              R"({"type":"metropolis_hastings"})", R"({"type":"static"})"};
         if (network[key] && !defaults.contains(network[key].dump()))
@@ -109,8 +109,8 @@ bool CachingConfig::qualify_bound(NamedValues& analysis) const {
     if (!applies) analysis.set("bound_gap", NAN);
     if (has_repeated_demands())
         analysis.note(
-            "Some users demand the same file. The upper bound and the baselines are for distinct demands, so they do "
-            "not apply.");
+            "Some users demand the same file. "
+            "The upper bound and the baselines are for distinct demands, so they do not apply.");
     return applies;
 }
 

@@ -7,7 +7,7 @@
 
 namespace hearsay {
 
-/// What a caching scenario says, whichever algorithm delivers.
+/// The settings of a caching scenario that all delivery algorithms share.
 struct CachingConfig {
     CachingConfig(const Settings& algorithm, RunContext& context);
 
@@ -15,13 +15,13 @@ struct CachingConfig {
         return leaders_of(demands, neediest_first).size() < demands.size();
     }
     [[nodiscard]] bool has_unequal_files() const;
-    /// Of those in demand.
+    /// The longest of the demanded files.
     [[nodiscard]] std::uint32_t longest_file() const;
-    /// Fails with this cause, if there is one.
+    /// Fails if there is an obstacle to listing the messages.
     void require_listable(const std::optional<std::string>& obstacle) const;
-    /// Fails if the delivery would not fit in memory, and otherwise cuts the library.
+    /// Fails if the delivery would not fit in memory, and otherwise splits the files into packets.
     void cut_library(std::shared_ptr<const Packets> packets, bool is_streamed);
-    /// Says whether the upper bound in the analysis applies to these demands and files, and returns that.
+    /// Returns whether the upper bound applies to these demands and files, and records that in the analysis.
     bool qualify_bound(NamedValues& analysis) const;
 
     Settings problem;

@@ -1,7 +1,6 @@
 #include "models/caching/runtime/caching_world.hpp"
 
 #include <cmath>
-#include <set>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -17,25 +16,25 @@ namespace {
 
 constexpr std::uint32_t kMaxUses = 4'000'000'000U;
 
-/// Keys of every scenario that only learning reads. Stored scenarios may hold them, so they are named and not refused.
-void note_idle_keys(const Settings& scenario, const Lines& metrics, NamedValues& analysis) {
+/// Lists the keys that only learning runs read. Stored scenarios may contain them, so they give a note, not an error.
+void note_unused_keys(const Settings& scenario, const Lines& metrics, NamedValues& analysis) {
     const Settings record = scenario["record"];
-    Lines idle;
+    Lines unused;
     for (const Settings& key :
          {scenario["stop"]["below"], scenario["stop"]["above"], scenario["stop"]["every"], record["samples"]}) {
-        if (key) idle.push_back(key.path());
+        if (key) unused.push_back(key.path());
     }
     for (const Settings& entry : record["metrics"].items()) {
         const Settings metric = entry.is_text() ? entry : entry["type"];
         if (std::ranges::count(metrics, metric.text()) == 0)
-            idle.push_back(fmt::format("{:.40} in record.metrics", metric.text()));
+            unused.push_back(fmt::format("{:.40} in record.metrics", metric.text()));
     }
-    if (record["states"].flag()) idle.emplace_back("record.states");
-    if (record["spacing"].text() == "log") idle.emplace_back("record.spacing");
-    if (scenario["precision"].text() != "float32") idle.emplace_back("precision");
-    if (!idle.empty())
+    if (record["states"].flag()) unused.emplace_back("record.states");
+    if (record["spacing"].text() == "log") unused.emplace_back("record.spacing");
+    if (scenario["precision"].text() != "float32") unused.emplace_back("precision");
+    if (!unused.empty())
         analysis.note(fmt::format("These keys do not apply to caching, and have no effect: {}. Remove them.",
-                                  fmt::join(idle, ", ")));
+                                  fmt::join(unused, ", ")));
 }
 
 MediumFactory medium_for(const DeliveryOrder& order) {
@@ -46,7 +45,7 @@ MediumFactory medium_for(const DeliveryOrder& order) {
     };
 }
 
-/// The users and the transmitter on a star. Its curves are by channel uses, so it records them itself.
+/// The users and the transmitter on a star. It records its own curves, since they are indexed by channel uses.
 class CachingWorld final : public NetworkWorld {
 public:
     CachingWorld(DeliveryOrder order, RunContext& context)
@@ -77,7 +76,7 @@ public:
         for (const std::string& reading : context_.inputs.readings()) analysis.note(reading);
         if (config_.law.is_random() || config_.law.is_worst_case)
             analysis.set("demands", Numbers(config_.demands.begin(), config_.demands.end()));
-        note_idle_keys(context_.scenario, metric_names(), analysis);
+        note_unused_keys(context_.scenario, metric_names(), analysis);
         if (library_.has_own_files()) {
             analysis.note(fmt::format("Read {}; the longest in demand has {}.", counted(library_.files(), "file"),
                                       counted(library_.symbols_of(config_.longest_file()), "symbol")));
@@ -180,7 +179,7 @@ private:
             context_.scenario["network"]["channel"]["duration"].fail("the delivery would outlast the clock: lower it");
     }
 
-    /// Where the run and the theory seem to disagree, they say why.
+    /// Notes that explain apparent differences between the run and the theory.
     [[nodiscard]] Lines remarks(const NamedValues& last) const {
         constexpr double kRounding = 1e-9;
         Lines notes = row_interval_ == row_interval() ? Lines() : Lines{kUnevenCurveNote};
@@ -204,7 +203,7 @@ private:
         const Settings stop = context_.scenario["stop"];
         const AgentMaker make = order_.is_streamed ? stream_agents() : link_agents();
         for (std::uint32_t user = 0; user < channel_.users(); ++user)
-            users_.push_back(&make.user(shared_, user, Cache(library_, user), [this, user] { judge(user); }));
+            users_.push_back(&make.user(shared_, user, Cache(library_, user), [this, user] { check_file(user); }));
         const std::uint32_t max_uses =
             stop["channel_uses"] ? static_cast<std::uint32_t>(stop["channel_uses"].count()) : kMaxUses;
         transmitter_ = &make.transmitter(shared_, library_, max_uses);
@@ -242,8 +241,8 @@ private:
         return true;
     }
 
-    /// Streams have no end of their own. On the shared link every message is sent, needed or not.
-    void judge(std::uint32_t user) {
+    /// Rateless streams never end, so the last user ends the run. On the shared link every message is sent regardless.
+    void check_file(std::uint32_t user) {
         exact_files_ += users_[user]->file() == library_.contents(config_.demands[user]) ? 1 : 0;
         if (++settled_users_ == users_.size() && order_.is_streamed) kernel_.end_by_agents();
     }

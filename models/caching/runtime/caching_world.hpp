@@ -6,15 +6,15 @@
 
 namespace hearsay {
 
-/// What a caching algorithm has decided, and what its theory says.
+/// A caching algorithm's delivery plan and its theoretical analysis.
 struct DeliveryOrder {
     std::unique_ptr<CachingConfig> config;
     NamedValues analysis{};  ///< with `achievable_rate` if it is streamed, and `load` if that is measured
-    DeliveryPlan plan{};     ///< empty if only the theory is wanted
+    DeliveryPlan plan{};     ///< empty if the scenario is only analysed
     bool is_streamed = true;
 };
 
-/// The agents, and the observer that compares files and ends the run.
+/// Builds the agents, and the observer that checks the decoded files and ends the run.
 std::unique_ptr<World> make_caching_world(DeliveryOrder order, RunContext& context);
 
 }  // namespace hearsay

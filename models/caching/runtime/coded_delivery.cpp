@@ -1,35 +1,25 @@
-#include <cmath>
-
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "models/caching/bounds/theory.hpp"
-#include "models/caching/delivery/dealing.hpp"
-#include "models/caching/delivery/decodability.hpp"
 #include "models/caching/delivery/scheme.hpp"
-#include "models/caching/delivery/time_shares.hpp"
 #include "models/caching/runtime/caching.hpp"
 #include "models/caching/runtime/caching_world.hpp"
 
 namespace hearsay {
 namespace {
 
-bool is_named(const Settings& choice, std::string_view name) { return choice.is_text() && choice.text() == name; }
-
-/// The user's own shares and the baseline worst_user are kept, whatever else would be quicker.
-bool may_be_replaced(const Settings& choice) { return choice.is_text() && !is_named(choice, "worst_user"); }
-
-/// What may stand in for an allocation where files are short or demands repeat: a stream for each file, and the
-/// leaders' XORs. With distinct demands the first is unicast.
+/// Alternatives to an allocation for short files or repeated demands: a stream for each file, and the leaders' XORs.
+/// With distinct demands the first is unicast.
 std::vector<DeliveryPlan> other_plans(const Settings& choice, const CachingConfig& config, const Packets& packets,
                                       const LengthOf& length_of) {
     std::vector<DeliveryPlan> plans;
-    if (!may_be_replaced(choice)) return plans;
+    // Shares given as a list and the baseline worst_user are kept, even if another plan is faster.
+    if (!choice.is_text() || choice.text() == "worst_user") return plans;
     DeliveryPlan& by_file = plans.emplace_back(
         DeliveryPlan{find_decodings(send_uncoded(packets, config.demands), packets, config.demands)});
     by_file.streams = streams_by_file(by_file.delivery, length_of);
 
-    if (is_named(choice, "unicast") || !config.has_repeated_demands()) return plans;
+    if (choice.text() == "unicast" || !config.has_repeated_demands()) return plans;
     const Broadcast sent = send_to_leaders(packets, config.demands, leaders_of(config.demands, config.neediest_first));
     DeliveryPlan& by_leaders = plans.emplace_back(DeliveryPlan{find_decodings(sent, packets, config.demands)});
     by_leaders.streams = streams_by_need(by_leaders.delivery, length_of);
@@ -68,11 +58,11 @@ DeliveryPlan plan_delivery(const Settings& choice, const CachingConfig& config, 
     const auto length_of = [&](const Xor& message) { return static_cast<double>(config.library.length(message)); };
     std::vector<DeliveryPlan> plans = other_plans(choice, config, config.library.packets(), length_of);
     plans.insert(plans.begin(), std::move(own));
-    if (is_named(choice, "regroup") || is_named(choice, "joint"))
+    if (choice.text() == "regroup" || choice.text() == "joint")
         plans.push_back(
             assign_symbols(plain_groups(config.placement.shares(), channel.ccdf), config.library, config.demands));
-    return fit_to_real_lengths(std::move(plans), channel.ccdf,
-                               is_named(choice, "worst_user") ? Pace::of_weakest_user : Pace::of_members, pins);
+    const Pace pace = choice.text() == "worst_user" ? Pace::of_weakest_user : Pace::of_members;
+    return fit_to_real_lengths(std::move(plans), channel.ccdf, pace, pins);
 }
 
 std::unique_ptr<World> make_coded_delivery(const Settings& algorithm, RunContext& context) {
@@ -104,18 +94,16 @@ std::unique_ptr<World> make_coded_delivery(const Settings& algorithm, RunContext
 }  // namespace
 
 void add_coded_delivery(Registry& registry) {
-    const Type given =
-        type::list(type::object({{"users", type::list(type::integer(0), 1), "The message's users"},
-                                 {"shares", type::list(type::probability()), "Its share of each level's time"}}));
-    registry.add(
-        kAlgorithm, "coded_delivery",
-        "XOR messages under a rateless code, over a broadcast channel (thesis, chapter 2)",
-        {{"allocation",
-          type::either(
-              {type::choice({"lp", "regroup", "joint", "two_user", "degraded", "unicast", "worst_user"}), given}),
-          "Which message uses which level: a scheme, or a list of {users, shares}", R"("lp")"},
-         symbol_size_parameter()},
-        make_coded_delivery);
+    const Type scheme = type::choice({"lp", "regroup", "joint", "two_user", "degraded", "unicast", "worst_user"});
+    const Type message =
+        type::object({{"users", type::list(type::integer(0), 1), "Users that the message is for"},
+                      {"shares", type::list(type::probability()), "The message's share of each level's time"}});
+    const Parameter allocation{"allocation", type::either({scheme, type::list(message)}),
+                               "How the messages share the channel's levels: a scheme, or a list of {users, shares}",
+                               R"("lp")"};
+    registry.add(kAlgorithm, "coded_delivery",
+                 "Sends XOR messages with a rateless code over a broadcast channel (thesis, chapter 2)",
+                 {allocation, symbol_size_parameter()}, make_coded_delivery);
 }
 
 }  // namespace hearsay

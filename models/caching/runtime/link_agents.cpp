@@ -3,14 +3,14 @@
 namespace hearsay {
 namespace {
 
-/// A message's round is its number, from 1. It takes a channel use for each symbol.
+/// Each message takes one channel use per symbol. Its round is its number, counted from 1.
 class LinkTransmitter final : public Transmitter {
 public:
     LinkTransmitter(const SharedKnowledge& shared, const Library& library, std::uint32_t max_uses)
         : Transmitter(shared, library, max_uses),
           messages_(shared.plan.delivery.sent.messages),
           receivers_(shared.plan.delivery.users_in_need()) {
-        pass_empty_messages();
+        skip_empty_messages();
     }
 
     [[nodiscard]] bool is_near_end() const override {
@@ -23,7 +23,7 @@ public:
     }
 
 private:
-    void pass_empty_messages() {
+    void skip_empty_messages() {
         while (next_ < messages_.size() && library_.length(messages_[next_]) == 0) ++next_;
     }
 
@@ -40,14 +40,12 @@ private:
         std::ranges::fill(bytes, 0);
         for (const Term& term : messages_[next_]) library_.add(term, bytes);
         message.bits = Bits{8 * bytes.size()};
-        UserSet users = 0;
-        for (const std::uint32_t user : receivers_[next_]) users |= user < kMaxListedUsers ? only(user) : 0;
-        message.payload.append<double>(Element::control, label(next_, 0, users));
+        message.payload.append<double>(Element::control, label(next_, 0, set_of(receivers_[next_])));
         uses_ += static_cast<std::uint32_t>(symbols);
         broadcast(message);
 
         ++next_;
-        pass_empty_messages();
+        skip_empty_messages();
         if (next_ < messages_.size()) kernel.signal(time_of(uses_), events::kChannelUse, id(), next_ + 1);
         if (is_near_end()) kernel.pause();
     }
@@ -86,12 +84,6 @@ private:
 
 }  // namespace
 
-AgentMaker link_agents() {
-    return {[](const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
-                -> User& { return shared.kernel.spawn<LinkUser>(shared, id, cache, std::move(settled)); },
-            [](const SharedKnowledge& shared, const Library& library, std::uint32_t max_uses) -> Transmitter& {
-                return shared.kernel.spawn<LinkTransmitter>(shared, library, max_uses);
-            }};
-}
+AgentMaker link_agents() { return AgentMaker::of<LinkUser, LinkTransmitter>(); }
 
 }  // namespace hearsay

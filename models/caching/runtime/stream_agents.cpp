@@ -1,12 +1,10 @@
-#include <numeric>
-
 #include "models/caching/runtime/agents.hpp"
 #include "models/coding/rateless_decoder.hpp"
 
 namespace hearsay {
 namespace {
 
-/// A block's messages, one after another, from the library or from a cache.
+/// Concatenates a block's messages, reading from the library or from a cache.
 template <class Store>
 Bytes source_of(const Block& block, const Broadcast& sent, const Store& store) {
     const std::size_t size = static_cast<std::size_t>(block.length) * store.symbol_bytes();
@@ -54,7 +52,7 @@ private:
 
         void visit(StateVisit& state) { state.keep("due", due, "stream", stream, "share", share, "count", count); }
     };
-    /// The next symbols of a stream on one level, which are coded ahead.
+    /// The next symbols of a stream on one level, encoded in advance.
     struct CodedRun {
         std::uint64_t first = 0;
         std::uint64_t end = 0;
@@ -169,7 +167,7 @@ private:
         std::vector<std::pair<const RatelessCode*, Bytes>> known{};
     };
 
-    /// Null if the user is no member.
+    /// Null if the user needs nothing from this stream.
     [[nodiscard]] std::unique_ptr<Reception> reception_of(const Stream& stream) const {
         const auto solves = [this](const Block& block) { return std::ranges::binary_search(block.solvers, id_); };
         if (std::ranges::none_of(stream.blocks, solves)) return nullptr;
@@ -231,12 +229,6 @@ private:
 
 }  // namespace
 
-AgentMaker stream_agents() {
-    return {[](const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
-                -> User& { return shared.kernel.spawn<StreamUser>(shared, id, cache, std::move(settled)); },
-            [](const SharedKnowledge& shared, const Library& library, std::uint32_t max_uses) -> Transmitter& {
-                return shared.kernel.spawn<StreamTransmitter>(shared, library, max_uses);
-            }};
-}
+AgentMaker stream_agents() { return AgentMaker::of<StreamUser, StreamTransmitter>(); }
 
 }  // namespace hearsay

@@ -4,9 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "models/caching/bounds/theory.hpp"
-#include "models/caching/delivery/decodability.hpp"
 #include "models/caching/delivery/demand_search.hpp"
-#include "models/caching/delivery/time_shares.hpp"
 #include "models/caching/runtime/caching.hpp"
 #include "models/caching/runtime/caching_world.hpp"
 #include "sim/config/units.hpp"
@@ -14,15 +12,15 @@
 namespace hearsay {
 namespace {
 
-/// One scheme on one scene: its checks, its theory and its plan.
+/// Checks a scheme on a scenario, analyses it and plans its delivery.
 class XorPlanner {
 public:
     XorPlanner(const Settings& algorithm, CachingConfig& config, RunContext& context)
         : key_(algorithm["scheme"]),
           config_(config),
           context_(context),
-          ground_{config.placement, config.library.files(), config.neediest_first},
-          scheme_(key_.make(kScheme, ground_)) {
+          scheme_context_{config.placement, config.library.files(), config.neediest_first},
+          scheme_(key_.make(kScheme, scheme_context_)) {
         const Placement& placement = config.placement;
         if (placement.listed && !scheme_.needs_sets) {
             packets_ = placement.listed;
@@ -34,7 +32,7 @@ public:
             config.problem["demands"].fail(
                 "a list of messages is for one vector of demands: list that, or write the scheme in Python");
         if (context.simulates) config.cut_library(packets_, is_streamed());
-        if (wants_survey()) take_survey();
+        if (needs_demand_search()) run_demand_search();
         if (packets_) deliver();
     }
 
@@ -70,7 +68,7 @@ public:
         return analysis;
     }
 
-    /// Once.
+    /// May be called only once.
     DeliveryPlan take_plan() {
         std::vector<DeliveryPlan> plans(1);
         plans[0].delivery = std::move(delivery_);
@@ -90,23 +88,24 @@ private:
                (!config_.placement.is_symmetric() && config_.has_repeated_demands());
     }
 
-    [[nodiscard]] bool wants_survey() const {
+    [[nodiscard]] bool needs_demand_search() const {
         const bool lacks_mean = config_.law.is_random() && !scheme_.mean_load;
         return packets_ && (scheme_.scope == Scheme::Scope::all || lacks_mean || must_search_for_worst());
     }
 
-    /// The runs of a study share what has this name.
-    [[nodiscard]] std::string name_of(const char* figure) const {
+    /// The key under which the runs of a study share a cached result.
+    [[nodiscard]] std::string cache_key(const char* result) const {
         const std::optional<Script>& script = key_.registry().find(kScheme.name, key_.type())->script;
         const Settings demands = config_.problem["demands"];
-        return fmt::format("{} {} {} {} {} {} {}", figure, key_.dump(), script ? script->hash : "",
+        return fmt::format("{} {} {} {} {} {} {}", result, key_.dump(), script ? script->hash : "",
                            config_.problem["placement"].dump(), config_.library.files(),
                            demands.is_list() ? "" : demands.dump(), config_.neediest_first);
     }
 
-    void take_survey() {
-        search_ = context_.inputs.shared<DemandSearch>(name_of("survey"), [this] {
-            return Inputs::blaming(key_, [this] { return search_demands(scheme_, *packets_, ground_, config_.law); });
+    void run_demand_search() {
+        search_ = context_.inputs.shared<DemandSearch>(cache_key("survey"), [this] {
+            return Inputs::blaming(key_,
+                                   [this] { return search_demands(scheme_, *packets_, scheme_context_, config_.law); });
         });
         if (config_.law.is_worst_case && !search_->worst.empty()) config_.demands = search_->worst;
     }
@@ -122,7 +121,8 @@ private:
 
     [[nodiscard]] double mean_load() const {
         if (!scheme_.mean_load) return search_ ? search_->mean_load : NAN;
-        return *context_.inputs.shared<double>(name_of("mean load"), [this] { return scheme_.mean_load(config_.law); });
+        return *context_.inputs.shared<double>(cache_key("mean load"),
+                                               [this] { return scheme_.mean_load(config_.law); });
     }
 
     void describe_checks(NamedValues& analysis) const {
@@ -133,12 +133,11 @@ private:
         const std::string declined =
             search_->declined > 0 ? fmt::format(" The scheme gave no messages for {} more.", search_->declined) : "";
         const std::string checked = counted(search_->checked, "vector");
+        if (search_->is_complete)
+            return analysis.note(fmt::format("Every user can decode under all {} of demands.{}", checked, declined));
         analysis.note(
-            search_->is_complete
-                ? fmt::format("Every user can decode under all {} of demands.{}", checked, declined)
-                : fmt::format(
-                      "The demands are too many to check them all. Every user can decode under a sample of {}.{}",
-                      checked, declined));
+            fmt::format("The demands are too many to check them all. Every user can decode under a sample of {}.{}",
+                        checked, declined));
     }
 
     void describe_rate(NamedValues& analysis) const {
@@ -157,7 +156,7 @@ private:
     Settings key_;
     CachingConfig& config_;
     RunContext& context_;
-    SchemeContext ground_;
+    SchemeContext scheme_context_;
     Scheme scheme_;
     std::optional<std::string> obstacle_;
     std::shared_ptr<const Packets> packets_;  ///< null if they are too many to list
@@ -178,8 +177,9 @@ std::unique_ptr<World> make_xor_delivery(const Settings& algorithm, RunContext& 
 
 void add_xor_delivery(Registry& registry) {
     registry.add(kAlgorithm, "xor_delivery",
-                 "A scheme's XORs: as they are on shared_link, and under a rateless code on any other channel",
-                 {{"scheme", type::component("scheme"), "Which XORs are sent"}, symbol_size_parameter()},
+                 "Sends a scheme's XOR messages: directly on shared_link, and with a rateless code on other channels",
+                 {{"scheme", type::component("scheme"), "Delivery scheme that chooses the XOR messages"},
+                  symbol_size_parameter()},
                  make_xor_delivery);
 }
 

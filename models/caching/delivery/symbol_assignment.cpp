@@ -1,6 +1,6 @@
-#include "models/caching/delivery/dealing.hpp"
-
 #include <deque>
+
+#include "models/caching/delivery/streams.hpp"
 
 namespace hearsay {
 namespace {

@@ -4,7 +4,7 @@
 namespace hearsay {
 namespace {
 
-/// An update's staleness is the number of other nodes' averagings that changed x since its gradient was taken.
+/// An update's staleness is how often other nodes have averaged with x since the gradient was computed.
 template <class Real>
 struct AdPsgd final : AveragingPeer<Real> {
     using AveragingPeer<Real>::x;
@@ -40,8 +40,8 @@ struct AdPsgd final : AveragingPeer<Real> {
 void add_ad_psgd(Registry& registry) {
     add_async_algorithm<AdPsgd>(
         registry, "ad_psgd",
-        "Asynchronous decentralized SGD (Lian, Zhang, Zhang and Liu, 2018), without common rounds: node i takes g = "
-        "gᵢ(xᵢ); it and a random neighbour j both take (rᵢxᵢ + rⱼxⱼ)/(rᵢ + rⱼ); xᵢ ← xᵢ − s g",
+        "Asynchronous decentralized SGD (Lian, Zhang, Zhang and Liu, 2018), without common rounds: node i computes "
+        "g = gᵢ(xᵢ); it and a random neighbour j both take (rᵢxᵢ + rⱼxⱼ)/(rᵢ + rⱼ); xᵢ ← xᵢ − s g",
         {step_parameter()});
 }
 

@@ -11,9 +11,9 @@ namespace hearsay {
 
 /// Averages x with a random neighbour's, weighted by their shares, which conserves Σ r_i x_i.
 ///
-/// A node that has made an offer keeps x fixed until the answer comes. Meanwhile it defers offers from lower nodes and
-/// refuses those from higher ones, so waits only point upward and cannot form a cycle. A lost offer changes nothing;
-/// answers are resent until they arrive.
+/// A node that has made an offer keeps x fixed until the answer comes. Meanwhile it defers offers from nodes with
+/// lower ids and refuses the others, so the waits cannot form a cycle. A lost offer changes nothing; answers are resent
+/// until they arrive.
 template <class Real>
 class AveragingPeer : public AsyncPeer<Real> {
 public:
@@ -55,10 +55,11 @@ public:
     }
 
 protected:
-    /// Calls `on_averaged` when it is over, even if no neighbour could take part.
+    /// Starts averaging. Calls `on_averaged` at the end, even if no neighbour could take part.
     void average(Turn<Real>& turn) {
         attempts_ = 0;
-        turn.neighbours().empty() ? on_averaged(turn) : offer(turn);
+        if (turn.neighbours().empty()) return on_averaged(turn);
+        offer(turn);
     }
 
     virtual void on_averaged(Turn<Real>& turn) = 0;
@@ -71,7 +72,7 @@ private:
     static constexpr std::uint32_t kRefusal = 2;
     static constexpr std::uint32_t kMaxAttempts = 3;
 
-    /// Both nodes get the same bits. In doubles, the two weights sum to 1 closely enough for any number of rounds.
+    /// Both nodes get identical results. In doubles, the two weights sum to 1 closely enough for any number of rounds.
     void take_mean(const Turn<Real>& turn, std::uint32_t other, const Vector<Real>& theirs) {
         const double own_share = turn.relative_share(turn.node);
         const double their_share = turn.relative_share(other);
@@ -96,7 +97,8 @@ private:
     void end_attempt(Turn<Real>& turn, bool is_last) {
         partner_.reset();
         for (const auto& [sender, theirs] : std::exchange(deferred_, {})) accept(turn, sender, theirs);
-        is_last ? on_averaged(turn) : offer(turn);
+        if (is_last) return on_averaged(turn);
+        offer(turn);
     }
 
     std::uint32_t attempts_ = 0;

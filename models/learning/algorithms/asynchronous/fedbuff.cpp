@@ -10,7 +10,7 @@
 namespace hearsay {
 namespace {
 
-// Every message carries the version of the server's model that it stems from, and is resent until it arrives.
+// Every message carries the version of the server's model that it is based on, and is resent until it arrives.
 
 template <class Real>
 struct FedBuffClient final : AsyncPeer<Real> {
@@ -24,8 +24,7 @@ struct FedBuffClient final : AsyncPeer<Real> {
         version = turn.scalar(1);
         const auto s = static_cast<Real>(step(version));
         change = fetched;
-        take_steps(
-            turn, change, s, local_steps, [](const auto& g) -> const auto& { return g; });
+        take_steps(turn, change, s, local_steps);
         change -= fetched;
         turn.compute();
     }
@@ -45,7 +44,7 @@ struct FedBuffClient final : AsyncPeer<Real> {
     Vector<Real> change;
 };
 
-/// A client trains from each version at most once. While it is away, it holds no place in `concurrency`.
+/// A client trains from each version at most once. While it is offline, it does not count toward `concurrency`.
 template <class Real>
 struct FedBuffServer final : AsyncPeer<Real> {
     using AsyncPeer<Real>::x;
@@ -53,7 +52,7 @@ struct FedBuffServer final : AsyncPeer<Real> {
     /// A client that has been sent the model, and has not answered.
     struct Job {
         TimerId watch;
-        std::uint32_t places = 0;  ///< that it holds: 0 or 1
+        std::uint32_t places = 0;  ///< 1 if it counts toward `concurrency`, and otherwise 0
 
         void visit(StateVisit& state) { state.keep("watch", watch, "places", places); }
     };
@@ -117,8 +116,8 @@ struct FedBuffServer final : AsyncPeer<Real> {
 
     [[nodiscard]] std::string waits_for() const override {
         return fmt::format(
-            "{} more updates to fill its buffer of {}, but {} clients have trained from this version and wait for the "
-            "next",
+            "{} more updates to fill its buffer of {}, "
+            "but {} clients have trained from this version and wait for the next",
             buffer - held, buffer, spent.size());
     }
 
@@ -144,15 +143,13 @@ void add_fedbuff(Registry& registry) {
     add_async_algorithm<FedBuffClient, FedBuffServer>(
         registry, "fedbuff",
         "Buffered asynchronous aggregation (Nguyen et al., 2022): a client makes K steps from the model that it last "
-        "fetched, and sends the change Δᵢ; after each `buffer` of them, x ← x + server_step · the mean of n rᵢ Δᵢ/√(1 "
-        "+ "
-        "staleness)",
+        "fetched, and sends the change Δᵢ; after every `buffer` changes, "
+        "x ← x + server_step · the mean of n rᵢ Δᵢ/√(1 + staleness)",
         {step_parameter(),
          local_steps_parameter(),
-         {"buffer", type::integer(1), "Updates in each server step"},
-         {"concurrency", type::integer(1),
-          "Clients that train at once, not counting those that are away; all by default", kOptional},
-         {"server_step", type::schedule(), "Multiplies the mean of the buffer", "1"}});
+         {"buffer", type::integer(1), "Number of client updates per server step"},
+         {"concurrency", type::integer(1), "Number of online clients that train at once; all by default", kOptional},
+         {"server_step", type::schedule(), "Server step size, applied to the mean of the buffered updates", "1"}});
 }
 
 }  // namespace hearsay

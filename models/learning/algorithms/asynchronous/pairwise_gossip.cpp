@@ -34,8 +34,8 @@ struct PairwiseGossip final : AveragingPeer<Real> {
 void add_pairwise_gossip(Registry& registry) {
     add_async_algorithm<PairwiseGossip>(
         registry, "pairwise_gossip",
-        "At each tick of its Poisson clock, a node averages with a random neighbour, weighted by their shares",
-        {{"interval", type::positive_time(), "The mean time between a node's ticks", R"("1s")"}});
+        "Randomized gossip: at each tick of its Poisson clock, a node takes a weighted mean with a random neighbour",
+        {{"interval", type::positive_time(), "Mean time between the ticks of a node's Poisson clock", R"("1s")"}});
 }
 
 }  // namespace hearsay

@@ -37,26 +37,27 @@ std::array<double, 2> BitBudget::allot(std::uint32_t node, double weight, double
 }
 
 Parameters bit_budget_parameters() {
-    return Parameters{
-               {"budget", type::positive(), "B: the nodes' bits a coordinate add up to this; b bits are 2^b levels"},
-               {"allocation", type::component("allocation"), "How the budget is shared", R"("uniform")"}} +
-           qsgd_parameters();
+    const Parameters own{
+        {"budget", type::positive(), "Total bits B per coordinate over all nodes; b bits give 2^b levels"},
+        {"allocation", type::component("allocation"), "Rule that divides the bit budget among nodes", R"("uniform")"}};
+    return own + qsgd_parameters();
 }
 
 void add_bit_allocations(Registry& registry) {
-    registry.declare("allocation", "uniform", "Every node gets B/n bits", {});
+    registry.declare("allocation", "uniform", "Gives each of the n nodes an equal share B/n of the bit budget", {});
     registry.declare(
         "allocation", "water_filling",
-        "The shares that minimise the variance bound; among peers, by an idealised coordinator",
-        {{"half_log", type::boolean(), "For the regime where one more bit quarters the variance", "false"}});
-    registry.declare("allocation", "gossip", "Algorithm 2 of the thesis: pairs of neighbours equalize their shares",
-                     {{"exchanges", type::integer(0, 1e6), "Pairwise exchanges in each round"}});
+        "Divides the bit budget so as to minimise the variance bound; peers use an idealised coordinator",
+        {{"half_log", type::boolean(), "Assumes that each extra bit divides the variance by 4, not 2", "false"}});
+    registry.declare("allocation", "gossip", "Pairs of neighbours rebalance their bits (thesis, Algorithm 2)",
+                     {{"exchanges", type::integer(0, 1e6), "Number of pairwise exchanges per round"}});
     add_metric(registry, "allocation_gain",
-               "The variance bound under equal bits, less that under the allocation (Theorem 3.1)",
+               "Variance bound with equal bits minus the bound with the chosen allocation (thesis, Theorem 3.1)",
                {.better = MetricTraits::Better::higher});
-    add_metric(registry, "allocation_ratio", "The second of those over the first",
+    add_metric(registry, "allocation_ratio",
+               "Variance bound with the chosen allocation divided by the bound with equal bits",
                {.better = MetricTraits::Better::lower});
-    add_metric(registry, "bit_allocation", "Each node's bits a coordinate in the last round", {.is_list = true});
+    add_metric(registry, "bit_allocation", "Bits per coordinate of each node in the last round", {.is_list = true});
 }
 
 }  // namespace hearsay

@@ -9,8 +9,8 @@
 namespace hearsay {
 namespace {
 
-// Algorithm 1 of the thesis: the model goes down, norms up, the allocation down, and quantized gradients up.
-// Equal shares need only the first and the last.
+// Algorithm 1 of the thesis: the server sends the model, the clients send their gradient norms, the server sends the
+// allocation, and the clients send quantized gradients. A uniform allocation skips the two middle steps.
 
 template <class Real>
 struct QsgdServer final : Server<Real> {
@@ -75,9 +75,9 @@ struct QsgdClient final : Client<Real> {
 }  // namespace
 
 void add_federated_qsgd(Registry& registry) {
-    add_server_algorithm<QsgdServer, QsgdClient>(registry, "federated_qsgd",
-                                                 "Quantized gradients under a shared bit budget (thesis, Algorithm 1)",
-                                                 Parameters{step_parameter()} + bit_budget_parameters());
+    add_server_algorithm<QsgdServer, QsgdClient>(
+        registry, "federated_qsgd", "Federated quantized SGD with a shared bit budget (thesis, Algorithm 1)",
+        Parameters{step_parameter()} + bit_budget_parameters());
 }
 
 }  // namespace hearsay

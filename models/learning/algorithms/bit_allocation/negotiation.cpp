@@ -1,4 +1,3 @@
-
 #include "models/coding/bit_allocation.hpp"
 #include "models/learning/algorithms/bit_allocation/bit_budget.hpp"
 #include "models/learning/api/run_environment.hpp"
@@ -28,7 +27,7 @@ double scalar_at(const Message& message, std::size_t part) {
     return (message.payload.begin() + 2 * part)->values<double>()[0];
 }
 
-/// The idealised reference: its messages take no time and count no bits.
+/// An idealised central allocator: its messages take no time and count no bits.
 template <class Real>
 class Coordinator final : public Agent {
 public:
@@ -85,8 +84,8 @@ private:
     Done done_;
 };
 
-/// Algorithm 2. The round's gossip edges are public draws; a node takes those that touch it in order, and on each the
-/// two ends swap their weights and bits.
+/// Algorithm 2 of the thesis. All nodes know each round's random gossip edges. A node goes through its own edges in
+/// order, and on each the two ends exchange their weights and bits.
 template <class Real>
 class GossipNegotiation final : public Negotiation {
 public:
@@ -121,8 +120,8 @@ public:
             environment_.kernel.messages().release(&offer);
             state.has_offered = true;
         } else {
-            state.offers[{event.round(), std::uint32_t{event.message->serial}}] = {scalar_at(*event.message, 0),
-                                                                                   scalar_at(*event.message, 1)};
+            const Message& offer = *event.message;
+            state.offers[{event.round(), std::uint32_t{offer.serial}}] = {scalar_at(offer, 0), scalar_at(offer, 1)};
         }
         if (state.has_offered) try_to_equalize(node);
     }
@@ -142,7 +141,7 @@ private:
     };
     struct NodeState {
         std::uint32_t round = 0;
-        // As they travel. GCC 12 drops the rounding of two adjacent doubles through float, so these are no doubles.
+        // In the precision of messages. Not doubles, since GCC 12 skips rounding two adjacent doubles through float.
         Real weight = 0;
         Real bits = 0;
         bool has_offered = false;
@@ -197,7 +196,7 @@ private:
         if (offer.empty()) return;
         const auto [weight, bits] = offer.mapped();
         const double total = state.bits + bits;
-        // Both ends work out the lower node's share, so that the two add up.
+        // Both ends compute the share of the node with the lower id, so that the two shares add up to the total.
         state.bits = static_cast<Real>(node < meeting.partner ? equalize(state.weight, weight, state.bits, total)
                                                               : total - equalize(weight, state.weight, bits, total));
         state.has_offered = false;

@@ -7,7 +7,7 @@
 namespace hearsay {
 namespace {
 
-/// (3.12) of the thesis.
+/// Equation (3.12) of the thesis.
 template <class Real>
 struct QuantizedDsgd final : Peer<Real> {
     using Peer<Real>::x;
@@ -47,9 +47,9 @@ struct QuantizedDsgd final : Peer<Real> {
 
 void add_quantized_dsgd(Registry& registry) {
     add_peer_algorithm<QuantizedDsgd>(
-        registry, "quantized_dsgd", "Decentralized descent under a shared bit budget (thesis, chapter 3)",
-        Parameters{{"alpha", type::schedule(), "The gradient step is alpha × beta"},
-                   {"beta", type::schedule(), "The mixing step, the thesis's epsilon; at most 1"}} +
+        registry, "quantized_dsgd", "Decentralized quantized SGD with a shared bit budget (thesis, chapter 3)",
+        Parameters{{"alpha", type::schedule(), "Step size factor: the gradient step is alpha × beta"},
+                   {"beta", type::schedule(), "Step size of the mixing, called epsilon in the thesis; at most 1"}} +
             bit_budget_parameters());
 }
 

@@ -1,22 +1,25 @@
 #include "models/learning/algorithms/common/common.hpp"
 
-#include <fmt/format.h>
-
 namespace hearsay {
 
-Parameter step_parameter() { return {"step", type::schedule(), "The step size"}; }
+Parameter step_parameter() { return {"step", type::schedule(), "Gradient step size s (the learning rate)"}; }
 
 Parameter compressor_parameter() {
-    return {"compressor", type::component("compressor"), "Applied to what is sent", R"("none")"};
+    return {"compressor", type::component("compressor"), "Compressor C for the vectors that a node sends", R"("none")"};
+}
+
+Parameter mixing_step_parameter(const char* name) {
+    return {name, type::schedule(), "Step size of the mixing with neighbours; at most 1"};
 }
 
 Parameter local_steps_parameter() {
     return {"local_steps", type::integer(1, 1e6),
-            "K: gradient steps in each round, each of which takes network.node.gradient_time", "1"};
+            "Number K of local gradient steps per round; each takes network.node.gradient_time", "1"};
 }
 
 Parameter client_sampling_parameter() {
-    return {"clients_per_round", type::integer(1), "Sampled uniformly without replacement; all by default", kOptional};
+    return {"clients_per_round", type::integer(1),
+            "Number of clients per round, sampled uniformly without replacement; all by default", kOptional};
 }
 
 void declare_gradient_pairs(Setup& setup) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 
 #include <fmt/format.h>
 
@@ -13,12 +12,13 @@ namespace hearsay {
 
 Parameter step_parameter();
 Parameter compressor_parameter();
+Parameter mixing_step_parameter(const char* name);
 Parameter local_steps_parameter();
 Parameter client_sampling_parameter();
 
 /// `count` times: y ← y − step · direction(g), where g is the gradient at y on a new batch.
-template <class Real, class Direction>
-void take_steps(Step<Real>& round, Vector<Real>& y, Real step, std::size_t count, Direction direction) {
+template <class Real, class Direction = std::identity>
+void take_steps(Step<Real>& round, Vector<Real>& y, Real step, std::size_t count, Direction direction = {}) {
     Vector<Real> g;
     for (std::size_t taken = 0; taken < count; ++taken) {
         round.gradient(y, g);
@@ -26,19 +26,19 @@ void take_steps(Step<Real>& round, Vector<Real>& y, Real step, std::size_t count
     }
 }
 
-/// For a method that takes two gradients on one batch, or a full one, in each round.
+/// Declares that each round takes two gradients on one batch, or one full gradient.
 void declare_gradient_pairs(Setup& setup);
 /// Reads `clients_per_round`.
 void sample_clients(const Settings& settings, Setup& setup);
-/// Whether the algorithm's `privacy` has a node as its unit.
+/// Whether `privacy` protects a node's whole data, rather than one sample.
 bool protects_nodes(const Settings& settings);
 /// Fails unless the schedule starts at or below 1.
 Schedule read_mixing_step(const Settings& schedule, int first = 1);
 
-/// For `Setup::analyze`.
+/// For `AnalysisTraits::describe`: adds a warning if the mixing matrix changes over time.
 void note_proof_for_fixed_weights(const Conditions& run, NamedValues& analysis);
 
-/// For a method whose proof needs E C(x) = x.
+/// Adds a warning if the compressor is biased. For methods whose proof needs E C(x) = x.
 template <class Real>
 void note_if_biased(const Compressor<Real>& compressor, Setup& setup) {
     if (compressor.is_unbiased()) return;
@@ -47,7 +47,7 @@ void note_if_biased(const Compressor<Real>& compressor, Setup& setup) {
         "qsgd, natural, and rand_k with unbiased.");
 }
 
-/// Reads `compressor` for a method with error feedback. An unbiased one is scaled, unless it sets `contractive` itself.
+/// Reads `compressor` for a method with error feedback. Scales an unbiased one down, unless `contractive` is given.
 template <class Real>
 CompressorPtr<Real> read_contractive_compressor(const Settings& settings, Setup& setup) {
     const Settings key = settings["compressor"];

@@ -11,13 +11,14 @@ namespace hearsay {
 Parameters local_training_parameters(bool by_node) {
     Parameter steps = local_steps_parameter();
     if (by_node) steps.type = type::either({steps.type, type::list(steps.type, 1)});
-    return {steps,
-            {"local_epochs", type::integer(1, 1e4),
-             "In place of local_steps: passes over the node's rows, each in a new order and without replacement",
-             kOptional},
-            {"local_momentum", type::probability(), "Of the local steps; it starts at 0 in each round", kOptional},
-            {"weight_decay", type::non_negative(),
-             "Adds this times y to each local gradient. Unlike l2, it is no part of the loss", kOptional}};
+    return {
+        steps,
+        {"local_epochs", type::integer(1, 1e4),
+         "Number of passes over the node's rows per round, each reshuffled; replaces local_steps", kOptional},
+        {"local_momentum", type::probability(), "Momentum of the local steps; its buffer resets each round", kOptional},
+        {"weight_decay", type::non_negative(),
+         "Adds this multiple of the local model to each local gradient. Unlike l2, it is not part of the loss",
+         kOptional}};
 }
 
 LocalTraining::LocalTraining(const Settings& settings, Setup& setup)

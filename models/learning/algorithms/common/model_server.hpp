@@ -7,10 +7,10 @@ namespace hearsay {
 
 inline Parameter server_compressor_parameter() {
     return {"server_compressor", type::component("compressor"),
-            "Applied to the model that the server sends, from which the clients then work", kOptional};
+            "Compressor for the model that the server sends; clients train from the compressed model", kOptional};
 }
 
-/// A server whose question is its model.
+/// A server that sends its model to the clients at the start of each round.
 template <class Real>
 class ModelServer : public Server<Real> {
 public:
@@ -24,7 +24,13 @@ public:
                 "settle away from the optimum.");
     }
 
-    void ask(ServerRound<Real>& round) final { compressor_ ? round.send(this->x, *compressor_) : round.send(this->x); }
+    void ask(ServerRound<Real>& round) final {
+        if (compressor_) {
+            round.send(this->x, *compressor_);
+        } else {
+            round.send(this->x);
+        }
+    }
 
 private:
     CompressorPtr<Real> compressor_;

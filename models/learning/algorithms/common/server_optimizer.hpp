@@ -6,7 +6,7 @@
 
 namespace hearsay {
 
-/// m ← keep_m · m + take_delta · Δ; v ← second_moment(v, Δ²); x ← x + step · m, over √v + ε if there is a v.
+/// m ← keep_m · m + take_delta · Δ; v ← second_moment(v, Δ²); x ← x + step · m, divided by √v + ε if adaptive.
 struct ServerRule {
     Schedule step{.scale = 1};
     double keep_m = 0;
@@ -22,7 +22,7 @@ constexpr Kind<ServerRule(const Settings&)> kServerOptimizer{"server"};
 template <class Real>
 class ServerOptimizer {
 public:
-    /// Without the key, x ← x + Δ.
+    /// If the key is absent, x ← x + Δ.
     ServerOptimizer(const Settings& key, const Setup& setup) {
         if (!key) return;
         rule_ = key.make(kServerOptimizer);

@@ -5,7 +5,7 @@
 
 namespace hearsay {
 
-/// An estimate H of one of a node's vectors, which its neighbours follow from compressed changes. A node keeps
+/// An estimate H of one of a node's vectors, which its neighbours track from compressed changes. A node keeps
 /// (W − I) H in place of a copy of each neighbour's H. Both are sums over all rounds, and so are kept in doubles.
 template <class Real>
 struct SharedEstimate {
@@ -14,7 +14,7 @@ struct SharedEstimate {
         setup.network.needs_fixed_weights = true;
     }
 
-    /// H ← H + rate · Q, where Q is this part of the round's messages.
+    /// H ← H + rate · Q, where Q is the given part of the round's messages.
     void follow(Round<Real>& round, std::size_t part, double rate = 1) {
         const Vector<Real>& change = round.sent(part);
         add_widened(value, rate, change);

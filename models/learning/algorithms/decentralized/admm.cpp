@@ -56,14 +56,13 @@ struct Admm final : Peer<Real> {
 void add_admm(Registry& registry) {
     add_peer_algorithm<Admm>(
         registry, "admm",
-        "Relaxed ADMM (Bastianello, Carli, Schenato and Todescato, 2021): xᵢ ← K steps along n rᵢ gᵢ(y) + ρ degᵢ y − "
-        "Σⱼ "
-        "zᵢⱼ; "
-        "i sends mᵢⱼ = zᵢⱼ − 2ρ xᵢ to j alone; zᵢⱼ ← (1 − α) zᵢⱼ − α mⱼᵢ, unchanged if that is lost",
+        "Relaxed ADMM (Bastianello, Carli, Schenato and Todescato, 2021): "
+        "xᵢ ← K steps along n rᵢ gᵢ(y) + ρ degᵢ y − Σⱼ zᵢⱼ; i sends mᵢⱼ = zᵢⱼ − 2ρ xᵢ to j alone; "
+        "zᵢⱼ ← (1 − α) zᵢⱼ − α mⱼᵢ, unchanged if that message is lost",
         {step_parameter(),
-         {"penalty", type::positive(), "ρ"},
+         {"penalty", type::positive(), "Penalty parameter ρ of the augmented Lagrangian"},
          local_steps_parameter(),
-         {"relaxation", type::fraction(), "α", "0.5"}});
+         {"relaxation", type::fraction(), "Relaxation parameter α; 0.5 gives standard ADMM", "0.5"}});
 }
 
 }  // namespace hearsay

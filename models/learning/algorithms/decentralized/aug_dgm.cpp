@@ -16,7 +16,11 @@ struct AugDgm final : Peer<Real> {
     void send(Round<Real>& round) override {
         if (round.exchange == 0) round.set_exchanges(2);
         if (round.exchange == 1 || g.size() == 0) track_gradient(round);
-        round.exchange == 0 ? round.send(x - round.at(step) * y) : round.send(y);
+        if (round.exchange == 0) {
+            round.send(x - round.at(step) * y);
+        } else {
+            round.send(y);
+        }
     }
 
     void update(Round<Real>& round) override { (round.exchange == 0 ? x : y) = round.mix(round.sent()); }
@@ -42,8 +46,8 @@ struct AugDgm final : Peer<Real> {
 
 void add_aug_dgm(Registry& registry) {
     add_peer_algorithm<AugDgm>(registry, "aug_dgm",
-                               "Aug-DGM (Xu, Zhu, Soh and Xie, 2015), in two exchanges: X⁺ = W (X − s Y); Y ← W (Y + "
-                               "G(X⁺) − G(X)), where Y starts at G(X)",
+                               "Aug-DGM (Xu, Zhu, Soh and Xie, 2015), in two exchanges: "
+                               "X⁺ = W (X − s Y); Y ← W (Y + G(X⁺) − G(X)), where Y starts at G(X)",
                                {step_parameter()});
 }
 

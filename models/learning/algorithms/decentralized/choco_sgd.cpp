@@ -47,7 +47,7 @@ void add_choco_sgd(Registry& registry) {
     add_peer_algorithm<ChocoSgd>(
         registry, "choco_sgd",
         "CHOCO-SGD (Koloskova, Stich and Jaggi, 2019): H = X − s G(X); X̂ ← X̂ + C(H − X̂); X ← H + γ (W − I) X̂",
-        {step_parameter(), {"gamma", type::schedule(), "The mixing step; at most 1"}, compressor_parameter()});
+        {step_parameter(), mixing_step_parameter("gamma"), compressor_parameter()});
 }
 
 }  // namespace hearsay

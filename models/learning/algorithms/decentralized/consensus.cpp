@@ -1,4 +1,3 @@
-#include "models/learning/algorithms/common/common.hpp"
 #include "models/learning/api/peer.hpp"
 
 namespace hearsay {
@@ -21,7 +20,7 @@ struct Consensus final : Peer<Real> {
 }  // namespace
 
 void add_consensus(Registry& registry) {
-    add_peer_algorithm<Consensus>(registry, "consensus", "Averaging in rounds: X ← W X", {});
+    add_peer_algorithm<Consensus>(registry, "consensus", "Average consensus in synchronous rounds: X ← W X", {});
 }
 
 }  // namespace hearsay

@@ -52,12 +52,11 @@ struct Diffusion final : Peer<Real> {
 void add_diffusion(Registry& registry) {
     add_peer_algorithm<Diffusion>(
         registry, "diffusion",
-        "Adapt, then combine (Chen and Sayed, 2012): Z = Z₋ = K steps along G; in each gossip step (Z, Z₋) ← ((1 + η) "
-        "W Z − η Z₋, Z); X ← Z. "
-        "With K > 1 it is local SGD, and with η > 0 its gossip is accelerated",
+        "Adapt-then-combine diffusion (Chen and Sayed, 2012): Z = Z₋ = K steps along G; in each gossip step "
+        "(Z, Z₋) ← ((1 + η) W Z − η Z₋, Z); X ← Z. K > 1 gives local SGD, and η > 0 accelerated gossip",
         Parameters{step_parameter()} + local_training_parameters() +
-            Parameters{{"gossip_steps", type::integer(1, limits::kExchanges), "Exchanges in each round", "1"},
-                       {"gossip_momentum", type::probability(), "η", "0"},
+            Parameters{{"gossip_steps", type::integer(1, limits::kExchanges), "Number of gossip steps per round", "1"},
+                       {"gossip_momentum", type::probability(), "Momentum η of accelerated gossip", "0"},
                        aggregator_parameter()});
 }
 

@@ -7,7 +7,7 @@
 namespace hearsay {
 namespace {
 
-/// (4.2) and (4.118) of the thesis.
+/// Equations (4.2) and (4.118) of the thesis.
 template <class Real>
 struct Dimix final : Peer<Real> {
     using Peer<Real>::x;
@@ -45,13 +45,13 @@ struct Dimix final : Peer<Real> {
 void add_dimix(Registry& registry) {
     add_peer_algorithm<Dimix>(
         registry, "dimix", "Gradient descent with diminishing mixing, for imperfect links (thesis, chapter 4)",
-        {{"beta", type::schedule(), "The mixing step; at most 1"},
-         {"alpha", type::schedule(), "The gradient step is alpha × beta, as in (4.2)", kOptional},
-         {"gradient_step", type::schedule(), "In place of alpha: the whole gradient step, as in (4.118)", kOptional},
+        {mixing_step_parameter("beta"),
+         {"alpha", type::schedule(), "Step size factor: the gradient step is alpha × beta (thesis, 4.2)", kOptional},
+         {"gradient_step", type::schedule(), "Gradient step size, in place of alpha × beta (thesis, 4.118)", kOptional},
          compressor_parameter(),
-         {"own_term", type::choice({"exact", "compressed"}), "What a node mixes of its own model", R"("exact")"},
-         {"estimate_noise", type::component("noise"), "Added to every node's neighbour average, idle or not",
-          kOptional}});
+         {"own_term", type::choice({"exact", "compressed"}), "Which copy of its own model a node mixes", R"("exact")"},
+         {"estimate_noise", type::component("noise"),
+          "Noise added to each node's neighbour average, even if the node is idle", kOptional}});
 }
 
 }  // namespace hearsay

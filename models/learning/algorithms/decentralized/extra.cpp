@@ -32,8 +32,8 @@ struct Extra final : Peer<Real> {
 
 void add_extra(Registry& registry) {
     add_peer_algorithm<Extra>(registry, "extra",
-                              "EXTRA (Shi, Ling, Wu and Yin, 2015): first X₁ = W X₀ − s G(X₀), and then X⁺ = (I + W) X "
-                              "− (I + W)/2 X₋ − s (G(X) − G(X₋))",
+                              "EXTRA (Shi, Ling, Wu and Yin, 2015): first X₁ = W X₀ − s G(X₀), and then "
+                              "X⁺ = (I + W) X − (I + W)/2 X₋ − s (G(X) − G(X₋))",
                               {step_parameter()});
 }
 

@@ -54,10 +54,11 @@ struct GtSarah final : Peer<Real> {
 }  // namespace
 
 void add_gt_sarah(Registry& registry) {
-    add_peer_algorithm<GtSarah>(registry, "gt_sarah",
-                                "GT-SARAH (Xin, Khan and Kar, 2022): V is the full gradient in one round, and V₋ + "
-                                "G(X) − G(X₋) on one batch in each of the next q; Y ← W Y + V − V₋; X ← W X − s Y",
-                                {step_parameter(), {"inner_steps", type::integer(1), "q"}});
+    add_peer_algorithm<GtSarah>(
+        registry, "gt_sarah",
+        "GT-SARAH (Xin, Khan and Kar, 2022): V is the full gradient in one round, and V₋ + G(X) − G(X₋) on one batch "
+        "in each of the next q; Y ← W Y + V − V₋; X ← W X − s Y",
+        {step_parameter(), {"inner_steps", type::integer(1), "Number q of mini-batch rounds between full gradients"}});
 }
 
 }  // namespace hearsay

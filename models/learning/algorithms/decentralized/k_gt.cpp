@@ -42,10 +42,11 @@ struct KGt final : Peer<Real> {
 }  // namespace
 
 void add_k_gt(Registry& registry) {
-    add_peer_algorithm<KGt>(registry, "k_gt",
-                            "K-GT (Liu, Lin, Koloskova and Stich, 2023): Y = K steps along G + D; Z = (X − Y)/(K s); X "
-                            "← W (X − K s η Z); D ← D − Z + W Z. Unlike in the paper, D starts at 0",
-                            {step_parameter(), local_steps_parameter(), {"global_step", type::positive(), "η", "1"}});
+    add_peer_algorithm<KGt>(
+        registry, "k_gt",
+        "K-GT (Liu, Lin, Koloskova and Stich, 2023): Y = K steps along G + D; Z = (X − Y)/(K s); "
+        "X ← W (X − K s η Z); D ← D − Z + W Z. Unlike in the paper, D starts at 0",
+        {step_parameter(), local_steps_parameter(), {"global_step", type::positive(), "Global step size η", "1"}});
 }
 
 }  // namespace hearsay

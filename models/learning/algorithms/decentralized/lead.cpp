@@ -53,11 +53,11 @@ struct Lead final : Peer<Real> {
 void add_lead(Registry& registry) {
     add_peer_algorithm<Lead>(
         registry, "lead",
-        "LEAD (Liu, Li, Wang, Tang and Yan, 2021), with g = G(X): Ŷ = H + C(X − s (g + D) − H); H ← (1 − α) H + α Ŷ; D "
-        "← D + γ/(2s) (I − W) Ŷ; X ← X − s (g + D). Unlike in the paper, the first step is like the others",
+        "LEAD (Liu, Li, Wang, Tang and Yan, 2021), with g = G(X): Ŷ = H + C(X − s (g + D) − H); H ← (1 − α) H + α Ŷ; "
+        "D ← D + γ/(2s) (I − W) Ŷ; X ← X − s (g + D). Unlike in the paper, the first step is like the others",
         {step_parameter(),
-         {"gamma", type::schedule(), "γ: the dual step"},
-         {"alpha", type::fraction(), "α"},
+         {"gamma", type::schedule(), "Dual step size γ"},
+         {"alpha", type::fraction(), "Update rate α of the estimate H"},
          compressor_parameter()});
 }
 

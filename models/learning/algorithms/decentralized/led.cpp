@@ -47,7 +47,9 @@ void add_led(Registry& registry) {
     add_peer_algorithm<Led>(
         registry, "led",
         "Local exact diffusion (Alghunaim, 2023): Φ = K steps along G + (β/s) D; X ← W Φ; D ← D + Φ − X",
-        {step_parameter(), local_steps_parameter(), {"dual_step", type::positive(), "β; 1/K by default", kOptional}});
+        {step_parameter(),
+         local_steps_parameter(),
+         {"dual_step", type::positive(), "Dual step size β; 1/K by default", kOptional}});
 }
 
 }  // namespace hearsay

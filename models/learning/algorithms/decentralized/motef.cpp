@@ -26,7 +26,7 @@ struct Motef final : Peer<Real> {
         next = x;
         add_narrowed(next, round.at(gamma), h.disagreement);
         add_scaled(next, -round.at(step), v);
-        // V gets the change that M has after rounding, so that their sums stay equal.
+        // V is updated by the rounded change of M, so that their sums over the nodes stay equal.
         set_to_sum(scratch, {{1 - lambda, m}, {lambda, round.gradient(next)}});
         m.swap(scratch);
         set_to_sum(scratch, {{1, m}, {-1, scratch}});
@@ -65,17 +65,17 @@ struct Motef final : Peer<Real> {
 }  // namespace
 
 void add_motef(Registry& registry) {
-    const Parameters shared{
-        step_parameter(), {"gamma", type::schedule(), "γ: the mixing step; at most 1"}, compressor_parameter()};
+    const Parameters shared{step_parameter(), mixing_step_parameter("gamma"), compressor_parameter()};
     add_peer_algorithm<Motef>(
         registry, "motef",
-        "MoTEF (Islamov, Gao and Stich, 2024): X ← X + γ (W − I) H − s V; M⁺ = (1 − λ) M + λ G(X); V ← V + γ (W − I) U "
-        "+ M⁺ − M; H ← H + C(X − H); U ← U + C(V − U), where V and M start at G(X)",
-        shared + Parameters{{"momentum_step", type::fraction(), "λ"}});
-    add_peer_algorithm<Motef>(registry, "beer",
-                              "BEER (Zhao, Li, Li, Richtárik and Chi, 2022): X⁺ = X + γ (W − I) H − s V; V ← V + γ (W "
-                              "− I) U + G(X⁺) − G(X); H ← H + C(X⁺ − H); U ← U + C(V − U), where V starts at G(X)",
-                              shared);
+        "MoTEF (Islamov, Gao and Stich, 2024): X ← X + γ (W − I) H − s V; M⁺ = (1 − λ) M + λ G(X); "
+        "V ← V + γ (W − I) U + M⁺ − M; H ← H + C(X − H); U ← U + C(V − U), where V and M start at G(X)",
+        shared + Parameters{{"momentum_step", type::fraction(), "Weight λ of the new gradient in the momentum M"}});
+    add_peer_algorithm<Motef>(
+        registry, "beer",
+        "BEER (Zhao, Li, Li, Richtárik and Chi, 2022): X⁺ = X + γ (W − I) H − s V; "
+        "V ← V + γ (W − I) U + G(X⁺) − G(X); H ← H + C(X⁺ − H); U ← U + C(V − U), where V starts at G(X)",
+        shared);
 }
 
 }  // namespace hearsay

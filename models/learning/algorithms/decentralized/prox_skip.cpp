@@ -50,10 +50,9 @@ struct ProxSkip final : Peer<Real> {
 void add_prox_skip(Registry& registry) {
     add_peer_algorithm<ProxSkip>(
         registry, "prox_skip",
-        "ProxSkip (Mishchenko, Malinovsky, Stich and Richtárik, 2022): Z = X − s G(X) − D; on a coin that all nodes "
-        "share "
-        "X ← (I + W)/2 Z, and otherwise X ← Z and nothing is sent; D ← D + p (Z − X)",
-        {step_parameter(), {"probability", type::fraction(), "p: of communicating in a round"}});
+        "ProxSkip (Mishchenko, Malinovsky, Stich and Richtárik, 2022): Z = X − s G(X) − D; with probability p all "
+        "nodes mix, X ← (I + W)/2 Z, and otherwise X ← Z and nothing is sent; D ← D + p (Z − X)",
+        {step_parameter(), {"probability", type::fraction(), "Probability p that a round has communication"}});
 }
 
 }  // namespace hearsay

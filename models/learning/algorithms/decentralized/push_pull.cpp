@@ -48,9 +48,9 @@ struct PushPull final : Peer<Real> {
 void add_push_pull(Registry& registry) {
     add_peer_algorithm<PushPull>(
         registry, "push_pull",
-        "Push-pull for directed graphs (Pu, Shi, Xu and Nedić, 2021): X⁺ = R (X − s Y); Y ← P "
-        "Y + G(X⁺) − G(X), where Y starts at G(X). R averages evenly over a node and those it "
-        "hears, and P splits evenly among a node and its receivers. Row i of G is weighted by n rᵢ",
+        "Push-pull for directed graphs (Pu, Shi, Xu and Nedić, 2021): X⁺ = R (X − s Y); Y ← P Y + G(X⁺) − G(X), "
+        "where Y starts at G(X). R averages evenly over a node and its in-neighbours, and P splits evenly among a "
+        "node and its out-neighbours. Row i of G is weighted by n rᵢ",
         {step_parameter()});
 }
 

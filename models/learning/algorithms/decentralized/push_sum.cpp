@@ -20,7 +20,7 @@ struct PushSum final : Peer<Real> {
     }
 
     void send(Round<Real>& round) override {
-        // Unless W itself weights the nodes by their shares, their masses do.
+        // The masses weight the nodes by their shares, unless W already does.
         const auto mass = static_cast<Real>(round.relative_share(round.node) / round.conserved_weight(round.node));
         if (u.size() == 0) {
             u = mass * x;
@@ -54,7 +54,7 @@ void add_push_sum(Registry& registry) {
         registry, "push_sum",
         "Gradient push for directed graphs (Nedić and Olshevsky, 2015): U ← P (U − s G(X)); w ← P w; X = U/w. Where "
         "the columns of P sum to 1, node i's start and gradients are weighted by n rᵢ",
-        {{"step", type::schedule(), "The step size; 0 only averages", "0"}});
+        {{"step", type::schedule(), "Gradient step size s; with 0 the nodes only average", "0"}});
 }
 
 }  // namespace hearsay

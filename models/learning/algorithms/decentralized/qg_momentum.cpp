@@ -31,10 +31,11 @@ struct QgMomentum final : Peer<Real> {
 }  // namespace
 
 void add_qg_momentum(Registry& registry) {
-    add_peer_algorithm<QgMomentum>(registry, "qg_momentum",
-                                   "Quasi-global momentum (Lin, Karimireddy, Stich and Jaggi, 2021): X⁺ = W (X − s (β "
-                                   "M + G(X))); M ← β M + (1 − β)(X − X⁺)/s",
-                                   {step_parameter(), {"momentum", type::probability(), "β", "0.9"}});
+    add_peer_algorithm<QgMomentum>(
+        registry, "qg_momentum",
+        "Quasi-global momentum (Lin, Karimireddy, Stich and Jaggi, 2021): "
+        "X⁺ = W (X − s (β M + G(X))); M ← β M + (1 − β)(X − X⁺)/s",
+        {step_parameter(), {"momentum", type::probability(), "Momentum coefficient β", "0.9"}});
 }
 
 }  // namespace hearsay

@@ -53,9 +53,12 @@ struct DianaClient final : Client<Real> {
 void add_diana(Registry& registry) {
     add_server_algorithm<DianaServer, DianaClient>(
         registry, "diana",
-        "DIANA (Mishchenko, Gorbunov, Takáč and Richtárik, 2019): qᵢ = C(gᵢ(x) − hᵢ); x ← x − s Σ rᵢ (hᵢ + qᵢ); hᵢ ← "
-        "hᵢ + α qᵢ",
-        {step_parameter(), {"alpha", type::probability(), "α"}, compressor_parameter(), server_compressor_parameter()});
+        "DIANA (Mishchenko, Gorbunov, Takáč and Richtárik, 2019): "
+        "qᵢ = C(gᵢ(x) − hᵢ); x ← x − s Σ rᵢ (hᵢ + qᵢ); hᵢ ← hᵢ + α qᵢ",
+        {step_parameter(),
+         {"alpha", type::probability(), "Update rate α of the gradient shifts hᵢ"},
+         compressor_parameter(),
+         server_compressor_parameter()});
 }
 
 }  // namespace hearsay

@@ -52,15 +52,13 @@ struct Ef21Client final : Client<Real> {
 }  // namespace
 
 void add_ef21(Registry& registry) {
+    const Parameter momentum_step{"momentum_step", type::fraction(),
+                                  "Momentum weight λ (Fatkhullin, Tyurin and Richtárik, 2023): "
+                                  "gᵢ(x) is replaced by vᵢ ← (1 − λ) vᵢ + λ gᵢ(x), where vᵢ starts at gᵢ(x)",
+                                  kOptional};
     add_server_algorithm<Ef21Server, Ef21Client>(
         registry, "ef21", "EF21 (Richtárik, Sokolov and Fatkhullin, 2021): hᵢ ← hᵢ + C(gᵢ(x) − hᵢ); x ← x − s Σ rᵢ hᵢ",
-        {step_parameter(),
-         compressor_parameter(),
-         {"momentum_step", type::fraction(),
-          "λ: vᵢ ← (1 − λ) vᵢ + λ gᵢ(x), which starts at gᵢ(x), takes its place (Fatkhullin, Tyurin and Richtárik, "
-          "2023)",
-          kOptional},
-         server_compressor_parameter()});
+        {step_parameter(), compressor_parameter(), momentum_step, server_compressor_parameter()});
 }
 
 }  // namespace hearsay

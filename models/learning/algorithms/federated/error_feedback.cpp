@@ -6,11 +6,9 @@ namespace {
 template <class Real>
 struct ErrorFeedbackServer final : ModelServer<Real> {
     using Server<Real>::x;
-
-    ErrorFeedbackServer(const Settings& settings, Setup& setup) : ModelServer<Real>(settings, setup) {}
+    using ModelServer<Real>::ModelServer;
 
     void update(ServerRound<Real>& round) override { x -= round.sum(); }
-
     void visit(StateVisit& /*state*/) override {}
 };
 
@@ -41,8 +39,8 @@ struct ErrorFeedbackClient final : Client<Real> {
 void add_error_feedback(Registry& registry) {
     add_server_algorithm<ErrorFeedbackServer, ErrorFeedbackClient>(
         registry, "error_feedback",
-        "Error feedback (Seide et al., 2014; Stich, Cordonnier and Jaggi, 2018): pᵢ = eᵢ + s gᵢ(x); eᵢ ← pᵢ − C(pᵢ); x "
-        "← x − Σ rᵢ C(pᵢ)",
+        "Error feedback (Seide et al., 2014; Stich, Cordonnier and Jaggi, 2018): "
+        "pᵢ = eᵢ + s gᵢ(x); eᵢ ← pᵢ − C(pᵢ); x ← x − Σ rᵢ C(pᵢ)",
         {step_parameter(), compressor_parameter(), server_compressor_parameter()});
 }
 

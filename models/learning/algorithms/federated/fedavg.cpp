@@ -65,19 +65,16 @@ struct FedAvgClient final : Client<Real> {
 }  // namespace
 
 void add_fedavg(Registry& registry) {
+    const Parameter proximal{"proximal", type::non_negative(), "Weight of FedProx's pull toward the server model", "0"};
+    const Parameter server{"server", type::component("server"), "Server optimizer for the mean update Δ", kOptional};
     add_server_algorithm<FedAvgServer, FedAvgClient>(
         registry, "fedavg",
-        "Federated averaging (McMahan et al., 2017): yᵢ = K steps along gᵢ(y) + proximal · (y − x); Δ = Σ rᵢ C(yᵢ − "
-        "x); x ← x + Δ. FedPAQ with a compressor, FedProx with `proximal`, DP-FedAvg with a node as the unit of "
-        "`privacy`",
+        "Federated averaging (McMahan et al., 2017): yᵢ = K steps along gᵢ(y) + proximal · (y − x); "
+        "Δ = Σ rᵢ C(yᵢ − x); x ← x + Δ. A compressor gives FedPAQ, `proximal` gives FedProx, and a node as the unit "
+        "of `privacy` gives DP-FedAvg",
         Parameters{step_parameter()} + local_training_parameters() +
-            Parameters{
-                {"proximal", type::non_negative(), "Pulls local steps toward the server's model", "0"},
-                client_sampling_parameter(),
-                compressor_parameter(),
-                aggregator_parameter(),
-                {"server", type::component("server"), "An optimizer that turns Δ into the server's step", kOptional},
-                server_compressor_parameter()});
+            Parameters{proximal, client_sampling_parameter(), compressor_parameter(), aggregator_parameter(), server,
+                       server_compressor_parameter()});
 }
 
 }  // namespace hearsay

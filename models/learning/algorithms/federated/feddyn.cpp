@@ -56,10 +56,10 @@ struct FedDynClient final : Client<Real> {
 void add_feddyn(Registry& registry) {
     add_server_algorithm<FedDynServer, FedDynClient>(
         registry, "feddyn",
-        "FedDyn (Acar et al., 2021): yᵢ = K steps along gᵢ(y) − hᵢ + ρ (y − x); hᵢ ← hᵢ − ρ (yᵢ − x); x ← Σ rᵢ yᵢ − Σ "
-        "rᵢ hᵢ/ρ",
-        Parameters{step_parameter(), {"penalty", type::positive(), "ρ"}} + local_training_parameters() +
-            Parameters{client_sampling_parameter(), server_compressor_parameter()});
+        "FedDyn (Acar et al., 2021): yᵢ = K steps along gᵢ(y) − hᵢ + ρ (y − x); hᵢ ← hᵢ − ρ (yᵢ − x); "
+        "x ← Σ rᵢ yᵢ − Σ rᵢ hᵢ/ρ",
+        Parameters{step_parameter(), {"penalty", type::positive(), "Weight ρ of the dynamic regularizer"}} +
+            local_training_parameters() + Parameters{client_sampling_parameter(), server_compressor_parameter()});
 }
 
 }  // namespace hearsay

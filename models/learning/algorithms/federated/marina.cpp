@@ -4,7 +4,7 @@ namespace hearsay {
 namespace {
 
 template <class Real>
-bool starts_afresh(Step<Real>& round, double probability) {
+bool uses_full_gradients(Step<Real>& round, double probability) {
     return round.t == 1 || round.shared_random().chance(probability);
 }
 
@@ -19,7 +19,7 @@ struct MarinaServer final : ModelServer<Real> {
           g(setup.zeros<Real>()) {}
 
     void update(ServerRound<Real>& round) override {
-        if (starts_afresh(round, probability)) {
+        if (uses_full_gradients(round, probability)) {
             g = round.mean();
         } else {
             g += round.sum();
@@ -47,7 +47,7 @@ struct MarinaClient final : Client<Real> {
     void answer(ClientRound<Real>& round) override {
         const Vector<Real>& x = round.received();
         if (x_before.size() == 0) x_before = x;
-        if (starts_afresh(round, probability)) {
+        if (uses_full_gradients(round, probability)) {
             round.send(round.full_gradient(x));
         } else {
             const Vector<Real>& g = round.gradient(x);
@@ -68,10 +68,11 @@ struct MarinaClient final : Client<Real> {
 void add_marina(Registry& registry) {
     add_server_algorithm<MarinaServer, MarinaClient>(
         registry, "marina",
-        "MARINA (Gorbunov, Burlachenko, Li and Richtárik, 2021): in round 1 and on a shared coin, g = Σ rᵢ gᵢ(x) on "
-        "all the data and uncompressed; otherwise g ← g + Σ rᵢ C(gᵢ(x) − gᵢ(x₋)), both on one batch; x ← x − s g",
+        "MARINA (Gorbunov, Burlachenko, Li and Richtárik, 2021): in round 1, and later with probability p, "
+        "g = Σ rᵢ gᵢ(x) on all the data and uncompressed; "
+        "otherwise g ← g + Σ rᵢ C(gᵢ(x) − gᵢ(x₋)), both on one batch; x ← x − s g",
         {step_parameter(),
-         {"probability", type::probability(), "Of that coin"},
+         {"probability", type::probability(), "Probability p that all clients send full gradients in a round"},
          compressor_parameter(),
          server_compressor_parameter()});
 }

@@ -59,8 +59,8 @@ struct ScaffoldClient final : Client<Real> {
 void add_scaffold(Registry& registry) {
     add_server_algorithm<ScaffoldServer, ScaffoldClient>(
         registry, "scaffold",
-        "SCAFFOLD (Karimireddy et al., 2020): yᵢ = K steps along gᵢ(y) − cᵢ + c; cᵢ ← cᵢ − c + (x − yᵢ)/(K s); x ← Σ "
-        "rᵢ yᵢ; c ← Σ rᵢ cᵢ",
+        "SCAFFOLD (Karimireddy et al., 2020): yᵢ = K steps along gᵢ(y) − cᵢ + c; cᵢ ← cᵢ − c + (x − yᵢ)/(K s); "
+        "x ← Σ rᵢ yᵢ; c ← Σ rᵢ cᵢ",
         Parameters{step_parameter()} + local_training_parameters() + Parameters{client_sampling_parameter()});
 }
 

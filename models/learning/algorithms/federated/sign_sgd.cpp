@@ -8,7 +8,7 @@ Vector<Real> signs_of(const Vector<Real>& x) {
     return x.unaryExpr([](Real value) { return value < 0 ? Real{-1} : Real{1}; });
 }
 
-/// A bit for each coordinate, and no scale.
+/// Sends one bit per coordinate, without a scale factor.
 template <class Real>
 struct SignBits final : Compressor<Real> {
     [[nodiscard]] bool has_fixed_length() const override { return true; }
@@ -41,9 +41,11 @@ struct SignSgdServer final : Server<Real> {
         setup.conserved_sum = "a client that misses a vote keeps another model than the server's";
     }
 
-    // The question is the last round's vote. The first round has none, and signs cannot say that a round had none.
+    // Sends the previous round's vote. Sign bits cannot encode zero, so a vote without replies is sent uncompressed.
     void ask(ServerRound<Real>& round) override {
-        if (round.t > 1) vote.isZero(0) ? round.send(vote) : round.send(vote, SignBits<Real>());
+        if (round.t <= 1) return;
+        if (vote.isZero(0)) return round.send(vote);
+        round.send(vote, SignBits<Real>());
     }
 
     void update(ServerRound<Real>& round) override {
@@ -72,7 +74,7 @@ struct SignSgdClient final : Client<Real> {
     void visit(StateVisit& state) override { state("model", x); }
 
     Schedule step;
-    Vector<Real> x;  ///< its own copy, which follows the votes
+    Vector<Real> x;  ///< the client's copy of the model, updated by the votes
 };
 
 }  // namespace
@@ -80,8 +82,8 @@ struct SignSgdClient final : Client<Real> {
 void add_sign_sgd(Registry& registry) {
     add_server_algorithm<SignSgdServer, SignSgdClient>(
         registry, "sign_sgd",
-        "signSGD with a majority vote (Bernstein, Wang, Azizzadenesheli and Anandkumar, 2018): x ← x − s sign(Σ "
-        "sign(gᵢ(x))), where sign(0) = 1. A coordinate takes one bit in each direction",
+        "signSGD with a majority vote (Bernstein, Wang, Azizzadenesheli and Anandkumar, 2018): "
+        "x ← x − s sign(Σ sign(gᵢ(x))), where sign(0) = 1. A coordinate takes one bit in each direction",
         {step_parameter()});
 }
 

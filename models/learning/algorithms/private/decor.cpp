@@ -64,7 +64,7 @@ struct Decor final : Peer<Real> {
 
     Schedule step;
     double pair_deviation;
-    Vector<Real> mask;  ///< room to work in, as is g
+    Vector<Real> mask;  ///< scratch space, like g
     Vector<Real> g;
 };
 
@@ -74,9 +74,8 @@ void add_decor(Registry& registry) {
     add_peer_algorithm<Decor>(
         registry, "decor",
         "DECOR (Allouah, Koloskova, El Firdoussi, Jaggi and Guerraoui, 2024): X ← W (X − s G̃), where g̃ᵢ is the "
-        "gradient "
-        "with the noise of `privacy`, and with √(rⱼ/rᵢ) vᵢⱼ for each neighbour, where vᵢⱼ = −vⱼᵢ",
-        {step_parameter(), {"pair_deviation", type::between(0, 1e12), "Of each coordinate of vᵢⱼ"}});
+        "gradient plus the noise of `privacy`, plus √(rⱼ/rᵢ) vᵢⱼ for each neighbour j, with vᵢⱼ = −vⱼᵢ",
+        {step_parameter(), {"pair_deviation", type::between(0, 1e12), "Standard deviation of the pairwise noise vᵢⱼ"}});
 }
 
 }  // namespace hearsay

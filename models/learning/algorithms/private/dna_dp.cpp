@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/format.h>
-
 #include "models/learning/algorithms/common/common.hpp"
 #include "models/learning/api/peer.hpp"
 
@@ -11,7 +9,7 @@ namespace {
 
 enum class DnaVariant : std::uint8_t { published, released, gradient };
 
-/// The step sizes, and what follows from them for privacy.
+/// The step sizes, and the sensitivity bounds that follow from them.
 struct DnaSteps {
     DnaSteps(const Settings& settings, const Setup& setup) : nu(settings["nu"].schedule(0)) {
         const std::string name = settings["variant"].text();
@@ -142,12 +140,14 @@ struct DnaDp final : Peer<Real> {
 void add_dna_dp(Registry& registry) {
     add_peer_algorithm<DnaDp>(
         registry, "dna_dp", "Distributed Nesterov acceleration with differential privacy (thesis, chapter 5)",
-        {{"nu", type::schedule(), "The step size, from t = 0; its scale, power and shift are nu0, sigma and tau"},
-         {"first_step", type::positive(), "Rescales nu so that nu(0) is this", kOptional},
-         {"alpha0", type::fraction(), "The first momentum weight; √(nu(0) K) by default", kOptional},
-         {"gamma", type::fraction(), "The mixing step"},
+        {{"nu", type::schedule(),
+          "Step size, from t = 0; its scale, power and shift are the thesis's nu0, sigma and tau"},
+         {"first_step", type::positive(), "Step size at t = 0; the schedule nu is rescaled to match", kOptional},
+         {"alpha0", type::fraction(), "Initial momentum weight; by default √(nu(0) K) for smoothness K", kOptional},
+         {"gamma", type::fraction(), "Step size of the mixing with neighbours"},
          {"variant", type::choice({"published", "released", "gradient"}),
-          "released uses only released values; gradient adds noise to g alone", R"("published")"},
+          "Update rule: as published, from released (noisy) values only, or with noise on the gradient tracker only",
+          R"("published")"},
          privacy_parameter()});
 }
 

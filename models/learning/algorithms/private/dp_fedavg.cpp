@@ -20,8 +20,8 @@ void require_plain_sum(const RunEnvironment& environment, const PrivacyTerms& te
             "would count a client in rounds to which it was not invited: use keep_own");
 }
 
-// Without a deadline a round lasts as long as its slowest client takes, so the clock tells who took part. Nothing that
-// reaches the models may then depend on the clock. With one, no client may delay another.
+// Without a deadline, a round lasts as long as its slowest client, so the time reveals who took part. Nothing that
+// affects the models may then depend on time. With a deadline, no client may delay another.
 void require_independent_clients(const RunEnvironment& environment) {
     const Settings network = environment.scenario["network"];
     const Settings stop = environment.scenario["stop"];
@@ -60,8 +60,7 @@ NodeDesign design_dp_fedavg(const RunEnvironment& environment, const PrivacyTerm
     };
     Lines notes{
         "The server is trusted, and epsilon is for those who see its models alone. It does not cover who took part, "
-        "the "
-        "traffic, or the rounds' times, so it does not hold for the curves against bits or seconds.",
+        "the traffic, or the rounds' times, so it does not hold for the curves against bits or seconds.",
         "Each client is invited on its own, so clients_per_round is their mean number. The clipped updates are summed "
         "without the shares, and one that is not finite counts as lost."};
     if (environment.network.exchanges.has_deadline()) notes.emplace_back("Every round lasts until its deadline.");

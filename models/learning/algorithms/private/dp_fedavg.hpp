@@ -5,7 +5,7 @@
 
 namespace hearsay {
 
-/// Fails unless each client reaches the server's models through its own clipped term alone.
+/// Fails unless each client affects the server's models only through its own clipped update.
 NodeDesign design_dp_fedavg(const RunEnvironment& environment, const PrivacyTerms& terms);
 
 /// The server's side of DP-FedAvg (McMahan, Ramage, Talwar and Zhang, 2018).
@@ -20,7 +20,7 @@ public:
         setup.privacy.whole_node = design_dp_fedavg;
     }
 
-    /// (Σ clipped answers + noise) / qn, whoever was lost or late.
+    /// (Σ clipped answers + noise) / qn. The divisor stays the same if answers are lost or late.
     const Vector<Real>& operator()(ServerRound<Real>& round) {
         sum_.setZero();
         for (const Letter<Real>& letter : round.inbox()) {

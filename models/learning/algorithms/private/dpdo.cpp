@@ -57,13 +57,13 @@ struct Dpdo final : Peer<Real> {
 }  // namespace
 
 void add_dpdo(Registry& registry) {
+    const Parameter variant{
+        "variant", type::choice({"published", "released"}),
+        "Where the gradient is computed: at the exact model, as published, or at the released (noisy) one",
+        R"("published")"};
     add_peer_algorithm<Dpdo>(registry, "dpdo",
                              "Private descent with weakening coupling (Wang and Nedić): x ← (1 − γ) x + γ W x̂ − s g(x)",
-                             {step_parameter(),
-                              {"gamma", type::schedule(), "The mixing step; at most 1"},
-                              {"variant", type::choice({"published", "released"}),
-                               "released takes the gradient at the noisy model", R"("published")"},
-                              privacy_parameter()});
+                             {step_parameter(), mixing_step_parameter("gamma"), variant, privacy_parameter()});
 }
 
 }  // namespace hearsay

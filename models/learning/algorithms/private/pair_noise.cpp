@@ -12,7 +12,7 @@ namespace {
 
 using Covariance = Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>>;
 
-/// A curious node knows the noise of its own pairs, so its edges count for nothing.
+/// A curious node knows the noise of its own pairs, so its edges are left out.
 void factor_covariance(std::uint32_t nodes, const std::vector<Edge>& edges, const NodeWeights& weights, double own,
                        double pair, std::optional<std::uint32_t> curious, Covariance& factors) {
     std::vector<Eigen::Triplet<double, std::uint32_t>> entries;
@@ -53,7 +53,7 @@ std::vector<Edge> PairNoise::edges_in(std::size_t round) const {
 
 void PairNoise::tabulate(double multiplier) {
     constexpr double kMaxWork = 2e10;
-    constexpr double kWidestRatio = 1e4;  // more pair noise gets no credit, since rounding would decide its worth
+    constexpr double kWidestRatio = 1e4;  // pair noise above this ratio is ignored: rounding errors would dominate
     const double own = multiplier * terms_.clip;
     const double pair = std::min(pair_deviation_, kWidestRatio * own);
     const std::uint32_t nodes = topology_.nodes();
@@ -64,8 +64,7 @@ void PairNoise::tabulate(double multiplier) {
         if (solutions * (2 * entries + 10.0 * nodes) <= kMaxWork) return;
         terms_.key["observer"].fail(
             "accounting for so many nodes and different graphs would take minutes: use fewer, a periodic activation, "
-            "or "
-            "the eavesdropper");
+            "or the eavesdropper");
     };
     require_quick(0);
     terms_.key.require_memory(8 * solutions, "accounting for so many nodes and different graphs");
@@ -89,7 +88,7 @@ void PairNoise::tabulate(double multiplier) {
     tabulated_multiplier_ = multiplier;
 }
 
-// Rounding up covers the solver's error.
+// The result is rounded up to cover the solver's error.
 double PairNoise::epsilon(double multiplier, std::size_t rounds) {
     if (multiplier != tabulated_multiplier_) tabulate(multiplier);
     const std::size_t periods = rounds / period_;

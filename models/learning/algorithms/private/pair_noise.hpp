@@ -6,7 +6,7 @@
 
 namespace hearsay {
 
-/// How well nodes are hidden by noise of their own, of deviation σ, and noise of deviation τ that each pair of
+/// Privacy accounting for independent noise of deviation σ at each node, plus noise of deviation τ that each pair of
 /// neighbours adds with opposite signs. A round's noise has the covariance Σ = σ² I + τ² L, and a shift of node i by Δ
 /// costs μ² = Δ² (Σ⁻¹)ᵢᵢ (Allouah, Koloskova, El Firdoussi, Jaggi and Guerraoui, 2024). With unequal weights c,
 /// node i scales its noise with j by √(c_j/c_i), so L has Σ_j c_j/c_i on its diagonal.
@@ -16,9 +16,9 @@ public:
     PairNoise(PrivacyTerms terms, double pair_deviation, const Graph& topology, NodeWeights weights,
               Activation activation, std::size_t rounds);
 
-    /// Of the worst node, against the worst curious node if that is the observer.
+    /// The epsilon of the worst node, against the worst curious node if that is the observer.
     double epsilon(double multiplier, std::size_t rounds);
-    /// For an eavesdropper, in a round from 0.
+    /// How an eavesdropper best combines one round's messages to estimate a node's value. Rounds count from 0.
     [[nodiscard]] Pooling pooling(double multiplier, std::uint32_t node, std::size_t round) const;
 
 private:

@@ -1,7 +1,7 @@
-#include "models/learning/problems/canaries.hpp"
-
 #include <algorithm>
 #include <limits>
+
+#include "models/learning/problems/preparation.hpp"
 
 namespace hearsay {
 namespace {

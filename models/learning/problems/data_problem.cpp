@@ -7,9 +7,6 @@
 #include <numeric>
 
 #include "models/data/validation_split.hpp"
-#include "models/learning/problems/canaries.hpp"
-#include "models/learning/problems/minimize.hpp"
-#include "models/learning/problems/preparation.hpp"
 #include "models/learning/problems/regularizer.hpp"
 #include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
@@ -19,11 +16,7 @@ namespace {
 
 template <class Real>
 MakePredictor<Real> linear_predictor(const Settings& settings, Loss loss) {
-    return [=](const Data<Real>& data, std::size_t outputs) {
-        std::unique_ptr<Predictor<Real>> predictor = make_linear(settings, data, loss, outputs);
-        predictor->is_linear = true;
-        return predictor;
-    };
+    return [=](const Data<Real>& data, std::size_t outputs) { return make_linear(settings, data, loss, outputs); };
 }
 
 template <class Real>
@@ -40,8 +33,8 @@ public:
           batch_(settings["batch"].is_number() ? settings["batch"].count() : 0),
           streams_(context.seed(), "batch") {
         report_reading(context.inputs);
-        if (const Settings classes = settings["data"]["classes"];
-            classes && !targets_.are_declared && context.is_private())
+        const Settings classes = settings["data"]["classes"];
+        if (classes && !targets_.are_declared && context.is_private())
             classes.fail(
                 "a count declares the labels 0, 1, …, and the data has others, so one private row could renumber them "
                 "all: list the labels");
@@ -374,22 +367,22 @@ template std::optional<DataView<float>> view_data(const Problem<float>&);
 template std::optional<DataView<double>> view_data(const Problem<double>&);
 
 Parameters data_problem_parameters() {
-    return Parameters{
-               {"data", type::component("data"), "Training data"},
-               {"test_data", type::component("data"),
-                "Test data for accuracy and test_loss; named data sets include their own. It inherits the format "
-                "options of `data`",
-                kOptional},
-               {"validation", type::between(0, 0.9),
-                "Fraction of the training rows to hold out and use in place of test data. Tuning sets it in its trials",
-                kOptional},
-               {"partition", type::component("partition"), "How the rows are split among the nodes", R"("iid")"},
-               {"batch", type::either({type::integer(1), type::choice({"full"})}),
-                "Batch size, drawn with replacement; the mean size for Poisson batches", R"("full")"},
-               {"l2", type::non_negative(), "L2 regularization: adds l2/2 · ‖x‖², bias included", "0"},
-               {"regularizer", type::component("regularizer"), "Extra penalty term added to every fᵢ", kOptional},
-               {"unit_norm", type::boolean(), "Scales each row, bias included, to norm 1", "false"}} +
-           common_problem_parameters();
+    const Parameters own{
+        {"data", type::component("data"), "Training data"},
+        {"test_data", type::component("data"),
+         "Test data for accuracy and test_loss; named data sets include their own. It inherits the format "
+         "options of `data`",
+         kOptional},
+        {"validation", type::between(0, 0.9),
+         "Fraction of the training rows to hold out and use in place of test data. Tuning sets it in its trials",
+         kOptional},
+        {"partition", type::component("partition"), "How the rows are split among the nodes", R"("iid")"},
+        {"batch", type::either({type::integer(1), type::choice({"full"})}),
+         "Batch size, drawn with replacement; the mean size for Poisson batches", R"("full")"},
+        {"l2", type::non_negative(), "L2 regularization: adds l2/2 · ‖x‖², bias included", "0"},
+        {"regularizer", type::component("regularizer"), "Extra penalty term added to every fᵢ", kOptional},
+        {"unit_norm", type::boolean(), "Scales each row, bias included, to norm 1", "false"}};
+    return own + common_problem_parameters();
 }
 
 void add_data_problems(Registry& registry) {

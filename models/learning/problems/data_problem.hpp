@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/data/partition.hpp"
-#include "models/learning/problems/labels.hpp"
+#include "models/learning/problems/preparation.hpp"
 
 namespace hearsay {
 

@@ -1,11 +1,11 @@
-#include "models/learning/problems/labels.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <set>
 
 #include <fmt/format.h>
+
+#include "models/learning/problems/preparation.hpp"
 
 namespace hearsay {
 namespace {

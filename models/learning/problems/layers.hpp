@@ -60,10 +60,6 @@ public:
     double work = 0;
 };
 
-/// For tanh, group_norm and dropout.
-template <class Real>
-std::unique_ptr<Layer<Real>> make_pointwise_layer(const LayerPlan& plan, const ImageShape& input);
-
 /// Null if the input is too small for the layer.
 template <class Real>
 std::unique_ptr<Layer<Real>> make_layer(const LayerPlan& plan, const ImageShape& input);

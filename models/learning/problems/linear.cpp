@@ -18,6 +18,7 @@ public:
           unit_norm_(problem["unit_norm"].flag()) {
         this->dimension = outputs * width_;
         this->max_rows = kMaxRows;
+        this->is_linear = true;
         this->work_per_row =
             2.0 * static_cast<double>(data.train->is_sparse() ? outputs * data.train->values.size() / data.train->rows()
                                                               : this->dimension);

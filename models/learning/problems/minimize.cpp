@@ -1,8 +1,8 @@
-#include "models/learning/problems/minimize.hpp"
-
 #include <fmt/format.h>
 
 #include <deque>
+
+#include "models/learning/problems/problem.hpp"
 
 namespace hearsay {
 namespace {

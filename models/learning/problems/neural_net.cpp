@@ -15,21 +15,14 @@ constexpr Kind<LayerPlan(const Settings&)> kLayer{"layer"};
 std::vector<LayerPlan> preset_layers(const std::string& name, const ImageShape& input) {
     const LayerPlan relu{LayerForm::relu};
     const LayerPlan pool{LayerForm::pool, 0, 2};
-    if (name == "mlp") return {{LayerForm::dense, 100}, relu};
-    if (name == "small_cnn")
-        return {{LayerForm::convolution, 10, 5}, pool, relu, {LayerForm::convolution, 20, 5}, pool, relu,
-                {LayerForm::dense, 50},          relu};
+    const auto dense = [](std::size_t units) { return LayerPlan{LayerForm::dense, units}; };
+    const auto convolution = [](std::size_t filters, std::size_t padding = 0) {
+        return LayerPlan{LayerForm::convolution, filters, 5, padding};
+    };
+    if (name == "mlp") return {dense(100), relu};
+    if (name == "small_cnn") return {convolution(10), pool, relu, convolution(20), pool, relu, dense(50), relu};
     const std::size_t padding = input.height < 32 ? 2 : 0;  // LeNet-5 is designed for 32 × 32
-    return {{LayerForm::convolution, 6, 5, padding},
-            relu,
-            pool,
-            {LayerForm::convolution, 16, 5},
-            relu,
-            pool,
-            {LayerForm::dense, 120},
-            relu,
-            {LayerForm::dense, 84},
-            relu};
+    return {convolution(6, padding), relu, pool, convolution(16), relu, pool, dense(120), relu, dense(84), relu};
 }
 
 std::vector<LayerPlan> plan_layers(const Settings& settings, const ImageShape& input, std::size_t classes) {

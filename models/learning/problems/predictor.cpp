@@ -82,13 +82,9 @@ void Predictor<Real>::clip_row_by_row(const Pass<Real>& pass, ProblemScratch<Rea
     Real* own = scratch.buffer(kFirstSlot, dimension);
     std::fill_n(pass.gradient, dimension, 0);
     for (const std::uint32_t& row : pass.rows) {
-        run({.data = pass.data,
-             .targets = pass.targets,
-             .rows = {&row, 1},
-             .x = pass.x,
-             .gradient = own,
-             .query = pass.query},
-            scratch);
+        Pass<Real> single{pass.data, pass.targets, {&row, 1}, pass.x, own};
+        single.query = pass.query;
+        run(single, scratch);
         kernels<Real>().add_scaled(own, static_cast<Real>(pass.l2), pass.x, dimension);
         const double kept = clipping_factor<Real>({own, dimension}, pass.clip);
         if (kept > 0) kernels<Real>().add_scaled(pass.gradient, static_cast<Real>(kept) * pass.weight, own, dimension);

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "models/learning/problems/predictor.hpp"
 #include "sim/config/units.hpp"
 
 namespace hearsay {

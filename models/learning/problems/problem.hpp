@@ -52,6 +52,9 @@ struct Optimum {
     std::string caveat{};
 };
 
+/// Minimises a smooth convex function from 0 by L-BFGS. objective(x, gradient) returns the value.
+Optimum minimize(std::size_t dimension, const std::function<double(const Vector<double>&, Vector<double>&)>& objective);
+
 /// Lipschitz constants of one sample's gradient.
 struct Smoothness {
     std::optional<double> for_any_sample{};

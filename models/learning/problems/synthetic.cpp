@@ -214,12 +214,10 @@ void add_synthetic_problems(Registry& registry) {
     const auto quadratic = []<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
         return std::make_unique<Quadratic<Real>>(settings, nodes, context);
     };
+    const Parameters curvatures{{"curvatures", type::either({type::positive(), type::list(type::positive(), 1)}),
+                                 "Curvature c: one value for all nodes, or one per node", "1"}};
     add_problem(registry, "quadratic", "f_i = c_i/2 · ‖x − center_i‖²",
-                centers +
-                    Parameters{{"curvatures", type::either({type::positive(), type::list(type::positive(), 1)}),
-                                "Curvature c: one value for all nodes, or one per node", "1"}} +
-                    common_problem_parameters(),
-                quadratic);
+                centers + curvatures + common_problem_parameters(), quadratic);
     add_problem(registry, "l1", "f_i = ‖x − center_i‖₁, with sign(0) = 0", centers + common_problem_parameters(),
                 []<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
                     return std::make_unique<AbsoluteDistance<Real>>(settings, nodes, context);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
 #include "sim/config/settings.hpp"
 #include "sim/numeric/vector.hpp"

@@ -4,8 +4,6 @@
 
 #include <bit>
 
-#include "sim/numeric/random.hpp"
-
 namespace hearsay {
 
 std::optional<Edge> draw_gossip_edge(const Graph& graph, Random& random) {
@@ -56,55 +54,56 @@ Activation one_peer_exponential(const Settings& settings, const Graph& graph, co
 }
 
 Activation random_gossip(const Settings& settings, const Graph& graph, const RunContext& context) {
-    return {[&graph, streams = Streams(context.seed(settings), "activation")](std::uint32_t round) {
-                Random random = streams({.round = round});
-                const auto edge = draw_gossip_edge(graph, random);
-                return edge ? std::vector<Edge>{*edge} : std::vector<Edge>{};
-            },
-            0};
+    const Streams streams(context.seed(settings), "activation");
+    const auto one_edge = [&graph, streams](std::uint32_t round) {
+        Random random = streams({.round = round});
+        const auto edge = draw_gossip_edge(graph, random);
+        return edge ? std::vector<Edge>{*edge} : std::vector<Edge>{};
+    };
+    return {.edges = one_edge, .period = 0};
 }
 
 Activation random_matching(const Settings& settings, const Graph& graph, const RunContext& context) {
-    return {[&graph, streams = Streams(context.seed(settings), "activation")](std::uint32_t round) {
-                std::vector<Edge> edges = graph.edges();
-                streams({.round = round}).shuffle(std::span(edges));
-                std::vector<bool> matched(graph.nodes());
-                std::vector<Edge> matching;
-                for (const Edge& edge : edges) {
-                    if (matched[edge.from] || matched[edge.to]) continue;
-                    matched[edge.from] = matched[edge.to] = true;
-                    matching.push_back(edge);
-                }
-                return matching;
-            },
-            0};
+    const Streams streams(context.seed(settings), "activation");
+    const auto match = [&graph, streams](std::uint32_t round) {
+        std::vector<Edge> edges = graph.edges();
+        streams({.round = round}).shuffle(std::span(edges));
+        std::vector<bool> matched(graph.nodes());
+        std::vector<Edge> matching;
+        for (const Edge& edge : edges) {
+            if (matched[edge.from] || matched[edge.to]) continue;
+            matched[edge.from] = matched[edge.to] = true;
+            matching.push_back(edge);
+        }
+        return matching;
+    };
+    return {.edges = match, .period = 0};
 }
 
 Activation random_neighbours(const Settings& settings, const Graph& graph, const RunContext& context) {
-    return {[&graph, streams = Streams(context.seed(settings), "activation"),
-             count = settings["count"].count()](std::uint32_t round) {
-                std::vector<Edge> edges;
-                for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
-                    Random random = streams({node, 0, round});
-                    for (const std::uint32_t place :
-                         random.distinct_below(graph.degree(node), std::min<std::size_t>(count, graph.degree(node))))
-                        edges.push_back({node, graph.receivers(node)[place]});
-                }
-                return edges;
-            },
-            0, true};
+    const Streams streams(context.seed(settings), "activation");
+    const auto choose = [&graph, streams, count = settings["count"].count()](std::uint32_t round) {
+        std::vector<Edge> edges;
+        for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
+            Random random = streams({node, 0, round});
+            const std::size_t chosen = std::min<std::size_t>(count, graph.degree(node));
+            for (const std::uint32_t place : random.distinct_below(graph.degree(node), chosen))
+                edges.push_back({node, graph.receivers(node)[place]});
+        }
+        return edges;
+    };
+    return {.edges = choose, .period = 0, .one_way = true};
 }
 
 Activation link_failure(const Settings& settings, const Graph& graph, const RunContext& context) {
-    return {[&graph, streams = Streams(context.seed(settings), "activation"),
-             probability = settings["probability"].number()](std::uint32_t round) {
-                std::vector<Edge> edges = graph.edges();
-                std::erase_if(edges, [&](const Edge& edge) {
-                    return streams({edge.from, edge.to, round}).chance(probability);
-                });
-                return edges;
-            },
-            0};
+    const Streams streams(context.seed(settings), "activation");
+    const auto survivors = [&graph, streams, probability = settings["probability"].number()](std::uint32_t round) {
+        const auto fails = [&](const Edge& edge) { return streams({edge.from, edge.to, round}).chance(probability); };
+        std::vector<Edge> edges = graph.edges();
+        std::erase_if(edges, fails);
+        return edges;
+    };
+    return {.edges = survivors, .period = 0};
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct Activation {
 constexpr Kind<Activation(const Settings&, const Graph&, const RunContext&)> kActivation{"activation"};
 
 /// The model of Boyd, Ghosh, Prabhakar and Shah (2006): a uniform node, and a uniform neighbour of it if it has any.
-std::optional<Edge> draw_gossip_edge(const Graph& graph, class Random& random);
+std::optional<Edge> draw_gossip_edge(const Graph& graph, Random& random);
 
 void add_activations(Registry& registry);
 

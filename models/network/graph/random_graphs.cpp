@@ -4,12 +4,10 @@
 #include <boost/container/flat_set.hpp>
 #include <cmath>
 #include <numbers>
-#include <numeric>
 
 #include "models/network/graph/topology.hpp"
 #include "sim/base/interruption.hpp"
 #include "sim/config/limits.hpp"
-#include "sim/numeric/random.hpp"
 
 namespace hearsay {
 namespace {
@@ -37,17 +35,17 @@ Topology connected_draw(const Settings& settings, const RunContext& context, dou
 Topology erdos_renyi(const Settings& settings, RunContext& context) {
     const double p = settings["probability"].number();
     const double log_miss = p < 1e-8 ? -p : portable::log(1 - p);
-    return connected_draw(settings, context, p * settings["nodes"].number(), "raise the probability",
-                          [&](std::uint32_t nodes, Random& random) {
-                              Edges edges;
-                              double column = -1;
-                              for (std::uint32_t row = 1; row < nodes;) {
-                                  column += 1 + (p < 1 ? std::floor(random.exponential() / -log_miss) : 0);
-                                  while (row < nodes && column >= row) column -= row++;
-                                  if (row < nodes) edges.push_back({row, static_cast<std::uint32_t>(column)});
-                              }
-                              return edges;
-                          });
+    const auto draw = [&](std::uint32_t nodes, Random& random) {
+        Edges edges;
+        double column = -1;
+        for (std::uint32_t row = 1; row < nodes;) {
+            column += 1 + (p < 1 ? std::floor(random.exponential() / -log_miss) : 0);
+            while (row < nodes && column >= row) column -= row++;
+            if (row < nodes) edges.push_back({row, static_cast<std::uint32_t>(column)});
+        }
+        return edges;
+    };
+    return connected_draw(settings, context, p * settings["nodes"].number(), "raise the probability", draw);
 }
 
 /// Pairs stubs at random, skipping loops and repeats (Steger and Wormald, 1999). Empty at a dead end.

@@ -1,7 +1,5 @@
 #include "models/network/mixing/graph_analysis.hpp"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "sim/numeric/elementary.hpp"
@@ -28,12 +26,13 @@ void describe_mixing(const MixingFacts& facts, NamedValues& analysis) {
     analysis.set("shares_stationary", facts.shares_stationary ? 1.0 : 0.0);
     if (facts.is_static && !facts.spectral_gap)
         analysis.note("The spectral gap is not given: this graph is too large for it to be computed.");
-    if (!facts.is_static) {
-        analysis.note(facts.window
-                          ? fmt::format("The graph sequence is B-connected with B = {}, over the {} rounds examined.",
-                                        *facts.window, facts.rounds_examined)
-                          : fmt::format("The {} rounds of the graph sequence that were examined do not join all nodes.",
-                                        facts.rounds_examined));
+    if (facts.is_static) return;
+    if (facts.window) {
+        analysis.note(fmt::format("The graph sequence is B-connected with B = {}, over the {} rounds examined.",
+                                  *facts.window, facts.rounds_examined));
+    } else {
+        analysis.note(fmt::format("The {} rounds of the graph sequence that were examined do not join all nodes.",
+                                  facts.rounds_examined));
     }
 }
 

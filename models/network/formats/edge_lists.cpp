@@ -1,15 +1,12 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <set>
 
 #include <fmt/format.h>
 
-#include "models/network/formats/edge_table.hpp"
 #include "models/network/formats/graph_builder.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
-#include "sim/io/table_head.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,5 +1,3 @@
-#include "models/network/formats/edge_table.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cmath>

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "models/network/formats/edge_table.hpp"
 #include "models/network/formats/graph_files.hpp"
 #include "models/network/graph/topology.hpp"
 #include "sim/config/suggest.hpp"
@@ -201,32 +200,31 @@ Topology load_topology(const Settings& settings, Inputs& inputs) {
     return topology;
 }
 
+Topology file_topology(const Settings& settings, RunContext& context) {
+    const auto load = [&] { return load_topology(settings, context.inputs); };
+    return *context.inputs.shared<Topology>("topology " + settings.dump(), load);
+}
+
 }  // namespace
 
 void add_file_topology(Registry& registry) {
     const Parameter attribute{"attribute", type::text(),
                               "Name of the edge attribute, or a column number if the edge list has no header"};
-    registry.add(
-        kTopology, "file", "A GraphML, GML, Matrix Market or edge-list file, perhaps compressed",
-        Parameters{{"path", type::path(), "Path of the graph file"},
-                   {"format", type::choice({"auto", "graphml", "gml", "edges"}),
-                    "File format; auto detects it from the extension", R"("auto")"},
-                   {"directed", type::boolean(),
-                    "Whether edges are directed; overrides the file. Edge lists default to false", kOptional},
-                   {"largest_component", type::boolean(), "Keeps only the largest connected component", "false"},
-                   {"latency",
-                    type::either({type::choice({"coordinates"}),
-                                  type::object({attribute,
-                                                {"unit", type::positive_time(),
-                                                 "Unit of the values; 5us for kilometres of fibre"}})}),
-                    "Link latencies, from the nodes' latitude and longitude or from an edge attribute", kOptional},
-                   {"bandwidth", type::object({attribute, {"unit", type::rate(), "Unit of the values", R"("1bit/s")"}}),
-                    "Link bandwidths, from an edge attribute", kOptional}} +
-            table_parameters(),
-        [](const Settings& settings, RunContext& context) {
-            return *context.inputs.shared<Topology>("topology " + settings.dump(),
-                                                    [&] { return load_topology(settings, context.inputs); });
-        });
+    const Type latency =
+        type::object({attribute, {"unit", type::positive_time(), "Unit of the values; 5us for kilometres of fibre"}});
+    const Parameters parameters{
+        {"path", type::path(), "Path of the graph file"},
+        {"format", type::choice({"auto", "graphml", "gml", "edges"}), "File format; auto detects it from the extension",
+         R"("auto")"},
+        {"directed", type::boolean(), "Whether edges are directed; overrides the file. Edge lists default to false",
+         kOptional},
+        {"largest_component", type::boolean(), "Keeps only the largest connected component", "false"},
+        {"latency", type::either({type::choice({"coordinates"}), latency}),
+         "Link latencies, from the nodes' latitude and longitude or from an edge attribute", kOptional},
+        {"bandwidth", type::object({attribute, {"unit", type::rate(), "Unit of the values", R"("1bit/s")"}}),
+         "Link bandwidths, from an edge attribute", kOptional}};
+    registry.add(kTopology, "file", "A GraphML, GML, Matrix Market or edge-list file, perhaps compressed",
+                 parameters + table_parameters(), file_topology);
 }
 
 }  // namespace hearsay

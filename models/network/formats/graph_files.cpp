@@ -6,15 +6,10 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
 #include <memory>
-#include <numeric>
-#include <set>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "models/network/formats/graph_builder.hpp"
-#include "sim/base/error.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
 
@@ -197,12 +192,11 @@ GraphFile parse_graphml(std::string_view text, const std::string& file) {
     GraphmlReader reader{GraphBuilder(file), parser.get()};
     if (text.size() >= 1U << 31U) reader.builder.fail("past the limit of 2 GiB for GraphML: use an edge list");
     XML_SetUserData(parser.get(), &reader);
-    XML_SetElementHandler(
-        parser.get(),
-        [](void* self, const char* name, const char** attributes) {
-            static_cast<GraphmlReader*>(self)->open(name, attributes);
-        },
-        [](void* self, const char* name) { static_cast<GraphmlReader*>(self)->close(name); });
+    XML_SetStartElementHandler(parser.get(), [](void* self, const char* name, const char** attributes) {
+        static_cast<GraphmlReader*>(self)->open(name, attributes);
+    });
+    XML_SetEndElementHandler(parser.get(),
+                             [](void* self, const char* name) { static_cast<GraphmlReader*>(self)->close(name); });
     XML_SetCharacterDataHandler(parser.get(), [](void* self, const char* data, int length) {
         static_cast<GraphmlReader*>(self)->text.append(data, static_cast<std::size_t>(length));
     });

@@ -7,7 +7,6 @@
 
 #include "models/network/graph/graph.hpp"
 #include "sim/io/file_part.hpp"
-#include "sim/io/text_table.hpp"
 
 namespace hearsay {
 
@@ -38,5 +37,9 @@ GraphFile parse_graphml(std::string_view text, const std::string& file);
 GraphFile parse_gml(std::string_view text, const std::string& file);
 /// A table of edges, or the lists of NetworkX, KONECT and Matrix Market.
 GraphFile parse_edge_list(std::string_view text, const std::string& file, const TableFormat& format = {});
+GraphFile parse_edge_table(std::string_view text, const std::string& file, const TableFormat& format);
+
+/// Parses a whole number in the valid range for a node or edge count.
+std::optional<std::size_t> node_number(std::string_view text);
 
 }  // namespace hearsay

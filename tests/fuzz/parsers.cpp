@@ -9,7 +9,7 @@
 #include "models/network/formats/graph_files.hpp"
 #include "models/network/links/capacity.hpp"
 #include "models/network/links/latency_matrix.hpp"
-#include "models/network/links/throughput_table.hpp"
+#include "models/network/links/rate_trace.hpp"
 #include "sim/config/json.hpp"
 #include "sim/config/resolve.hpp"
 #include "sim/config/settings.hpp"

@@ -42,6 +42,10 @@ BroadcastChannel rayleigh(const Settings& settings) {
     return with_timing(settings, ccdf);
 }
 
+BroadcastChannel shared_link(const Settings& settings) {
+    return {Matrix(settings["users"].count(), {1}), 1, settings["duration"].time(), true};
+}
+
 }  // namespace
 
 Numbers rayleigh_ccdf(double snr, std::size_t levels) {
@@ -69,28 +73,28 @@ Parameter coherence_parameter() {
 
 void add_channels(Registry& registry) {
     constexpr double kMaxUsers = 1000;
-    const Parameters timing{coherence_parameter(),
-                            {"duration", type::positive_time(), "Duration of one channel use", R"("1us")"}};
+    const Parameter duration{"duration", type::positive_time(), "Duration of one channel use", R"("1us")"};
+    const Parameter coherence = coherence_parameter();
     const auto table = [&](double min_length) {
         return type::list(type::list(type::probability(), min_length, kMaxLevels + min_length - 1), 1, kMaxUsers);
     };
     registry.add(kChannel, "fading_broadcast", "Each user receives a random number of leading levels",
-                 Parameters{{"ccdf", table(1), "Per user, the probability of receiving each level", kOptional},
-                            {"pmf", table(2), "Per user, the probability of receiving 0, 1, ... levels", kOptional}} +
-                     timing,
+                 {{"ccdf", table(1), "Per user, the probability of receiving each level", kOptional},
+                  {"pmf", table(2), "Per user, the probability of receiving 0, 1, ... levels", kOptional},
+                  coherence,
+                  duration},
                  fading);
-    registry.add(kChannel, "erasure_broadcast", "A single level, which each user receives or loses at random",
-                 Parameters{{"erasure", type::list(type::probability(), 1, kMaxUsers), "Loss rate per user"}} + timing,
-                 single_level);
     registry.add(
-        kChannel, "shared_link", "Every user receives every symbol",
-        {{"users", type::integer(1, kMaxUsers), "Number of users"}, timing[1]}, [](const Settings& settings) {
-            return BroadcastChannel{Matrix(settings["users"].count(), {1}), 1, settings["duration"].time(), true};
-        });
+        kChannel, "erasure_broadcast", "A single level, which each user receives or loses at random",
+        {{"erasure", type::list(type::probability(), 1, kMaxUsers), "Loss rate per user"}, coherence, duration},
+        single_level);
+    registry.add(kChannel, "shared_link", "Every user receives every symbol",
+                 {{"users", type::integer(1, kMaxUsers), "Number of users"}, duration}, shared_link);
     registry.add(kChannel, "rayleigh_broadcast", "Rayleigh fading, with the CCDF F(l) = exp(−(2^l − 1) / SNR)",
-                 Parameters{{"snr_db", type::list(type::between(-100, 300), 1, kMaxUsers), "Mean SNR per user, in dB"},
-                            {"levels", type::integer(1, kMaxLevels), "Number of signal levels"}} +
-                     timing,
+                 {{"snr_db", type::list(type::between(-100, 300), 1, kMaxUsers), "Mean SNR per user, in dB"},
+                  {"levels", type::integer(1, kMaxLevels), "Number of signal levels"},
+                  coherence,
+                  duration},
                  rayleigh);
 }
 

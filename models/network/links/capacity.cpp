@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "models/network/links/throughput_table.hpp"
 #include "sim/config/units.hpp"
 #include "sim/io/text_table.hpp"
 

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include <fmt/format.h>
 
-#include "sim/config/units.hpp"
 #include "sim/io/node_names.hpp"
 #include "sim/io/table_head.hpp"
 
@@ -61,13 +59,13 @@ void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& i
     const std::string path = settings["path"].text();
     const auto table = inputs.shared<SquareTable>(
         "matrix " + path, [&] { return inputs.parse_text(settings["path"], parse_square_table); });
-    const Matrix* rows = &table->rows;
-    inputs.report(path, fmt::format("latencies among {} nodes", rows->size()));
+    const Matrix& rows = table->rows;
+    inputs.report(path, fmt::format("latencies among {} nodes", rows.size()));
     const Graph& graph = topology.graph;
-    if (rows->size() < graph.nodes() || (*rows)[0].size() != rows->size()) {
+    if (rows.size() < graph.nodes() || rows[0].size() != rows.size()) {
         settings["path"].fail(
             fmt::format("expected a square matrix with at least {} rows, one for each node; found {} rows of {}",
-                        graph.nodes(), rows->size(), rows->empty() ? 0 : (*rows)[0].size()));
+                        graph.nodes(), rows.size(), rows.empty() ? 0 : rows[0].size()));
     }
     const double unit = settings["unit"].time().seconds() / (settings["round_trip"].flag() ? 2 : 1);
     topology.latency.resize(graph.link_count(), NAN);
@@ -79,14 +77,14 @@ void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& i
     graph.for_each_link([&](std::uint32_t link, std::uint32_t sender, std::uint32_t receiver) {
         const std::size_t from = by_name ? (*by_name)[sender] : sender;
         const std::size_t to = by_name ? (*by_name)[receiver] : receiver;
-        const double value = (*rows)[from][to] > 0 ? (*rows)[from][to] : (*rows)[to][from];
+        const double value = rows[from][to] > 0 ? rows[from][to] : rows[to][from];
         if (value > 0) topology.latency[link] = value * unit;
-        unmeasured += (*rows)[from][to] > 0 ? 0 : 1;
+        unmeasured += rows[from][to] > 0 ? 0 : 1;
     });
     if (unmeasured > 0) {
         topology.notes.push_back(
-            fmt::format("The latency matrix has no positive entry for {} link directions; they use "
-                        "the opposite direction's, or else network.link.latency.",
+            fmt::format("The latency matrix has no positive entry for {} link directions; they use the opposite "
+                        "direction's, or else network.link.latency.",
                         unmeasured));
     }
 }

@@ -4,6 +4,7 @@
 
 #include "sim/base/named_values.hpp"
 #include "sim/core/types.hpp"
+#include "sim/io/file_part.hpp"
 
 namespace hearsay {
 
@@ -22,5 +23,20 @@ struct RateTrace {
     Numbers rates;                ///< in bit/s
     Time period = Time::never();  ///< after which it repeats
 };
+
+struct ThroughputTable {
+    RateTrace trace{};
+    std::string remark{};  ///< a note on how it was read, with a leading semicolon
+    std::optional<FilePart> used_part{};
+};
+
+struct ThroughputOptions {
+    double unit = 1;                 ///< the table's unit, in bit/s
+    std::string column{};            ///< the name or the number of the rates' column, or empty
+    std::optional<double> origin{};  ///< the table's time at which the run starts
+};
+
+/// A table of times and rates, perhaps with more columns.
+ThroughputTable parse_throughput(std::string_view text, const std::string& file, const ThroughputOptions& options);
 
 }  // namespace hearsay

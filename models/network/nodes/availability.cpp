@@ -13,14 +13,14 @@ Availability::Availability(const Settings& network, const Topology& topology, co
       times_gradients_(profiles.any([](const NodeProfile& node) { return node.gradient.is_given(); })) {
     const Settings churn = network["node"]["churn"];
     if (!churn) return;
-    leavers_ = topology.workers();
-    churn_.emplace(churn, leavers_, context);
-    min_pace_ = mean_pace_ = Time::never();
+    workers_ = topology.workers();
+    churn_.emplace(churn, workers_, context);
+    min_round_ = mean_round_ = Time::never();
     for (const NodeProfile& node : profiles.profiles) {
         const Time least = node.compute.least(compute_streams_);
         const Time mean = node.compute.mean(compute_streams_);
-        min_pace_ = std::min(min_pace_, least > Time{} ? least : node.gradient.least(gradient_streams_));
-        mean_pace_ = std::min(mean_pace_, mean > Time{} ? mean : node.gradient.mean(gradient_streams_));
+        min_round_ = std::min(min_round_, least > Time{} ? least : node.gradient.least(gradient_streams_));
+        mean_round_ = std::min(mean_round_, mean > Time{} ? mean : node.gradient.mean(gradient_streams_));
     }
 }
 
@@ -35,8 +35,8 @@ Time Availability::gradient_time(std::uint32_t node, std::uint32_t round, std::u
 bool Availability::is_everyone_away() {
     if (kernel_.now() < deserted_until_) return true;
     Time first_return = Time::never();
-    for (std::uint32_t asked = 0; asked < leavers_; ++asked, witness_ = (witness_ + 1) % leavers_) {
-        const std::optional<Time> back = away_until(witness_, kernel_.now());
+    for (std::uint32_t asked = 0; asked < workers_; ++asked, last_online_ = (last_online_ + 1) % workers_) {
+        const std::optional<Time> back = away_until(last_online_, kernel_.now());
         if (!back) return false;
         first_return = std::min(first_return, *back);
     }
@@ -49,9 +49,9 @@ bool Availability::is_everyone_away() {
 Time Availability::end_or_leaving(std::uint32_t node, Time span) {
     const Time now = kernel_.now();
     if (span == Time{}) return now;
-    if (!is_away(node)) return std::min(now + span, churn_->next_away(node, now, now + std::min(span, min_pace_)));
-    const bool would_race = min_pace_ < mean_pace_ && is_everyone_away();
-    return now + (would_race ? mean_pace_ : std::min(span, min_pace_));
+    if (!is_away(node)) return std::min(now + span, churn_->next_away(node, now, now + std::min(span, min_round_)));
+    const bool would_race = min_round_ < mean_round_ && is_everyone_away();
+    return now + (would_race ? mean_round_ : std::min(span, min_round_));
 }
 
 bool Availability::computes_in_no_time(bool takes_gradients) const {

@@ -56,12 +56,12 @@ private:
     Streams compute_streams_;
     Streams gradient_streams_;
     bool times_gradients_;
-    std::uint32_t leavers_ = 0;  ///< all nodes but a server
+    std::uint32_t workers_ = 0;  ///< all nodes but a server
     // Round times of the fastest node.
-    Time min_pace_;
-    Time mean_pace_;
+    Time min_round_;
+    Time mean_round_;
     // Cached results, for speed only.
-    std::uint32_t witness_ = 0;  ///< a node that was online at the last check
+    std::uint32_t last_online_ = 0;  ///< a node that was online at the last check
     Time deserted_until_;
 };
 

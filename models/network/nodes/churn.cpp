@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "models/network/links/duration.hpp"
-#include "models/network/nodes/churn_table.hpp"
 #include "models/network/nodes/node_column.hpp"
 
 namespace hearsay {
@@ -89,10 +88,10 @@ Absences random_absences(const Settings& settings, std::size_t /*nodes*/, RunCon
 }
 
 Absences listed_absences(const Settings& settings, std::size_t nodes, RunContext& context) {
-    return
-        [lists = read_churn_table(settings, nodes, context)](std::uint32_t node, std::uint32_t count, Time /*since*/) {
-            return count < lists[node].size() ? lists[node][count] : Absence{};
-        };
+    auto lists = read_churn_table(settings, nodes, context);
+    return [lists = std::move(lists)](std::uint32_t node, std::uint32_t count, Time /*since*/) {
+        return count < lists[node].size() ? lists[node][count] : Absence{};
+    };
 }
 
 }  // namespace

@@ -68,6 +68,9 @@ private:
     std::map<std::uint32_t, std::deque<Milestone>> milestones_;  ///< by node; only a cache
 };
 
+/// Each node's absences, by when they begin, from the table that `settings` names. Its rows are absences or sessions.
+std::vector<std::vector<Absence>> read_churn_table(const Settings& settings, std::size_t nodes, RunContext& context);
+
 void add_churn(Registry& registry);
 
 }  // namespace hearsay

@@ -1,9 +1,8 @@
-#include "models/network/nodes/churn_table.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
+#include "models/network/nodes/churn.hpp"
 #include "models/network/nodes/node_column.hpp"
 #include "sim/config/units.hpp"
 #include "sim/io/table_head.hpp"
@@ -89,9 +88,9 @@ std::vector<std::vector<Absence>> read_churn_table(const Settings& settings, std
         const NodeColumn node_column(table, columns.node, nodes, settings, context);
         std::vector<std::vector<Span>> spans(nodes);
         std::size_t rows = 0;
+        const std::size_t width = head.names.empty() ? 3 : head.names.size();
         for (bool has_row = head.has_rows; has_row; has_row = table.next(), ++rows)
-            spans[node_column.read(table)].push_back(
-                read_span(table, columns, head.names.empty() ? 3 : head.names.size()));
+            spans[node_column.read(table)].push_back(read_span(table, columns, width));
         table.check_decimal_marks();
         context.inputs.report(file, counted(rows, columns.are_sessions ? "session" : "absence"));
         std::vector<std::vector<Absence>> absences;

@@ -1,12 +1,10 @@
-#include "models/network/nodes/node_table.hpp"
-
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include <fmt/format.h>
 
 #include "models/network/nodes/node_column.hpp"
+#include "models/network/nodes/profiles.hpp"
 #include "sim/config/suggest.hpp"
 #include "sim/config/units.hpp"
 #include "sim/io/table_head.hpp"
@@ -81,15 +79,6 @@ void read_node_table(const Settings& settings, std::uint32_t nodes, RunContext& 
         return count;
     });
     inputs.report(settings["path"].text(), fmt::format("{} of {}", rows, counted(nodes, "node")));
-}
-
-Parameter node_table_parameter() {
-    return {"node_table",
-            type::object({{"path", type::path(),
-                           "Path of a table with some of the columns node, compute, gradient_time, uplink and "
-                           "downlink. Plain numbers are seconds or bit/s; without `node`, rows count from 0"},
-                          node_numbers_parameter()}),
-            "Per-node properties, read from a file", kOptional};
 }
 
 }  // namespace hearsay

@@ -1,14 +1,11 @@
 #include "models/network/nodes/profiles.hpp"
 
-#include <fmt/format.h>
-
-#include <cmath>
 #include <map>
 #include <numeric>
 
 #include "models/network/links/latency_matrix.hpp"
 #include "models/network/links/link_choice.hpp"
-#include "models/network/nodes/node_table.hpp"
+#include "models/network/nodes/node_column.hpp"
 
 namespace hearsay {
 namespace {
@@ -61,8 +58,8 @@ void slow_down(const Settings& stragglers, std::uint32_t workers, const RunConte
         for (Duration* work : {&profile.compute, &profile.gradient}) {
             if (!work->is_given()) continue;
             work->distribution = [usual = *work, factor](Random& random) {
-                return Time::from_seconds(factor *
-                                          (usual.distribution ? usual.distribution(random) : usual.fixed).seconds());
+                const Time time = usual.distribution ? usual.distribution(random) : usual.fixed;
+                return Time::from_seconds(factor * time.seconds());
             };
         }
     });
@@ -117,42 +114,41 @@ Parameters link_parameters() {
                                      {"send", watts, "Power while sending on one or more links, in watts", kOptional},
                                      {"receive", watts, "Power while receiving, in watts", kOptional},
                                      {"idle", watts, "Power while idle, in watts", kOptional}});
-    const Type link = type::object(
-        wire_parameters() +
-        Parameters{
-            {"noise", type::component("noise"), "Noise added to every coordinate of each received vector", kOptional},
-            {"header_bits", type::integer(0), "Header bits added to each message; 0 by default", kOptional},
-            {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}});
+    const Parameters message_effects{
+        {"noise", type::component("noise"), "Noise added to every coordinate of each received vector", kOptional},
+        {"header_bits", type::integer(0), "Header bits added to each message; 0 by default", kOptional},
+        {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}};
+    const Type link = type::object(wire_parameters() + message_effects);
     const Parameters node{
         {"compute", duration_type(), "Fixed compute time per round; 1ms by default", kOptional},
         {"gradient_time", duration_type(), "Extra time per gradient or loss evaluation; 0 by default", kOptional},
         {"uplink", capacity_type(), "Bandwidth shared by a node's outgoing messages", kOptional},
         {"downlink", capacity_type(), "Bandwidth shared by a node's incoming messages", kOptional},
         {"power", power, "Power draw for the metric joules; each part is 0 by default", kOptional}};
-    const Parameters population{
-        {"churn", type::component("churn"), "Model of how nodes leave and return", kOptional},
-        {"stragglers",
-         type::object(
-             {{"fraction", type::probability(), "Fraction of nodes that are slow, at random; at least one unless 0"},
-              {"slowdown", type::between(1, 1e6), "Factor on stragglers' compute and gradient times"},
-              own_seed()}),
-         "Nodes that are always slower than the others", kOptional}};
-    return {
-        {"medium", type::component("medium"), "How messages travel; links by default", kOptional},
-        {"link", link, "Default properties of all links", "{}"},
-        {"node", type::object(node + population), "Default properties of all nodes", "{}"},
-        {"latency_matrix",
-         type::object({{"path", type::path(), "Path of a square table; entry [a][b] is for a → b"},
-                       {"unit", type::positive_time(), "Unit of the latencies in the table", R"("1s")"},
-                       {"round_trip", type::boolean(), "Treats entries as round-trip times and halves them", "false"}}),
-         "Measured latencies, read from a file", kOptional},
-        node_table_parameter(),
-        {"overrides",
-         type::list(type::object(link_choice_parameters() +
-                                 Parameters{{"link", link, "New properties of the selected links", kOptional},
-                                            {"node", type::object(node), "New node properties", kOptional}})),
-         "Overrides for selected links and nodes, applied in order", kOptional},
-        {"faults", type::list(type::component("fault")), "Scripted drops, outages and partitions", kOptional}};
+    const Type stragglers = type::object(
+        {{"fraction", type::probability(), "Fraction of nodes that are slow, at random; at least one unless 0"},
+         {"slowdown", type::between(1, 1e6), "Factor on stragglers' compute and gradient times"},
+         own_seed()});
+    const Parameters population{{"churn", type::component("churn"), "Model of how nodes leave and return", kOptional},
+                                {"stragglers", stragglers, "Nodes that are always slower than the others", kOptional}};
+    const Type latency_matrix =
+        type::object({{"path", type::path(), "Path of a square table; entry [a][b] is for a → b"},
+                      {"unit", type::positive_time(), "Unit of the latencies in the table", R"("1s")"},
+                      {"round_trip", type::boolean(), "Treats entries as round-trip times and halves them", "false"}});
+    const Parameter table_path{"path", type::path(),
+                               "Path of a table with some of the columns node, compute, gradient_time, uplink and "
+                               "downlink. Plain numbers are seconds or bit/s; without `node`, rows count from 0"};
+    const Parameters changes{{"link", link, "New properties of the selected links", kOptional},
+                             {"node", type::object(node), "New node properties", kOptional}};
+    return {{"medium", type::component("medium"), "How messages travel; links by default", kOptional},
+            {"link", link, "Default properties of all links", "{}"},
+            {"node", type::object(node + population), "Default properties of all nodes", "{}"},
+            {"latency_matrix", latency_matrix, "Measured latencies, read from a file", kOptional},
+            {"node_table", type::object({table_path, node_numbers_parameter()}),
+             "Per-node properties, read from a file", kOptional},
+            {"overrides", type::list(type::object(link_choice_parameters() + changes)),
+             "Overrides for selected links and nodes, applied in order", kOptional},
+            {"faults", type::list(type::component("fault")), "Scripted drops, outages and partitions", kOptional}};
 }
 
 }  // namespace hearsay

@@ -71,6 +71,10 @@ inline bool has_measured_bandwidth(const Topology& topology, const LinkProfile& 
     return !topology.bandwidth.empty() && !profile.bandwidth_overridden && !std::isnan(topology.bandwidth[link]);
 }
 
+/// Gives each node that the table lists a profile of its own. An empty cell keeps what `network.node` says.
+void read_node_table(const Settings& settings, std::uint32_t nodes, RunContext& context,
+                     ProfileTable<NodeProfile>& profiles);
+
 Parameters wire_parameters();
 /// The keys of a scenario's `network` that describe links, nodes and faults.
 Parameters link_parameters();

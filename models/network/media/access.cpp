@@ -22,9 +22,8 @@ public:
     /// The first from `colour` on that is not taken.
     [[nodiscard]] std::uint32_t free_from(std::uint32_t colour) const {
         colour = std::max(colour, first_free_);
-        for (auto taken = std::ranges::lower_bound(beyond_, colour); taken != beyond_.end() && *taken == colour;
-             ++taken)
-            ++colour;
+        auto taken = std::ranges::lower_bound(beyond_, colour);
+        for (; taken != beyond_.end() && *taken == colour; ++taken) ++colour;
         return colour;
     }
 
@@ -32,6 +31,32 @@ private:
     std::uint32_t first_free_ = 0;
     std::vector<std::uint32_t> beyond_;  ///< ascending
 };
+
+/// Greedy colouring: in node order, each takes the lowest colour that no earlier node within two hops has.
+/// The graph of two hops is never built: for a server with n clients it would have n² edges.
+std::vector<std::uint32_t> colour_two_hops(const Graph& graph) {
+    const Graph both_ways(graph.nodes(), graph.edges(), false);
+    std::vector<TakenColours> around(graph.nodes());
+    std::vector<std::uint32_t> colours(graph.nodes());
+    for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
+        std::uint32_t colour = 0;
+        std::uint32_t tried = 0;
+        do {
+            tried = colour;
+            colour = around[node].free_from(colour);
+            for (const std::uint32_t neighbour : both_ways.receivers(node))
+                colour = around[neighbour].free_from(colour);
+        } while (colour != tried);
+        colours[node] = colour;
+        around[node].add(colour);
+        for (const std::uint32_t neighbour : both_ways.receivers(node)) around[neighbour].add(colour);
+    }
+    return colours;
+}
+
+Access orthogonal(const Settings& /*settings*/, const Graph& /*graph*/, std::uint64_t /*seed*/) {
+    return {[](std::uint32_t /*node*/, std::int64_t slot) { return slot; }};
+}
 
 Access tdma(const Settings& /*settings*/, const Graph& graph, std::uint64_t /*seed*/) {
     std::vector<std::uint32_t> colours = colour_two_hops(graph);
@@ -62,32 +87,8 @@ Access aloha(const Settings& settings, const Graph& /*graph*/, std::uint64_t see
 
 }  // namespace
 
-// The graph of two hops is never built: for a server with n clients it would have n² edges.
-std::vector<std::uint32_t> colour_two_hops(const Graph& graph) {
-    const Graph both_ways(graph.nodes(), graph.edges(), false);
-    std::vector<TakenColours> around(graph.nodes());
-    std::vector<std::uint32_t> colours(graph.nodes());
-    for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
-        std::uint32_t colour = 0;
-        std::uint32_t tried = 0;
-        do {
-            tried = colour;
-            colour = around[node].free_from(colour);
-            for (const std::uint32_t neighbour : both_ways.receivers(node))
-                colour = around[neighbour].free_from(colour);
-        } while (colour != tried);
-        colours[node] = colour;
-        around[node].add(colour);
-        for (const std::uint32_t neighbour : both_ways.receivers(node)) around[neighbour].add(colour);
-    }
-    return colours;
-}
-
 void add_access_rules(Registry& registry) {
-    registry.add(kAccess, "orthogonal", "Every node may transmit in every slot, without interference", {},
-                 [](const Settings& /*settings*/, const Graph& /*graph*/, std::uint64_t /*seed*/) {
-                     return Access{[](std::uint32_t /*node*/, std::int64_t slot) { return slot; }};
-                 });
+    registry.add(kAccess, "orthogonal", "Every node may transmit in every slot, without interference", {}, orthogonal);
     registry.add(kAccess, "tdma", "Time division: nodes within two hops use different slots of a frame", {}, tdma);
     registry.add(kAccess, "aloha",
                  "Slotted ALOHA. A receiver loses a slot in which it transmits, or in which two of its neighbours do",

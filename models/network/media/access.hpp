@@ -18,9 +18,6 @@ struct Access {
 
 constexpr Kind<Access(const Settings&, const Graph&, std::uint64_t seed)> kAccess{"access"};
 
-/// Greedy colouring: in node order, each takes the lowest colour that no earlier node within two hops has.
-std::vector<std::uint32_t> colour_two_hops(const Graph& graph);
-
 void add_access_rules(Registry& registry);
 
 }  // namespace hearsay

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <list>
 
 #include <fmt/format.h>
@@ -110,10 +109,9 @@ private:
         const double levels = fading_.mean_levels(flight.link);
         const double slots = static_cast<double>(symbols) / levels;
         if (slots <= limits::kSlotsPerMessage) return;
-        context_.give_up(
-            flight, levels == 0
-                        ? "the receiver hears no level; raise the ccdf or snr_db"
-                        : fmt::format("it would take about {:.2g} slots; raise the ccdf, snr_db or level_bits", slots));
+        if (levels == 0) return context_.give_up(flight, "the receiver hears no level; raise the ccdf or snr_db");
+        context_.give_up(flight,
+                         fmt::format("it would take about {:.2g} slots; raise the ccdf, snr_db or level_bits", slots));
     }
 
     void spend_slot(std::uint32_t node, Effort effort, std::int64_t slot) const {

@@ -79,7 +79,7 @@ const std::vector<std::uint32_t>& FairShares::settle() {
 }
 
 void FairShares::disturb(std::uint32_t resource) {
-    if (std::exchange(resources_[resource].is_disturbed, true) == 0) disturbed_.push_back(resource);
+    if (!std::exchange(resources_[resource].is_disturbed, true)) disturbed_.push_back(resource);
 }
 
 void FairShares::schedule_disturbed() {
@@ -109,10 +109,11 @@ double FairShares::earliest_change(const Resource& resource) {
 void FairShares::examine(std::uint32_t number) {
     const Resource& resource = resources_[number];
     if (const double earliest = earliest_change(resource); earliest > level_) return schedule(number, earliest);
-    auto [fills_at, holds_back_resting] = survey(number);
+    auto [fills_at, holds_back_resting] = scan(number);
     if (holds_back_resting) {
         const double gain = (fills_at - resource.level) / resource.level;
-        if (gain > kRounding) return resource.level > level_ ? schedule(number, resource.level) : release(number);
+        if (gain > kRounding && resource.level > level_) return schedule(number, resource.level);
+        if (gain > kRounding) return release(number);
         if (gain >= -kRounding) fills_at = resource.level;
     }
     const bool another_comes_first = !visits_.empty() && visits_[0].level < fills_at;
@@ -122,7 +123,7 @@ void FairShares::examine(std::uint32_t number) {
 }
 
 // Solves Σ min(cap_f, level) = capacity. A flow that rests at another bottleneck is capped by its rate.
-FairShares::Survey FairShares::survey(std::uint32_t number) {
+FairShares::Scan FairShares::scan(std::uint32_t number) {
     Resource& resource = resources_[number];
     double capped_load = 0;
     std::uint32_t held_back = 0;

@@ -74,7 +74,7 @@ private:
         }
     };
     /// The result of a pass over a resource's flows.
-    struct Survey {
+    struct Scan {
         double fills_at;          ///< the level, as far as is known yet
         bool holds_back_resting;  ///< it is still the bottleneck of a resting flow
     };
@@ -90,7 +90,7 @@ private:
     void schedule(std::uint32_t resource, double level);
     [[nodiscard]] static double earliest_change(const Resource& resource);
     void examine(std::uint32_t resource);
-    Survey survey(std::uint32_t resource);
+    Scan scan(std::uint32_t resource);
     void release(std::uint32_t resource);
     void fill(std::uint32_t resource, double level);
     void set_bottleneck(Flow& flow, std::uint32_t resource);

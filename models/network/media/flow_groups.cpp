@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "models/network/media/media.hpp"
+
 namespace hearsay {
 
 // Rounded up to a tick. A thousandth of one is rounding error.
@@ -28,12 +30,7 @@ FlowGroups::FlowGroups(const Numbers& capacities)
 std::uint32_t FlowGroups::group_for(const FlowPath& path) {
     const auto [entry, is_new] = by_path_.try_emplace(path);
     if (!is_new) return entry->second;
-    if (free_groups_.empty()) {
-        free_groups_.push_back(static_cast<std::uint32_t>(groups_.size()));
-        groups_.emplace_back();
-    }
-    entry->second = free_groups_.back();
-    free_groups_.pop_back();
+    entry->second = take_free_index(groups_, free_groups_);
     groups_[entry->second] = {path};
     return entry->second;
 }

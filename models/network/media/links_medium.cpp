@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "models/network/media/link_losses.hpp"
 #include "models/network/media/media.hpp"
@@ -48,8 +47,8 @@ public:
         for (std::size_t at = 0; at < recipients.nodes.size(); ++at) {
             const std::uint32_t link = recipients.link(at);
             const LinkProfile& profile = profiles_.links[link];
-            Flight flight{&message,      from, recipients.nodes[at], link, attempt, message.bits + profile.header,
-                          kernel_.now(), {}};
+            const Bits bits = message.bits + profile.header;
+            Flight flight{&message, from, recipients.nodes[at], link, attempt, bits, kernel_.now(), {}};
             const bool is_futile = transport_.is_futile(flight);
             if (!is_futile) total += flight.bits;
             if (is_futile || cross_link(flight, profile)) land(flight);
@@ -190,12 +189,7 @@ private:
     void queue_for_downlink(const Flight& flight, Time first_bit) {
         if (!last_first_bits_.empty() && !profiles_.links[flight.link].reorders)
             first_bit = last_first_bits_[flight.link] = std::max(last_first_bits_[flight.link], first_bit);
-        if (free_slots_.empty()) {
-            free_slots_.push_back(static_cast<std::uint32_t>(approaching_.size()));
-            approaching_.emplace_back();
-        }
-        const std::uint32_t slot = free_slots_.back();
-        free_slots_.pop_back();
+        const std::uint32_t slot = take_free_index(approaching_, free_slots_);
         approaching_[slot] = flight;
         MessagePool::hold(flight.message);
         kernel_.signal(first_bit, events::kDownlink, NodeId{flight.to}, flight.message->round, flight.attempt,
@@ -227,10 +221,5 @@ private:
 }  // namespace
 
 std::unique_ptr<Medium> make_links(const MediumContext& context) { return std::make_unique<Links>(context); }
-
-void add_links_medium(Registry& registry) {
-    registry.add(kMedium, "links", "Each link is a separate queue, configured by network.link", {},
-                 [](const Settings& /*settings*/, const MediumContext& context) { return make_links(context); });
-}
 
 }  // namespace hearsay

@@ -10,9 +10,20 @@ enum class Unused : std::uint8_t { link_speeds, link_and_node_speeds };
 /// Adds a note for the unused keys that the scenario sets, so that none is silently ignored.
 void note_unused_keys(const MediumContext& context, Unused unused, NamedValues& analysis);
 
+/// Takes the index of an unused item from `free`, or else appends a new item.
+template <class Item>
+std::uint32_t take_free_index(std::vector<Item>& items, std::vector<std::uint32_t>& free) {
+    if (free.empty()) {
+        free.push_back(static_cast<std::uint32_t>(items.size()));
+        items.emplace_back();
+    }
+    const std::uint32_t taken = free.back();
+    free.pop_back();
+    return taken;
+}
+
 /// The medium of a scenario that names none.
 std::unique_ptr<Medium> make_links(const MediumContext& context);
-void add_links_medium(Registry& registry);
 void add_broadcast(Registry& registry);
 void add_over_the_air(Registry& registry);
 void add_routed(Registry& registry);

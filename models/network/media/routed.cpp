@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <list>
 
 #include <fmt/format.h>
@@ -105,7 +104,7 @@ private:
         const FlowPath path = underlay_.path_of(flight);
         if (path == FlowPath()) return arrive(kept, underlay_.latency(flight.link, flight.key()));
 
-        const std::uint32_t flow = flow_of_link_[flight.link] = take_flow();
+        const std::uint32_t flow = flow_of_link_[flight.link] = take_free_index(flows_, free_flows_);
         flows_[flow].queue.push_back(kept);
         groups_.start(flow, path, flight.bits, context_.now());
         for (const std::uint32_t resource : path.shared) {
@@ -117,16 +116,6 @@ private:
         context_.kernel.cancel(alarm_);
         alarm_ =
             context_.kernel.set_alarm(context_.now(), events::kReshare, NodeId{flight.from}, flight.message->round);
-    }
-
-    std::uint32_t take_flow() {
-        if (free_flows_.empty()) {
-            free_flows_.push_back(static_cast<std::uint32_t>(flows_.size()));
-            flows_.emplace_back();
-        }
-        const std::uint32_t flow = free_flows_.back();
-        free_flows_.pop_back();
-        return flow;
     }
 
     void begin_message(std::uint32_t flow) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "models/network/graph/graph.hpp"
 #include "sim/core/types.hpp"
 

@@ -1,9 +1,8 @@
-#include "models/data/array_names.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
+#include "models/data/data_files.hpp"
 #include "sim/io/table_head.hpp"
 
 namespace hearsay {

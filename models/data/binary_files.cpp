@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 
 #include "models/data/data_files.hpp"
 #include "sim/config/units.hpp"
@@ -12,10 +11,6 @@
 
 namespace hearsay {
 namespace {
-
-[[noreturn]] void refuse_file(const std::string& file, std::string_view message) {
-    throw InputError(fmt::format("{}: {}", file, message));
-}
 
 /// `kind` is NumPy's: f, i, u or b.
 struct ElementFormat {
@@ -42,10 +37,9 @@ void read_elements(std::string_view body, const ElementFormat& format, const std
     for (const std::size_t length : array.shape) expected *= static_cast<double>(length);
     if (array.shape.empty() || expected == 0) refuse_file(file, "the array is empty: save one with at least one row");
     if (expected != static_cast<double>(body.size())) {
-        refuse_file(
-            file, fmt::format(
-                      "the header promises {:.0f} bytes but there are {}: the file is cut off or damaged; get it again",
-                      expected, body.size()));
+        refuse_file(file, fmt::format("the header promises {:.0f} bytes but there are {}: the file is cut off or "
+                                      "damaged; get it again",
+                                      expected, body.size()));
     }
     if (format.kind == 'u' && format.size == 1) {
         array.bytes.reserve(body.size());
@@ -83,6 +77,10 @@ void to_row_major(std::vector<T>& values, const std::vector<std::size_t>& shape)
 }
 
 }  // namespace
+
+void refuse_file(const std::string& file, std::string_view message) {
+    throw InputError(fmt::format("{}: {}", file, message));
+}
 
 Array parse_idx(std::string_view bytes, const std::string& file) {
     constexpr std::string_view kCodes = "\x08\x09\x0b\x0c\x0d\x0e";

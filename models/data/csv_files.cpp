@@ -61,10 +61,6 @@ bool may_number_the_columns(const TextTable& table) {
     return ends_in_word || (table.cell(counted_columns) == "0" && has_fractions);
 }
 
-bool chooses_first_column(const std::vector<ColumnChoice>& choices) {
-    return std::ranges::count(choices, ColumnChoice(0L)) > 0;
-}
-
 using OwnerKey = std::pair<double, std::string>;
 
 template <class Real>
@@ -114,7 +110,7 @@ private:
         if (options_.owner) ignored.push_back(*options_.owner);
         TextTable top(text, file, format);
         const bool ignores_by_name = top.next() && std::ranges::count(ignored, ColumnChoice(top.cells()[0])) > 0;
-        format.starts_with_text = ignores_by_name || chooses_first_column(ignored);
+        format.starts_with_text = ignores_by_name || std::ranges::count(ignored, ColumnChoice(0L)) > 0;
         return format;
     }
 
@@ -247,10 +243,9 @@ private:
     double feature(std::size_t column) {
         const std::string_view cell = table_.cell(column);
         if (is_missing(cell)) return NAN;
-        if (const auto words = vocabularies_.find(column); words != vocabularies_.end())
-            return words->second.number(table_.try_number(column) ? fmt::to_string(*table_.try_number(column))
-                                                                  : cell);  // 1.0 is 1
         const std::optional<double> value = table_.try_number(column);
+        if (const auto words = vocabularies_.find(column); words != vocabularies_.end())
+            return words->second.number(value ? fmt::to_string(*value) : cell);  // 1.0 is 1
         if (!value) {
             table_.fail(
                 fmt::format(R"(column {} (from 0) holds "{:.40}", which is not a number: correct it, or list the )"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 #include <variant>
 
@@ -8,6 +9,8 @@
 
 // Parsers of data files. `file` is the name used in errors.
 namespace hearsay {
+
+[[noreturn]] void refuse_file(const std::string& file, std::string_view message);
 
 /// An array of numbers in row-major order; unsigned bytes stay bytes.
 struct Array {
@@ -18,6 +21,16 @@ struct Array {
 
 Array parse_idx(std::string_view bytes, const std::string& file);
 Array parse_npy(std::string_view bytes, const std::string& file);
+
+/// A scenario's choice of the two arrays in an .npz file: the features, and then the labels.
+struct ArrayRequest {
+    std::array<std::string, 2> given{};      ///< empty if not specified
+    std::array<std::string, 2> inherited{};  ///< tried where the file has no array for the test split
+    bool wants_test_split = false;
+};
+
+/// Chooses the feature and label arrays, by common names where none is given. A name is empty if it is ambiguous.
+std::array<std::string, 2> choose_arrays(const Lines& names, const ArrayRequest& request);
 
 /// Appends a CIFAR-10 batch: a label and 3 × 32 × 32 pixels a record.
 template <class Real>

@@ -2,10 +2,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
-#include "models/data/array_names.hpp"
 #include "models/data/data_files.hpp"
 #include "models/data/data_folders.hpp"
 #include "sim/config/limits.hpp"
@@ -23,9 +21,10 @@ using ArrayParser = Array (*)(std::string_view, const std::string&);
 template <class Real>
 Dataset<Real> join_arrays(const Settings& blame, Array features, const Array& labels, bool bytes_are_pixels) {
     const std::vector<std::size_t>& axes = features.shape;
-    Dataset<Real> data{axes.size() == 4
-                           ? ImageShape{axes[1], axes[2], axes[3]}
-                           : ImageShape{1, axes.size() == 3 ? axes[1] : 1, axes.size() > 1 ? axes.back() : 1}};
+    Dataset<Real> data{};
+    if (axes.size() > 1) data.shape.width = axes.back();
+    if (axes.size() > 2) data.shape.height = axes[axes.size() - 2];
+    if (axes.size() > 3) data.shape.channels = axes[1];
     data.labels = labels.bytes.empty() ? labels.numbers : Numbers(labels.bytes.begin(), labels.bytes.end());
     if (data.rows() != axes[0])
         blame.fail(fmt::format("there are {} rows but {} labels: give one label for each row", axes[0], data.rows()));
@@ -52,15 +51,27 @@ Data<Real> first_rows(const Settings& settings, const std::string& file, Data<Re
     return data;
 }
 
+/// Reads one file of features, which `key` names, and one of labels.
 template <class Real>
 Data<Real> from_arrays(const Settings& settings, RunContext& context, const char* key, ArrayParser parser) {
-    return first_rows<Real>(settings, settings[key].text(),
-                            {load_once<Real>(context, settings[key].text() + " " + settings["labels"].text(), [&] {
-                                Array features = context.inputs.parse(settings[key], parser);
-                                const bool are_images = parser == parse_idx || features.shape.size() > 2;
-                                return join_arrays<Real>(settings, std::move(features),
-                                                         context.inputs.parse(settings["labels"], parser), are_images);
-                            })});
+    const std::string path = settings[key].text();
+    const auto load = [&] {
+        Array features = context.inputs.parse(settings[key], parser);
+        const Array labels = context.inputs.parse(settings["labels"], parser);
+        const bool are_images = parser == parse_idx || features.shape.size() > 2;
+        return join_arrays<Real>(settings, std::move(features), labels, are_images);
+    };
+    return first_rows<Real>(settings, path, {load_once<Real>(context, path + " " + settings["labels"].text(), load)});
+}
+
+template <class Real>
+Data<Real> from_idx(const Settings& settings, RunContext& context) {
+    return from_arrays<Real>(settings, context, "images", parse_idx);
+}
+
+template <class Real>
+Data<Real> from_npy(const Settings& settings, RunContext& context) {
+    return from_arrays<Real>(settings, context, "features", parse_npy);
 }
 
 bool is_test_data(const Settings& settings) { return settings.path().ends_with("test_data"); }
@@ -91,17 +102,15 @@ std::array<std::string, 2> choose_npz_arrays(const Settings& settings, const Run
         if (inherits) request.inherited[at] = given_name(training[keys[at]]);
     }
     const std::array<std::string, 2> chosen = choose_arrays(names, request);
+    const std::string listed = fmt::format("{}", fmt::join(names, ", "));
     const bool shares_file = is_test_data(settings) && training.type() == "npz" && !inherits;
     if (shares_file && names.size() > keys.size() && request.given[0].empty() &&
         chosen[0] + ".npy" == choose_npz_arrays(training, context, names)[0]) {
         settings["features"].fail(
-            fmt::format("this would be the training array again: name the test arrays, among {:.300}",
-                        fmt::format("{}", fmt::join(names, ", "))));
+            fmt::format("this would be the training array again: name the test arrays, among {:.300}", listed));
     }
     for (std::size_t at = 0; at < keys.size(); ++at) {
-        if (chosen[at].empty())
-            settings[keys[at]].fail(
-                fmt::format("name one of the file's arrays: {:.300}", fmt::format("{}", fmt::join(names, ", "))));
+        if (chosen[at].empty()) settings[keys[at]].fail(fmt::format("name one of the file's arrays: {:.300}", listed));
     }
     return {chosen[0] + ".npy", chosen[1] + ".npy"};
 }
@@ -227,9 +236,9 @@ Data<Real> from_cifar(const Settings& settings, RunContext& context) {
 struct NamedSet {
     const char* name;
     const char* description;
-    Lines folders;
     double mean;
     double deviation;
+    Lines folders;
 };
 
 std::string find_named_file(const Settings& settings, const NamedSet& set, const std::string& name,
@@ -252,7 +261,7 @@ std::string find_named_file(const Settings& settings, const NamedSet& set, const
 }
 
 template <class Real>
-Data<Real> from_named_set(const Settings& settings, RunContext& context, const NamedSet& set) {
+Data<Real> from_named_set(const NamedSet& set, const Settings& settings, RunContext& context) {
     const auto parse = [&](const std::string& name, auto parser) {
         return context.inputs.parse(settings, find_named_file(settings, set, name, context.inputs), parser);
     };
@@ -296,11 +305,12 @@ Data<Real> synthetic_regression(const Settings& settings, RunContext& context) {
     return {data, nullptr, rows};
 }
 
-template <class Make>
+template <class Real>
+using DataFactory = std::function<Data<Real>(const Settings&, RunContext&)>;
+
 void add_source(Registry& registry, const char* name, const char* description, const Parameters& parameters,
-                const Make& make) {
-    registry.add(kData<float>, name, description, parameters, std::bind_front(make, 0.0F))
-        .with(kData<double>, std::bind_front(make, 0.0));
+                const DataFactory<float>& make_float, const DataFactory<double>& make_double) {
+    registry.add(kData<float>, name, description, parameters, make_float).with(kData<double>, make_double);
 }
 
 void add_file_sources(Registry& registry, const Parameter& samples) {
@@ -315,67 +325,48 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
          "Number of classes (labels from 0), or an ordered list of labels; inferred by default", kOptional},
         {"standardize", type::boolean(), "Scales each feature to mean 0 and variance 1 over the training rows",
          kOptional}};
-    add_source(registry, "idx", "Files in MNIST's format; pixels are divided by 255",
-               Parameters{{"images", type::path(), "Path of the image file"}, labels, features} + common,
-               []<class Real>(Real, const Settings& settings, RunContext& context) {
-                   return from_arrays<Real>(settings, context, "images", parse_idx);
-               });
-    add_source(registry, "npy", "NumPy arrays; images of uint8 are divided by 255",
-               Parameters{{"features", type::path(),
-                           "Path of an array of shape (N, d), (N, height, width) or (N, channels, height, width)"},
-                          labels} +
-                   common,
-               []<class Real>(Real, const Settings& settings, RunContext& context) {
-                   return from_arrays<Real>(settings, context, "features", parse_npy);
-               });
-    add_source(
-        registry, "npz", "Feature and label arrays in one file from numpy.savez",
-        Parameters{
-            {"path", type::path(), "Path of the .npz file"},
-            {"features", type::either({count, type::text()}),
-             "Name of the feature array (X, x_train etc. are detected), or the number of features", kOptional},
-            {"labels", type::text(), "Name of the label array; common names such as y are detected", kOptional}} +
-            common,
-        []<class Real>(Real, const Settings& settings, RunContext& context) {
-            return from_npz<Real>(settings, context);
-        });
-    add_source(registry, "libsvm", "LIBSVM text format (LABEL INDEX:VALUE ...), stored as sparse rows",
-               Parameters{path, {"features", count, "Feature count; by default the largest index", kOptional}} + common,
-               []<class Real>(Real, const Settings& settings, RunContext& context) {
-                   return from_libsvm<Real>(settings, context);
-               });
+    const auto add = [&](const char* name, const char* description, const Parameters& own, auto make_float,
+                         auto make_double) {
+        add_source(registry, name, description, own + common, make_float, make_double);
+    };
+    add("idx", "Files in MNIST's format; pixels are divided by 255",
+        {{"images", type::path(), "Path of the image file"}, labels, features}, from_idx<float>, from_idx<double>);
+    add("npy", "NumPy arrays; images of uint8 are divided by 255",
+        {{"features", type::path(),
+          "Path of an array of shape (N, d), (N, height, width) or (N, channels, height, width)"},
+         labels},
+        from_npy<float>, from_npy<double>);
+    add("npz", "Feature and label arrays in one file from numpy.savez",
+        {{"path", type::path(), "Path of the .npz file"},
+         {"features", type::either({count, type::text()}),
+          "Name of the feature array (X, x_train etc. are detected), or the number of features", kOptional},
+         {"labels", type::text(), "Name of the label array; common names such as y are detected", kOptional}},
+        from_npz<float>, from_npz<double>);
+    add("libsvm", "LIBSVM text format (LABEL INDEX:VALUE ...), stored as sparse rows",
+        {path, {"features", count, "Feature count; by default the largest index", kOptional}}, from_libsvm<float>,
+        from_libsvm<double>);
     const Type column = type::either({type::integer(-1e9), type::text()});
-    add_source(
-        registry, "csv", "A CSV table with one row per sample; labels may be text",
-        Parameters{
-            path,
-            {"label", column,
-             "Name or number of the label column, where −1 is the last. By default the column called label or target, "
-             "or else the last",
-             kOptional},
-            {"ignore", type::list(column), "Columns to ignore, such as names or notes", kOptional},
-            {"features", type::either({count, type::list(column, 1)}),
-             "Feature columns to use, or the expected number of features", kOptional},
-            {"categorical", type::list(column), "Categorical columns, which are one-hot encoded", kOptional},
-            {"missing", type::choice({"drop", "mean"}),
-             "Drops rows with a missing value, or fills in the column mean; by default they are an error", kOptional}} +
-            table_parameters() + common,
-        []<class Real>(Real, const Settings& settings, RunContext& context) {
-            return from_csv<Real>(settings, context);
-        });
-    add_source(
-        registry, "leaf",
+    const Parameters csv{
+        path,
+        {"label", column,
+         "Name or number of the label column, where −1 is the last. By default the column called label or target, "
+         "or else the last",
+         kOptional},
+        {"ignore", type::list(column), "Columns to ignore, such as names or notes", kOptional},
+        {"features", type::either({count, type::list(column, 1)}),
+         "Feature columns to use, or the expected number of features", kOptional},
+        {"categorical", type::list(column), "Categorical columns, which are one-hot encoded", kOptional},
+        {"missing", type::choice({"drop", "mean"}),
+         "Drops rows with a missing value, or fills in the column mean; by default they are an error", kOptional}};
+    add("csv", "A CSV table with one row per sample; labels may be text", csv + table_parameters(), from_csv<float>,
+        from_csv<double>);
+    add("leaf",
         "JSON files of LEAF (Caldas et al., 2018) with numeric samples, grouped by user. Rows of 784 values are read "
         "as 28 × 28 images",
-        Parameters{{"path", type::either({type::path(), type::list(type::path(), 1)}), "JSON file or files"}} + common,
-        []<class Real>(Real, const Settings& settings, RunContext& context) {
-            return from_leaf<Real>(settings, context);
-        });
-    add_source(registry, "cifar", "Batch files in CIFAR-10's binary format",
-               Parameters{{"paths", type::list(type::path(), 1), "Paths of the batch files"}} + common,
-               []<class Real>(Real, const Settings& settings, RunContext& context) {
-                   return from_cifar<Real>(settings, context);
-               });
+        {{"path", type::either({type::path(), type::list(type::path(), 1)}), "JSON file or files"}}, from_leaf<float>,
+        from_leaf<double>);
+    add("cifar", "Batch files in CIFAR-10's binary format",
+        {{"paths", type::list(type::path(), 1), "Paths of the batch files"}}, from_cifar<float>, from_cifar<double>);
 }
 
 }  // namespace
@@ -383,23 +374,16 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
 void add_data_sources(Registry& registry) {
     const Parameter samples{"samples", type::integer(1), "Uses only this many training rows, from the start",
                             kOptional};
-    for (const NamedSet& set :
-         {NamedSet{"fashion_mnist",
-                   "Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), with its test split",
-                   {"fashion_mnist", "fashion-mnist", "FashionMNIST/raw"},
-                   0.2860,
-                   0.3530},
-          NamedSet{
-              "mnist", "MNIST (LeCun, Cortes and Burges), with its test split", {"mnist", "MNIST/raw"}, 0.1307, 0.3081},
-          NamedSet{"cifar10",
-                   "CIFAR-10 (Krizhevsky, 2009), with its test split",
-                   {"cifar10", "cifar-10-batches-bin", "cifar10/cifar-10-batches-bin"},
-                   0.4734,
-                   0.2516}}) {
-        add_source(registry, set.name, set.description, {samples},
-                   [set]<class Real>(Real, const Settings& settings, RunContext& context) {
-                       return from_named_set<Real>(settings, context, set);
-                   });
+    const std::array<NamedSet, 3> named_sets{{
+        {"fashion_mnist", "Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), with its test split", 0.2860, 0.3530,
+         Lines{"fashion_mnist", "fashion-mnist", "FashionMNIST/raw"}},
+        {"mnist", "MNIST (LeCun, Cortes and Burges), with its test split", 0.1307, 0.3081, Lines{"mnist", "MNIST/raw"}},
+        {"cifar10", "CIFAR-10 (Krizhevsky, 2009), with its test split", 0.4734, 0.2516,
+         Lines{"cifar10", "cifar-10-batches-bin", "cifar10/cifar-10-batches-bin"}},
+    }};
+    for (const NamedSet& set : named_sets) {
+        add_source(registry, set.name, set.description, {samples}, std::bind_front(from_named_set<float>, set),
+                   std::bind_front(from_named_set<double>, set));
     }
     add_file_sources(registry, samples);
     add_source(registry, "synthetic_regression", "Features U(0, 1) and true weights U(−1, 1), as in thesis 4.3.2",
@@ -407,9 +391,7 @@ void add_data_sources(Registry& registry) {
                 {"features", type::integer(1, limits::kDimension), "Number of features in each row"},
                 {"noise", type::non_negative(), "U(0, noise) is added to each target", "0.1"},
                 own_seed()},
-               []<class Real>(Real, const Settings& settings, RunContext& context) {
-                   return synthetic_regression<Real>(settings, context);
-               });
+               synthetic_regression<float>, synthetic_regression<double>);
 }
 
 }  // namespace hearsay

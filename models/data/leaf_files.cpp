@@ -10,33 +10,30 @@
 namespace hearsay {
 namespace {
 
-[[noreturn]] void fail_leaf(const std::string& file, std::string_view message) {
-    throw InputError(fmt::format("{}: {}", file, message));
-}
-
 template <class Real>
 void append_user(const nlohmann::json& samples, std::uint32_t owner, const std::string& place, Dataset<Real>& dataset) {
     constexpr std::size_t kSide = 28;  // of FEMNIST
     const nlohmann::json& rows = samples.at("x");
     const nlohmann::json& labels = samples.at("y");
     if (!rows.is_array() || !labels.is_array() || rows.size() != labels.size())
-        fail_leaf(place, "expected lists x and y of one length");
+        refuse_file(place, "expected lists x and y of one length");
     for (std::size_t at = 0; at < rows.size(); ++at) {
         const nlohmann::json& row = rows[at];
         const bool is_numeric = row.is_array() && !row.empty() &&
                                 std::all_of(row.begin(), row.end(), std::mem_fn(&nlohmann::json::is_number));
         if (!is_numeric || !labels[at].is_number())
-            fail_leaf(place, fmt::format("sample {} is not a list of numbers with a numeric label: turn text and file "
-                                         "names into numbers first",
-                                         at));
+            refuse_file(place,
+                        fmt::format("sample {} is not a list of numbers with a numeric label: turn text and file "
+                                    "names into numbers first",
+                                    at));
         if (dataset.rows() == 0)
             dataset.shape = row.size() == kSide * kSide ? ImageShape{1, kSide, kSide} : ImageShape{1, 1, row.size()};
         if (row.size() != dataset.features())
-            fail_leaf(place, fmt::format("sample {} has {} features, and the first had {}: make them agree", at,
-                                         row.size(), dataset.features()));
+            refuse_file(place, fmt::format("sample {} has {} features, and the first had {}: make them agree", at,
+                                           row.size(), dataset.features()));
         for (const nlohmann::json& value : row) {
             if (!std::isfinite(dataset.values.emplace_back(value.get<Real>())))
-                fail_leaf(place, "a value is too large for float32: scale it, or use float64");
+                refuse_file(place, "a value is too large for float32: scale it, or use float64");
         }
         dataset.labels.push_back(labels[at].get<double>());
         dataset.owners.push_back(owner);
@@ -50,10 +47,10 @@ void append_leaf(std::string_view text, const std::string& file, std::map<std::s
                  Dataset<Real>& dataset) {
     // A value takes at least two bytes of text, and 16 once it is parsed.
     if (10 * static_cast<double>(text.size()) > limits::memory())
-        fail_leaf(file, "is too large to parse in this memory: split it by users");
+        refuse_file(file, "is too large to parse in this memory: split it by users");
     const auto watch_depth = [&](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& /*value*/) {
         if (depth > static_cast<int>(limits::kNesting))
-            fail_leaf(file, fmt::format("is nested more than {} deep", limits::kNesting));
+            refuse_file(file, fmt::format("is nested more than {} deep", limits::kNesting));
         if (event == nlohmann::json::parse_event_t::key) check_interruption();
         return true;
     };
@@ -66,9 +63,8 @@ void append_leaf(std::string_view text, const std::string& file, std::map<std::s
             append_user(document.at("user_data").at(name), owner, fmt::format("{}: user {:.40}", file, name), dataset);
         }
     } catch (const nlohmann::json::exception& error) {
-        fail_leaf(file, fmt::format(
-                            R"(expected LEAF's JSON, with "users" and each one's x and y under "user_data" ({:.200}))",
-                            error.what()));
+        const char* layout = R"(LEAF's JSON, with "users" and each one's x and y under "user_data")";
+        refuse_file(file, fmt::format("expected {} ({:.200})", layout, error.what()));
     }
 }
 

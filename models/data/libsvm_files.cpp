@@ -6,7 +6,6 @@
 #include "models/data/data_files.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
-#include "sim/io/text_table.hpp"
 
 namespace hearsay {
 namespace {

@@ -6,9 +6,8 @@
 #include <numeric>
 #include <queue>
 
-#include "sim/numeric/random.hpp"
-
 #include "sim/io/node_names.hpp"
+#include "sim/numeric/random.hpp"
 
 namespace hearsay {
 namespace {
@@ -76,6 +75,15 @@ Random partition_random(const Settings& settings, const RunContext& context) {
     return Streams(context.seed(settings), "partition")();
 }
 
+Shards iid(const Settings& settings, const PartitionInput& data, std::size_t nodes, const RunContext& context) {
+    Random random = partition_random(settings, context);
+    return split_rows(shuffled(data.labels.size(), random), even_sizes(data.labels.size(), nodes));
+}
+
+Shards contiguous(const Settings&, const PartitionInput& data, std::size_t nodes, const RunContext&) {
+    return split_rows(in_order(data.labels.size()), even_sizes(data.labels.size(), nodes));
+}
+
 Shards random_sizes(const Settings& settings, const PartitionInput& data, std::size_t nodes,
                     const RunContext& context) {
     const std::size_t min_rows = rows_each(settings["least"], data.labels.size(), nodes);
@@ -108,8 +116,8 @@ Shards dirichlet(const Settings& settings, const PartitionInput& data, std::size
         for (double& weight : weights) weight = random.log_gamma(alpha);
         const double largest = std::ranges::max(weights);
         for (double& weight : weights) weight = portable::exp(weight - largest);
-        shards = split_rows({&*first, static_cast<std::size_t>(last - first)},
-                            by_largest_remainder(static_cast<std::size_t>(last - first), weights), std::move(shards));
+        const std::span of_label(first, last);
+        shards = split_rows(of_label, by_largest_remainder(of_label.size(), weights), std::move(shards));
         first = last;
     }
     // Redrawing until every node has enough rows may never end, so small shards take rows from the largest.
@@ -171,16 +179,9 @@ Shards by_owner(const Settings& settings, const PartitionInput& data, std::size_
 
 void add_partitions(Registry& registry) {
     const Parameter min_rows{"least", type::integer(1), "Minimum number of rows per node", "1"};
-    registry.add(
-        kPartition, "iid", "Shuffles the rows and splits them evenly", {own_seed()},
-        [](const Settings& settings, const PartitionInput& data, std::size_t nodes, const RunContext& context) {
-            Random random = partition_random(settings, context);
-            return split_rows(shuffled(data.labels.size(), random), even_sizes(data.labels.size(), nodes));
-        });
+    registry.add(kPartition, "iid", "Shuffles the rows and splits them evenly", {own_seed()}, iid);
     registry.add(kPartition, "contiguous", "Consecutive blocks in file order; the first N mod n get one extra row", {},
-                 [](const Settings&, const PartitionInput& data, std::size_t nodes, const RunContext&) {
-                     return split_rows(in_order(data.labels.size()), even_sizes(data.labels.size(), nodes));
-                 });
+                 contiguous);
     registry.add(kPartition, "random_sizes",
                  "Shuffles the rows and splits them in proportion to draws from U(low, high)",
                  {{"low", type::non_negative(), "Lower bound of the uniform distribution"},

@@ -108,16 +108,16 @@ bool BandSolver::close_panel(std::size_t block) {
     const Panel panel{block, ring.open_panel, ring.first_word + ring.open_word, pivots_.size() / lines_,
                       std::min(kPanel, ring.code->symbols() - ring.open_panel * kPanel)};
     std::array<std::uint32_t, kPanel> chosen;
-    alignas(64) std::array<std::uint64_t, kPanel> recipes;
+    alignas(64) std::array<std::uint64_t, kPanel> combinations;
     if (waiting() == 0 || !kernels().find_bit_basis({waiting_row(0) + panel.word, waiting(), stride, panel.columns,
-                                                     chosen.data(), recipes.data()}))
+                                                     chosen.data(), combinations.data()}))
         return false;
 
     std::array<const std::uint64_t*, kPanel> sources;
     for (std::size_t at = 0; at < panel.columns; ++at) sources[at] = waiting_row(chosen[at]);
     pivots_.resize(pivots_.size() + panel.columns * lines_);
-    kernels().add_bit_product(
-        {pivot_row(panel.first_pivot), panel.columns, stride, stride, recipes.data(), sources.data(), panel.columns});
+    kernels().add_bit_product({pivot_row(panel.first_pivot), panel.columns, stride, stride, combinations.data(),
+                               sources.data(), panel.columns});
     remove_chosen(std::span(chosen).first(panel.columns));
 
     masks_.resize(waiting());
@@ -141,7 +141,11 @@ std::vector<Bytes> BandSolver::solve() {
         }
         sources.emplace_back(rings_[block].code->symbols() * symbol_bytes_);
     }
-    symbol_bytes_ == 1 ? substitute_bytes(sources) : substitute_symbols(sources);
+    if (symbol_bytes_ == 1) {
+        substitute_bytes(sources);
+    } else {
+        substitute_symbols(sources);
+    }
     return sources;
 }
 

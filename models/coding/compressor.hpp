@@ -20,6 +20,11 @@ struct Compressed {
     double variance = 0;      ///< E‖C(x) − x‖²
 };
 
+/// The result of a compressor whose nominal length is its real one.
+inline Compressed compressed_to(std::uint64_t bits, double variance = 0) {
+    return {{bits}, static_cast<double>(bits), variance};
+}
+
 /// Scratch space, so that compressing allocates nothing.
 template <class Real>
 struct CodecScratch {
@@ -86,8 +91,7 @@ template <class Real>
 Compressed append_plain(const Vector<Real>& x, Payload& payload) {
     if (!is_finite(x)) throw NotFinite();
     payload.append(element_of<Real>, span_of(x));
-    const std::uint64_t bits = 8 * span_of(x).size_bytes();
-    return {{bits}, static_cast<double>(bits)};
+    return compressed_to(8 * span_of(x).size_bytes());
 }
 
 /// Adds weight × the vector that starts at `part` to `sum`.

@@ -27,7 +27,7 @@ public:
         append_plain(product, payload);
         const std::uint64_t bits =
             8 * sizeof(Real) * factors.left.size() * (factors.left[0].size() + factors.right[0].size());
-        return {{bits}, static_cast<double>(bits), squared_norm(Vector<Real>(product - x))};
+        return compressed_to(bits, squared_norm(Vector<Real>(product - x)));
     }
 
     void encode(const Vector<Real>& x, Random& random, BitStream& stream) const override {

@@ -84,13 +84,8 @@ void Qsgd<Real>::quantize(const Vector<Real>& x, Random& random, CodecScratch<Re
         const std::size_t count = kernels<Real>().round_randomly(rounding);
         const Real step = norm / levels_ * gain(size);
         const double bias = (1 - static_cast<double>(gain(size))) * norm;
-        visit(Block{start,
-                    size,
-                    norm,
-                    step,
-                    {rounding.positions, count},
-                    rounding.levels,
-                    static_cast<double>(step) * step * rounding.variance + bias * bias});
+        const double variance = static_cast<double>(step) * step * rounding.variance + bias * bias;
+        visit(Block{start, size, norm, step, {rounding.positions, count}, rounding.levels, variance});
         kept += count;
     }
 }
@@ -180,13 +175,13 @@ Parameters qsgd_parameters() {
 }
 
 void add_quantizers(Registry& registry) {
+    const Parameter levels{"levels", type::between(1e-3, 0x1p30), "Number of levels s; may be fractional"};
+    const Parameter contractive{"contractive", type::boolean(),
+                                "Divides the output by 1 + min(d/s², √d/s), which makes it biased. By default "
+                                "it is on in the methods that need a contractive compressor",
+                                kOptional};
     add_compressor<Qsgd>(registry, "qsgd", "Unbiased stochastic rounding to multiples of ‖x‖/s",
-                         Parameters{{"levels", type::between(1e-3, 0x1p30), "Number of levels s; may be fractional"}} +
-                             qsgd_parameters() +
-                             Parameters{{"contractive", type::boolean(),
-                                         "Divides the output by 1 + min(d/s², √d/s), which makes it biased. By default "
-                                         "it is on in the methods that need a contractive compressor",
-                                         kOptional}});
+                         Parameters{levels} + qsgd_parameters() + Parameters{contractive});
 }
 
 }  // namespace hearsay

@@ -45,9 +45,7 @@ public:
         const Real scale = signs_and_scale(x, values);
         kernels<Real>().scale(values.data(), scale, values.data(), values.size());
         const std::uint64_t bits = values.size() + 8 * sizeof(Real);
-        return {{bits},
-                static_cast<double>(bits),
-                std::max(0.0, squared - static_cast<double>(values.size()) * scale * scale)};
+        return compressed_to(bits, std::max(0.0, squared - static_cast<double>(values.size()) * scale * scale));
     }
     void encode(const Vector<Real>& x, Random& /*random*/, BitStream& stream) const override {
         Vector<Real> signs(x.size());
@@ -85,8 +83,7 @@ public:
             const Word below = std::bit_cast<Word>(value) >> kMantissa;
             variance += static_cast<double>(value - restore(below)) * (restore(below + 1) - value);
         }
-        const std::uint64_t bits = values.size() * kKept;
-        return {{bits}, static_cast<double>(bits), variance};
+        return compressed_to(values.size() * kKept, variance);
     }
     void encode(const Vector<Real>& x, Random& random, BitStream& stream) const override {
         std::vector<std::uint32_t> words;
@@ -128,8 +125,7 @@ public:
         checked_squared_norm(x);
         const Vector<Real> rounded = x.unaryExpr([&](Real value) { return restore(round(value)); });
         append_plain(rounded, payload);
-        const std::uint64_t bits = 16 * span_of(x).size();
-        return {{bits}, static_cast<double>(bits), squared_norm(Vector<Real>(rounded - x))};
+        return compressed_to(16 * span_of(x).size(), squared_norm(Vector<Real>(rounded - x)));
     }
     void encode(const Vector<Real>& x, Random& /*random*/, BitStream& stream) const override {
         for (const Real value : x) stream.write(round(value), 16);

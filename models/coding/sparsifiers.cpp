@@ -14,9 +14,8 @@ class Sparsifier : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
     [[nodiscard]] bool is_unbiased() const override { return rescales_ || k_ == dimension_; }
-    [[nodiscard]] bool is_contractive() const override {
-        return gain_for(dimension_) < 2;
-    }  // the error is (gain − 1) ‖x‖²
+    // The error is (gain − 1) ‖x‖².
+    [[nodiscard]] bool is_contractive() const override { return gain_for(dimension_) < 2; }
     Sparsifier(const Settings& settings, std::size_t dimension) : k_(settings["k"].count()), dimension_(dimension) {
         if (k_ > dimension) settings["k"].fail(fmt::format("must be at most the problem's dimension, {}", dimension));
     }
@@ -33,7 +32,7 @@ public:
         const Real gain = gain_for(size);
         for (std::size_t at = 0; at < count; ++at) values[at] = gain * x[scratch.positions[at]];
         const std::uint64_t bits = count * (position_bits(size) + 8 * sizeof(Real));
-        return {{bits}, static_cast<double>(bits), variance(squared, values, static_cast<double>(x.size()))};
+        return compressed_to(bits, variance(squared, values, static_cast<double>(x.size())));
     }
 
     void encode(const Vector<Real>& x, Random& random, BitStream& stream) const final {

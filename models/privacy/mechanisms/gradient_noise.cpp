@@ -10,6 +10,32 @@
 #include "sim/config/units.hpp"
 
 namespace hearsay {
+namespace {
+
+/// The rounds in which each node works. If listing the draws would take too long, every round is counted.
+std::vector<std::size_t> rounds_at_work(const PrivacyFacts& facts, std::size_t rounds) {
+    constexpr double kMaxDraws = 2e7;
+    const bool lists_draws =
+        facts.participants &&
+        static_cast<double>(rounds) * static_cast<double>(facts.participants(1).size()) <= kMaxDraws;
+    std::vector<std::size_t> worked(facts.nodes.size(), lists_draws ? 0 : rounds);
+    for (std::uint32_t round = 1; lists_draws && round <= rounds; ++round) {
+        for (const std::uint32_t node : facts.participants(round)) ++worked[node];
+    }
+    return worked;
+}
+
+/// The gradient counts that the algorithm declares for this many rounds.
+GradientCounts declared_gradients(const PrivacyFacts& facts, std::size_t rounds) {
+    GradientCounts counts = rounds_at_work(facts, rounds);
+    for (std::size_t node = 0; node < counts.size(); ++node) {
+        if (counts[node] > 0)
+            counts[node] = counts[node] * facts.nodes[node].gradients_per_round + facts.initial_gradients;
+    }
+    return counts;
+}
+
+}  // namespace
 
 GradientNoise::GradientNoise(const PrivacyTerms& given, PrivacyFacts facts)
     : Mechanism(given),

@@ -3,11 +3,13 @@
 #include <atomic>
 
 #include "models/privacy/mechanisms/design.hpp"
-#include "models/privacy/mechanisms/gradient_ledger.hpp"
+#include "models/privacy/mechanisms/ledgers.hpp"
 #include "models/privacy/mechanisms/mechanism.hpp"
-#include "models/privacy/mechanisms/release_ledger.hpp"
 
 namespace hearsay {
+
+/// A number of gradients for each node.
+using GradientCounts = std::vector<std::size_t>;
 
 /// Poisson batches, clipped sample by sample, with noise on each gradient. All that an algorithm does with a gradient
 /// is then post-processing, so it needs no proof of its own.

@@ -114,10 +114,10 @@ void StateNoise::calibrate(const Settings& target) {
     if (!is_proved())
         target.fail(fmt::format("cannot be calibrated, since no proof covers this run: {}", facts_.obstacle));
     double factor = terms.is_gaussian ? INFINITY : root_dimension_ * sums_.ratios.back() / target.number();
+    const auto epsilon_of = terms.is_gaussian ? gaussian_epsilon : concentrated_epsilon;
     if (terms.delta > 0)
-        factor = std::min(factor, std::sqrt(sums_.squares.back()) /
-                                      largest_mu(terms.is_gaussian ? gaussian_epsilon : concentrated_epsilon,
-                                                 target.number(), terms.delta));
+        factor =
+            std::min(factor, std::sqrt(sums_.squares.back()) / largest_mu(epsilon_of, target.number(), terms.delta));
     for (double& scale : scales_) scale *= factor * (1 + 1e-12);  // rounding must not overspend
     account();
 }
@@ -178,8 +178,8 @@ void StateNoise::revise(NamedValues& analysis) const {
 
 std::size_t StateNoise::limit_to(double budget) {
     has_budget_ = true;
-    return paid_rounds_ =
-               affordable_rounds([this](std::size_t rounds) { return spent_in(rounds); }, facts_.rounds, budget);
+    paid_rounds_ = affordable_rounds([this](std::size_t rounds) { return spent_in(rounds); }, facts_.rounds, budget);
+    return paid_rounds_;
 }
 
 double StateNoise::epsilon_of_releases(std::size_t count) const {

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <set>
 
+#include "models/privacy/mechanisms/ledgers.hpp"
 #include "models/privacy/mechanisms/mechanism.hpp"
-#include "models/privacy/mechanisms/release_ledger.hpp"
 #include "models/privacy/mechanisms/worst_block.hpp"
 
 namespace hearsay {

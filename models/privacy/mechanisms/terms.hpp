@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "models/privacy/composition/sampled_accountant.hpp"
 #include "models/privacy/mechanisms/audit.hpp"
 #include "sim/config/settings.hpp"

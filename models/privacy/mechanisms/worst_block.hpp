@@ -1,7 +1,6 @@
 #pragma once
 
 #include "models/privacy/mechanisms/design.hpp"
-#include "models/privacy/mechanisms/facts.hpp"
 
 namespace hearsay {
 

@@ -1,4 +1,4 @@
-#include "models/privacy/mechanisms/release_ledger.hpp"
+#include "models/privacy/mechanisms/ledgers.hpp"
 
 #include <algorithm>
 
@@ -7,6 +7,19 @@
 #include "sim/base/error.hpp"
 
 namespace hearsay {
+
+std::size_t GradientAccount::enter(std::uint32_t in_round) {
+    if (std::exchange(round, in_round) != in_round) taken_before_round = taken;
+    const std::size_t in_this_round = ++taken - taken_before_round;
+    std::size_t& maximum = round == 1 ? in_first_round : max_in_later_round;
+    maximum = std::max(maximum, in_this_round);
+    return in_this_round - 1;
+}
+
+std::size_t GradientAccount::taken_in(std::size_t rounds) const {
+    if (round <= rounds) return taken;
+    return rounds == 0 ? 0 : std::min(taken_before_round, in_first_round + (rounds - 1) * max_in_later_round);
+}
 
 ReleaseLedger::ReleaseLedger(std::size_t nodes, std::size_t releases_a_round)
     : accounts_(nodes, Account{0, std::vector<bool>(releases_a_round)}) {}

@@ -22,6 +22,7 @@ add_custom_command(OUTPUT sources_hash.cpp DEPENDS ${hashed} ${CMAKE_CURRENT_BIN
 target_sources(hearsay_scenario PRIVATE sources_hash.cpp)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/sources_hash.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+include(cmake/components.cmake)
 include(cmake/embed.cmake)
 
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)

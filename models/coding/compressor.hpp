@@ -109,9 +109,4 @@ void add_vector(std::span<Real> sum, Real weight, const Part* part) {
     }
 }
 
-void add_quantizers(Registry& registry);
-void add_sparsifiers(Registry& registry);
-void add_low_rank(Registry& registry);
-void add_scalar_codecs(Registry& registry);
-
 }  // namespace hearsay

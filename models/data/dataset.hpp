@@ -65,6 +65,4 @@ std::vector<std::optional<std::size_t>> match_names(const Lines& names, const Li
 template <class Real>
 constexpr Kind<Data<Real>(const Settings&, RunContext&)> kData{"data"};
 
-void add_data_sources(Registry& registry);
-
 }  // namespace hearsay

@@ -20,6 +20,4 @@ struct PartitionInput {
 constexpr Kind<Shards(const Settings&, const PartitionInput&, std::size_t nodes, const RunContext&)> kPartition{
     "partition"};
 
-void add_partitions(Registry& registry);
-
 }  // namespace hearsay

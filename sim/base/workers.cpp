@@ -6,7 +6,6 @@
 
 #include <atomic>
 #include <exception>
-#include <vector>
 
 namespace hearsay {
 

@@ -1,7 +1,5 @@
 #include "sim/core/simulator.hpp"
 
-#include <utility>
-
 #include <fmt/format.h>
 
 namespace hearsay {

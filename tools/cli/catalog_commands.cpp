@@ -54,6 +54,11 @@ std::string describe_keys(const Parameters& parameters, const std::string& owner
     return text;
 }
 
+Lines sorted(Lines names) {
+    std::ranges::sort(names);
+    return names;
+}
+
 void list_components(const Registry& registry, const std::string& name, bool as_markdown) {
     Lines known{"scenario"};
     FirstListed first_listed;
@@ -64,11 +69,11 @@ void list_components(const Registry& registry, const std::string& name, bool as_
     if (name.empty() || name == "scenario")
         fmt::print("{}scenario\n{}", as_markdown ? "\n## " : "",
                    describe_keys(scenario_type().fields, "scenario", first_listed, as_markdown));
-    for (const std::string& kind : registry.kinds()) {
+    for (const std::string& kind : sorted(registry.kinds())) {
         known.push_back(kind);
         bool has_heading = false;
-        for (const Component& component : registry.components()) {
-            if (component.kind != kind) continue;
+        for (const std::string& each : sorted(registry.names(kind))) {
+            const Component& component = *registry.find(kind, each);
             known.push_back(component.name);
             if (!name.empty() && name != kind && name != component.name) continue;
             if (!std::exchange(has_heading, true)) fmt::print("\n{}{}\n", as_markdown ? "## " : "", kind);

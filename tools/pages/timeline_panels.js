@@ -18,7 +18,7 @@ function drawKey() {
   const away = absences.length ? [[AWAY, "away"]] : [];
   if (viewport.isSummary) {
     showKey("key", `A summary of ${viewport.events.length.toLocaleString("en")} events; zoom in for single ones. `, [
-      [COLOURS.compute, "share of the time computing"], [COLOURS.delivery, "arrivals, against the lane's maxCount"], [COLOURS.erasure, "losses among them"], [COLOURS.channel_use, "channel uses"], ...away]);
+      [COLOURS.compute, "share of the time computing"], [COLOURS.delivery, "arrivals, against the lane's maximum"], [COLOURS.erasure, "losses among them"], [COLOURS.channel_use, "channel uses"], ...away]);
   } else {
     showKey("key", "", [[COLOURS.compute, "computing"], [COLOURS.activation, "update"], [COLOURS.delivery, "message"],
       [COLOURS.erasure, "erased"], [COLOURS.drop, "dropped"], ...away, [CRITICAL, "critical path"]]);

@@ -1,23 +1,10 @@
 #include "tools/scenario/catalog.hpp"
 
-#include "models/caching/runtime/caching.hpp"
-#include "models/coding/compressor.hpp"
-#include "models/data/dataset.hpp"
-#include "models/data/partition.hpp"
-#include "models/learning/algorithms/algorithms.hpp"
 #include "models/learning/metrics/learning_metrics.hpp"
-#include "models/learning/problems/predictor.hpp"
-#include "models/learning/robustness/aggregator.hpp"
 #include "models/learning/robustness/byzantine.hpp"
-#include "models/network/graph/topology.hpp"
-#include "models/network/links/broadcast_channel.hpp"
-#include "models/network/media/media.hpp"
 #include "models/network/metrics/recording_schedule.hpp"
-#include "models/network/mixing/mixing.hpp"
-#include "models/network/nodes/churn.hpp"
 #include "models/network/nodes/profiles.hpp"
 #include "models/network/transport/faults.hpp"
-#include "models/privacy/mechanisms/accountants.hpp"
 #include "sim/config/limits.hpp"
 
 namespace hearsay {
@@ -113,24 +100,14 @@ Parameter table_parameter() {
     return {"table", type::object(keys), "Table of final values; the problem sets the default", kOptional};
 }
 
-void add_all(Registry& registry, std::initializer_list<void (*)(Registry&)> adders) {
-    for (const auto add : adders) add(registry);
-}
-
 }  // namespace
 
 Registry built_in_components() {
     Registry registry;
-    // The order of the first four is the order of the metrics in a row.
-    add_all(registry, {add_clock_metrics, add_learning_metrics, add_traffic_metrics, add_state_metrics});
-    add_all(registry, {add_learning_algorithms, add_accountants, add_aggregators, add_attacks});
-    add_all(registry, {add_synthetic_problems, add_data_problems, add_caching});
-    add_all(registry, {add_data_sources, add_partitions, add_layers});
-    add_all(registry, {add_quantizers, add_sparsifiers, add_scalar_codecs, add_low_rank});
-    add_all(registry, {add_regular_topologies, add_random_topologies, add_file_topology});
-    add_all(registry, {add_activations, add_weight_rules});
-    add_all(registry, {add_distributions, add_impairments, add_bandwidth_traces, add_faults, add_churn});
-    add_all(registry, {add_media, add_channels});
+    // A row has its metrics in this order.
+    for (const auto add : {add_clock_metrics, add_learning_metrics, add_traffic_metrics, add_state_metrics})
+        add(registry);
+    add_model_components(registry);
     registry.mark_built_in();
     return registry;
 }

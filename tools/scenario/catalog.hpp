@@ -10,6 +10,8 @@
 namespace hearsay {
 
 Registry built_in_components();
+/// All of them but the metrics. tools/cmake/components.cmake writes this function.
+void add_model_components(Registry& registry);
 
 /// Looks up a metric or an analysis.NAME value.
 MetricTraits traits_of(std::string_view name);

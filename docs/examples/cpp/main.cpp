@@ -68,7 +68,7 @@ void add_components(hearsay::Registry& registry) {
     namespace type = hearsay::type;
     hearsay::add_peer_algorithm<Momentum>(
         registry, "momentum", "Decentralized SGD with momentum",
-        {{"step", type::schedule(), "The step size"}, {"decay", type::probability(), "Of the velocity", "0.9"}});
+        {{"step", type::schedule(), "The step size"}, {"decay", type::probability(), "Decay of the velocity", "0.9"}});
     registry.add(hearsay::kErasure, "every_nth", "Loses every n-th message of each link",
                  {{"period", type::integer(2, 256), "n"}},
                  [](const hearsay::Settings& settings) { return std::make_shared<EveryNth>(settings); });

@@ -30,7 +30,6 @@ struct Scheme {
 };
 
 constexpr Kind<Scheme(const Settings&, const SchemeContext&)> kScheme{"scheme"};
-void add_schemes(Registry& registry);
 
 Broadcast send_uncoded(const Packets& packets, const Demands& demands);
 /// The XOR of each group that has one of the leaders, who must demand every demanded file once.

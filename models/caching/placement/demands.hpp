@@ -17,7 +17,6 @@ struct DemandLaw {
 };
 
 constexpr Kind<DemandLaw(const Settings&, std::size_t files)> kDemands{"demands"};
-void add_demand_laws(Registry& registry);
 
 /// Assigns the files round-robin to the users in this order.
 Demands spread_demands(const Order& order, std::size_t files);

@@ -295,7 +295,6 @@ void add_placements(Registry& registry) {
         {{"caches", type::list(type::list(type::list(type::probability(), 2, 2)), 1, kMaxListedUsers),
           "Cache contents: for each user a list of [a, b], meaning that it stores the part (a, b] of every file"}},
         place_by_intervals);
-    add_listed_placements(registry);
 }
 
 }  // namespace hearsay

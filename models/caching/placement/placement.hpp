@@ -53,8 +53,4 @@ constexpr Kind<Placement(const Settings&, const PlacementContext&)> kPlacement{"
 using Segments = std::vector<std::pair<UserSet, double>>;
 Placement place_segments(const Segments& segments, std::size_t users);
 
-void add_placements(Registry& registry);
-/// The placements that number their packets: `array` and `packets`.
-void add_listed_placements(Registry& registry);
-
 }  // namespace hearsay

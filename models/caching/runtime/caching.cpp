@@ -1,10 +1,9 @@
-#include "models/caching/runtime/caching.hpp"
 
 #include "models/caching/delivery/scheme.hpp"
+#include "sim/config/registry.hpp"
 #include "sim/run/metric.hpp"
 
 namespace hearsay {
-namespace {
 
 void add_caching_metrics(Registry& registry) {
     constexpr MetricTraits kHigher{.better = MetricTraits::Better::higher};
@@ -32,17 +31,7 @@ void add_caching_metrics(Registry& registry) {
     add_metric(registry, "two_user_rate", "Under analysis: best rate for two users (thesis, Theorem 2.1)", kRate);
 }
 
-}  // namespace
-
-Parameter symbol_size_parameter() {
-    return {"symbol_size", type::size(), "Size of the symbol that one level carries in one channel use", R"("1B")"};
-}
-
 void add_caching(Registry& registry) {
-    add_caching_metrics(registry);
-    add_placements(registry);
-    add_demand_laws(registry);
-    add_schemes(registry);
     registry.declare(
         "problem", "caching",
         "Coded caching: users with caches each demand a library file. Needs coded_delivery or xor_delivery",
@@ -52,8 +41,6 @@ void add_caching(Registry& registry) {
          {"placement", type::component("placement"), "Rule that decides what each user caches"},
          {"demands", type::either({type::list(type::integer(0)), type::component("demands")}),
           "The file that each user demands, or a rule that chooses them; by default 0, 1, 2, ...", kOptional}});
-    add_coded_delivery(registry);
-    add_xor_delivery(registry);
 }
 
 }  // namespace hearsay

@@ -33,4 +33,8 @@ struct CachingConfig {
     Demands demands;
 };
 
+inline Parameter symbol_size_parameter() {
+    return {"symbol_size", type::size(), "Size of the symbol that one level carries in one channel use", R"("1B")"};
+}
+
 }  // namespace hearsay

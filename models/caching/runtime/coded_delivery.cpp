@@ -2,7 +2,6 @@
 
 #include "models/caching/bounds/theory.hpp"
 #include "models/caching/delivery/scheme.hpp"
-#include "models/caching/runtime/caching.hpp"
 #include "models/caching/runtime/caching_world.hpp"
 
 namespace hearsay {

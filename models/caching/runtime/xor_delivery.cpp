@@ -5,7 +5,6 @@
 
 #include "models/caching/bounds/theory.hpp"
 #include "models/caching/delivery/demand_search.hpp"
-#include "models/caching/runtime/caching.hpp"
 #include "models/caching/runtime/caching_world.hpp"
 #include "sim/config/units.hpp"
 

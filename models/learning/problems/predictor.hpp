@@ -94,6 +94,5 @@ std::unique_ptr<Predictor<Real>> make_neural_net(const Settings& problem, std::u
                                                  std::size_t classes);
 
 Parameters neural_net_parameters();
-void add_layers(Registry& registry);
 
 }  // namespace hearsay

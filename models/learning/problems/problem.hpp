@@ -173,7 +173,4 @@ Parameters common_problem_parameters();
 template <class Real>
 void read_common_parameters(const Settings& settings, Numbers sizes, const RunContext& context, Problem<Real>& problem);
 
-void add_synthetic_problems(Registry& registry);
-void add_data_problems(Registry& registry);
-
 }  // namespace hearsay

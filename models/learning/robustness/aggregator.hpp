@@ -38,6 +38,5 @@ Aggregator<Real> read_aggregator(const Settings& key) {
 }
 
 Parameter aggregator_parameter();
-void add_aggregators(Registry& registry);
 
 }  // namespace hearsay

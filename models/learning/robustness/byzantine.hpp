@@ -37,6 +37,5 @@ private:
 };
 
 Parameter byzantine_parameter();
-void add_attacks(Registry& registry);
 
 }  // namespace hearsay

@@ -13,6 +13,23 @@
 namespace hearsay {
 namespace {
 
+struct GraphFormat {
+    const char* name;
+    Lines extensions;
+    Lines signatures;  ///< text near the start of such a file, for an archive whose name does not show its format
+    GraphFile (*parse)(std::string_view text, const std::string& file);
+};
+
+/// Any other file is a list of edges.
+const std::vector<GraphFormat> kFormats{{"graphml", {".graphml", ".xml"}, {"<graphml"}, parse_graphml},
+                                        {"gml", {".gml"}, {"graph [", "graph\n["}, parse_gml}};
+
+Type format_type() {
+    Lines names{"auto", "edges"};
+    for (const GraphFormat& format : kFormats) names.emplace_back(format.name);
+    return type::choice(names);
+}
+
 std::string find_format(const std::string& path, std::string_view text) {
     std::string name = lower_case(path);
     bool is_archive = false;  // its name need not say what it holds
@@ -22,11 +39,15 @@ std::string find_format(const std::string& path, std::string_view text) {
         is_archive = packing == ".zip" || packing == ".tar" || packing == ".tgz";
     }
     const std::string_view start = is_archive ? text.substr(0, 1000) : "";
-    if (name.ends_with(".graphml") || name.ends_with(".xml") || start.find("<graphml") != std::string_view::npos)
-        return "graphml";
-    const bool opens_gml =
-        start.find("graph [") != std::string_view::npos || start.find("graph\n[") != std::string_view::npos;
-    return name.ends_with(".gml") || opens_gml ? "gml" : "edges";
+    const auto is_extension = [&](const std::string& extension) { return name.ends_with(extension); };
+    const auto is_at_start = [&](const std::string& signature) {
+        return start.find(signature) != std::string_view::npos;
+    };
+    for (const GraphFormat& format : kFormats) {
+        if (std::ranges::any_of(format.extensions, is_extension) || std::ranges::any_of(format.signatures, is_at_start))
+            return format.name;
+    }
+    return "edges";
 }
 
 /// The used columns of an edge table: the endpoints, and the attributes that the scenario names.
@@ -46,8 +67,8 @@ GraphFile read_graph_file(const Settings& settings, Inputs& inputs) {
     GraphFile graph = inputs.parse_text(settings["path"], [&](std::string_view text, const std::string& file) {
         const std::string format =
             settings["format"].text() == "auto" ? find_format(file, text) : settings["format"].text();
-        if (format == "edges") return parse_edge_list(text, file, table);
-        return format == "gml" ? parse_gml(text, file) : parse_graphml(text, file);
+        const auto known = std::ranges::find_if(kFormats, [&](const GraphFormat& each) { return each.name == format; });
+        return known != kFormats.end() ? known->parse(text, file) : parse_edge_list(text, file, table);
     });
     inputs.narrow_to(used_part(settings, graph));
     return graph;
@@ -214,8 +235,7 @@ void add_file_topology(Registry& registry) {
         type::object({attribute, {"unit", type::positive_time(), "Unit of the values; 5us for kilometres of fibre"}});
     const Parameters parameters{
         {"path", type::path(), "Path of the graph file"},
-        {"format", type::choice({"auto", "graphml", "gml", "edges"}), "File format; auto detects it from the extension",
-         R"("auto")"},
+        {"format", format_type(), "File format; auto detects it from the extension", R"("auto")"},
         {"directed", type::boolean(), "Whether edges are directed; overrides the file. Edge lists default to false",
          kOptional},
         {"largest_component", type::boolean(), "Keeps only the largest connected component", "false"},

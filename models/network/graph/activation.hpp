@@ -18,6 +18,4 @@ constexpr Kind<Activation(const Settings&, const Graph&, const RunContext&)> kAc
 /// The model of Boyd, Ghosh, Prabhakar and Shah (2006): a uniform node, and a uniform neighbour of it if it has any.
 std::optional<Edge> draw_gossip_edge(const Graph& graph, Random& random);
 
-void add_activations(Registry& registry);
-
 }  // namespace hearsay

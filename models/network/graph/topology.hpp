@@ -40,8 +40,4 @@ std::vector<Edge> read_edges(const Settings& list, std::size_t nodes);
 /// Fails if a graph of this size exceeds the limits.
 void require_graph_size(const Settings& topology, double nodes, double links);
 
-void add_regular_topologies(Registry& registry);
-void add_random_topologies(Registry& registry);
-void add_file_topology(Registry& registry);
-
 }  // namespace hearsay

@@ -38,6 +38,4 @@ struct BroadcastChannel {
 
 constexpr Kind<BroadcastChannel(const Settings&)> kChannel{"channel"};
 
-void add_channels(Registry& registry);
-
 }  // namespace hearsay

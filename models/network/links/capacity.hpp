@@ -73,6 +73,5 @@ constexpr Kind<Capacity(const Settings&, Inputs&)> kBandwidthTrace{"bandwidth"};
 Type capacity_type();
 Capacity read_capacity(const Settings& settings, Inputs& inputs);
 std::vector<Time> parse_mahimahi(std::string_view text, const std::string& file);
-void add_bandwidth_traces(Registry& registry);
 
 }  // namespace hearsay

@@ -42,6 +42,5 @@ struct Duration {
 
 Type duration_type();
 Duration read_duration(const Settings& settings);
-void add_distributions(Registry& registry);
 
 }  // namespace hearsay

@@ -25,6 +25,5 @@ constexpr Kind<double(const Settings&)> kNoise{"noise"};
 
 /// From a probability or a model; null if nothing is ever lost.
 std::shared_ptr<const Erasure> read_erasure(const Settings& settings);
-void add_impairments(Registry& registry);
 
 }  // namespace hearsay

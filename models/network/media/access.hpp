@@ -18,6 +18,4 @@ struct Access {
 
 constexpr Kind<Access(const Settings&, const Graph&, std::uint64_t seed)> kAccess{"access"};
 
-void add_access_rules(Registry& registry);
-
 }  // namespace hearsay

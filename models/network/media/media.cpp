@@ -24,10 +24,4 @@ void note_unused_keys(const MediumContext& context, Unused unused, NamedValues& 
                               fmt::join(keys, ", or ")));
 }
 
-void add_media(Registry& registry) {
-    registry.add(kMedium, "links", "Each link is a separate queue, configured by network.link", {},
-                 [](const Settings& /*settings*/, const MediumContext& context) { return make_links(context); });
-    for (const auto add : {add_broadcast, add_over_the_air, add_routed, add_access_rules}) add(registry);
-}
-
 }  // namespace hearsay

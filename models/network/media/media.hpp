@@ -24,10 +24,5 @@ std::uint32_t take_free_index(std::vector<Item>& items, std::vector<std::uint32_
 
 /// The medium of a scenario that names none.
 std::unique_ptr<Medium> make_links(const MediumContext& context);
-void add_broadcast(Registry& registry);
-void add_over_the_air(Registry& registry);
-void add_routed(Registry& registry);
-/// Registers all media, including `links`.
-void add_media(Registry& registry);
 
 }  // namespace hearsay

@@ -34,8 +34,6 @@ constexpr const char* kDefaultWeights = "metropolis_hastings";
 /// Each sender splits evenly among itself and its receivers, so the columns sum to 1.
 void fill_push_weights(Mixing& mixing);
 
-void add_weight_rules(Registry& registry);
-
 /// The matrices W(1), W(2), ..., each kept while a node needs it.
 class MixingSequence {
 public:

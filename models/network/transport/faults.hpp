@@ -42,6 +42,4 @@ private:
     IntervalIndex by_round_;
 };
 
-void add_faults(Registry& registry);
-
 }  // namespace hearsay

@@ -41,6 +41,4 @@ std::unique_ptr<Mechanism> make_mechanism(const PrivacyRequest& request);
 /// Fails unless the scenario has `stop.rounds`.
 void require_rounds(const Settings& scenario);
 
-void add_accountants(Registry& registry);
-
 }  // namespace hearsay

@@ -24,11 +24,11 @@ void NamedValues::note(std::string sentence) {
 
 void NamedValues::merge(const NamedValues& other) {
     for (const auto& [name, value] : other) {
-        if (name != "notes") {
+        if (name == "notes") {
+            for (const std::string& sentence : std::get<Lines>(value)) note(sentence);
+        } else {
             set(name, value);
-            continue;
         }
-        for (const std::string& sentence : std::get<Lines>(value)) note(sentence);
     }
 }
 

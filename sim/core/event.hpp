@@ -1,8 +1,5 @@
 #pragma once
 
-#include <array>
-#include <string_view>
-
 #include "sim/core/message.hpp"
 
 namespace hearsay {

@@ -1,10 +1,10 @@
 #include "sim/numeric/random.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <set>
 
-#include <algorithm>
 #include <boost/random/uniform_int_distribution.hpp>
-#include <cmath>
 
 #include "sim/numeric/elementary.hpp"
 #include "sim/numeric/hash.hpp"

@@ -57,8 +57,8 @@ struct ScaledVector {
 
 /// y = the weighted sum of two or three vectors of equal length. y may be one of them.
 template <class Real, std::size_t Count>
-requires(Count == 2 || Count == 3) void set_to_sum(Vector<Real>& y,
-                                                   const ScaledVector<std::type_identity_t<Real>> (&terms)[Count]) {
+void set_to_sum(Vector<Real>& y, const ScaledVector<std::type_identity_t<Real>> (&terms)[Count]) {
+    static_assert(Count == 2 || Count == 3);
     std::array<Real, Count> weights;
     std::array<const Real*, Count> vectors;
     y.resize(terms[0].vector.size());

@@ -4,7 +4,6 @@
 #include "models/coding/message_parts.hpp"
 #include "models/network/links/broadcast_channel.hpp"
 #include "models/network/media/media.hpp"
-#include "models/network/transport/summing_medium.hpp"
 #include "models/network/transport/transport.hpp"
 
 namespace hearsay {

@@ -1,7 +1,5 @@
 #include "models/network/metrics/metric_choice.hpp"
 
-#include <algorithm>
-
 namespace hearsay {
 namespace {
 

@@ -1,8 +1,5 @@
 #include "models/network/metrics/recorder.hpp"
 
-#include <algorithm>
-#include <utility>
-
 #include <fmt/format.h>
 
 #include "sim/config/limits.hpp"

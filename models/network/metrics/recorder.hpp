@@ -5,7 +5,6 @@
 
 #include "models/network/metrics/metric_choice.hpp"
 #include "models/network/metrics/recording_schedule.hpp"
-#include "models/network/metrics/stop_checker.hpp"
 #include "models/network/metrics/target_tracker.hpp"
 
 namespace hearsay {
@@ -101,5 +100,12 @@ private:
     bool watches_moments_ = false;
     bool is_watch_due_ = false;
 };
+
+// What a reader of a finished run's values must know: notes, cautions and any shortfall.
+
+void remark_on_stop(const StopCondition& stop, Measurements& measured);
+void remark_on_losses(const WaitCounts& counts, Measurements& measured);
+/// `drift` is the number of rounds between the slowest and the fastest node, at the end.
+void remark_on_recording(const RecordingSchedule& schedule, std::uint32_t drift, Measurements& measured);
 
 }  // namespace hearsay

@@ -1,20 +1,16 @@
 #include "models/network/metrics/recording_schedule.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+
+#include <fmt/format.h>
 
 #include "sim/config/limits.hpp"
 
 namespace hearsay {
-namespace {
-
-constexpr std::int64_t kDefaultPoints = 100;
-
-}  // namespace
 
 RecordingSchedule::RecordingSchedule(const RunContext& context, const StopCondition& stop)
     : wanted_rounds(context.wanted_rounds.begin(), context.wanted_rounds.end()), stop_(stop) {
+    constexpr std::int64_t kDefaultPoints = 100;
     const Settings record = context.scenario["record"];
     if (record["files"].flag()) record["files"].fail("applies to caching alone: remove it, or use states");
 
@@ -87,25 +83,24 @@ std::uint32_t RecordingSchedule::gathered_from(std::uint32_t round) const {
 }
 
 Parameter record_parameter() {
-    return {"record",
-            type::object({{"every", type::either({type::integer(1), type::positive_time()}),
-                           "The rounds or the time between recorded points. By default there are 100 points, or fewer "
-                           "if evaluation is expensive",
-                           kOptional},
-                          {"spacing", type::choice({"even", "log"}),
-                           "The spacing of the recorded points; log keeps about 20 in a decade", R"("even")"},
-                          {"metrics", type::list(type::either({type::text(), type::component("metric")})),
-                           "Which of the metrics that cost a pass over data, and of your own, to measure; by default "
-                           "loss, gradient_norm and accuracy",
-                           kOptional},
-                          {"samples", type::either({type::integer(1), type::choice({"all"})}),
-                           "Training rows on which loss and gradient_norm are measured, at every point; all by default",
-                           kOptional},
-                          {"states", type::boolean(), "Adds the final `model` and `states` to the summary", "false"},
-                          {"files", type::boolean(), "For caching: saves what each user decoded", "false"},
-                          {"trace", type::either({type::boolean(), type::choice({"payloads"})}),
-                           "Writes the event log; payloads adds the values in messages", "false"}}),
-            "What is measured and stored", "{}"};
+    const Parameters keys{
+        {"every", type::either({type::integer(1), type::positive_time()}),
+         "The rounds or the time between recorded points. By default there are 100 points, or fewer if evaluation is "
+         "expensive",
+         kOptional},
+        {"spacing", type::choice({"even", "log"}), "The spacing of the recorded points; log keeps about 20 in a decade",
+         R"("even")"},
+        {"metrics", type::list(type::either({type::text(), type::component("metric")})),
+         "Which of the metrics that cost a pass over data, and of your own, to measure; by default "
+         "loss, gradient_norm and accuracy",
+         kOptional},
+        {"samples", type::either({type::integer(1), type::choice({"all"})}),
+         "Training rows on which loss and gradient_norm are measured, at every point; all by default", kOptional},
+        {"states", type::boolean(), "Adds the final `model` and `states` to the summary", "false"},
+        {"files", type::boolean(), "For caching: saves what each user decoded", "false"},
+        {"trace", type::either({type::boolean(), type::choice({"payloads"})}),
+         "Writes the event log; payloads adds the values in messages", "false"}};
+    return {"record", type::object(keys), "What is measured and stored", "{}"};
 }
 
 }  // namespace hearsay

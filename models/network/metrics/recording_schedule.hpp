@@ -3,7 +3,6 @@
 #include <set>
 
 #include "models/network/metrics/stop_condition.hpp"
-#include "sim/core/state_visit.hpp"
 #include "sim/run/run_context.hpp"
 
 namespace hearsay {

@@ -1,4 +1,4 @@
-#include "models/network/metrics/run_notes.hpp"
+#include "models/network/metrics/recorder.hpp"
 
 #include <algorithm>
 

@@ -111,11 +111,10 @@ void Exchange::put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round
         return;
     }
     if (round - round_ <= all.max_rounds_ahead_) return;
-    all.kernel_.end(
-        {Status::stalled,
-         fmt::format("node {} is more than {} rounds ahead of node {}, whose inbox is full: set algorithm.catch_up",
-                     entry.sender(), all.max_rounds_ahead_, node),
-         NodeId{node}});
+    const std::string reason =
+        fmt::format("node {} is more than {} rounds ahead of node {}, whose inbox is full: set algorithm.catch_up",
+                    entry.sender(), all.max_rounds_ahead_, node);
+    all.kernel_.end({Status::stalled, reason, NodeId{node}});
 }
 
 void Exchange::close(Exchanges& all, std::span<const std::uint32_t> senders, const double* weights, bool goes_on,
@@ -174,10 +173,10 @@ Parameters round_parameters() {
 }
 
 Parameters peer_round_parameters() {
-    return round_parameters() + Parameters{{"catch_up", type::boolean(),
-                                            "Under a deadline, a node that has fallen behind skips to its neighbours' "
-                                            "round. It is on by default, except with privacy noise on the state",
-                                            kOptional}};
+    const char* description =
+        "Under a deadline, a node that has fallen behind skips to its neighbours' round. "
+        "It is on by default, except with privacy noise on the state";
+    return round_parameters() + Parameters{{"catch_up", type::boolean(), description, kOptional}};
 }
 
 }  // namespace hearsay

@@ -1,7 +1,5 @@
 #include "models/network/runtime/network.hpp"
 
-#include <utility>
-
 #include "models/network/media/media.hpp"
 #include "models/network/mixing/graph_analysis.hpp"
 

@@ -1,10 +1,5 @@
 #include "models/network/runtime/network_world.hpp"
 
-#include <algorithm>
-#include <utility>
-
-#include "models/network/metrics/run_notes.hpp"
-
 namespace hearsay {
 
 NetworkWorld::NetworkWorld(Topology topology, RunContext& context, const MediumFactory& make_medium)

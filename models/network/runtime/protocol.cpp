@@ -1,7 +1,5 @@
 #include "models/network/runtime/protocol.hpp"
 
-#include <utility>
-
 #include <fmt/format.h>
 
 namespace hearsay {

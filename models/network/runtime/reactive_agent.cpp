@@ -1,7 +1,5 @@
 #include "models/network/runtime/reactive_agent.hpp"
 
-#include <utility>
-
 #include <fmt/format.h>
 
 namespace hearsay {

@@ -1,7 +1,5 @@
 #include "models/network/runtime/requester.hpp"
 
-#include <utility>
-
 namespace hearsay {
 
 void Requester::begin_round(std::uint32_t round, const std::vector<std::uint32_t>& invited, bool waits_for_deadline) {
@@ -39,8 +37,8 @@ void Requester::send_question() {
 
 bool Requester::take(const Event& event) {
     // An analog sum whose slots have begun by the deadline is received to its end.
-    if (SummingMedium* medium = network_.transport.summing_medium();
-        medium != nullptr && event.kind() == events::kTimer) {
+    SummingMedium* medium = network_.transport.summing_medium();
+    if (medium != nullptr && event.kind() == events::kTimer) {
         if (const Time left = medium->start_by_deadline() - event.time; left > Time{}) {
             exchange_.extend_deadline(network_.exchanges, node_, left);
             return false;

@@ -25,8 +25,7 @@ public:
     /// Takes an answer, a notice or the deadline's timer. Returns whether it completes the exchange.
     bool take(const Event& event);
     [[nodiscard]] bool is_complete() const { return exchange_.is_complete(); }
-    /// Puts the answers that came into `answers`. Returns whether there is time and someone left for a further
-    /// question.
+    /// Puts the answers that came into `answers`. Returns whether time and someone are left for another question.
     bool close_exchange();
     /// Only answers to the round's last question count. Under `last_received`, earlier ones replace the missing.
     void end_round(const std::vector<std::uint32_t>& invited, bool has_asked_all);

@@ -1,7 +1,5 @@
 #include "models/network/runtime/responder.hpp"
 
-#include <utility>
-
 namespace hearsay {
 
 bool Responder::take(const Event& delivery) {

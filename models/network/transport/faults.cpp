@@ -24,6 +24,10 @@ Fault for_a_while(const Settings& settings, Fault fault) {
     return fault;
 }
 
+Fault outage(const Settings& settings, const Graph& graph) {
+    return for_a_while(settings, on_chosen_links(settings, graph));
+}
+
 Fault partition(const Settings& settings, const Graph& graph) {
     std::map<std::uint32_t, std::uint32_t> sides;
     std::uint32_t side = 0;
@@ -97,15 +101,10 @@ void add_faults(Registry& registry) {
     registry.add(kFault, "drop", "Loses exactly these rounds' messages on the chosen links; a resend passes",
                  link_choice_parameters() + Parameters{{"rounds", type::list(type::integer(1), 1), "Counted from 1"}},
                  scripted_drop);
-    registry.add(kFault, "outage", "The chosen links are down for a while", link_choice_parameters() + window,
-                 [](const Settings& settings, const Graph& graph) {
-                     return for_a_while(settings, on_chosen_links(settings, graph));
-                 });
-    registry.add(
-        kFault, "partition", "Nothing passes between groups for a while",
-        Parameters{{"groups", type::list(node_list_type(), 1), "Nodes that are not listed form one more group"}} +
-            window,
-        partition);
+    registry.add(kFault, "outage", "The chosen links are down for a while", link_choice_parameters() + window, outage);
+    const Parameter groups{"groups", type::list(node_list_type(), 1), "Nodes that are not listed form one more group"};
+    registry.add(kFault, "partition", "Nothing passes between groups for a while", Parameters{groups} + window,
+                 partition);
 }
 
 }  // namespace hearsay

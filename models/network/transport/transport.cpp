@@ -1,7 +1,5 @@
 #include "models/network/transport/transport.hpp"
 
-#include <algorithm>
-
 namespace hearsay {
 
 Transport::Transport(Topology& topology, RunContext& context, Simulator& kernel, const MediumFactory& make_medium)
@@ -101,9 +99,8 @@ void Transport::resend(const Event& nack) {
     Message& message = *nack.message;
     const std::optional<Time> back = availability_.away_until(sender, nack.time);
     if (!back) return send(sender, index(nack.peer), message, nack.detail() + 1);
-    if (!is_asynchronous_)
-        return send_silence(sender, index(nack.peer), message.round, message.draw_phase() | kThisExchangeOnly,
-                            nack.time);
+    const std::uint32_t detail = message.draw_phase() | kThisExchangeOnly;
+    if (!is_asynchronous_) return send_silence(sender, index(nack.peer), message.round, detail, nack.time);
     if (*back != Time::never()) kernel_.post(*back, events::kNack, nack.node, nack.peer, message, nack.detail());
 }
 

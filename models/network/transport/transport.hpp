@@ -2,7 +2,7 @@
 
 #include "models/network/nodes/availability.hpp"
 #include "models/network/transport/faults.hpp"
-#include "models/network/transport/summing_medium.hpp"
+#include "models/network/transport/medium.hpp"
 #include "models/network/transport/traffic.hpp"
 
 namespace hearsay {

@@ -45,14 +45,14 @@ std::unique_ptr<World> make_async_world(RunContext& context, const std::function
 
 template <template <class> class Algorithm, template <class> class... ServerSide>
 void add_async_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
-    add_algorithm(registry, name, description, parameters,
-                  []<class Real>(Real, const Settings& settings, RunContext& context) {
-                      return make_async_world<Real>(context, [&](Setup& setup) {
-                          AsyncRoles<Real> roles{Prototype<AsyncPeer<Real>>::of(Algorithm<Real>(settings, setup)), {}};
-                          ((roles.second = Prototype<AsyncPeer<Real>>::of(ServerSide<Real>(settings, setup))), ...);
-                          return roles;
-                      });
-                  });
+    const auto make = []<class Real>(Real, const Settings& settings, RunContext& context) {
+        return make_async_world<Real>(context, [&](Setup& setup) {
+            AsyncRoles<Real> roles{Prototype<AsyncPeer<Real>>::of(Algorithm<Real>(settings, setup)), {}};
+            ((roles.second = Prototype<AsyncPeer<Real>>::of(ServerSide<Real>(settings, setup))), ...);
+            return roles;
+        });
+    };
+    add_algorithm(registry, name, description, parameters, make);
 }
 
 }  // namespace hearsay

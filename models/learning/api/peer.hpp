@@ -87,12 +87,11 @@ std::unique_ptr<World> make_peer_world(RunContext& context, const std::function<
 
 template <template <class> class Algorithm>
 void add_peer_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
-    add_algorithm(registry, name, description, parameters + peer_round_parameters(),
-                  []<class Real>(Real, const Settings& settings, RunContext& context) {
-                      return make_peer_world<Real>(context, [&](Setup& setup) {
-                          return Prototype<Peer<Real>>::of(Algorithm<Real>(settings, setup));
-                      });
-                  });
+    const auto make = []<class Real>(Real, const Settings& settings, RunContext& context) {
+        const auto build = [&](Setup& setup) { return Prototype<Peer<Real>>::of(Algorithm<Real>(settings, setup)); };
+        return make_peer_world<Real>(context, build);
+    };
+    add_algorithm(registry, name, description, parameters + peer_round_parameters(), make);
 }
 
 }  // namespace hearsay

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "models/coding/compressor.hpp"
-#include "models/learning/api/node_weights.hpp"
 #include "models/learning/api/setup.hpp"
 #include "models/learning/robustness/byzantine.hpp"
 #include "models/network/metrics/stop_condition.hpp"
@@ -10,6 +9,24 @@
 #include "models/privacy/mechanisms/mechanism.hpp"
 
 namespace hearsay {
+
+/// A weight for each node, scaled to a mean of 1. Equal weights are exactly 1, and take no memory.
+class NodeWeights {
+public:
+    NodeWeights() = default;
+    /// `shares` sum to 1.
+    explicit NodeWeights(const Numbers& shares) {
+        if (std::ranges::min(shares) == std::ranges::max(shares)) return;
+        weights_ = shares;
+        for (double& weight : weights_) weight *= static_cast<double>(shares.size());
+    }
+
+    [[nodiscard]] bool are_equal() const { return weights_.empty(); }
+    double operator[](std::uint32_t node) const { return node < weights_.size() ? weights_[node] : 1; }
+
+private:
+    Numbers weights_;
+};
 
 /// What a learning run adds to its network, as far as that does not depend on the precision.
 struct RunEnvironment {
@@ -33,7 +50,7 @@ struct RunEnvironment {
     Setup setup;
     std::optional<MixingSequence> mixing;  ///< among peers in rounds
     NodeWeights relative_shares;           ///< n · r_i
-    NodeWeights conserved_weights;  ///< c_i, where mixing conserves Σ c_i x_i: those if W keeps the shares, or else 1
+    NodeWeights conserved_weights;         ///< see Round::conserved_weight
     std::unique_ptr<Mechanism> privacy;
     Streams privacy_streams;
     Probe probe;

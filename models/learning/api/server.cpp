@@ -32,8 +32,8 @@ void ServerRound<Real>::add_channel_noise(Vector<Real>& total, double divisor, s
         this->add_received(span_of(values), 1, answer, part);
         double squares = 0;
         for (const double value : values) squares += value * value;
-        signals.push_back(
-            {answer.message, answer.weight * answer.weight * squares / static_cast<double>(values.size())});
+        const double mean_square = answer.weight * answer.weight * squares / static_cast<double>(values.size());
+        signals.push_back({answer.message, mean_square});
     }
     const DrawKey key{this->node, this->node, this->round_, heard[0].message->draw_phase(),
                       static_cast<std::uint32_t>(part)};

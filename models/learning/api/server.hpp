@@ -86,13 +86,13 @@ std::unique_ptr<World> make_server_world(RunContext& context, const std::functio
 
 template <template <class> class ServerSide, template <class> class ClientSide>
 void add_server_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
-    add_algorithm(registry, name, description, parameters + round_parameters(),
-                  []<class Real>(Real, const Settings& settings, RunContext& context) {
-                      return make_server_world<Real>(context, [&](Setup& setup) {
-                          return Federation<Real>{Prototype<Server<Real>>::of(ServerSide<Real>(settings, setup)),
-                                                  Prototype<Client<Real>>::of(ClientSide<Real>(settings, setup))};
-                      });
-                  });
+    const auto make = []<class Real>(Real, const Settings& settings, RunContext& context) {
+        return make_server_world<Real>(context, [&](Setup& setup) {
+            return Federation<Real>{Prototype<Server<Real>>::of(ServerSide<Real>(settings, setup)),
+                                    Prototype<Client<Real>>::of(ClientSide<Real>(settings, setup))};
+        });
+    };
+    add_algorithm(registry, name, description, parameters + round_parameters(), make);
 }
 
 }  // namespace hearsay

@@ -42,8 +42,7 @@ protected:
 
     /// Adds weight × a part of a received message, with its link's noise.
     void add_received(std::span<Real> sum, Real weight, const ReceivedMessage& received, std::size_t part);
-    /// The part of a received message as it was sent, which must have this length. Null if noise or an attack changes
-    /// it.
+    /// A received part as it was sent, which must have this length. Null if noise or an attack changes it.
     const Part* undisturbed_part(const ReceivedMessage& received, std::size_t part, std::size_t length) const;
     /// The whole weighted sum in one pass over memory. False unless the terms are few, dense and free of noise.
     bool sum_at_once(std::span<Real> sum, std::span<const Real> own, Real weight,

@@ -16,8 +16,11 @@ void add_privacy_noise(RunEnvironment& environment, const NoiseScale& noise, std
     DrawKey key = noise.key;
     key.attempt = environment.probe.trial;
     Random random = environment.privacy_streams(key);
-    environment.privacy->terms.is_gaussian ? random.add_normal(values, noise.scale)
-                                           : random.add_laplace(values, noise.scale);
+    if (environment.privacy->terms.is_gaussian) {
+        random.add_normal(values, noise.scale);
+    } else {
+        random.add_laplace(values, noise.scale);
+    }
     if (!mask.empty()) kernels<Real>().add_scaled(values.data(), 1, mask.data(), mask.size());
     if (!environment.is_audited()) return;
     release.noisy.assign(values.begin(), values.end());

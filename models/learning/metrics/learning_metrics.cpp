@@ -15,14 +15,6 @@ Measure from_models(double (*read)(const ModelPoint&), unsigned needs, When when
     return {value, needs, when, feature};
 }
 
-void add_privacy_metrics(Registry& registry) {
-    constexpr MetricTraits kEpsilon{.is_cost = true, .is_guarantee = true};
-    const auto epsilon = [](Moment& at) { return ModelPoint::of(at).epsilon(at.round); };
-    add_measured_metric(registry, "epsilon", "With algorithm.privacy: the maximum that any node has spent, at delta",
-                        kEpsilon, {.value = epsilon, .feature = "privacy", .is_slow = true});
-    add_metric(registry, "pure_epsilon", "Under analysis: the epsilon at delta = 0", kEpsilon);
-}
-
 }  // namespace
 
 void add_learning_metrics(Registry& registry) {
@@ -55,7 +47,12 @@ void add_learning_metrics(Registry& registry) {
     add("worst_node_accuracy", "The minimum accuracy of the nodes' own models", kAccuracy,
         from_models([](At at) { return at.moments.worst_accuracy; }, needs::kEachNodesAccuracy, When::on_request,
                     "classes"));
-    add_privacy_metrics(registry);
+
+    constexpr MetricTraits kEpsilon{.is_cost = true, .is_guarantee = true};
+    const auto epsilon = [](Moment& at) { return ModelPoint::of(at).epsilon(at.round); };
+    add_measured_metric(registry, "epsilon", "With algorithm.privacy: the maximum that any node has spent, at delta",
+                        kEpsilon, {.value = epsilon, .feature = "privacy", .is_slow = true});
+    add_metric(registry, "pure_epsilon", "Under analysis: the epsilon at delta = 0", kEpsilon);
 }
 
 void add_state_metrics(Registry& registry) {

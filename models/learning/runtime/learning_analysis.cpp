@@ -1,7 +1,6 @@
-#include "models/learning/runtime/learning_analysis.hpp"
+#include "models/learning/runtime/learning_world.hpp"
 
 #include <fmt/format.h>
-#include "models/learning/metrics/conservation.hpp"
 #include "models/network/mixing/graph_analysis.hpp"
 
 namespace hearsay {

@@ -1,10 +1,7 @@
 #include "models/learning/runtime/learning_world.hpp"
 
 #include <fmt/format.h>
-#include "models/learning/metrics/conservation.hpp"
 #include "models/learning/metrics/growth.hpp"
-#include "models/learning/runtime/learning_analysis.hpp"
-#include "models/learning/runtime/private_run.hpp"
 
 namespace hearsay {
 namespace {

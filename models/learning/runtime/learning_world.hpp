@@ -44,4 +44,13 @@ private:
     std::optional<ModelObserver<Real>> models_;
 };
 
+/// Adds what is known before the run of the problem, the weights, the algorithm and its privacy.
+template <class Real>
+void describe_learning(NodeServices<Real>& services, const RoundDefinition& rounds, NamedValues& analysis);
+
+/// Builds the mechanism that `algorithm.privacy` asks for, and applies a budget to the world's stop. Fails where the
+/// combination has no proof.
+template <class Real>
+void configure_privacy(NodeServices<Real>& services, RecordedWorld& world);
+
 }  // namespace hearsay

@@ -1,12 +1,10 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include "models/learning/api/node_services.hpp"
 #include "models/learning/api/row_peer.hpp"
 #include "models/network/metrics/recorder.hpp"
-
-#include <fmt/format.h>
-#include "models/learning/api/row_peer.hpp"
-#include "models/learning/runtime/learning_world.hpp"
 
 namespace hearsay {
 

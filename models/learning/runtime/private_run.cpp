@@ -1,4 +1,4 @@
-#include "models/learning/runtime/private_run.hpp"
+#include "models/learning/runtime/learning_world.hpp"
 
 #include "models/network/runtime/client_selection.hpp"
 #include "models/privacy/mechanisms/accountants.hpp"
@@ -19,14 +19,13 @@ template <class Real>
 PrivacyFacts gather_facts(const RunEnvironment& environment, const Problem<Real>& problem,
                           const RecordingSchedule& schedule) {
     const Setup& setup = environment.setup;
-    PrivacyFacts facts{
-        .rounds = setup.rounds,
-        .dimension = setup.dimension,
-        .initial_gradients = setup.initial_gradients,
-        .is_built_in =
-            environment.algorithm.registry().find(kAlgorithm.name, environment.algorithm.type())->is_built_in,
-        .timing_changes_counts = timing_changes_counts(environment, schedule),
-        .inferred = problem.inferred};
+    const Component& algorithm = *environment.algorithm.registry().find(kAlgorithm.name, environment.algorithm.type());
+    PrivacyFacts facts{.rounds = setup.rounds,
+                       .dimension = setup.dimension,
+                       .initial_gradients = setup.initial_gradients,
+                       .is_built_in = algorithm.is_built_in,
+                       .timing_changes_counts = timing_changes_counts(environment, schedule),
+                       .inferred = problem.inferred};
     for (std::uint32_t node = 0; node < setup.nodes; ++node) {
         const auto [blocks, batch] = problem.cycle(node);
         const std::size_t gradients = setup.gradients_per_round
@@ -34,11 +33,10 @@ PrivacyFacts gather_facts(const RunEnvironment& environment, const Problem<Real>
                                           : setup.scheduling.local_steps;
         facts.nodes.push_back({problem.rows_of(node), {blocks, batch}, gradients});
     }
-    const ClientSelection selection(environment.network.context.seed(), setup.nodes,
-                                    setup.scheduling.clients_per_round);
+    const Network& network = environment.network;
+    const ClientSelection selection(network.context.seed(), setup.nodes, setup.scheduling.clients_per_round);
     // Under churn, whom the server asks depends on the clock.
-    if (!selection.are_for_all() && !environment.network.transport.is_asynchronous() &&
-        !environment.availability().has_churn())
+    if (!selection.are_for_all() && !network.transport.is_asynchronous() && !environment.availability().has_churn())
         facts.participants = std::bind_front(&ClientSelection::uniform, selection);
     return facts;
 }

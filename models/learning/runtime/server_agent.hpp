@@ -67,13 +67,10 @@ private:
 
     /// No round passes while there is nobody to ask.
     void wait_for_clients(Time first_return) {
-        const Time stop = services_.stop.time;
-        if (first_return != Time::never() || stop != Time::never()) {
-            services_.kernel.signal(first_return, events::kActivation, NodeId{node}, round());
-            return;
-        }
-        services_.kernel.end(
-            {Status::stalled, fmt::format("every client has left for good before round {}", round()), NodeId{node}});
+        if (first_return != Time::never() || services_.stop.time != Time::never())
+            return services_.kernel.signal(first_return, events::kActivation, NodeId{node}, round());
+        const std::string reason = fmt::format("every client has left for good before round {}", round());
+        services_.kernel.end({Status::stalled, reason, NodeId{node}});
     }
 
     void begin_round() {

@@ -4,8 +4,7 @@
 namespace hearsay {
 namespace {
 
-/// Whether the largest client's mean weight falls a tenth below its share, if the sampled shares are scaled to sum
-/// to 1.
+/// Whether scaling the sampled shares to sum to 1 puts the largest client's mean weight a tenth below its share.
 bool is_sampling_biased(const Numbers& shares, std::size_t clients_per_round) {
     if (clients_per_round == 0 || clients_per_round >= shares.size()) return false;
     const double largest = std::ranges::max(shares);

@@ -30,8 +30,7 @@ void require_fit(const RunEnvironment& environment, bool has_gradient) {
     if (setup.network.needs_replies && environment.network.topology.graph.directed())
         network["topology"].fail(name + " needs replies: use an undirected topology");
     if (setup.scheduling.needs_gradient && !has_gradient)
-        scenario["problem"].fail(
-            fmt::format("has no gradient, which {} needs: use consensus, or another problem", name));
+        scenario["problem"].fail("has no gradient, which " + name + " needs: use consensus, or another problem");
 
     const bool stops_by_time_alone =
         environment.stop.rounds == kNoRound && !scenario["stop"]["events"] && scenario["stop"]["time"];
@@ -53,8 +52,7 @@ void require_sums_to_suffice(const RunEnvironment& environment, bool sends_buffe
     if (environment.network.exchanges.on_missing() != OnMissing::keep_own)
         environment.algorithm["on_missing"].fail(fmt::format("needs single messages, and {}: use keep_own", only_sums));
     if (sends_buffers)
-        scenario["problem"]["buffers"].fail(
-            fmt::format(R"(travel as single messages, and {}: use "local")", only_sums));
+        scenario["problem"]["buffers"].fail("travel as single messages, and " + only_sums + R"(: use "local")");
 }
 
 void require_memory(const RunEnvironment& environment, const MemoryUse& use, std::size_t value_bytes,

@@ -17,6 +17,14 @@ void require_fit(const RunEnvironment& environment, bool has_gradient);
 /// On a summing medium: fails if the run needs a single client's message.
 void require_sums_to_suffice(const RunEnvironment& environment, bool sends_buffers);
 
+// For an algorithm that declares a `conserved_sum`.
+
+/// Says how lost messages are repaired, and what in this scenario could change the sum beyond repair.
+void describe_conservation(const RunEnvironment& environment, NamedValues& analysis);
+
+/// Once the run has ended: adds a caution for each such cause that did occur.
+void remark_on_conservation(const RunEnvironment& environment, Measurements& measured);
+
 /// What a protocol's nodes hold in memory.
 struct MemoryUse {
     StateSize state;                     ///< of each node with data

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/learning/api/node_weights.hpp"
+#include "models/learning/api/run_environment.hpp"
 #include "models/network/graph/activation.hpp"
 #include "models/privacy/mechanisms/terms.hpp"
 

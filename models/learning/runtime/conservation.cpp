@@ -1,4 +1,4 @@
-#include "models/learning/metrics/conservation.hpp"
+#include "models/learning/runtime/validation.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -30,8 +30,8 @@ std::vector<Disturbance> list_disturbances(const RunEnvironment& environment) {
     const bool churn_matters = churn && (!transport.is_asynchronous() || churn->resets());
     const bool has_lost =
         environment.kernel.happened(events::kErasure) + environment.kernel.happened(events::kDrop) > 0;
-    const bool is_noisy = transport.is_noisy() || environment.network.transport.summing_medium() != nullptr;
-    const WaitCounts& waits = environment.network.transport.ledger().waits;
+    const bool is_noisy = transport.is_noisy() || transport.summing_medium() != nullptr;
+    const WaitCounts& waits = transport.ledger().waits;
     const bool weights_change =
         environment.setup.network.needs_fixed_weights && environment.mixing && environment.mixing->period() != 1;
     return {{"lost messages", transport.is_lossy() && !resends, has_lost},

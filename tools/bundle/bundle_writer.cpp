@@ -9,7 +9,7 @@
 #include "sim/io/atomic_file.hpp"
 #include "sim/numeric/hash.hpp"
 #include "tools/bundle/bundle.hpp"
-#include "tools/results/result_listing.hpp"
+#include "tools/results/result_folder.hpp"
 #include "tools/results/used_file.hpp"
 #include "tools/scenario/path_keys.hpp"
 #include "tools/scenario/text.hpp"

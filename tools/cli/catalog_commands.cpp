@@ -45,11 +45,10 @@ std::string describe_keys(const Parameters& parameters, const std::string& owner
     std::vector<KeyRow> rows = list_keys(parameters, "", owner, first_listed);
     std::string text = as_markdown && !rows.empty() ? "\n| Key | Takes | Default | Meaning |\n|---|---|---|---|\n" : "";
     for (auto& [key, takes, fallback, meaning] : rows) {
-        text += as_markdown ? fmt::format("| `{}` | {} | {} | {} |\n", key, takes, fallback,
-                                          boost::replace_all_copy(meaning, "|", "\\|"))
-                            : fmt::format("    {}: {}; {}{}\n        {}\n", key, takes,
-                                          fallback == "required" || fallback == "optional" ? "" : "default ", fallback,
-                                          meaning);
+        const char* prefix = fallback == "required" || fallback == "optional" ? "" : "default ";
+        if (as_markdown) boost::replace_all(meaning, "|", "\\|");
+        text += as_markdown ? fmt::format("| `{}` | {} | {} | {} |\n", key, takes, fallback, meaning)
+                            : fmt::format("    {}: {}; {}{}\n        {}\n", key, takes, prefix, fallback, meaning);
     }
     return text;
 }

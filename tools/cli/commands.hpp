@@ -7,13 +7,15 @@
 
 #include <fmt/format.h>
 
+#include "tools/audit/audit.hpp"
 #include "tools/runner/study.hpp"
 #include "tools/scenario/catalog.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
 class App;
-}
+class Option;
+}  // namespace CLI
 
 namespace hearsay {
 
@@ -76,5 +78,23 @@ private:
     Clock::time_point drawn_ = start_;
     bool is_shown_ = false;
 };
+
+/// A query without a scenario: the epsilon of some releases on Poisson samples, or the noise that they need.
+struct AccountantQuery {
+    std::optional<double> multiplier;
+    std::optional<double> epsilon;
+    std::optional<double> rate;
+    std::optional<double> steps;
+    double delta = 1e-5;
+    std::string adjacency = "replace";
+    std::string mechanism = "gaussian";
+};
+
+/// Adds the query's options, which exclude the scenario argument.
+void add_accountant_options(CLI::App& command, CLI::Option& scenario, AccountantQuery& query);
+int answer_accountant_query(const AccountantQuery& query, bool as_json);
+
+/// Audits each private variant, and prints the findings. Returns the exit status.
+int audit_scenario(const Scenario& scenario, Lab& lab, const AuditOptions& options, bool as_json);
 
 }  // namespace hearsay

@@ -79,18 +79,17 @@ bool has_hash(const std::filesystem::path& file, const std::string& hash) {
 }
 
 void download(const std::string& address, const std::filesystem::path& target, const std::string& hash) {
+    const auto refusal = [&](const char* why) { return InputError(address + ": " + why); };
     const TemporaryFolder work;
     const std::filesystem::path file = work.path() / target.filename();
     print_stderr("Fetching {}\n", terminal_text(address));
     if (!call({"curl", "--fail", "--silent", "--show-error", "--location", "--globoff", "--connect-timeout", "30",
                "--max-filesize", "500M", "--url", address},
               "/dev/null", file))
-        throw InputError(address +
-                         ": cannot be fetched: try again, or name a mirror with --from, as https://... or file:///...");
+        throw refusal("cannot be fetched: try again, or name a mirror with --from, as https://... or file:///...");
     if (!has_hash(file, hash))
-        throw InputError(
-            address +
-            ": its SHA-256 is not that of the published file, so it is not kept: name another mirror with --from");
+        throw refusal(
+            "its SHA-256 is not that of the published file, so it is not kept: name another mirror with --from");
     write_file(target, read_file(file, limits::kFileBytes));
 }
 

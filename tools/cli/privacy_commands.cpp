@@ -1,5 +1,3 @@
-#include "tools/cli/privacy_commands.hpp"
-
 #include <algorithm>
 #include <cmath>
 
@@ -7,8 +5,9 @@
 
 #include "models/privacy/composition/accountant.hpp"
 #include "models/privacy/composition/sampled_accountant.hpp"
+#include "tools/cli/commands.hpp"
 #include "tools/report/report.hpp"
-#include "tools/report/table.hpp"
+#include "tools/report/tables.hpp"
 
 namespace hearsay {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "sim/io/atomic_file.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/privacy_commands.hpp"
 #include "tools/replay/regression.hpp"
 #include "tools/report/report.hpp"
 #include "tools/results/page_scenario.hpp"
@@ -14,6 +13,9 @@
 
 namespace hearsay {
 namespace {
+
+constexpr const char* kUnknownArraySize =
+    "PBS does not say how large its array is, so this task runs the whole study: add --shard array/N to share it";
 
 struct StudyArguments {
     std::string path;
@@ -84,10 +86,7 @@ void list_runs(const Study& study, bool as_json) {
 int run_command(const StudyArguments& given, CliContext& cli) {
     const Scenario scenario = load_scenario(given, cli);
     const Shard shard = given.shard.empty() ? Shard::from_launcher() : Shard::parse(given.shard);
-    if (given.shard.empty() && Shard::is_in_array_of_unknown_size())
-        warn(
-            {"PBS does not say how large its array is, so this task runs the whole study: add --shard array/N to share "
-             "it"});
+    if (given.shard.empty() && Shard::is_in_array_of_unknown_size()) warn({kUnknownArraySize});
     std::optional<ProgressBar> bar(std::in_place, given.checkpoints.saves || given.checkpoints.continues);
     const auto announce = [](const std::string& sentence) { print_stderr("{}\n", sentence); };
     Study study(

@@ -8,8 +8,8 @@
 #include "tools/cli/commands.hpp"
 #include "tools/replay/debugger.hpp"
 #include "tools/replay/event_text.hpp"
-#include "tools/replay/trace_diff.hpp"
 #include "tools/replay/trace_export.hpp"
+#include "tools/replay/trace_file.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <variant>
+
 #include <fmt/format.h>
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
 #include "models/coding/compressor.hpp"
+#include "models/learning/problems/problem.hpp"
 #include "sim/config/registry.hpp"
 #include "sim/config/settings.hpp"
 #include "sim/numeric/vector.hpp"
@@ -119,5 +122,18 @@ void bind_problem(py::module_& module);
 
 /// As `run_jobs`, in forked processes; or one job after another, where forking is not safe.
 JobTally run_jobs_in_processes(std::size_t count, unsigned workers, const PooledJob& job, const JobWatcher& watch);
+
+/// Python's reference to a problem.
+struct ProblemHandle {
+    std::variant<const Problem<float>*, const Problem<double>*> problem;  ///< null once a run's has ended
+    std::shared_ptr<void> owner{};                                        ///< of one that belongs to no run
+};
+
+/// A predictor that is written in Python.
+struct HasLearner {
+    virtual ~HasLearner() = default;
+
+    py::object learner;  ///< a Learner of the package's _models.py
+};
 
 }  // namespace hearsay

@@ -2,7 +2,7 @@
 #include "models/network/graph/topology.hpp"
 #include "sim/base/interruption.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/python/problem_handle.hpp"
+#include "tools/python/bridge.hpp"
 #include "tools/replay/replayer.hpp"
 #include "tools/report/report.hpp"
 #include "tools/runner/tuning.hpp"

@@ -1,6 +1,5 @@
-#include "tools/python/problem_handle.hpp"
-
 #include "models/learning/problems/data_problem.hpp"
+#include "tools/python/bridge.hpp"
 
 namespace hearsay {
 namespace {

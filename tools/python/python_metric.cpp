@@ -1,5 +1,5 @@
 #include "models/learning/metrics/learning_metrics.hpp"
-#include "tools/python/problem_handle.hpp"
+#include "tools/python/bridge.hpp"
 
 namespace hearsay {
 namespace {

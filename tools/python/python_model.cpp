@@ -1,6 +1,6 @@
 #include "models/learning/problems/data_problem.hpp"
 #include "sim/base/interruption.hpp"
-#include "tools/python/problem_handle.hpp"
+#include "tools/python/bridge.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,6 +1,5 @@
 #include <fmt/ranges.h>
 
-#include "models/learning/problems/problem.hpp"
 #include "tools/python/node_objects.hpp"
 #include "tools/python/row_handle.hpp"
 

@@ -1,10 +1,9 @@
-#include "tools/replay/drop_causes.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "models/network/runtime/network_world.hpp"
+#include "tools/replay/time_use.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {

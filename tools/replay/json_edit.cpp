@@ -1,6 +1,6 @@
-#include "tools/replay/json_edit.hpp"
-
 #include <algorithm>
+
+#include "tools/replay/regression.hpp"
 
 namespace hearsay {
 namespace {

@@ -7,8 +7,7 @@
 #include "sim/config/limits.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "sim/io/text_encoding.hpp"
-#include "tools/replay/json_edit.hpp"
-#include "tools/replay/trace_diff.hpp"
+#include "tools/replay/trace_file.hpp"
 #include "tools/scenario/text.hpp"
 #include "tools/statistics/study_summary.hpp"
 

@@ -24,4 +24,9 @@ struct CheckedFile {
 
 std::string junit_report(const std::vector<CheckedFile>& files);
 
+/// Rewrites a scenario's text so that `expect` has `entries` in place of the items that `is_replaced` picks.
+/// Every other byte stays, comments included. The text must be a valid JSON object.
+std::string replace_expectations(const std::string& text, const std::function<bool(const Json&)>& is_replaced,
+                                 const std::vector<Json>& entries);
+
 }  // namespace hearsay

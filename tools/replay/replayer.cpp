@@ -7,7 +7,7 @@
 
 #include "tools/bundle/bundle.hpp"
 #include "tools/replay/event_text.hpp"
-#include "tools/scenario/earlier_defaults.hpp"
+#include "tools/scenario/scenario.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
@@ -28,10 +28,10 @@ Replayer::Replayer(TraceFile& trace, Lab& lab, MeasurementRequest wanted)
     } catch (const InputError& error) {
         const bool lacks_code = !trace.header()["source"].get<std::string>().empty() &&
                                 std::string_view(error.what()).find("unknown") != std::string_view::npos;
-        throw InputError(fmt::format(
-            "{}. {}", error.what(),
+        const char* advice =
             lacks_code ? "The run used its author's own code: name it with --import, or use the program that holds it"
-                       : "If the run's files have moved, name their folder with --data"));
+                       : "If the run's files have moved, name their folder with --data";
+        throw InputError(fmt::format("{}. {}", error.what(), advice));
     }
     check_inputs();
 }

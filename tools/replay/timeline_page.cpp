@@ -9,7 +9,7 @@
 #include "tools/replay/event_text.hpp"
 #include "tools/replay/time_use.hpp"
 #include "tools/replay/trace_export.hpp"
-#include "tools/report/graph_drawing.hpp"
+#include "tools/report/picture.hpp"
 #include "tools/scenario/embedded.hpp"
 #include "tools/scenario/text.hpp"
 

@@ -1,11 +1,10 @@
-#include "tools/replay/trace_diff.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "tools/replay/event_text.hpp"
+#include "tools/replay/trace_file.hpp"
 
 namespace hearsay {
 namespace {

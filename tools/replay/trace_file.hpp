@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <optional>
 
 #include "models/network/transport/events.hpp"
 #include "sim/config/json.hpp"
@@ -53,5 +54,8 @@ private:
     Json ending_;
     std::deque<std::vector<EventRecord>> kept_;
 };
+
+/// Describes the first difference, the events around it and how the scenarios differ. Empty if the traces match.
+std::optional<std::string> compare_traces(TraceFile& a, TraceFile& b, bool with_payloads, std::size_t context = 3);
 
 }  // namespace hearsay

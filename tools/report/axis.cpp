@@ -1,10 +1,9 @@
-#include "tools/report/axis.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "tools/report/plot.hpp"
 #include "tools/report/quantities.hpp"
 
 namespace hearsay {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "tools/report/plots.hpp"
 #include "tools/report/report.hpp"
 #include "tools/report/tables.hpp"
 #include "tools/scenario/catalog.hpp"
@@ -50,10 +49,9 @@ std::string describe_results(const StudySummary& summary) {
     for (const Verdict& verdict : summary.verdicts) {
         if (!verdict.passed) lines.push_back(fmt::format("Expected {}, but found {}.", verdict.name, verdict.found));
     }
+    const auto passed = std::ranges::count(summary.verdicts, true, &Verdict::passed);
     if (!summary.verdicts.empty())
-        lines.push_back(fmt::format("{} of {} expectations hold.",
-                                    std::ranges::count(summary.verdicts, true, &Verdict::passed),
-                                    summary.verdicts.size()));
+        lines.push_back(fmt::format("{} of {} expectations hold.", passed, summary.verdicts.size()));
     if (!lines.empty()) text += '\n';
     for (const std::string& line : lines) text += terminal_text(line) + '\n';
     return text;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tools/report/plots.hpp"
+#include "tools/report/report.hpp"
 #include "tools/report/tables.hpp"
 
 namespace hearsay {

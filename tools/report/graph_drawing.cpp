@@ -1,5 +1,3 @@
-#include "tools/report/graph_drawing.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -7,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "sim/numeric/elementary.hpp"
+#include "tools/report/picture.hpp"
 
 namespace hearsay {
 namespace {

@@ -9,7 +9,6 @@
 
 #include "tools/report/tables.hpp"
 #include "tools/scenario/text.hpp"
-#include "tools/statistics/crossings.hpp"
 
 namespace hearsay {
 namespace {

@@ -47,4 +47,10 @@ struct Picture {
 constexpr double kColumnWidth = 35;
 constexpr double kScreenWidth = 54;
 
+/// [x, y] in the unit square for each node; empty if the graph is too large to draw. `links` holds [from, to].
+Matrix place_nodes(const Matrix& links);
+
+/// SVG; empty if the graph is too large to draw.
+std::string draw_graph(const Matrix& links);
+
 }  // namespace hearsay

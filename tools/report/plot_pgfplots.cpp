@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "tools/report/latex_text.hpp"
 #include "tools/report/plot.hpp"
 #include "tools/scenario/text.hpp"
 

@@ -1,5 +1,3 @@
-#include "tools/report/plots.hpp"
-
 #include <algorithm>
 #include <cmath>
 
@@ -7,9 +5,10 @@
 
 #include "tools/report/legend.hpp"
 #include "tools/report/quantities.hpp"
+#include "tools/report/report.hpp"
 #include "tools/report/tables.hpp"
 #include "tools/scenario/text.hpp"
-#include "tools/statistics/crossings.hpp"
+#include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
 namespace {

@@ -8,11 +8,10 @@
 
 #include "sim/config/limits.hpp"
 #include "sim/io/atomic_file.hpp"
-#include "tools/report/graph_drawing.hpp"
-#include "tools/report/plots.hpp"
+#include "tools/report/picture.hpp"
 #include "tools/report/tables.hpp"
 #include "tools/results/page_scenario.hpp"
-#include "tools/results/result_listing.hpp"
+#include "tools/results/result_folder.hpp"
 #include "tools/runner/tuning.hpp"
 #include "tools/scenario/embedded.hpp"
 #include "tools/scenario/text.hpp"

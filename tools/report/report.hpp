@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/report/plot.hpp"
 #include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
@@ -12,5 +13,14 @@ std::string describe_results(const StudySummary& summary);
 
 /// An analysis's values and notes as text, one on each line.
 std::string describe_analysis(const NamedValues& analysis);
+
+/// The scenario's `plots`, or those that suit its problem.
+Json chosen_plots(const StudySummary& summary);
+
+/// One plot, or one for each of its panels, which share their axes. `number` counts from 1.
+std::vector<Plot> make_plots(const StudySummary& summary, const Json& choice, std::size_t number);
+
+/// Copies of a plot with each other available cost on the x axis. None for plots of final values.
+std::vector<Json> against_other_costs(const StudySummary& summary, const Json& choice);
 
 }  // namespace hearsay

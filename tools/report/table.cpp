@@ -1,12 +1,10 @@
-#include "tools/report/table.hpp"
-
 #include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "tools/report/latex_text.hpp"
+#include "tools/report/tables.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {

@@ -9,7 +9,6 @@
 #include "tools/report/quantities.hpp"
 #include "tools/scenario/catalog.hpp"
 #include "tools/scenario/text.hpp"
-#include "tools/statistics/crossings.hpp"
 
 namespace hearsay {
 namespace {
@@ -220,11 +219,11 @@ Table tuning_table(const StudySummary& summary) {
     for (const Json& search : summary.manifest.tuning) {
         const std::string metric = search["metric"];
         const bool has_winner = search["score"].is_number();
-        table.rows.push_back({search["label"],
-                              has_winner || !search["chosen"].empty() ? Point{"", search["chosen"]}.label() : "none",
+        const bool has_choice = has_winner || !search["chosen"].empty();
+        const std::string score = number_text(has_winner ? search["score"].get<double>() : NAN, metric);
+        table.rows.push_back({search["label"], has_choice ? Point{"", search["chosen"]}.label() : "none",
                               std::to_string(search["trials"].size()),
-                              search.value("score_label", metric) + " " +
-                                  number_text(has_winner ? search["score"].get<double>() : NAN, metric)});
+                              search.value("score_label", metric) + " " + score});
         std::map<std::string, std::size_t> failures;
         for (const Json& trial : search["trials"]) {
             if (trial["score"].is_null()) ++failures[trial.value("failure", "failed")];
@@ -261,10 +260,9 @@ Table busiest_links(const StudySummary& summary) {
         const NamedValues& analysis = summary.points[at].analysis;
         const auto* names = std::get_if<Lines>(analysis.find("busiest_links"));
         for (std::size_t rank = 0; names != nullptr && rank < std::min(names->size(), shown); ++rank) {
-            table.rows.push_back(
-                {label_of(summary, at), (*names)[rank],
-                 quantity_text(std::get<Numbers>(*analysis.find("busiest_bits"))[rank], "bit"),
-                 fmt::format("{:.1f}%", 100 * std::get<Numbers>(*analysis.find("busiest_use"))[rank])});
+            const std::string bits = quantity_text(std::get<Numbers>(*analysis.find("busiest_bits"))[rank], "bit");
+            const double use = std::get<Numbers>(*analysis.find("busiest_use"))[rank];
+            table.rows.push_back({label_of(summary, at), (*names)[rank], bits, fmt::format("{:.1f}%", 100 * use)});
         }
     }
     return table;

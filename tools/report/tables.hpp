@@ -1,9 +1,25 @@
 #pragma once
 
-#include "tools/report/table.hpp"
 #include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
+
+/// Cells of text. The first column is aligned left and the others right.
+struct Table {
+    [[nodiscard]] std::string as_text() const;
+    [[nodiscard]] std::string as_html() const;
+    [[nodiscard]] std::string as_latex() const;
+
+    /// Parts that each fit the width of a page.
+    [[nodiscard]] std::vector<Table> split(std::size_t characters_in_line) const;
+
+    std::string name;  ///< of its file
+    std::string title;
+    Lines header;
+    std::vector<Lines> rows{};
+    Lines remarks{};                  ///< shown below it in every format
+    std::size_t leading_columns = 1;  ///< repeated in every part
+};
 
 /// Means over repeats, with 95% margins, for the first `limit` points.
 Table final_values(const StudySummary& summary, std::size_t limit);

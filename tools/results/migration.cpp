@@ -1,4 +1,4 @@
-#include "tools/results/migration.hpp"
+#include "tools/results/result_folder.hpp"
 
 namespace hearsay {
 namespace {

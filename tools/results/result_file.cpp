@@ -1,5 +1,3 @@
-#include "tools/results/result_file.hpp"
-
 #include <algorithm>
 
 #include <fmt/format.h>
@@ -9,6 +7,7 @@
 #include "sim/io/atomic_file.hpp"
 #include "sim/io/inputs.hpp"
 #include "sim/numeric/hash.hpp"
+#include "tools/results/run_result.hpp"
 
 namespace hearsay {
 namespace {

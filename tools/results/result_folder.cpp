@@ -239,10 +239,8 @@ std::optional<RunResult> ResultFolder::read(const Point& point, std::size_t repe
 }
 
 Json name_run(const Point& point, std::size_t repeat) {
-    Json entry{{"id", point.run_id(repeat)},
-               {"variant", point.variant},
-               {"parameters", point.parameters},
-               {"seed", point.seed + repeat}};
+    Json entry{{"id", point.run_id(repeat)}, {"variant", point.variant}, {"parameters", point.parameters}};
+    entry["seed"] = point.seed + repeat;
     if (!point.tuned.empty()) entry["tuned"] = point.tuned;
     return entry;
 }

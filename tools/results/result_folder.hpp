@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "tools/results/result_file.hpp"
+#include "tools/results/run_result.hpp"
 #include "tools/scenario/scenario.hpp"
 
 namespace hearsay {
@@ -63,5 +63,22 @@ std::string manifest_text(const Manifest& manifest);
 
 /// The first keys of a run's entry in a summary.
 Json name_run(const Point& point, std::size_t repeat);
+
+// Run names differ in a folder from an earlier behaviour version, since the defaults have changed. To continue from
+// such a checkpoint, a study repeats the run up to the saved event and compares the fingerprints.
+
+/// Whether `stored` has an earlier behaviour version and the same inputs apart from `stop`. If the folder does not
+/// record its inputs, the study-level keys are compared.
+bool is_same_study_of_earlier_version(const Manifest& stored, const Json& study, const Json& inputs);
+
+/// The name of this run's checkpoint in `stored`; empty if it has no such run.
+std::optional<std::string> find_earlier_checkpoint(const Manifest& stored, const Point& point, std::size_t repeat);
+
+/// Whether a report links to this file in plots/.
+bool offers_plot_file(const std::string& page, const std::string& name);
+
+/// The files that a finished study wrote, relative to its folder. Excludes checkpoints, runs of earlier studies and the
+/// user's own files.
+std::set<std::filesystem::path> list_result_files(const std::filesystem::path& folder, const Manifest& manifest);
 
 }  // namespace hearsay

@@ -1,7 +1,6 @@
-#include "tools/results/result_listing.hpp"
-
 #include "sim/config/limits.hpp"
 #include "sim/io/inputs.hpp"
+#include "tools/results/result_folder.hpp"
 
 namespace hearsay {
 namespace {

@@ -51,13 +51,10 @@ void Checkpointer::poll(const std::function<void(double)>& outer, double progres
 
 void Checkpointer::save(bool is_closing) {
     Simulator& kernel = run_.world().simulator();
-    const SavedRun saved{run_.resolved()["stop"],
-                         run_.context().pins,
-                         kernel.events(),
-                         is_closing,
-                         hex(kernel.fingerprint().current().payload),
-                         resume_key_,
-                         files_read()};
+    SavedRun saved{run_.resolved()["stop"], run_.context().pins, kernel.events(), is_closing};
+    saved.fingerprint = hex(kernel.fingerprint().current().payload);
+    saved.resume_key = resume_key_;
+    saved.files_read = files_read();
     try {
         files_.write(saved, std::bind_front(&Run::save, &run_));
     } catch (const StateVisit::Unlisted& cause) {

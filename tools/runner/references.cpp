@@ -8,7 +8,7 @@
 #include "sim/run/metric.hpp"
 #include "tools/runner/tuning.hpp"
 #include "tools/scenario/text.hpp"
-#include "tools/statistics/crossings.hpp"
+#include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
 namespace {

@@ -9,7 +9,6 @@
 #include "sim/base/interruption.hpp"
 #include "sim/numeric/hash.hpp"
 #include "sim/run/job_pool.hpp"
-#include "tools/results/migration.hpp"
 #include "tools/runner/tuning.hpp"
 #include "tools/scenario/text.hpp"
 

@@ -1,7 +1,6 @@
-#include "tools/scenario/earlier_defaults.hpp"
-
 #include <algorithm>
 
+#include "tools/scenario/scenario.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {

@@ -11,7 +11,6 @@
 #include "sim/config/units.hpp"
 #include "sim/io/text_encoding.hpp"
 #include "tools/scenario/catalog.hpp"
-#include "tools/scenario/earlier_defaults.hpp"
 #include "tools/scenario/embedded.hpp"
 #include "tools/scenario/text.hpp"
 
@@ -137,10 +136,9 @@ Scenario::Scenario(Json document, Origin origin, const ScenarioEdits& edits, con
 
 Scenario Scenario::load(const std::string& path, const ScenarioEdits& edits, const Registry& registry) {
     suggest_example(path);
-    return {parse_json(to_utf8(read_file(path, limits::kScenarioBytes)), path),
-            {path, std::filesystem::absolute(path).lexically_normal().parent_path(), {}},
-            edits,
-            registry};
+    Json document = parse_json(to_utf8(read_file(path, limits::kScenarioBytes)), path);
+    const std::filesystem::path folder = std::filesystem::absolute(path).lexically_normal().parent_path();
+    return {std::move(document), {path, folder, {}}, edits, registry};
 }
 
 Json Scenario::as_given() const {

@@ -85,4 +85,8 @@ private:
 /// too many.
 std::vector<Json> expand_grid(const Json& grid, const Settings& where);
 
+/// Adds the old defaults to a resolved scenario, so that it means what it meant in the given behaviour version. Used to
+/// run stored traces and bundles.
+Json with_defaults_of_version(Json resolved, int behaviour, const Registry& registry);
+
 }  // namespace hearsay

@@ -15,6 +15,8 @@ std::string slug(std::string_view text);
 /// Quotes where needed, and prevents spreadsheets from reading the cell as a formula.
 std::string csv_cell(std::string_view text);
 std::string html_text(std::string_view text);
+/// Escapes text for pdflatex without packages. An unsupported character is written as its code point: [U+4E2D].
+std::string latex_text(std::string_view text);
 /// JSON that is safe inside an HTML script element.
 std::string script_text(const Json& value);
 std::string shell_quote(std::string_view text);

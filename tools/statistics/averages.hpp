@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "tools/results/result_folder.hpp"
+#include "tools/results/run_result.hpp"
 
 namespace hearsay {
 

@@ -1,9 +1,7 @@
-#include "tools/statistics/crossings.hpp"
-
 #include <algorithm>
-#include <cmath>
 
 #include "tools/scenario/catalog.hpp"
+#include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
 

@@ -10,7 +10,6 @@
 #include "sim/io/atomic_file.hpp"
 #include "tools/scenario/catalog.hpp"
 #include "tools/scenario/text.hpp"
-#include "tools/statistics/crossings.hpp"
 
 namespace hearsay {
 namespace {

@@ -1,5 +1,3 @@
-#include "tools/report/latex_text.hpp"
-
 #include <fmt/format.h>
 #include <boost/locale/encoding_utf.hpp>
 #include <map>

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,10 @@ struct Dataset {
     [[nodiscard]] std::size_t features() const { return shape.size(); }
     [[nodiscard]] bool is_sparse() const { return !row_starts.empty(); }
 };
+
+/// A copy of these rows, with their features and labels.
+template <class Real>
+Dataset<Real> select_rows(const Dataset<Real>& all, std::span<const std::uint32_t> rows);
 
 /// What a scenario's `data` names.
 template <class Real>

@@ -6,8 +6,7 @@
 #include <numeric>
 #include <queue>
 
-#include "sim/io/node_names.hpp"
-#include "sim/numeric/random.hpp"
+#include "sim/io/table_head.hpp"
 
 namespace hearsay {
 namespace {

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "sim/numeric/random.hpp"
 #include "sim/run/run_context.hpp"
 
 namespace hearsay {
@@ -19,5 +20,9 @@ struct PartitionInput {
 
 constexpr Kind<Shards(const Settings&, const PartitionInput&, std::size_t nodes, const RunContext&)> kPartition{
     "partition"};
+
+/// Takes this fraction of the rows out of the shards at random, and returns them in ascending order. It takes at least
+/// one row unless the fraction is 0, but never a node's last.
+std::vector<std::uint32_t> hold_out(Shards& shards, double fraction, Random random);
 
 }  // namespace hearsay

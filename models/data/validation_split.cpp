@@ -1,7 +1,8 @@
-#include "models/data/validation_split.hpp"
-
 #include <algorithm>
 #include <cmath>
+
+#include "models/data/dataset.hpp"
+#include "models/data/partition.hpp"
 
 namespace hearsay {
 

@@ -1,4 +1,4 @@
-#include "sim/io/node_names.hpp"
+#include "sim/io/table_head.hpp"
 
 #include <map>
 #include <set>

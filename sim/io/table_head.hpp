@@ -26,6 +26,10 @@ std::vector<std::size_t> columns_named(const Lines& header, const std::set<std::
 /// Whether pandas gave this name to a row index that had none.
 bool names_an_index(std::string_view name);
 
+/// The index of each graph node among the `names` from another file, ignoring case. Empty if that file does not use the
+/// graph's names. Fails at `key` if it has only some of them, unless those are just numbers.
+std::optional<std::vector<std::size_t>> find_nodes_among(const Lines& names, const Lines& nodes, const Settings& key);
+
 Parameters table_parameters();
 TableFormat read_table_format(const Settings& header, const Settings& separator);
 /// The remedy for readers that have the key `header`.

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "models/caching/placement/listed_placements.hpp"
+#include "models/caching/placement/placement.hpp"
 #include "models/coding/compressor.hpp"
 #include "models/data/data_files.hpp"
 #include "models/network/formats/graph_files.hpp"

@@ -1,4 +1,4 @@
-#include "models/caching/bounds/bound.hpp"
+#include "models/caching/bounds/rates.hpp"
 
 #include <algorithm>
 #include <cmath>

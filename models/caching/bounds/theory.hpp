@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "models/caching/bounds/allocation.hpp"
-#include "models/caching/bounds/bound.hpp"
 
 namespace hearsay {
 

@@ -1,4 +1,4 @@
-#include "models/caching/delivery/demand_search.hpp"
+#include "models/caching/delivery/scheme.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -35,4 +35,19 @@ Broadcast send_uncoded(const Packets& packets, const Demands& demands);
 /// The XOR of each group that has one of the leaders, who must demand every demanded file once.
 Broadcast send_to_leaders(const Packets& packets, const Demands& demands, const Users& leaders);
 
+/// The result of testing a scheme on many demand vectors.
+struct DemandSearch {
+    std::size_t checked = 0;
+    std::size_t declined = 0;  ///< vectors that the scheme does not support
+    bool is_complete = false;
+    Demands worst{};  ///< with the maximum load
+    double worst_load = 0;
+    double mean_load = NAN;  ///< if the law is random, and all were checked
+};
+
+/// Tries all demands where they are few, and otherwise a sample that has the most and the fewest different files.
+/// Throws an InputError if a user cannot decode.
+DemandSearch search_demands(const Scheme& scheme, const Packets& packets, const SchemeContext& context,
+                            const DemandLaw& law);
+
 }  // namespace hearsay

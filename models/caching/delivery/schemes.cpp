@@ -4,7 +4,7 @@
 #include <set>
 
 #include "models/caching/delivery/scheme.hpp"
-#include "models/caching/placement/listed_placements.hpp"
+#include "models/caching/placement/placement.hpp"
 
 namespace hearsay {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "models/caching/placement/listed_placements.hpp"
+#include "models/caching/placement/placement.hpp"
 #include "sim/io/table_head.hpp"
 
 namespace hearsay {

@@ -1,4 +1,4 @@
-#include "models/caching/placement/listed_placements.hpp"
+#include "models/caching/placement/placement.hpp"
 
 #include <fmt/format.h>
 

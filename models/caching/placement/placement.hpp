@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "models/caching/placement/packets.hpp"
+#include "sim/io/text_table.hpp"
 #include "sim/run/run_context.hpp"
 
 namespace hearsay {
@@ -52,5 +53,12 @@ constexpr Kind<Placement(const Settings&, const PlacementContext&)> kPlacement{"
 /// Consecutive segments of a file, each with its holders and its share.
 using Segments = std::vector<std::pair<UserSet, double>>;
 Placement place_segments(const Segments& segments, std::size_t users);
+
+/// A list of XORs, each a list of [file, packet].
+Type xors_type();
+std::vector<Xor> read_xors(const Settings& list, std::size_t files, std::size_t packets);
+
+/// Parses a table of stars and numbers. Skips any title, header and row names.
+DeliveryArray parse_array(std::string_view text, const std::string& file, const TableFormat& format, std::size_t users);
 
 }  // namespace hearsay

@@ -1,5 +1,3 @@
-
-#include "models/caching/delivery/scheme.hpp"
 #include "sim/config/registry.hpp"
 #include "sim/run/metric.hpp"
 

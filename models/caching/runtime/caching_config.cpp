@@ -1,4 +1,4 @@
-#include "models/caching/runtime/caching_config.hpp"
+#include "models/caching/runtime/caching_world.hpp"
 
 #include <cmath>
 #include <set>

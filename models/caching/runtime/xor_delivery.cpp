@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "models/caching/bounds/theory.hpp"
-#include "models/caching/delivery/demand_search.hpp"
+#include "models/caching/delivery/scheme.hpp"
 #include "models/caching/runtime/caching_world.hpp"
 #include "sim/config/units.hpp"
 

@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "models/data/validation_split.hpp"
-#include "models/learning/problems/regularizer.hpp"
 #include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
 

@@ -1,4 +1,4 @@
-#include "models/network/graph/activation.hpp"
+#include "models/network/graph/topology.hpp"
 
 #include <fmt/format.h>
 

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "sim/io/node_names.hpp"
 #include "sim/io/table_head.hpp"
 
 namespace hearsay {

@@ -1,4 +1,4 @@
-#include "models/network/media/access.hpp"
+#include "models/network/media/broadcast.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,8 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "models/network/media/access.hpp"
-#include "models/network/media/link_fading.hpp"
+#include "models/network/media/broadcast.hpp"
 #include "models/network/media/link_losses.hpp"
 #include "models/network/media/media.hpp"
 #include "models/network/transport/transport.hpp"

@@ -1,4 +1,4 @@
-#include "models/network/media/link_fading.hpp"
+#include "models/network/media/broadcast.hpp"
 
 #include <numeric>
 

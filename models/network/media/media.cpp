@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/network/media/access.hpp"
-
 namespace hearsay {
 
 void note_unused_keys(const MediumContext& context, Unused unused, NamedValues& analysis) {

@@ -1,4 +1,4 @@
-#include "models/network/media/routes.hpp"
+#include "models/network/media/underlay.hpp"
 
 #include <set>
 

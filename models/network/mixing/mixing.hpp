@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "models/network/graph/activation.hpp"
+#include "models/network/graph/topology.hpp"
 
 namespace hearsay {
 

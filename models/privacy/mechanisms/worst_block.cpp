@@ -1,4 +1,4 @@
-#include "models/privacy/mechanisms/worst_block.hpp"
+#include "models/privacy/mechanisms/state_noise.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "models/caching/bounds/bound.hpp"
+#include "models/caching/bounds/rates.hpp"
 #include "tests/support.hpp"
 
 namespace hearsay {

@@ -2,7 +2,7 @@
 
 #include "models/privacy/composition/accountant.hpp"
 #include "models/privacy/composition/sampled_accountant.hpp"
-#include "models/privacy/mechanisms/worst_block.hpp"
+#include "models/privacy/mechanisms/state_noise.hpp"
 #include "sim/numeric/random.hpp"
 #include "tests/support.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/learning/api/node_weights.hpp"
-#include "models/network/graph/activation.hpp"
+#include "models/network/graph/topology.hpp"
 #include "models/privacy/mechanisms/terms.hpp"
 
 namespace hearsay {

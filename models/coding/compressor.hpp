@@ -66,11 +66,9 @@ constexpr Kind<CompressorPtr<Real>(const Settings&, std::size_t dimension)> kCom
 /// Registers Codec<float> and Codec<double>, each built from its settings and the dimension.
 template <template <class> class Codec>
 void add_compressor(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
-    registry
-        .add(kCompressor<float>, name, description, parameters,
-             [](const Settings& s, std::size_t d) { return std::make_shared<Codec<float>>(s, d); })
-        .with(kCompressor<double>,
-              [](const Settings& s, std::size_t d) { return std::make_shared<Codec<double>>(s, d); });
+    const auto make_float = [](const Settings& s, std::size_t d) { return std::make_shared<Codec<float>>(s, d); };
+    const auto make_double = [](const Settings& s, std::size_t d) { return std::make_shared<Codec<double>>(s, d); };
+    registry.add(kCompressor<float>, name, description, parameters, make_float).with(kCompressor<double>, make_double);
 }
 
 template <class Real>

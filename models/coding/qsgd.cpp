@@ -72,15 +72,11 @@ void Qsgd<Real>::quantize(const Vector<Real>& x, Random& random, CodecScratch<Re
         const std::size_t size = std::min(block_, dimension - start);
         const Real norm = std::sqrt(kernels<Real>().dot(&x[start], &x[start], size));
         if (!std::isfinite(norm)) throw NotFinite();
-        Rounding<Real> rounding{&x[start],
-                                halves + start,
-                                static_cast<Real>(scratch.words[shared] >> 8U) * Real{0x1p-24},
-                                size,
-                                norm > 0 ? levels_ / norm : 0,
-                                top_,
-                                &scratch.positions[kept],
-                                &scratch.levels[kept],
-                                0};
+        const Real low_bits = static_cast<Real>(scratch.words[shared] >> 8U) * Real{0x1p-24};
+        const Real scale = norm > 0 ? levels_ / norm : 0;
+        std::uint32_t* positions = &scratch.positions[kept];
+        std::int32_t* levels = &scratch.levels[kept];
+        Rounding<Real> rounding{&x[start], halves + start, low_bits, size, scale, top_, positions, levels, 0};
         const std::size_t count = kernels<Real>().round_randomly(rounding);
         const Real step = norm / levels_ * gain(size);
         const double bias = (1 - static_cast<double>(gain(size))) * norm;

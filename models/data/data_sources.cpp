@@ -281,9 +281,8 @@ Data<Real> from_named_set(const NamedSet& set, const Settings& settings, RunCont
         });
     };
     const bool reads_test_split = !context.scenario["problem"]["validation"];
-    return first_rows<Real>(
-        settings, set.name,
-        {split("train"), reads_test_split ? split("t10k") : nullptr, 0, set.mean, set.deviation, true});
+    const Data<Real> data{split("train"), reads_test_split ? split("t10k") : nullptr, 0, set.mean, set.deviation, true};
+    return first_rows(settings, set.name, data);
 }
 
 template <class Real>

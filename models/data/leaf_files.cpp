@@ -21,11 +21,10 @@ void append_user(const nlohmann::json& samples, std::uint32_t owner, const std::
         const nlohmann::json& row = rows[at];
         const bool is_numeric = row.is_array() && !row.empty() &&
                                 std::all_of(row.begin(), row.end(), std::mem_fn(&nlohmann::json::is_number));
-        if (!is_numeric || !labels[at].is_number())
-            refuse_file(place,
-                        fmt::format("sample {} is not a list of numbers with a numeric label: turn text and file "
-                                    "names into numbers first",
-                                    at));
+        if (!is_numeric || !labels[at].is_number()) {
+            const char* remedy = "turn text and file names into numbers first";
+            refuse_file(place, fmt::format("sample {} is not a list of numbers with a numeric label: {}", at, remedy));
+        }
         if (dataset.rows() == 0)
             dataset.shape = row.size() == kSide * kSide ? ImageShape{1, kSide, kSide} : ImageShape{1, 1, row.size()};
         if (row.size() != dataset.features())

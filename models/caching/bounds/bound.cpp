@@ -1,11 +1,10 @@
-#include "models/caching/bounds/rates.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <set>
 
 #include "models/caching/bounds/linear_program.hpp"
+#include "models/caching/bounds/rates.hpp"
 #include "sim/base/interruption.hpp"
 
 namespace hearsay {

@@ -1,8 +1,8 @@
-#include "models/caching/delivery/scheme.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
+
+#include "models/caching/delivery/scheme.hpp"
 
 namespace hearsay {
 namespace {

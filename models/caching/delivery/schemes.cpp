@@ -4,7 +4,6 @@
 #include <set>
 
 #include "models/caching/delivery/scheme.hpp"
-#include "models/caching/placement/placement.hpp"
 
 namespace hearsay {
 namespace {

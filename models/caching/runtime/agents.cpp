@@ -64,10 +64,9 @@ void User::handle(const Event& event) {
 
 std::optional<std::string> User::waiting() const {
     if (file_) return std::nullopt;
-    return fmt::format("user {} waits for the transmitter, but {}", id_,
-                       shared_.channel.ccdf[id_][0] == 0
-                           ? "hears nothing"
-                           : fmt::format("hears no level that carries {} of its messages", unreachable_));
+    const std::string reason = fmt::format("no level that carries {} of its messages", unreachable_);
+    const bool hears_nothing = shared_.channel.ccdf[id_][0] == 0;
+    return fmt::format("user {} waits for the transmitter, but hears {}", id_, hears_nothing ? "nothing" : reason);
 }
 
 NamedValues User::state() const {

@@ -1,11 +1,10 @@
-#include "models/caching/runtime/caching_world.hpp"
-
 #include <cmath>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "models/caching/bounds/rates.hpp"
+#include "models/caching/runtime/caching_world.hpp"
 #include "sim/config/units.hpp"
 
 namespace hearsay {

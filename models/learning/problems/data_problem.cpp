@@ -40,10 +40,8 @@ public:
             settings["data"].fail(
                 fmt::format("has {} rows for {} nodes: every node needs at least one", data_.rows, nodes));
         if (batch_ > 0) settings["batch"].require_memory(8 * static_cast<double>(batch_), "a batch of this size");
-        const PartitionInput rows{
-            std::span(data_.train->labels).first(data_.rows),
-            std::span(data_.train->owners).first(std::min(data_.rows, data_.train->owners.size())),
-            data_.train->owner_names};
+        const auto owners = std::span(data_.train->owners).first(std::min(data_.rows, data_.train->owners.size()));
+        const PartitionInput rows{std::span(data_.train->labels).first(data_.rows), owners, data_.train->owner_names};
         shards_ = settings["partition"].make(kPartition, rows, nodes, context);
         if (settings["validation"]) hold_out_validation_rows(settings["validation"].number(), context.seed());
         predictor_ = make_predictor(data_, loss == Loss::cross_entropy ? targets_.classes : 1);

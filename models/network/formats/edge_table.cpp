@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "models/network/formats/graph_builder.hpp"
+#include "models/network/formats/graph_files.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
 #include "sim/io/table_head.hpp"

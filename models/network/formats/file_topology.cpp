@@ -195,10 +195,9 @@ Topology load_topology(const Settings& settings, Inputs& inputs) {
     if (!file.labels.empty()) file.labels.resize(file.nodes);
     const std::vector<Edge> edges = with_reverses(file);
     Topology topology{Graph(file.nodes, edges, file.directed)};
-    inputs.report(settings["path"].text(),
-                  counted(file.nodes, "node") + " and " +
-                      counted(topology.graph.edge_count(), file.directed ? "directed edge" : "undirected edge") +
-                      (file.remark.empty() ? "" : "; " + file.remark));
+    const std::string links = counted(topology.graph.edge_count(), file.directed ? "directed edge" : "undirected edge");
+    const std::string remark = file.remark.empty() ? "" : "; " + file.remark;
+    inputs.report(settings["path"].text(), counted(file.nodes, "node") + " and " + links + remark);
     const auto loops =
         static_cast<std::size_t>(std::ranges::count_if(edges, [](const Edge& e) { return e.from == e.to; }));
     if (const std::size_t parallel = edges.size() - loops - topology.graph.edge_count(); parallel + loops > 0) {

@@ -1,10 +1,9 @@
-#include "models/network/formats/graph_builder.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "models/network/formats/graph_files.hpp"
 #include "sim/base/error.hpp"
 #include "sim/config/units.hpp"
 

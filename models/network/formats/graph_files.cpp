@@ -9,7 +9,6 @@
 #include <memory>
 #include <unordered_set>
 
-#include "models/network/formats/graph_builder.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
 

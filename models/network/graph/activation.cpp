@@ -1,8 +1,8 @@
-#include "models/network/graph/topology.hpp"
-
 #include <fmt/format.h>
 
 #include <bit>
+
+#include "models/network/graph/topology.hpp"
 
 namespace hearsay {
 

@@ -1,9 +1,7 @@
-#include "models/network/media/broadcast.hpp"
-
 #include <algorithm>
 #include <cmath>
 
-#include "sim/numeric/random.hpp"
+#include "models/network/media/broadcast.hpp"
 
 namespace hearsay {
 namespace {

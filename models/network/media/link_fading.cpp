@@ -1,6 +1,6 @@
-#include "models/network/media/broadcast.hpp"
-
 #include <numeric>
+
+#include "models/network/media/broadcast.hpp"
 
 namespace hearsay {
 

@@ -1,11 +1,10 @@
-#include "models/network/media/underlay.hpp"
-
 #include <set>
 
 #include <boost/graph/astar_search.hpp>
 #include <boost/property_map/function_property_map.hpp>
 
 #include "models/network/graph/boost_graph.hpp"
+#include "models/network/media/underlay.hpp"
 #include "sim/base/interruption.hpp"
 
 namespace hearsay {

@@ -33,9 +33,9 @@ std::vector<std::uint32_t> read_listed_hosts(const Settings& key, const Topology
     for (const Settings& host : key.items()) {
         if (host.is_text() && !routers.contains(host.text())) {
             const Lines names = underlay.labels ? *underlay.labels : underlay.names ? *underlay.names : Lines();
-            host.fail(
-                fmt::format("the underlay has no router \"{:.80}\". {}", host.text(),
-                            names.empty() ? "Its routers have no names: give numbers." : suggest(host.text(), names)));
+            const auto advice =
+                names.empty() ? "Its routers have no names: give numbers." : suggest(host.text(), names);
+            host.fail(fmt::format("the underlay has no router \"{:.80}\". {}", host.text(), advice));
         }
         if (host.is_text() && routers[host.text()] == kAmbiguous)
             host.fail(fmt::format("several routers have the label \"{:.80}\": give the number of one", host.text()));

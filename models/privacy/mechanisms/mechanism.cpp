@@ -12,7 +12,11 @@ std::size_t affordable_rounds(const std::function<double(std::size_t)>& epsilon_
     std::size_t too_many = most + 1;
     while (paid + 1 < too_many) {
         const std::size_t tried = std::min(2 * paid + 1, (paid + too_many) / 2);
-        (epsilon_of(tried) <= budget ? paid : too_many) = tried;
+        if (epsilon_of(tried) <= budget) {
+            paid = tried;
+        } else {
+            too_many = tried;
+        }
     }
     return paid;
 }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <set>
 
+#include "models/privacy/mechanisms/design.hpp"
 #include "models/privacy/mechanisms/ledgers.hpp"
 #include "models/privacy/mechanisms/mechanism.hpp"
 

@@ -1,9 +1,8 @@
-#include "models/privacy/mechanisms/state_noise.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <deque>
 
+#include "models/privacy/mechanisms/state_noise.hpp"
 #include "sim/base/interruption.hpp"
 
 namespace hearsay {

@@ -4,7 +4,7 @@
 
 namespace hearsay {
 
-/// A step size by round: scale · ratio^t / (t + shift)^power.
+/// A step size by round: scale · ratio^t, or scale / (t + shift)^power.
 struct Schedule {
     double scale = 0;
     double power = 0;

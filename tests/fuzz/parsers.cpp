@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "models/caching/placement/listed_placements.hpp"
+#include "models/caching/placement/placement.hpp"
 #include "models/coding/compressor.hpp"
 #include "models/data/data_files.hpp"
 #include "models/network/formats/graph_files.hpp"
@@ -18,6 +18,7 @@
 #include "sim/trace/reader.hpp"
 #include "tools/results/page_scenario.hpp"
 #include "tools/runner/run.hpp"
+#include "tools/scenario/catalog.hpp"
 #include "tools/scenario/scenario.hpp"
 
 namespace hearsay {
@@ -50,8 +51,7 @@ void read_trace(std::string_view bytes) {
 
 void decode_bits(std::string_view bytes) {
     static const std::vector<CompressorPtr<float>> compressors = [] {
-        Registry registry;
-        for (const auto add : {add_quantizers, add_sparsifiers, add_scalar_codecs}) add(registry);
+        const Registry registry = built_in_components();
         std::vector<CompressorPtr<float>> all;
         for (const Json& choice :
              Json::parse(R"(["none", "sign", "natural", {"type": "top_k", "k": 3}, {"type": "rand_k", "k": 3},

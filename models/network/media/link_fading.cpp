@@ -1,6 +1,6 @@
-#include "models/network/media/link_fading.hpp"
-
 #include <numeric>
+
+#include "models/network/media/broadcast.hpp"
 
 namespace hearsay {
 

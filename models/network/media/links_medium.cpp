@@ -222,4 +222,9 @@ private:
 
 std::unique_ptr<Medium> make_links(const MediumContext& context) { return std::make_unique<Links>(context); }
 
+void add_links_medium(Registry& registry) {
+    registry.add(kMedium, "links", "Each link is a separate queue, configured by network.link", {},
+                 [](const Settings& /*settings*/, const MediumContext& context) { return make_links(context); });
+}
+
 }  // namespace hearsay

@@ -27,6 +27,9 @@ hearsay_folder(learning/robustness)
 hearsay_folder(learning/api)
 hearsay_folder(learning/metrics)
 hearsay_folder(learning/runtime)
+# The peers' handlers are the hottest code. In a larger unit, GCC stops inlining into them.
+set_source_files_properties(learning/runtime/peer_world.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:--param=max-inline-insns-single=200>)
 hearsay_folder(learning/algorithms/common)
 hearsay_folder(learning/algorithms/decentralized)
 hearsay_folder(learning/algorithms/private)

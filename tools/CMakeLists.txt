@@ -33,6 +33,9 @@ foreach(folder scenario results statistics runner bundle audit report replay cli
   target_compile_options(hearsay_${folder} PRIVATE $<$<CONFIG:Release>:-Og>)
 endforeach()
 
+# Every report encodes its PDFs, and Boost's iterators need inlining.
+set_source_files_properties(scenario/text.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
 add_executable(hearsay cli/main.cpp)
 target_link_libraries(hearsay PRIVATE hearsay_cli)
 

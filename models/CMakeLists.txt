@@ -18,6 +18,8 @@ hearsay_folder(network/media)
 hearsay_folder(network/metrics)
 hearsay_folder(network/runtime)
 
+hearsay_folder(protocols)
+
 hearsay_folder(privacy/composition)
 hearsay_folder(privacy/mechanisms)
 hearsay_folder(data)

@@ -151,6 +151,18 @@ Shards label_shards(const Settings& settings, const PartitionInput& data, std::s
     return shards;
 }
 
+Shards replicated(const Settings& settings, const PartitionInput& data, std::size_t nodes, const RunContext& context) {
+    const std::size_t copies = settings["copies"].count();
+    if (nodes % copies != 0)
+        settings["copies"].fail(fmt::format("does not divide the {} nodes into groups: choose a divisor", nodes));
+    settings["copies"].require_memory(4.0 * static_cast<double>(copies * data.labels.size()),
+                                      "this many copies of the rows");
+    Shards shards;
+    for (const RowList& rows : settings["partition"].make(kPartition, data, nodes / copies, context))
+        shards.insert(shards.end(), copies, rows);
+    return shards;
+}
+
 /// Owners are matched to nodes by name, or else in order.
 Shards by_owner(const Settings& settings, const PartitionInput& data, std::size_t nodes, const RunContext& context) {
     if (data.owners.empty())
@@ -178,6 +190,44 @@ Shards by_owner(const Settings& settings, const PartitionInput& data, std::size_
 
 }  // namespace
 
+bool has_shared_rows(const Shards& shards) {
+    std::vector<bool> is_taken;
+    for (const RowList& shard : shards) {
+        for (const std::uint32_t row : shard) {
+            if (row >= is_taken.size()) is_taken.resize(row + std::size_t{1});
+            if (is_taken[row]) return true;
+            is_taken[row] = true;
+        }
+    }
+    return false;
+}
+
+// A shared row that one node holds out counts toward the others' fractions, and nobody trains on it.
+Shards hold_out_at_each_node(Shards& shards, const Settings& key, const Streams& streams) {
+    std::uint32_t last_row = 0;
+    for (const RowList& shard : shards) last_row = std::max(last_row, std::ranges::max(shard));
+    std::vector<bool> flags(last_row + std::size_t{1});
+    const auto is_held = [&](std::uint32_t row) -> bool { return flags[row]; };
+    for (std::uint32_t node = 0; node < shards.size(); ++node) {
+        RowList rows = shards[node];
+        const auto size = static_cast<double>(rows.size());
+        const double wanted = std::min(std::max(std::round(key.number() * size), 1.0), size - 1);
+        auto held = static_cast<double>(std::ranges::count_if(rows, is_held));
+        std::erase_if(rows, is_held);
+        streams({node}).shuffle(std::span(rows));
+        for (auto row = rows.begin(); held < wanted; ++row, ++held) flags[*row] = true;
+    }
+    Shards own_tests(shards.size());
+    for (std::uint32_t node = 0; node < shards.size(); ++node) {
+        std::ranges::copy_if(shards[node], std::back_inserter(own_tests[node]), is_held);
+        std::erase_if(shards[node], is_held);
+        if (shards[node].empty() || own_tests[node].empty())
+            key.fail(fmt::format("node {} has too few rows for both training and testing: give it more, or remove this",
+                                 node));
+    }
+    return own_tests;
+}
+
 std::vector<std::uint32_t> hold_out(Shards& shards, double fraction, Random random) {
     std::vector<std::pair<std::uint32_t, std::uint32_t>> rows_and_nodes;
     std::vector<std::size_t> kept;
@@ -185,8 +235,10 @@ std::vector<std::uint32_t> hold_out(Shards& shards, double fraction, Random rand
         for (const std::uint32_t row : shards[node]) rows_and_nodes.emplace_back(row, node);
         kept.push_back(shards[node].size());
     }
-    // Sorted first, so that the choice hardly depends on the partition.
+    // Sorted first, so that the choice hardly depends on the partition. A shared row is drawn once.
     std::ranges::sort(rows_and_nodes);
+    const auto repeated = std::ranges::unique(rows_and_nodes, {}, &std::pair<std::uint32_t, std::uint32_t>::first);
+    rows_and_nodes.erase(repeated.begin(), repeated.end());
     random.shuffle(std::span(rows_and_nodes));
     const double wanted =
         fraction > 0 ? std::max(std::round(fraction * static_cast<double>(rows_and_nodes.size())), 1.0) : 0;
@@ -245,6 +297,10 @@ void add_partitions(Registry& registry) {
     registry.add(kPartition, "column",
                  "One node per distinct value of a CSV column, in sorted order. The column is not used as a feature",
                  {{"column", type::either({type::integer(-1e9), type::text()}), "Column name or number"}}, by_owner);
+    registry.add(kPartition, "replicated", "Groups of consecutive nodes hold the same rows, as gradient coding needs",
+                 {{"copies", type::integer(1), "Number of nodes in each group"},
+                  {"partition", type::component("partition"), "How the rows are split among the groups", R"("iid")"}},
+                 replicated);
     registry.add(kPartition, "natural", "One node per user that has rows in the data", {}, by_owner);
 }
 

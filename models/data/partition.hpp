@@ -8,7 +8,7 @@
 
 namespace hearsay {
 
-/// The rows of each node. Every row is used once and no node is empty.
+/// The rows of each node. Every row is used, perhaps by several nodes, and no node is empty.
 using Shards = std::vector<std::vector<std::uint32_t>>;
 
 /// There are at least as many rows as nodes.
@@ -24,5 +24,11 @@ constexpr Kind<Shards(const Settings&, const PartitionInput&, std::size_t nodes,
 /// Takes this fraction of the rows out of the shards at random, and returns them in ascending order. It takes at least
 /// one row unless the fraction is 0, but never a node's last.
 std::vector<std::uint32_t> hold_out(Shards& shards, double fraction, Random random);
+
+/// Whether some row belongs to several nodes.
+bool has_shared_rows(const Shards& shards);
+/// Takes this fraction of each node's rows out of all shards, and returns them by node. Fails with `key` if a node is
+/// left without rows.
+Shards hold_out_at_each_node(Shards& shards, const Settings& key, const Streams& streams);
 
 }  // namespace hearsay

@@ -28,6 +28,7 @@ std::vector<std::string> Registry::names(std::string_view kind) const {
     for (const Component& component : components_) {
         if (component.kind == kind) names.push_back(component.name);
     }
+    std::ranges::sort(names);
     return names;
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <functional>
 #include "sim/base/error.hpp"
 #include "sim/core/agent.hpp"
 #include "sim/core/event_queue.hpp"
@@ -79,6 +80,9 @@ public:
 
     /// Sets an earlier event as the cause of what this handler schedules from now on. Returns the previous cause.
     std::uint64_t attribute_to(std::uint64_t event) { return std::exchange(cause_, event); }
+
+    /// Called when no event is left. It may schedule more, and returns whether it has.
+    std::function<bool()> on_idle;
 
     /// Starts every agent, in node order.
     void start();

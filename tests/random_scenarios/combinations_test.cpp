@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "sim/io/atomic_file.hpp"
-#include "tests/random_scenarios/default_invariants.hpp"
 #include "tests/random_scenarios/expected_refusals.hpp"
+#include "tests/random_scenarios/protocol_invariants.hpp"
 #include "tests/random_scenarios/scenario_generator.hpp"
 #include "tools/scenario/scenario.hpp"
 
@@ -59,6 +59,8 @@ TEST_CASE(
     const Lines algorithms = lab.registry.names("algorithm");
     Lines turns = algorithms;
     for (const char* varied : {"coded_delivery", "xor_delivery"}) turns.insert(turns.end(), 2, varied);
+    auto learning_invariants = kDefaultInvariants;
+    learning_invariants.insert(kProtocolInvariants.begin(), kProtocolInvariants.end());
     const TemporaryFolder folder;
     std::map<std::string, std::size_t> endings;
     std::set<std::string> algorithms_run;
@@ -89,7 +91,7 @@ TEST_CASE(
         endings["followed on"] += finished.check_that_it_follows_on_a_shorter_run() ? 1 : 0;
         finished.check_that_causes_come_first();
         finished.check_that_the_curve_ends_in_the_table();
-        if (!finished.learns()) {
+        if (finished.is_caching()) {
             finished.check_that_the_delivery_is_exact();
             continue;
         }
@@ -98,12 +100,16 @@ TEST_CASE(
         finished.check_that_no_link_carries_more_than_it_can();
         finished.check_that_joules_follow_power();
         ++endings[resolved.value(Json::json_pointer("/network/medium/type"), "links")];
+        if (!resolved.contains("problem")) {
+            invariants::check_that_the_message_spreads(finished);
+            continue;
+        }
         finished.check_that_final_figures_are_of_one_moment();
         finished.check_that_epsilon_covers_the_trace();
         finished.check_that_epsilon_covers_the_releases();
         finished.check_that_it_passes_its_audit();
         finished.check_that_no_faulty_node_is_no_attack();
-        for (const auto& [name, invariant] : kDefaultInvariants) {
+        for (const auto& [name, invariant] : learning_invariants) {
             INFO(name);
             endings[name] += invariant(finished) ? 1 : 0;
         }
@@ -112,6 +118,7 @@ TEST_CASE(
     CHECK(algorithms_run.size() == algorithms.size());
     for (const std::string& medium : lab.registry.names("medium")) CHECK(endings[medium] > count / 200);
     for (const auto& [name, invariant] : kDefaultInvariants) CHECK(endings[name] > count / 250);
+    for (const auto& [name, invariant] : kProtocolInvariants) CHECK(endings[name] > count / 1000);
     CHECK(endings["ok"] > count / 2);
     CHECK(endings["followed on"] > count / 3);
     CHECK(endings["on threads"] > count / 200);

@@ -31,7 +31,8 @@ public:
     Relative& calm() {
         return erase({"/network/faults", "/network/overrides", "/network/byzantine", "/network/node/churn",
                       "/network/link", "/network/medium", "/algorithm/deadline", "/algorithm/catch_up",
-                      "/algorithm/on_missing", "/algorithm/privacy", "/algorithm/pair_deviation"});
+                      "/algorithm/on_missing", "/algorithm/privacy", "/algorithm/pair_deviation", "/algorithm/wait_for",
+                      "/algorithm/on_late"});
     }
     Relative& lasting(int rounds) { return set("/stop", {{"rounds", rounds}, {"events", 200'000}}); }
 
@@ -54,7 +55,8 @@ private:
 };
 
 inline bool is_asynchronous(const Relative& scenario) {
-    return scenario.is_among("/algorithm/type", {"ad_psgd", "pairwise_gossip", "fedbuff"});
+    return scenario.is_among("/algorithm/type",
+                             {"ad_psgd", "pairwise_gossip", "fedbuff", "async_sgd", "random_walk_sgd"});
 }
 inline bool has_server(const Relative& scenario) { return scenario.at("/network/topology/type") == "server"; }
 
@@ -76,7 +78,7 @@ inline bool mean_descends_on_the_weighted_loss(const Finished& drawn) {
         optimum += node * centers.back()[0];
     }
     const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-    relative.calm().lasting(kRounds).erase({"/network/weights", "/network/activation"});
+    relative.calm().lasting(kRounds).erase({"/network/weights", "/network/activation", "/network/relays"});
     relative.set("/algorithm", algorithm).set("/network/link/erasure", 0.2).set("/record/states", true);
     const auto ended =
         relative.set("/problem", {{"type", "quadratic"}, {"centers", centers}, {"shares", shares}}).run();
@@ -115,7 +117,10 @@ inline bool robust_aggregators_withstand_infinity(const Finished& drawn) {
     Relative relative(drawn);
     if (!relative.is_among("/algorithm/aggregator/type", {"median", "trimmed_mean", "krum", "geometric_median"}))
         return false;
-    relative.erase({"/algorithm/privacy"}).lasting(100).set("/precision", "float32").set("/algorithm/step", 0.001);
+    relative.erase({"/algorithm/privacy", "/network/relays"})
+        .lasting(100)
+        .set("/precision", "float32")
+        .set("/algorithm/step", 0.001);
     relative.set("/network/byzantine", {{"nodes", {0}}, {"attack", {{"type", "gaussian"}, {"variance", 1e300}}}});
     const auto attacked = relative.run();
     CHECK(std::isfinite(attacked["loss"]));

@@ -30,8 +30,9 @@ inline Lines expected_refusals(const Json& scenario) {
               "which the topology does not have");
 
     const bool is_directed = at("/network/topology/directed") == true || at("/network/topology/type") == "exponential";
-    const bool needs_replies = is_among("/algorithm/type", {"ad_psgd", "pairwise_gossip", "admm", "decor"}) ||
-                               at("/algorithm/allocation/type") == "gossip";
+    const bool needs_replies =
+        is_among("/algorithm/type", {"ad_psgd", "pairwise_gossip", "admm", "decor", "random_walk_sgd", "rumour"}) ||
+        at("/algorithm/allocation/type") == "gossip";
     expect_if(is_directed && needs_replies, "needs replies");
     expect_if(at("/problem/type") == "average" && !is_among("/algorithm/type", {"consensus", "pairwise_gossip"}),
               "has no gradient");
@@ -63,7 +64,8 @@ inline Lines expected_refusals(const Json& scenario) {
     expect_if(at("/algorithm/aggregator/premix") == true && at("/algorithm/aggregator/tolerate").is_null(),
               "premix needs");
     expect_if(at("/algorithm/server_compressor/k") > 1 && at("/problem/dimension") == 1, "server_compressor.k");
-    const bool is_asynchronous = is_among("/algorithm/type", {"ad_psgd", "pairwise_gossip", "fedbuff"});
+    const bool is_asynchronous =
+        is_among("/algorithm/type", {"ad_psgd", "pairwise_gossip", "fedbuff", "async_sgd", "random_walk_sgd"});
     expect_if(is_asynchronous && is_among("/network/byzantine/attack/type", {"ipm", "alie"}),
               "needs the honest vectors");
     const bool has_classes = is_among("/problem/type", {"logistic", "softmax", "neural_net"});
@@ -98,9 +100,9 @@ inline Lines expected_refusals(const Json& scenario) {
     expect_if(is_summed && (reads_single_answers || at("/network/topology/type") != "server"), "single messages");
 
     const bool negotiates = is_among("/algorithm/allocation/type", {"gossip", "water_filling"});
-    expect_if(
-        negotiates && at("/algorithm/type") == "quantized_dsgd" && (has_churn || !at("/algorithm/deadline").is_null()),
-        "needs every node in every round");
+    expect_if(negotiates && at("/algorithm/type") == "quantized_dsgd" &&
+                  (has_churn || !at("/algorithm/deadline").is_null() || !at("/algorithm/wait_for").is_null()),
+              "needs every node in every round");
     expect_if(at("/algorithm/type") == "federated_qsgd" && at("/algorithm/allocation/type") == "gossip",
               "gossip needs peers");
     expect_if(at("/algorithm/allocation") == "two_user" && at("/network/channel/users") != 2, "two_user needs 2 users");
@@ -108,6 +110,31 @@ inline Lines expected_refusals(const Json& scenario) {
         is_among("/algorithm/allocation", {"two_user", "degraded"}) &&
             (is_among("/problem/placement/type", {"intervals", "array"}) || at("/problem/placement/cache").is_array()),
         "needs a central or decentralized placement");
+
+    const auto is_given = [&](const char* pointer) { return !at(pointer).is_null(); };
+    const bool is_private = is_given("/algorithm/privacy");
+    const bool is_tree = at("/network/topology/type") == "tiers";
+    const bool spreads = is_among("/algorithm/type", {"flooding", "rumour"});
+    expect_if(spreads && has(dump_json(at("/network")), "noise"), "link noise is added to a model's vectors");
+    expect_if(spreads && at("/network/node/churn/returns") == "reset", "has no rule for a node that forgets");
+    expect_if(is_summed && is_tree, "a tree has several");
+    expect_if(is_tree && at("/algorithm/clients_per_round") > 1, "counts at each server");
+    expect_if(at("/algorithm/wait_for") > 1 || is_directed, "could never be met");
+    expect_if(is_summed && (is_given("/algorithm/wait_for") || is_given("/algorithm/on_late")), "single messages");
+    const bool polls = at("/algorithm/selection/type") == "power_of_choice";
+    expect_if(polls && is_private, "report their losses without noise");
+    expect_if(polls && is_tree, "algorithm.selection");
+    expect_if(polls && is_summed, "single messages");
+    expect_if(hides_clients && is_given("/algorithm/selection"), "invited independently");
+    expect_if(hides_clients && is_given("/algorithm/wait_for"), "would decide whether");
+    expect_if(hides_clients && is_given("/algorithm/on_late"), "was not invited");
+    const bool has_relays = is_given("/network/relays");
+    expect_if(has_relays && is_private, "every node holds data");
+    expect_if(has_relays && at("/problem/type") == "average", "no value to start from");
+    expect_if(has_relays && is_given("/network/byzantine"), "no honest node with data");
+    const bool shares_rows = at("/problem/partition/type") == "replicated";
+    expect_if(shares_rows && (is_private || is_given("/network/byzantine")), "gives a row to several nodes");
+    expect_if(is_given("/problem/holdout") && at("/problem/partition/type") != "iid", "too few rows");
     return causes;
 }
 

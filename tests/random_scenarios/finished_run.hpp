@@ -18,7 +18,7 @@ struct Finished {
     }
 
     [[nodiscard]] double final(const char* metric) const { return result.metrics.number(metric); }
-    [[nodiscard]] bool learns() const { return result.metrics.find("messages") != nullptr; }
+    [[nodiscard]] bool is_caching() const { return result.metrics.find("decoded") != nullptr; }
     [[nodiscard]] double count(EventKind kind) const {
         return static_cast<double>(std::ranges::count(events, kind, &EventRecord::kind));
     }
@@ -69,7 +69,7 @@ struct Finished {
     [[nodiscard]] bool check_that_it_follows_on_a_shorter_run() const {
         Json shorter = scenario;
         Json& stop = shorter["stop"];
-        const char* length = learns() ? "rounds" : "channel_uses";
+        const char* length = is_caching() ? "channel_uses" : stop.contains("rounds") ? "rounds" : "events";
         stop[length] = (stop[length].get<int>() + 1) / 2;
         if (stop.contains("time")) stop["time"] = "4ms";
         if (stop.value("metric", "") == "epsilon") stop["above"] = stop["above"].get<double>() / 2;

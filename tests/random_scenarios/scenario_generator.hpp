@@ -25,15 +25,18 @@ public:
             vary_the_caching(scenario);
             return scenario;
         }
-        const std::set<std::string> served{"scaffold", "ef21", "diana", "marina", "error_feedback", "sign_sgd"};
+        const std::set<std::string> served{"scaffold", "ef21",           "diana",
+                                           "marina",   "error_feedback", "sign_sgd",
+                                           "ditto",    "async_sgd",      "hierarchical_fedavg"};
         const bool has_server = algorithm.starts_with("fed") || served.contains(algorithm);
         scenario["network"] =
             value("network", std::ranges::find(scenario_type().fields, "network", &Parameter::name)->type);
         scenario["network"]["topology"] = component("topology", has_server ? "server" : "");
+        if (algorithm == "hierarchical_fedavg" && random_.chance(0.9)) scenario["network"]["topology"] = tree();
         if (random_.chance(0.3)) scenario["network"]["medium"] = component("medium");
         if (scenario["network"].contains("medium")) fit_the_medium(scenario["network"], has_server);
-        if (has_server || algorithm == "ad_psgd" || algorithm == "pairwise_gossip")
-            scenario["network"].erase("activation");
+        if (has_server || !takes(algorithm, "deadline")) scenario["network"].erase("activation");
+        if (algorithm == "flooding" || algorithm == "rumour") return spreading(scenario);
         scenario["problem"] = component("problem");
         scenario["stop"] = {{"rounds", 1 + random_.below(12)}, {"events", 20'000}};
         if (random_.chance(0.2)) scenario["stop"]["time"] = "9ms";
@@ -45,6 +48,8 @@ public:
         if (random_.chance(0.3)) stop_on_a_metric(scenario);
         if (random_.chance(0.2)) scenario["problem"]["shares"] = unequal_shares();
         if (scenario["problem"].contains("data") && random_.chance(0.1)) scenario["problem"]["validation"] = 0.2;
+        vary_who_holds_data(scenario, has_server);
+        if (takes(algorithm, "wait_for")) vary_the_waiting(scenario);
         return scenario;
     }
 
@@ -52,6 +57,40 @@ private:
     [[nodiscard]] bool takes(const std::string& algorithm, const char* key) const {
         const Parameters& parameters = registry_.find("algorithm", algorithm)->parameters;
         return std::ranges::find(parameters, key, &Parameter::name) != parameters.end();
+    }
+
+    Json tree() {
+        if (nodes_ == 4 && random_.chance(0.5)) return {{"type", "tiers"}, {"parents", {4, 4, 5, 6, 5, 6}}};
+        return {{"type", "tiers"}, {"children", pick({{2, nodes_ / 2}, {1, 2, nodes_ / 2}, {nodes_, 1}})}};
+    }
+
+    Json spreading(Json& scenario) {
+        scenario["stop"] = {{"events", 3000}};
+        if (random_.chance(0.3)) scenario["stop"]["time"] = "9ms";
+        if (random_.chance(0.9)) scenario["network"]["link"].erase("noise");
+        scenario["algorithm"]["source"] = random_.below(2);
+        return scenario;
+    }
+
+    void vary_who_holds_data(Json& scenario, bool has_server) {
+        Json& problem = scenario["problem"];
+        if (random_.chance(0.03)) problem["shares"] = "equal";
+        if (problem.contains("data") && random_.chance(0.15)) problem["holdout"] = 0.3;
+        if (random_.chance(0.1)) scenario["record"]["metrics"] = {"loss", "local_loss"};
+        const bool has_free_size =
+            !problem.value("shares", Json()).is_array() && !has(dump_json(problem), "replicated");
+        if (!has_server && has_free_size && random_.chance(0.1))
+            scenario["network"]["relays"] = {random_.below(nodes_)};
+    }
+
+    void vary_the_waiting(Json& scenario) {
+        Json& algorithm = scenario["algorithm"];
+        if (random_.chance(0.15)) algorithm["wait_for"] = 1 + random_.below(2);
+        if ((algorithm.contains("wait_for") || algorithm.contains("deadline")) && random_.chance(0.5))
+            algorithm["on_late"] = "next";
+        if (!takes(algorithm["type"], "clients_per_round") || !random_.chance(0.4)) return;
+        algorithm["clients_per_round"] = 1 + random_.below(2);
+        algorithm["selection"] = component("selection");
     }
 
     /// Each user caches the packet of its own number, and each pair swaps.
@@ -158,7 +197,7 @@ private:
     Json pick(const std::vector<Json>& choices) { return choices[random_.below(choices.size())]; }
 
     Json component(const std::string& kind, std::string name = "") {
-        const std::set<std::string> apart{"", "file", "server", "caching", "matrix", "packets", "messages"};
+        const std::set<std::string> apart{"", "file", "server", "tiers", "caching", "matrix", "packets", "messages"};
         while (name.empty()) {
             const Lines names = registry_.names(kind);
             name = names[random_.below(names.size())];
@@ -177,7 +216,8 @@ private:
                                              "between",    "links",      "demands",        "level",      "scale",
                                              "ratio",      "smoothness", "gradient_step",  "first_step", "one_way",
                                              "catch_up",   "byzantine",  "node_table",     "privacy",    "hosts",
-                                             "validation", "origin"};
+                                             "validation", "origin",     "relays",         "holdout",    "wait_for",
+                                             "on_late",    "selection"};
         const std::set<std::string> kept{"dimension", "nodes",     "alpha", "alpha0", "epsilon",
                                          "ccdf",      "file_size", "link",  "unit"};
         const std::string owner = owner_;
@@ -199,6 +239,9 @@ private:
         if (key == "edges" || key == "steps")
             return key == "edges" ? Json::parse("[[0, 1], [1, 0]]") : Json::parse("[[[0, 1]], []]");
         if (key == "local_steps" && owner_ == "fednova") return pick({1, 3, Numbers(nodes_, 2)});
+        if (key == "candidates") return pick({2, nodes_});
+        if (key == "copies") return 2;
+        if (key == "partition" && owner_ == "replicated") return "iid";
         if (key == "groups") return Json::parse("[[0], [1]]");
         if (key == "high") return type.form == Type::Form::time ? Json("6ms") : Json(1);
         if (key == "ccdf") return Matrix(nodes_, {0.3 + 0.7 * random_.uniform(), 0.3 * random_.uniform()});

@@ -71,7 +71,7 @@ void list_components(const Registry& registry, const std::string& name, bool as_
     for (const std::string& kind : sorted(registry.kinds())) {
         known.push_back(kind);
         bool has_heading = false;
-        for (const std::string& each : sorted(registry.names(kind))) {
+        for (const std::string& each : registry.names(kind)) {
             const Component& component = *registry.find(kind, each);
             known.push_back(component.name);
             if (!name.empty() && name != kind && name != component.name) continue;

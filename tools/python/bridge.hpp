@@ -102,6 +102,9 @@ void add_definitions(Registry& registry, const py::iterable& definitions);
 // One for each form of definition.
 Component& add_python_peer(Registry& registry, const Definition& definition);
 Component& add_python_async_peer(Registry& registry, const Definition& definition);
+Component& add_python_protocol(Registry& registry, const Definition& definition);
+Component& add_python_selection(Registry& registry, const Definition& definition);
+Component& add_python_callback(Registry& registry, const Definition& definition);
 Component& add_python_server(Registry& registry, const Definition& definition);
 Component& add_python_objective(Registry& registry, const Definition& definition);
 Component& add_python_model(Registry& registry, const Definition& definition);

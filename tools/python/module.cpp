@@ -1,5 +1,7 @@
+#include "models/learning/problems/relays.hpp"
 #include "models/learning/robustness/byzantine.hpp"
 #include "models/network/graph/topology.hpp"
+#include "models/network/runtime/network.hpp"
 #include "sim/base/interruption.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/python/bridge.hpp"
@@ -75,12 +77,13 @@ std::pair<ProblemHandle, bool> open_problem(const py::object& request) {
     const Point& point = points[0];
     const Settings settings(scenario.resolve(point), scenario.origin_of(point), owner->lab.registry);
     RunContext& context = owner->context.emplace(RunContext{settings, Inputs(owner->lab.store)});
-    const Topology topology = settings["network"]["topology"].make(kTopology, context);
+    if (!settings["problem"]) settings["problem"].fail("missing: this scenario has no problem to open");
+    const Topology topology = read_topology(context);
     const std::size_t nodes = topology.workers();
     const Byzantine faulty_nodes(nodes, context);
     const auto build = [&]<class Real>(Real) {
         auto& problem = std::get<ProblemPtr<Real>>(owner->problems);
-        problem = settings["problem"].make(kProblem<Real>, nodes, context);
+        problem = make_problem<Real>(topology, context);
         return std::pair(ProblemHandle{problem.get(), owner}, points.size() > 1 || point.repeats > 1);
     };
     return settings["precision"].text() == "float32" ? build(0.0F) : build(0.0);

@@ -8,20 +8,34 @@ namespace hearsay {
 /// What the Python objects of one class share in a run.
 template <class Handle>
 struct NodeClass {
-    NodeClass(const py::object& type, const py::dict& values, const Settings& settings, const Setup& setup)
+    NodeClass(const Definition& definition, const py::object& type, const py::dict& values, const Settings& settings,
+              std::size_t nodes, std::size_t dimension)
         : settings(settings),
-          nodes(setup.nodes),
+          nodes(nodes),
           name(settings.type()),
           type(type),
+          roles(definition.option("roles")),
           parameters(values.attr("copy")()),
           handle(argument.cast<Handle*>()) {
-        parameters["nodes"] = setup.nodes;
-        handle->dimension = setup.dimension;
+        parameters["nodes"] = nodes;
+        handle->dimension = dimension;
     }
 
-    [[nodiscard]] py::object new_instance() const {
-        py::object instance = type();
+    [[nodiscard]] py::object new_instance() const { return instance_of(type); }
+
+    [[nodiscard]] py::object instance_of(const py::object& of_type) const {
+        py::object instance = of_type();
         for (const auto& [key, value] : parameters) instance.attr(key) = value;
+        return instance;
+    }
+
+    /// Of the class that this node runs.
+    [[nodiscard]] py::object instance_at(const py::object& node) const {
+        py::object instance = new_instance();
+        instance.attr("node") = node;
+        if (py::len(roles) == 0) return instance;
+        instance = instance_of(instance.attr("_choose_role")(roles));
+        instance.attr("node") = node;
         return instance;
     }
 
@@ -64,6 +78,7 @@ struct NodeClass {
     bool is_measured = false;
     std::string name;
     py::object type;
+    py::object roles;
     py::dict parameters;
     py::object argument = py::cast(Handle());
     Handle* handle;
@@ -85,20 +100,37 @@ void declare_gradients(const NodeClass<Handle>& of_class, const Settings& settin
     setup.initial_gradients = static_cast<std::size_t>(initial);
 }
 
-inline void declare_conservation(const py::object& type, Setup& setup) {
-    if (type.attr("conserves_sum").cast<bool>()) setup.conserved_sum = "the sum that it conserves changes";
+/// The numbers that the definition's classes log.
+std::vector<LoggedNumber> read_logs(const Definition& definition);
+std::uint32_t read_reliable_kinds(const Definition& definition);
+/// What the package has found out about all of the definition's classes.
+void declare_traits(const Definition& definition, Setup& setup);
+
+/// One of the definition's classes, which are its options "main", "client" and "edge".
+template <class Real, class Handle>
+std::shared_ptr<NodeClass<Handle>> read_class(const Definition& definition, const char* which, const Settings& settings,
+                                              Setup& setup) {
+    const py::dict values = definition.read<Real>(settings, setup.dimension);
+    return std::make_shared<NodeClass<Handle>>(definition, definition.option(which), values, settings, setup.nodes,
+                                               setup.dimension);
 }
 
-/// For an algorithm with one class.
+/// For the class that takes the gradients.
 template <class Real, class Handle>
-std::shared_ptr<NodeClass<Handle>> read_class(const Definition& definition, const Settings& settings, Setup& setup) {
-    const py::object type = definition.source.attr("target");
-    setup.scheduling.needs_gradient = type.attr("needs_gradient").cast<bool>();
-    declare_conservation(type, setup);
-    auto of_class =
-        std::make_shared<NodeClass<Handle>>(type, definition.read<Real>(settings, setup.dimension), settings, setup);
+std::shared_ptr<NodeClass<Handle>> read_working_class(const Definition& definition, const char* which,
+                                                      const Settings& settings, Setup& setup) {
+    declare_traits(definition, setup);
+    auto of_class = read_class<Real, Handle>(definition, which, settings, setup);
     declare_gradients(*of_class, settings, setup);
     return of_class;
+}
+
+/// Gives clients the model's start as their x. They share one array, since there may be very many of them.
+template <class Real, class Handle>
+void share_start(NodeClass<Handle>& client, const Setup& setup) {
+    const py::object start = to_array(Vector<Real>(setup.start().template cast<Real>()));
+    start.attr("flags").attr("writeable") = false;
+    client.parameters["x"] = start;
 }
 
 /// One node's Python object. After a handler that may change its x, that is copied to the agent.
@@ -110,28 +142,32 @@ public:
     /// `x` is null at a client, which has no model of its own.
     template <class View, class... Arguments>
     void call(const char* handler, View& step, Vector<Real>* x, Arguments... arguments) {
-        const auto fetch_model = [&] {
-            read_array(object_.attr(class_->x_name), class_->handle->dimension, "self.x", *x);
-        };
-        const auto empty = [](StepHandle* handle) { handle->step = {}; };
-        const std::unique_ptr<StepHandle, decltype(empty)> guard(class_->handle, empty);
-        class_->handle->step = &step;
-        class_->handle->fetch_model = std::ref(fetch_model);
-        const auto run_handler = [&] {
-            if (!object_) begin(step.node, x);
-            if (!object_.attr(handler)(class_->argument, arguments...).is_none()) fail_returning();
-            const bool only_writes = std::string_view(handler) == "send" || std::string_view(handler) == "ask";
-            if (x != nullptr && !only_writes) fetch_model();
-        };
-        call_noting(run_handler, [&] {
-            return fmt::format("in {}.{} at node {}, round {}, simulated time {}", class_->name, handler, step.node,
-                               step.t, format_time(step.now));
-        });
+        call_with(*class_, handler, step, x, arguments...);
     }
 
-    void reset(const Vector<Real>& x) {
+    /// The same with the Python argument of another role, which `role` holds.
+    template <class RoleHandle, class View, class... Arguments>
+    void call_with(NodeClass<RoleHandle>& role, const char* handler, View& step, Vector<Real>* x,
+                   Arguments... arguments) {
+        const auto require_none = [](const py::object& result) {
+            if (!result.is_none()) fail_returning();
+        };
+        const bool only_writes = std::string_view(handler) == "send" || std::string_view(handler) == "ask";
+        invoke(role, handler, step, x, !only_writes, require_none, arguments...);
+    }
+
+    template <class View>
+    bool is_enough(View& step, Vector<Real>* x) {
+        bool answer = false;
+        invoke(*class_, "is_enough", step, x, false, [&](const py::object& result) { answer = py::bool_(result); });
+        return answer;
+    }
+
+    [[nodiscard]] std::string waits_for() const { return object_ ? py::str(object_.attr("waits_for")()) : py::str(); }
+
+    void reset(const Vector<Real>* x) {
         if (!object_) return;
-        object_.attr(class_->x_name) = to_array(x);
+        if (x != nullptr) object_.attr(class_->x_name) = to_array(*x);
         object_.attr("on_reset")();
     }
 
@@ -140,11 +176,32 @@ public:
         const py::object attributes =
             class_->visit(state, [&] { return object_ ? py::object(object_.attr("__dict__")) : py::none(); });
         if (attributes.is_none()) return;
-        object_ = class_->new_instance();
+        object_ = class_->instance_at(attributes["node"]);
         object_.attr("__dict__").attr("update")(attributes);
     }
 
 private:
+    template <class RoleHandle, class View, class TakeResult, class... Arguments>
+    void invoke(NodeClass<RoleHandle>& role, const char* handler, View& step, Vector<Real>* x, bool may_change_model,
+                TakeResult take_result, Arguments... arguments) {
+        const auto fetch_model = [&] {
+            if (x != nullptr) read_array(object_.attr(class_->x_name), class_->handle->dimension, "self.x", *x);
+        };
+        const auto empty = [](StepHandle* handle) { handle->step = {}; };
+        const std::unique_ptr<StepHandle, decltype(empty)> guard(role.handle, empty);
+        role.handle->step = &step;
+        role.handle->fetch_model = std::ref(fetch_model);
+        const auto run_handler = [&] {
+            if (!object_) begin(step.node, x);
+            take_result(object_.attr(handler)(role.argument, arguments...));
+            if (may_change_model) fetch_model();
+        };
+        call_noting(run_handler, [&] {
+            return fmt::format("in {}.{} at node {}, round {}, simulated time {}", class_->name, handler, step.node,
+                               step.t, format_time(step.now));
+        });
+    }
+
     [[noreturn]] static void fail_returning() {
         PyErr_SetString(PyExc_TypeError,
                         "a handler returns nothing: assign the new model to self.x, and send with round.send");
@@ -152,8 +209,7 @@ private:
     }
 
     void begin(std::uint32_t node, const Vector<Real>* x) {
-        object_ = class_->new_instance();
-        object_.attr("node") = node;
+        object_ = class_->instance_at(py::int_(node));
         if (x != nullptr) object_.attr(class_->x_name) = to_array(*x);
         object_.attr("start")();
         class_->require_memory_once(object_.attr("__dict__"), 1);

@@ -1,4 +1,5 @@
 #include "models/learning/metrics/learning_metrics.hpp"
+#include "models/network/metrics/callback.hpp"
 #include "tools/python/bridge.hpp"
 
 namespace hearsay {
@@ -57,6 +58,21 @@ Component& add_python_metric(Registry& registry, const Definition& definition) {
     Component& component = add_metric(registry, definition.name.c_str(), definition.description.c_str(), {});
     component.parameters = definition.parameters;
     return component.with(kMeasure, make);
+}
+
+Component& add_python_callback(Registry& registry, const Definition& definition) {
+    const auto make = [definition](const Settings& settings, const RunContext& context) -> Callback {
+        return [function = definition.bind(settings), name = definition.name,
+                seed = context.seed()](const NamedValues& point) {
+            py::dict values(py::arg("seed") = seed);
+            for (const auto& [key, value] : point) values[key.c_str()] = std::get<double>(value);
+            return call_noting(
+                [&] { return function(values).cast<bool>(); },
+                [&] { return fmt::format("in the callback {} after round {}", name, point.number("rounds")); });
+        };
+    };
+    return registry.add(kCallback, definition.name.c_str(), definition.description.c_str(), definition.parameters,
+                        make);
 }
 
 }  // namespace hearsay

@@ -9,34 +9,10 @@ struct PythonPeer final : Peer<Real> {
 
     void send(Round<Real>& round) override { instance.call("send", round, &this->x); }
     void update(Round<Real>& round) override { instance.call("update", round, &this->x); }
+    bool is_enough(Round<Real>& round) override { return instance.is_enough(round, &this->x); }
     void visit(StateVisit& state) override { instance.visit(state); }
 
     Instance<Real, RoundHandle> instance;
-};
-
-template <class Real>
-struct PythonAsyncPeer final : AsyncPeer<Real> {
-    using AsyncPeer<Real>::x;
-
-    PythonAsyncPeer(const Definition& definition, const Settings& settings, Setup& setup)
-        : instance(read_class<Real, TurnHandle>(definition, settings, setup)) {
-        for (const py::handle kind : definition.source.attr("target").attr("reliable_kinds"))
-            setup.network.reliable_kinds |= 1U << (kind.cast<std::uint32_t>() & 31U);
-    }
-
-    void on_start(Turn<Real>& turn) override { instance.call("on_start", turn, &x); }
-    void on_message(Turn<Real>& turn, std::uint32_t sender, std::uint32_t kind) override {
-        instance.call("on_message", turn, &x, sender, kind);
-    }
-    void on_timer(Turn<Real>& turn, std::uint32_t tag) override { instance.call("on_timer", turn, &x, tag); }
-    void on_computed(Turn<Real>& turn) override { instance.call("on_computed", turn, &x); }
-    void on_lost(Turn<Real>& turn, std::uint32_t receiver, std::uint32_t kind) override {
-        instance.call("on_lost", turn, &x, receiver, kind);
-    }
-    void on_reset() override { instance.reset(x); }
-    void visit(StateVisit& state) override { instance.visit(state); }
-
-    Instance<Real, TurnHandle> instance;
 };
 
 }  // namespace
@@ -70,24 +46,14 @@ Component& add_python_peer(Registry& registry, const Definition& definition) {
     if (is_private) parameters.push_back(privacy_parameter());
     const auto make = [=]<class Real>(Real, const Settings& settings, RunContext& context) {
         return make_peer_world<Real>(context, [&](Setup& setup) {
-            if (type.attr("row_wise").cast<bool>()) return make_row_peer<Real>(definition, settings, setup);
-            const auto of_class = read_class<Real, RoundHandle>(definition, settings, setup);
+            if (type.attr("row_wise").cast<bool>())
+                return Roles<Peer<Real>>{{make_row_peer<Real>(definition, settings, setup)}};
+            const auto of_class = read_working_class<Real, RoundHandle>(definition, "main", settings, setup);
             if (is_private) declare_privacy(of_class->new_instance(), settings, setup);
-            return Prototype<Peer<Real>>::of(PythonPeer<Real>(of_class));
+            return Roles<Peer<Real>>{{Prototype<Peer<Real>>::of(PythonPeer<Real>(of_class))}};
         });
     };
     return add_algorithm(registry, definition.name.c_str(), definition.description.c_str(), parameters, make);
-}
-
-Component& add_python_async_peer(Registry& registry, const Definition& definition) {
-    const auto make = [definition]<class Real>(Real, const Settings& settings, RunContext& context) {
-        return make_async_world<Real>(context, [&](Setup& setup) {
-            return AsyncRoles<Real>{Prototype<AsyncPeer<Real>>::of(PythonAsyncPeer<Real>(definition, settings, setup)),
-                                    {}};
-        });
-    };
-    return add_algorithm(registry, definition.name.c_str(), definition.description.c_str(), definition.parameters,
-                         make);
 }
 
 }  // namespace hearsay

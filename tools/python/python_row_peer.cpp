@@ -96,7 +96,7 @@ private:
 
 template <class Real>
 Prototype<Peer<Real>> make_row_peer(const Definition& definition, const Settings& settings, Setup& setup) {
-    const auto of_class = read_class<Real, RowsHandle>(definition, settings, setup);
+    const auto of_class = read_working_class<Real, RowsHandle>(definition, "main", settings, setup);
     if (py::hasattr(of_class->type, "sensitivity")) declare_privacy(of_class->new_instance(), settings, setup);
     setup.scheduling.is_row_wise = true;
     return Prototype<Peer<Real>>::of(PythonRowPeer<Real>(of_class));

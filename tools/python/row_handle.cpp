@@ -189,6 +189,20 @@ void bind_row_messages(py::class_<RowsHandle>& rows_class) {
         .def("collect_scalar", rows_method<const py::object&, std::size_t>(collect_scalar), py::arg("own"), part);
 }
 
+py::object log_rows(RowsHandle& handle, const std::string& name, const py::object& values) {
+    return with_rows(handle, [&](auto rows) {
+        const GivenRows<double> given(values, rows.size(), 1, "what is logged");
+        return write_rows(rows, [&](auto& round, std::size_t at) { round.log(name, given.data()[at]); });
+    });
+}
+
+py::object publish_rows(RowsHandle& handle, const py::object& models) {
+    return with_rows(handle, [&]<class Real>(Rows<Real> rows) {
+        GivenRows<Real> given(models, rows.size(), handle.dimension, "what is published");
+        return write_rows(rows, [&](Round<Real>& round, std::size_t at) { round.publish(given[at]); });
+    });
+}
+
 }  // namespace
 
 void bind_rows(py::module_& module) {
@@ -211,6 +225,10 @@ void bind_rows(py::module_& module) {
         .def("gradient_again", take_gradients<Batch::last>)
         .def("full_gradient", take_gradients<Batch::full>)
         .def("loss", losses_of_rows)
+        .def("log", log_rows)
+        .def("publish", publish_rows)
+        .def("end_run",
+             rows_method([](auto rows) { return write_rows(rows, [](auto& round, std::size_t) { round.end_run(); }); }))
         .def("privatize", privatize_rows, py::arg("values"), py::arg("part") = py::none());
 }
 

@@ -6,7 +6,7 @@ namespace {
 using std::size_t;
 using std::uint32_t;
 
-void bind_draws(py::class_<StepHandle>& step_class) {
+void bind_draws(py::class_<LearningHandle, StepHandle>& step_class) {
     const auto shared = [](auto& step, uint32_t tag) { return step.shared_random(tag); };
     const auto pair = [](auto& step, uint32_t other, uint32_t tag) { return step.pair_random(other, tag); };
     step_class.def("random", step_method<Step>([](auto& step) { return step.random(); }))
@@ -14,7 +14,7 @@ void bind_draws(py::class_<StepHandle>& step_class) {
         .def("pair_random", step_method<Step, uint32_t, uint32_t>(pair), py::arg("other"), py::arg("tag") = 0);
 }
 
-void bind_gradients(py::class_<StepHandle>& step_class) {
+void bind_gradients(py::class_<LearningHandle, StepHandle>& step_class) {
     const auto again = [](auto& step, auto& x) { return to_array(step.gradient_again(x)); };
     const auto full = [](auto& step, auto& x) { return to_array(step.full_gradient(x)); };
     const auto set_buffers = []<class Real>(Step<Real>& step, const py::object& values) {
@@ -29,6 +29,13 @@ void bind_gradients(py::class_<StepHandle>& step_class) {
         .def("loss", step_method<Step, ModelVector>([](auto& step, auto& x) { return step.loss(x); }))
         .def_property("buffers", step_method<Step>([](auto& step) { return to_array(step.buffers()); }),
                       step_method<Step, py::object>(set_buffers));
+}
+
+void bind_reports(py::class_<LearningHandle, StepHandle>& step_class) {
+    const auto log = [](auto& step, const std::string& name, double value) { step.log(name, value); };
+    step_class.def("log", step_method<Step, const std::string&, double>(log))
+        .def("publish", step_method<Step, ModelVector>([](auto& step, auto& model) { step.publish(model); }))
+        .def("end_run", step_method<Step>([](auto& step) { step.end_run(); }));
 }
 
 void bind_addressee(py::module_& module) {
@@ -52,9 +59,10 @@ void bind_addressee(py::module_& module) {
 }
 
 void bind_common(py::module_& module) {
-    py::class_<StepHandle> step_class(module, "Step");
+    py::class_<LearningHandle, StepHandle> step_class(module, "Step");
     bind_draws(step_class);
     bind_gradients(step_class);
+    bind_reports(step_class);
     const auto share = [](auto& step, uint32_t node) { return step.relative_share(node); };
     const auto send = [](auto& step, auto& values, auto* compressor) { send_values(step, values, compressor); };
     const auto sent = [](auto& step, size_t part) { return to_array(step.sent(part)); };
@@ -70,7 +78,7 @@ void bind_common(py::module_& module) {
 }
 
 void bind_round(py::module_& module) {
-    py::class_<RoundHandle, StepHandle> round_class(module, "Round");
+    py::class_<RoundHandle, LearningHandle> round_class(module, "Round");
     bind_exchanges<Round>(round_class);
     const auto all_neighbours = [](auto& round) { return list_of(round.all_neighbours()); };
     const auto mix = [](auto& round, auto& own, size_t part) { return to_array(round.mix(own, part)); };
@@ -101,31 +109,8 @@ void bind_round(py::module_& module) {
              py::arg("part") = py::none());
 }
 
-void bind_turn(py::module_& module) {
-    py::class_<TurnHandle, StepHandle> turn_class(module, "Turn");
-    bind_reading<Turn>(turn_class);
-    const auto post = [](auto& turn, uint32_t receiver, uint32_t kind) { turn.post(receiver, kind); };
-    const auto set_timer = [](auto& turn, double seconds, uint32_t tag) {
-        return turn.set_timer(Time::from_seconds(seconds), tag);
-    };
-    const auto count_update = [](TurnHandle& handle) {
-        return with_step<Turn>(handle, [&](auto& turn) {
-            handle.fetch_model();
-            return turn.count_update();
-        });
-    };
-    turn_class
-        .def_property_readonly("neighbours", step_method<Turn>([](auto& turn) { return list_of(turn.neighbours()); }))
-        .def("post", step_method<Turn, uint32_t, uint32_t>(post), py::arg("receiver"), py::arg("kind") = 0)
-        .def("compute", step_method<Turn>([](auto& turn) { turn.compute(); }))
-        .def("set_timer", step_method<Turn, double, uint32_t>(set_timer), py::arg("seconds"), py::arg("tag") = 0)
-        .def("cancel", step_method<Turn, TimerId>([](auto& turn, TimerId timer) { turn.cancel(timer); }))
-        .def("count_update", count_update)
-        .def("count_staleness", step_method<Turn, double>([](auto& turn, double age) { turn.count_staleness(age); }));
-}
-
 void bind_server_steps(py::module_& module) {
-    py::class_<ServerRoundHandle, StepHandle> server_class(module, "ServerRound");
+    py::class_<ServerRoundHandle, LearningHandle> server_class(module, "ServerRound");
     bind_exchanges<ServerRound>(server_class);
     const auto clients = [](auto& round) { return list_of(round.clients()); };
     const auto sum = [](auto& round, size_t part) { return to_array(round.sum(part)); };
@@ -140,7 +125,7 @@ void bind_server_steps(py::module_& module) {
         .def("aggregate", step_method<ServerRound, const AggregatorHandle&, size_t>(aggregate), py::arg("aggregator"),
              part);
 
-    py::class_<ClientRoundHandle, StepHandle> client_class(module, "ClientRound");
+    py::class_<ClientRoundHandle, LearningHandle> client_class(module, "ClientRound");
     bind_reading<ClientRound>(client_class);
     client_class.def_property_readonly("exchange",
                                        step_method<ClientRound>([](auto& round) { return round.exchange; }));
@@ -149,10 +134,11 @@ void bind_server_steps(py::module_& module) {
 }  // namespace
 
 void bind_steps(py::module_& module) {
+    const py::class_<StepHandle> handle(module, "Handle");
     bind_common(module);
     bind_addressee(module);
     bind_round(module);
-    bind_turn(module);
+    bind_events(module);
     bind_server_steps(module);
 }
 

@@ -5,14 +5,16 @@
 #include "models/learning/api/async_peer.hpp"
 #include "models/learning/api/peer.hpp"
 #include "models/learning/api/server.hpp"
+#include "models/network/runtime/protocol.hpp"
 #include "tools/python/bridge.hpp"
 
 namespace hearsay {
 
 /// Python's reference to the step in hand, in either precision. It is emptied when the handler returns.
 struct StepHandle {
-    using Pointer = std::variant<std::monostate, Round<float>*, Round<double>*, Turn<float>*, Turn<double>*,
-                                 ServerRound<float>*, ServerRound<double>*, ClientRound<float>*, ClientRound<double>*>;
+    using Pointer =
+        std::variant<std::monostate, Round<float>*, Round<double>*, Turn<float>*, Turn<double>*, ServerRound<float>*,
+                     ServerRound<double>*, ClientRound<float>*, ClientRound<double>*, Node*>;
 
     Pointer step;
     std::function<void()> fetch_model;  ///< copies self.x to the agent
@@ -20,10 +22,12 @@ struct StepHandle {
     std::tuple<Vector<float>, Vector<double>> buffers;
 };
 
-struct RoundHandle : StepHandle {};
-struct TurnHandle : StepHandle {};
-struct ServerRoundHandle : StepHandle {};
-struct ClientRoundHandle : StepHandle {};
+struct NodeHandle : StepHandle {};
+struct LearningHandle : StepHandle {};
+struct RoundHandle : LearningHandle {};
+struct TurnHandle : LearningHandle {};
+struct ServerRoundHandle : LearningHandle {};
+struct ClientRoundHandle : LearningHandle {};
 
 /// What `round.to(neighbour)` returns. It is valid as long as its round is.
 struct AddresseeHandle {
@@ -52,7 +56,7 @@ py::object with_step(StepHandle& handle, Act act) {
             if constexpr (((std::is_convertible_v<Pointer, Views<float>*> ||
                             std::is_convertible_v<Pointer, Views<double>*>) ||
                            ...)) {
-                step->recycle_vectors();  // Python has copies of them
+                if constexpr (!std::is_same_v<Pointer, Node*>) step->recycle_vectors();  // Python has copies of them
                 if constexpr (std::is_void_v<decltype(act(*step))>) {
                     act(*step);
                     return py::none();
@@ -75,11 +79,19 @@ struct ModelVector {};
 template <class Argument>
 using FromPython = std::conditional_t<std::is_empty_v<Argument>, const py::object&, Argument>;
 
+template <class Real>
+Vector<Real>& buffer_for(const Step<Real>& /*step*/, StepHandle& handle) {
+    return std::get<Vector<Real>>(handle.buffers);
+}
+inline Vector<double>& buffer_for(const Node& /*node*/, StepHandle& handle) {
+    return std::get<Vector<double>>(handle.buffers);
+}
+
 /// An array is copied into the handle's vector of the step's precision. Other arguments pass through.
-template <class Argument, class Real>
-decltype(auto) convert_argument(Step<Real>& /*step*/, StepHandle& handle, FromPython<Argument>& given) {
+template <class Argument, class View>
+decltype(auto) convert_argument(View& step, StepHandle& handle, FromPython<Argument>& given) {
     if constexpr (std::is_empty_v<Argument>) {
-        Vector<Real>& buffer = std::get<Vector<Real>>(handle.buffers);
+        auto& buffer = buffer_for(step, handle);
         const auto length = std::is_same_v<Argument, ModelVector> ? std::optional(handle.dimension) : std::nullopt;
         read_array(given, length, "the vector", buffer);
         return buffer;
@@ -108,7 +120,7 @@ inline std::vector<std::uint32_t> list_of(std::span<const std::uint32_t> nodes) 
 
 /// What a peer's round and a server's round have in common.
 template <template <class> class View, class Handle>
-void bind_exchanges(py::class_<Handle, StepHandle>& round_class) {
+void bind_exchanges(py::class_<Handle, LearningHandle>& round_class) {
     const auto letters = [](auto read) {
         return step_method<View, std::size_t>([read](auto& round, std::size_t part) {
             py::list list;
@@ -119,10 +131,22 @@ void bind_exchanges(py::class_<Handle, StepHandle>& round_class) {
             return list;
         });
     };
+    const auto ages = [](auto& round) {
+        py::dict by_sender;
+        for (const auto& letter : round.inbox()) by_sender[py::int_(letter.sender)] = letter.age;
+        return by_sender;
+    };
+    const auto senders = [](auto& round) {
+        std::vector<std::uint32_t> list;
+        for (const auto& letter : round.inbox()) list.push_back(letter.sender);
+        return list;
+    };
     const auto set_exchanges = [](auto& round, std::int64_t count) { round.set_exchanges(count); };
     const auto to = [](Handle& handle, std::uint32_t receiver) { return AddresseeHandle{&handle, receiver}; };
     round_class.def_property_readonly("exchange", step_method<View>([](auto& round) { return round.exchange; }))
         .def("set_exchanges", step_method<View, std::int64_t>(set_exchanges))
+        .def_property_readonly("senders", step_method<View>(senders))
+        .def_property_readonly("ages", step_method<View>(ages))
         .def("to", to, py::keep_alive<0, 1>())
         .def("messages", letters([](const auto& letter, std::size_t at) { return to_array(letter.vector(at)); }),
              py::arg("part") = 0)
@@ -132,11 +156,13 @@ void bind_exchanges(py::class_<Handle, StepHandle>& round_class) {
 
 /// What a handler has that reads one message.
 template <template <class> class View, class Handle>
-void bind_reading(py::class_<Handle, StepHandle>& step_class) {
+void bind_reading(py::class_<Handle, LearningHandle>& step_class) {
     const auto received = [](auto& step, std::size_t part) { return to_array(step.received(part)); };
     const auto scalar = [](auto& step, std::size_t part) { return step.scalar(part); };
     step_class.def("received", step_method<View, std::size_t>(received), py::arg("part") = 0)
         .def("scalar", step_method<View, std::size_t>(scalar), py::arg("part") = 0);
 }
+
+void bind_events(py::module_& module);
 
 }  // namespace hearsay

@@ -21,10 +21,24 @@ Json learning_plots(const StudySummary& summary, const std::string& swept) {
         summary.points, [](const PointSummary& point) { return point.analysis.find("theory_slope") != nullptr; });
     add(first, "rounds", has_slope && first == "error" ? "xy" : "y");
     add("accuracy", "rounds", "none");
-    for (const std::string& metric : summary.manifest.user_metrics()) add(metric, "rounds", "none");
+    add("local_loss", "rounds", "y");
+    add("local_accuracy", "rounds", "none");
+    for (const std::string& metric : own_metrics(summary)) add(metric, "rounds", "none");
     for (const char* cost : {"bits", "seconds", "joules", "epsilon"}) add(first, cost, "y");
     const auto has_variance = [](const PointSummary& point) { return point.final("variance").mean > 0; };
     if (first != "variance" && std::ranges::any_of(summary.points, has_variance)) add("variance", "rounds", "y");
+    return plots;
+}
+
+Json protocol_plots(const StudySummary& summary, const std::string& swept) {
+    Json plots = Json::array();
+    const auto add = [&](const std::string& y, const std::string& x) {
+        plots.push_back({{"y", y}, {"x", x}, {"log", "none"}});
+    };
+    if (!swept.empty()) add("seconds", swept);
+    if (summary.points.size() > kPointsInDetail) return plots;
+    for (const std::string& metric : own_metrics(summary)) add(metric, "seconds");
+    add("messages", "seconds");
     return plots;
 }
 
@@ -34,6 +48,8 @@ Json chosen_plots(const StudySummary& summary) {
     const Json& study = summary.manifest.study;
     if (study.contains("plots")) return study["plots"];
     const std::string swept = study["sweep"].empty() ? "" : study["sweep"].begin().key();
+    const bool only_communicates = has_metric(summary, "messages") && !has_model(summary);
+    if (only_communicates) return protocol_plots(summary, swept);
     if (!is_caching(summary)) return learning_plots(summary, swept);
     const auto against_sweep = [&](const Lines& metrics, const char* title) {
         return Json{{"y", metrics}, {"x", swept.empty() ? "variant" : swept}, {"log", "none"}, {"title", title}};

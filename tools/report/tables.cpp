@@ -28,10 +28,12 @@ Lines usual_metrics(const StudySummary& summary) {
         return present(summary, metrics);
     }
     Lines metrics{"rounds", "seconds", "bits", "channel_uses", "joules"};
+    if (!has_model(summary)) metrics.emplace_back("messages");
     if (has_metric(summary, "allocation_ratio")) metrics.insert(metrics.end(), {"nominal_bits", "allocation_ratio"});
-    metrics.insert(metrics.end(), {"loss", "test_loss", "accuracy", "mean_node_accuracy", "worst_node_accuracy", "gap",
-                                   "error", "variance", "staleness", "epsilon"});
-    for (const std::string& metric : summary.manifest.user_metrics()) metrics.push_back(metric);
+    metrics.insert(metrics.end(),
+                   {"loss", "test_loss", "accuracy", "mean_node_accuracy", "worst_node_accuracy", "local_loss",
+                    "local_accuracy", "worst_local_accuracy", "gap", "error", "variance", "staleness", "epsilon"});
+    for (const std::string& metric : own_metrics(summary)) metrics.push_back(metric);
     if (std::ranges::any_of(summary.points, [](const PointSummary& point) { return point.final("late").mean > 0; }))
         metrics.emplace_back("late");
     return present(summary, metrics);
@@ -142,7 +144,8 @@ std::string name_among(const std::string& metric, const Lines& metrics) {
 
 std::string label_with_split(const StudySummary& summary, const std::string& metric) {
     const std::set<std::string> kinds = summary.evaluation_splits();
-    const bool is_accuracy = metric.ends_with("accuracy") && traits_of(metric).is_share;
+    const bool is_accuracy =
+        metric.ends_with("accuracy") && !metric.ends_with("local_accuracy") && traits_of(metric).is_share;
     const bool is_on_test_rows = kinds.empty() || kinds == std::set<std::string>{"test"};
     if (metric == "test_loss" && kinds.contains("validation") && !kinds.contains("test")) return "validation loss";
     return is_accuracy && !is_on_test_rows ? fmt::format("{} {}", fmt::join(kinds, " or "), metric) : metric;
@@ -152,6 +155,19 @@ bool has_upper_bound(const StudySummary& summary) {
     const auto lacks_it = [](const PointSummary& point) { return point.final("analysis.bound_applies").mean < 1; };
     return has_metric(summary, "analysis.upper_bound") && std::ranges::none_of(summary.points, lacks_it);
 }
+
+Lines own_metrics(const StudySummary& summary) {
+    Lines names = summary.manifest.user_metrics();
+    for (const PointSummary& point : summary.points) {
+        const Value* logged = point.analysis.find("logged");
+        for (const std::string& name : logged != nullptr ? std::get<Lines>(*logged) : Lines()) {
+            if (std::ranges::count(names, name) == 0) names.push_back(name);
+        }
+    }
+    return names;
+}
+
+bool has_model(const StudySummary& summary) { return has_metric(summary, "variance"); }
 
 bool is_caching(const StudySummary& summary) { return has_metric(summary, "decoded"); }
 

@@ -43,6 +43,9 @@ std::string label_of(const StudySummary& summary, std::size_t point);
 
 /// Drops the prefix "analysis.", unless that would clash with another of `metrics`.
 std::string name_among(const std::string& metric, const Lines& metrics);
+/// The metrics that users have written, and the numbers that algorithms log.
+Lines own_metrics(const StudySummary& summary);
+bool has_model(const StudySummary& summary);
 bool is_caching(const StudySummary& summary);
 /// Whether any point has the metric.
 bool has_metric(const StudySummary& summary, const std::string& metric);

@@ -15,7 +15,7 @@ BroadcastChannel read_channel(const Settings& scenario) {
     if (!scenario["problem"] || scenario["problem"].type() != "caching")
         scenario["problem"].fail(scenario["algorithm"].type() + " needs the problem caching");
     for (const char* key : {"topology", "link", "node", "faults", "overrides", "latency_matrix", "node_table",
-                            "byzantine", "weights", "activation", "medium"}) {
+                            "byzantine", "weights", "activation", "medium", "relays"}) {
         // Stored traces and runs hold the defaults of the version that wrote them.
         const std::set<std::string> defaults{"{}", "[]", R"({"type":"metropolis"})",
                                              R"({"type":"metropolis_hastings"})", R"({"type":"static"})"};

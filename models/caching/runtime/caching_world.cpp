@@ -57,7 +57,8 @@ public:
           library_(config_.library),
           channel_(config_.channel),
           shared_{kernel_, network.transport, channel_, config_.demands, order_.plan, solver_scratch_},
-          rows_(curve_names()) {
+          rows_(curve_names()),
+          callback_(read_callback(context)) {
         if (!context.simulates) return;
         choose_codes(order_.plan.streams, library_.symbol_bytes(), context.seed());
         for (const Xor& message : order_.plan.delivery.sent.messages)
@@ -100,6 +101,7 @@ public:
         }
         if (has_load()) last.set("load", is_complete && has_sent_all() ? load() : NAN);
         rows_.add(last);
+        if (callback_ && !is_stopped_by_callback_) callback_(rows_.back());
 
         Numbers uses;
         Numbers seconds;
@@ -183,6 +185,7 @@ private:
     [[nodiscard]] Lines remarks(const NamedValues& last) const {
         constexpr double kRounding = 1e-9;
         Lines notes = row_interval_ == row_interval() ? Lines() : Lines{kUnevenCurveNote};
+        if (is_stopped_by_callback_) notes.emplace_back(kStoppedByCallbackNote);
         if (config_.has_unequal_files()) return notes;
         if (last.number("efficiency") > 1 || last.number("efficiency") < 0.9) {
             notes.emplace_back(
@@ -221,14 +224,14 @@ private:
 
     void begin() override {
         next_row_ = row_interval_ = row_interval();
-        rows_.add(measure());
+        add_row();
         kernel_.start();
     }
 
     void visit_models(StateVisit& state) override {
         NetworkWorld::visit_models(state);
         state.keep("settled_users", settled_users_, "exact_files", exact_files_, "row_interval", row_interval_,
-                   "next_row", next_row_, "rows", rows_);
+                   "next_row", next_row_, "rows", rows_, "is_stopped_by_callback", is_stopped_by_callback_);
     }
     [[nodiscard]] bool is_near_end() const override { return transmitter_->is_near_end(); }
     [[nodiscard]] Time next_observation() const override { return next_row_; }
@@ -236,9 +239,15 @@ private:
     bool observe(Time /*time*/) override {
         if (rows_.size() > limits::kRows)
             context_.scenario["record"]["every"].fail(fmt::format("gave more than {} rows: raise it", limits::kRows));
-        rows_.add(measure());
+        add_row();
         next_row_ = next_row_ + row_interval_;
-        return true;
+        return !is_stopped_by_callback_;
+    }
+    bool is_done() override { return is_stopped_by_callback_; }
+
+    void add_row() {
+        rows_.add(measure());
+        is_stopped_by_callback_ = callback_ && callback_(rows_.back());
     }
 
     /// Rateless streams never end, so the last user ends the run. On the shared link every message is sent regardless.
@@ -262,6 +271,8 @@ private:
     Time row_interval_;
     Time next_row_;
     CurveTable rows_;
+    Callback callback_;
+    bool is_stopped_by_callback_ = false;
 };
 
 }  // namespace

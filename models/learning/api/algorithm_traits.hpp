@@ -1,7 +1,9 @@
 #pragma once
 
 #include "models/network/metrics/measure.hpp"
+#include "models/network/metrics/node_logs.hpp"
 #include "models/network/mixing/spectrum.hpp"
+#include "models/network/runtime/prototype.hpp"
 #include "models/privacy/mechanisms/design.hpp"
 #include "models/privacy/mechanisms/node_noise.hpp"
 
@@ -32,11 +34,17 @@ struct RunEnvironment;
 struct SchedulingTraits {
     bool needs_gradient = true;
     bool uses_compute_time = true;
-    bool is_row_wise = false;           ///< its objects are RowPeers
-    std::uint32_t first_round = 1;      ///< the value of t in the first round
-    std::size_t local_steps = 1;        ///< gradients in a round, from which its cost is estimated
+    bool is_row_wise = false;       ///< its objects are RowPeers
+    std::uint32_t first_round = 1;  ///< the value of t in the first round
+    std::size_t local_steps = 1;    ///< gradients in a round, from which its cost is estimated
+    bool can_sample_clients = false;
     std::size_t clients_per_round = 0;  ///< 0 is all
     std::uint32_t exchanges = 1;        ///< between the server and a client in each round
+    std::uint32_t edge_rounds = 1;      ///< that a middle node runs with its children, for each question of its parent
+    bool has_own_condition = false;     ///< it defines `is_enough`
+    bool shares_rounds =
+        false;           ///< without common rounds: one model passes between the nodes, and each update is a round
+    RoleChoice role_of;  ///< if it has several classes
     std::function<std::unique_ptr<Negotiation>(RunEnvironment&, Negotiation::Done)> make_negotiation;
     /// For checkpoints: state that the algorithm's objects share.
     std::function<void(StateVisit&)> visit_shared;
@@ -45,7 +53,9 @@ struct SchedulingTraits {
 /// Read where the network is built and checked.
 struct NetworkTraits {
     bool needs_replies = false;  ///< every link must have its reverse
-    bool uses_weights = true;
+    bool uses_weights = true;    ///< among peers in rounds
+    bool reads_weights = false;  ///< without common rounds: it calls `weight_of`
+    bool runs_on_tiers = false;  ///< without common rounds: its server's class also suits the middle nodes of a tree
     bool corrects_imbalance = false;   ///< W's rows need not sum to 1
     bool needs_fixed_weights = false;  ///< a change of W breaks its conserved sum
     bool rescales_shares = false;      ///< of the sampled clients, so that they sum to 1
@@ -87,8 +97,10 @@ struct Conditions {
 /// Read by the analysis and the recorder.
 struct AnalysisTraits {
     std::function<void(const Conditions&, NamedValues& analysis)> describe;
-    Lines notes;  ///< that hold under all conditions
-    /// How to measure the registered metrics that only this algorithm has.
+    Lines notes;                     ///< that hold under all conditions
+    std::vector<LoggedNumber> logs;  ///< the names that it passes to `log`
+    bool publishes = false;          ///< it calls `publish`
+                                     /// How to measure the registered metrics that only this algorithm has.
     std::vector<std::pair<std::string, Measure>> metrics;
 };
 

@@ -5,8 +5,12 @@
 namespace hearsay {
 
 template <class Real>
-Turn<Real>::Turn(NodeServices<Real>& services, ReactiveAgent& agent, DrawCounts& draws, const Vector<Real>& x)
-    : Step<Real>(services, 0, services.kernel.now(), agent.node, agent.updates + 1, draws), NodeActions(agent), x_(x) {}
+Turn<Real>::Turn(NodeServices<Real>& services, ReactiveAgent& agent, DrawCounts& draws, const Vector<Real>& x,
+                 Vector<Real>* shared_model)
+    : Step<Real>(services, 0, services.kernel.now(), agent.node(), agent.updates() + 1, draws),
+      NodeActions(agent),
+      x_(x),
+      shared_model_(shared_model) {}
 
 template <class Real>
 Time Turn<Real>::take_work() {
@@ -15,13 +19,33 @@ Time Turn<Real>::take_work() {
 
 template <class Real>
 bool Turn<Real>::count_update() {
-    if (agent_.has_halted()) return false;
+    has_excess_update |= agent_.has_halted();
+    if (has_excess_update) return false;
     if (!is_finite(x_)) throw NotFinite();
     this->services_.has_worked = true;
+    this->services_.reports.commit(this->node);
+    if (shared_model_ != nullptr) *shared_model_ = this->services_.reports.model_or(this->node, x_);
     const bool goes_on = NodeActions::count_update();
     this->draws_ = {};
-    this->t = this->round_ = agent_.updates + 1;
+    this->t = this->round_ = agent_.updates() + 1;
     return goes_on;
+}
+
+template <class Real>
+void Turn<Real>::mark_done() {
+    this->require_free_stop();
+    this->services_.has_worked = true;
+    NodeActions::mark_done();
+}
+
+template <class Real>
+double Turn<Real>::weight_of(std::uint32_t neighbour) const {
+    if (!this->services_.mixing)
+        throw InputError("the algorithm asks for a weight, but has not declared that it `reads_weights`");
+    const Mixing& mixing = this->services_.mixing->acquire(1);
+    if (neighbour == this->node) return mixing.own[neighbour];
+    const std::optional<std::uint32_t> link = mixing.in->link(this->node, neighbour);
+    return link ? mixing.weights[*link] : 0;
 }
 
 template class Turn<float>;

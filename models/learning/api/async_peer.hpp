@@ -9,13 +9,20 @@ namespace hearsay {
 template <class Real>
 class Turn final : public Step<Real>, public NodeActions {
 public:
-    Turn(NodeServices<Real>& services, ReactiveAgent& agent, DrawCounts& draws, const Vector<Real>& x);
+    Turn(NodeServices<Real>& services, ReactiveAgent& agent, DrawCounts& draws, const Vector<Real>& x,
+         Vector<Real>* shared_model);
 
     /// Counts an update of x.
     bool count_update() override;
+    void mark_done() override;
+    /// W_ij, where i is this node. The algorithm must declare that it `reads_weights`.
+    [[nodiscard]] double weight_of(std::uint32_t neighbour) const;
     /// A part of the message in hand.
     Vector<Real>& received(std::size_t part = 0) { return this->read_vector(in_hand(), part); }
     [[nodiscard]] double scalar(std::size_t part = 0) const { return this->read_scalar(in_hand(), part); }
+
+    /// Whether it has counted an update past `stop.rounds`.
+    bool has_excess_update = false;
 
 private:
     MessageBuilder builder() override { return draft(); }
@@ -23,6 +30,7 @@ private:
     Time take_work() override;
 
     const Vector<Real>& x_;
+    Vector<Real>* shared_model_;  ///< that is measured if the nodes share their rounds; otherwise null
 };
 
 /// An algorithm without common rounds, as one node runs it. It is built and copied as a Peer is. Before `on_reset`,
@@ -30,26 +38,19 @@ private:
 template <class Real>
 class AsyncPeer : public Role, public EventHandlers<Turn<Real>> {
 public:
-    /// What the node waits for, should the run stall.
-    [[nodiscard]] virtual std::string waits_for() const { return "a message"; }
-
     Vector<Real> x;  ///< empty at a server's clients
 };
 
-/// The second prototype is the server's, and is empty if there is none.
 template <class Real>
-using AsyncRoles = std::pair<Prototype<AsyncPeer<Real>>, Prototype<AsyncPeer<Real>>>;
+std::unique_ptr<World> make_async_world(RunContext& context,
+                                        const std::function<Roles<AsyncPeer<Real>>(Setup&)>& build);
 
-template <class Real>
-std::unique_ptr<World> make_async_world(RunContext& context, const std::function<AsyncRoles<Real>(Setup&)>& build);
-
-template <template <class> class Algorithm, template <class> class... ServerSide>
+/// Of two classes, the first is the clients' and the second the server's, unless a constructor sets `role_of`.
+template <template <class> class... Classes>
 void add_async_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
     const auto make = []<class Real>(Real, const Settings& settings, RunContext& context) {
         return make_async_world<Real>(context, [&](Setup& setup) {
-            AsyncRoles<Real> roles{Prototype<AsyncPeer<Real>>::of(Algorithm<Real>(settings, setup)), {}};
-            ((roles.second = Prototype<AsyncPeer<Real>>::of(ServerSide<Real>(settings, setup))), ...);
-            return roles;
+            return Roles<AsyncPeer<Real>>::template of<Classes<Real>...>(settings, setup);
         });
     };
     add_algorithm(registry, name, description, parameters, make);

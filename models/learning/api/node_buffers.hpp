@@ -11,7 +11,7 @@ namespace hearsay {
 template <class Real>
 class NodeBuffers {
 public:
-    /// `nodes` includes a server.
+    /// `nodes` includes the servers, and one more for a model that passes between nodes.
     NodeBuffers(const Problem<Real>& problem, std::size_t nodes)
         : problem_(problem), are_sent_(problem.sends_buffers && exist()), by_node_(exist() ? nodes : 0) {}
 

@@ -4,6 +4,7 @@
 
 #include "models/coding/compressor.hpp"
 #include "models/learning/api/node_buffers.hpp"
+#include "models/learning/api/node_reports.hpp"
 #include "models/learning/api/run_environment.hpp"
 #include "models/learning/api/step_context.hpp"
 #include "models/learning/robustness/forgery.hpp"
@@ -49,7 +50,7 @@ struct NodeServices : RunEnvironment {
                  ProblemPtr<Real> given)
         : RunEnvironment(network, stop, std::move(faulty), facts),
           problem(std::move(given)),
-          buffers(*problem, network.topology.graph.nodes()),
+          buffers(*problem, network.topology.graph.nodes() + 1),
           streams(network.context.seed()),
           workspaces(network.context.threads) {
         relative_shares = NodeWeights(problem->claimed_shares());
@@ -58,11 +59,14 @@ struct NodeServices : RunEnvironment {
     /// The time of the gradients that the node has taken in this round since it was last asked.
     Time take_work(std::uint32_t node, std::uint32_t round, DrawCounts& draws) {
         if (!availability().times_gradients()) return {};
-        return availability().gradient_time(node, round, std::exchange(draws.timed_passes, draws.passes), draws.passes);
+        const std::uint32_t first = std::exchange(draws.timed_passes, draws.passes);
+        return availability().gradient_time(node, round, first, draws.passes) +
+               availability().sample_time(node, round, first, std::exchange(draws.untimed_rows, 0));
     }
 
     ProblemPtr<Real> problem;
     NodeBuffers<Real> buffers;
+    NodeReports<Real> reports;
     HandlerStreams streams;
     std::vector<Workspace<Real>> workspaces;
     Tasks tasks;

@@ -76,6 +76,9 @@ public:
     virtual void send(Round<Real>& round) = 0;
     /// Runs once their messages are in.
     virtual void update(Round<Real>& round) = 0;
+    /// Whether the messages in `inbox` are enough to close the exchange. It is asked as each one arrives, and changes
+    /// nothing.
+    virtual bool is_enough(Round<Real>& /*round*/) { return false; }
     /// The node's input to the algorithm's Negotiation, if it has one.
     [[nodiscard]] virtual double negotiation_input(double /*own_weight*/) const { return 0; }
 
@@ -83,13 +86,16 @@ public:
 };
 
 template <class Real>
-std::unique_ptr<World> make_peer_world(RunContext& context, const std::function<Prototype<Peer<Real>>(Setup&)>& build);
+std::unique_ptr<World> make_peer_world(RunContext& context, const std::function<Roles<Peer<Real>>(Setup&)>& build);
 
-template <template <class> class Algorithm>
+/// With several classes, one of their constructors sets `role_of`.
+template <template <class> class... Classes>
 void add_peer_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
     const auto make = []<class Real>(Real, const Settings& settings, RunContext& context) {
-        const auto build = [&](Setup& setup) { return Prototype<Peer<Real>>::of(Algorithm<Real>(settings, setup)); };
-        return make_peer_world<Real>(context, build);
+        return make_peer_world<Real>(context, [&](Setup& setup) {
+            setup.scheduling.has_own_condition = (defines_is_enough<Classes<Real>, Peer<Real>> || ...);
+            return Roles<Peer<Real>>::template of<Classes<Real>...>(settings, setup);
+        });
     };
     add_algorithm(registry, name, description, parameters + peer_round_parameters(), make);
 }

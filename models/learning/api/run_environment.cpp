@@ -1,5 +1,6 @@
 #include "models/learning/api/run_environment.hpp"
 #include <fmt/format.h>
+#include "models/learning/problems/relays.hpp"
 
 namespace hearsay {
 
@@ -10,6 +11,7 @@ RunEnvironment::RunEnvironment(Network& network, const StopCondition& stop, Byza
       scenario(network.context.scenario),
       algorithm(scenario["algorithm"]),
       byzantine(std::move(byzantine)),
+      relays(read_relays(network.topology, network.context)),
       setup(facts),
       privacy_streams(network.context.seed(), "privacy") {
     if (algorithm["local_steps"].is_number()) setup.scheduling.local_steps = algorithm["local_steps"].count();

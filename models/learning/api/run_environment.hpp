@@ -34,6 +34,7 @@ struct RunEnvironment {
 
     /// Ends the run as diverged.
     void diverge(std::uint32_t node, std::uint32_t round);
+    [[nodiscard]] bool is_relay(std::uint32_t node) const { return std::ranges::binary_search(relays, node); }
     [[nodiscard]] bool is_audited() const { return !release_listeners.empty(); }
     /// Whether an audit forces this node's protected unit into or out of its batches.
     [[nodiscard]] Attendance attendance(std::uint32_t node) const {
@@ -47,6 +48,7 @@ struct RunEnvironment {
     Settings scenario;
     Settings algorithm;
     Byzantine byzantine;
+    std::vector<std::uint32_t> relays;  ///< ascending
     Setup setup;
     std::optional<MixingSequence> mixing;  ///< among peers in rounds
     NodeWeights relative_shares;           ///< n · r_i

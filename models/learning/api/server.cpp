@@ -66,6 +66,8 @@ const Vector<Real>& ServerRound<Real>::aggregate(const Aggregator<Real>& aggrega
 template <class Real>
 void ServerRound<Real>::set_exchanges(std::int64_t count) {
     if (exchanges_ == nullptr) throw InputError("the algorithm calls set_exchanges outside its ask handler");
+    if (count > 1 && this->services_.setup.tiers > 1)
+        throw InputError("the algorithm calls set_exchanges in a tree, where a round has one question");
     *exchanges_ = this->checked_exchanges(count, exchange + 1);
 }
 

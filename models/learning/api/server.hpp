@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/learning/api/step.hpp"
+#include "models/network/runtime/selection.hpp"
 
 namespace hearsay {
 
@@ -67,6 +68,9 @@ class Server : public Role {
 public:
     virtual void ask(ServerRound<Real>& round) { round.send(x); }
     virtual void update(ServerRound<Real>& round) = 0;
+    /// Whether the answers in `inbox` are enough to close the exchange. It is asked as each one arrives, and changes
+    /// nothing.
+    virtual bool is_enough(ServerRound<Real>& /*round*/) { return false; }
 
     Vector<Real> x;
 };
@@ -78,21 +82,55 @@ public:
     virtual void answer(ClientRound<Real>& round) = 0;
 };
 
+/// A middle node of a tree. For each question of its parent it runs `edge_rounds` rounds with its children, as a Server
+/// does, and then answers. A child's share is the sum of the shares below it.
 template <class Real>
-using Federation = std::pair<Prototype<Server<Real>>, Prototype<Client<Real>>>;
+class EdgeServer : public Server<Real> {
+public:
+    /// Reads the parent's question, before those rounds.
+    virtual void on_question(ClientRound<Real>& round) { this->x = round.received(); }
+    /// After them. The question can still be read.
+    virtual void answer(ClientRound<Real>& round) = 0;
+};
+
+template <class Real>
+struct Federation {
+    Prototype<Server<Real>> server;
+    Roles<Client<Real>> clients;
+    Prototype<EdgeServer<Real>> edge_server{};  ///< empty if the algorithm has no rule for a tree
+};
 
 template <class Real>
 std::unique_ptr<World> make_server_world(RunContext& context, const std::function<Federation<Real>(Setup&)>& build);
 
-template <template <class> class ServerSide, template <class> class ClientSide>
+inline Parameters server_round_parameters() { return round_parameters() + Parameters{selection_parameter()}; }
+
+/// With several classes of client, one of the constructors sets `role_of`.
+template <template <class> class ServerSide, template <class> class... ClientSides>
 void add_server_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
     const auto make = []<class Real>(Real, const Settings& settings, RunContext& context) {
         return make_server_world<Real>(context, [&](Setup& setup) {
+            setup.scheduling.has_own_condition = defines_is_enough<ServerSide<Real>, Server<Real>>;
             return Federation<Real>{Prototype<Server<Real>>::of(ServerSide<Real>(settings, setup)),
-                                    Prototype<Client<Real>>::of(ClientSide<Real>(settings, setup))};
+                                    Roles<Client<Real>>::template of<ClientSides<Real>...>(settings, setup)};
         });
     };
-    add_algorithm(registry, name, description, parameters + round_parameters(), make);
+    add_algorithm(registry, name, description, parameters + server_round_parameters(), make);
+}
+
+/// The same for an algorithm that also runs on a tree.
+template <template <class> class Root, template <class> class Edge, template <class> class... ClientSides>
+void add_tiered_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
+    const auto make = []<class Real>(Real, const Settings& settings, RunContext& context) {
+        return make_server_world<Real>(context, [&](Setup& setup) {
+            setup.scheduling.has_own_condition =
+                defines_is_enough<Root<Real>, Server<Real>> || defines_is_enough<Edge<Real>, Server<Real>>;
+            return Federation<Real>{Prototype<Server<Real>>::of(Root<Real>(settings, setup)),
+                                    Roles<Client<Real>>::template of<ClientSides<Real>...>(settings, setup),
+                                    Prototype<EdgeServer<Real>>::of(Edge<Real>(settings, setup))};
+        });
+    };
+    add_algorithm(registry, name, description, parameters + server_round_parameters(), make);
 }
 
 }  // namespace hearsay

@@ -14,7 +14,8 @@ struct RunFacts {
     }
 
     const bool is_private;    ///< the scenario gives `algorithm.privacy`
-    const std::size_t nodes;  ///< that hold data
+    const std::size_t nodes;  ///< that are not servers
+    const std::size_t tiers;  ///< the most servers above any node
     const std::size_t dimension;
     const std::size_t batches_in_pass;            ///< at a node with the mean number of rows
     const std::size_t rounds;                     ///< 0 if the run has no such limit
@@ -32,6 +33,14 @@ struct Setup : RunFacts {
         return scheduling.clients_per_round > 0 ? scheduling.clients_per_round : nodes;
     }
 
+    /// The most rounds of the lowest servers within one of the root's.
+    [[nodiscard]] std::size_t answers_per_round() const {
+        std::size_t answers = 1;
+        for (std::size_t tier = 1; tier < tiers && scheduling.edge_rounds > 1; ++tier)
+            answers *= scheduling.edge_rounds;
+        return answers;
+    }
+
     SchedulingTraits scheduling;
     NetworkTraits network;
     PrivacyTraits privacy;
@@ -45,6 +54,9 @@ struct Setup : RunFacts {
     std::function<std::size_t(std::uint32_t node, std::size_t batches_in_pass)> gradients_per_round;
     std::size_t initial_gradients = 0;  ///< that a node also takes in its first round
 };
+
+template <class Algorithm, class Base>
+constexpr bool defines_is_enough = !std::is_same_v<decltype(&Algorithm::is_enough), decltype(&Base::is_enough)>;
 
 /// Fails unless the scenario has a problem to learn and a stop.
 void require_learning_scenario(const Settings& scenario);

@@ -16,13 +16,20 @@ template <class Real>
 class Letter {
 public:
     Letter(Step<Real>& step, const ReceivedMessage& received)
-        : sender(received.sender), weight(received.weight), step_(&step), received_(received) {}
+        : sender(received.sender),
+          weight(received.weight),
+          age(step.age_of(received)),
+          round(step.t - age),
+          step_(&step),
+          received_(received) {}
 
     [[nodiscard]] Vector<Real>& vector(std::size_t part = 0) const { return step_->read_vector(received_, part); }
     [[nodiscard]] double scalar(std::size_t part = 0) const { return Step<Real>::read_scalar(received_, part); }
 
     std::uint32_t sender;
-    double weight;  ///< W_ij among peers, and the client's share at a server
+    double weight;        ///< W_ij among peers, and the client's share at a server
+    std::uint32_t age;    ///< in rounds; 0 unless the message is late, or stands in for a missing one
+    std::uint32_t round;  ///< the sender's t when it was sent
 
 private:
     Step<Real>* step_;
@@ -58,6 +65,10 @@ protected:
 
 private:
     friend class Letter<Real>;
+
+    [[nodiscard]] std::uint32_t age_of(const ReceivedMessage& received) const {
+        return this->round_ - received.message->round;
+    }
 };
 
 }  // namespace hearsay

@@ -1,5 +1,6 @@
 #include "models/learning/api/step_context.hpp"
 
+#include <fmt/format.h>
 #include "models/learning/api/node_services.hpp"
 
 namespace hearsay {
@@ -68,6 +69,40 @@ Vector<Real>& StepContext<Real>::temporary(std::size_t size) {
     Vector<Real>& vector = *workspace_.vectors[workspace_.used_vectors++];
     vector.resize(static_cast<Eigen::Index>(size));
     return vector;
+}
+
+template <class Real>
+void StepContext<Real>::require_dimension(const Vector<Real>& values) const {
+    if (static_cast<std::size_t>(values.size()) != services_.setup.dimension) [[unlikely]] {
+        throw InputError(fmt::format("the algorithm gave a vector of {} values, but the problem's dimension is {}",
+                                     values.size(), services_.setup.dimension));
+    }
+}
+
+template <class Real>
+void StepContext<Real>::log(std::string_view name, double value) {
+    services_.reports.log(node, name, value);
+}
+
+template <class Real>
+void StepContext<Real>::publish(const Vector<Real>& model) {
+    require_dimension(model);
+    if (!is_finite(model)) throw NotFinite();
+    services_.reports.publish(node, model);
+}
+
+template <class Real>
+void StepContext<Real>::require_free_stop() const {
+    if (!services_.setup.is_private) return;
+    services_.algorithm["privacy"].fail(
+        "the algorithm ends the run itself, at a time that may depend on the private data, which no epsilon covers: "
+        "stop by rounds, time, bits or epsilon");
+}
+
+template <class Real>
+void StepContext<Real>::end_run() {
+    require_free_stop();
+    ends_run_ = true;
 }
 
 template class StepContext<float>;

@@ -18,9 +18,11 @@ struct DrawCounts {
     std::uint32_t others = 0;
     std::uint32_t passes = 0;  ///< over its data, each of which takes `gradient_time`
     std::uint32_t timed_passes = 0;
+    std::uint64_t untimed_rows = 0;  ///< of the other passes, each of which takes `sample_time`
 
     void visit(StateVisit& state) {
-        state.keep("gradients", gradients, "others", others, "passes", passes, "timed_passes", timed_passes);
+        state.keep("gradients", gradients, "others", others, "passes", passes, "timed_passes", timed_passes,
+                   "untimed_rows", untimed_rows);
     }
 };
 
@@ -43,6 +45,14 @@ public:
     /// The stream that this node and `other` alone get for this round and tag.
     Random pair_random(std::uint32_t other, std::uint32_t tag = 0);
 
+    /// Sets this node's value of a number that the algorithm has declared among its `logs`.
+    void log(std::string_view name, double value);
+    /// Makes this the node's model for the metrics, in place of x. The algorithm must declare that it `publishes`.
+    void publish(const Vector<Real>& model);
+    /// Ends the run as ok, once this handler's work is done.
+    void end_run();
+    [[nodiscard]] bool ends_run() const { return ends_run_; }
+
     /// Adds to a sum over rounds that one of the algorithm's own metrics reads. Not for peers or clients.
     void tally(std::size_t slot, double amount);
     /// Invalidates all vectors that have been returned, so that their memory is reused.
@@ -54,11 +64,17 @@ public:
 
 protected:
     Vector<Real>& temporary(std::size_t size);
+    void require_dimension(const Vector<Real>& values) const;
+    /// Fails in a private run.
+    void require_free_stop() const;
 
     NodeServices<Real>& services_;
     Workspace<Real>& workspace_;
     DrawCounts& draws_;
     std::uint32_t round_;
+
+private:
+    bool ends_run_ = false;
 };
 
 }  // namespace hearsay

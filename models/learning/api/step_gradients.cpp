@@ -31,14 +31,6 @@ void add_privacy_noise(RunEnvironment& environment, const NoiseScale& noise, std
 }  // namespace
 
 template <class Real>
-void StepGradients<Real>::require_dimension(const Vector<Real>& values) const {
-    if (static_cast<std::size_t>(values.size()) != services_.setup.dimension) [[unlikely]] {
-        throw InputError(fmt::format("the algorithm gave a vector of {} values, but the problem's dimension is {}",
-                                     values.size(), services_.setup.dimension));
-    }
-}
-
-template <class Real>
 const Problem<Real>& StepGradients<Real>::problem() const {
     return *services_.problem;
 }
@@ -59,10 +51,13 @@ bool StepGradients<Real>::is_private() const {
 }
 
 template <class Real>
-void StepGradients<Real>::begin_pass() {
+void StepGradients<Real>::begin_pass(const GradientQuery& query) {
     if (node >= services_.setup.nodes)
-        throw InputError("the algorithm asks for a gradient or a loss at the server, which has no data");
-    ++draws_.passes;
+        throw InputError("the algorithm asks for a gradient or a loss at a server, which has no data");
+    if (services_.availability().times_gradients() && !services_.is_relay(node)) {
+        ++draws_.passes;
+        draws_.untimed_rows += services_.problem->rows_in(query);
+    }
     workspace_.problem.model_buffers = buffers();
 }
 
@@ -77,13 +72,14 @@ GradientQuery StepGradients<Real>::count_gradient(Batch batch) {
     if (batch == Batch::last && draws_.gradients == 0)
         throw InputError("the algorithm calls gradient_again before any gradient of this round");
     const bool is_full = batch == Batch::full;
-    begin_pass();
     if (batch == Batch::fresh || batch == Batch::next_in_pass) ++draws_.gradients;
     const std::uint32_t draw = is_full ? 0 : draws_.gradients - 1;
     const std::optional<PrivacyDesign>& design = services_.setup.privacy.state_noise;
     const std::size_t declared = design ? design->gradients : 1;
     const std::uint64_t turn = std::uint64_t{round_ - 1} * declared + draw;
-    return {node, round_, draw, 0, turn, is_full, batch == Batch::next_in_pass};
+    GradientQuery query{node, round_, draw, 0, turn, is_full, batch == Batch::next_in_pass};
+    begin_pass(query);
+    return query;
 }
 
 template <class Real>
@@ -132,7 +128,7 @@ const Vector<Real>& StepGradients<Real>::temporary_gradient(Batch batch, const V
 template <class Real>
 double StepGradients<Real>::loss(const Vector<Real>& x) {
     require_dimension(x);
-    begin_pass();
+    begin_pass({.node = node, .is_full = true});
     if (is_private()) throw InputError("a private algorithm asks for a loss, which its accounting does not cover");
     return services_.problem->local_loss(node, x, workspace_.problem);
 }

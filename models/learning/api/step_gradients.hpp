@@ -53,10 +53,10 @@ protected:
     using StepContext<Real>::workspace_;
     using StepContext<Real>::draws_;
     using StepContext<Real>::round_;
+    using StepContext<Real>::require_dimension;
 
 private:
-    void require_dimension(const Vector<Real>& values) const;
-    void begin_pass();
+    void begin_pass(const GradientQuery& query);
     GradientQuery count_gradient(Batch batch);
     void take_private_gradient(Batch batch, const Real* x, std::span<Real> result);
     const Vector<Real>& temporary_gradient(Batch batch, const Vector<Real>& x);

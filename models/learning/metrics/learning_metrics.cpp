@@ -43,10 +43,20 @@ void add_learning_metrics(Registry& registry) {
                     When::on_request, "model"));
     add("mean_node_accuracy", "The mean accuracy of the nodes' own models", kAccuracy,
         from_models([](At at) { return at.moments.mean_accuracy; }, needs::kEachNodesAccuracy, When::on_request,
-                    "classes"));
+                    "node accuracy"));
     add("worst_node_accuracy", "The minimum accuracy of the nodes' own models", kAccuracy,
         from_models([](At at) { return at.moments.worst_accuracy; }, needs::kEachNodesAccuracy, When::on_request,
-                    "classes"));
+                    "node accuracy"));
+    add("local_loss", "Σ rᵢ fᵢ(xᵢ), where xᵢ is node i's own model, or else the server's", kLower,
+        from_models([](At at) { return at.moments.local_loss; }, needs::kLocalLoss, When::on_request, "model"));
+    add("local_accuracy", "With problem.holdout: the mean by shares of each node's accuracy on its own test rows",
+        kAccuracy,
+        from_models([](At at) { return std::min(at.moments.local_accuracy, 1.0); }, needs::kLocalAccuracy,
+                    When::by_default, "holdout"));
+    add("worst_local_accuracy", "With problem.holdout: the minimum of each node's accuracy on its own test rows",
+        kAccuracy,
+        from_models([](At at) { return at.moments.worst_local_accuracy; }, needs::kLocalAccuracy, When::by_default,
+                    "holdout"));
 
     constexpr MetricTraits kEpsilon{.is_cost = true, .is_guarantee = true};
     const auto epsilon = [](Moment& at) { return ModelPoint::of(at).epsilon(at.round); };

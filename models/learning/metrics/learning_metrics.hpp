@@ -18,6 +18,8 @@ constexpr unsigned kTestLoss = kModels | 16U;
 constexpr unsigned kOptimum = kModels | 32U;
 constexpr unsigned kEachNodesAccuracy = kModels | 64U;
 constexpr unsigned kEachModel = kModels | 128U;
+constexpr unsigned kLocalLoss = kModels | 1024U;
+constexpr unsigned kLocalAccuracy = kModels | 2048U;
 
 }  // namespace needs
 
@@ -29,6 +31,9 @@ struct RunningMoments {
     double error = 0;
     double mean_accuracy = 0;
     double worst_accuracy = 1;
+    double local_loss = 0;
+    double local_accuracy = 0;
+    double worst_local_accuracy = 1;
     bool is_finite = true;
     Matrix states;
     Vector<double> buffers;  ///< their mean
@@ -36,6 +41,8 @@ struct RunningMoments {
     void visit(StateVisit& state) {
         state.keep("mean", mean, "weight", weight, "spread", spread, "error", error, "mean_accuracy", mean_accuracy,
                    "worst_accuracy", worst_accuracy, "is_finite", is_finite, "states", states, "buffers", buffers);
+        state.keep("local_loss", local_loss, "local_accuracy", local_accuracy, "worst_local_accuracy",
+                   worst_local_accuracy);
     }
 };
 

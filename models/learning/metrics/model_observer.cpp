@@ -6,12 +6,22 @@
 namespace hearsay {
 
 template <class Real>
+ModelObserver<Real>::ModelObserver(NodeServices<Real>& services, RoundDefinition rounds, ModelSource<Real> x_of)
+    : services_(services), rounds_(rounds), x_of_(std::move(x_of)) {
+    std::ranges::set_union(services.network.context.faulty_nodes, services.relays, std::back_inserter(unmeasured_));
+}
+
+template <class Real>
 MetricOptions ModelObserver<Real>::options() const {
     const Problem<Real>& problem = *services_.problem;
     const Setup& setup = services_.setup;
     MetricOptions options{.features = {"model"}, .own_metrics = setup.analysis.metrics};
     if (problem.has_gradient) options.features.insert("gradient");
     if (problem.classifies) options.features.insert("classes");
+    const bool has_personal_models = setup.analysis.publishes && !are_peers() && !rounds_.is_shared;
+    if (problem.classifies && (are_peers() || has_personal_models)) options.features.insert("node accuracy");
+    if (problem.classifies && problem.has_holdout) options.features.insert("holdout");
+    if (!rounds_.is_common) options.features.insert("staleness");
     if (problem.has_test_data) options.features.insert("test data");
     if (problem.is_convex) options.features.insert("convex");
     if (services_.buffers.exist()) options.features.insert("buffers");
@@ -21,6 +31,7 @@ MetricOptions ModelObserver<Real>::options() const {
     const Settings optimum = services_.scenario["problem"]["optimum"];
     const bool is_optimum_free = problem.knows_optimum && !record["metrics"];
     if (is_optimum_free || (optimum && optimum.flag())) options.recorded.insert({"gap", "error"});
+    if (has_personal_models && !record["metrics"]) options.recorded.insert("local_loss");
     if (record["states"].flag()) options.recorded.insert({"model", "states", "buffers"});
     options.add_free_metrics = [](MetricNames& wanted) {
         if (wanted.contains("gap")) wanted.insert({"loss", "error"});
@@ -55,7 +66,10 @@ double ModelObserver<Real>::work_of_point(unsigned needs) const {
     const double scoring =
         needs::has(needs, needs::kEachNodesAccuracy) ? problem.evaluation_work({.loss = false, .accuracy = true}) : 0;
     const double summing = needs::has(needs, needs::kModels) ? 60 * static_cast<double>(problem.dimension) : 0;
-    return problem.evaluation_work(query_for(needs)) + rounds_.nodes * (500 + summing + scoring);
+    const auto nodes = static_cast<double>(services_.setup.nodes);
+    const bool reads_own_rows = needs::has(needs, needs::kLocalLoss) || needs::has(needs, needs::kLocalAccuracy);
+    const double local = reads_own_rows ? problem.evaluation_work({}) + nodes * summing : 0;
+    return problem.evaluation_work(query_for(needs)) + rounds_.nodes * (500 + summing) + nodes * scoring + local;
 }
 
 template <class Real>
@@ -65,19 +79,51 @@ double ModelObserver<Real>::work_of_round() const {
     const auto rows = static_cast<double>(services_.problem->rows_per_gradient * setup.scheduling.local_steps);
     const double each = 5000 + 20 * static_cast<double>(setup.dimension) +
                         rows * (kSmallBatch * services_.problem->work_per_row + 1000);
-    return static_cast<double>(setup.nodes_at_work()) * each;
+    return static_cast<double>(setup.nodes_at_work() * setup.answers_per_round()) * each;
 }
 
 template <class Real>
-std::size_t ModelObserver<Real>::honest_below(std::uint32_t end) const {
-    const std::vector<std::uint32_t>& faulty = services_.network.context.faulty_nodes;
-    return end - rounds_.first_node -
-           (std::ranges::lower_bound(faulty, end) - std::ranges::lower_bound(faulty, rounds_.first_node));
+std::size_t ModelObserver<Real>::count_measured(std::uint32_t first, std::uint32_t end) const {
+    return end - first - (std::ranges::lower_bound(unmeasured_, end) - std::ranges::lower_bound(unmeasured_, first));
+}
+
+template <class Real>
+void ModelObserver<Real>::score_node(RunningMoments& moments, std::uint32_t node, const Vector<Real>& x,
+                                     Vector<Real> buffers, unsigned needs) {
+    const Problem<Real>& problem = *services_.problem;
+    scratch_.model_buffers = span_of(buffers);
+    if (needs::has(needs, needs::kLocalLoss))
+        moments.local_loss += problem.shares[node] * problem.local_loss(node, x, scratch_);
+    if (needs::has(needs, needs::kLocalAccuracy)) {
+        const double accuracy = problem.local_accuracy(node, x, scratch_);
+        moments.local_accuracy += problem.shares[node] * accuracy;
+        moments.worst_local_accuracy = std::min(moments.worst_local_accuracy, accuracy);
+    }
+    if (needs::has(needs, needs::kEachNodesAccuracy)) {
+        const double accuracy = problem.evaluate(x, {.loss = false, .accuracy = true}, scratch_).accuracy;
+        moments.mean_accuracy += accuracy / static_cast<double>(count_measured(0, services_.setup.nodes));
+        moments.worst_accuracy = std::min(moments.worst_accuracy, accuracy);
+    }
+}
+
+template <class Real>
+void ModelObserver<Real>::score_other_nodes(RunningMoments& moments, unsigned needs) {
+    const Vector<Real>& result = model_of(rounds_.first_node);
+    for (std::uint32_t node = 0; node < services_.setup.nodes; ++node) {
+        if (!is_measured(node)) continue;
+        const Vector<Real>& x = rounds_.is_shared ? result : services_.reports.model_or(node, result);
+        Vector<Real> buffers = moments.buffers.template cast<Real>();
+        if (services_.buffers.exist() && &x != &result) {
+            services_.tasks.join(node);
+            buffers = services_.buffers.to_measure(node);
+        }
+        score_node(moments, node, x, std::move(buffers), needs);
+    }
 }
 
 template <class Real>
 void ModelObserver<Real>::add_model(RunningMoments& moments, std::uint32_t node, unsigned needs) {
-    if (!needs::has(needs, needs::kModels) || services_.byzantine.is_faulty(node)) return;
+    if (!needs::has(needs, needs::kModels) || !is_measured(node)) return;
     const bool is_first = moments.mean.size() == 0;
     const Vector<Real>& x = model_of(node);
     const Numbers& shares = services_.problem->shares;
@@ -85,8 +131,8 @@ void ModelObserver<Real>::add_model(RunningMoments& moments, std::uint32_t node,
     if (is_first) moments.mean.setZero(x.size());
     moments.is_finite &= is_finite(x);
     if (needs::has(needs, needs::kEachModel)) {
-        moments.states.resize(honest_below(rounds_.end_node()));
-        moments.states[honest_below(node)].assign(x.begin(), x.end());
+        moments.states.resize(count_measured(rounds_.first_node, rounds_.end_node()));
+        moments.states[count_measured(rounds_.first_node, node)].assign(x.begin(), x.end());
     }
 
     const double before = std::exchange(moments.weight, moments.weight + share);
@@ -109,11 +155,7 @@ void ModelObserver<Real>::add_model(RunningMoments& moments, std::uint32_t node,
         if (is_first) moments.buffers.setZero(buffers.size());
         moments.buffers += fraction * (buffers.template cast<double>() - moments.buffers);
     }
-    if (moments.is_finite && needs::has(needs, needs::kEachNodesAccuracy)) {
-        const double accuracy = evaluate(x, std::move(buffers), {.loss = false, .accuracy = true}).accuracy;
-        moments.mean_accuracy += accuracy / static_cast<double>(honest_below(rounds_.end_node()));
-        moments.worst_accuracy = std::min(moments.worst_accuracy, accuracy);
-    }
+    if (moments.is_finite && are_peers()) score_node(moments, node, x, std::move(buffers), needs);
 }
 
 template <class Real>
@@ -125,8 +167,8 @@ Evaluation ModelObserver<Real>::evaluate(const Vector<Real>& x, Vector<Real> buf
 template <class Real>
 std::any ModelObserver<Real>::read_now(unsigned needs) {
     RunningMoments moments;
+    if (needs::has(needs, needs::kModels) || needs::has(needs, needs::kLogs)) services_.tasks.join_all();
     if (needs::has(needs, needs::kModels)) {
-        services_.tasks.join_all();
         for (std::uint32_t node = rounds_.first_node; node < rounds_.end_node(); ++node)
             add_model(moments, node, needs);
     }
@@ -139,6 +181,9 @@ ModelPoint ModelObserver<Real>::complete(RunningMoments moments, unsigned needs)
     const EvaluationQuery query = query_for(needs);
     if (moments.is_finite && (query.loss || query.gradient_norm || query.accuracy || query.test_loss))
         point.at_mean = evaluate(moments.mean.template cast<Real>(), moments.buffers.template cast<Real>(), query);
+    constexpr unsigned kOwnModels =
+        (needs::kLocalLoss | needs::kLocalAccuracy | needs::kEachNodesAccuracy) & ~needs::kModels;
+    if ((needs & kOwnModels) != 0 && moments.is_finite && !are_peers()) score_other_nodes(moments, needs);
     point.moments = std::move(moments);
     if (optimum_) point.minimum_loss = optimum_->value;
     point.epsilon = [this](std::optional<std::uint32_t> round) -> double {
@@ -154,7 +199,7 @@ template <class Real>
 bool ModelObserver<Real>::has_unrecorded_loss_blown_up() {
     if (needs::has(recorded_needs_, needs::kLoss)) return false;
     std::uint32_t node = rounds_.first_node;
-    while (services_.byzantine.is_faulty(node)) ++node;
+    while (!is_measured(node)) ++node;
     const Vector<Real> start = services_.problem->start(node);
     const Vector<Real>& x = model_of(node);
     if (!(squared_norm(x) > 1e4 * (squared_norm(start) + 1))) return false;

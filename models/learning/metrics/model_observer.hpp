@@ -7,16 +7,20 @@
 
 namespace hearsay {
 
-/// The model that a node has published.
+/// A node's x.
 template <class Real>
 using ModelSource = std::function<const Vector<Real>&(std::uint32_t node)>;
 
-/// Measures the models that the nodes of a RoundDefinition publish. The run's result is their mean by shares.
+/// Measures the nodes' models: what each has published, or else its x. The run's result is the mean by shares over the
+/// nodes of a RoundDefinition.
 template <class Real>
 class ModelObserver final : public StateObserver {
 public:
-    ModelObserver(NodeServices<Real>& services, RoundDefinition rounds, ModelSource<Real> model_of)
-        : model_of(std::move(model_of)), services_(services), rounds_(rounds) {}
+    ModelObserver(NodeServices<Real>& services, RoundDefinition rounds, ModelSource<Real> x_of);
+
+    [[nodiscard]] const Vector<Real>& model_of(std::uint32_t node) const {
+        return services_.reports.model_or(node, x_of_(node));
+    }
 
     /// Which metrics the problem and the algorithm have.
     [[nodiscard]] MetricOptions options() const;
@@ -41,18 +45,26 @@ public:
     void remark(Measurements& measured) const;
     void visit(StateVisit& state);
 
-    const ModelSource<Real> model_of;
-
 private:
     [[nodiscard]] EvaluationQuery query_for(unsigned needs) const;
-    /// The number of honest nodes that publish a model and are numbered below `end`.
-    [[nodiscard]] std::size_t honest_below(std::uint32_t end) const;
+    [[nodiscard]] bool is_measured(std::uint32_t node) const { return !std::ranges::binary_search(unmeasured_, node); }
+    /// The number of measured nodes from `first` up to `end`.
+    [[nodiscard]] std::size_t count_measured(std::uint32_t first, std::uint32_t end) const;
+    /// Whether the nodes with data are those whose models make the result.
+    [[nodiscard]] bool are_peers() const { return rounds_.first_node < services_.setup.nodes; }
+    /// For the metrics of each node's own model.
+    void score_node(RunningMoments& moments, std::uint32_t node, const Vector<Real>& x, Vector<Real> buffers,
+                    unsigned needs);
+    /// The same for all nodes with data, where the result is a server's model or one that passes between them.
+    void score_other_nodes(RunningMoments& moments, unsigned needs);
     void add_model(RunningMoments& moments, std::uint32_t node, unsigned needs);
     ModelPoint complete(RunningMoments moments, unsigned needs);
     Evaluation evaluate(const Vector<Real>& x, Vector<Real> buffers, const EvaluationQuery& query);
 
     NodeServices<Real>& services_;
     RoundDefinition rounds_;
+    ModelSource<Real> x_of_;
+    std::vector<std::uint32_t> unmeasured_;  ///< the faulty nodes and the relays, ascending
     unsigned recorded_needs_ = 0;
     std::optional<Optimum> optimum_;
     std::size_t samples_ = 0;  ///< rows on which the loss is measured; 0 is all

@@ -43,7 +43,11 @@ public:
         const auto owners = std::span(data_.train->owners).first(std::min(data_.rows, data_.train->owners.size()));
         const PartitionInput rows{std::span(data_.train->labels).first(data_.rows), owners, data_.train->owner_names};
         shards_ = settings["partition"].make(kPartition, rows, nodes, context);
+        this->has_shared_rows = has_shared_rows(shards_);
         if (settings["validation"]) hold_out_validation_rows(settings["validation"].number(), context.seed());
+        this->has_holdout = settings["holdout"] && settings["holdout"].number() > 0;
+        if (this->has_holdout)
+            own_tests_ = hold_out_at_each_node(shards_, settings["holdout"], Streams(context.seed(), "holdout"));
         predictor_ = make_predictor(data_, loss == Loss::cross_entropy ? targets_.classes : 1);
 
         this->is_convex = predictor_->is_linear && regularizer_.scale == 0;
@@ -57,7 +61,7 @@ public:
         this->classifies = loss != Loss::squared && predictor_->predicts;
         this->has_test_data = data_.test_rows > 0;
         this->reading_work = 100 * static_cast<double>(data_.train->pixels.size() + 10 * data_.train->values.size());
-        this->rows = data_.rows - this->validation_rows;
+        for (const auto& shard : shards_) this->rows += shard.size();
         this->test_rows = data_.test_rows;
         this->inferred = data_.inferred;
         if (!targets_.are_declared) this->inferred.emplace_back("classes");
@@ -94,6 +98,12 @@ public:
         return score.loss / static_cast<double>(shards_[node].size()) + penalty(x);
     }
 
+    double local_accuracy(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& scratch) const override {
+        Score score;
+        run({*data_.train, targets_.train, own_tests_[node], x.data(), nullptr, 1, &score}, scratch);
+        return score.correct / static_cast<double>(own_tests_[node].size());
+    }
+
     Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query,
                         ProblemScratch<Real>& scratch) const override {
         Evaluation result;
@@ -118,8 +128,8 @@ public:
 
     [[nodiscard]] std::optional<Optimum> optimum(RunContext& context) const override {
         if (!this->is_convex) return std::nullopt;
-        const bool weighs_rows_equally =
-            !settings_["shares"] && !settings_["validation"] && context.faulty_nodes.empty();
+        const bool uses_each_row_once = !settings_["validation"] && !this->has_holdout && !this->has_shared_rows;
+        const bool weighs_rows_equally = uses_each_row_once && !settings_["shares"] && context.faulty_nodes.empty();
         const auto solve = [&] {
             DataProblem<double> exact(settings_, loss_, shards_.size(), context,
                                       linear_predictor<double>(settings_, loss_));
@@ -154,6 +164,9 @@ public:
 
     bool flip_labels(std::uint32_t node) override {
         if (loss_ == Loss::squared) return false;
+        if (this->has_shared_rows)
+            settings_["partition"].fail(
+                "gives a row to several nodes, so label_flip would reach honest ones: choose another attack");
         const Real max_plus_min = loss_ == Loss::logistic ? 0 : static_cast<Real>(targets_.classes - 1);
         for (const std::uint32_t row : shards_[node]) targets_.train[row] = max_plus_min - targets_.train[row];
         return true;
@@ -170,6 +183,14 @@ public:
     }
 
     [[nodiscard]] std::size_t rows_of(std::uint32_t node) const override { return shards_[node].size(); }
+
+    [[nodiscard]] std::size_t rows_in(const GradientQuery& query) const override {
+        const std::size_t all = shards_[query.node].size();
+        if (batch_ == 0 || query.is_full) return all;
+        if (query.is_in_pass && !query.poisson)
+            return std::min(batch_, all - query.draw % batches_in_pass(query.node) * batch_);
+        return query.poisson || is_cyclic_ ? cycle(query.node).second : batch_;
+    }
 
     bool plant(std::uint32_t node, Canary canary, PrivacyUnit unit) override {
         constexpr Real kFarTarget = 1e9;
@@ -229,6 +250,8 @@ private:
     void hold_out_validation_rows(double fraction, std::uint64_t seed) {
         const std::vector<std::uint32_t> held = hold_out(shards_, fraction, Streams(seed, "validation")());
         if (held.empty()) return;
+        if (std::ranges::any_of(shards_, &std::vector<std::uint32_t>::empty))
+            settings_["validation"].fail("leaves a node without training rows: lower it");
         data_.test = std::make_shared<Dataset<Real>>(select_rows(*data_.train, held));
         data_.test_rows = this->validation_rows = held.size();
         for (const std::uint32_t row : held) targets_.test.push_back(targets_.train[row]);
@@ -338,6 +361,7 @@ private:
     bool is_cyclic_ = false;
     Streams streams_;
     Shards shards_;
+    Shards own_tests_;  ///< by node, with `holdout`
     std::unique_ptr<Predictor<Real>> predictor_;
 };
 
@@ -351,7 +375,7 @@ ProblemPtr<Real> make_data_problem(const Settings& settings, Loss loss, std::siz
 
 template <class Real>
 std::optional<DataView<Real>> view_data(const Problem<Real>& problem) {
-    const auto* with_data = dynamic_cast<const DataProblem<Real>*>(&problem);
+    const auto* with_data = dynamic_cast<const DataProblem<Real>*>(&problem.without_relays());
     return with_data != nullptr ? std::optional(with_data->view()) : std::nullopt;
 }
 
@@ -371,6 +395,9 @@ Parameters data_problem_parameters() {
          kOptional},
         {"validation", type::between(0, 0.9),
          "Fraction of the training rows to hold out and use in place of test data. Tuning sets it in its trials",
+         kOptional},
+        {"holdout", type::between(0, 0.9),
+         "Fraction of each node's rows that are its own test set, for local_accuracy. They are not trained on",
          kOptional},
         {"partition", type::component("partition"), "How the rows are split among the nodes", R"("iid")"},
         {"batch", type::either({type::integer(1), type::choice({"full"})}),

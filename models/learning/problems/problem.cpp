@@ -11,8 +11,8 @@ namespace hearsay {
 
 Parameters common_problem_parameters() {
     const Type row = type::list(type::number(), 1);
-    return {{"shares", type::list(type::positive(), 1),
-             "Node weights r, normalized; by default the shard sizes, or equal", kOptional},
+    return {{"shares", type::either({type::list(type::positive(), 1), type::choice({"equal"})}),
+             "Node weights r, which are normalized. By default they follow the numbers of rows", kOptional},
             {"start", type::either({type::number(), row, type::list(row, 1)}),
              "Initial model: a number, one vector for all nodes, or one per node", kOptional}};
 }
@@ -54,7 +54,8 @@ void read_common_parameters(const Settings& settings, Numbers sizes, const RunCo
                                   limits::kDimension));
     }
     settings.require_memory(64 * static_cast<double>(problem.dimension), "a model of this dimension");
-    problem.shares = settings["shares"] ? settings["shares"].numbers() : std::move(sizes);
+    if (settings["shares"].is_text()) sizes.assign(nodes, 1);
+    problem.shares = settings["shares"].is_list() ? settings["shares"].numbers() : std::move(sizes);
     if (problem.shares.size() != nodes)
         settings["shares"].fail(fmt::format("expected {} numbers, one for each node", nodes));
     const auto normalise = [&] {
@@ -62,7 +63,7 @@ void read_common_parameters(const Settings& settings, Numbers sizes, const RunCo
         for (double& share : problem.shares) share /= total;
     };
     normalise();
-    if (!context.faulty_nodes.empty()) problem.shares_with_faulty = problem.shares;
+    if (!context.faulty_nodes.empty()) problem.nominal_shares = problem.shares;
     for (const std::uint32_t node : context.faulty_nodes) problem.shares[node] = 0;
     if (!context.faulty_nodes.empty()) normalise();
 

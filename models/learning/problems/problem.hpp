@@ -98,6 +98,11 @@ public:
     virtual void gradients(std::span<const GradientQuery> /*queries*/, const Real* /*x*/, Real* /*g*/) const {}
     /// f_i, on all of the node's data.
     virtual double local_loss(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& scratch) const;
+    /// If it `has_holdout`: the accuracy on the node's own test rows.
+    virtual double local_accuracy(std::uint32_t /*node*/, const Vector<Real>& /*x*/,
+                                  ProblemScratch<Real>& /*scratch*/) const {
+        return NAN;
+    }
     virtual Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query,
                                 ProblemScratch<Real>& scratch) const = 0;
     /// Empty if the problem is not convex. It may take a while, unless `knows_optimum`.
@@ -115,13 +120,15 @@ public:
     /// The number of blocks and their size.
     [[nodiscard]] virtual std::pair<std::size_t, std::size_t> cycle(std::uint32_t /*node*/) const { return {1, 1}; }
     [[nodiscard]] virtual std::size_t rows_of(std::uint32_t /*node*/) const { return 1; }
+    /// The rows that this gradient reads. For a Poisson batch it is their mean number, since the true one is secret.
+    [[nodiscard]] virtual std::size_t rows_in(const GradientQuery& /*query*/) const { return 1; }
+    /// The problem of the nodes that hold data, which is this one unless there are relays.
+    [[nodiscard]] virtual const Problem& without_relays() const { return *this; }
     /// Puts a canary in place of the node's first row, or of all its rows. Returns whether it can.
     virtual bool plant(std::uint32_t /*node*/, Canary /*canary*/, PrivacyUnit /*unit*/) { return false; }
 
     /// The shares by which the nodes weight one another, not knowing which are faulty.
-    [[nodiscard]] const Numbers& claimed_shares() const {
-        return shares_with_faulty.empty() ? shares : shares_with_faulty;
-    }
+    [[nodiscard]] const Numbers& claimed_shares() const { return nominal_shares.empty() ? shares : nominal_shares; }
 
     [[nodiscard]] Vector<Real> start(std::uint32_t node) const {
         const std::size_t row = starts.size() > dimension ? node % shares.size() : 0;
@@ -129,9 +136,9 @@ public:
     }
 
     std::size_t dimension = 0;
-    Numbers shares;              ///< r, which is 0 for a faulty node
-    Numbers shares_with_faulty;  ///< empty if no node is faulty
-    std::vector<Real> starts;    ///< one row, or one for each node
+    Numbers shares;            ///< r, which is 0 for a faulty node or a relay
+    Numbers nominal_shares;    ///< with those of faulty nodes and relays; empty if there are none
+    std::vector<Real> starts;  ///< one row, or one for each node
     /// What a model keeps besides x and changes as it trains, such as BatchNorm's running means. Mostly empty.
     std::vector<Real> buffer_start;
     bool sends_buffers = false;
@@ -141,6 +148,8 @@ public:
     bool is_smooth = true;
     bool classifies = false;
     bool has_test_data = false;
+    bool has_holdout = false;         ///< each node has test rows of its own
+    bool has_shared_rows = false;     ///< some row belongs to several nodes
     bool clips = true;                ///< honours GradientQuery::clip and GradientQuery::poisson
     bool has_unclipped_term = false;  ///< in its gradient, which reads no data
     bool takes_rows = false;

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include "models/learning/api/async_peer.hpp"
 #include "models/learning/runtime/learning_world.hpp"
 
@@ -9,45 +8,54 @@ namespace {
 template <class Real>
 class AsyncAgent final : public ReactiveAgent {
 public:
-    AsyncAgent(LearningWorld<Real>& world, const Prototype<AsyncPeer<Real>>& prototype, std::uint32_t id)
-        : ReactiveAgent(world, id), services_(world.services) {
+    AsyncAgent(ReactiveGroup& group, NodeServices<Real>& services, const Prototype<AsyncPeer<Real>>& prototype,
+               std::uint32_t id, Vector<Real>* shared_model)
+        : ReactiveAgent(group, id), services_(services), shared_model_(shared_model) {
         peer_.copy(prototype, services_.kernel.arena());
-        if (counts_rounds()) peer_->x = services_.problem->start(id);
+        if (has_model()) peer_->x = services_.problem->start(id);
     }
 
-    [[nodiscard]] const Vector<Real>& model() const { return peer_->x; }
+    [[nodiscard]] const Vector<Real>& model() const { return final_x_.size() > 0 ? final_x_ : peer_->x; }
     [[nodiscard]] NamedValues state() const override {
-        return describe_state(*peer_, updates + 1, Numbers(model().begin(), model().end()));
-    }
-    [[nodiscard]] std::optional<std::string> waiting() const override {
-        if (!counts_rounds() || has_halted()) return std::nullopt;
-        const char* title = node < services_.setup.nodes ? "node" : "the server, node";
-        return fmt::format("{} {} waits for {}", title, node, peer_->waits_for());
+        return describe_state(*peer_, updates() + 1, Numbers(peer_->x.begin(), peer_->x.end()));
     }
     void visit(StateVisit& state) override {
         ReactiveAgent::visit(state);
-        state.keep("draws", draws_, "x", peer_->x, "algorithm", *peer_);
+        state.keep("draws", draws_, "x", peer_->x, "final_x", final_x_, "algorithm", *peer_);
     }
 
 private:
+    /// A server's clients have none, since there may be very many of them.
+    [[nodiscard]] bool has_model() const { return counts_rounds() || node() >= services_.setup.nodes; }
+
     void react(const Event& event, bool has_forgotten) override {
-        if (has_forgotten && counts_rounds()) {
-            peer_->x = services_.problem->start(node);
-            services_.buffers.reset(node);
+        if (has_forgotten) services_.reports.forget(node());
+        if (has_forgotten && has_model()) {
+            peer_->x = services_.problem->start(node());
+            services_.buffers.reset(node());
             peer_->on_reset();
         }
-        Turn<Real> turn(services_, *this, draws_, peer_->x);
+        // A halted node may still serve others, but an update past its last is not measured.
+        const bool may_exceed = has_halted() && final_x_.size() == 0;
+        Vector<Real> before = may_exceed ? peer_->x : Vector<Real>();
+        Turn<Real> turn(services_, *this, draws_, peer_->x, shared_model_);
         try {
             peer_->dispatch(turn, event);
             if (!is_finite(peer_->x)) throw NotFinite();
         } catch (const NotFinite&) {
-            services_.diverge(node, updates + 1);
+            return services_.diverge(node(), updates() + 1);
         }
+        if (may_exceed && turn.has_excess_update) final_x_ = std::move(before);
+        if (final_x_.size() == 0) services_.reports.commit(node());
+        if (turn.ends_run()) world().end_by_protocol();
     }
+    [[nodiscard]] std::string awaited() const override { return peer_->waits_for(); }
 
     NodeServices<Real>& services_;
+    Vector<Real>* shared_model_;
     ArenaObject<AsyncPeer<Real>> peer_;
     DrawCounts draws_;
+    Vector<Real> final_x_;  ///< empty unless it has gone on updating after `stop.rounds`
 };
 
 template <class Real>
@@ -55,29 +63,38 @@ class AsyncWorld final : public LearningWorld<Real> {
 public:
     using LearningWorld<Real>::services;
 
-    AsyncWorld(RunContext& context, const std::function<AsyncRoles<Real>(Setup&)>& build)
-        : LearningWorld<Real>(context), roles_(build(services.setup)) {
-        services.network.transport.serve_asynchronous_agents();
+    AsyncWorld(RunContext& context, const std::function<Roles<AsyncPeer<Real>>(Setup&)>& build)
+        : LearningWorld<Real>(context), group_(*this), roles_(build(services.setup)) {
         services.setup.network.reads_single_answers = "it takes each answer when that comes";
-        const std::uint32_t workers = services.network.topology.workers();
-        RoundDefinition rounds{.nodes = workers, .is_common = false, .drifts = true};
-        MemoryUse memory{.state = roles_.first.state, .messages = 3, .fills_state_everywhere = false};
-        if (roles_.second.copy_to) {
-            require_server(services);
-            rounds = {.first_node = workers, .nodes = 1, .is_common = false};
-            memory.messages = 1;
-        } else {
-            require_peers(services);
-        }
+        const RoundDefinition rounds = define_rounds();
         require_static_activation(services);
         refuse_what_needs_rounds();
-        const auto model_of = [this](std::uint32_t node) -> const Vector<Real>& {
-            return static_cast<const AsyncAgent<Real>*>(services.kernel.agents()[node])->model();
+        if (services.setup.network.reads_weights) this->configure_mixing();
+        if (rounds.is_shared) shared_model_ = services.problem->start(0);
+        const auto x_of = [this, is_shared = rounds.is_shared](std::uint32_t node) -> const Vector<Real>& {
+            return is_shared ? shared_model_
+                             : static_cast<const AsyncAgent<Real>*>(services.kernel.agents()[node])->model();
         };
-        this->configure(rounds, model_of, memory);
+        const double messages = rounds.nodes > 1 ? 3 : 1;
+        this->configure(rounds, x_of,
+                        {.state = roles_.prototypes[0].state, .messages = messages, .fills_state_everywhere = false});
     }
 
 private:
+    RoundDefinition define_rounds() {
+        const Topology& topology = services.network.topology;
+        SchedulingTraits& traits = services.setup.scheduling;
+        if (!traits.role_of && roles_.prototypes.size() == 2) {
+            require_server(services, services.setup.network.runs_on_tiers);
+            traits.role_of = [clients = topology.workers()](std::uint32_t node) { return node < clients ? 0 : 1; };
+        } else if (!traits.role_of) {
+            require_peers(services);
+        }
+        if (traits.shares_rounds) return RoundDefinition::shared_by(topology.graph.nodes());
+        if (topology.servers > 0) return {.first_node = topology.root(), .nodes = 1, .is_common = false};
+        return {.nodes = topology.workers(), .is_common = false, .drifts = true};
+    }
+
     void refuse_what_needs_rounds() const {
         if (services.buffers.are_sent())
             services.scenario["problem"]["buffers"].fail(R"(can be sent in rounds only: use "local")");
@@ -89,23 +106,35 @@ private:
     }
 
     void spawn_agents() override {
+        Vector<Real>* shared_model = shared_model_.size() > 0 ? &shared_model_ : nullptr;
         for (std::uint32_t node = 0; node < services.network.topology.graph.nodes(); ++node) {
-            const auto& role = node < services.setup.nodes ? roles_.first : roles_.second;
-            services.kernel.template spawn<AsyncAgent<Real>>(*this, role, node);
+            const auto& role = roles_.at(node, services.setup.scheduling.role_of);
+            services.kernel.template spawn<AsyncAgent<Real>>(group_, services, role, node, shared_model);
         }
     }
+    void remark(Measurements& measured) override {
+        LearningWorld<Real>::remark(measured);
+        group_.remark(measured);
+    }
+    void visit_models(StateVisit& state) override {
+        LearningWorld<Real>::visit_models(state);
+        state.keep("group", group_, "shared_model", shared_model_);
+    }
 
-    AsyncRoles<Real> roles_;
+    ReactiveGroup group_;
+    Roles<AsyncPeer<Real>> roles_;
+    Vector<Real> shared_model_;  ///< as of its last update, if the nodes share their rounds
 };
 
 }  // namespace
 
 template <class Real>
-std::unique_ptr<World> make_async_world(RunContext& context, const std::function<AsyncRoles<Real>(Setup&)>& build) {
+std::unique_ptr<World> make_async_world(RunContext& context,
+                                        const std::function<Roles<AsyncPeer<Real>>(Setup&)>& build) {
     return std::make_unique<AsyncWorld<Real>>(context, build);
 }
 
-template std::unique_ptr<World> make_async_world(RunContext&, const std::function<AsyncRoles<float>(Setup&)>&);
-template std::unique_ptr<World> make_async_world(RunContext&, const std::function<AsyncRoles<double>(Setup&)>&);
+template std::unique_ptr<World> make_async_world(RunContext&, const std::function<Roles<AsyncPeer<float>>(Setup&)>&);
+template std::unique_ptr<World> make_async_world(RunContext&, const std::function<Roles<AsyncPeer<double>>(Setup&)>&);
 
 }  // namespace hearsay

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "models/learning/api/node_services.hpp"
 #include "models/learning/api/server.hpp"
+#include "models/learning/runtime/learning_world.hpp"
+#include "models/learning/runtime/server_tree.hpp"
 #include "models/network/runtime/responder.hpp"
 
 namespace hearsay {
@@ -10,10 +11,14 @@ namespace hearsay {
 template <class Real>
 class ClientAgent final : public Agent {
 public:
-    ClientAgent(NodeServices<Real>& services, const Prototype<Client<Real>>& prototype, std::uint32_t node,
-                std::uint32_t server)
-        : services_(services), prototype_(prototype), responder_(services.network, node, server), node_(node) {
-        client_.copy(prototype, services.kernel.arena());
+    ClientAgent(LearningWorld<Real>& world, const ServerTree& tree, const Prototype<Client<Real>>& prototype,
+                std::uint32_t node)
+        : world_(world),
+          tree_(tree),
+          prototype_(prototype),
+          responder_(world.network, node, world.network.topology.parent(node)),
+          node_(node) {
+        client_.copy(prototype, world.network.kernel.arena());
     }
 
     void handle(const Event& event) override {
@@ -21,87 +26,114 @@ public:
             commit();
         } else if (event.kind() == events::kDelivery) {
             if (responder_.take(event)) answer();
-        } else if (services_.network.transport.is_final(event)) {
-            // This takes as long as an answer would, or rounds in an outage would pass with the clock standing still.
-            const Time end = event.message->draw_phase() == 0
-                                 ? services_.availability().end_of_work(node_, compute_time(event.round(), 1))
-                                 : event.time;
-            responder_.decline_lost(event, end);
+        } else if (services().network.transport.is_final(event)) {
+            responder_.decline_lost(event, end_of_unasked_work(*event.message));
         }
     }
 
     [[nodiscard]] NamedValues state() const override {
-        services_.tasks.join(node_);
+        services().tasks.join(node_);
         return describe_state(*client_, responder_.round());
     }
     void visit(StateVisit& state) override {
-        state.keep("responder", responder_, "draws", draws_, "has_diverged", has_diverged_, "algorithm", *client_);
+        state.keep("responder", responder_, "draws", draws_, "round", round_, "has_diverged", has_diverged_, "ends_run",
+                   ends_run_, "algorithm", *client_);
     }
 
 private:
-    [[nodiscard]] Time compute_time(std::uint32_t round, std::uint32_t gradients) const {
-        const Availability& availability = services_.availability();
-        return availability.compute_time(node_, round) + availability.gradient_time(node_, round, 0, gradients);
+    [[nodiscard]] NodeServices<Real>& services() const { return world_.services; }
+    [[nodiscard]] bool is_poll(std::uint32_t exchange) const { return tree_.polls && exchange == 0; }
+    /// The algorithm's number for a question.
+    [[nodiscard]] std::uint32_t question_number(std::uint32_t exchange) const {
+        return tree_.has_middle_nodes ? 0 : exchange - (tree_.polls ? 1 : 0);
+    }
+    /// Only the answer to the first question of its server's round takes the compute time.
+    [[nodiscard]] bool takes_compute_time(std::uint32_t exchange) const {
+        return !is_poll(exchange) && question_number(exchange) == 0;
+    }
+
+    /// A lost question takes as long as a simple answer would, or rounds in an outage would pass with the clock
+    /// standing still.
+    Time end_of_unasked_work(const Message& question) {
+        const std::uint32_t exchange = question.draw_phase();
+        if (!is_poll(exchange) && !takes_compute_time(exchange)) return services().kernel.now();
+        Availability& availability = services().availability();
+        const Time gradient =
+            availability.gradient_time(node_, question.round, 0, 1) +
+            availability.sample_time(node_, question.round, 0, services().problem->rows_in({.node = node_}));
+        return availability.end_of_work(node_, availability.compute_time(node_, question.round, exchange) + gradient);
     }
 
     void signal_computed(Time end) {
-        services_.kernel.signal(end, events::kCompute, NodeId{node_}, responder_.round(), responder_.exchange());
+        services().kernel.signal(end, events::kCompute, NodeId{node_}, responder_.round(), responder_.exchange());
     }
 
     void begin_round() {
-        draws_ = {};
-        if (services_.availability().has_forgotten(node_)) {
-            client_.copy(prototype_, services_.kernel.arena());
-            services_.buffers.reset(node_);
+        if (services().availability().has_forgotten(node_)) {
+            client_.copy(prototype_, services().kernel.arena());
+            services().buffers.reset(node_);
+            services().reports.forget(node_);
         }
-        if (services_.buffers.are_sent()) services_.buffers.mix(node_, 0, std::array{responder_.question()});
+        if (services().buffers.are_sent()) services().buffers.mix(node_, 0, std::array{responder_.question()});
     }
 
     void run_handler(unsigned thread, Time now) {
-        ClientRound<Real> step(services_, thread, now, node_, responder_.round(), draws_);
-        step.exchange = responder_.exchange();
+        ClientRound<Real> step(services(), thread, now, node_, responder_.round(), draws_);
+        step.exchange = question_number(responder_.exchange());
         step.question = responder_.question();
         step.write_to(responder_.outbox);
         try {
-            client_->answer(step);
-            if (services_.buffers.are_sent()) services_.buffers.attach(node_, responder_.outbox);
+            if (is_poll(responder_.exchange())) {
+                step.send(step.loss(step.received()));
+            } else {
+                client_->answer(step);
+                if (services().buffers.are_sent()) services().buffers.attach(node_, responder_.outbox);
+            }
+            ends_run_ = step.ends_run();
             responder_.outbox.seal();
         } catch (const NotFinite&) {
             has_diverged_ = true;
         }
     }
 
-    /// Only a round's first answer takes the compute time.
     void answer() {
-        const bool is_first = responder_.exchange() == 0;
-        const Time now = services_.kernel.now();
-        if (is_first) begin_round();
-        services_.tasks.start(node_, [this, now](unsigned thread) { run_handler(thread, now); });
-        signal_computed(is_first ? services_.network.work_for(node_, compute_time(responder_.round(), 0)) : now);
+        const std::uint32_t exchange = responder_.exchange();
+        const Time now = services().kernel.now();
+        if (std::exchange(round_, responder_.round()) != responder_.round()) draws_ = {};
+        if (takes_compute_time(exchange)) begin_round();
+        services().tasks.start(node_, [this, now](unsigned thread) { run_handler(thread, now); });
+        if (!takes_compute_time(exchange)) return signal_computed(now);
+        signal_computed(
+            services().network.work_for(node_, services().availability().compute_time(node_, round_, exchange)));
     }
 
     void commit() {
-        services_.tasks.join(node_);
-        if (has_diverged_ && !services_.setup.privacy.hides_clients)
-            return services_.diverge(node_, responder_.round());
-        const bool is_away = services_.availability().is_away(node_);
-        const Time work = services_.take_work(node_, responder_.round(), draws_);
-        if (work > Time{} && !is_away) return signal_computed(services_.network.work_for(node_, work));
+        services().tasks.join(node_);
+        if (has_diverged_ && !services().setup.privacy.hides_clients)
+            return services().diverge(node_, responder_.round());
+        const bool is_away = services().availability().is_away(node_);
+        const Time work = services().take_work(node_, responder_.round(), draws_);
+        if (work > Time{} && !is_away) return signal_computed(services().network.work_for(node_, work));
 
         const bool declines = std::exchange(has_diverged_, false) || is_away;
-        services_.has_worked |= !declines;
+        services().has_worked |= !declines;
+        services().reports.commit(node_);
+        if (ends_run_) return world_.end_by_protocol();
         const bool has_next =
-            declines ? responder_.decline() : responder_.send_answer(services_.problem->claimed_shares()[node_]);
+            declines ? responder_.decline() : responder_.send_answer(services().problem->claimed_shares()[node_]);
         if (has_next) answer();
     }
 
-    NodeServices<Real>& services_;
+    LearningWorld<Real>& world_;
+    const ServerTree& tree_;
     const Prototype<Client<Real>>& prototype_;
     ArenaObject<Client<Real>> client_;
     Responder responder_;
     DrawCounts draws_;
     std::uint32_t node_;
+    std::uint32_t round_ = 0;  ///< that `draws_` are of
     bool has_diverged_ = false;
+    bool ends_run_ = false;
 };
 
 }  // namespace hearsay

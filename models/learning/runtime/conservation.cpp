@@ -35,7 +35,8 @@ std::vector<Disturbance> list_disturbances(const RunEnvironment& environment) {
     const bool weights_change =
         environment.setup.network.needs_fixed_weights && environment.mixing && environment.mixing->period() != 1;
     return {{"lost messages", transport.is_lossy() && !resends, has_lost},
-            {"the deadline", exchanges.has_deadline(), waits.overdue + waits.late > 0},
+            {exchanges.has_deadline() ? "the deadline" : "not waiting for all", exchanges.may_close_early(),
+             waits.overdue + waits.late > 0},
             {"link noise", is_noisy, true},
             {"churn", churn_matters, has_anyone_left(environment)},
             {"a changing W", weights_change, true}};

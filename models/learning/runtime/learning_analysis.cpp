@@ -21,7 +21,7 @@ Conditions conditions_of(const NodeServices<Real>& services) {
     const Problem<Real>& problem = *services.problem;
     const Network& network = services.network;
     const bool resends = network.exchanges.on_missing() == OnMissing::retransmit;
-    const bool skips_messages = network.exchanges.has_deadline() || services.availability().has_churn();
+    const bool skips_messages = network.exchanges.may_close_early() || services.availability().has_churn();
     const auto curvature = [&problem] {
         const double minimum = problem.strong_convexity;
         return std::pair(minimum, minimum > 0 ? problem.smoothness().for_this_data.value_or(0) : 0);
@@ -73,6 +73,9 @@ void describe_learning(NodeServices<Real>& services, const RoundDefinition& roun
     }
 
     describe_faulty_nodes(services, analysis);
+    if (!services.relays.empty())
+        analysis.note(fmt::format("{} of {} nodes are relays. They hold no data, and the metrics leave them out.",
+                                  services.relays.size(), setup.nodes));
     if (services.buffers.exist()) analysis.note(services.buffers.describe(rounds.first_node));
     describe_conservation(services, analysis);
     if (setup.analysis.describe) setup.analysis.describe(conditions, analysis);

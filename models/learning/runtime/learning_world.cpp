@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 #include "models/learning/metrics/growth.hpp"
+#include "models/learning/problems/relays.hpp"
+#include "models/network/mixing/graph_analysis.hpp"
 
 namespace hearsay {
 namespace {
@@ -15,6 +17,7 @@ RunFacts facts_of(const Problem<Real>& problem, const Network& network, const St
     };
     return {.is_private = network.context.is_private(),
             .nodes = nodes,
+            .tiers = network.topology.tiers(),
             .dimension = problem.dimension,
             .batches_in_pass = std::max<std::size_t>(problem.rows / nodes / problem.rows_per_gradient, 1),
             .rounds = stop.rounds == kNoRound ? 0 : stop.rounds,
@@ -26,7 +29,7 @@ template <class Real>
 NodeServices<Real> make_services(Network& network, const StopCondition& stop) {
     RunContext& context = network.context;
     Byzantine byzantine(network.topology.workers(), context);  // first, since f leaves out the faulty nodes
-    ProblemPtr<Real> problem = context.scenario["problem"].make(kProblem<Real>, network.topology.workers(), context);
+    ProblemPtr<Real> problem = make_problem<Real>(network.topology, context);
     const RunFacts facts = facts_of(*problem, network, stop);
     return {network, stop, std::move(byzantine), facts, std::move(problem)};
 }
@@ -46,8 +49,27 @@ template <class Real>
 void LearningWorld<Real>::configure_exchanges(bool catches_up) {
     constexpr std::size_t kMessageOverhead = 150;
     const bool resends = services.setup.conserved_sum != nullptr && network.transport.summing_medium() == nullptr;
-    network.exchanges.configure(services.algorithm, {resends ? OnMissing::retransmit : OnMissing::keep_own, catches_up},
+    network.exchanges.configure(services.algorithm,
+                                {resends ? OnMissing::retransmit : OnMissing::keep_own, catches_up,
+                                 services.setup.scheduling.has_own_condition},
                                 services.setup.dimension * sizeof(Real) + kMessageOverhead);
+}
+
+template <class Real>
+void LearningWorld<Real>::configure_mixing() {
+    const Numbers& shares = services.problem->claimed_shares();
+    const Graph& graph = network.topology.graph;
+    const Settings keys = services.scenario["network"];
+    const NetworkTraits& traits = services.setup.network;
+    MixingSequence& mixing = services.mixing.emplace(keys, graph, shares, network.context, traits.corrects_imbalance);
+    if (!services.relative_shares.are_equal() && keeps_shares(mixing, graph, shares))
+        services.conserved_weights = services.relative_shares;
+
+    // No weights can balance one-way links that change from round to round.
+    const bool has_default_weights = keys["weights"].type() == kDefaultWeights;
+    const bool relies_on_balance = traits.uses_weights && !traits.corrects_imbalance;
+    if (has_default_weights && relies_on_balance && mixing.period() != 1 && !keeps_shares(mixing, graph, shares))
+        services.cautions.emplace_back("aimed at another optimum, since its one-way links change");
 }
 
 template <class Real>
@@ -60,7 +82,8 @@ void LearningWorld<Real>::configure(RoundDefinition rounds, ModelSource<Real> mo
     }
     configure_privacy(services, *this);
     models_.emplace(services, rounds, std::move(model_of));
-    record(rounds, models_->options(), *models_);
+    record(rounds, models_->options(), *models_, services.setup.analysis.logs);
+    services.reports.prepare(logs, services.setup.analysis.publishes);
     require_memory(services, memory, sizeof(Real), *recorder);
     network.transport.resend_phases(services.setup.network.reliable_kinds);
 }
@@ -86,7 +109,8 @@ template <class Real>
 void LearningWorld<Real>::visit_models(StateVisit& state) {
     services.tasks.join_all();
     RecordedWorld::visit_models(state);
-    state.keep("models", *models_, "buffers", services.buffers, "has_worked", services.has_worked);
+    state.keep("models", *models_, "buffers", services.buffers, "reports", services.reports, "has_worked",
+               services.has_worked);
     if (services.mixing) state.keep("mixing", *services.mixing);
     if (services.privacy) state.keep("privacy", *services.privacy);
     if (services.setup.scheduling.visit_shared) services.setup.scheduling.visit_shared(state);

@@ -29,17 +29,19 @@ public:
 protected:
     /// For a protocol in rounds. `catches_up` is the default of `catch_up`.
     void configure_exchanges(bool catches_up);
+    /// For a protocol that uses the matrix W.
+    void configure_mixing();
     /// Checks the algorithm's traits, and builds what depends on them. The nodes of `rounds` publish the models.
     void configure(RoundDefinition rounds, ModelSource<Real> model_of, const MemoryUse& memory);
     /// Lets different nodes' handlers run on different threads, if that pays.
     void allow_threads();
     void visit_models(StateVisit& state) override;
+    void remark(Measurements& measured) override;
 
 private:
     void require_proof(std::uint32_t node) const;
     void prepare_run() final { models_->prepare(); }
     Outcome outcome_at_stop() final;
-    void remark(Measurements& measured) final;
 
     std::optional<ModelObserver<Real>> models_;
 };

@@ -4,7 +4,7 @@
 
 #include "models/learning/api/node_services.hpp"
 #include "models/learning/api/row_peer.hpp"
-#include "models/network/metrics/recorder.hpp"
+#include "models/network/runtime/network_world.hpp"
 
 namespace hearsay {
 
@@ -26,8 +26,8 @@ struct PeerGroup {
     }
 
     NodeServices<Real>& services;
-    Prototype<Peer<Real>> prototype;
-    Recorder* recorder = nullptr;
+    RecordedWorld& world;
+    Roles<Peer<Real>> roles;
     std::unique_ptr<Negotiation> negotiation{};
     /// By node, if tasks run together: its deferred task, and when that began.
     std::vector<std::pair<Update, Time>> deferred{};
@@ -60,8 +60,11 @@ public:
             exchange_.start_deadline(exchanges(), node);
         } else if (event.kind() == events::kCompute || event.kind() == events::kHalt) {
             on_computed();
-        } else if (exchange_.take(exchanges(), event) && activity_ == Activity::waiting) {
-            close_exchange();
+        } else {
+            const bool is_complete = exchange_.take(exchanges(), event);
+            if (activity_ != Activity::waiting) return;
+            if (is_complete || (exchanges().has_own_condition() && exchange_.is_current(event) && has_enough()))
+                close_exchange();
         }
     }
 
@@ -103,7 +106,12 @@ public:
                 rows.push_back({&*agent.peer_, &steps.emplace_back(agent.open_update(0, now, update))});
         }
         call_by_exchange(rows, &RowPeer<Real>::update_rows);
-        for (const Row<Real>& row : rows) group.agent(row.round->node).has_diverged_ = !is_finite(row.peer->x);
+        for (const Row<Real>& row : rows) {
+            PeerAgent& agent = group.agent(row.round->node);
+            agent.has_diverged_ = row.has_diverged;
+            agent.end_update(*row.round);
+            group.services.reports.commit(agent.node);
+        }
 
         rows.clear();
         for (const std::uint32_t node : nodes) {
@@ -116,6 +124,7 @@ public:
             group.agent(row.round->node).write_message([&] {
                 if (row.has_diverged) throw NotFinite();
             });
+            group.agent(row.round->node).ends_run_ |= row.round->ends_run();
         }
     }
 
@@ -142,8 +151,8 @@ public:
         exchange_.visit(exchanges(), state);
         state.keep("updated_at", updated_at, "updates", updates, "counted", counted_, "activity", activity_,
                    "has_diverged", has_diverged_, "is_out_of_round", is_out_of_round_, "has_withdrawn", has_withdrawn_,
-                   "exchange_count", exchange_count_, "outbox", outbox_, "draws", draws_, "x", peer_->x, "algorithm",
-                   *peer_);
+                   "ends_run", ends_run_, "exchange_count", exchange_count_, "outbox", outbox_, "draws", draws_, "x",
+                   peer_->x, "algorithm", *peer_);
         if (state.loads()) take_mixing(std::min(round(), services().stop.rounds));
     }
 
@@ -163,10 +172,11 @@ private:
     }
 
     void reset() {
-        peer_.copy(group_.prototype, services().kernel.arena());
+        peer_.copy(group_.roles.at(node, services().setup.scheduling.role_of), services().kernel.arena());
         peer_->x = services().problem->start(node);
         x_address_ = peer_->x.data();
         services().buffers.reset(node);
+        services().reports.forget(node);
     }
 
     void take_mixing(std::uint32_t of_round) {
@@ -188,7 +198,7 @@ private:
     void begin_round(Update update) {
         const bool is_last = has_halted();
         if (!is_last) take_mixing(round());
-        exchange_.open(exchanges(), node, round(), 0, is_last ? 0 : mixing_->in->degree(node));
+        exchange_.open(exchanges(), node, round(), 0, is_last ? 0 : mixing_->in->degree(node), exchanges().wait_for());
         is_out_of_round_ = services().availability().is_away(node);
         has_withdrawn_ = false;
         start_task(update, !is_last && !is_out_of_round_);
@@ -197,7 +207,8 @@ private:
     }
 
     void begin_next_exchange(Update update) {
-        exchange_.open(exchanges(), node, round(), exchange_.number() + 1, mixing_->in->degree(node));
+        exchange_.open(exchanges(), node, round(), exchange_.number() + 1, mixing_->in->degree(node),
+                       exchanges().wait_for());
         start_task(update, true);
         signal_computed({});
     }
@@ -210,7 +221,10 @@ private:
             return services().tasks.defer(node);
         }
         services().tasks.start(node, [this, update, now = services().kernel.now()](unsigned thread) {
-            if (update.mixing != nullptr) run_update(thread, now, update);
+            if (update.mixing != nullptr) {
+                run_update(thread, now, update);
+                services().reports.commit(node);
+            }
             if (begin_sending()) run_send(thread, now);
         });
         if (!services().tasks.end_later()) release_inputs();
@@ -227,8 +241,17 @@ private:
 
     void run_update(unsigned thread, Time now, const Update& update) {
         Round<Real> step = open_update(thread, now, update);
-        peer_->update(step);
-        has_diverged_ = !is_finite(peer_->x);
+        try {
+            peer_->update(step);
+        } catch (const NotFinite&) {
+            has_diverged_ = true;
+        }
+        end_update(step);
+    }
+
+    void end_update(const Round<Real>& step) {
+        has_diverged_ |= !is_finite(peer_->x);
+        ends_run_ |= step.ends_run();
     }
 
     /// Between a task's update and its send. Returns whether it has a send.
@@ -261,6 +284,7 @@ private:
     void run_send(unsigned thread, Time now) {
         Round<Real> step = open_send(thread, now);
         write_message([&] { peer_->send(step); });
+        ends_run_ |= step.ends_run();
     }
 
     /// Once a task has ended: releases what its update read.
@@ -286,10 +310,11 @@ private:
         if (has_diverged_)
             return services().diverge(node, is_finite(peer_->x) || exchange_.number() > 0 ? round() : updates);
         while (counted_ < updates) {
-            group_.recorder->count(*this, ++counted_);
+            group_.world.recorder->count(*this, ++counted_);
             services().mixing->release(counted_);
         }
-        if (has_halted()) return group_.recorder->halt();
+        if (ends_run_) return group_.world.end_by_protocol();
+        if (has_halted()) return group_.world.recorder->halt();
         const Time work = services().take_work(node, round(), draws_);
         if (work > Time{} && !services().availability().is_away(node)) return signal_computed(work);
         if (!group_.negotiation) return transmit();
@@ -298,7 +323,18 @@ private:
         group_.negotiation->begin(node, round(), input);
     }
 
+    [[nodiscard]] bool has_enough() {
+        if (is_out_of_round_) return false;
+        const std::vector<ReceivedMessage> arrived =
+            exchange_.arrived(mixing_->in->receivers(node), mixing_->weights.data() + first_in_link_);
+        DrawCounts draws = draws_;
+        Round<Real> step(services(), 0, services().kernel.now(), node, round(), draws, *mixing_, exchange_.number());
+        step.heard = arrived;
+        return !arrived.empty() && peer_->is_enough(step);
+    }
+
     void transmit() {
+        services().reports.commit(node);
         const bool has_no_exchange = outbox_.is_prepared() && exchange_count_ == 0;
         if (has_withdrawn_) {
             outbox_.withdraw(transport(), node, {}, round(), exchange_.number());
@@ -310,7 +346,8 @@ private:
             outbox_.transmit(transport(), recipients(), 1 - mixing_->own[node]);
         }
         activity_ = Activity::waiting;
-        if (exchange_.is_complete() || has_no_exchange) close_exchange();
+        const bool is_complete = exchange_.is_complete() || has_no_exchange;
+        if (is_complete || (exchanges().has_own_condition() && has_enough())) close_exchange();
     }
 
     [[nodiscard]] bool has_more_exchanges() const {
@@ -321,6 +358,7 @@ private:
         std::vector<ReceivedMessage>& terms = received();
         exchange_.close(exchanges(), mixing_->in->receivers(node), mixing_->weights.data() + first_in_link_,
                         has_more_exchanges(), terms);
+        if (exchanges().keeps_late()) exchanges().substitute_late(node, exchange_.number(), terms);
         if (exchange_count_ > 0) exchanges().substitute_missing(node, exchange_.number(), terms);
         for (std::size_t at = 0; exchange_count_ == 0 && at < terms.size(); ++at)
             services().kernel.messages().release(std::exchange(terms[at].message, nullptr));
@@ -353,16 +391,25 @@ private:
         signal_computed(work);
     }
 
+    /// Without a deadline, the neighbours would otherwise wait for the node in a round that it skips.
+    void announce_skipping(std::uint32_t skipped) {
+        for (const std::uint32_t receiver : services().mixing->acquire(skipped).out->receivers(node))
+            transport().send_silence(node, receiver, skipped, 0, services().kernel.now());
+    }
+
     void finish_exchange(const Update& update) {
+        if (update.mixing == nullptr) services().reports.commit(node);
         if (has_more_exchanges()) return begin_next_exchange(update);
         exchange_.end_round(exchanges(), node);
         updated_at = services().kernel.now();
         services().has_worked |= !is_out_of_round_;
         const std::uint32_t last_skipped = exchanges().catches_up() ? exchange_.latest_round(exchanges(), node) - 1 : 0;
         const std::uint32_t last_ended = std::max(round(), last_skipped);
+        for (std::uint32_t skipped = round() + 1; skipped <= last_ended && !exchanges().has_deadline(); ++skipped)
+            announce_skipping(skipped);
         for (std::uint32_t ended = round(); ended <= last_ended; ++ended) {
             updates = ended;
-            group_.recorder->note_update(ended);
+            group_.world.recorder->note_update(ended);
         }
         begin_round(update);
     }
@@ -374,6 +421,7 @@ private:
     bool has_diverged_ = false;
     bool is_out_of_round_ = false;  ///< it began the round absent, or has left it
     bool has_withdrawn_ = false;    ///< it has told its neighbours that nothing more comes in this round
+    bool ends_run_ = false;
     std::uint32_t exchange_count_ = 1;
     const Mixing* mixing_ = nullptr;
     ArenaObject<Peer<Real>> peer_;

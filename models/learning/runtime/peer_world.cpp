@@ -1,24 +1,13 @@
 #include "models/learning/runtime/learning_world.hpp"
 #include "models/learning/runtime/peer_agent.hpp"
-#include "models/network/mixing/graph_analysis.hpp"
 
 namespace hearsay {
 namespace {
 
-void configure_mixing(RunEnvironment& environment, const Numbers& shares) {
-    const Graph& graph = environment.network.topology.graph;
-    const Settings network = environment.scenario["network"];
-    const NetworkTraits& traits = environment.setup.network;
-    MixingSequence& mixing =
-        environment.mixing.emplace(network, graph, shares, environment.network.context, traits.corrects_imbalance);
-    if (!environment.relative_shares.are_equal() && keeps_shares(mixing, graph, shares))
-        environment.conserved_weights = environment.relative_shares;
-
-    // No weights can balance one-way links that change from round to round.
-    const bool has_default_weights = network["weights"].type() == kDefaultWeights;
-    const bool relies_on_balance = traits.uses_weights && !traits.corrects_imbalance;
-    if (has_default_weights && relies_on_balance && mixing.period() != 1 && !keeps_shares(mixing, graph, shares))
-        environment.cautions.emplace_back("aimed at another optimum, since its one-way links change");
+std::size_t max_in_degree(const Graph& graph) {
+    std::vector<std::uint32_t> degrees(graph.nodes());
+    graph.for_each_link([&](std::uint32_t /*link*/, std::uint32_t /*from*/, std::uint32_t to) { ++degrees[to]; });
+    return std::ranges::max(degrees);
 }
 
 template <class Real>
@@ -26,22 +15,25 @@ class PeerWorld final : public LearningWorld<Real> {
 public:
     using LearningWorld<Real>::services;
 
-    PeerWorld(RunContext& context, const std::function<Prototype<Peer<Real>>(Setup&)>& build)
-        : LearningWorld<Real>(context), group_{services, build(services.setup)} {
+    PeerWorld(RunContext& context, const std::function<Roles<Peer<Real>>(Setup&)>& build)
+        : LearningWorld<Real>(context), group_{services, *this, build(services.setup)} {
         const Setup& setup = services.setup;
         // The proofs for noise on the state assume that no round is skipped.
         const bool has_state_noise = setup.is_private && setup.privacy.state_noise;
         this->configure_exchanges(!has_state_noise);
         require_peers(services);
-        configure_mixing(services, services.problem->claimed_shares());
+        this->configure_mixing();
+        if (services.algorithm["wait_for"])
+            require_enough_senders(services.algorithm, max_in_degree(services.network.topology.graph));
+        if (setup.scheduling.is_row_wise && setup.scheduling.has_own_condition)
+            services.algorithm.fail("`is_enough` is asked of one node at a time: remove it, or `row_wise`");
 
         const Network& network = services.network;
         const RoundDefinition rounds{.nodes = network.topology.graph.nodes(),
-                                     .drifts = network.exchanges.has_deadline()};
+                                     .drifts = network.exchanges.may_close_early()};
         const auto model_of = [this](std::uint32_t node) -> const Vector<Real>& { return group_.agent(node).model(); };
         // A peer holds up to three messages: its last, its next, and one that a slow neighbour has not read.
-        this->configure(rounds, model_of, {.state = group_.prototype.state, .messages = 3});
-        group_.recorder = &*this->recorder;
+        this->configure(rounds, model_of, {.state = group_.roles.largest_state(), .messages = 3});
 
         if (!setup.scheduling.make_negotiation) return;
         const auto done = [this](std::uint32_t node) { group_.agent(node).end_negotiation(); };
@@ -78,11 +70,11 @@ private:
 }  // namespace
 
 template <class Real>
-std::unique_ptr<World> make_peer_world(RunContext& context, const std::function<Prototype<Peer<Real>>(Setup&)>& build) {
+std::unique_ptr<World> make_peer_world(RunContext& context, const std::function<Roles<Peer<Real>>(Setup&)>& build) {
     return std::make_unique<PeerWorld<Real>>(context, build);
 }
 
-template std::unique_ptr<World> make_peer_world(RunContext&, const std::function<Prototype<Peer<float>>(Setup&)>&);
-template std::unique_ptr<World> make_peer_world(RunContext&, const std::function<Prototype<Peer<double>>(Setup&)>&);
+template std::unique_ptr<World> make_peer_world(RunContext&, const std::function<Roles<Peer<float>>(Setup&)>&);
+template std::unique_ptr<World> make_peer_world(RunContext&, const std::function<Roles<Peer<double>>(Setup&)>&);
 
 }  // namespace hearsay

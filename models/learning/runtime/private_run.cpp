@@ -1,6 +1,6 @@
 #include "models/learning/runtime/learning_world.hpp"
 
-#include "models/network/runtime/client_selection.hpp"
+#include "models/network/runtime/selection.hpp"
 #include "models/privacy/mechanisms/accountants.hpp"
 
 namespace hearsay {
@@ -10,9 +10,10 @@ bool timing_changes_counts(const RunEnvironment& environment, const RecordingSch
     const Network& network = environment.network;
     const Settings stop = environment.scenario["stop"];
     const bool stops_by_traffic = stop["metric"] && stop["metric"].text() != "epsilon";
-    const bool may_miss_messages = network.exchanges.has_deadline() || network.transport.is_lossy();
+    const bool may_miss_messages = network.exchanges.may_close_early() || network.transport.is_lossy();
     const bool reads_clock = stop["time"] || stop["events"] || schedule.spacing.records.by_time;
-    return network.transport.is_asynchronous() || may_miss_messages || reads_clock || stops_by_traffic;
+    return network.transport.is_asynchronous() || !selects_uniformly(environment.algorithm) || may_miss_messages ||
+           reads_clock || stops_by_traffic;
 }
 
 template <class Real>
@@ -31,14 +32,33 @@ PrivacyFacts gather_facts(const RunEnvironment& environment, const Problem<Real>
         const std::size_t gradients = setup.gradients_per_round
                                           ? setup.gradients_per_round(node, problem.batches_in_pass(node))
                                           : setup.scheduling.local_steps;
-        facts.nodes.push_back({problem.rows_of(node), {blocks, batch}, gradients});
+        facts.nodes.push_back({problem.rows_of(node), {blocks, batch}, gradients * setup.answers_per_round()});
     }
     const Network& network = environment.network;
-    const ClientSelection selection(network.context.seed(), setup.nodes, setup.scheduling.clients_per_round);
     // Under churn, whom the server asks depends on the clock.
-    if (!selection.are_for_all() && !network.transport.is_asynchronous() && !environment.availability().has_churn())
-        facts.participants = std::bind_front(&ClientSelection::uniform, selection);
+    const bool is_fixed_by_seed = selects_uniformly(environment.algorithm) && !network.transport.is_asynchronous() &&
+                                  !environment.availability().has_churn();
+    if (is_fixed_by_seed && setup.tiers == 1 && setup.nodes_at_work() < setup.nodes) {
+        facts.participants = [streams = selection_streams(network.context.seed()), clients = setup.nodes,
+                              count = setup.nodes_at_work()](std::uint32_t round) {
+            return streams({.round = round}).distinct_below(clients, count);
+        };
+    }
     return facts;
+}
+
+template <class Real>
+void refuse_what_no_proof_covers(const NodeServices<Real>& services) {
+    const Settings& scenario = services.scenario;
+    if (services.problem->has_shared_rows)
+        scenario["problem"]["partition"].fail(
+            "gives a row to several nodes, and epsilon is for a row at one node: remove the copies, or the privacy");
+    if (!services.relays.empty())
+        scenario["network"]["relays"].fail(
+            "the accounting assumes that every node holds data: remove them, or the privacy");
+    if (const Settings callback = scenario["record"]["callback"])
+        callback.fail(
+            "could stop the run at a time that depends on the private data, which no epsilon covers: remove it");
 }
 
 template <class Real>
@@ -77,6 +97,7 @@ void configure_privacy(NodeServices<Real>& services, RecordedWorld& world) {
         if (services.setup.privacy.state_noise) services.problem->use_cyclic_batches();
         return;
     }
+    refuse_what_no_proof_covers(services);
     services.privacy = make_mechanism(make_request(services, world.schedule));
 
     StopCondition& stop = world.stop;

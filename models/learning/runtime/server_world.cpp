@@ -1,4 +1,5 @@
 #include "models/learning/runtime/client_agent.hpp"
+#include "models/learning/runtime/edge_agent.hpp"
 #include "models/learning/runtime/server_agent.hpp"
 
 namespace hearsay {
@@ -14,39 +15,83 @@ bool is_sampling_biased(const Numbers& shares, std::size_t clients_per_round) {
     return sampled / clients / (largest + others) < 0.9;
 }
 
+void require_polls_to_fit(const RunEnvironment& environment) {
+    const Settings key = environment.algorithm["selection"];
+    if (environment.setup.is_private)
+        key.fail("the clients report their losses without noise, which no epsilon covers: choose another");
+    if (environment.network.topology.servers > 1)
+        key.fail("asks for losses, which only a single server can: choose another");
+    if (environment.network.transport.summing_medium() != nullptr)
+        key.fail("needs single messages for the losses, and this medium gives only their sum: choose another");
+}
+
 template <class Real>
 class ServerWorld final : public LearningWorld<Real> {
 public:
     using LearningWorld<Real>::services;
 
     ServerWorld(RunContext& context, const std::function<Federation<Real>(Setup&)>& build)
-        : LearningWorld<Real>(context),
-          roles_(build(services.setup)),
-          server_node_(services.network.topology.workers()) {
+        : LearningWorld<Real>(context), roles_(build(services.setup)) {
         this->configure_exchanges(false);
-        require_server(services);
+        require_server(services, roles_.edge_server.copy_to != nullptr);
         require_static_activation(services);
-        const Setup& setup = services.setup;
-        if (setup.network.rescales_shares &&
-            is_sampling_biased(services.problem->claimed_shares(), setup.scheduling.clients_per_round))
-            services.cautions.emplace_back("aimed at another optimum, since sampling underweights large clients");
-        const auto model_of = [this](std::uint32_t /*node*/) -> const Vector<Real>& { return server_->model(); };
-        this->configure({.first_node = server_node_, .nodes = 1}, model_of, {roles_.second.state});
+        tree_.emplace(services, services.problem->claimed_shares());
+        configure_selection();
+        const auto x_of = [this](std::uint32_t /*node*/) -> const Vector<Real>& { return server_->model(); };
+        this->configure({.first_node = services.network.topology.root(), .nodes = 1}, x_of,
+                        {roles_.clients.largest_state()});
     }
     ServerWorld(const ServerWorld&) = delete;
     ServerWorld& operator=(const ServerWorld&) = delete;
     ~ServerWorld() override { services.tasks.abandon(); }
 
 private:
+    void configure_selection() {
+        const Topology& topology = services.network.topology;
+        const Setup& setup = services.setup;
+        const Settings key = services.algorithm["selection"];
+        if (key && !setup.scheduling.can_sample_clients)
+            key.fail(services.algorithm.type() + " needs every client in every round: remove this");
+        std::size_t max_asked = 0;
+        bool is_even = true;
+        for (std::uint32_t server = topology.workers(); server < topology.graph.nodes(); ++server) {
+            if (!tree_->is_lowest(server)) continue;
+            const std::size_t clients = topology.children(server).size();
+            const std::unique_ptr<Selection> selection = make_selection(services, clients);
+            tree_->polls = selection->polls();
+            is_even = selection->is_even();
+            max_asked = std::max(max_asked, std::min(setup.nodes_at_work(), clients));
+        }
+        require_enough_senders(services.algorithm, max_asked);
+        if (setup.scheduling.clients_per_round > max_asked)
+            services.algorithm["clients_per_round"].fail(
+                fmt::format("counts at each server, and none has more than {} clients: lower it", max_asked));
+        if (tree_->polls) require_polls_to_fit(services);
+        const bool is_biased =
+            is_sampling_biased(services.problem->claimed_shares(), setup.scheduling.clients_per_round);
+        if (!is_even) {
+            services.setup.analysis.notes.emplace_back(
+                "This selection does not ask all clients equally often, and their answers still weigh by their shares. "
+                "So the method may settle away from the optimum.");
+        } else if (setup.network.rescales_shares && is_biased) {
+            services.cautions.emplace_back("aimed at another optimum, since sampling underweights large clients");
+        }
+    }
+
     void spawn_agents() override {
         this->allow_threads();
-        for (std::uint32_t node = 0; node < server_node_; ++node)
-            services.kernel.template spawn<ClientAgent<Real>>(services, roles_.second, node, server_node_);
-        server_ = &services.kernel.template spawn<ServerAgent<Real>>(*this, roles_.first, server_node_);
+        const Topology& topology = services.network.topology;
+        Simulator& kernel = services.kernel;
+        for (std::uint32_t node = 0; node < topology.workers(); ++node)
+            kernel.spawn<ClientAgent<Real>>(*this, *tree_, roles_.clients.at(node, services.setup.scheduling.role_of),
+                                            node);
+        for (std::uint32_t node = topology.workers(); node < topology.root(); ++node)
+            kernel.spawn<EdgeAgent<Real>>(*this, *tree_, roles_.edge_server, node);
+        server_ = &kernel.spawn<ServerAgent<Real>>(*this, *tree_, roles_.server);
     }
 
     Federation<Real> roles_;
-    std::uint32_t server_node_;
+    std::optional<ServerTree> tree_;
     const ServerAgent<Real>* server_ = nullptr;
 };
 

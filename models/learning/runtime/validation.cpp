@@ -4,7 +4,12 @@
 
 namespace hearsay {
 
-void require_server(const RunEnvironment& environment) {
+void require_server(const RunEnvironment& environment, bool runs_on_tiers) {
+    if (environment.network.topology.servers > 1 && !runs_on_tiers) {
+        environment.scenario["network"]["topology"].fail(
+            environment.algorithm.type() +
+            " has no rule for the middle nodes of a tree: use the topology server, or hierarchical_fedavg");
+    }
     if (environment.network.topology.servers > 0) return;
     environment.scenario["network"]["topology"].fail(
         fmt::format(R"({} needs a server: use {{"type": "server", "clients": N}})", environment.algorithm.type()));
@@ -51,6 +56,12 @@ void require_sums_to_suffice(const RunEnvironment& environment, bool sends_buffe
         aggregator.fail(fmt::format("needs single messages, and {}: remove it", only_sums));
     if (environment.network.exchanges.on_missing() != OnMissing::keep_own)
         environment.algorithm["on_missing"].fail(fmt::format("needs single messages, and {}: use keep_own", only_sums));
+    const Exchanges& exchanges = environment.network.exchanges;
+    if (exchanges.expects_late()) {
+        const Settings key = environment.algorithm[exchanges.keeps_late() ? "on_late" : "wait_for"];
+        (key ? key : environment.algorithm)
+            .fail(fmt::format("needs single messages to count or keep, and {}: use a deadline alone", only_sums));
+    }
     if (sends_buffers)
         scenario["problem"]["buffers"].fail("travel as single messages, and " + only_sums + R"(: use "local")");
 }
@@ -64,7 +75,8 @@ void require_memory(const RunEnvironment& environment, const MemoryUse& use, std
     const auto working = static_cast<double>(setup.nodes_at_work());
     const auto links = static_cast<double>(environment.network.topology.graph.link_count());
     const double at_work = 1 + use.messages * static_cast<double>(setup.memory.message_vectors);
-    const auto on_demand = static_cast<double>(use.state.empty_vectors + setup.memory.scratch_vectors);
+    const auto on_demand = static_cast<double>(use.state.empty_vectors + setup.memory.scratch_vectors +
+                                               (setup.analysis.publishes ? 1 : 0));
     const double vectors = at_work * working + on_demand * (use.fills_state_everywhere ? nodes : working) +
                            static_cast<double>(setup.memory.link_vectors) * links;
     double bytes = vectors * dimension * static_cast<double>(value_bytes) +

@@ -8,7 +8,7 @@ namespace hearsay {
 
 // Checks that what an algorithm has declared fits the scenario. Each fails with the key to change.
 
-void require_server(const RunEnvironment& environment);
+void require_server(const RunEnvironment& environment, bool runs_on_tiers);
 void require_peers(const RunEnvironment& environment);
 /// For a protocol that chooses its own partners.
 void require_static_activation(const RunEnvironment& environment);

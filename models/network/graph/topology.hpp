@@ -12,6 +12,19 @@ struct Topology {
     /// The nodes that are not servers. They are numbered first.
     [[nodiscard]] std::uint32_t workers() const { return graph.nodes() - servers; }
 
+    /// In a topology with servers, the last node is the root.
+    [[nodiscard]] std::uint32_t root() const { return graph.nodes() - 1; }
+    /// The server above this node. The root is its own parent.
+    [[nodiscard]] std::uint32_t parent(std::uint32_t node) const {
+        return node < parents.size() ? parents[node] : root();
+    }
+
+    [[nodiscard]] std::vector<std::uint32_t> children(std::uint32_t node) const;
+    /// All nodes, tier by tier from the root.
+    [[nodiscard]] std::vector<std::uint32_t> top_down() const;
+    /// The most servers above any node.
+    [[nodiscard]] std::size_t tiers() const;
+
     Graph graph;
     std::uint32_t servers = 0;  ///< the last nodes; they hold no data and never leave
     /// Per-link values from a file, in seconds and bit/s; NaN where the file has none. May be empty.
@@ -21,6 +34,7 @@ struct Topology {
     std::shared_ptr<const Lines> names{};            ///< node ids, if a file gives them
     std::shared_ptr<const Lines> labels{};           ///< display names from a file; may be empty or repeated
     std::vector<std::array<double, 2>> positions{};  ///< for a geometric graph, in units of its radius
+    std::vector<std::uint32_t> parents{};            ///< of all nodes but the root; empty if there is no other server
 };
 
 constexpr Kind<Topology(const Settings&, RunContext&)> kTopology{"topology"};

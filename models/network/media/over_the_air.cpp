@@ -38,7 +38,10 @@ public:
           fades_(settings["fading"].text() == "rayleigh"),
           cutoff_(settings["cutoff"].number()),
           gain_streams_(context.seed, "fading") {
-        if (context.topology.servers != 1)
+        if (context.topology.servers > 1)
+            settings.fail(
+                "gives one server the sum of its clients' answers, and a tree has several: use another medium");
+        if (context.topology.servers == 0)
             settings.fail(
                 "gives a server the sum of its clients' answers, and peers need single messages: use broadcast, "
                 "or a method with a server");

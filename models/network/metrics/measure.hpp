@@ -12,6 +12,7 @@ namespace hearsay {
 /// What a metric needs, as bits, so that a point costs only what its metrics need. A library adds its own bits.
 namespace needs {
 constexpr unsigned kOutcomes = 256;  ///< a pass over the event queue
+constexpr unsigned kLogs = 512;      ///< a pass over the numbers that nodes have logged
 
 constexpr bool has(unsigned all, unsigned need) { return (all & need) == need; }
 }  // namespace needs
@@ -26,6 +27,7 @@ struct Moment {
     double late = 0;
     double staleness = 0;
     double joules = 0;
+    Numbers logs{};     ///< by slot of the NodeLogs
     std::any states{};  ///< from the run's StateObserver
 };
 

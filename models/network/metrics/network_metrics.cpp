@@ -20,6 +20,15 @@ void add_outcome_metrics(Registry& registry) {
     add("in_flight", "Messages still on their way", &MessageOutcomes::in_flight);
 }
 
+void add_direction_metrics(Registry& registry) {
+    const auto up = [](Moment& at) { return static_cast<double>(at.traffic.uplink_bits); };
+    const auto down = [](Moment& at) { return static_cast<double>(at.traffic.bits - at.traffic.uplink_bits); };
+    add_measured_metric(registry, "uplink_bits", "With a server: the bits sent toward the root", kBits,
+                        {up, 0, When::always, "root"});
+    add_measured_metric(registry, "downlink_bits", "With a server: the bits sent away from the root", kBits,
+                        {down, 0, When::always, "root"});
+}
+
 }  // namespace
 
 void add_clock_metrics(Registry& registry) {
@@ -54,6 +63,7 @@ void add_traffic_metrics(Registry& registry) {
         {[](Moment& at) { return at.staleness; }, 0, When::always, "staleness"});
     add_measured_metric(registry, "late", "Messages that arrived after their exchange had closed", {},
                         {[](Moment& at) { return at.late; }, 0, When::at_the_end});
+    add_direction_metrics(registry);
     add_outcome_metrics(registry);
 }
 

@@ -8,7 +8,7 @@ namespace hearsay {
 
 Recorder::Recorder(const RunContext& context, Transport& transport, const StopCondition& stop,
                    RecordingSchedule& schedule, RoundDefinition rounds, const MetricOptions& options,
-                   StateObserver& observer)
+                   StateObserver& observer, const NodeLogs& logs)
     : context_(context),
       transport_(transport),
       kernel_(transport.kernel()),
@@ -17,7 +17,9 @@ Recorder::Recorder(const RunContext& context, Transport& transport, const StopCo
       schedule_(schedule),
       rounds_(rounds),
       observer_(observer),
+      logs_(logs),
       metrics_(context, options),
+      callback_(read_callback(context)),
       checker_(stop, rounds),
       targets_(context),
       is_near_end_(stop.rounds <= 1) {
@@ -74,6 +76,7 @@ void Recorder::count_staleness(double staleness) {
 
 // A test that stops the run stays due, so that a checkpoint of that moment is tested again when it goes on.
 bool Recorder::has_met_stop() {
+    if (is_stopped_by_callback_) return true;
     if (std::exchange(is_watch_due_, false)) {
         const auto mean_round = static_cast<std::uint32_t>(updates_ / nodes_.size());
         test_targets(measure_now(kernel_.now(), metrics_.watched), mean_round);
@@ -92,7 +95,7 @@ bool Recorder::reach(Time time) {
         add_row(measure(time));
         next_record_ = schedule_.spacing.records.time_after(time);
     }
-    return true;
+    return !is_stopped_by_callback_;
 }
 
 void Recorder::gather(const NodeProgress& node, std::uint32_t round) {
@@ -107,11 +110,16 @@ void Recorder::gather(const NodeProgress& node, std::uint32_t round) {
     OpenPoint& point = open_[round];
     point.time = std::max(point.time, node.updated_at);
     observer_.add(round, node.node, metrics.needs);
+    const bool needs_logs = needs::has(metrics.needs, needs::kLogs);
+    if (needs_logs && !rounds_.is_shared) logs_.add_to(point.logs, node.node, node.node + 1);
     if (++point.nodes < nodes_.size()) return;
+    // The other nodes have no rounds of their own, and count as they are now.
+    if (needs_logs) logs_.add_to(point.logs, 0, rounds_.first_node);
 
     Moment moment{.rounds = static_cast<double>(round),
                   .time = point.time,
                   .traffic = transport_.ledger().close(round),
+                  .logs = logs_.results(point.logs),
                   .states = observer_.close(round, metrics.needs)};
     open_.erase(round);
     if (!rounds_.drifts) moment.round = round;
@@ -143,6 +151,10 @@ void Recorder::add_row(NamedValues point, std::optional<std::uint32_t> snapshot_
     if (rows_.size() > limits::kRows)
         context_.scenario["record"]["every"].fail(fmt::format("gave more than {} rows: raise it", limits::kRows));
     rows_.add(point);
+    if (callback_ && callback_(rows_.back())) {
+        is_stopped_by_callback_ = true;
+        kernel_.pause();
+    }
     if (!snapshot_round) return;
     for (const std::string& column : rows_.columns()) point.take(column);
     if (point.begin() != point.end()) snapshots_[*snapshot_round] = std::move(point);
@@ -152,12 +164,13 @@ NamedValues Recorder::measure_now(Time time, const MetricSet& metrics) {
     Moment moment{.time = time, .states = observer_.read_now(metrics.needs)};
     moment.traffic = transport_.ledger().total();
     if (energy_ != nullptr) moment.joules = energy_->joules(time);
-    std::uint32_t slowest = kNoRound;
-    for (const NodeProgress* node : nodes_) {
-        slowest = std::min(slowest, node->updates);
-        moment.rounds += node->updates;
+    if (needs::has(metrics.needs, needs::kLogs)) {
+        std::vector<LogSummary> summaries;
+        logs_.add_to(summaries, 0, logs_.nodes());
+        moment.logs = logs_.results(summaries);
     }
-    moment.rounds = rounds_.is_common ? slowest : moment.rounds / static_cast<double>(nodes_.size());
+    moment.rounds = rounds_.is_common ? std::ranges::min(nodes_, {}, &NodeProgress::updates)->updates
+                                      : static_cast<double>(updates_) / static_cast<double>(nodes_.size());
     return read(moment, metrics);
 }
 
@@ -176,8 +189,10 @@ Measurements Recorder::finish(Time time) {
                                                            : rows_.rounds(latest) == last.number("rounds");
     if (latest > 0 && repeats) rows_.remove_last();
     rows_.add(last);
+    if (callback_ && !repeats && !is_stopped_by_callback_) callback_(rows_.back());
     return {.rows = std::move(rows_),
             .last = std::move(last),
+            .notes = is_stopped_by_callback_ ? Lines{kStoppedByCallbackNote} : Lines(),
             .watches = std::move(targets_.results),
             .snapshots = std::move(snapshots_)};
 }
@@ -196,6 +211,7 @@ void Recorder::visit(StateVisit& state) {
     state.keep("next_record", next_record_, "updates", updates_, "halted", halted_, "checker", checker_);
     state.keep("staleness", staleness_, "stale_updates", stale_updates_, "targets", targets_.results);
     state.keep("watched_until", watched_until, "watches_moments", watches_moments_, "is_watch_due", is_watch_due_);
+    state.keep("is_stopped_by_callback", is_stopped_by_callback_);
     if (!state.loads()) return;
 
     // The run may now have a later stop, and with it another spacing.

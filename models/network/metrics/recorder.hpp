@@ -3,7 +3,9 @@
 #include <map>
 #include <vector>
 
+#include "models/network/metrics/callback.hpp"
 #include "models/network/metrics/metric_choice.hpp"
+#include "models/network/metrics/node_logs.hpp"
 #include "models/network/metrics/recording_schedule.hpp"
 #include "models/network/metrics/target_tracker.hpp"
 
@@ -14,7 +16,7 @@ namespace hearsay {
 class Recorder {
 public:
     Recorder(const RunContext& context, Transport& transport, const StopCondition& stop, RecordingSchedule& schedule,
-             RoundDefinition rounds, const MetricOptions& options, StateObserver& observer);
+             RoundDefinition rounds, const MetricOptions& options, StateObserver& observer, const NodeLogs& logs);
 
     [[nodiscard]] const MetricChoice& metrics() const { return metrics_; }
     [[nodiscard]] const RoundDefinition& rounds() const { return rounds_; }
@@ -38,10 +40,13 @@ public:
     void count_staleness(double staleness);
     /// A node has made its last update. The run ends with the last such node, even if messages are in flight.
     void halt();
+    /// Of all nodes.
+    [[nodiscard]] std::uint64_t updates() const { return updates_; }
+
     [[nodiscard]] bool all_halted() const { return halted_ == nodes_.size(); }
     /// Whether some node's next update is its last.
     [[nodiscard]] bool is_near_end() const { return is_near_end_; }
-    /// Between events: tests what is due, and returns whether `stop.metric` has been met.
+    /// Between events: tests what is due, and returns whether `stop.metric` or the callback ends the run.
     bool has_met_stop();
 
     /// The next time at which something is measured.
@@ -58,8 +63,9 @@ private:
     struct OpenPoint {
         std::size_t nodes = 0;
         Time time;
+        std::vector<LogSummary> logs;
 
-        void visit(StateVisit& state) { state.keep("nodes", nodes, "time", time); }
+        void visit(StateVisit& state) { state.keep("nodes", nodes, "time", time, "logs", logs); }
     };
 
     void plan_by_cost();
@@ -78,7 +84,9 @@ private:
     RecordingSchedule& schedule_;
     RoundDefinition rounds_;
     StateObserver& observer_;
+    const NodeLogs& logs_;
     MetricChoice metrics_;
+    Callback callback_;
     StopChecker checker_;
     TargetTracker targets_;
     std::vector<const NodeProgress*> nodes_;
@@ -94,6 +102,7 @@ private:
     double staleness_ = 0;
     double stale_updates_ = 0;
     bool is_near_end_ = false;
+    bool is_stopped_by_callback_ = false;
 
     std::uint32_t watched_until_ = 0;  ///< the last round that is tested against the targets
     bool may_watch_moments_ = false;   ///< they are tested on the present states, and not on those of one round
@@ -104,7 +113,8 @@ private:
 // What a reader of a finished run's values must know: notes, cautions and any shortfall.
 
 void remark_on_stop(const StopCondition& stop, Measurements& measured);
-void remark_on_losses(const WaitCounts& counts, Measurements& measured);
+/// `expects_late`: the algorithm chooses to go on without some messages, or uses them later.
+void remark_on_losses(const WaitCounts& counts, bool expects_late, Measurements& measured);
 /// `drift` is the number of rounds between the slowest and the fastest node, at the end.
 void remark_on_recording(const RecordingSchedule& schedule, std::uint32_t drift, Measurements& measured);
 

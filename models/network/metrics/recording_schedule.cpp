@@ -9,7 +9,9 @@
 namespace hearsay {
 
 RecordingSchedule::RecordingSchedule(const RunContext& context, const StopCondition& stop)
-    : wanted_rounds(context.wanted_rounds.begin(), context.wanted_rounds.end()), stop_(stop) {
+    : wanted_rounds(context.wanted_rounds.begin(), context.wanted_rounds.end()),
+      stop_(stop),
+      is_given_(context.scenario["record"]["every"]) {
     constexpr std::int64_t kDefaultPoints = 100;
     const Settings record = context.scenario["record"];
     if (record["files"].flag()) record["files"].fail("applies to caching alone: remove it, or use states");
@@ -42,6 +44,11 @@ void RecordingSchedule::spread_records(double affordable_points, bool prefers_ti
     const std::int64_t length = records.by_time ? stop_.time.ns : stop_.rounds;
     records.step = std::max<std::int64_t>(records.by_time ? length / points : (length + points - 1) / points, 1);
     thins_records = points < std::min<std::int64_t>(length, 10);
+}
+
+void RecordingSchedule::record_by_time() {
+    constexpr std::int64_t kFirstNanoseconds = 100'000;
+    if (!is_given_ && !stop_.has_horizon()) spacing.records = {kFirstNanoseconds, true, true};
 }
 
 void RecordingSchedule::record_at_least(std::size_t points) {
@@ -96,6 +103,8 @@ Parameter record_parameter() {
          kOptional},
         {"samples", type::either({type::integer(1), type::choice({"all"})}),
          "Training rows on which loss and gradient_norm are measured, at every point; all by default", kOptional},
+        {"callback", type::component("callback"),
+         "Code of your own that is given each recorded point, and may stop the run", kOptional},
         {"states", type::boolean(), "Adds the final `model` and `states` to the summary", "false"},
         {"files", type::boolean(), "For caching: saves what each user decoded", "false"},
         {"trace", type::either({type::boolean(), type::choice({"payloads"})}),

@@ -30,6 +30,8 @@ public:
 
     /// Unless `record` says how often to measure: spaces at most this many points evenly over the run.
     void spread_records(double affordable_points, bool prefers_time);
+    /// Unless `record` says how often to measure: for a run that ends by itself, and counts no rounds.
+    void record_by_time();
     /// Narrows the spacing, if it gives fewer points.
     void record_at_least(std::size_t points);
     /// Takes over from the spacing of a saved run, in which no node is past this round.
@@ -48,6 +50,7 @@ public:
 
 private:
     const StopCondition& stop_;
+    bool is_given_;  ///< the scenario sets `record.every`
 };
 
 Parameter record_parameter();

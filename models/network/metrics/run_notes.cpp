@@ -12,12 +12,13 @@ void remark_on_stop(const StopCondition& stop, Measurements& measured) {
     if (!stop.is_budget) measured.shortfall = "missed the target";
 }
 
-void remark_on_losses(const WaitCounts& counts, Measurements& measured) {
+void remark_on_losses(const WaitCounts& counts, bool expects_late, Measurements& measured) {
     const NamedValues& last = measured.last;
     // A node that asks learns only from the answers, and not from its questions arriving.
-    const double used = counts.answers_awaited > 0 ? static_cast<double>(counts.answers_received)
-                                                   : last.number("delivered") - last.number("late");
-    const double late = std::max(last.number("late"), static_cast<double>(counts.overdue));
+    const double used = counts.answers_awaited > 0
+                            ? static_cast<double>(counts.answers_received)
+                            : last.number("delivered") - (expects_late ? 0 : last.number("late"));
+    const double late = expects_late ? 0 : std::max(last.number("late"), static_cast<double>(counts.overdue));
     const double lost = last.number("erased") + last.number("dropped");
     if (lost + late <= used) return;
     const char* share = used == 0 ? "all" : "most";

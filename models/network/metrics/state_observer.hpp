@@ -14,16 +14,22 @@ struct NodeProgress {
     std::uint32_t node = 0;
 };
 
-/// What a round is in a protocol: an update by each of some consecutive nodes.
+/// What a round is in a protocol: an update by each of some consecutive nodes, or by any one node.
 struct RoundDefinition {
-    [[nodiscard]] bool counts(std::uint32_t node) const { return node - first_node < nodes; }
+    /// Every update is a round, as with one model that passes from node to node. The rounds are counted under the
+    /// number after the last node's.
+    static RoundDefinition shared_by(std::uint32_t all_nodes) {
+        return {.first_node = all_nodes, .nodes = 1, .is_common = false, .is_shared = true};
+    }
 
+    [[nodiscard]] bool counts(std::uint32_t node) const { return is_shared || node - first_node < nodes; }
     [[nodiscard]] std::uint32_t end_node() const { return first_node + nodes; }
 
     std::uint32_t first_node = 0;
     std::uint32_t nodes = 0;
     bool is_common = true;  ///< they wait for one another; otherwise a round is any n updates among the n nodes
     bool drifts = false;    ///< their states after t updates may never have existed at the same time
+    bool is_shared = false;
 };
 
 /// Reads what the nodes have published, such as their models, for a library's metrics. It changes nothing.

@@ -10,17 +10,19 @@ Availability::Availability(const Settings& network, const Topology& topology, co
       kernel_(kernel),
       compute_streams_(context.seed(), "compute"),
       gradient_streams_(context.seed(), "gradient time"),
-      times_gradients_(profiles.any([](const NodeProfile& node) { return node.gradient.is_given(); })) {
+      times_gradients_(
+          profiles.any([](const NodeProfile& node) { return node.gradient.is_given() || node.sample.is_given(); })) {
     const Settings churn = network["node"]["churn"];
     if (!churn) return;
     workers_ = topology.workers();
     churn_.emplace(churn, workers_, context);
     min_round_ = mean_round_ = Time::never();
     for (const NodeProfile& node : profiles.profiles) {
+        const Duration& gradient = node.gradient.is_given() ? node.gradient : node.sample;
         const Time least = node.compute.least(compute_streams_);
         const Time mean = node.compute.mean(compute_streams_);
-        min_round_ = std::min(min_round_, least > Time{} ? least : node.gradient.least(gradient_streams_));
-        mean_round_ = std::min(mean_round_, mean > Time{} ? mean : node.gradient.mean(gradient_streams_));
+        min_round_ = std::min(min_round_, least > Time{} ? least : gradient.least(gradient_streams_));
+        mean_round_ = std::min(mean_round_, mean > Time{} ? mean : gradient.mean(gradient_streams_));
     }
 }
 
@@ -29,6 +31,13 @@ Time Availability::gradient_time(std::uint32_t node, std::uint32_t round, std::u
     Time sum;
     for (std::uint32_t number = first; number < end; ++number)
         sum = sum + profiles_[node].gradient(gradient_streams_, {node, 0, round, number});
+    return sum;
+}
+
+Time Availability::sample_time(std::uint32_t node, std::uint32_t round, std::uint32_t draw, std::size_t rows) const {
+    Time sum;
+    const Time each = profiles_[node].sample(gradient_streams_, {node, 1, round, draw});
+    if (__builtin_mul_overflow(each.ns, rows, &sum.ns)) fail_time_overflow();
     return sum;
 }
 
@@ -59,7 +68,7 @@ bool Availability::computes_in_no_time(bool takes_gradients) const {
         for (std::uint32_t round = 0; round < 8; ++round) {
             if (node.compute(compute_streams_, {.round = round}) > Time{}) return false;
         }
-        return !takes_gradients || !node.gradient.is_given();
+        return !takes_gradients || !(node.gradient.is_given() || node.sample.is_given());
     });
 }
 

@@ -30,13 +30,15 @@ public:
     bool has_forgotten(std::uint32_t node) { return churn_ && churn_->has_forgotten(node, kernel_.now()); }
 
     /// The fixed cost of a round.
-    [[nodiscard]] Time compute_time(std::uint32_t node, std::uint32_t round) const {
-        return profiles_[node].compute(compute_streams_, {node, 0, round});
+    [[nodiscard]] Time compute_time(std::uint32_t node, std::uint32_t round, std::uint32_t exchange = 0) const {
+        return profiles_[node].compute(compute_streams_, {node, 0, round, exchange});
     }
     [[nodiscard]] bool times_gradients() const { return times_gradients_; }
     /// The total time of a round's gradients from number `first` up to `end`.
     [[nodiscard]] Time gradient_time(std::uint32_t node, std::uint32_t round, std::uint32_t first,
                                      std::uint32_t end) const;
+    /// What this many rows add to that. `draw` tells apart the calls of one round.
+    [[nodiscard]] Time sample_time(std::uint32_t node, std::uint32_t round, std::uint32_t draw, std::size_t rows) const;
     /// When work of this length, begun now, is over. Others wait for it, so it is cut short if the node leaves.
     Time end_of_work(std::uint32_t node, Time span) {
         return churn_ ? end_or_leaving(node, span) : kernel_.now() + span;

@@ -14,7 +14,7 @@ namespace {
 
 /// The number of each column, by its name.
 std::map<std::string, std::size_t> find_node_columns(const TableHead& head, const TextTable& table) {
-    const Lines known{"node", "compute", "gradient_time", "uplink", "downlink"};
+    const Lines known{"node", "compute", "gradient_time", "sample_time", "uplink", "downlink"};
     std::map<std::string, std::size_t> columns;
     for (std::size_t at = head.has_index ? 1 : 0; at < head.names.size(); ++at) {
         const std::string name = plain_name(head.names[at]);
@@ -45,7 +45,9 @@ void read_node_row(const TextTable& table, const std::map<std::string, std::size
         } else {
             const std::optional<Time> time = parse_time(with_unit(table, column, "s"));
             if (!time) refuse("a time such as 5ms, or seconds");
-            (name == "compute" ? profile.compute : profile.gradient) = Duration{*time};
+            if (name == "compute") profile.compute = Duration{*time};
+            if (name == "gradient_time") profile.gradient = Duration{*time};
+            if (name == "sample_time") profile.sample = Duration{*time};
         }
     }
 }

@@ -22,6 +22,7 @@ void apply(const Settings& link, Inputs& inputs, LinkProfile& profile) {
 void apply(const Settings& node, Inputs& inputs, NodeProfile& profile) {
     if (node["compute"]) profile.compute = read_duration(node["compute"]);
     if (node["gradient_time"]) profile.gradient = read_duration(node["gradient_time"]);
+    if (node["sample_time"]) profile.sample = read_duration(node["sample_time"]);
     if (node["uplink"]) profile.uplink = read_capacity(node["uplink"], inputs);
     if (node["downlink"]) profile.downlink = read_capacity(node["downlink"], inputs);
     if (const Settings watts = node["power"]) {
@@ -55,7 +56,7 @@ void slow_down(const Settings& stragglers, std::uint32_t workers, const RunConte
     Streams(context.seed(stragglers), "stragglers")().shuffle(std::span(slow));
     slow.resize(static_cast<std::size_t>(share > 0 ? std::max(std::llround(share * workers), 1LL) : 0));
     change_profiles(table, size, slow, [factor = stragglers["slowdown"].number()](NodeProfile& profile) {
-        for (Duration* work : {&profile.compute, &profile.gradient}) {
+        for (Duration* work : {&profile.compute, &profile.gradient, &profile.sample}) {
             if (!work->is_given()) continue;
             work->distribution = [usual = *work, factor](Random& random) {
                 const Time time = usual.distribution ? usual.distribution(random) : usual.fixed;
@@ -122,12 +123,14 @@ Parameters link_parameters() {
     const Parameters node{
         {"compute", duration_type(), "Fixed compute time per round; 1ms by default", kOptional},
         {"gradient_time", duration_type(), "Extra time per gradient or loss evaluation; 0 by default", kOptional},
+        {"sample_time", duration_type(), "Extra time for each row of a gradient's or a loss's batch; 0 by default",
+         kOptional},
         {"uplink", capacity_type(), "Bandwidth shared by a node's outgoing messages", kOptional},
         {"downlink", capacity_type(), "Bandwidth shared by a node's incoming messages", kOptional},
         {"power", power, "Power draw for the metric joules; each part is 0 by default", kOptional}};
     const Type stragglers = type::object(
         {{"fraction", type::probability(), "Fraction of nodes that are slow, at random; at least one unless 0"},
-         {"slowdown", type::between(1, 1e6), "Factor on stragglers' compute and gradient times"},
+         {"slowdown", type::between(1, 1e6), "Factor on stragglers' compute, gradient and sample times"},
          own_seed()});
     const Parameters population{{"churn", type::component("churn"), "Model of how nodes leave and return", kOptional},
                                 {"stragglers", stragglers, "Nodes that are always slower than the others", kOptional}};
@@ -135,9 +138,10 @@ Parameters link_parameters() {
         type::object({{"path", type::path(), "Path of a square table; entry [a][b] is for a → b"},
                       {"unit", type::positive_time(), "Unit of the latencies in the table", R"("1s")"},
                       {"round_trip", type::boolean(), "Treats entries as round-trip times and halves them", "false"}});
-    const Parameter table_path{"path", type::path(),
-                               "Path of a table with some of the columns node, compute, gradient_time, uplink and "
-                               "downlink. Plain numbers are seconds or bit/s; without `node`, rows count from 0"};
+    const Parameter table_path{
+        "path", type::path(),
+        "Path of a table with some of the columns node, compute, gradient_time, sample_time, uplink and "
+        "downlink. Plain numbers are seconds or bit/s; without `node`, rows count from 0"};
     const Parameters changes{{"link", link, "New properties of the selected links", kOptional},
                              {"node", type::object(node), "New node properties", kOptional}};
     return {{"medium", type::component("medium"), "How messages travel; links by default", kOptional},

@@ -31,6 +31,7 @@ struct Power {
 struct NodeProfile {
     Duration compute{Time{1'000'000}};
     Duration gradient{};
+    Duration sample{};  ///< for each row of a gradient's batch
     Capacity uplink{};
     Capacity downlink{};
     std::optional<Power> power{};

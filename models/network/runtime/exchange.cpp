@@ -34,9 +34,51 @@ void Exchanges::configure(const Settings& algorithm, Defaults defaults, std::siz
         deadline_ = algorithm["deadline"].time();
         timers_.resize(graph_.nodes());
     }
-    catches_up_ = algorithm["catch_up"] ? algorithm["catch_up"].flag() : defaults.catches_up && deadline_;
-    if (catches_up_ && !deadline_)
-        algorithm["catch_up"].fail("without a deadline no node falls behind: add one, or remove this");
+    if (algorithm["wait_for"]) wait_for_ = static_cast<std::uint32_t>(algorithm["wait_for"].count());
+    has_own_condition_ = defaults.has_own_condition;
+    keeps_late_ = algorithm["on_late"] && algorithm["on_late"].text() == "next";
+    if (keeps_late_ && !may_close_early())
+        algorithm["on_late"].fail("without a deadline or wait_for no message is late: add one, or remove this");
+    catches_up_ = algorithm["catch_up"] ? algorithm["catch_up"].flag() : defaults.catches_up && may_close_early();
+    if (catches_up_ && !may_close_early())
+        algorithm["catch_up"].fail("without a deadline no node falls behind: add one or wait_for, or remove this");
+}
+
+void Exchanges::note_late(std::uint32_t node, Message* message) {
+    ++transport_.ledger().waits.late;
+    if (!keeps_late_) return;
+    Message*& kept = late_[{node, message->sender, message->draw_phase()}];
+    if (kept == nullptr || kept->round < message->round)
+        kernel_.messages().release(std::exchange(kept, MessagePool::hold(message)));
+}
+
+std::vector<ReceivedMessage> Exchanges::take_late(std::uint32_t node, std::optional<std::uint32_t> number) {
+    std::vector<ReceivedMessage> latest;
+    for (auto entry = late_.lower_bound({node, 0, 0}); entry != late_.end() && entry->first[0] == node;) {
+        Message* message = entry->second;
+        if (number && *number != message->draw_phase()) {
+            ++entry;
+            continue;
+        }
+        entry = late_.erase(entry);
+        if (latest.empty() || latest.back().sender != message->sender) {
+            latest.push_back({message, 0, message->sender});
+            continue;
+        }
+        if (latest.back().message->round <= message->round) std::swap(latest.back().message, message);
+        kernel_.messages().release(message);
+    }
+    return latest;
+}
+
+void Exchanges::substitute_late(std::uint32_t node, std::uint32_t number, std::span<ReceivedMessage> terms) {
+    std::vector<ReceivedMessage> late = take_late(node, number);
+    for (ReceivedMessage& each : late) {
+        const auto term = std::ranges::lower_bound(terms, each.sender, {}, &ReceivedMessage::sender);
+        if (term != terms.end() && term->sender == each.sender && term->message == nullptr)
+            std::swap(term->message, each.message);
+    }
+    release(late);
 }
 
 void Exchanges::use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms) {
@@ -55,17 +97,18 @@ void Exchange::reserve(Exchanges& all, std::uint32_t senders) {
 }
 
 void Exchange::open(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number,
-                    std::uint32_t senders) {
+                    std::uint32_t senders, std::uint32_t enough) {
     const bool has_leapt = round > round_ + 1;
     round_ = round;
     number_ = static_cast<std::uint16_t>(number);
     is_open_ = true;
     missing_ = senders;
+    needed_ = enough > 0 ? static_cast<std::int32_t>(enough) : std::numeric_limits<std::int32_t>::max();
     // Entries for rounds or exchanges that the node has left out are of no use.
     inbox_.keep_only([&](const InboxEntry& entry) {
         const bool is_of_use = !has_leapt && (entry.is_of_round(round) || entry.is_of_round(round + 1));
         if (!is_of_use) all.kernel_.messages().release(entry.message());
-        missing_ -= is_of_use && is_current(entry) ? 1 : 0;
+        if (is_of_use && is_current(entry)) count_in(entry);
         return is_of_use;
     });
     if (!all.backlog_.empty()) fetch_backlog(all, node);
@@ -82,7 +125,7 @@ void Exchange::fetch_backlog(Exchanges& all, std::uint32_t node) {
                 continue;
             }
             inbox_.add(entry, all.kernel_.arena());
-            missing_ -= is_current(entry) ? 1 : 0;
+            if (is_current(entry)) count_in(entry);
         }
     }
     all.backlog_.erase(first, end);
@@ -136,6 +179,17 @@ void Exchange::close(Exchanges& all, std::span<const std::uint32_t> senders, con
     });
 }
 
+std::vector<ReceivedMessage> Exchange::arrived(std::span<const std::uint32_t> senders, const double* weights) const {
+    std::vector<ReceivedMessage> messages;
+    for (const InboxEntry& entry : inbox_.entries()) {
+        if (!is_current(entry) || entry.message() == nullptr) continue;
+        const double weight = weights != nullptr ? weights[place_among(senders, entry.sender())] : 0;
+        messages.push_back({entry.message(), weight, entry.sender()});
+    }
+    std::ranges::sort(messages, {}, &ReceivedMessage::sender);
+    return messages;
+}
+
 std::uint32_t Exchange::latest_round(const Exchanges& all, std::uint32_t node) const {
     const auto end = all.backlog_.lower_bound({node + 1, 0});
     const bool has_backlog = end != all.backlog_.begin() && std::prev(end)->first.first == node;
@@ -154,7 +208,8 @@ std::string Exchange::describe_wait(std::span<const std::uint32_t> senders) cons
 
 void Exchange::visit(Exchanges& all, StateVisit& state) {
     inbox_.visit(state, all.kernel_.arena());
-    state.keep("round", round_, "missing", missing_, "number", number_, "is_open", is_open_, "is_overdue", is_overdue_);
+    state.keep("round", round_, "missing", missing_, "needed", needed_, "number", number_, "is_open", is_open_,
+               "is_overdue", is_overdue_);
 }
 
 std::string name_nodes(std::span<const std::uint32_t> nodes) {
@@ -163,18 +218,31 @@ std::string name_nodes(std::span<const std::uint32_t> nodes) {
                        named < nodes.size() ? fmt::format(" and {} more", nodes.size() - named) : "");
 }
 
+void require_enough_senders(const Settings& algorithm, std::size_t max_senders) {
+    const Settings key = algorithm["wait_for"];
+    if (key && key.count() > max_senders)
+        key.fail(fmt::format("no exchange has more than {0} senders, so it could never be met: lower it to {0} or less",
+                             max_senders));
+}
+
 Parameters round_parameters() {
     return {{"on_missing", type::choice({"keep_own", "last_received", "retransmit"}),
              "What happens when a message is lost. The default is retransmit in methods that conserve a sum or keep "
              "copies of their neighbours' state, and otherwise keep_own",
              kOptional},
             {"deadline", type::positive_time(), "The time from a round's start after which messages count as missing",
+             kOptional},
+            {"wait_for", type::integer(1, limits::kNodes),
+             "Closes each exchange as soon as this many messages have arrived", kOptional},
+            {"on_late", type::choice({"drop", "next"}),
+             "What happens to a message that arrives after its exchange has closed. With next it is used in the next "
+             "exchange, unless its sender's newer one has arrived. The default is drop",
              kOptional}};
 }
 
 Parameters peer_round_parameters() {
     const char* description =
-        "Under a deadline, a node that has fallen behind skips to its neighbours' round. "
+        "Under a deadline or wait_for, a node that has fallen behind skips to its neighbours' round. "
         "It is on by default, except with privacy noise on the state";
     return round_parameters() + Parameters{{"catch_up", type::boolean(), description, kOptional}};
 }

@@ -25,7 +25,8 @@ public:
     /// For the keys that the scenario leaves out.
     struct Defaults {
         OnMissing on_missing = OnMissing::keep_own;
-        bool catches_up = false;  ///< under a deadline
+        bool catches_up = false;         ///< if exchanges may close early
+        bool has_own_condition = false;  ///< the algorithm may close an exchange itself
     };
 
     Exchanges(const Graph& graph, Transport& transport)
@@ -34,6 +35,13 @@ public:
     void configure(const Settings& algorithm, Defaults defaults, std::size_t message_bytes);
 
     [[nodiscard]] bool has_deadline() const { return deadline_.has_value(); }
+    /// The number of messages with which an exchange closes; 0 if it waits for all.
+    [[nodiscard]] std::uint32_t wait_for() const { return wait_for_; }
+    [[nodiscard]] bool has_own_condition() const { return has_own_condition_; }
+    /// Whether an exchange may close while messages are still on their way.
+    [[nodiscard]] bool may_close_early() const { return deadline_ || wait_for_ > 0 || has_own_condition_; }
+    [[nodiscard]] bool keeps_late() const { return keeps_late_; }
+    [[nodiscard]] bool expects_late() const { return wait_for_ > 0 || has_own_condition_ || keeps_late_; }
     [[nodiscard]] bool catches_up() const { return catches_up_; }
     [[nodiscard]] OnMissing on_missing() const { return on_missing_; }
 
@@ -41,13 +49,17 @@ public:
     void substitute_missing(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms) {
         if (on_missing_ == OnMissing::last_received) use_last_received(node, exchange, terms);
     }
+    /// With `on_late` next: hands over each sender's latest late message for an exchange of this number, or of any.
+    std::vector<ReceivedMessage> take_late(std::uint32_t node, std::optional<std::uint32_t> number);
+    /// Puts those in place of the terms' missing messages.
+    void substitute_late(std::uint32_t node, std::uint32_t number, std::span<ReceivedMessage> terms);
     /// Releases the terms' messages.
     void release(std::vector<ReceivedMessage>& terms) {
         for (const ReceivedMessage& term : terms) kernel_.messages().release(term.message);
         terms.clear();
     }
     void visit(StateVisit& state) {
-        state.keep("timers", timers_, "backlog", backlog_, "last_received", last_received_);
+        state.keep("timers", timers_, "backlog", backlog_, "last_received", last_received_, "late", late_);
     }
 
 private:
@@ -55,30 +67,41 @@ private:
 
     void use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms);
 
+    void note_late(std::uint32_t node, Message* message);
+
     const Graph& graph_;
     Simulator& kernel_;
     Transport& transport_;
     OnMissing on_missing_ = OnMissing::keep_own;
     std::optional<Time> deadline_;
+    std::uint32_t wait_for_ = 0;
+    bool has_own_condition_ = false;
+    bool keeps_late_ = false;
     bool catches_up_ = false;
     std::uint32_t max_rounds_ahead_ = 0;
     std::vector<TimerId> timers_;
     /// Entries that are more than a round early, by node and round. This keeps a straggler's inbox short.
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<InboxEntry>> backlog_;
     std::map<std::uint32_t, std::vector<Message*>> last_received_;  ///< by exchange, then link
+    std::map<std::array<std::uint32_t, 3>, Message*> late_;         ///< by node, sender and exchange
 };
 
 /// One node's side of the exchange (round, number): whom it awaits, what has arrived, and the deadline. It is complete
-/// when every sender's message has arrived, or notice of its loss, the sender's silence or its absence.
+/// when every sender's message has arrived, or notice of its loss, the sender's silence or its absence; or when it has
+/// enough messages.
 class Exchange {
 public:
     void reserve(Exchanges& all, std::uint32_t senders);
 
-    /// Awaits this many senders. Entries that came early count at once.
-    void open(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number, std::uint32_t senders);
-    /// Starts the round's deadline, if there is one.
-    void start_deadline(Exchanges& all, std::uint32_t node) {
-        if (all.deadline_) extend_deadline(all, node, *all.deadline_);
+    /// Awaits this many senders, or the first `enough` messages if that is not 0. Entries that came early count at
+    /// once.
+    void open(Exchanges& all, std::uint32_t node, std::uint32_t round, std::uint32_t number, std::uint32_t senders,
+              std::uint32_t enough);
+    /// Starts the round's deadline, if there is one, at this multiple of its length.
+    void start_deadline(Exchanges& all, std::uint32_t node, double multiple = 1) {
+        if (!all.deadline_) return;
+        extend_deadline(all, node,
+                        multiple == 1 ? *all.deadline_ : Time::from_seconds(multiple * all.deadline_->seconds()));
     }
     /// In place of taking the deadline's timer: sets it again.
     void extend_deadline(Exchanges& all, std::uint32_t node, Time delay) const {
@@ -86,6 +109,8 @@ public:
     }
     /// Lets nothing but the deadline complete the exchange. It awaits one more entry, which never comes.
     void wait_for_deadline() { ++missing_; }
+    /// Makes the exchange complete with the messages that it has.
+    void accept_as_enough() { needed_ = 0; }
     /// Takes a delivery, a notice or the deadline's timer. Returns whether it completes the open exchange.
     bool take(Exchanges& all, const Event& event) {
         if (event.kind() != events::kDelivery) return take_notice(all, event);
@@ -96,12 +121,22 @@ public:
     /// late. If more exchanges follow with these senders, those who have left are not awaited.
     void close(Exchanges& all, std::span<const std::uint32_t> senders, const double* weights, bool goes_on,
                std::vector<ReceivedMessage>& terms);
+    /// The messages that have arrived so far, by sender. They stay in the exchange.
+    [[nodiscard]] std::vector<ReceivedMessage> arrived(std::span<const std::uint32_t> senders,
+                                                       const double* weights) const;
     void end_round(Exchanges& all, std::uint32_t node) {
         if (all.deadline_) all.kernel_.cancel(all.timers_[node]);
         is_overdue_ = false;
     }
 
-    [[nodiscard]] bool is_complete() const { return missing_ == 0 || is_overdue_; }
+    [[nodiscard]] bool is_complete() const { return missing_ == 0 || needed_ <= 0 || is_overdue_; }
+
+    /// Whether the event delivered a message for the open exchange.
+    [[nodiscard]] bool is_current(const Event& event) const {
+        return is_open_ && event.kind() == events::kDelivery && is_current(InboxEntry(event.message));
+    }
+    /// Stops waiting for this many senders.
+    void excuse(std::uint32_t senders) { missing_ -= senders; }
     [[nodiscard]] bool is_overdue() const { return is_overdue_; }
     [[nodiscard]] std::uint32_t missing() const { return missing_; }
     [[nodiscard]] std::uint32_t number() const { return number_; }
@@ -122,7 +157,7 @@ private:
         const bool is_past =
             round < round_ || (round == round_ && (number < number_ || (number == number_ && !is_open_)));
         if (is_past) {
-            all.transport_.ledger().waits.late += entry.message() != nullptr ? 1 : 0;
+            if (entry.message() != nullptr) all.note_late(node, entry.message());
             return false;
         }
         if (entry.message() != nullptr) MessagePool::hold(entry.message());
@@ -131,7 +166,12 @@ private:
             return false;
         }
         inbox_.add(entry, all.kernel_.arena());
-        return round == round_ && number == number_ && --missing_ == 0;
+        return round == round_ && number == number_ && count_in(entry);
+    }
+
+    bool count_in(InboxEntry entry) {
+        needed_ -= entry.message() != nullptr ? 1 : 0;
+        return --missing_ == 0 || needed_ <= 0;
     }
     bool take_notice(Exchanges& all, const Event& event);
     void put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round, InboxEntry entry) const;
@@ -140,15 +180,19 @@ private:
     Inbox inbox_;  ///< of this round and the next
     std::uint32_t round_ = 1;
     std::uint32_t missing_ = 0;
+    std::int32_t needed_ = 1;  ///< further messages that are enough
     std::uint16_t number_ = 0;
     bool is_open_ = false;
     bool is_overdue_ = false;
 };
 
-/// `on_missing` and `deadline`, which every algorithm in rounds has.
+/// The keys for waiting, which every algorithm in rounds has.
 Parameters round_parameters();
 /// Those, and `catch_up`.
 Parameters peer_round_parameters();
+
+/// Fails if `wait_for` is more than any node has senders.
+void require_enough_senders(const Settings& algorithm, std::size_t max_senders);
 
 /// "node 3", or "nodes 3, 4, 5, 6 and 7 more".
 std::string name_nodes(std::span<const std::uint32_t> nodes);

@@ -26,17 +26,26 @@ void NetworkWorld::populate() {
 RecordedWorld::RecordedWorld(RunContext& context)
     : NetworkWorld(read_topology(context), context), stop(context.scenario["stop"]), schedule(context, stop) {}
 
-void RecordedWorld::record(RoundDefinition rounds, MetricOptions options, StateObserver& observer) {
+void RecordedWorld::record(RoundDefinition rounds, MetricOptions options, StateObserver& observer,
+                           std::vector<LoggedNumber> logged) {
+    logs.declare(std::move(logged), network.topology.graph.nodes(), network.context.scenario["algorithm"]);
+    for (std::size_t slot = 0; slot < logs.numbers().size(); ++slot) {
+        const Measure measure{[slot](Moment& at) { return at.logs[slot]; }, needs::kLogs};
+        options.own_metrics.emplace_back(logs.numbers()[slot].name, measure);
+    }
+    if (network.topology.servers > 0) options.features.insert("root");
     if (network.transport.energy() != nullptr) options.features.insert("power");
     if (network.transport.medium().counts_channel_uses()) options.features.insert("channel");
-    if (!rounds.is_common) options.features.insert("staleness");
-    if (network.exchanges.has_deadline()) options.recorded.insert("late");
-    recorder.emplace(network.context, network.transport, stop, schedule, rounds, options, observer);
+    if (network.exchanges.may_close_early()) options.recorded.insert("late");
+    recorder.emplace(network.context, network.transport, stop, schedule, rounds, options, observer, logs);
 }
 
 NamedValues RecordedWorld::analyze() {
     NamedValues analysis;
     network.describe(analysis);
+    Lines logged;
+    for (const LoggedNumber& number : logs.numbers()) logged.push_back(number.name);
+    if (!logged.empty()) analysis.set("logged", logged);
     return analysis;
 }
 
@@ -49,11 +58,16 @@ void RecordedWorld::begin() {
 
 void RecordedWorld::visit_models(StateVisit& state) {
     NetworkWorld::visit_models(state);
-    state.keep("recorder", *recorder);
+    state.keep("recorder", *recorder, "logs", logs);
+}
+
+void RecordedWorld::end_by_protocol() {
+    stopped_at_ = kernel_.now();
+    kernel_.end({});
 }
 
 Time RecordedWorld::end_time() const {
-    if (!recorder->all_halted()) return stopped_at_.value_or(kernel_.now());
+    if (stopped_at_ || !recorder->all_halted()) return stopped_at_.value_or(kernel_.now());
     return std::ranges::max(recorder->nodes(), {}, &NodeProgress::updated_at)->updated_at;
 }
 
@@ -64,7 +78,7 @@ Measurements RecordedWorld::finish() {
     const auto [slowest, fastest] = std::ranges::minmax(recorder->nodes(), {}, &NodeProgress::updates);
     remark_on_stop(stop, measured);
     remark(measured);
-    remark_on_losses(network.transport.ledger().waits, measured);
+    remark_on_losses(network.transport.ledger().waits, network.exchanges.expects_late(), measured);
     remark_on_recording(schedule, fastest->updates - slowest->updates, measured);
     return measured;
 }

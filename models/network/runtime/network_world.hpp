@@ -39,13 +39,18 @@ public:
     [[nodiscard]] NamedValues measure() final { return recorder->measure(kernel_.now()); }
     [[nodiscard]] double progress() const final;
 
+    /// Ends the run as ok, because the protocol has done its work.
+    void end_by_protocol();
+
     StopCondition stop;
     RecordingSchedule schedule;
+    NodeLogs logs;
     std::optional<Recorder> recorder;
 
 protected:
     /// Creates the recorder, once the protocol knows what a round is. The observer must last as long as the world.
-    void record(RoundDefinition rounds, MetricOptions options, StateObserver& observer);
+    void record(RoundDefinition rounds, MetricOptions options, StateObserver& observer,
+                std::vector<LoggedNumber> logged);
     /// After the run: the time of its last point.
     [[nodiscard]] Time end_time() const;
     /// Adds the protocol's own notes and cautions to a finished run.

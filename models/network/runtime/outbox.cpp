@@ -34,6 +34,29 @@ std::vector<MessageBuilder> Outbox::builders() {
     return all;
 }
 
+std::vector<std::uint32_t> Outbox::drop_unaddressed(std::vector<std::uint32_t>& receivers) {
+    if (!has_drafts() || !common_->payload.empty()) return {};
+    std::vector<std::uint32_t> dropped;
+    std::vector<std::uint32_t> addressed;
+    auto drafts = std::make_unique<std::deque<Draft>>();
+    for (std::size_t place = 0; place < receivers.size(); ++place) {
+        const Draft* draft = draft_at(place);
+        (draft != nullptr ? addressed : dropped).push_back(receivers[place]);
+    }
+    if (dropped.empty()) return {};
+    for (Draft& draft : *drafts_) {
+        if (!draft.is_written) continue;
+        Draft& kept = drafts->emplace_back();
+        kept.message.payload.append_all(draft.message.payload);
+        kept.message.bits = draft.message.bits;
+        kept.cost = draft.cost;
+        kept.is_written = true;
+    }
+    drafts_ = std::move(drafts);
+    receivers = std::move(addressed);
+    return dropped;
+}
+
 void Outbox::seal() {
     hearsay::seal(*common_);
     for (std::size_t place = 0; drafts_ && place < drafts_->size(); ++place) hearsay::seal((*drafts_)[place].message);

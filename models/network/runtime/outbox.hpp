@@ -36,6 +36,8 @@ public:
     [[nodiscard]] bool has_drafts() const { return drafts_ && !drafts_->empty(); }
     /// The common message, and each draft that has been begun.
     std::vector<MessageBuilder> builders();
+    /// If there are only drafts: removes the receivers that have none, and returns them.
+    std::vector<std::uint32_t> drop_unaddressed(std::vector<std::uint32_t>& receivers);
     /// As the handler ends.
     void seal();
 

@@ -7,12 +7,12 @@ namespace {
 
 class ProtocolAgent final : public ReactiveAgent {
 public:
-    ProtocolAgent(RecordedWorld& world, std::uint32_t id, const Prototype<Protocol>& prototype, const Streams& streams)
-        : ReactiveAgent(world, id), streams_(streams) {
-        protocol_.copy(prototype, world.network.kernel.arena());
+    ProtocolAgent(ReactiveGroup& group, std::uint32_t id, const Prototype<Protocol>& prototype, const Streams& streams)
+        : ReactiveAgent(group, id), streams_(streams) {
+        protocol_.copy(prototype, network().kernel.arena());
     }
 
-    [[nodiscard]] NamedValues state() const override { return describe_state(*protocol_, updates + 1); }
+    [[nodiscard]] NamedValues state() const override { return describe_state(*protocol_, updates() + 1); }
     void visit(StateVisit& state) override {
         ReactiveAgent::visit(state);
         state.keep("draws", draws_, "algorithm", *protocol_);
@@ -24,29 +24,81 @@ private:
         Node view(*this, streams_, draws_);
         protocol_->dispatch(view, event);
     }
+    [[nodiscard]] std::string awaited() const override { return protocol_->waits_for(); }
 
     const Streams& streams_;
     ArenaObject<Protocol> protocol_;
     std::uint32_t draws_ = 0;
 };
 
+/// Fails for the keys that only learning reads.
+void refuse_learning_keys(const Settings& scenario) {
+    const Settings network = scenario["network"];
+    const std::string reason = scenario["algorithm"].type() + " learns nothing and has no model: remove this";
+    for (const Settings& key :
+         {scenario["problem"], network["byzantine"], network["relays"], scenario["record"]["samples"]}) {
+        if (key) key.fail(reason);
+    }
+    if (scenario["record"]["states"].flag()) scenario["record"]["states"].fail(reason);
+    if (network["activation"].type() != "static")
+        network["activation"].fail("changes the links by round, and this protocol has no common rounds: remove it");
+}
+
+void require_fit(const ProtocolSetup& setup, Network& network) {
+    const Settings keys = setup.scenario["network"];
+    const std::string& name = setup.scenario["algorithm"].type();
+    if (setup.needs_replies && setup.graph.directed())
+        keys["topology"].fail(name + " needs replies: use an undirected topology");
+    if (network.transport.summing_medium() != nullptr)
+        keys["medium"].fail(fmt::format("gives only sums, and {} needs single messages: use another medium", name));
+    if (network.transport.is_noisy())
+        keys.fail(
+            fmt::format("link noise is added to a model's vectors, and {} has none: remove it, or use erasure", name));
+    const std::optional<Churn>& churn = network.availability().churn();
+    if (!setup.handles_reset && churn && churn->resets())
+        keys["node"]["churn"]["returns"].fail(name + " has no rule for a node that forgets: remove this");
+}
+
 class ProtocolWorld final : public RecordedWorld {
 public:
-    ProtocolWorld(Prototype<Protocol> prototype, RunContext& context)
-        : RecordedWorld(context), prototype_(std::move(prototype)), streams_(context.seed(), "algorithm") {
-        const Settings problem = context.scenario["problem"];
-        if (problem) problem.fail(context.scenario["algorithm"].type() + " learns nothing: remove this");
-        network.transport.serve_asynchronous_agents();
-        record({.nodes = network.topology.graph.nodes(), .is_common = false, .drifts = true}, {}, observer_);
+    ProtocolWorld(RunContext& context, const std::function<Roles<Protocol>(ProtocolSetup&)>& build)
+        : RecordedWorld(context),
+          group_(*this),
+          setup_{network.topology.graph, network.topology.graph.nodes(), context.scenario},
+          roles_(build(setup_)),
+          streams_(context.seed(), "algorithm") {
+        require_fit(setup_, network);
+        network.transport.resend_phases(setup_.reliable_kinds);
+        schedule.record_by_time();
+        record({.nodes = setup_.graph.nodes(), .is_common = false, .drifts = true}, {}, observer_, setup_.logs);
+        if (!stop.has_horizon() && !context.scenario["stop"]["events"]) last_event_ = event_limit();
     }
 
 private:
-    void spawn_agents() override {
-        for (std::uint32_t node = 0; node < network.topology.graph.nodes(); ++node)
-            kernel_.spawn<ProtocolAgent>(*this, node, prototype_, streams_);
+    /// For a run that ought to end by itself. It allows for each node calling every other node many times.
+    [[nodiscard]] std::uint64_t event_limit() const {
+        return 20'000'000 + 200 * std::uint64_t{setup_.nodes} * setup_.nodes;
     }
 
-    Prototype<Protocol> prototype_;
+    Outcome outcome_at_stop() override {
+        if (stop.has_horizon() || stop.events == last_event_ || kernel_.events() < last_event_) return {};
+        return {Status::stalled,
+                fmt::format("the protocol had not ended after {} events: add stop.time or stop.events", last_event_)};
+    }
+
+    void spawn_agents() override {
+        for (std::uint32_t node = 0; node < setup_.nodes; ++node)
+            kernel_.spawn<ProtocolAgent>(group_, node, roles_.at(node, setup_.role_of), streams_);
+    }
+    void remark(Measurements& measured) override { group_.remark(measured); }
+    void visit_models(StateVisit& state) override {
+        RecordedWorld::visit_models(state);
+        state.keep("group", group_);
+    }
+
+    ReactiveGroup group_;
+    ProtocolSetup setup_;
+    Roles<Protocol> roles_;
     Streams streams_;
     StateObserver observer_;
 };
@@ -54,9 +106,23 @@ private:
 }  // namespace
 
 Node::Node(ReactiveAgent& agent, const Streams& streams, std::uint32_t& draws)
-    : NodeActions(agent), id(agent.node), now(network_.kernel.now()), streams_(streams), draws_(draws) {}
+    : NodeActions(agent),
+      t(agent.updates() + 1),
+      node(agent.node()),
+      now(network_.kernel.now()),
+      streams_(streams),
+      draws_(draws) {}
+
+bool Node::count_update() {
+    const bool goes_on = NodeActions::count_update();
+    t = agent_.updates() + 1;
+    return goes_on;
+}
 
 void Node::send(std::span<const double> values) {
+    if (values.empty()) throw InputError("the protocol sends a vector with no values");
+    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }))
+        throw InputError("the protocol sends a NaN");
     Message& message = *draft().message;
     message.payload.append(Element::control, values);
     message.bits += Bits{64 * values.size()};
@@ -68,11 +134,13 @@ std::span<const double> Node::received(std::size_t part) const {
     for (const Part* each = payload.begin(); each != payload.end(); each = each->next()) {
         if (number++ == part) return each->values<double>();
     }
-    throw InputError(fmt::format("the algorithm reads part {} of a message that has {}", part, number));
+    throw InputError(fmt::format("the protocol reads part {} of a message that has {}", part, number));
 }
 
-std::unique_ptr<World> make_protocol_world(Prototype<Protocol> prototype, RunContext& context) {
-    return std::make_unique<ProtocolWorld>(std::move(prototype), context);
+std::unique_ptr<World> make_protocol_world(RunContext& context,
+                                           const std::function<Roles<Protocol>(ProtocolSetup&)>& build) {
+    refuse_learning_keys(context.scenario);
+    return std::make_unique<ProtocolWorld>(context, build);
 }
 
 }  // namespace hearsay

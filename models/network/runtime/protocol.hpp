@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "models/network/runtime/prototype.hpp"
 #include "models/network/runtime/reactive_agent.hpp"
 
@@ -12,15 +10,24 @@ class Node final : public NodeActions {
 public:
     Node(ReactiveAgent& agent, const Streams& streams, std::uint32_t& draws);
 
-    /// Adds a part to the message that `post` will send. Each number takes 64 bits.
+    /// Adds a part to the message that `post` or `broadcast` will send. Each number takes 64 bits.
     void send(std::span<const double> values);
     void send(double value) { send({&value, 1}); }
+    /// Makes that message longer by this many bits, whose contents do not matter.
+    void send_bits(std::uint64_t bits) { draft().message->bits += Bits{bits}; }
     /// A part of the message in hand.
     [[nodiscard]] std::span<const double> received(std::size_t part = 0) const;
+    [[nodiscard]] double scalar(std::size_t part = 0) const { return received(part)[0]; }
     /// A new stream, which depends on the seed, the node and the number of such calls so far.
-    Random random() { return streams_({id, 0, draws_++}); }
+    Random random() { return streams_({node, 0, draws_++}); }
+    /// Sets this node's value of a number that the protocol has declared.
+    void log(std::string_view name, double value) { world().logs.set(world().logs.slot_of(name), node, value); }
+    /// Ends the run as ok, after this handler.
+    void end_run() { world().end_by_protocol(); }
+    bool count_update() override;
 
-    std::uint32_t id;
+    std::uint32_t t;  ///< one more than the number of its updates
+    std::uint32_t node;
     Time now;
 
 private:
@@ -28,15 +35,31 @@ private:
     std::uint32_t& draws_;
 };
 
-/// A protocol that learns nothing, as one node runs it. One object is built from the settings and copied to every node.
+/// What a protocol's constructor may know about the run, and what it declares.
+struct ProtocolSetup {
+    const Graph& graph;
+    const std::size_t nodes;
+    const Settings scenario;
+
+    std::vector<LoggedNumber> logs{};
+    std::uint32_t reliable_kinds = 0;  ///< a bit for each kind of message that is resent until it arrives
+    bool needs_replies = false;        ///< every link must have its reverse
+    bool handles_reset = true;         ///< it is right for nodes that return with their memory reset
+    RoleChoice role_of{};              ///< if it has several classes
+};
+
+/// A protocol that learns nothing, as one node runs it. One object is built from (settings, setup) and copied to every
+/// node.
 class Protocol : public Role, public EventHandlers<Node> {};
 
-std::unique_ptr<World> make_protocol_world(Prototype<Protocol> prototype, RunContext& context);
+std::unique_ptr<World> make_protocol_world(RunContext& context,
+                                           const std::function<Roles<Protocol>(ProtocolSetup&)>& build);
 
-template <class MyProtocol>
+template <class... Classes>
 void add_protocol(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
     registry.add(kAlgorithm, name, description, parameters, [](const Settings& settings, RunContext& context) {
-        return make_protocol_world(Prototype<Protocol>::of(MyProtocol(settings)), context);
+        return make_protocol_world(
+            context, [&](ProtocolSetup& setup) { return Roles<Protocol>::of<Classes...>(settings, setup); });
     });
 }
 

@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include <algorithm>
+#include "sim/config/settings.hpp"
 #include "sim/core/arena.hpp"
 #include "sim/core/state_visit.hpp"
 
@@ -60,6 +62,33 @@ struct Prototype {
     }
 };
 
+/// Says which of an algorithm's classes a node runs, by its place in their list.
+using RoleChoice = std::function<std::size_t(std::uint32_t node)>;
+
+/// The prototypes of an algorithm's classes.
+template <class Base>
+struct Roles {
+    /// Each class is built from (settings, setup).
+    template <class... Classes, class AnySetup>
+    static Roles of(const Settings& settings, AnySetup& setup) {
+        return {{Prototype<Base>::of(Classes(settings, setup))...}};
+    }
+
+    /// Without a choice, every node runs the first class.
+    [[nodiscard]] const Prototype<Base>& at(std::uint32_t node, const RoleChoice& role_of) const {
+        const std::size_t role = role_of ? role_of(node) : 0;
+        if (role >= prototypes.size())
+            throw InputError("the algorithm's `role_of` names a class that it does not have");
+        return prototypes[role];
+    }
+
+    [[nodiscard]] StateSize largest_state() const {
+        return std::ranges::max(prototypes, {}, [](const Prototype<Base>& each) { return each.state.bytes; }).state;
+    }
+
+    std::vector<Prototype<Base>> prototypes;
+};
+
 /// A copy of a prototype in the simulator's arena.
 template <class Base>
 class ArenaObject {
@@ -78,6 +107,12 @@ public:
         if (object_ != nullptr) std::exchange(object_, nullptr)->~Base();
         object_ = prototype.copy_to(memory);
     }
+    /// The same, and returns the object.
+    Base& make(const Prototype<Base>& prototype, Arena& arena) {
+        copy(prototype, arena);
+        return *object_;
+    }
+
     Base* operator->() const { return object_; }
     Base& operator*() const { return *object_; }
 

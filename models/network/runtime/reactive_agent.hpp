@@ -2,68 +2,89 @@
 
 #include <span>
 
-#include "models/network/runtime/network_world.hpp"
 #include "models/network/runtime/outbox.hpp"
+#include "models/network/runtime/reactive_group.hpp"
 
 namespace hearsay {
 
 /// A node without common rounds, which reacts to each message and timer. Events that fall due while it is away wait
 /// for its return.
-class ReactiveAgent : public Agent, public NodeProgress {
+class ReactiveAgent : public Agent {
 public:
-    ReactiveAgent(RecordedWorld& world, std::uint32_t id);
+    ReactiveAgent(ReactiveGroup& group, std::uint32_t id);
 
-    void start() final { world.network.kernel.signal({}, events::kActivation, NodeId{node}, 1); }
+    void start() final { network().kernel.signal({}, events::kActivation, NodeId{node()}, 1); }
     void handle(const Event& event) final;
+    [[nodiscard]] std::optional<std::string> waiting() const final;
     void visit(StateVisit& state) override;
 
+    [[nodiscard]] std::uint32_t node() const { return own_.node; }
+    /// The number of its updates, or of all updates if the nodes share their rounds.
+    [[nodiscard]] std::uint32_t updates() const { return progress_->updates; }
     /// Whether its updates are among those that make a round.
-    [[nodiscard]] bool counts_rounds() const { return world.recorder->rounds().counts(node); }
-    [[nodiscard]] bool has_halted() const { return updates >= world.stop.rounds && counts_rounds(); }
-
-    RecordedWorld& world;
+    [[nodiscard]] bool counts_rounds() const { return group_.world.recorder->rounds().counts(node()); }
+    [[nodiscard]] bool has_halted() const { return updates() >= group_.world.stop.rounds && counts_rounds(); }
+    [[nodiscard]] RecordedWorld& world() const { return group_.world; }
+    [[nodiscard]] Network& network() const { return group_.world.network; }
 
 protected:
     /// `has_forgotten`: the node has returned from an absence with its memory reset.
     virtual void react(const Event& event, bool has_forgotten) = 0;
+    /// What the protocol says that it waits for; empty if it can rest as it is.
+    [[nodiscard]] virtual std::string awaited() const = 0;
 
 private:
     friend class NodeActions;
 
+    void postpone(const Event& event, Time until) const;
+
+    ReactiveGroup& group_;
+    NodeProgress own_;
+    NodeProgress* progress_ = &own_;
+    Time unspent_work_;  ///< from before its last update
     std::uint32_t posted_ = 0;
     std::uint32_t computations_ = 0;
-    Time unspent_work_;  ///< from before its last update
+    bool is_done_ = false;
+    bool has_finished_ = false;
 };
 
 /// What a handler of such a node can do.
 class NodeActions {
 public:
-    explicit NodeActions(ReactiveAgent& agent) : agent_(agent), network_(agent.world.network) {}
+    explicit NodeActions(ReactiveAgent& agent) : agent_(agent), network_(agent.network()) {}
     NodeActions(const NodeActions&) = delete;
     NodeActions& operator=(const NodeActions&) = delete;
     virtual ~NodeActions() { network_.kernel.messages().release(draft_); }
 
     [[nodiscard]] std::span<const std::uint32_t> neighbours() const {
-        return network_.topology.graph.receivers(agent_.node);
+        return network_.topology.graph.receivers(agent_.node());
     }
     /// Posts what `send` has gathered, and starts a new message. `kind` is below 32.
     void post(std::uint32_t receiver, std::uint32_t kind = 0);
+    /// The same to all neighbours, or to all but one. On a wireless medium it is a single transmission.
+    void broadcast(std::uint32_t kind = 0, std::optional<std::uint32_t> except = {});
     /// Calls `on_computed` after the node's compute time. This and a timer are delayed by the gradients taken before.
     void compute();
     TimerId set_timer(Time delay, std::uint32_t tag = 0);
     /// Calls `on_presence` when that neighbour next leaves, or returns if it is away now.
     TimerId watch_presence(std::uint32_t neighbour);
     void cancel(TimerId timer) { network_.kernel.cancel(timer); }
-    [[nodiscard]] bool is_away(std::uint32_t neighbour) const { return network_.availability().is_away(neighbour); }
-    /// Counts an update, and returns whether more may follow. After `stop.rounds` the node only answers messages.
+    [[nodiscard]] bool is_away(std::uint32_t neighbour) const;
+    /// Counts an update, and returns whether more may follow. After `stop.rounds` the node starts no more work.
     virtual bool count_update();
     /// Adds to the metric `staleness`.
-    void count_staleness(double staleness) { agent_.world.recorder->count_staleness(staleness); }
+    void count_staleness(double staleness) { world().recorder->count_staleness(staleness); }
+
+    /// Says that this node has done its work. The run ends when all nodes have. Until then its handlers still run.
+    virtual void mark_done();
+    /// The same, but none of its handlers runs again.
+    void finish();
 
     /// The message of the event in hand, for agents.
     ReceivedMessage delivered{};
 
 protected:
+    [[nodiscard]] RecordedWorld& world() const { return agent_.world(); }
     /// The message that `post` will send.
     MessageBuilder draft();
     [[nodiscard]] const ReceivedMessage& in_hand() const;
@@ -75,6 +96,7 @@ protected:
     Message* draft_ = nullptr;
 
 private:
+    void transmit(const Recipients& recipients, std::uint32_t kind);
     Time take_unspent_work() { return std::exchange(agent_.unspent_work_, {}) + take_work(); }
 
     MessageCost draft_cost_;
@@ -95,6 +117,8 @@ public:
     virtual void on_presence(View& /*view*/, std::uint32_t /*neighbour*/) {}
     /// The node has returned from an absence that resets its memory.
     virtual void on_reset() {}
+    /// What the node waits for. If this is not empty when nothing is left to happen, the run has stalled.
+    [[nodiscard]] virtual std::string waits_for() const { return ""; }
 
     /// Calls the handler for this event.
     void dispatch(View& view, const Event& event) {

@@ -2,19 +2,31 @@
 
 namespace hearsay {
 
-void Requester::begin_round(std::uint32_t round, const std::vector<std::uint32_t>& invited, bool waits_for_deadline) {
+void Requester::open(std::uint32_t number) {
+    exchange_.open(network_.exchanges, node_, round_, number, static_cast<std::uint32_t>(asked_.size()), wait_for_);
+}
+
+void Requester::begin_round(std::uint32_t round, std::vector<std::uint32_t> invited, const Terms& terms) {
     round_ = round;
-    asked_ = invited;
-    waits_for_deadline_ = waits_for_deadline && network_.exchanges.has_deadline();
-    exchange_.open(network_.exchanges, node_, round, 0, static_cast<std::uint32_t>(asked_.size()));
-    exchange_.start_deadline(network_.exchanges, node_);
+    asked_ = invited_ = std::move(invited);
+    wait_for_ = terms.wait_for;
+    waits_for_deadline_ = terms.lasts_until_deadline && network_.exchanges.has_deadline();
+    open(terms.first_exchange);
+    exchange_.start_deadline(network_.exchanges, node_, terms.deadlines);
     if (waits_for_deadline_) exchange_.wait_for_deadline();
 }
 
 void Requester::begin_next_exchange() {
     asked_.clear();
     for (const ReceivedMessage& answer : answers) asked_.push_back(answer.sender);
-    exchange_.open(network_.exchanges, node_, round_, exchange() + 1, static_cast<std::uint32_t>(asked_.size()));
+    open(exchange() + 1);
+}
+
+void Requester::drop_unaddressed() {
+    const std::vector<std::uint32_t> dropped = outbox.drop_unaddressed(asked_);
+    if (dropped.empty()) return;
+    exchange_.excuse(static_cast<std::uint32_t>(dropped.size()));
+    std::erase_if(invited_, [&](std::uint32_t node) { return std::ranges::binary_search(dropped, node); });
 }
 
 Outbox& Requester::begin_question() {
@@ -58,20 +70,35 @@ bool Requester::close_exchange() {
     return !answers.empty() && !exchange_.is_overdue();
 }
 
-void Requester::end_round(const std::vector<std::uint32_t>& invited, bool has_asked_all) {
-    exchange_.end_round(network_.exchanges, node_);
+void Requester::settle_answers(bool has_asked_all, std::optional<std::uint32_t> late_number) {
     if (!has_asked_all) release_answers();
     WaitCounts& waits = network_.transport.ledger().waits;
-    waits.answers_awaited += invited.size();
+    waits.answers_awaited += invited_.size();
     waits.answers_received += answers.size();
-    if (network_.exchanges.on_missing() != OnMissing::last_received) return;
+    if (network_.exchanges.keeps_late()) add_late_answers(late_number);
+    if (network_.exchanges.on_missing() == OnMissing::last_received) add_earlier_answers();
+}
 
-    std::vector<ReceivedMessage> all;
-    auto answer = answers.begin();
-    for (const std::uint32_t sender : invited) {
-        const bool has_answered = answer != answers.end() && answer->sender == sender;
-        all.push_back(has_answered ? *answer++ : ReceivedMessage{nullptr, 0, sender});
+void Requester::add_late_answers(std::optional<std::uint32_t> number) {
+    std::vector<ReceivedMessage> late = network_.exchanges.take_late(node_, number);
+    const auto timely = std::ssize(answers);
+    for (ReceivedMessage& answer : late) {
+        const bool has_newer = std::ranges::binary_search(answers.begin(), answers.begin() + timely, answer.sender, {},
+                                                          &ReceivedMessage::sender);
+        if (!has_newer) answers.push_back({std::exchange(answer.message, nullptr), 0, answer.sender});
     }
+    std::ranges::inplace_merge(answers, answers.begin() + timely, {}, &ReceivedMessage::sender);
+    network_.exchanges.release(late);
+}
+
+void Requester::add_earlier_answers() {
+    std::vector<ReceivedMessage> all;
+    for (const std::uint32_t sender : invited_) {
+        if (!std::ranges::binary_search(answers, sender, {}, &ReceivedMessage::sender))
+            all.push_back({nullptr, 0, sender});
+    }
+    all.insert(all.end(), answers.begin(), answers.end());
+    std::ranges::sort(all, {}, &ReceivedMessage::sender);
     answers = std::move(all);
     network_.exchanges.substitute_missing(node_, 0, answers);
     drop_missing_answers();
@@ -79,7 +106,8 @@ void Requester::end_round(const std::vector<std::uint32_t>& invited, bool has_as
 
 void Requester::visit(StateVisit& state) {
     exchange_.visit(network_.exchanges, state);
-    state.keep("round", round_, "waits_for_deadline", waits_for_deadline_, "asked", asked_, "outbox", outbox);
+    state.keep("round", round_, "waits_for_deadline", waits_for_deadline_, "wait_for", wait_for_, "invited", invited_,
+               "asked", asked_, "outbox", outbox);
 }
 
 }  // namespace hearsay

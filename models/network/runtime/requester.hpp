@@ -11,24 +11,40 @@ namespace hearsay {
 /// answers. Only those that have answered get the next question.
 class Requester {
 public:
+    /// How a round begins, and how long it waits.
+    struct Terms {
+        std::uint32_t first_exchange = 0;
+        std::uint32_t wait_for = 0;         ///< 0 is all
+        double deadlines = 1;               ///< the multiple of the deadline that it has
+        bool lasts_until_deadline = false;  ///< whoever answers
+    };
+
     Requester(Network& network, std::uint32_t node) : network_(network), node_(node) {}
 
-    /// `invited` is ascending. With `waits_for_deadline`, the round lasts until its deadline whoever answers.
-    void begin_round(std::uint32_t round, const std::vector<std::uint32_t>& invited, bool waits_for_deadline = false);
+    /// `invited` is ascending.
+    void begin_round(std::uint32_t round, std::vector<std::uint32_t> invited, const Terms& terms);
     /// Opens the round's next exchange, with those that have answered.
     void begin_next_exchange();
     /// The outbox into which to write the question.
     Outbox& begin_question();
+    /// Once it is written: if only some were addressed, the others are neither asked nor awaited.
+    void drop_unaddressed();
     /// Sends it. The previous answers are released.
     void send_question();
 
     /// Takes an answer, a notice or the deadline's timer. Returns whether it completes the exchange.
     bool take(const Event& event);
+    [[nodiscard]] bool is_current(const Event& event) const { return exchange_.is_current(event); }
     [[nodiscard]] bool is_complete() const { return exchange_.is_complete(); }
+    /// The answers that have arrived so far.
+    [[nodiscard]] std::vector<ReceivedMessage> arrived() const { return exchange_.arrived(asked_, nullptr); }
     /// Puts the answers that came into `answers`. Returns whether time and someone are left for another question.
     bool close_exchange();
-    /// Only answers to the round's last question count. Under `last_received`, earlier ones replace the missing.
-    void end_round(const std::vector<std::uint32_t>& invited, bool has_asked_all);
+    /// Stops the round's deadline.
+    void end_round() { exchange_.end_round(network_.exchanges, node_); }
+    /// After that, makes `answers` those for the round's update. Only answers to its last question count. Late ones to
+    /// a question of `late_number`, or of any, may be added, and earlier ones may replace the missing.
+    void settle_answers(bool has_asked_all, std::optional<std::uint32_t> late_number);
     void release_answers() { network_.exchanges.release(answers); }
 
     [[nodiscard]] std::uint32_t exchange() const { return exchange_.number(); }
@@ -40,14 +56,19 @@ public:
     std::vector<ReceivedMessage> answers;  ///< by sender
 
 private:
+    void open(std::uint32_t number);
     void drop_missing_answers();
+    void add_late_answers(std::optional<std::uint32_t> number);
+    void add_earlier_answers();
 
     Network& network_;
     std::uint32_t node_;
     std::uint32_t round_ = 0;
+    std::uint32_t wait_for_ = 0;
     bool waits_for_deadline_ = false;
     Exchange exchange_;
-    std::vector<std::uint32_t> asked_;
+    std::vector<std::uint32_t> invited_;
+    std::vector<std::uint32_t> asked_;  ///< of those, the ones that have answered every question so far
     std::vector<std::uint32_t> links_;
 };
 

@@ -3,11 +3,12 @@
 namespace hearsay {
 
 bool Responder::take(const Event& delivery) {
-    if (delivery.round() < round_) {
+    const auto order = [](const Message& question) { return std::pair(question.round, question.draw_phase()); };
+    if (order(*delivery.message) < std::pair(round_, exchange_)) {
         ++network_.transport.ledger().waits.late;
     } else if (question_ == nullptr) {
         return start_on(MessagePool::hold(delivery.message));
-    } else if (next_question_ == nullptr || next_question_->round < delivery.round()) {
+    } else if (next_question_ == nullptr || order(*next_question_) < order(*delivery.message)) {
         network_.kernel.messages().release(std::exchange(next_question_, MessagePool::hold(delivery.message)));
     }
     return false;
@@ -31,6 +32,7 @@ bool Responder::start_on(Message* question) {
     question_ = question;
     if (question == nullptr) return false;
     round_ = question->round;
+    exchange_ = question->draw_phase();
     outbox.prepare(network_.kernel.messages(), node_, round_, exchange());
     return true;
 }

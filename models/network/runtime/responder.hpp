@@ -22,10 +22,12 @@ public:
     bool decline();
 
     [[nodiscard]] ReceivedMessage question() const { return {question_, 1, parent_}; }
+    [[nodiscard]] std::uint32_t parent() const { return parent_; }
     [[nodiscard]] std::uint32_t round() const { return round_; }
-    [[nodiscard]] std::uint32_t exchange() const { return question_->draw_phase(); }
+    [[nodiscard]] std::uint32_t exchange() const { return exchange_; }
     void visit(StateVisit& state) {
-        state.keep("question", question_, "next_question", next_question_, "round", round_, "outbox", outbox);
+        state.keep("question", question_, "next_question", next_question_, "round", round_, "exchange", exchange_,
+                   "outbox", outbox);
     }
 
     Outbox outbox;  ///< for the answer
@@ -43,6 +45,7 @@ private:
     std::uint32_t node_;
     std::uint32_t parent_;
     std::uint32_t round_ = 0;
+    std::uint32_t exchange_ = 0;
 };
 
 }  // namespace hearsay

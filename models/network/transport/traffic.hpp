@@ -18,6 +18,7 @@ struct Traffic {
     WideSum quantization_variance{};
     std::array<WideSum, 2> tallies{};  ///< for an algorithm's own metrics
     std::uint64_t channel_uses = 0;
+    std::uint64_t uplink_bits = 0;  ///< those of `bits` that go toward the root
 
     Traffic& operator+=(const Traffic& other) {
         messages += other.messages;
@@ -27,12 +28,14 @@ struct Traffic {
         quantization_variance += other.quantization_variance;
         for (std::size_t at = 0; at < tallies.size(); ++at) tallies[at] += other.tallies[at];
         channel_uses += other.channel_uses;
+        uplink_bits += other.uplink_bits;
         return *this;
     }
 
     void visit(StateVisit& state) {
         state.keep("messages", messages, "bits", bits, "broadcast_bits", broadcast_bits, "nominal_bits", nominal_bits,
-                   "quantization_variance", quantization_variance, "tallies", tallies, "channel_uses", channel_uses);
+                   "quantization_variance", quantization_variance, "tallies", tallies, "channel_uses", channel_uses,
+                   "uplink_bits", uplink_bits);
     }
 };
 

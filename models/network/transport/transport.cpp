@@ -36,6 +36,12 @@ void Transport::send(std::uint32_t from, std::uint32_t to, Message& message, std
     send(from, {std::span(&to, 1), topology_.graph.link(from, to).value()}, message, attempt);
 }
 
+// One transmission to a parent and to children is divided evenly among them.
+std::uint64_t Transport::part_toward_root(std::uint32_t from, const Recipients& recipients, Bits bits) const {
+    const bool goes_up = std::ranges::binary_search(recipients.nodes, topology_.parent(from));
+    return goes_up ? bits.count / recipients.nodes.size() : 0;
+}
+
 void Transport::send_silence(std::uint32_t from, std::uint32_t to, std::uint32_t round, std::uint32_t detail, Time at) {
     const Time delay = availability_.away_until(from, at)
                            ? min_delay_

@@ -38,6 +38,7 @@ public:
         Traffic& traffic = ledger_.of_round(message.round);
         traffic.messages += recipients.nodes.size();
         traffic.bits += bits.count;
+        if (topology_.servers > 0) traffic.uplink_bits += part_toward_root(from, recipients, bits);
         return futile_flights_ < recipients.nodes.size();
     }
     void send(std::uint32_t from, std::uint32_t to, Message& message, std::uint32_t attempt = 0);
@@ -112,6 +113,7 @@ private:
     }
     bool is_resent(const Message& message, std::uint32_t receiver, Time arrival);
     bool finds_nobody(Flight& flight);
+    [[nodiscard]] std::uint64_t part_toward_root(std::uint32_t from, const Recipients& recipients, Bits bits) const;
     void meter(std::uint32_t node, Effort effort, Time from, Time until);
     void lose(const Flight& flight, EventKind notice, Time retry);
     void resend(const Event& nack);

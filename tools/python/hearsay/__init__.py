@@ -1,6 +1,7 @@
 """A discrete-event simulator for caching and learning over imperfect networks."""
 
-from hearsay._algorithms import AsyncPeer, Client, Peer, Server, algorithm
+from hearsay._algorithms import algorithm
+from hearsay._control import Choice, callback, selection
 from hearsay._core import (
     Adjacency,
     Aggregator,
@@ -8,6 +9,7 @@ from hearsay._core import (
     Compressor,
     InputError,
     Mismatch,
+    Node,
     Random,
     Round,
     Rows,
@@ -19,7 +21,9 @@ from hearsay._core import (
 from hearsay._core import version as __version__
 from hearsay._functions import aggregator, compressor, erasure, metric, objective, partition, topology, weights
 from hearsay._models import DataShape, Loss, model
+from hearsay._nodes import AsyncPeer, Client, EdgeServer, Peer, Protocol, Server
 from hearsay._problems import Moment, Problem
+from hearsay._reports import Log
 from hearsay._results import Results, Run, load, read_trace, replay
 from hearsay._scenarios import analyze, open_problem, run
 from hearsay._schemes import Caches, scheme
@@ -29,16 +33,21 @@ __all__ = [
     "Aggregator",
     "AsyncPeer",
     "Caches",
+    "Choice",
     "Client",
     "ClientRound",
     "Compressor",
     "DataShape",
+    "EdgeServer",
     "InputError",
+    "Log",
     "Loss",
     "Mismatch",
     "Moment",
+    "Node",
     "Peer",
     "Problem",
+    "Protocol",
     "Random",
     "Results",
     "Round",
@@ -53,6 +62,7 @@ __all__ = [
     "aggregator",
     "algorithm",
     "analyze",
+    "callback",
     "compressor",
     "erasure",
     "load",
@@ -65,6 +75,7 @@ __all__ = [
     "replay",
     "run",
     "scheme",
+    "selection",
     "topology",
     "weights",
 ]

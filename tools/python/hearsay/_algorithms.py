@@ -1,112 +1,15 @@
-"""Algorithms that users write as classes."""
+"""Registers the algorithms that users write as classes."""
 
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hearsay import _core
 from hearsay._definitions import PLAIN_FORMS, Definition, Parameter, define, parameter
-
-Vector = NDArray[Any]
-
-
-class _Node:
-    """Each node has an object of its own. Annotated names of a subclass are the algorithm's parameters."""
-
-    needs_gradient: ClassVar[bool] = True
-    conserves_sum: ClassVar[bool] = False
-    gradients_per_round: ClassVar[int] = 1
-    initial_gradients: ClassVar[int] = 0
-    x: Vector
-    node: int
-    nodes: int
-
-    def start(self) -> None:
-        """Sets up other state. Called after x and the parameters are set."""
-
-    @staticmethod
-    def _numbers_among(attributes: dict[str, Any]) -> dict[str, Vector]:
-        numbers = {
-            key: value for key, value in attributes.items() if isinstance(value, np.ndarray | np.number | float | int)
-        }
-        return {key: np.ravel(value) for key, value in numbers.items() if key not in ("x", "node")}
-
-    @staticmethod
-    def _bytes_among(attributes: dict[str, Any], shared: dict[str, Any]) -> int:
-        arrays = [value for key, value in attributes.items() if key not in shared and isinstance(value, np.ndarray)]
-        return sum(array.nbytes for array in arrays if array.flags.writeable)
-
-
-class Peer(_Node):
-    """An algorithm in synchronous rounds. One that defines `sensitivity` adds its privacy noise itself.
-
-    With `row_wise`, one object stands for several ready nodes: x and all other state have a row for each, `node` is an
-    array, and the handlers are given `Rows`.
-    """
-
-    row_wise: ClassVar[bool] = False
-    releases: ClassVar[int] = 1
-    needs_smoothness: ClassVar[bool] = False
-
-    def send(self, round: Any) -> None:
-        """Writes this round's message to the neighbours, and leaves x as it is."""
-        round.send(self.x)
-
-    def update(self, round: Any) -> None:
-        """Called when the neighbours' messages have arrived."""
-        raise NotImplementedError("a Peer must define update(self, round)")
-
-    def noise_shape(self, step: int, release: int) -> float:
-        """The privacy noise's scale in a step, from 0, up to the constant that calibration finds."""
-        return 1.0
-
-
-class AsyncPeer(_Node):
-    """An algorithm without common rounds."""
-
-    reliable_kinds: ClassVar[tuple[int, ...]] = ()
-
-    def on_start(self, turn: _core.Turn) -> None:
-        """Runs at time 0."""
-
-    def on_message(self, turn: _core.Turn, sender: int, kind: int) -> None:
-        """`turn.received()` is the message."""
-
-    def on_timer(self, turn: _core.Turn, tag: int) -> None:
-        """Called when a timer from `turn.set_timer()` fires."""
-
-    def on_computed(self, turn: _core.Turn) -> None:
-        """Called after `turn.compute()`, when the compute time has passed."""
-
-    def on_lost(self, turn: _core.Turn, receiver: int, kind: int) -> None:
-        """A message of this node's was lost, and its kind is not among `reliable_kinds`."""
-
-    def on_reset(self) -> None:
-        """The node has returned from an absence, and x is reset to its initial value. Reset other state here."""
-
-
-class Server(_Node):
-    """Holds the model, asks its clients, and updates from their answers."""
-
-    def ask(self, round: _core.ServerRound) -> None:
-        """Writes this round's question, and leaves x as it is."""
-        round.send(self.x)
-
-    def update(self, round: _core.ServerRound) -> None:
-        """Called when the clients' answers have arrived."""
-        raise NotImplementedError("a Server must define update(self, round)")
-
-
-class Client(_Node):
-    """Answers a server. Its x is the model's start, which all clients share and none may change in place."""
-
-    def answer(self, round: _core.ClientRound) -> None:
-        """`round.received()` is the question."""
-        raise NotImplementedError("a Client must define answer(self, round)")
-
+from hearsay._nodes import AsyncPeer, Client, EdgeServer, Peer, Protocol, Server, _Node, base_of
+from hearsay._reports import Log, list_logs, uses_name
 
 _FORMS = PLAIN_FORMS | {_core.Schedule: "schedule", _core.Compressor: "compressor", _core.Aggregator: "aggregator"}
 _DEFAULTS = {"compressor": "none", "aggregator": "mean"}
@@ -115,12 +18,16 @@ _NodeClass = TypeVar("_NodeClass", bound=type[_Node])
 
 def _parameters(cls: type[_Node]) -> list[Parameter]:
     reserved = {"type", "on_missing", "deadline", "privacy"}
+    if issubclass(cls, Peer | Server | Client):
+        reserved |= {"wait_for", "on_late"}
     if issubclass(cls, Server | Client):
-        reserved.add("clients_per_round")
+        reserved |= {"clients_per_round", "selection"}
     parameters = []
     for name, hint in typing.get_type_hints(cls).items():
         if name in ("needs_gradient", "conserves_sum", "x", "node", "nodes") or typing.get_origin(hint) is ClassVar:
             continue
+        if issubclass(cls, Protocol) and hint in (_core.Compressor, _core.Aggregator):
+            raise TypeError(f"{cls.__name__}.{name} cannot be a parameter, since a Protocol has no model")
         if hint not in _FORMS or name in reserved:
             raise TypeError(
                 f"{cls.__name__}.{name} cannot be a parameter. Those are float, int, bool, str, Schedule, Compressor "
@@ -130,15 +37,17 @@ def _parameters(cls: type[_Node]) -> list[Parameter]:
     return parameters
 
 
-def _joint_parameters(server: type[_Node], client: type[_Node]) -> list[Parameter]:
-    joint = {own.name: own for own in _parameters(server)}
-    for own in _parameters(client):
-        if joint.setdefault(own.name, own) != own:
-            raise TypeError(
-                f"{server.__name__} and {client.__name__} share the parameter `{own.name}`: give it one type and "
-                "default in both, or two names"
-            )
-    return list(joint.values())
+def _joint_parameters(classes: Sequence[type[_Node]]) -> list[Parameter]:
+    joint: dict[str, tuple[Parameter, type]] = {}
+    for cls in classes:
+        for own in _parameters(cls):
+            first, owner = joint.setdefault(own.name, (own, cls))
+            if first != own:
+                raise TypeError(
+                    f"{owner.__name__} and {cls.__name__} share the parameter `{own.name}`: give it one type and "
+                    "default in both, or two names"
+                )
+    return [own for own, _ in joint.values()]
 
 
 def _protect_arrays(cls: type[_Node]) -> None:
@@ -148,23 +57,74 @@ def _protect_arrays(cls: type[_Node]) -> None:
             setattr(cls, name, np.broadcast_to(value, value.shape))  # a read-only view
 
 
-def algorithm(name: str, *, client: type[Client] | None = None) -> Callable[[_NodeClass], _NodeClass]:
-    """Lets scenarios name a subclass of Peer, AsyncPeer or Server as their algorithm. A Server needs its `client`."""
+def _form_of(cls: type, client: type | None, edge: type | None) -> str:
+    forms: dict[tuple[type | None, ...], str] = {
+        (Peer, None, None): "rounds",
+        (Protocol, None, None): "protocol",
+        (AsyncPeer, None, None): "asynchronous",
+        (AsyncPeer, AsyncPeer, None): "asynchronous",
+        (Server, Client, None): "server",
+        (Server, Client, EdgeServer): "server",
+    }
+    kinds = tuple(each and (base_of(each) or object) for each in (cls, client, edge))
+    if kinds not in forms:
+        raise TypeError(
+            f"{cls.__name__} must derive from hearsay.Peer, hearsay.AsyncPeer or hearsay.Protocol; or from "
+            "hearsay.Server, with a subclass of hearsay.Client as in @hearsay.algorithm(name, client=...). "
+            "An AsyncPeer's `client` is an AsyncPeer, and a Server's `edge` is a hearsay.EdgeServer"
+        )
+    return forms[kinds]
+
+
+def _require_roles(own_classes: Sequence[type], roles: Sequence[type]) -> None:
+    choosers = [cls for cls in own_classes if hasattr(cls, "role")]
+    if roles and not choosers:
+        raise TypeError("with `roles`, define role(self) to return the class that a node runs")
+    if any(base_of(role) not in map(base_of, choosers) for role in roles):
+        raise TypeError("each class in `roles` must derive from the same hearsay class as the one that defines `role`")
+    if roles and any(getattr(cls, "row_wise", False) for cls in (*own_classes, *roles)):
+        raise TypeError("a row-wise class stands for many nodes, so it cannot have `roles`")
+
+
+def _traits(classes: Sequence[type[_Node]]) -> dict[str, Any]:
+    def is_set(name: str) -> bool:
+        return any(getattr(cls, name, False) for cls in classes)
+
+    inherited = (None, Peer.is_enough, Server.is_enough)
+    return {name: is_set(name) for name in ("conserves_sum", "shares_rounds", "runs_on_tiers")} | {
+        "needs_gradient": bool(classes[0].needs_gradient),
+        "has_own_condition": any(getattr(cls, "is_enough", None) not in inherited for cls in classes),
+        "reads_weights": is_set("reads_weights") or uses_name(classes, "weight_of"),
+        "publishes": is_set("publishes") or uses_name(classes, "publish"),
+        "reliable_kinds": sorted({kind for cls in classes for kind in getattr(cls, "reliable_kinds", ())}),
+    }
+
+
+def algorithm(
+    name: str,
+    *,
+    client: type[Client] | type[AsyncPeer] | None = None,
+    edge: type[EdgeServer] | None = None,
+    roles: Sequence[type[_Node]] = (),
+    logs: Mapping[str, str | Log] | None = None,
+) -> Callable[[_NodeClass], _NodeClass]:
+    """Lets scenarios name a subclass of Peer, AsyncPeer, Protocol or Server as their algorithm.
+
+    A server needs its `client`, and on a tree its `edge`. `roles` are the other classes that a `role` method may
+    return. `logs` says how a logged number is combined over the nodes, if not by the mean.
+    """
 
     def register(cls: _NodeClass) -> _NodeClass:
-        if issubclass(cls, Server) and isinstance(client, type) and issubclass(client, Client):
-            parameters = _joint_parameters(cls, client)
-            _protect_arrays(cls)
-            _protect_arrays(client)
-            define(Definition("algorithm", name, "server", cls, parameters, [cls], options={"client": client}))
-        elif issubclass(cls, Peer | AsyncPeer) and client is None:
-            form = "rounds" if issubclass(cls, Peer) else "asynchronous"
-            define(Definition("algorithm", name, form, cls, _parameters(cls), [cls]))
-        else:
-            raise TypeError(
-                f"{cls.__name__} must derive from hearsay.Peer or hearsay.AsyncPeer; or from hearsay.Server, with a "
-                "subclass of hearsay.Client as in @hearsay.algorithm(name, client=...)"
-            )
+        form = _form_of(cls, client, edge)
+        own_classes: list[type[_Node]] = [each for each in (cls, client, edge) if each is not None]
+        _require_roles(own_classes, roles)
+        classes = [*own_classes, *roles]
+        parameters = _joint_parameters(classes)
+        for each in classes if client is not None else ():
+            _protect_arrays(each)
+        options = {"main": cls, "client": client, "edge": edge, "roles": list(roles)} | _traits(classes)
+        options["logs"] = list_logs(classes, logs or {})
+        define(Definition("algorithm", name, form, cls, parameters, [cls], options=options))
         return cls
 
     return register

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar, cast, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hearsay._algorithms import Vector
+from hearsay._nodes import Vector
 from hearsay._definitions import Definition, Function, define
 from hearsay._graphs import Edges, read_graph
 from hearsay._problems import Moment
@@ -171,14 +171,16 @@ def _call_partition(function: Call, labels: Vector, nodes: int, random: object) 
             raise ValueError(f"node {node} has no rows: every node needs at least one")
         if shard.ndim != 1 or shard.dtype.kind not in "iu" or shard.min() < 0 or shard.max() >= len(labels):
             raise ValueError(f"the rows of node {node} must be a list of whole numbers from 0 to {len(labels) - 1}")
+        if len(np.unique(shard)) < len(shard):
+            raise ValueError(f"node {node} has a row twice: list each of its rows once")
     uses = np.bincount(np.concatenate(shards).astype(int), minlength=len(labels))
-    if (wrong := np.flatnonzero(uses != 1)).size > 0:
-        raise ValueError(f"row {wrong[0]} is assigned {uses[wrong[0]]} times: assign every row once")
+    if (unused := np.flatnonzero(uses == 0)).size > 0:
+        raise ValueError(f"row {unused[0]} is assigned to no node: assign every row")
     return [shard.tolist() for shard in shards]
 
 
 def partition(name: Name = None) -> Decorator:
-    """function(labels, nodes, random) returns the numbers of each node's rows."""
+    """function(labels, nodes, random) returns the numbers of each node's rows. Nodes may share rows."""
     return decorate(name, "partition", ["labels", "nodes: int", "random"], _call_partition, reserved=["seed"])
 
 

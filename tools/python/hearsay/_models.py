@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from hearsay import _core
-from hearsay._algorithms import Vector
+from hearsay._nodes import Vector
 from hearsay._functions import Call, Decorator, Name, as_pair, decorate
 from hearsay._problems import row_shape
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hearsay import _core
-from hearsay._algorithms import Vector
+from hearsay._nodes import Vector
 from hearsay._processes import restoring_torch_threads
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hearsay._algorithms import Vector
+from hearsay._nodes import Vector
 from hearsay._row_check import Recording, SpotCheck, require_row_wise
 
 _GIVEN = ("x", "node")

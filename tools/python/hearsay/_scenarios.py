@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import warnings
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from hearsay import _core
+from hearsay._control import define_unnamed_callback
 from hearsay._definitions import definitions
 from hearsay._graphs import read_graph
 from hearsay._isolation import isolated_runs
@@ -101,15 +102,20 @@ def run(
     force: bool = False,
     checkpoint: bool = False,
     resume: bool = False,
+    callback: Callable[[dict[str, float]], object] | None = None,
 ) -> Results:
     """Simulates a scenario. `set` maps dotted keys to values. Without `out`, the files last as long as the result.
 
-    `checkpoint` and `resume` are the command's --checkpoint and --continue.
+    `checkpoint` and `resume` are the command's --checkpoint and --continue. `callback` is given each recorded point, and
+    stops that run by returning True. The runs then stay in this process, unless `threads` says otherwise.
     """
     if (checkpoint or resume) and out is None:
         raise _core.InputError("checkpoints are kept in the result folder: give `out`")
     if only_defining.get():
         raise ReachedRun
+    if callback is not None:
+        set = {**(set or {}), "record.callback": define_unnamed_callback(callback)}
+        threads = threads or 1
     temporary = _TemporaryFolder() if out is None else None
     folder = temporary.path if temporary else os.fspath(out or ".")
     try:

@@ -22,8 +22,7 @@ struct AdPsgd final : AveragingPeer<Real> {
     void on_averaged(Turn<Real>& turn) override {
         x -= turn.at(step) * g;
         turn.count_staleness(this->accepted_offers_);
-        turn.count_update();
-        on_start(turn);
+        if (turn.count_update()) on_start(turn);
     }
 
     void visit(StateVisit& state) override {

@@ -22,8 +22,7 @@ struct PairwiseGossip final : AveragingPeer<Real> {
     void on_timer(Turn<Real>& turn, std::uint32_t /*tag*/) override { this->average(turn); }
 
     void on_averaged(Turn<Real>& turn) override {
-        turn.count_update();
-        on_start(turn);
+        if (turn.count_update()) on_start(turn);
     }
 
     double interval;

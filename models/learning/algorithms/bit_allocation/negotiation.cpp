@@ -221,8 +221,9 @@ void negotiate(const Settings& allocation, const std::shared_ptr<BitBudget>& bud
     setup.scheduling.make_negotiation = [allocation, budget](
                                             RunEnvironment& environment,
                                             const Negotiation::Done& done) -> std::unique_ptr<Negotiation> {
-        if (environment.network.exchanges.has_deadline() || environment.availability().has_churn())
-            allocation.fail("needs every node in every round: use uniform, or remove the deadline and the churn");
+        if (environment.network.exchanges.may_close_early() || environment.availability().has_churn())
+            allocation.fail(
+                "needs every node in every round: use uniform, or remove the deadline, wait_for and the churn");
         if (allocation.type() == "water_filling")
             return std::make_unique<CentralNegotiation<Real>>(environment, *budget, done);
         if (environment.network.topology.graph.directed())

@@ -19,7 +19,7 @@ Parameter local_steps_parameter() {
 
 Parameter client_sampling_parameter() {
     return {"clients_per_round", type::integer(1),
-            "Number of clients per round, sampled uniformly without replacement; all by default", kOptional};
+            "Number of clients that a server asks in each round, chosen by `selection`; all by default", kOptional};
 }
 
 void declare_gradient_pairs(Setup& setup) {
@@ -29,6 +29,8 @@ void declare_gradient_pairs(Setup& setup) {
 
 void sample_clients(const Settings& settings, Setup& setup) {
     const Settings sampled = settings["clients_per_round"];
+    const Parameters& keys = settings.registry().find(kAlgorithm.name, settings.type())->parameters;
+    setup.scheduling.can_sample_clients = std::ranges::count(keys, "clients_per_round", &Parameter::name) > 0;
     if (!sampled) return;
     if (sampled.count() > setup.nodes)
         sampled.fail(fmt::format("expected at most the {} clients that there are", setup.nodes));

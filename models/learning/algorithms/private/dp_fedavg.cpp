@@ -1,7 +1,7 @@
 #include "models/learning/algorithms/private/dp_fedavg.hpp"
 
 #include "models/learning/api/run_environment.hpp"
-#include "models/network/runtime/client_selection.hpp"
+#include "models/network/runtime/selection.hpp"
 
 namespace hearsay {
 namespace {
@@ -25,6 +25,14 @@ void require_plain_sum(const RunEnvironment& environment, const PrivacyTerms& te
 void require_independent_clients(const RunEnvironment& environment) {
     const Settings network = environment.scenario["network"];
     const Settings stop = environment.scenario["stop"];
+    const Settings& algorithm = environment.algorithm;
+    if (!selects_uniformly(algorithm))
+        algorithm["selection"].fail(
+            "the proof needs each client to be invited independently and in secret: remove this");
+    if (algorithm["wait_for"])
+        algorithm["wait_for"].fail("one client's answer would decide whether another's is used: remove it");
+    if (environment.network.exchanges.keeps_late())
+        algorithm["on_late"].fail("would count a client in a round to which it was not invited: use drop");
     const bool has_deadline = environment.network.exchanges.has_deadline();
     if (network["medium"] && network["medium"].type() != "links")
         network["medium"].fail("the proof needs each client's update to reach the server on its own: use links");
@@ -53,8 +61,7 @@ NodeDesign design_dp_fedavg(const RunEnvironment& environment, const PrivacyTerm
     require_plain_sum(environment, terms);
     require_independent_clients(environment);
     const Setup& setup = environment.setup;
-    const double rate =
-        ClientSelection(environment.network.context.seed(), setup.nodes, setup.scheduling.clients_per_round).rate();
+    const double rate = static_cast<double>(setup.nodes_at_work()) / static_cast<double>(setup.nodes);
     const auto epsilon = [terms, rate, all = setup.rounds](double multiplier, std::size_t rounds) {
         return sampled_epsilon(terms.at_multiplier(multiplier), {rate, coarse_count(rounds, all)});
     };

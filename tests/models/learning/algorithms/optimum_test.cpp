@@ -7,15 +7,15 @@
 namespace hearsay {
 namespace {
 
-enum class Roles : std::uint8_t { peers, server };
+enum class UserRoles : std::uint8_t { peers, server };
 
 struct Method {
     std::string name;
-    Roles roles = Roles::peers;
+    UserRoles roles = UserRoles::peers;
     std::string keys{};
 
     [[nodiscard]] Trial on_four_nodes(const std::string& step) const {
-        const Trial base = roles == Roles::server ? four_clients() : ring_of_four();
+        const Trial base = roles == UserRoles::server ? four_clients() : ring_of_four();
         const std::string algorithm =
             fmt::format(R"(algorithm={{"type": "{}", "step": {}{}{}}})", name, step, keys.empty() ? "" : ", ", keys);
         return base.with({algorithm, "problem.curvatures=[1, 2, 0.5, 1.5]"});
@@ -32,19 +32,19 @@ const std::vector<Method> kExactMethods{
     {"exact_diffusion"},
     {"aug_dgm"},
     {"push_pull"},
-    {"admm", Roles::peers, R"("penalty": 1, "local_steps": 3)"},
-    {"k_gt", Roles::peers, R"("local_steps": 2)"},
-    {"led", Roles::peers, R"("local_steps": 2)"},
-    {"prox_skip", Roles::peers, R"("probability": 0.5)"},
-    {"gt_sarah", Roles::peers, R"("inner_steps": 5)"},
-    {"lead", Roles::peers, R"("gamma": 0.5, "alpha": 0.3, )" + kQsgd},
-    {"beer", Roles::peers, R"("gamma": 0.3, )" + kSparse},
-    {"motef", Roles::peers, R"("gamma": 0.3, "momentum_step": 0.3, )" + kQsgd},
-    {"scaffold", Roles::server, R"("local_steps": 3, "clients_per_round": 2)"},
-    {"feddyn", Roles::server, R"("penalty": 0.5, "local_steps": 3, "clients_per_round": 2)"},
-    {"ef21", Roles::server, kSparse},
-    {"diana", Roles::server, R"("alpha": 0.3, )" + kQsgd},
-    {"marina", Roles::server, R"("probability": 0.1, )" + kQsgd}};
+    {"admm", UserRoles::peers, R"("penalty": 1, "local_steps": 3)"},
+    {"k_gt", UserRoles::peers, R"("local_steps": 2)"},
+    {"led", UserRoles::peers, R"("local_steps": 2)"},
+    {"prox_skip", UserRoles::peers, R"("probability": 0.5)"},
+    {"gt_sarah", UserRoles::peers, R"("inner_steps": 5)"},
+    {"lead", UserRoles::peers, R"("gamma": 0.5, "alpha": 0.3, )" + kQsgd},
+    {"beer", UserRoles::peers, R"("gamma": 0.3, )" + kSparse},
+    {"motef", UserRoles::peers, R"("gamma": 0.3, "momentum_step": 0.3, )" + kQsgd},
+    {"scaffold", UserRoles::server, R"("local_steps": 3, "clients_per_round": 2)"},
+    {"feddyn", UserRoles::server, R"("penalty": 0.5, "local_steps": 3, "clients_per_round": 2)"},
+    {"ef21", UserRoles::server, kSparse},
+    {"diana", UserRoles::server, R"("alpha": 0.3, )" + kQsgd},
+    {"marina", UserRoles::server, R"("probability": 0.1, )" + kQsgd}};
 
 const Numbers kEqualShares{1, 1, 1, 1};
 const Numbers kUnequalShares{1, 2, 3, 14};
@@ -87,7 +87,7 @@ TEST_CASE("in float32 every exact method is still at the optimum after 300,000 r
         INFO(method.name);
         // On a path, the weights are thirds and the degrees differ, so that no sum is exact by chance.
         const Trial trial = method.on_four_nodes("0.01").with(kLongInFloats);
-        const Trial uneven = method.roles == Roles::peers ? trial.with({"network.topology.type=path"}) : trial;
+        const Trial uneven = method.roles == UserRoles::peers ? trial.with({"network.topology.type=path"}) : trial;
         CHECK(distance_from(optimum_of(kEqualShares), simulate(uneven)) < kFloatFloor);
         CHECK(distance_from(optimum_of(kUnequalShares), simulate(with_shares(trial, kUnequalShares))) < kFloatFloor);
     }
@@ -124,11 +124,11 @@ TEST_CASE("with shrinking steps every other method approaches the weighted optim
                                       {"push_sum"},
                                       {"qg_momentum"},
                                       {"ad_psgd"},
-                                      {"choco_sgd", Roles::peers, R"("gamma": 0.3, )" + kQsgd},
-                                      {"fedavg", Roles::server, R"("local_steps": 2)"},
-                                      {"fednova", Roles::server},
-                                      {"error_feedback", Roles::server, kSparse},
-                                      {"fedbuff", Roles::server, R"("buffer": 4)"}};
+                                      {"choco_sgd", UserRoles::peers, R"("gamma": 0.3, )" + kQsgd},
+                                      {"fedavg", UserRoles::server, R"("local_steps": 2)"},
+                                      {"fednova", UserRoles::server},
+                                      {"error_feedback", UserRoles::server, kSparse},
+                                      {"fedbuff", UserRoles::server, R"("buffer": 4)"}};
     // The unweighted optimum is 1.9 away.
     for (const Method& method : methods) {
         INFO(method.name);
@@ -166,7 +166,7 @@ TEST_CASE("where a method cannot aim at the reported optimum, that is said besid
         return has(fmt::format("{}", simulate(trial).measured.cautions), "aimed at another optimum");
     };
     for (const std::string name : {"fedavg", "fednova", "scaffold"}) {
-        const Trial sampled = Method{name, Roles::server, R"("clients_per_round": 1)"}.on_four_nodes("0.1");
+        const Trial sampled = Method{name, UserRoles::server, R"("clients_per_round": 1)"}.on_four_nodes("0.1");
         CHECK(!aims_elsewhere(sampled));
         CHECK(aims_elsewhere(with_shares(sampled, kUnequalShares)) == (name != "scaffold"));
     }
@@ -179,11 +179,11 @@ TEST_CASE("where a method cannot aim at the reported optimum, that is said besid
 
 TEST_CASE("a method that needs a contractive compressor scales an unbiased one") {
     const Lines wide{R"(problem={"type": "quadratic", "dimension": 200})", "stop.rounds=3000"};
-    const std::vector<Method> methods{{"choco_sgd", Roles::peers, R"("gamma": 0.05)"},
-                                      {"beer", Roles::peers, R"("gamma": 0.05)"},
-                                      {"motef", Roles::peers, R"("gamma": 0.05, "momentum_step": 0.5)"},
-                                      {"ef21", Roles::server},
-                                      {"error_feedback", Roles::server}};
+    const std::vector<Method> methods{{"choco_sgd", UserRoles::peers, R"("gamma": 0.05)"},
+                                      {"beer", UserRoles::peers, R"("gamma": 0.05)"},
+                                      {"motef", UserRoles::peers, R"("gamma": 0.05, "momentum_step": 0.5)"},
+                                      {"ef21", UserRoles::server},
+                                      {"error_feedback", UserRoles::server}};
     for (const Method& method : methods) {
         for (const char* compressor :
              {R"({"type": "qsgd", "levels": 1})", R"({"type": "rand_k", "k": 20, "unbiased": true})"}) {

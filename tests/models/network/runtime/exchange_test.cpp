@@ -21,7 +21,9 @@ Trial scripted(const Trial& base, const Handler& on_send, const Handler& on_upda
     Trial trial = base;
     trial.sets.insert(trial.sets.begin(), "algorithm={\"type\": \"scripted\"}");
     trial.extend = [=](Registry& registry) {
-        const auto build = [=](Setup&) { return Prototype<Peer<double>>::of(Scripted(on_send, on_update)); };
+        const auto build = [=](Setup&) {
+            return Roles<Peer<double>>{{Prototype<Peer<double>>::of(Scripted(on_send, on_update))}};
+        };
         add_algorithm(registry, "scripted", "", peer_round_parameters(),
                       [=]<class Real>(Real, const Settings& /*settings*/, RunContext& context) {
                           return make_peer_world<double>(context, build);

@@ -1,0 +1,72 @@
+#include "models/protocols/spreading.hpp"
+
+namespace hearsay {
+namespace {
+
+/// A call that would change nothing is not made: that of an uninformed node in push, or of an informed one in pull.
+struct Rumour final : Protocol {
+    static constexpr std::uint32_t kRumour = 0;
+    static constexpr std::uint32_t kRequest = 1;
+
+    Rumour(const Settings& settings, ProtocolSetup& setup)
+        : source(declare_spreading(settings, setup)),
+          interval(settings["interval"].time().seconds()),
+          pushes(settings["mode"].text() != "pull"),
+          pulls(settings["mode"].text() != "push") {
+        setup.needs_replies = pulls;
+    }
+
+    void on_start(Node& view) override {
+        if (pulls) wait_for_tick(view);
+        if (view.node == source) learn(view);
+    }
+
+    void on_timer(Node& view, std::uint32_t /*tag*/) override {
+        if (is_informed && !pushes) return;
+        const std::span<const std::uint32_t> neighbours = view.neighbours();
+        view.send_bits(1);
+        view.post(neighbours[view.random().below(neighbours.size())], is_informed ? kRumour : kRequest);
+        wait_for_tick(view);
+    }
+
+    void on_message(Node& view, std::uint32_t sender, std::uint32_t kind) override {
+        if (kind == kRumour && !is_informed) learn(view);
+        if (kind == kRequest && is_informed) {
+            view.send_bits(1);
+            view.post(sender, kRumour);
+        }
+    }
+
+    void learn(Node& view) {
+        is_informed = true;
+        view.log("informed", 1);
+        view.mark_done();
+        if (!pulls) wait_for_tick(view);
+    }
+
+    void wait_for_tick(Node& view) const {
+        if (!view.neighbours().empty()) view.set_timer(Time::from_seconds(interval * view.random().exponential()));
+    }
+
+    void visit(StateVisit& state) override { state("is_informed", is_informed); }
+
+    std::uint32_t source;
+    double interval;
+    bool pushes;
+    bool pulls;
+    bool is_informed = false;
+};
+
+}  // namespace
+
+void add_rumour(Registry& registry) {
+    add_protocol<Rumour>(
+        registry, "rumour",
+        "At each tick of its Poisson clock a node calls a random neighbour. The run ends when all are informed",
+        {source_parameter(),
+         {"interval", type::positive_time(), "Mean time between the ticks of a node's Poisson clock"},
+         {"mode", type::choice({"push", "pull", "push_pull"}),
+          "Whether the caller tells the rumour, asks for it, or both", R"("push")"}});
+}
+
+}  // namespace hearsay

@@ -290,7 +290,9 @@ void add_partitions(Registry& registry) {
                   own_seed()},
                  random_sizes);
     registry.add(kPartition, "dirichlet", "Splits each label's rows in Dirichlet-distributed proportions",
-                 {{"alpha", type::between(1e-6, 1e9), "Concentration; low is skewed"}, min_rows, own_seed()},
+                 {{"alpha", type::between(1e-6, 1e9), "Dirichlet concentration; lower values give more skew"},
+                  min_rows,
+                  own_seed()},
                  dirichlet);
     registry.add(kPartition, "label_shards", "Sorts the rows by label and gives each node a few shards",
                  {{"per_node", type::integer(1), "Number of shards per node"}, own_seed()}, label_shards);

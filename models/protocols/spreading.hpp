@@ -16,7 +16,6 @@ inline std::uint32_t declare_spreading(const Settings& settings, ProtocolSetup& 
     const Settings source = settings["source"];
     if (source.count() >= setup.nodes) source.fail(fmt::format("expected a node from 0 to {}", setup.nodes - 1));
     setup.logs.push_back({.name = "informed", .initial = 0});
-    setup.handles_reset = false;
     return static_cast<std::uint32_t>(source.count());
 }
 

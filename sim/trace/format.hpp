@@ -28,7 +28,7 @@ struct BlockInfo {
     Time first_time;
     Time last_time;
     std::uint32_t min_round = ~0U;
-    std::uint32_t greatest_round = 0;
+    std::uint32_t max_round = 0;
     FingerprintMark mark;  ///< after the block's last event
 };
 

@@ -63,7 +63,7 @@ void Writer::observe(const EventRecord& record, const Payload* payload) {
         out = put_difference(out, record.round, last.round);
         last.round = record.round;
         info_.min_round = std::min(info_.min_round, record.round);
-        info_.greatest_round = std::max(info_.greatest_round, record.round);
+        info_.max_round = std::max(info_.max_round, record.round);
     }
     if (record.parent != last.parent) {
         flags |= kParentChanged;

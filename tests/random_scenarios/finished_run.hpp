@@ -188,7 +188,7 @@ struct Finished {
         Json undisturbed = scenario;
         undisturbed["stop"] = {{"rounds", scenario["stop"]["rounds"]}};
         undisturbed["algorithm"]["on_missing"] = "keep_own";
-        undisturbed["algorithm"].erase("deadline");
+        for (const char* key : {"deadline", "wait_for", "on_late"}) undisturbed["algorithm"].erase(key);
         const CurveTable prices = run_instead(undisturbed).rows;
         if (latest_round <= prices.size()) CHECK(final("epsilon") >= prices[latest_round - 1].number("epsilon"));
         if (scenario["stop"].value("metric", "") == "epsilon")

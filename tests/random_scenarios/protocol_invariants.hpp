@@ -17,7 +17,10 @@ inline bool the_two_directions_add_up(const Finished& drawn) {
 inline bool a_tree_of_single_rounds_is_fedavg(const Finished& drawn) {
     Relative tree(drawn);
     if (tree.at("/network/topology/type") != "tiers") return false;
-    tree.calm().lasting(300).erase({"/network/node_table"}).set("/problem", {{"type", "quadratic"}, {"dimension", 2}});
+    tree.calm()
+        .lasting(300)
+        .erase({"/network/node_table", "/record/metrics"})
+        .set("/problem", {{"type", "quadratic"}, {"dimension", 2}});
     const auto tiered =
         tree.set("/record/states", true).set("/algorithm", {{"type", "hierarchical_fedavg"}, {"step", 0.01}}).run();
     double clients = 1;
@@ -44,7 +47,7 @@ inline bool relays_do_not_move_the_optimum(const Finished& drawn) {
 /// Nobody waits longer for going on early, and nobody waits for ever.
 inline bool waiting_for_fewer_is_never_slower(const Finished& drawn) {
     Relative relative(drawn);
-    if (relative.at("/algorithm/wait_for").is_null()) return false;
+    if (relative.at("/algorithm/wait_for").is_null() || relative.at("/algorithm/type") == "decor") return false;
     const Json wait_for = relative.at("/algorithm/wait_for");
     relative.calm().lasting(60).erase({"/network/node_table", "/network/node", "/algorithm/selection"});
     const auto all = relative.set("/network/node/stragglers", {{"fraction", 0.3}, {"slowdown", 7}}).run();

@@ -34,6 +34,7 @@ public:
         scenario["network"]["topology"] = component("topology", has_server ? "server" : "");
         if (algorithm == "hierarchical_fedavg" && random_.chance(0.9)) scenario["network"]["topology"] = tree();
         if (random_.chance(0.3)) scenario["network"]["medium"] = component("medium");
+        if (has_server && random_.chance(0.05)) scenario["network"]["medium"] = component("medium", "over_the_air");
         if (scenario["network"].contains("medium")) fit_the_medium(scenario["network"], has_server);
         if (has_server || !takes(algorithm, "deadline")) scenario["network"].erase("activation");
         if (algorithm == "flooding" || algorithm == "rumour") return spreading(scenario);

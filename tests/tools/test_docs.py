@@ -36,7 +36,7 @@ def test_the_commands_of_a_page_run(checkout, name):
         assert line in done.stdout
 
 
-@pytest.mark.parametrize("name", ["python", "python-parts", "python-models", "caching"])
+@pytest.mark.parametrize("name", ["python", "python-protocols", "python-parts", "python-models", "caching"])
 def test_the_code_of_a_python_page_runs(checkout, name):
     if name == "python-models":
         need_module("torch")

@@ -11,6 +11,7 @@ import numpy_peers
 import workloads
 from backbones import Backbone
 from growth_benchmarks import growth, memory, scripted_faults, shared_routes
+from protocol_benchmarks import flooding, selecting
 from python_benchmarks import python, python_model, python_rows, python_sweep
 from table import compare, compare_rates, compare_steps, limit
 from timing import Cost, Scenario, Simulator, best_rate, measure, seconds_per_round
@@ -226,7 +227,7 @@ PYTHON = (python, python_rows, python_model, python_sweep)
 NETWORK = (gossip, routed, million, tracing, large_trace)
 GROWTH = (growth, scripted_faults, shared_routes, memory)
 BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
-    benchmark.__name__: benchmark for benchmark in (hold, *LEARNING, *PYTHON, *NETWORK, sweep, caching, array, *GROWTH)
+    benchmark.__name__: benchmark for benchmark in (hold, *LEARNING, *PYTHON, *NETWORK, sweep, caching, array, *GROWTH, flooding, selecting)
 }
 
 

@@ -7,6 +7,7 @@
 #include "models/learning/api/server.hpp"
 #include "models/network/links/duration.hpp"
 #include "models/network/links/impairments.hpp"
+#include "models/network/metrics/callback.hpp"
 #include "models/network/runtime/protocol.hpp"
 #include "models/network/transport/medium.hpp"
 #include "tools/cli/program.hpp"

@@ -67,6 +67,7 @@ Component& add_python_protocol(Registry& registry, const Definition& definition)
     const auto make = [definition](const Settings& settings, RunContext& context) {
         return make_protocol_world(context, [&](ProtocolSetup& setup) {
             setup.logs = read_logs(definition);
+            setup.handles_reset = definition.option("handles_reset").cast<bool>();
             setup.reliable_kinds = read_reliable_kinds(definition);
             const auto of_class = std::make_shared<NodeClass<NodeHandle>>(
                 definition, definition.option("main"), definition.read(settings), settings, setup.nodes, 0);

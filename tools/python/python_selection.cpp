@@ -24,8 +24,7 @@ public:
                                     py::dict(py::cast(choice.losses)), choice.random(), state_)
                               .cast<Clients>();
             // Rounds without clients take no time, so the run might never end.
-            const bool has_options = polls_ ? !choice.losses.empty() : py::len(present_) > 0;
-            if (chosen.empty() && has_options) fail_value("no client is chosen: choose at least one");
+            if (chosen.empty() && py::len(present_) > 0) fail_value("no client is chosen: choose at least one");
             return chosen;
         };
         return call_noting(call, [&] { return fmt::format("in the selection {}, round {}", name_, choice.key.round); });

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "models/network/runtime/network_world.hpp"
-#include "tools/replay/time_use.hpp"
+#include "tools/replay/drop_causes.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {

@@ -20,7 +20,7 @@ bool EventFilter::accepts(const EventRecord& event) const {
 bool EventFilter::may_accept(const trace::BlockInfo& block) const {
     const bool overlaps_events = block.mark.events >= events.first && block.first_event <= events.second;
     const bool overlaps_times = block.last_time >= times.first && block.first_time <= times.second;
-    const bool overlaps_rounds = block.greatest_round >= rounds.first && block.min_round <= rounds.second;
+    const bool overlaps_rounds = block.max_round >= rounds.first && block.min_round <= rounds.second;
     return overlaps_events && overlaps_times && overlaps_rounds;
 }
 
@@ -84,8 +84,7 @@ Lines TraceFile::warnings_about(const EventFilter& filter) {
     }
     if (reader_.events() == 0 || accepts_any(filter)) return warnings;
     std::uint64_t rounds = 0;
-    for (const trace::BlockInfo& block : reader_.blocks())
-        rounds = std::max<std::uint64_t>(rounds, block.greatest_round);
+    for (const trace::BlockInfo& block : reader_.blocks()) rounds = std::max<std::uint64_t>(rounds, block.max_round);
     warnings.push_back(
         fmt::format("No event matches. The trace has {} events, up to {} and round {}; a range runs from low to high.",
                     reader_.events(), format_time(reader_.blocks().back().last_time), rounds));

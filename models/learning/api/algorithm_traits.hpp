@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/learning/api/negotiation.hpp"
 #include "models/network/metrics/measure.hpp"
 #include "models/network/metrics/node_logs.hpp"
 #include "models/network/mixing/spectrum.hpp"
@@ -8,23 +9,6 @@
 #include "models/privacy/mechanisms/node_noise.hpp"
 
 namespace hearsay {
-
-/// A protocol of an algorithm's own, which peers go through between computing and sending. It takes the messages whose
-/// phase is not 0, and the activations that have a detail. Such an algorithm makes one exchange a round.
-class Negotiation {
-public:
-    using Done = std::function<void(std::uint32_t node)>;
-
-    virtual ~Negotiation() = default;
-    /// Once the peers' agents exist: creates any of its own.
-    virtual void populate() {}
-    /// `input` is from the peer's `negotiation_input`.
-    virtual void begin(std::uint32_t node, std::uint32_t round, double input) = 0;
-    virtual void handle(const Event& event) = 0;
-    /// The node that this one waits for.
-    [[nodiscard]] virtual std::uint32_t awaited(std::uint32_t node) const = 0;
-    virtual void visit(StateVisit& state) = 0;
-};
 
 // What an algorithm declares about itself, grouped by the code that reads it.
 

@@ -8,6 +8,7 @@
 
 namespace hearsay {
 
+// The bits 256 and 512 are in measure.hpp.
 namespace needs {
 
 constexpr unsigned kModels = 1;  ///< a pass over the nodes' models

@@ -18,8 +18,8 @@ MetricOptions ModelObserver<Real>::options() const {
     MetricOptions options{.features = {"model"}, .own_metrics = setup.analysis.metrics};
     if (problem.has_gradient) options.features.insert("gradient");
     if (problem.classifies) options.features.insert("classes");
-    const bool has_personal_models = setup.analysis.publishes && !are_peers() && !rounds_.is_shared;
-    if (problem.classifies && (are_peers() || has_personal_models)) options.features.insert("node accuracy");
+    const bool has_personal_models = setup.analysis.publishes && !holds_data() && !rounds_.is_shared;
+    if (problem.classifies && (holds_data() || has_personal_models)) options.features.insert("node accuracy");
     if (problem.classifies && problem.has_holdout) options.features.insert("holdout");
     if (!rounds_.is_common) options.features.insert("staleness");
     if (problem.has_test_data) options.features.insert("test data");
@@ -155,7 +155,7 @@ void ModelObserver<Real>::add_model(RunningMoments& moments, std::uint32_t node,
         if (is_first) moments.buffers.setZero(buffers.size());
         moments.buffers += fraction * (buffers.template cast<double>() - moments.buffers);
     }
-    if (moments.is_finite && are_peers()) score_node(moments, node, x, std::move(buffers), needs);
+    if (moments.is_finite && holds_data()) score_node(moments, node, x, std::move(buffers), needs);
 }
 
 template <class Real>
@@ -183,7 +183,7 @@ ModelPoint ModelObserver<Real>::complete(RunningMoments moments, unsigned needs)
         point.at_mean = evaluate(moments.mean.template cast<Real>(), moments.buffers.template cast<Real>(), query);
     constexpr unsigned kOwnModels =
         (needs::kLocalLoss | needs::kLocalAccuracy | needs::kEachNodesAccuracy) & ~needs::kModels;
-    if ((needs & kOwnModels) != 0 && moments.is_finite && !are_peers()) score_other_nodes(moments, needs);
+    if ((needs & kOwnModels) != 0 && moments.is_finite && !holds_data()) score_other_nodes(moments, needs);
     point.moments = std::move(moments);
     if (optimum_) point.minimum_loss = optimum_->value;
     point.epsilon = [this](std::optional<std::uint32_t> round) -> double {

@@ -50,8 +50,8 @@ private:
     [[nodiscard]] bool is_measured(std::uint32_t node) const { return !std::ranges::binary_search(unmeasured_, node); }
     /// The number of measured nodes from `first` up to `end`.
     [[nodiscard]] std::size_t count_measured(std::uint32_t first, std::uint32_t end) const;
-    /// Whether the nodes with data are those whose models make the result.
-    [[nodiscard]] bool are_peers() const { return rounds_.first_node < services_.setup.nodes; }
+    /// Whether the nodes whose models make the result hold data.
+    [[nodiscard]] bool holds_data() const { return rounds_.first_node < services_.setup.nodes; }
     /// For the metrics of each node's own model.
     void score_node(RunningMoments& moments, std::uint32_t node, const Vector<Real>& x, Vector<Real> buffers,
                     unsigned needs);

@@ -127,7 +127,8 @@ void add_aggregators(Registry& registry) {
         "premix", type::boolean(),
         "First replaces each vector by the mean of its n − f nearest, itself included (Allouah et al., 2023)", "false"};
     const Parameter tolerate{"tolerate", type::integer(0), "Maximum number f of faulty vectors among the n"};
-    const Parameter for_premix{"tolerate", type::integer(0), "Faulty vectors f that premix assumes", kOptional};
+    const Parameter for_premix{"tolerate", type::integer(0), "Number f of faulty vectors that premix assumes",
+                               kOptional};
     add_aggregator(registry, "median", "The median of each coordinate (Yin, Chen, Ramchandran and Bartlett, 2018)",
                    {premix, for_premix}, []<class Real>(Real, const Settings& settings) {
                        return make_robust<Real>(

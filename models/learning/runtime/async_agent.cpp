@@ -29,10 +29,10 @@ private:
     [[nodiscard]] bool has_model() const { return counts_rounds() || node() >= services_.setup.nodes; }
 
     void react(const Event& event, bool has_forgotten) override {
-        if (has_forgotten) services_.reports.forget(node());
-        if (has_forgotten && has_model()) {
-            peer_->x = services_.problem->start(node());
+        if (has_forgotten) {
+            if (has_model()) peer_->x = services_.problem->start(node());
             services_.buffers.reset(node());
+            services_.reports.forget(node());
             peer_->on_reset();
         }
         // A halted node may still serve others, but an update past its last is not measured.

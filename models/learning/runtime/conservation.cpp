@@ -1,5 +1,5 @@
-#include "models/learning/runtime/validation.hpp"
 
+#include "models/learning/runtime/conservation.hpp"
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

@@ -26,9 +26,9 @@ public:
         try {
             const bool is_from_parent = carries_message(event.kind()) && index(event.peer) == responder_.parent();
             if (!is_from_parent) {
-                if (rounds_.take(event)) go_on(true);
+                if (rounds_.take(event)) continue_rounds(true);
             } else if (event.kind() == events::kDelivery) {
-                if (responder_.take(event)) go_on(false);
+                if (responder_.take(event)) continue_rounds(false);
             } else if (services_.network.transport.is_final(event)) {
                 // It takes some time, or rounds in an outage would pass with the clock standing still.
                 responder_.decline_lost(event,
@@ -54,7 +54,7 @@ public:
 
 private:
     /// After one of its own rounds, or else with a new question: works until it has to wait.
-    void go_on(bool has_updated) {
+    void continue_rounds(bool has_updated) {
         if (!has_updated) read_question();
         do {
             has_heard_ |= has_updated && rounds_.has_heard;

@@ -1,6 +1,7 @@
 #include "models/learning/runtime/learning_world.hpp"
 
 #include <fmt/format.h>
+#include "models/learning/runtime/conservation.hpp"
 #include "models/network/mixing/graph_analysis.hpp"
 
 namespace hearsay {

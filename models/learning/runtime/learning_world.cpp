@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include "models/learning/metrics/growth.hpp"
 #include "models/learning/problems/relays.hpp"
+#include "models/learning/runtime/conservation.hpp"
 #include "models/network/mixing/graph_analysis.hpp"
 
 namespace hearsay {
@@ -75,7 +76,7 @@ void LearningWorld<Real>::configure_mixing() {
 template <class Real>
 void LearningWorld<Real>::configure(RoundDefinition rounds, ModelSource<Real> model_of, const MemoryUse& memory) {
     require_fit(services, services.problem->has_gradient);
-    if (network.transport.summing_medium() != nullptr) require_sums_to_suffice(services, services.buffers.are_sent());
+    if (network.transport.summing_medium() != nullptr) require_fit_for_sums(services, services.buffers.are_sent());
     for (const std::uint32_t node : network.context.faulty_nodes) {
         if (services.byzantine.attack.flips_labels && !services.problem->flip_labels(node))
             services.scenario["network"]["byzantine"]["attack"].fail("needs a problem with classes: choose another");

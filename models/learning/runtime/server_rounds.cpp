@@ -42,7 +42,7 @@ std::vector<std::uint32_t> ServerRounds<Real>::nodes_of(Clients clients) const {
 
 // Each client is invited independently, as the proof of DP-FedAvg needs.
 template <class Real>
-Clients ServerRounds<Real>::invite_in_secret() const {
+Clients ServerRounds<Real>::sample_independently() const {
     Clients invited;
     const double rate = static_cast<double>(count_) / static_cast<double>(children_.size());
     streams_({.round = round_, .attempt = services_.probe.trial}).each_with_chance(children_.size(), rate, invited);
@@ -57,7 +57,7 @@ bool ServerRounds<Real>::begin(std::uint32_t round, std::uint32_t exchange) {
     ++choices_;
     first_exchange_ = tree_.polls ? 1 : exchange;
     if (tree_.polls) return poll();
-    return begin_questions(services_.setup.privacy.hides_clients ? invite_in_secret()
+    return begin_questions(services_.setup.privacy.hides_clients ? sample_independently()
                                                                  : selection_->choose(make_choice()));
 }
 
@@ -82,7 +82,9 @@ bool ServerRounds<Real>::end_poll() {
     for (const ReceivedMessage& answer : requester_.answers)
         choice.losses.emplace_back(answer.sender, step.scalar(answer));
     requester_.release_answers();
-    return begin_questions(selection_->choose(choice));
+    // A poll may take no time, so with nobody to ask afterwards the clock could stand still.
+    return begin_questions(choice.losses.empty() ? make_uniform_selection()->choose(choice)
+                                                 : selection_->choose(choice));
 }
 
 template <class Real>

@@ -28,7 +28,7 @@ public:
 private:
     [[nodiscard]] Choice make_choice() const;
     [[nodiscard]] std::vector<std::uint32_t> nodes_of(Clients clients) const;
-    [[nodiscard]] Clients invite_in_secret() const;
+    [[nodiscard]] Clients sample_independently() const;
     bool poll();
     bool end_poll();
     bool begin_questions(Clients chosen);

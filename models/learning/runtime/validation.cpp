@@ -44,7 +44,7 @@ void require_fit(const RunEnvironment& environment, bool has_gradient) {
         network["node"]["compute"].fail("is 0, so the clock may never reach stop.time: raise it, or add stop.rounds");
 }
 
-void require_sums_to_suffice(const RunEnvironment& environment, bool sends_buffers) {
+void require_fit_for_sums(const RunEnvironment& environment, bool sends_buffers) {
     const Settings& scenario = environment.scenario;
     const Settings medium = scenario["network"]["medium"];
     const std::string only_sums = medium.type() + " gives the server only the sum of the answers";

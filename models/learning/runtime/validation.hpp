@@ -15,15 +15,7 @@ void require_static_activation(const RunEnvironment& environment);
 /// Checks the topology, the problem and the stop.
 void require_fit(const RunEnvironment& environment, bool has_gradient);
 /// On a summing medium: fails if the run needs a single client's message.
-void require_sums_to_suffice(const RunEnvironment& environment, bool sends_buffers);
-
-// For an algorithm that declares a `conserved_sum`.
-
-/// Says how lost messages are repaired, and what in this scenario could change the sum beyond repair.
-void describe_conservation(const RunEnvironment& environment, NamedValues& analysis);
-
-/// Once the run has ended: adds a caution for each such cause that did occur.
-void remark_on_conservation(const RunEnvironment& environment, Measurements& measured);
+void require_fit_for_sums(const RunEnvironment& environment, bool sends_buffers);
 
 /// What a protocol's nodes hold in memory.
 struct MemoryUse {

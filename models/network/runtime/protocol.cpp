@@ -56,7 +56,8 @@ void require_fit(const ProtocolSetup& setup, Network& network) {
             fmt::format("link noise is added to a model's vectors, and {} has none: remove it, or use erasure", name));
     const std::optional<Churn>& churn = network.availability().churn();
     if (!setup.handles_reset && churn && churn->resets())
-        keys["node"]["churn"]["returns"].fail(name + " has no rule for a node that forgets: remove this");
+        keys["node"]["churn"]["returns"].fail(
+            name + " has no rule for a node that forgets, since it has no on_reset: remove this");
 }
 
 class ProtocolWorld final : public RecordedWorld {

@@ -44,7 +44,7 @@ struct ProtocolSetup {
     std::vector<LoggedNumber> logs{};
     std::uint32_t reliable_kinds = 0;  ///< a bit for each kind of message that is resent until it arrives
     bool needs_replies = false;        ///< every link must have its reverse
-    bool handles_reset = true;         ///< it is right for nodes that return with their memory reset
+    bool handles_reset = false;        ///< its classes define `on_reset`
     RoleChoice role_of{};              ///< if it has several classes
 };
 
@@ -58,8 +58,10 @@ std::unique_ptr<World> make_protocol_world(RunContext& context,
 template <class... Classes>
 void add_protocol(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
     registry.add(kAlgorithm, name, description, parameters, [](const Settings& settings, RunContext& context) {
-        return make_protocol_world(
-            context, [&](ProtocolSetup& setup) { return Roles<Protocol>::of<Classes...>(settings, setup); });
+        return make_protocol_world(context, [&](ProtocolSetup& setup) {
+            setup.handles_reset = (!std::is_same_v<decltype(&Classes::on_reset), decltype(&Protocol::on_reset)> && ...);
+            return Roles<Protocol>::of<Classes...>(settings, setup);
+        });
     });
 }
 

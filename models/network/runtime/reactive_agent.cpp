@@ -136,7 +136,8 @@ bool NodeActions::count_update() {
     NodeProgress& progress = *agent_.progress_;
     progress.updated_at = network_.kernel.now();
     agent_.unspent_work_ = take_unspent_work();
-    agent_.posted_ = 0;
+    // A message that has been begun is of the old round, and its draws must differ from that round's others.
+    if (draft_ == nullptr) agent_.posted_ = 0;
     ++progress.updates;
     if (!agent_.counts_rounds()) return true;
     agent_.group_.note_update();

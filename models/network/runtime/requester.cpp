@@ -39,7 +39,7 @@ void Requester::send_question() {
     outbox.seal();
     links_.clear();
     for (const std::uint32_t receiver : asked_) links_.push_back(network_.topology.graph.link(node_, receiver).value());
-    // The thesis counts no bits for questions.
+    // The metric nominal_bits counts answers only.
     Traffic& traffic = network_.transport.ledger().of_round(round_);
     const WideSum nominal_bits = traffic.nominal_bits;
     outbox.transmit(network_.transport, {asked_, 0, links_.data()}, 1, true);

@@ -15,8 +15,8 @@ public:
     struct Terms {
         std::uint32_t first_exchange = 0;
         std::uint32_t wait_for = 0;         ///< 0 is all
-        double deadlines = 1;               ///< the multiple of the deadline that it has
-        bool lasts_until_deadline = false;  ///< whoever answers
+        double deadlines = 1;               ///< its deadline, as a multiple of the scenario's
+        bool lasts_until_deadline = false;  ///< even if all have answered
     };
 
     Requester(Network& network, std::uint32_t node) : network_(network), node_(node) {}

@@ -136,7 +136,8 @@ Parameter selection_parameter() {
 void add_selections(Registry& registry) {
     registry.add(kSelection, "uniform", "Draws clients_per_round clients uniformly, without replacement", {},
                  make_rule<Uniform>);
-    registry.add(kSelection, "by_share", "Draws them without replacement, in proportion to their shares", {},
+    registry.add(kSelection, "by_share",
+                 "Draws clients_per_round clients without replacement, in proportion to their shares", {},
                  make_rule<ByShare>);
     registry.add(kSelection, "round_robin",
                  "Round t takes k clients from number (t − 1)k mod n onward, and skips those that are away", {},

@@ -36,7 +36,7 @@ public:
     /// Whether the server first asks some candidates for their loss at its model.
     [[nodiscard]] virtual bool polls() const { return false; }
     virtual Clients candidates(const Choice& /*choice*/) { return {}; }
-    /// Of those that are present.
+    /// The round's clients, all of which must be present.
     virtual Clients choose(const Choice& choice) = 0;
     /// Whether every client is asked equally often, whatever its data.
     [[nodiscard]] virtual bool is_even() const { return false; }

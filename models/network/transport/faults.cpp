@@ -97,9 +97,10 @@ std::optional<FaultSchedule::Block> FaultSchedule::blocks(const DrawKey& message
 
 void add_faults(Registry& registry) {
     const Parameters window{{"start", type::time(), "Messages sent from this time on are dropped", R"("0s")"},
-                            {"end", type::time(), "When it heals; never, if left out", kOptional}};
+                            {"end", type::time(), "Time at which the fault ends; never by default", kOptional}};
     registry.add(kFault, "drop", "Loses exactly these rounds' messages on the chosen links; a resend passes",
-                 link_choice_parameters() + Parameters{{"rounds", type::list(type::integer(1), 1), "Counted from 1"}},
+                 link_choice_parameters() + Parameters{{"rounds", type::list(type::integer(1), 1),
+                                                        "The round whose message is dropped, counted from 1"}},
                  scripted_drop);
     registry.add(kFault, "outage", "The chosen links are down for a while", link_choice_parameters() + window, outage);
     const Parameter groups{"groups", type::list(node_list_type(), 1), "Nodes that are not listed form one more group"};

@@ -94,6 +94,7 @@ def _traits(classes: Sequence[type[_Node]]) -> dict[str, Any]:
     return {name: is_set(name) for name in ("conserves_sum", "shares_rounds", "runs_on_tiers")} | {
         "needs_gradient": bool(classes[0].needs_gradient),
         "has_own_condition": any(getattr(cls, "is_enough", None) not in inherited for cls in classes),
+        "handles_reset": all(getattr(cls, "on_reset", None) is not Protocol.on_reset for cls in classes),
         "reads_weights": is_set("reads_weights") or uses_name(classes, "weight_of"),
         "publishes": is_set("publishes") or uses_name(classes, "publish"),
         "reliable_kinds": sorted({kind for cls in classes for kind in getattr(cls, "reliable_kinds", ())}),

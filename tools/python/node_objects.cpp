@@ -24,6 +24,7 @@ void declare_traits(const Definition& definition, Setup& setup) {
     setup.scheduling.needs_gradient = flag("needs_gradient");
     setup.scheduling.has_own_condition = flag("has_own_condition");
     setup.scheduling.shares_rounds = flag("shares_rounds");
+    setup.scheduling.ends_run = flag("ends_run");
     setup.network.reliable_kinds = read_reliable_kinds(definition);
     setup.network.reads_weights = flag("reads_weights");
     setup.network.runs_on_tiers = flag("runs_on_tiers");

@@ -163,7 +163,10 @@ public:
         return answer;
     }
 
-    [[nodiscard]] std::string waits_for() const { return object_ ? py::str(object_.attr("waits_for")()) : py::str(); }
+    [[nodiscard]] std::string waits_for() const {
+        const py::object awaited = object_ ? object_.attr("waits_for")() : py::none();
+        return py::bool_(awaited) ? py::str(awaited) : py::str();
+    }
 
     void reset(const Vector<Real>* x) {
         if (!object_) return;

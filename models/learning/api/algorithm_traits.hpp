@@ -26,6 +26,7 @@ struct SchedulingTraits {
     std::uint32_t exchanges = 1;        ///< between the server and a client in each round
     std::uint32_t edge_rounds = 1;      ///< that a middle node runs with its children, for each question of its parent
     bool has_own_condition = false;     ///< it defines `is_enough`
+    bool ends_run = false;              ///< it calls `end_run`, or as an AsyncPeer `finish` or `mark_done`
     bool shares_rounds =
         false;           ///< without common rounds: one model passes between the nodes, and each update is a round
     RoleChoice role_of;  ///< if it has several classes

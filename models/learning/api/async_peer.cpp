@@ -33,7 +33,7 @@ bool Turn<Real>::count_update() {
 
 template <class Real>
 void Turn<Real>::mark_done() {
-    this->require_free_stop();
+    this->require_declared_end();
     this->services_.has_worked = true;
     NodeActions::mark_done();
 }

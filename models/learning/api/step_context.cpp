@@ -92,16 +92,14 @@ void StepContext<Real>::publish(const Vector<Real>& model) {
 }
 
 template <class Real>
-void StepContext<Real>::require_free_stop() const {
-    if (!services_.setup.is_private) return;
-    services_.algorithm["privacy"].fail(
-        "the algorithm ends the run itself, at a time that may depend on the private data, which no epsilon covers: "
-        "stop by rounds, time, bits or epsilon");
+void StepContext<Real>::require_declared_end() const {
+    if (!services_.setup.scheduling.ends_run)
+        throw InputError("the algorithm ends the run or a node's work, but has not declared that it `ends_run`");
 }
 
 template <class Real>
 void StepContext<Real>::end_run() {
-    require_free_stop();
+    require_declared_end();
     ends_run_ = true;
 }
 

@@ -49,7 +49,7 @@ public:
     void log(std::string_view name, double value);
     /// Makes this the node's model for the metrics, in place of x. The algorithm must declare that it `publishes`.
     void publish(const Vector<Real>& model);
-    /// Ends the run as ok, once this handler's work is done.
+    /// Ends the run as ok, once this handler's work is done. The algorithm must declare that it `ends_run`.
     void end_run();
     [[nodiscard]] bool ends_run() const { return ends_run_; }
 
@@ -65,8 +65,7 @@ public:
 protected:
     Vector<Real>& temporary(std::size_t size);
     void require_dimension(const Vector<Real>& values) const;
-    /// Fails in a private run.
-    void require_free_stop() const;
+    void require_declared_end() const;
 
     NodeServices<Real>& services_;
     Workspace<Real>& workspace_;

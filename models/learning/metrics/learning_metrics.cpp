@@ -41,7 +41,8 @@ void add_learning_metrics(Registry& registry) {
     add("squared_norm", "Σ rᵢ‖xᵢ‖²", MetricTraits{},
         from_models([](At at) { return squared_norm(at.moments.mean) + at.moments.spread; }, needs::kModels,
                     When::on_request, "model"));
-    add("mean_node_accuracy", "The mean accuracy of the nodes' own models", kAccuracy,
+    add("mean_node_accuracy", "The mean accuracy of the nodes' own models, each on the same rows as `accuracy`",
+        kAccuracy,
         from_models([](At at) { return at.moments.mean_accuracy; }, needs::kEachNodesAccuracy, When::on_request,
                     "node accuracy"));
     add("worst_node_accuracy", "The minimum accuracy of the nodes' own models", kAccuracy,

@@ -131,7 +131,8 @@ std::vector<std::uint32_t> read_relays(const Topology& topology, const RunContex
     const Settings key = context.scenario["network"]["relays"];
     std::vector<std::uint32_t> relays;
     for (const Settings& entry : key.items()) {
-        if (topology.servers > 0) key.fail("are peers, and this topology has a server: use tiers for nodes in between");
+        if (topology.servers > 0)
+            key.fail("relays are peers, and this topology has a server: use tiers for nodes in between");
         if (entry.count() >= topology.workers())
             entry.fail(fmt::format("expected a node from 0 to {}", topology.workers() - 1));
         relays.push_back(static_cast<std::uint32_t>(entry.count()));
@@ -159,7 +160,7 @@ ProblemPtr<Real> make_problem(const Topology& topology, RunContext& context) {
     if (context.faulty_nodes.size() == holders) key.fail("leaves no honest node with data: list fewer");
     ProblemPtr<Real> inner = settings.make(kProblem<Real>, holders, context);
     if (!inner->has_gradient)
-        key.fail("have no value to start from, and any would change the mean that is sought: remove this");
+        key.fail("a relay has no value to start from, and any would change the mean that is sought: remove this");
     return std::make_unique<RelayedProblem<Real>>(std::move(inner), places);
 }
 

@@ -15,13 +15,14 @@ public:
         if (has_model()) peer_->x = services_.problem->start(id);
     }
 
-    [[nodiscard]] const Vector<Real>& model() const { return final_x_.size() > 0 ? final_x_ : peer_->x; }
+    [[nodiscard]] const Vector<Real>& model() const { return has_exceeded_ ? final_x_ : peer_->x; }
     [[nodiscard]] NamedValues state() const override {
         return describe_state(*peer_, updates() + 1, Numbers(peer_->x.begin(), peer_->x.end()));
     }
     void visit(StateVisit& state) override {
         ReactiveAgent::visit(state);
-        state.keep("draws", draws_, "x", peer_->x, "final_x", final_x_, "algorithm", *peer_);
+        state.keep("draws", draws_, "x", peer_->x, "final_x", final_x_, "has_exceeded", has_exceeded_, "algorithm",
+                   *peer_);
     }
 
 private:
@@ -35,9 +36,6 @@ private:
             services_.reports.forget(node());
             peer_->on_reset();
         }
-        // A halted node may still serve others, but an update past its last is not measured.
-        const bool may_exceed = has_halted() && final_x_.size() == 0;
-        Vector<Real> before = may_exceed ? peer_->x : Vector<Real>();
         Turn<Real> turn(services_, *this, draws_, peer_->x, shared_model_);
         try {
             peer_->dispatch(turn, event);
@@ -45,8 +43,10 @@ private:
         } catch (const NotFinite&) {
             return services_.diverge(node(), updates() + 1);
         }
-        if (may_exceed && turn.has_excess_update) final_x_ = std::move(before);
-        if (final_x_.size() == 0) services_.reports.commit(node());
+        // A halted node may still serve others, but once it updates again it is measured as it was when it halted.
+        if (has_halted() && final_x_.size() == 0) final_x_ = peer_->x;
+        has_exceeded_ |= turn.has_excess_update;
+        if (!has_exceeded_) services_.reports.commit(node());
         if (turn.ends_run()) world().end_by_protocol();
     }
     [[nodiscard]] std::string awaited() const override { return peer_->waits_for(); }
@@ -55,7 +55,8 @@ private:
     Vector<Real>* shared_model_;
     ArenaObject<AsyncPeer<Real>> peer_;
     DrawCounts draws_;
-    Vector<Real> final_x_;  ///< empty unless it has gone on updating after `stop.rounds`
+    Vector<Real> final_x_;  ///< empty until it halts
+    bool has_exceeded_ = false;
 };
 
 template <class Real>

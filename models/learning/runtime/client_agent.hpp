@@ -31,6 +31,13 @@ public:
         }
     }
 
+    void prepare(const Event& event) const override {
+        if (event.kind() != events::kDelivery) return;
+        prefetch_values<256>(reinterpret_cast<const char*>(&*client_));
+        services().network.topology.graph.prefetch(node_, node_);  // each client has one link
+        __builtin_prefetch(&services().problem->claimed_shares()[node_]);
+    }
+
     [[nodiscard]] NamedValues state() const override {
         services().tasks.join(node_);
         return describe_state(*client_, responder_.round());

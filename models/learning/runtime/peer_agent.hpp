@@ -33,7 +33,7 @@ struct PeerGroup {
     std::vector<std::pair<Update, Time>> deferred{};
     /// One list, or one for each node if tasks overlap.
     std::vector<std::vector<ReceivedMessage>> received{};
-    /// By node: what x was, while the gradients of its update take their time.
+    /// By node: what x was, while the gradients of its update take their time. Empty if updates wait for the next task.
     std::vector<Vector<Real>> models_before{};
 };
 
@@ -365,8 +365,7 @@ private:
         if (services().availability().has_churn()) handle_absence();
 
         const Update update{is_out_of_round_ ? nullptr : mixing_, round(), exchange_.number()};
-        const bool may_take_time = !is_out_of_round_ && services().availability().times_gradients();
-        if (may_take_time) return update_in_time(update);
+        if (!is_out_of_round_ && !group_.models_before.empty()) return update_in_time(update);
         finish_exchange(update);
     }
 
@@ -380,7 +379,7 @@ private:
         is_out_of_round_ = true;
     }
 
-    /// The update ends only when its gradients have taken their time, so it cannot wait for the next task.
+    /// An update whose gradients take time, or that may end the run, cannot wait for the next task.
     void update_in_time(const Update& update) {
         group_.models_before[node] = peer_->x;
         run_update(0, services().kernel.now(), update);
@@ -411,6 +410,7 @@ private:
             updates = ended;
             group_.world.recorder->note_update(ended);
         }
+        if (ends_run_ && !has_diverged_) return group_.world.end_by_protocol();
         begin_round(update);
     }
 

@@ -52,7 +52,8 @@ private:
             services.tasks.run_together(nodes, std::bind_front(PeerAgent<Real>::run_together, std::ref(group_)));
         }
         group_.received.resize(services.tasks.end_later() ? nodes : 1);
-        if (services.availability().times_gradients()) group_.models_before.resize(nodes);
+        if (services.availability().times_gradients() || services.setup.scheduling.ends_run)
+            group_.models_before.resize(nodes);
         for (std::uint32_t node = 0; node < nodes; ++node)
             this->recorder->enrol(services.kernel.template spawn<PeerAgent<Real>>(group_, node));
         if (group_.negotiation) group_.negotiation->populate();

@@ -56,6 +56,10 @@ void refuse_what_no_proof_covers(const NodeServices<Real>& services) {
     if (!services.relays.empty())
         scenario["network"]["relays"].fail(
             "the accounting assumes that every node holds data: remove them, or the privacy");
+    if (services.setup.scheduling.ends_run)
+        services.algorithm["privacy"].fail(
+            "the algorithm ends the run itself, at a time that could depend on the private data, which no epsilon "
+            "covers: stop by rounds, time, bits or epsilon");
     if (const Settings callback = scenario["record"]["callback"])
         callback.fail(
             "could stop the run at a time that depends on the private data, which no epsilon covers: remove it");

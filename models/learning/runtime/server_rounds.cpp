@@ -36,8 +36,15 @@ Choice ServerRounds<Real>::make_choice() const {
 
 template <class Real>
 std::vector<std::uint32_t> ServerRounds<Real>::nodes_of(Clients clients) const {
+    if (!tree_.has_middle_nodes) return clients;
     for (std::uint32_t& client : clients) client = children_[client];
     return clients;
+}
+
+template <class Real>
+std::uint32_t ServerRounds<Real>::place_of(std::uint32_t child) const {
+    if (!tree_.has_middle_nodes) return child;
+    return static_cast<std::uint32_t>(std::ranges::lower_bound(children_, child) - children_.begin());
 }
 
 // Each client is invited independently, as the proof of DP-FedAvg needs.
@@ -160,8 +167,7 @@ void ServerRounds<Real>::update(bool has_asked_all) {
     has_heard = !requester_.answers.empty();
     answered_.clear();
     for (const ReceivedMessage& answer : requester_.answers) {
-        const auto place = std::ranges::lower_bound(children_, answer.sender) - children_.begin();
-        if (answer.message->round == round_) answered_.push_back(static_cast<std::uint32_t>(place));
+        if (answer.message->round == round_) answered_.push_back(place_of(answer.sender));
     }
 
     ServerRound<Real> step = view(requester_.answers, draws, nullptr);

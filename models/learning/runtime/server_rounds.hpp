@@ -28,6 +28,7 @@ public:
 private:
     [[nodiscard]] Choice make_choice() const;
     [[nodiscard]] std::vector<std::uint32_t> nodes_of(Clients clients) const;
+    [[nodiscard]] std::uint32_t place_of(std::uint32_t child) const;
     [[nodiscard]] Clients sample_independently() const;
     bool poll();
     bool end_poll();

@@ -8,7 +8,8 @@ void require_server(const RunEnvironment& environment, bool runs_on_tiers) {
     if (environment.network.topology.servers > 1 && !runs_on_tiers) {
         environment.scenario["network"]["topology"].fail(
             environment.algorithm.type() +
-            " has no rule for the middle nodes of a tree: use the topology server, or hierarchical_fedavg");
+            " has no rule for the middle nodes of a tree: use the topology server or hierarchical_fedavg, or give your "
+            "own algorithm an EdgeServer");
     }
     if (environment.network.topology.servers > 0) return;
     environment.scenario["network"]["topology"].fail(

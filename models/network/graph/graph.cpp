@@ -4,6 +4,7 @@
 #include <boost/graph/strong_components.hpp>
 #include <numeric>
 
+#include <boost/pending/disjoint_sets.hpp>
 #include "models/network/graph/boost_graph.hpp"
 
 namespace hearsay {
@@ -37,6 +38,8 @@ Graph::Graph(std::size_t nodes, const std::vector<Edge>& edges, bool directed)
 
 std::optional<std::uint32_t> Graph::link(std::uint32_t from, std::uint32_t to) const {
     if (from >= nodes()) return std::nullopt;
+    // A server's clients are numbered from 0, so its many links need no search.
+    if (to < degree(from) && targets_[starts_[from] + to] == to) return starts_[from] + to;
     const auto row = receivers(from);
     const auto found = std::lower_bound(row.begin(), row.end(), to);
     if (found == row.end() || *found != to) return std::nullopt;
@@ -63,7 +66,31 @@ Graph Graph::reversed() const {
     return {nodes(), turned, directed_};
 }
 
+namespace {
+
+// Union-find reads the links in order, and is several times faster on a large graph than a depth-first search.
+Components undirected_components(const Graph& graph) {
+    std::vector<std::uint8_t> ranks(graph.nodes());
+    std::vector<std::uint32_t> parents(graph.nodes());
+    std::iota(parents.begin(), parents.end(), 0U);
+    const boost::identity_property_map by_node;
+    boost::disjoint_sets sets(boost::make_iterator_property_map(ranks.begin(), by_node),
+                              boost::make_iterator_property_map(parents.begin(), by_node));
+    graph.for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
+        if (from < to) sets.union_set(from, to);
+    });
+    Components found{0, std::vector<std::uint32_t>(graph.nodes())};
+    for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
+        if (sets.find_set(node) == node) found.of_node[node] = static_cast<std::uint32_t>(found.count++);
+    }
+    for (std::uint32_t node = 0; node < graph.nodes(); ++node) found.of_node[node] = found.of_node[sets.find_set(node)];
+    return found;
+}
+
+}  // namespace
+
 Components components(const Graph& graph) {
+    if (!graph.directed()) return undirected_components(graph);
     Components found{0, std::vector<std::uint32_t>(graph.nodes())};
     found.count = boost::strong_components(
         graph, found.of_node.data(), boost::vertex_index_map(boost::typed_identity_property_map<std::uint32_t>()));

@@ -37,6 +37,9 @@ public:
     /// Adds the values of the nodes from `first` up to `end` to a summary for each number.
     void add_to(std::vector<LogSummary>& summaries, std::uint32_t first, std::uint32_t end) const;
     [[nodiscard]] Numbers results(const std::vector<LogSummary>& summaries) const;
+    void prefetch(std::uint32_t node) const {
+        if (!values_.empty()) __builtin_prefetch(&values_[0][node]);
+    }
     [[nodiscard]] std::uint32_t nodes() const { return nodes_; }
     void visit(StateVisit& state) { state.keep("values", values_); }
 

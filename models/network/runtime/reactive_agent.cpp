@@ -5,7 +5,8 @@
 
 namespace hearsay {
 
-ReactiveAgent::ReactiveAgent(ReactiveGroup& group, std::uint32_t id) : group_(group), own_{.node = id} {
+ReactiveAgent::ReactiveAgent(ReactiveGroup& group, std::uint32_t id)
+    : group_(group), own_{.node = id}, first_link_(network().topology.graph.first_link(id)) {
     if (group.world.recorder->rounds().is_shared) {
         progress_ = &group.shared_progress();
     } else if (counts_rounds()) {
@@ -20,6 +21,13 @@ void ReactiveAgent::handle(const Event& event) {
     if (const std::optional<Time> back = availability.away_until(node(), event.time)) return postpone(event, *back);
     if (has_halted() && !carries_message(kind) && !group_.take_resumed(node())) return group_.set_aside(event);
     react(event, availability.has_forgotten(node()));
+}
+
+void ReactiveAgent::prepare(const Event& /*event*/) const {
+    if (has_finished_) return;
+    network().topology.graph.prefetch(node(), first_link_);
+    network().transport.medium().prefetch(first_link_);
+    world().logs.prefetch(node());
 }
 
 void ReactiveAgent::postpone(const Event& event, Time until) const {

@@ -15,6 +15,7 @@ public:
 
     void start() final { network().kernel.signal({}, events::kActivation, NodeId{node()}, 1); }
     void handle(const Event& event) final;
+    void prepare(const Event& event) const final;
     [[nodiscard]] std::optional<std::string> waiting() const final;
     void visit(StateVisit& state) override;
 
@@ -41,7 +42,8 @@ private:
     ReactiveGroup& group_;
     NodeProgress own_;
     NodeProgress* progress_ = &own_;
-    Time unspent_work_;  ///< from before its last update
+    Time unspent_work_;         ///< from before its last update
+    std::uint32_t first_link_;  ///< for prefetching
     std::uint32_t posted_ = 0;
     std::uint32_t computations_ = 0;
     bool is_done_ = false;

@@ -67,12 +67,11 @@ public:
 
 protected:
     Clients draw(const Choice& choice, std::size_t count) {
-        if (sums_.empty()) std::partial_sum(choice.shares.begin(), choice.shares.end(), std::back_inserter(sums_));
+        if (sums_.empty()) tabulate(choice.shares);
         Random random = choice.random();
         std::set<std::uint32_t> chosen;
         for (std::size_t attempt = 0; attempt < choice.clients() && chosen.size() < count; ++attempt) {
-            const auto above = std::upper_bound(sums_.begin(), sums_.end() - 1, random.uniform() * sums_.back());
-            const auto client = static_cast<std::uint32_t>(above - sums_.begin());
+            const std::uint32_t client = client_at(random.uniform());
             if (choice.is_present(client)) chosen.insert(client);
         }
         if (chosen.size() < count) fill_by_race(choice, count, random, chosen);
@@ -80,6 +79,25 @@ protected:
     }
 
 private:
+    void tabulate(std::span<const double> shares) {
+        std::partial_sum(shares.begin(), shares.end(), std::back_inserter(sums_));
+        std::uint32_t client = 0;
+        for (std::size_t cell = 0; cell < sums_.size(); ++cell) {
+            client = first_above(client, static_cast<double>(cell) / static_cast<double>(sums_.size()));
+            guide_.push_back(client);
+        }
+    }
+
+    [[nodiscard]] std::uint32_t first_above(std::uint32_t client, double fraction) const {
+        while (client + 1 < sums_.size() && sums_[client] <= fraction * sums_.back()) ++client;
+        return client;
+    }
+
+    /// Inverts the cumulative shares in constant expected time, by a guide table (Chen and Asau, 1974).
+    [[nodiscard]] std::uint32_t client_at(double fraction) const {
+        return first_above(guide_[static_cast<std::size_t>(fraction * static_cast<double>(guide_.size()))], fraction);
+    }
+
     /// For when most draws are rejected. Exponential clocks at the shares' rates ring in the same distribution.
     static void fill_by_race(const Choice& choice, std::size_t count, Random& random, std::set<std::uint32_t>& chosen) {
         std::vector<std::pair<double, std::uint32_t>> clocks;
@@ -90,7 +108,8 @@ private:
         for (const auto& [time, client] : clocks) chosen.insert(client);
     }
 
-    Numbers sums_;  ///< of the shares up to each client
+    Numbers sums_;   ///< of the shares up to each client
+    Clients guide_;  ///< where the search starts, for each of as many equal cells as there are clients
 };
 
 class PowerOfChoice final : public ByShare {
@@ -99,7 +118,7 @@ public:
         : candidates_(settings["candidates"].count()) {
         if (candidates_ < count || candidates_ > clients)
             settings["candidates"].fail(fmt::format(
-                "expected from clients_per_round, which is {}, to the {} clients that there are", count, clients));
+                "expected at least clients_per_round ({}), and at most the number of clients ({})", count, clients));
     }
 
     [[nodiscard]] bool polls() const override { return true; }

@@ -9,7 +9,7 @@ import numpy as np
 from hearsay import _core
 from hearsay._definitions import PLAIN_FORMS, Definition, Parameter, define, parameter
 from hearsay._nodes import AsyncPeer, Client, EdgeServer, Peer, Protocol, Server, _Node, base_of
-from hearsay._reports import Log, list_logs, uses_name
+from hearsay._reports import Log, calls_any, list_logs
 
 _FORMS = PLAIN_FORMS | {_core.Schedule: "schedule", _core.Compressor: "compressor", _core.Aggregator: "aggregator"}
 _DEFAULTS = {"compressor": "none", "aggregator": "mean"}
@@ -95,8 +95,9 @@ def _traits(classes: Sequence[type[_Node]]) -> dict[str, Any]:
         "needs_gradient": bool(classes[0].needs_gradient),
         "has_own_condition": any(getattr(cls, "is_enough", None) not in inherited for cls in classes),
         "handles_reset": all(getattr(cls, "on_reset", None) is not Protocol.on_reset for cls in classes),
-        "reads_weights": is_set("reads_weights") or uses_name(classes, "weight_of"),
-        "publishes": is_set("publishes") or uses_name(classes, "publish"),
+        "reads_weights": is_set("reads_weights") or calls_any(classes, "weight_of"),
+        "publishes": is_set("publishes") or calls_any(classes, "publish"),
+        "ends_run": is_set("ends_run") or calls_any(classes, "end_run", "finish", "mark_done"),
         "reliable_kinds": sorted({kind for cls in classes for kind in getattr(cls, "reliable_kinds", ())}),
     }
 

@@ -29,18 +29,18 @@ def _methods_code(classes: Sequence[type]) -> Iterator[types.CodeType]:
                 yield from _with_inner_code(member.__code__)
 
 
-def uses_name(classes: Sequence[type], name: str) -> bool:
-    return any(name in code.co_names for code in _methods_code(classes))
-
-
-def _logged_names(classes: Sequence[type]) -> Iterator[str]:
-    """The names in calls such as `round.log("name", value)`, on an argument of a method other than `self`."""
+def _calls(classes: Sequence[type]) -> Iterator[tuple[str, object]]:
+    """For each call such as `round.log("name", ...)`: the method, and its first argument if that is a constant."""
     for code in _methods_code(classes):
         steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
         for owner, method, first in zip(steps, steps[1:], steps[2:], strict=False):
-            is_on_round = owner.opname != "LOAD_GLOBAL" and owner.opname != "LOAD_ATTR" and owner.argval != "self"
-            if is_on_round and method.argval == "log" and first.opname == "LOAD_CONST" and isinstance(first.argval, str):
-                yield first.argval
+            is_on_variable = owner.opname.startswith(("LOAD_FAST", "LOAD_DEREF")) and owner.argval != "self"
+            if is_on_variable and method.opname in ("LOAD_METHOD", "LOAD_ATTR"):
+                yield method.argval, first.argval if first.opname == "LOAD_CONST" else None
+
+
+def calls_any(classes: Sequence[type], *methods: str) -> bool:
+    return any(method in methods for method, _ in _calls(classes))
 
 
 def list_logs(classes: Sequence[type], declared: Mapping[str, str | Log]) -> list[tuple[str, str, float]]:
@@ -48,6 +48,7 @@ def list_logs(classes: Sequence[type], declared: Mapping[str, str | Log]) -> lis
     for name, log in logs.items():
         if log.over not in ("mean", "sum", "min", "max"):
             raise ValueError(f'logs["{name}"] must be "mean", "sum", "min" or "max", but is {log.over!r}')
-    for name in _logged_names(classes):
-        logs.setdefault(name, Log())
+    for method, first in _calls(classes):
+        if method == "log" and isinstance(first, str):
+            logs.setdefault(first, Log())
     return [(name, log.over, float(log.initial)) for name, log in logs.items()]

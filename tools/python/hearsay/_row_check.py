@@ -59,14 +59,14 @@ class Recording:
     def __init__(self, rows: object, row: int) -> None:
         self._rows = rows
         self.row = row
-        self.log: deque[tuple[str, list[Any] | None, Any]] = deque()
+        self._calls: deque[tuple[str, list[Any] | None, Any]] = deque()
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._rows, name)
 
         def keep(arguments: list[Any] | None, result: Any) -> Any:
             kept = copy.copy(result) if name in _SAME_FOR_ALL else _row_of(result, self.row)
-            self.log.append((name, arguments, kept))
+            self._calls.append((name, arguments, kept))
             return result
 
         def call(*arguments: Any, **named: Any) -> Any:
@@ -81,7 +81,7 @@ class _Replay:
         self._recording = recording
 
     def _next(self, name: str) -> tuple[list[Any], Any]:
-        log = self._recording.log
+        log = self._recording._calls
         if not log or log[0][0] != name:
             raise _Differs(f"it uses round.{name} at another point")
         _, arguments, result = log.popleft()
@@ -105,7 +105,7 @@ def require_row_wise(
         return  # the caller reports a wrong shape more clearly
     with explaining_difference("handler", together["node"][recording.row]):
         alone = run_alone(_Replay(recording))
-        if recording.log:
-            raise _Differs(f"it leaves out round.{recording.log[0][0]}")
+        if recording._calls:
+            raise _Differs(f"it leaves out round.{recording._calls[0][0]}")
         for name, value in together.items():
             require_close(_row_of(value, recording.row), alone[name], f"self.{name}")

@@ -28,11 +28,15 @@ void require_independent_clients(const RunEnvironment& environment) {
     const Settings& algorithm = environment.algorithm;
     if (!selects_uniformly(algorithm))
         algorithm["selection"].fail(
-            "the proof needs each client to be invited independently and in secret: remove this");
+            "the privacy proof needs each client to be invited independently and in secret: remove this");
     if (algorithm["wait_for"])
-        algorithm["wait_for"].fail("one client's answer would decide whether another's is used: remove it");
+        algorithm["wait_for"].fail(
+            "one client's answer would decide whether another's is used, which the privacy proof does not cover: "
+            "remove it");
     if (environment.network.exchanges.keeps_late())
-        algorithm["on_late"].fail("would count a client in a round to which it was not invited: use drop");
+        algorithm["on_late"].fail(
+            "would count a client in a round to which it was not invited, which the privacy proof does not cover: use "
+            "drop");
     const bool has_deadline = environment.network.exchanges.has_deadline();
     if (network["medium"] && network["medium"].type() != "links")
         network["medium"].fail("the proof needs each client's update to reach the server on its own: use links");

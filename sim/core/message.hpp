@@ -54,7 +54,7 @@ public:
         return message;
     }
 
-    void release(Message* message) {
+    [[gnu::always_inline]] void release(Message* message) {
         if (message != nullptr && --message->holders == 0) free_.push_back(message);
     }
 

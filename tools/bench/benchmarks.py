@@ -227,7 +227,8 @@ PYTHON = (python, python_rows, python_model, python_sweep)
 NETWORK = (gossip, routed, million, tracing, large_trace)
 GROWTH = (growth, scripted_faults, shared_routes, memory)
 BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
-    benchmark.__name__: benchmark for benchmark in (hold, *LEARNING, *PYTHON, *NETWORK, sweep, caching, array, *GROWTH, flooding, selecting)
+    benchmark.__name__: benchmark
+    for benchmark in (hold, *LEARNING, *PYTHON, *NETWORK, sweep, caching, array, *GROWTH, flooding, selecting)
 }
 
 

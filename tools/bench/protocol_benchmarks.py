@@ -29,7 +29,12 @@ def selecting(hearsay: Simulator, scale: int) -> None:
             "algorithm": {"type": "fedavg", "step": 0.1, "clients_per_round": 100, "selection": selection},
         }
 
-    for name, keys in (("uniform", {}), ("by_share", {}), ("round_robin", {}), ("power_of_choice", {"candidates": 200})):
+    for name, keys in (
+        ("uniform", {}),
+        ("by_share", {}),
+        ("round_robin", {}),
+        ("power_of_choice", {"candidates": 200}),
+    ):
         scenarios = (with_clients(clients * scale, {"type": name, **keys}) for clients in (10**4, 10**5))
         small, large = (hearsay.seconds_per_round(scenario, 30_000) for scenario in scenarios)
         limit(f"A round of 100 clients by {name}, for ten times the clients", large / small, 1.5, "×")

@@ -27,10 +27,7 @@ public:
     }
 
     void commit(std::uint32_t node) {
-        if (pending_.empty()) return;
-        const Pending pending = std::exchange(pending_[node], {});
-        for (const auto& [slot, value] : pending.numbers) logs_->set(slot, node, value);
-        if (pending.model.size() > 0) models_[node] = pending.model;
+        if (!pending_.empty()) commit_pending(node);
     }
     /// The node has lost its memory.
     void forget(std::uint32_t node) {
@@ -50,6 +47,12 @@ private:
 
         void visit(StateVisit& state) { state.keep("model", model, "numbers", numbers); }
     };
+
+    void commit_pending(std::uint32_t node) {
+        const Pending pending = std::exchange(pending_[node], {});
+        for (const auto& [slot, value] : pending.numbers) logs_->set(slot, node, value);
+        if (pending.model.size() > 0) models_[node] = pending.model;
+    }
 
     NodeLogs* logs_ = nullptr;
     std::vector<Pending> pending_;  ///< empty if the algorithm reports nothing

@@ -61,10 +61,9 @@ public:
         } else if (event.kind() == events::kCompute || event.kind() == events::kHalt) {
             on_computed();
         } else {
-            const bool is_complete = exchange_.take(exchanges(), event);
-            if (activity_ != Activity::waiting) return;
-            if (is_complete || (exchanges().has_own_condition() && exchange_.is_current(event) && has_enough()))
-                close_exchange();
+            const bool is_complete =
+                exchange_.take(exchanges(), event) || (has_own_condition_ && is_made_enough_by(event));
+            if (is_complete && activity_ == Activity::waiting) close_exchange();
         }
     }
 
@@ -160,10 +159,10 @@ private:
     enum class Activity : std::uint8_t { computing, waiting, updating };
 
     [[nodiscard]] NodeServices<Real>& services() const { return group_.services; }
-    [[nodiscard]] Exchanges& exchanges() const { return group_.services.network.exchanges; }
-    [[nodiscard]] Transport& transport() const { return group_.services.network.transport; }
+    [[nodiscard]] Exchanges& exchanges() const { return group_.world.network.exchanges; }
+    [[nodiscard]] Transport& transport() const { return group_.world.network.transport; }
     [[nodiscard]] std::uint32_t round() const { return updates + 1; }
-    [[nodiscard]] bool has_halted() const { return updates == services().stop.rounds; }
+    [[nodiscard]] bool has_halted() const { return updates == group_.world.stop.rounds; }
     std::vector<ReceivedMessage>& received() { return group_.received[services().tasks.end_later() ? node : 0]; }
 
     static bool belongs_to_negotiation(const Event& event) {
@@ -323,6 +322,10 @@ private:
         group_.negotiation->begin(node, round(), input);
     }
 
+    bool is_made_enough_by(const Event& event) {
+        return activity_ == Activity::waiting && exchange_.is_current(event) && has_enough();
+    }
+
     [[nodiscard]] bool has_enough() {
         if (is_out_of_round_) return false;
         const std::vector<ReceivedMessage> arrived =
@@ -347,7 +350,7 @@ private:
         }
         activity_ = Activity::waiting;
         const bool is_complete = exchange_.is_complete() || has_no_exchange;
-        if (is_complete || (exchanges().has_own_condition() && has_enough())) close_exchange();
+        if (is_complete || (has_own_condition_ && has_enough())) close_exchange();
     }
 
     [[nodiscard]] bool has_more_exchanges() const {
@@ -418,6 +421,7 @@ private:
     Exchange exchange_;
     PeerGroup<Real>& group_;
     Activity activity_ = Activity::computing;
+    const bool has_own_condition_ = exchanges().has_own_condition();
     bool has_diverged_ = false;
     bool is_out_of_round_ = false;  ///< it began the round absent, or has left it
     bool has_withdrawn_ = false;    ///< it has told its neighbours that nothing more comes in this round

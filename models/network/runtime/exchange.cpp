@@ -10,7 +10,7 @@
 namespace hearsay {
 namespace {
 
-std::size_t place_among(std::span<const std::uint32_t> senders, std::uint32_t sender) {
+inline std::size_t place_among(std::span<const std::uint32_t> senders, std::uint32_t sender) {
     if (senders.size() > 16)
         return static_cast<std::size_t>(std::ranges::lower_bound(senders, sender) - senders.begin());
     std::size_t place = 0;

@@ -255,7 +255,11 @@ def test_a_link_keeps_its_state_and_a_topology_follows_the_seed():
         ("metric", lambda moment: moment.x, ["one number", "metric wrong after round 0"]),
         ("metric", lambda moment: 1 / (3 - moment.rounds), ["division", "after round 3"]),
         ("metric", lambda moment: moment.states, ["states=True"]),
-        ("partition", lambda labels, nodes: [range(60)] * nodes, ["row 0 is assigned 5 times", "problem.partition wrong"]),
+        (
+            "partition",
+            lambda labels, nodes: [range(60)] * nodes,
+            ["row 0 is assigned 5 times", "problem.partition wrong"],
+        ),
         ("partition", lambda labels, nodes: [range(60), [], [], [], []], ["node 1 has no rows"]),
         ("partition", lambda labels, nodes: [[60]] * nodes, ["from 0 to 59"]),
         ("partition", lambda labels: [labels], ["each of the 5 nodes"]),

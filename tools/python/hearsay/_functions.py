@@ -9,9 +9,9 @@ from typing import Any, Protocol, TypeVar, cast, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hearsay._nodes import Vector
 from hearsay._definitions import Definition, Function, define
 from hearsay._graphs import Edges, read_graph
+from hearsay._nodes import Vector
 from hearsay._problems import Moment
 from hearsay._row_check import SpotCheck, explaining_difference, require_close
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from hearsay import _core
-from hearsay._nodes import Vector
 from hearsay._functions import Call, Decorator, Name, as_pair, decorate
+from hearsay._nodes import Vector
 from hearsay._problems import row_shape
 
 # A model's own parameters cannot have the names of these scenario keys.

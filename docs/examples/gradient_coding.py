@@ -7,7 +7,7 @@ import hearsay
 
 
 class Worker(hearsay.Client):
-    def answer(self, round):
+    def answer(self, round: hearsay.ClientRound) -> None:
         round.send(round.gradient(round.received()))
 
 
@@ -18,9 +18,9 @@ class GradientCoding(hearsay.Server):
     step: hearsay.Schedule
     copies: int = 2
 
-    def is_enough(self, round):
+    def is_enough(self, round: hearsay.ServerRound) -> bool:
         return len({client // self.copies for client in round.senders}) == self.nodes // self.copies
 
-    def update(self, round):
+    def update(self, round: hearsay.ServerRound) -> None:
         by_group = {client // self.copies: self.copies * share * g for client, share, g in round.messages()}
         self.x = self.x - round.at(self.step) * sum(by_group.values())

@@ -6,7 +6,7 @@ import hearsay
 
 
 class Member(hearsay.Client):
-    def answer(self, round):
+    def answer(self, round: hearsay.ClientRound) -> None:
         models = [round.received(0), round.received(1)]
         cluster = int(np.argmin([round.loss(model) for model in models]))
         round.send(round.gradient(models[cluster]))
@@ -22,14 +22,14 @@ class Ifca(hearsay.Server):
     step: hearsay.Schedule
     spread: float = 1.0
 
-    def start(self):
+    def start(self) -> None:
         self.models = [self.x - self.spread, self.x + self.spread]
 
-    def ask(self, round):
+    def ask(self, round: hearsay.ServerRound) -> None:
         for model in self.models:
             round.send(model)
 
-    def update(self, round):
+    def update(self, round: hearsay.ServerRound) -> None:
         for (_, share, g), (_, _, cluster) in zip(round.messages(0), round.scalars(1), strict=True):
             self.models[int(cluster)] = self.models[int(cluster)] - round.at(self.step) * share * g
         self.x = np.mean(self.models, axis=0)

@@ -11,12 +11,12 @@ class LeaderElection(hearsay.Protocol):
 
     reliable_kinds = (CANDIDATE, ELECTED)
 
-    def on_start(self, turn):
+    def on_start(self, turn: hearsay.Node) -> None:
         self.ticket = turn.random().below(2**30) * self.nodes + self.node
         turn.log("ticket", self.ticket)
         self.pass_on(turn, self.ticket, CANDIDATE)
 
-    def on_message(self, turn, sender, kind):
+    def on_message(self, turn: hearsay.Node, sender: int, kind: int) -> None:
         ticket = int(turn.scalar())
         if kind == ELECTED:
             turn.log("leader", ticket % self.nodes)
@@ -26,6 +26,6 @@ class LeaderElection(hearsay.Protocol):
         elif ticket >= self.ticket:
             self.pass_on(turn, ticket, ELECTED if ticket == self.ticket else CANDIDATE)
 
-    def pass_on(self, turn, ticket, kind):
+    def pass_on(self, turn: hearsay.Node, ticket: int, kind: int) -> None:
         turn.send_scalar(ticket)
         turn.post((self.node + 1) % self.nodes, kind)

@@ -211,8 +211,9 @@ Shards hold_out_at_each_node(Shards& shards, const Settings& key, const Streams&
     for (std::uint32_t node = 0; node < shards.size(); ++node) {
         RowList rows = shards[node];
         const auto size = static_cast<double>(rows.size());
-        const double wanted = std::min(std::max(std::round(key.number() * size), 1.0), size - 1);
-        auto held = static_cast<double>(std::ranges::count_if(rows, is_held));
+        const auto wanted =
+            static_cast<std::ptrdiff_t>(std::min(std::max(std::round(key.number() * size), 1.0), size - 1));
+        auto held = std::ranges::count_if(rows, is_held);
         std::erase_if(rows, is_held);
         streams({node}).shuffle(std::span(rows));
         for (auto row = rows.begin(); held < wanted; ++row, ++held) flags[*row] = true;

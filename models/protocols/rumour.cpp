@@ -1,7 +1,20 @@
+#include <boost/graph/breadth_first_search.hpp>
+
+#include "models/network/graph/boost_graph.hpp"
 #include "models/protocols/spreading.hpp"
 
 namespace hearsay {
 namespace {
+
+using Colours = std::vector<boost::default_color_type>;
+
+/// The nodes that no path from the source reaches stay white.
+Colours search_from(std::uint32_t start, const Graph& graph) {
+    Colours colours(graph.nodes(), boost::white_color);
+    boost::queue<std::uint32_t> queue;
+    boost::breadth_first_visit(graph, start, queue, boost::default_bfs_visitor(), colours.data());
+    return colours;
+}
 
 /// A call that would change nothing is not made: that of an uninformed node in push, or of an informed one in pull.
 struct Rumour final : Protocol {
@@ -10,6 +23,7 @@ struct Rumour final : Protocol {
 
     Rumour(const Settings& settings, ProtocolSetup& setup)
         : source(declare_spreading(settings, setup)),
+          reached(std::make_shared<Colours>(search_from(source, setup.graph))),
           interval(settings["interval"].time().seconds()),
           pushes(settings["mode"].text() != "pull"),
           pulls(settings["mode"].text() != "push") {
@@ -17,6 +31,7 @@ struct Rumour final : Protocol {
     }
 
     void on_start(Node& view) override {
+        if ((*reached)[view.node] == boost::white_color) view.mark_done();
         if (pulls) wait_for_tick(view);
         if (view.node == source) learn(view);
     }
@@ -51,6 +66,7 @@ struct Rumour final : Protocol {
     void visit(StateVisit& state) override { state("is_informed", is_informed); }
 
     std::uint32_t source;
+    std::shared_ptr<const Colours> reached;
     double interval;
     bool pushes;
     bool pulls;
@@ -60,13 +76,13 @@ struct Rumour final : Protocol {
 }  // namespace
 
 void add_rumour(Registry& registry) {
-    add_protocol<Rumour>(
-        registry, "rumour",
-        "At each tick of its Poisson clock a node calls a random neighbour. The run ends when all are informed",
-        {source_parameter(),
-         {"interval", type::positive_time(), "Mean time between the ticks of a node's Poisson clock"},
-         {"mode", type::choice({"push", "pull", "push_pull"}),
-          "Whether the caller tells the rumour, asks for it, or both", R"("push")"}});
+    add_protocol<Rumour>(registry, "rumour",
+                         "At each tick of its Poisson clock a node calls a random neighbour. The run ends when all "
+                         "that a path reaches are informed",
+                         {source_parameter(),
+                          {"interval", type::positive_time(), "Mean time between the ticks of a node's Poisson clock"},
+                          {"mode", type::choice({"push", "pull", "push_pull"}),
+                           "Whether the caller tells the rumour, asks for it, or both", R"("push")"}});
 }
 
 }  // namespace hearsay

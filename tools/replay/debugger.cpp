@@ -169,27 +169,31 @@ void Debugger::add_breakpoint(const Lines& words) {
     out_ << fmt::format("Breakpoint {}: {}\n", breakpoints_.size(), breakpoint.text);
 }
 
-// Measuring visits every node, so a condition on only a metric is tested once per round.
-bool Debugger::is_hit(const Breakpoint& breakpoint, bool is_new_round) {
+// Measuring visits every node, so a condition on only a metric is tested once per round. A protocol may never
+// leave its first round, so there it is tested each time that the number of events has grown by a hundredth.
+bool Debugger::is_hit(const Breakpoint& breakpoint, bool is_metric_due) {
     const EventRecord& event = replayer_.last_event();
     const bool matches_node = !breakpoint.node || *breakpoint.node == index(event.node);
     const bool matches_kind = !breakpoint.kind || *breakpoint.kind == event.kind;
     const bool matches_round = !breakpoint.round || *breakpoint.round == event.round;
     if (!matches_node || !matches_kind || !matches_round) return false;
     if (breakpoint.metric.empty()) return true;
-    if (!is_new_round && !breakpoint.node && !breakpoint.kind) return false;
+    if (!is_metric_due && !breakpoint.node && !breakpoint.kind) return false;
     const double value = replayer_.world().measure().number(breakpoint.metric);
     return breakpoint.is_below ? value < breakpoint.threshold : value > breakpoint.threshold;
 }
 
 void Debugger::run_to_breakpoint() {
     if (breakpoints_.empty()) replayer_.run_to(~std::uint64_t{0});
+    std::uint64_t next_test = 0;
     for (std::uint32_t latest_round = replayer_.last_event().round; !replayer_.has_ended();) {
         replayer_.run_to(replayer_.position() + 1);
         const bool is_new_round = replayer_.last_event().round > latest_round;
         latest_round = std::max(latest_round, replayer_.last_event().round);
+        const bool is_metric_due = is_new_round || (latest_round <= 1 && replayer_.position() > next_test);
+        if (is_metric_due) next_test = replayer_.position() + replayer_.position() / 100;
         for (const Breakpoint& breakpoint : breakpoints_) {
-            if (!is_hit(breakpoint, is_new_round)) continue;
+            if (!is_hit(breakpoint, is_metric_due)) continue;
             out_ << "Stopped at " << breakpoint.text << '\n';
             return;
         }

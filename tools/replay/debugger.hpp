@@ -33,7 +33,7 @@ private:
     void run_to_breakpoint();
     void print(const Lines& words);
     void show_position();
-    [[nodiscard]] bool is_hit(const Breakpoint& breakpoint, bool is_new_round);
+    [[nodiscard]] bool is_hit(const Breakpoint& breakpoint, bool is_metric_due);
 
     TraceFile& trace_;
     Replayer& replayer_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tools/report/report.hpp"
 #include "tools/report/tables.hpp"
@@ -15,12 +16,14 @@ std::string describe_analysis(const NamedValues& analysis) {
         const auto* number = std::get_if<double>(&value);
         if (number != nullptr && std::isfinite(*number) && !traits_of(name).is_guarantee) {
             text += fmt::format("  {:<24}{:.9g}\n", name, *number);
+        } else if (name == "logged") {
+            text += fmt::format("  {:<24}{}\n", name, fmt::join(std::get<Lines>(value), ", "));
         } else if (!std::holds_alternative<Lines>(value)) {
             text += fmt::format("  {:<24}{}\n", name, terminal_text(measured_text(value, name)));
         }
     }
     for (const auto& [name, value] : analysis) {
-        const Lines* lines = std::get_if<Lines>(&value);
+        const Lines* lines = name != "logged" ? std::get_if<Lines>(&value) : nullptr;
         for (const std::string& line : lines != nullptr ? *lines : Lines()) text += "  " + terminal_text(line) + "\n";
     }
     return text;

@@ -103,16 +103,16 @@ Lines wrapped(const std::string& text, std::size_t characters_in_line) {
 }
 
 std::string to_base64(std::string_view bytes) {
-    using Encoder = iterators::base64_from_binary<iterators::transform_width<const char*, 6, 8>>;
-    std::string text(Encoder(bytes.data()), Encoder(bytes.data() + bytes.size()));
+    using Encoder = iterators::base64_from_binary<iterators::transform_width<std::string_view::const_iterator, 6, 8>>;
+    std::string text(Encoder(bytes.begin()), Encoder(bytes.end()));
     return text.append((4 - text.size() % 4) % 4, '=');
 }
 
 std::string from_base64(std::string_view text) {
-    using Decoder = iterators::transform_width<iterators::binary_from_base64<const char*>, 8, 6>;
+    using Decoder = iterators::transform_width<iterators::binary_from_base64<std::string_view::const_iterator>, 8, 6>;
     text = text.substr(0, text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"));
     std::string bytes(text.size() * 6 / 8, '\0');
-    std::copy_n(Decoder(text.data()), bytes.size(), bytes.begin());
+    std::copy_n(Decoder(text.begin()), bytes.size(), bytes.begin());
     return bytes;
 }
 

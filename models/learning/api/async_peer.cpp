@@ -24,7 +24,10 @@ bool Turn<Real>::count_update() {
     if (!is_finite(x_)) throw NotFinite();
     this->services_.has_worked = true;
     this->services_.reports.commit(this->node);
-    if (shared_model_ != nullptr) *shared_model_ = this->services_.reports.model_or(this->node, x_);
+    if (shared_model_ != nullptr) {
+        const Vector<Real>* published = this->services_.reports.published(this->node);
+        *shared_model_ = published != nullptr ? *published : x_;
+    }
     const bool goes_on = NodeActions::count_update();
     this->draws_ = {};
     this->t = this->round_ = agent_.updates() + 1;

@@ -34,9 +34,9 @@ public:
         if (!models_.empty()) models_[node] = {};
     }
 
-    /// What the node has published, or else `fallback`.
-    [[nodiscard]] const Vector<Real>& model_or(std::uint32_t node, const Vector<Real>& fallback) const {
-        return node < models_.size() && models_[node].size() > 0 ? models_[node] : fallback;
+    /// What the node has published; null if nothing.
+    [[nodiscard]] const Vector<Real>* published(std::uint32_t node) const {
+        return node < models_.size() && models_[node].size() > 0 ? &models_[node] : nullptr;
     }
     void visit(StateVisit& state) { state.keep("pending", pending_, "models", models_); }
 

@@ -81,6 +81,7 @@ void StepContext<Real>::require_dimension(const Vector<Real>& values) const {
 
 template <class Real>
 void StepContext<Real>::log(std::string_view name, double value) {
+    if (!std::isfinite(value)) throw NotFinite();
     services_.reports.log(node, name, value);
 }
 

@@ -111,7 +111,8 @@ void ModelObserver<Real>::score_other_nodes(RunningMoments& moments, unsigned ne
     const Vector<Real>& result = model_of(rounds_.first_node);
     for (std::uint32_t node = 0; node < services_.setup.nodes; ++node) {
         if (!is_measured(node)) continue;
-        const Vector<Real>& x = rounds_.is_shared ? result : services_.reports.model_or(node, result);
+        const Vector<Real>* own = rounds_.is_shared ? nullptr : services_.reports.published(node);
+        const Vector<Real>& x = own != nullptr ? *own : result;
         Vector<Real> buffers = moments.buffers.template cast<Real>();
         if (services_.buffers.exist() && &x != &result) {
             services_.tasks.join(node);

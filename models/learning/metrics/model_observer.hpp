@@ -19,7 +19,8 @@ public:
     ModelObserver(NodeServices<Real>& services, RoundDefinition rounds, ModelSource<Real> x_of);
 
     [[nodiscard]] const Vector<Real>& model_of(std::uint32_t node) const {
-        return services_.reports.model_or(node, x_of_(node));
+        const Vector<Real>* published = services_.reports.published(node);
+        return published != nullptr ? *published : x_of_(node);
     }
 
     /// Which metrics the problem and the algorithm have.

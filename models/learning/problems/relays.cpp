@@ -151,6 +151,7 @@ ProblemPtr<Real> make_problem(const Topology& topology, RunContext& context) {
     if (relays.empty()) return settings.make(kProblem<Real>, topology.workers(), context);
 
     std::vector<std::uint32_t> places;
+    places.reserve(topology.workers());
     std::uint32_t holders = 0;
     for (std::uint32_t node = 0; node < topology.workers(); ++node)
         places.push_back(std::ranges::binary_search(relays, node) ? kRelay : holders++);

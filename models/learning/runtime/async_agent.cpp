@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "models/learning/api/async_peer.hpp"
 #include "models/learning/runtime/learning_world.hpp"
 
@@ -116,7 +118,27 @@ private:
     void remark(Measurements& measured) override {
         LearningWorld<Real>::remark(measured);
         group_.remark(measured);
+        remark_on_lost_clients(measured);
     }
+    /// A client that is cut off loses a single message, so the counts of messages do not show it.
+    void remark_on_lost_clients(Measurements& measured) const {
+        const Topology& topology = services.network.topology;
+        if (topology.servers == 0 || !(measured.last.number("dropped") > 0)) return;
+        const Time halfway{this->end_time().ns / 2};
+        std::uint32_t counting = 0;
+        std::uint32_t silent = 0;
+        for (std::uint32_t node = 0; node < topology.workers(); ++node) {
+            const auto& client = static_cast<const ReactiveAgent&>(*services.kernel.agents()[node]);
+            counting += client.updates() > 0 ? 1 : 0;
+            silent += client.updated_at() < halfway ? 1 : 0;
+        }
+        if (counting == 0 || silent <= topology.workers() / 2) return;
+        measured.notes.push_back(
+            fmt::format("Messages were dropped, and {} of the {} clients made no update in the second half of the run.",
+                        silent, topology.workers()));
+        measured.cautions.emplace_back("lost most of its clients");
+    }
+    [[nodiscard]] bool has_ended_by_values() const override { return group_.has_fallen_silent(); }
     void visit_models(StateVisit& state) override {
         LearningWorld<Real>::visit_models(state);
         state.keep("group", group_, "shared_model", shared_model_);

@@ -37,6 +37,8 @@ protected:
     void allow_threads();
     void visit_models(StateVisit& state) override;
     void remark(Measurements& measured) override;
+    /// Whether the time at which the run ended could depend on the data.
+    [[nodiscard]] virtual bool has_ended_by_values() const { return false; }
 
 private:
     void require_proof(std::uint32_t node) const;

@@ -14,6 +14,7 @@ public:
         : NodeProgress{.node = world.network.topology.root()},
           world_(world),
           services_(world.services),
+          tree_(tree),
           rounds_(services_, tree, server_.make(prototype, services_.kernel.arena()), node) {
         server_->x = services_.problem->start(0);
         world.recorder->enrol(*this);
@@ -43,6 +44,15 @@ public:
     }
     void visit(StateVisit& state) override {
         state.keep("updated_at", updated_at, "updates", updates, "rounds", rounds_);
+        if (tree_.has_middle_nodes) state.keep("unanswered_rounds", unanswered_rounds_);
+    }
+
+    /// In a tree, the messages that arrive lower down can outnumber those that the root misses.
+    void remark(Measurements& measured) const {
+        if (!tree_.has_middle_nodes || unanswered_rounds_ <= updates / 2) return;
+        measured.notes.push_back(
+            fmt::format("The root had no answer in {} of its {} rounds.", unanswered_rounds_, updates));
+        measured.cautions.emplace_back("had no answer at the root in most rounds");
     }
 
 private:
@@ -67,6 +77,7 @@ private:
     }
 
     void count_round() {
+        if (!rounds_.has_heard) ++unanswered_rounds_;
         updated_at = services_.kernel.now();
         world_.recorder->note_update(++updates);
         world_.recorder->count(*this, updates);
@@ -79,8 +90,10 @@ private:
 
     LearningWorld<Real>& world_;
     NodeServices<Real>& services_;
+    const ServerTree& tree_;
     ArenaObject<Server<Real>> server_;
     ServerRounds<Real> rounds_;
+    std::uint32_t unanswered_rounds_ = 0;
 };
 
 }  // namespace hearsay

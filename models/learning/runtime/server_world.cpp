@@ -90,6 +90,11 @@ private:
         server_ = &kernel.spawn<ServerAgent<Real>>(*this, *tree_, roles_.server);
     }
 
+    void remark(Measurements& measured) override {
+        LearningWorld<Real>::remark(measured);
+        server_->remark(measured);
+    }
+
     Federation<Real> roles_;
     std::optional<ServerTree> tree_;
     const ServerAgent<Real>* server_ = nullptr;

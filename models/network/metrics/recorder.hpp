@@ -48,6 +48,11 @@ public:
     [[nodiscard]] bool is_near_end() const { return is_near_end_; }
     /// Between events: tests what is due, and returns whether `stop.metric` or the callback ends the run.
     bool has_met_stop();
+    /// Has `stop.metric` tested after the event in hand.
+    void request_stop_test() {
+        checker_.is_due = true;
+        kernel_.pause();
+    }
 
     /// The next time at which something is measured.
     [[nodiscard]] Time next_time() const { return std::min(next_record_, checker_.next_time); }

@@ -2,13 +2,16 @@
 
 #include <fmt/format.h>
 
+#include "models/network/runtime/protocol_watch.hpp"
+
 namespace hearsay {
 namespace {
 
 class ProtocolAgent final : public ReactiveAgent {
 public:
-    ProtocolAgent(ReactiveGroup& group, std::uint32_t id, const Prototype<Protocol>& prototype, const Streams& streams)
-        : ReactiveAgent(group, id), streams_(streams) {
+    ProtocolAgent(ReactiveGroup& group, std::uint32_t id, const Prototype<Protocol>& prototype, const Streams& streams,
+                  ProtocolWatch& watch)
+        : ReactiveAgent(group, id), streams_(streams), watch_(watch) {
         protocol_.copy(prototype, network().kernel.arena());
     }
 
@@ -23,10 +26,12 @@ private:
         if (has_forgotten) protocol_->on_reset();
         Node view(*this, streams_, draws_);
         protocol_->dispatch(view, event);
+        watch_.note_handler();
     }
     [[nodiscard]] std::string awaited() const override { return protocol_->waits_for(); }
 
     const Streams& streams_;
+    ProtocolWatch& watch_;
     ArenaObject<Protocol> protocol_;
     std::uint32_t draws_ = 0;
 };
@@ -65,6 +70,7 @@ public:
     ProtocolWorld(RunContext& context, const std::function<Roles<Protocol>(ProtocolSetup&)>& build)
         : RecordedWorld(context),
           group_(*this),
+          watch_(*this),
           setup_{network.topology.graph, network.topology.graph.nodes(), context.scenario},
           roles_(build(setup_)),
           streams_(context.seed(), "algorithm") {
@@ -72,32 +78,21 @@ public:
         network.transport.resend_phases(setup_.reliable_kinds);
         schedule.record_by_time();
         record({.nodes = setup_.graph.nodes(), .is_common = false, .drifts = true}, {}, observer_, setup_.logs);
-        if (!stop.has_horizon() && !context.scenario["stop"]["events"]) last_event_ = event_limit();
     }
 
 private:
-    /// For a run that ought to end by itself. It allows for each node calling every other node many times.
-    [[nodiscard]] std::uint64_t event_limit() const {
-        return 20'000'000 + 200 * std::uint64_t{setup_.nodes} * setup_.nodes;
-    }
-
-    Outcome outcome_at_stop() override {
-        if (stop.has_horizon() || stop.events == last_event_ || kernel_.events() < last_event_) return {};
-        return {Status::stalled,
-                fmt::format("the protocol had not ended after {} events: add stop.time or stop.events", last_event_)};
-    }
-
     void spawn_agents() override {
         for (std::uint32_t node = 0; node < setup_.nodes; ++node)
-            kernel_.spawn<ProtocolAgent>(group_, node, roles_.at(node, setup_.role_of), streams_);
+            kernel_.spawn<ProtocolAgent>(group_, node, roles_.at(node, setup_.role_of), streams_, watch_);
     }
     void remark(Measurements& measured) override { group_.remark(measured); }
     void visit_models(StateVisit& state) override {
         RecordedWorld::visit_models(state);
-        state.keep("group", group_);
+        state.keep("group", group_, "watch", watch_);
     }
 
     ReactiveGroup group_;
+    ProtocolWatch watch_;
     ProtocolSetup setup_;
     Roles<Protocol> roles_;
     Streams streams_;
@@ -118,6 +113,13 @@ bool Node::count_update() {
     const bool goes_on = NodeActions::count_update();
     t = agent_.updates() + 1;
     return goes_on;
+}
+
+void Node::log(std::string_view name, double value) {
+    const std::size_t slot = world().logs.slot_of(name);
+    if (!std::isfinite(value))
+        throw InputError(fmt::format(R"(the protocol logs {} as "{}": log only finite numbers)", value, name));
+    world().logs.set(slot, node, value);
 }
 
 void Node::send(std::span<const double> values) {

@@ -21,7 +21,7 @@ public:
     /// A new stream, which depends on the seed, the node and the number of such calls so far.
     Random random() { return streams_({node, 0, draws_++}); }
     /// Sets this node's value of a number that the protocol has declared.
-    void log(std::string_view name, double value) { world().logs.set(world().logs.slot_of(name), node, value); }
+    void log(std::string_view name, double value);
     /// Ends the run as ok, after this handler.
     void end_run() { world().end_by_protocol(); }
     bool count_update() override;

@@ -22,6 +22,7 @@ public:
     [[nodiscard]] std::uint32_t node() const { return own_.node; }
     /// The number of its updates, or of all updates if the nodes share their rounds.
     [[nodiscard]] std::uint32_t updates() const { return progress_->updates; }
+    [[nodiscard]] Time updated_at() const { return progress_->updated_at; }
     /// Whether its updates are among those that make a round.
     [[nodiscard]] bool counts_rounds() const { return group_.world.recorder->rounds().counts(node()); }
     [[nodiscard]] bool has_halted() const { return updates() >= group_.world.stop.rounds && counts_rounds(); }

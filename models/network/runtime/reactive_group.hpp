@@ -24,6 +24,7 @@ public:
     void note_done();
     /// Whether the nodes that are short of `stop.rounds` have stalled, now that nothing is left to happen.
     [[nodiscard]] bool has_stalled() const;
+    [[nodiscard]] bool has_fallen_silent() const { return has_fallen_silent_; }
     /// Adds a caution if the run fell silent before its work was done.
     void remark(Measurements& measured) const;
     void visit(StateVisit& state);

@@ -257,8 +257,8 @@ def test_a_link_keeps_its_state_and_a_topology_follows_the_seed():
         ("metric", lambda moment: moment.states, ["states=True"]),
         (
             "partition",
-            lambda labels, nodes: [range(60)] * nodes,
-            ["row 0 is assigned 5 times", "problem.partition wrong"],
+            lambda labels, nodes: [[0, *range(60)]] * nodes,
+            ["node 0 has a row twice", "problem.partition wrong"],
         ),
         ("partition", lambda labels, nodes: [range(60), [], [], [], []], ["node 1 has no rows"]),
         ("partition", lambda labels, nodes: [[60]] * nodes, ["from 0 to 59"]),

@@ -106,8 +106,8 @@ def run(
 ) -> Results:
     """Simulates a scenario. `set` maps dotted keys to values. Without `out`, the files last as long as the result.
 
-    `checkpoint` and `resume` are the command's --checkpoint and --continue. `callback` is given each recorded point, and
-    stops that run by returning True. The runs then stay in this process, unless `threads` says otherwise.
+    `checkpoint` and `resume` are the command's --checkpoint and --continue. `callback` is given each recorded point,
+    and stops that run by returning True. The runs then stay in this process, unless `threads` says otherwise.
     """
     if (checkpoint or resume) and out is None:
         raise _core.InputError("checkpoints are kept in the result folder: give `out`")

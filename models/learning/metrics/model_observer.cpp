@@ -19,7 +19,12 @@ MetricOptions ModelObserver<Real>::options() const {
     if (problem.has_gradient) options.features.insert("gradient");
     if (problem.classifies) options.features.insert("classes");
     const bool has_personal_models = setup.analysis.publishes && !holds_data() && !rounds_.is_shared;
-    if (problem.classifies && (holds_data() || has_personal_models)) options.features.insert("node accuracy");
+    if (problem.classifies && (holds_data() || has_personal_models)) {
+        options.features.insert("node accuracy");
+    } else if (problem.classifies) {
+        for (const char* name : {"mean_node_accuracy", "worst_node_accuracy"})
+            options.absent[name] = "its nodes have no models of their own, so see accuracy";
+    }
     if (problem.classifies && problem.has_holdout) options.features.insert("holdout");
     if (!rounds_.is_common) options.features.insert("staleness");
     if (problem.has_test_data) options.features.insert("test data");

@@ -69,6 +69,10 @@ MetricChoice::MetricChoice(const RunContext& context, const MetricOptions& optio
 
     MetricNames listed = options.recorded;
     for (const Settings& entry : record["metrics"].items()) {
+        if (const auto absent = options.absent.find(name_in(entry).text()); absent != options.absent.end()) {
+            notes.push_back("This run has no " + absent->first + ": " + absent->second + ".");
+            continue;
+        }
         require_metric(name_in(entry), offered, "this run");
         listed.insert(name_in(entry).text());
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "models/network/metrics/measure.hpp"
@@ -28,6 +29,8 @@ using MetricNames = std::set<std::string>;
 struct MetricOptions {
     std::set<std::string> features{};  ///< see Measure::feature
     MetricNames recorded{};            ///< besides those that the scenario and the defaults name
+    /// Metrics that `record.metrics` may name although this run has none, each with the reason.
+    std::map<std::string, std::string> absent{};
     /// Metrics that only this protocol has. Their names are registered.
     std::vector<std::pair<std::string, Measure>> own_metrics{};
     /// Adds the metrics that cost nothing more, given those that are wanted.
@@ -40,6 +43,7 @@ struct MetricChoice {
     MetricChoice(const RunContext& context, const MetricOptions& options);
 
     Lines offered;
+    Lines notes;           ///< on the metrics that are named but absent
     MetricSet recorded;    ///< at each point of the curves
     MetricSet with_lists;  ///< the same with the models, after a round that an expectation names
     MetricSet final;

@@ -190,9 +190,11 @@ Measurements Recorder::finish(Time time) {
     if (latest > 0 && repeats) rows_.remove_last();
     rows_.add(last);
     if (callback_ && !repeats && !is_stopped_by_callback_) callback_(rows_.back());
+    Lines notes = metrics_.notes;
+    if (is_stopped_by_callback_) notes.emplace_back(kStoppedByCallbackNote);
     return {.rows = std::move(rows_),
             .last = std::move(last),
-            .notes = is_stopped_by_callback_ ? Lines{kStoppedByCallbackNote} : Lines(),
+            .notes = std::move(notes),
             .watches = std::move(targets_.results),
             .snapshots = std::move(snapshots_)};
 }

@@ -339,7 +339,8 @@ def test_node_accuracy_is_of_the_personal_models_under_ditto(has_test_data):
 def test_node_accuracy_is_absent_under_fedavg():
     study = on_rows(served(6, 4))
     assert "mean_node_accuracy" not in one(study).metrics
-    assert 'no metric "mean_node_accuracy"' in refusal(study, {"record.metrics": ["mean_node_accuracy"]})
+    named = hearsay.run(study, set={"record.metrics": ["accuracy", "mean_node_accuracy"]}, threads=1)
+    assert "mean_node_accuracy" not in named.runs[0].metrics and "has no mean_node_accuracy" in str(named)
 
 
 # Time and bits

@@ -35,7 +35,7 @@ include(tools/cmake/dependencies.cmake)
 find_path(BOOST_INCLUDE_DIR boost/version.hpp REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-# Fused multiply-adds would make results depend on the processor, so users' targets inherit the flag.
+# Whether the compiler fuses a multiply and an add depends on the processor, so users' targets inherit the flag.
 add_library(hearsay_options INTERFACE)
 target_compile_features(hearsay_options INTERFACE cxx_std_20)
 target_compile_options(hearsay_options INTERFACE -ffp-contract=off -fno-math-errno "$<BUILD_INTERFACE:-Wall;-Wextra>")

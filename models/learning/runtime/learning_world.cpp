@@ -138,7 +138,7 @@ Measurements LearningWorld<Real>::finish() {
     }
     const bool has_diverged = kernel_.outcome().value().status == Status::diverged;
     if (!has_diverged) kernel_.fingerprint().seal(digest);
-    if (services.privacy && (has_diverged || has_ended_by_values())) services.privacy->note_divergence();
+    if (services.privacy && (has_diverged || has_ended_by_values())) services.privacy->note_adaptive_count();
     Measurements measured = RecordedWorld::finish();
     if (services.privacy) services.privacy->revise(measured.revised);
     return measured;

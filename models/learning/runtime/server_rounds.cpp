@@ -125,7 +125,7 @@ void ServerRounds<Real>::ask() {
     server_.ask(step);
     ends_run |= step.ends_run();
     services_.reports.commit(node_);
-    requester_.drop_unaddressed();
+    if (requester_.drop_unaddressed() && services_.privacy) services_.privacy->note_adaptive_count();
     if (services_.buffers.are_sent() && step.exchange == 0) services_.buffers.attach(node_, outbox, true);
     requester_.send_question();
 }

@@ -22,11 +22,12 @@ void Requester::begin_next_exchange() {
     open(exchange() + 1);
 }
 
-void Requester::drop_unaddressed() {
+bool Requester::drop_unaddressed() {
     const std::vector<std::uint32_t> dropped = outbox.drop_unaddressed(asked_);
-    if (dropped.empty()) return;
+    if (dropped.empty()) return false;
     exchange_.excuse(static_cast<std::uint32_t>(dropped.size()));
     std::erase_if(invited_, [&](std::uint32_t node) { return std::ranges::binary_search(dropped, node); });
+    return true;
 }
 
 Outbox& Requester::begin_question() {

@@ -231,8 +231,9 @@ void GradientNoise::revise(NamedValues& analysis) const {
             "gradients_per_round and initial_gradients, so that `analyze` and calibration know of them.");
     } else if (count_may_leak_ && counts != caps_) {
         analysis.note(
-            "The number of gradients could depend on the data, through the messages' lengths or an early end. So "
-            "epsilon is for the most that a node was allowed, though some took fewer.");
+            "The number of gradients could depend on the data, through the messages' lengths, an early end or "
+            "the server's choice of clients. So epsilon is for the most that a node was allowed, though some took "
+            "fewer.");
     }
     const auto stopped = std::ranges::count_if(accounts_, &GradientAccount::withheld);
     if (stopped > 0) {

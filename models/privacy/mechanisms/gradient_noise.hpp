@@ -23,7 +23,7 @@ public:
         return std::nullopt;
     }
     void note_varying_length() override;
-    void note_divergence() override { count_may_leak_ = true; }
+    void note_adaptive_count() override { count_may_leak_ = true; }
 
     [[nodiscard]] double spent() const override;
     [[nodiscard]] double spent_in(std::size_t rounds) const override;

@@ -78,8 +78,8 @@ public:
                                                     std::optional<std::size_t> part) = 0;
     /// A message is being written whose length depends on its values.
     virtual void note_varying_length() {}
-    /// The run has ended at a time that depends on the data.
-    virtual void note_divergence() {}
+    /// The number of releases could depend on the data, as when the run diverges or a server chooses whom to ask.
+    virtual void note_adaptive_count() {}
 
     /// Why no proof covers the run; empty if one does.
     [[nodiscard]] virtual std::string obstacle() const { return ""; }

@@ -28,7 +28,7 @@ std::optional<NoiseScale> NodeNoise::begin_release(std::uint32_t node, std::uint
 double NodeNoise::spent() const { return spent_in(paid_rounds_); }
 
 double NodeNoise::spent_in(std::size_t rounds) const {
-    const std::size_t released = has_diverged_ ? paid_rounds_ : std::ranges::max(latest_rounds_);
+    const std::size_t released = count_may_leak_ ? paid_rounds_ : std::ranges::max(latest_rounds_);
     return compute_epsilon(std::min(rounds, released));
 }
 

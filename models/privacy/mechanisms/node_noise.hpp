@@ -25,7 +25,7 @@ public:
     }
     std::optional<NoiseScale> begin_release(std::uint32_t node, std::uint32_t round,
                                             std::optional<std::size_t> part) override;
-    void note_divergence() override { has_diverged_ = true; }
+    void note_adaptive_count() override { count_may_leak_ = true; }
 
     [[nodiscard]] double spent() const override;
     [[nodiscard]] double spent_in(std::size_t rounds) const override;
@@ -44,7 +44,7 @@ private:
     double multiplier_;
     double scale_;
     std::vector<std::uint32_t> latest_rounds_;  ///< the round of each node's latest release
-    bool has_diverged_ = false;
+    bool count_may_leak_ = false;
 };
 
 }  // namespace hearsay

@@ -32,7 +32,7 @@ public:
     std::optional<NoiseScale> begin_release(std::uint32_t node, std::uint32_t round,
                                             std::optional<std::size_t> part) override;
     void note_varying_length() override;
-    void note_divergence() override { count_may_leak_ = true; }
+    void note_adaptive_count() override { count_may_leak_ = true; }
 
     [[nodiscard]] std::string obstacle() const override { return facts_.obstacle; }
     [[nodiscard]] double spent() const override;

@@ -35,6 +35,20 @@ class FallsSilent(hearsay.AsyncPeer):
         pass
 
 
+class SendsGradient(hearsay.Client):
+    def answer(self, round):
+        round.send(round.gradient(round.received()))
+
+
+@hearsay.algorithm("asks_in_turn", client=SendsGradient)
+class AsksInTurn(hearsay.Server):
+    def ask(self, round):
+        round.to(round.t % self.nodes).send(self.x)
+
+    def update(self, round):
+        self.x = self.x - 0.01 * round.sum()
+
+
 @pytest.mark.parametrize("stop", [{}, {"time": "1s"}])
 def test_a_logged_number_stops_a_protocol_that_has_no_rounds(stop):
     """After k hops, 2k + 1 nodes of a ring are informed."""
@@ -69,13 +83,18 @@ def test_a_protocol_cannot_log_what_is_not_finite(divisor):
         one({"network": RING, "algorithm": {"type": "logs_its_value", "divisor": divisor}})
 
 
-def test_a_private_run_that_falls_silent_is_charged_all_its_rounds():
+@pytest.mark.parametrize(
+    ("name", "topology"),
+    [("falls_silent", {"type": "ring", "nodes": 4}), ("asks_in_turn", {"type": "server", "clients": 4})],
+)
+def test_a_private_run_that_chooses_its_number_of_gradients_is_charged_all_its_rounds(name, topology):
     data = {"type": "synthetic_regression", "samples": 400, "features": 3}
     problem = {"type": "least_squares", "data": data, "batch": 10}
-    algorithm = {"type": "falls_silent", "privacy": {"clip": 1, "multiplier": 1}}
+    algorithm = {"type": name, "privacy": {"clip": 1, "multiplier": 1}}
     base = {"network": {"topology": {"type": "ring", "nodes": 4}}, "problem": problem, "stop": {"rounds": 50}}
     full = one(base | {"algorithm": algorithm | {"type": "dsgd", "step": 0.01}})
-    assert one(base | {"algorithm": algorithm}).metrics["epsilon"] == pytest.approx(full.metrics["epsilon"])
+    chosen = one(base | {"algorithm": algorithm, "network": {"topology": topology}})
+    assert chosen.metrics["epsilon"] == pytest.approx(full.metrics["epsilon"])
 
 
 @pytest.mark.parametrize(("latency", "is_deaf"), [("28ms", True), ("1ms", False)])

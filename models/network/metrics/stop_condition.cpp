@@ -36,8 +36,7 @@ Parameter stop_parameter() {
         {"above", type::number(), "Ends the run when `metric` is above this value", kOptional},
         {"every", type::either({type::integer(1), type::positive_time()}),
          "How often `metric` is tested. By default a cost such as bits is tested after every round, and any other "
-         "metric every 10 rounds. A protocol without a model is tested after about every hundredth of its nodes has "
-         "acted",
+         "metric every 10 rounds. A protocol without a model on n nodes is tested after every n/100 handler calls",
          kOptional}};
     return {"stop", type::object(keys), "When the run ends: at the first of these limits that is reached", "{}"};
 }

@@ -14,7 +14,8 @@ struct StopCondition {
     explicit StopCondition(const Settings& stop);
 
     /// Whether any limit is set.
-    [[nodiscard]] bool is_given() const { return has_horizon() || events != ~std::uint64_t{0} || !metric.empty(); }
+    [[nodiscard]] bool is_given() const { return has_horizon() || limits_events() || !metric.empty(); }
+    [[nodiscard]] bool limits_events() const { return events != ~std::uint64_t{0}; }
     /// Whether it limits the rounds or the time.
     [[nodiscard]] bool has_horizon() const { return rounds != kNoRound || time != Time::never(); }
     [[nodiscard]] bool is_met(const NamedValues& row) const {

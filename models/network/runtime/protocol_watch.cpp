@@ -8,7 +8,7 @@ ProtocolWatch::ProtocolWatch(RecordedWorld& world) : world_(world) {
     const std::uint32_t nodes = world.network.topology.graph.nodes();
     // The limit allows for each node calling every other node many times.
     event_limit_ = 20'000'000 + 200 * std::uint64_t{nodes} * nodes;
-    // A test visits every node, so its cost for each handler stays bounded.
+    // A test visits every node, so a larger network is tested less often.
     if (!world.stop.metric.empty() && !world.network.context.scenario["stop"]["every"])
         test_interval_ = std::max(nodes / 100, 1U);
 }
@@ -16,7 +16,7 @@ ProtocolWatch::ProtocolWatch(RecordedWorld& world) : world_(world) {
 std::uint64_t ProtocolWatch::progress() const {
     const StopCondition& stop = world_.stop;
     const Simulator& kernel = world_.network.kernel;
-    if (stop.events != ~std::uint64_t{0}) return kernel.events();
+    if (stop.limits_events()) return kernel.events();
     const auto time = static_cast<std::uint64_t>(stop.time != Time::never() ? kernel.now().ns : 0);
     return time + (stop.rounds != kNoRound ? world_.recorder->updates() : 0);
 }

@@ -28,7 +28,7 @@ public:
     /// The outbox into which to write the question.
     Outbox& begin_question();
     /// Once it is written: if only some were addressed, the others are neither asked nor awaited.
-    /// Returns whether there were any.
+    /// Returns whether any was left out.
     bool drop_unaddressed();
     /// Sends it. The previous answers are released.
     void send_question();

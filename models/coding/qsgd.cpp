@@ -11,10 +11,10 @@ struct Qsgd<Real>::Block {
     std::size_t start;
     std::size_t size;
     Real norm;
-    Real step;
     std::span<std::uint32_t> positions;  ///< within the block
     const std::int32_t* levels;
     double variance;
+    bool has_all_values;  ///< the scratch space has its zeros too
 };
 
 template <class Real>
@@ -57,11 +57,13 @@ template <class Real>
 template <class Visit>
 void Qsgd<Real>::quantize(const Vector<Real>& x, Random& random, CodecScratch<Real>& scratch, Visit visit) const {
     const auto dimension = static_cast<std::size_t>(x.size());
-    if (const std::size_t capacity = dimension + 64;
-        scratch.levels.size() < capacity || scratch.words.size() < capacity || scratch.positions.size() < capacity) {
+    const std::size_t capacity = dimension + 64;
+    if (std::min({scratch.words.size(), scratch.positions.size(), scratch.levels.size(), scratch.values.size()}) <
+        capacity) {
         scratch.words.resize(capacity);
         scratch.positions.resize(capacity);
         scratch.levels.resize(capacity);
+        scratch.values.resize(capacity);
     }
     // Half a word for each coordinate, and one more word that they share.
     const std::size_t shared = (dimension + 1) / 2;
@@ -76,13 +78,13 @@ void Qsgd<Real>::quantize(const Vector<Real>& x, Random& random, CodecScratch<Re
         const Real scale = norm > 0 ? levels_ / norm : 0;
         std::uint32_t* positions = &scratch.positions[kept];
         std::int32_t* levels = &scratch.levels[kept];
-        Rounding<Real> rounding{&x[start], halves + start, low_bits, size, scale, top_, positions, levels, 0};
-        const std::size_t count = kernels<Real>().round_randomly(rounding);
         const Real step = norm / levels_ * gain(size);
+        const Rounded<Real> rounded = kernels<Real>().round_randomly(
+            {&x[start], halves + start, low_bits, size, scale, top_, step, positions, levels, &scratch.values[start]});
         const double bias = (1 - static_cast<double>(gain(size))) * norm;
-        const double variance = static_cast<double>(step) * step * rounding.variance + bias * bias;
-        visit(Block{start, size, norm, step, {rounding.positions, count}, rounding.levels, variance});
-        kept += count;
+        const double variance = static_cast<double>(step) * step * rounded.variance + bias * bias;
+        visit(Block{start, size, norm, {positions, rounded.kept}, levels, variance, rounded.has_all_values});
+        kept += rounded.kept;
     }
 }
 
@@ -91,8 +93,8 @@ Compressed Qsgd<Real>::compress(const Vector<Real>& x, Random& random, Payload& 
                                 CodecScratch<Real>& scratch) const {
     constexpr std::uint64_t kNormBits = 8 * sizeof(Real);
     const auto dimension = static_cast<std::size_t>(x.size());
-    if (scratch.values.size() < dimension) scratch.values.resize(dimension);
     Compressed result;
+    bool has_all_values = true;
     std::size_t kept = 0;
     quantize(x, random, scratch, [&](const Block& block) {
         const std::size_t count = block.positions.size();
@@ -102,20 +104,23 @@ Compressed Qsgd<Real>::compress(const Vector<Real>& x, Random& random, Payload& 
                                 : block.size * (1 + level_bits_));
         result.nominal_bits += 32 + nominal_bits_ * static_cast<double>(block.size);
         result.variance += block.variance;
-        for (std::size_t k = 0; k < count; ++k)
-            scratch.values[kept + k] = static_cast<Real>(block.levels[k]) * block.step;
+        has_all_values &= block.has_all_values;
         if (block.start > 0) {
             for (std::uint32_t& position : block.positions) position += static_cast<std::uint32_t>(block.start);
         }
         kept += count;
     });
+    const std::span<const std::uint32_t> positions(scratch.positions.data(), kept);
     if (8 * kept < dimension) {
-        payload.append(Element::position, std::span<const std::uint32_t>(scratch.positions.data(), kept));
-        payload.append(element_of<Real>, std::span<const Real>(scratch.values.data(), kept));
+        payload.append(Element::position, positions);
+        const std::span<Real> values = payload.append<Real>(element_of<Real>, kept);
+        for (std::size_t k = 0; k < kept; ++k) values[k] = scratch.values[positions[k]];
+    } else if (has_all_values) {
+        payload.append(element_of<Real>, std::span<const Real>(scratch.values.data(), dimension));
     } else {
         const std::span<Real> dense = payload.append<Real>(element_of<Real>, dimension);
-        std::memset(dense.data(), 0, dense.size_bytes());
-        for (std::size_t k = 0; k < kept; ++k) dense[scratch.positions[k]] = scratch.values[k];
+        std::ranges::fill(dense, 0);
+        for (const std::uint32_t position : positions) dense[position] = scratch.values[position];
     }
     return result;
 }

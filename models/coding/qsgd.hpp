@@ -40,7 +40,7 @@ private:
     [[nodiscard]] double relative_variance(std::size_t size) const;
     /// 1/(1 + ω) in the contractive form (Koloskova, Stich and Jaggi, 2019), and otherwise 1.
     [[nodiscard]] Real gain(std::size_t size) const;
-    /// Rounds each block in turn and calls visit(block). The scratch arrays hold all blocks' results in a row.
+    /// Rounds each block in turn and calls visit(block). The scratch arrays hold all blocks' results.
     template <class Visit>
     void quantize(const Vector<Real>& x, Random& random, CodecScratch<Real>& scratch, Visit visit) const;
 

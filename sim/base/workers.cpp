@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <exception>
+#include <vector>
 
 namespace hearsay {
 
@@ -59,6 +60,23 @@ Workers::Workers(unsigned threads)
     : arena_(new Arena{tbb::task_arena(std::min(static_cast<int>(threads), tbb::info::default_concurrency()))}) {}
 
 Workers::~Workers() = default;
+
+void Workers::share(std::size_t parts, const std::function<void(std::size_t, unsigned)>& work) {
+    std::atomic<std::size_t> next{0};
+    const auto take_parts = [&](unsigned thread) {
+        try {
+            for (std::size_t part = next++; part < parts; part = next++) work(part, thread);
+        } catch (...) {
+            next = parts;
+            throw;
+        }
+    };
+    const std::size_t threads = std::min(parts, static_cast<std::size_t>(arena_->threads.max_concurrency()));
+    std::vector<std::unique_ptr<Task>> helpers;
+    for (std::size_t helper = 1; helper < threads; ++helper) helpers.push_back(start(take_parts));
+    take_parts(0);
+    for (const std::unique_ptr<Task>& helper : helpers) helper->join();
+}
 
 std::unique_ptr<Workers::Task> Workers::start(std::function<void(unsigned)> work) {
     return std::make_unique<ArenaTask>(arena_->threads, std::move(work));

@@ -5,6 +5,9 @@
 
 namespace hearsay {
 
+/// In multiplications. Handing work to another thread costs a few microseconds.
+constexpr double kWorthATask = 1e5;
+
 /// The threads of one run. A task starts at one event and is joined at a later one, so they change no result.
 class Workers {
 public:
@@ -22,6 +25,9 @@ public:
 
     /// `work` is given its thread's number, which is below `threads`; the simulating thread's is 0.
     std::unique_ptr<Task> start(std::function<void(unsigned)> work);
+
+    /// Calls work(part, thread) for each part below `parts`, here and on threads that are idle, and waits for all.
+    void share(std::size_t parts, const std::function<void(std::size_t, unsigned)>& work);
 
 private:
     struct Arena;

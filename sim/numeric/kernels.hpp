@@ -23,6 +23,24 @@ struct Product {
     const Real* offset;  ///< may be null
 };
 
+/// c[i][j] = Σ_group (Σ_term a[i][k] · b[k][j]), where k is the term's place and each group's sum starts from 0.
+/// Rows 2i and 2i + 1 of a share their terms, which are listed pair by pair and group by group.
+template <class Real>
+struct SparseProduct {
+    static constexpr std::size_t kMaxInner = 40;
+
+    Real* c;
+    const Real* values;  ///< two for each term
+    const std::uint32_t* places;
+    const std::uint32_t* ends;  ///< for each group of each pair: the term after its last
+    const Real* const* b;
+    std::size_t rows;
+    std::size_t groups;  ///< in each pair
+    std::size_t columns;
+    std::size_t inner;
+    bool accumulates;  ///< the groups' sums are added to c
+};
+
 /// c[i·columns + j] = a[i] · (b + j·b_row), over n values.
 template <class Real, class Entry = Real>
 struct Dots {
@@ -44,9 +62,17 @@ struct Rounding {
     std::size_t count;
     Real scale;
     Real top;
+    Real step;                 ///< the value of one level
     std::uint32_t* positions;  ///< out: where the level is not zero; writable 16 past the end
-    std::int32_t* levels;      ///< out: the signed levels; writable 16 past the end
-    Real variance;             ///< out: Σ p(1 − p)
+    std::int32_t* levels;      ///< out: the signed levels there; writable 16 past the end
+    Real* values;              ///< out: level × step by coordinate, at least at those positions
+};
+
+template <class Real>
+struct Rounded {
+    std::size_t kept;  ///< the levels that are not zero
+    Real variance;     ///< Σ p(1 − p)
+    bool has_all_values;
 };
 
 /// A window of `rows` runs of `width` values, moved between an image and a filter.
@@ -77,6 +103,7 @@ struct RealKernels {
     Real (*sum)(const Real* x, std::size_t n);
     void (*dots)(const Dots<Real>& dots);
     void (*product)(const Product<Real>& product);
+    void (*sparse_product)(const SparseProduct<Real>& product);
     /// Variants for rows of bytes, which are never widened in memory.
     void (*byte_dots)(const Dots<Real, std::uint8_t>& dots);
     void (*byte_product)(const Product<Real, std::uint8_t>& product);
@@ -88,17 +115,20 @@ struct RealKernels {
     void (*add_difference)(double* y, double weight, const Real* a, const Real* b, std::size_t n);
     /// y += weight · x, in doubles.
     void (*add_widened)(double* y, double weight, const Real* x, std::size_t n);
-    /// y += weight · x, with the product rounded to y's precision.
-    void (*add_narrowed)(Real* y, double weight, const double* x, std::size_t n);
+    /// y = base + weight · x, with the product rounded to y's precision. y may be the base.
+    void (*add_narrowed)(Real* y, const Real* base, double weight, const double* x, std::size_t n);
     /// y = Σ weights[k]·terms[k], from the left, over two or three terms. y may be one of them.
     void (*weighted_sum)(Real* y, const Real* weights, const Real* const* terms, std::size_t count, std::size_t n);
     bool (*are_finite)(const Real* x, std::size_t n);
+    /// y = max(x, 0)
+    void (*rectify)(Real* y, const Real* x, std::size_t n);
+    /// y = x, times 1 where the sign's value is positive and times 0 elsewhere.
+    void (*mask_by_sign)(Real* y, const Real* x, const Real* signs, std::size_t n);
     /// y = a·x + b
     void (*widen)(Real* y, Real a, const std::uint8_t* x, Real b, std::size_t n);
     /// x = exp(x), for x ≤ 0
     void (*exp)(Real* x, std::size_t n);
-    /// Returns how many levels are not zero.
-    std::size_t (*round_randomly)(Rounding<Real>& rounding);
+    Rounded<Real> (*round_randomly)(const Rounding<Real>& rounding);
     /// Where the k largest magnitudes are, ascending; ties go to the lower index. Writes 16 past the end.
     void (*largest)(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t k);
     /// Lists the indices, times `factor`, and the gradients of the outputs above `floor`. Writes 16 past the end.
@@ -107,10 +137,12 @@ struct RealKernels {
     void (*gather_patches)(Real* filter, const Real* image, const Patches<Real>& patches);
     /// window += weight · filter, for each window in turn
     void (*scatter_patches)(Real* image, const Real* filter, const Patches<Real>& patches);
-    /// The maxima of 2 × 2 windows over `rows` pairs of rows, and where in the plane each was. Reads 32 values and
-    /// writes 16 past the end.
-    void (*pool_pairs)(Real* maxima, std::uint32_t* winners, const Real* plane, std::size_t plane_row, std::size_t rows,
-                       std::size_t columns);
+    /// Puts the first `width` values of each row side by side. Reads and writes 16 past the end.
+    void (*crop_rows)(Real* cropped, const Real* image, std::size_t image_row, std::size_t rows, std::size_t width);
+    /// The maxima of 2 × 2 windows over `rows` pairs of rows, and where each was in a plane with rows `place_row`
+    /// apart. Reads 32 values and writes 16 past the end.
+    void (*pool_pairs)(Real* maxima, std::uint32_t* winners, const Real* plane, std::size_t plane_row,
+                       std::size_t place_row, std::size_t rows, std::size_t columns);
 };
 
 /// Over GF(2): XORs into each row the sources, up to 64, that its mask selects.
@@ -146,6 +178,8 @@ struct Kernels {
     /// Σ 2⌊log2 v⌋ + 1 over the gaps between positions and the levels' magnitudes. Reads 16 past the end.
     std::uint64_t (*elias_length)(const std::uint32_t* positions, const std::int32_t* levels, std::size_t n);
     std::uint64_t (*sum_of_squares)(const std::uint8_t* bytes, std::size_t n);
+    /// Sorts at most 32 distinct keys of 31 bits. Reads 32 of them.
+    void (*sort_few)(std::uint32_t* sorted, const std::uint32_t* keys, std::size_t n);
     std::uint64_t (*hash)(const void* bytes, std::size_t n);
     void (*add_bit_product)(const BitProduct& product);
     /// Returns whether a basis exists.

@@ -46,7 +46,13 @@ void add_widened(Vector<double>& y, double a, const Vector<Real>& x) {
 }
 template <class Real>
 void add_narrowed(Vector<Real>& y, double a, const Vector<double>& x) {
-    kernels<Real>().add_narrowed(y.data(), a, x.data(), span_of(y).size());
+    kernels<Real>().add_narrowed(y.data(), y.data(), a, x.data(), span_of(y).size());
+}
+/// The same from another vector: y = base + a · x.
+template <class Real>
+void set_to_sum(Vector<Real>& y, const Vector<Real>& base, double a, const Vector<double>& x) {
+    y.resize(base.size());
+    kernels<Real>().add_narrowed(y.data(), base.data(), a, x.data(), span_of(y).size());
 }
 
 template <class Real>

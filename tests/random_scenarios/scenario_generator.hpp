@@ -116,6 +116,10 @@ private:
 
     void give_work_to_threads(Json& scenario) {
         scenario["problem"] = {{"type", "neural_net"}, {"layers", "mlp"}, {"batch", 8}};
+        // The metrics of this net are worth threads too, and its batch takes two passes.
+        if (scenario["seed"].get<int>() % 2 == 0)
+            scenario["problem"].update(
+                Json::parse(R"({"layers": [{"type": "dense", "units": 201}, "relu"], "batch": 45})"));
         scenario["problem"]["data"] =
             Json::parse(R"({"type": "idx", "images": "memory:images", "labels": "memory:labels"})");
         scenario["record"]["trace"] = true;

@@ -57,7 +57,7 @@ py::object read_rows(const DataView<Real>& view, bool is_test) {
         if (view.predictor.is_linear) {
             load_row(data, row, view.data.train->first_column, std::span(values, length));
         } else {
-            input.load(data, row, values);
+            input.load(data, {&row, 1}, values);
         }
     }
     return py::make_tuple(features, to_array(std::span(targets.data(), rows)));

@@ -29,12 +29,13 @@ public:
         start_.assign(x_.data(), x_.data() + x_.size());
         this->buffer_start.assign(buffers_.data(), buffers_.data() + buffers_.size());
         this->dimension = start_.size();
-        this->max_rows = std::numeric_limits<std::uint32_t>::max();
         this->work_per_row = 30 * static_cast<double>(this->dimension);  // a guess, by which points are spaced
         this->predicts = learner.attr("predicts").template cast<bool>();
     }
 
     [[nodiscard]] std::vector<Real> draw_start(Random /*random*/) const override { return start_; }
+
+    [[nodiscard]] std::size_t rows_at_once(const Pass<Real>& pass) const override { return pass.rows.size(); }
 
     void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
         if (pass.clip > 0 && this->buffer_start.empty()) return this->clip_row_by_row(pass, scratch);
@@ -68,10 +69,8 @@ private:
         if (pass.score != nullptr) check_interruption();
         py::array_t<Real> features = make_table<Real>(rows.size(), input_.shape.size());
         py::array_t<Real> targets(std::ssize(rows));
-        for (std::size_t at = 0; at < rows.size(); ++at) {
-            input_.load(pass.data, rows[at], features.mutable_data() + at * input_.shape.size());
-            targets.mutable_data()[at] = pass.targets[rows[at]];
-        }
+        input_.load(pass.data, rows, features.mutable_data());
+        for (std::size_t at = 0; at < rows.size(); ++at) targets.mutable_data()[at] = pass.targets[rows[at]];
         const auto run_learner = [&] {
             const py::object result = learner.attr("run")(features, targets, pass.gradient != nullptr, seed);
             return result.cast<std::pair<double, double>>();

@@ -27,8 +27,8 @@ struct Workspace {
     std::size_t used_vectors = 0;
     Vector<double> disagreement;  ///< see Round::disagreement
     Forgery<Real> forgery;
-    std::array<CachedSchedule, 8> schedules;
-    std::size_t next_schedule = 0;
+    /// By round modulo 4, since nodes may be in different rounds; then in the order in which they are asked for.
+    std::array<std::array<CachedSchedule, 6>, 4> schedules;
 };
 
 /// The keyed streams that handlers draw from.
@@ -69,6 +69,7 @@ struct NodeServices : RunEnvironment {
     NodeReports<Real> reports;
     HandlerStreams streams;
     std::vector<Workspace<Real>> workspaces;
+
     Tasks tasks;
 };
 

@@ -1,8 +1,20 @@
 #include "models/learning/api/peer.hpp"
 
+#include "models/coding/message_parts.hpp"
 #include "models/learning/api/node_services.hpp"
 
 namespace hearsay {
+namespace {
+
+template <class Real>
+void add_sparse(Vector<double>& total, double weight, const Part& positions) {
+    const std::uint32_t* places = positions.values<std::uint32_t>().data();
+    const std::span<const Real> values = positions.next()->values<Real>();
+    double* sums = total.data();
+    for (std::size_t at = 0; at < values.size(); ++at) sums[places[at]] += weight * static_cast<double>(values[at]);
+}
+
+}  // namespace
 
 template <class Real>
 Round<Real>::Round(NodeServices<Real>& services, unsigned thread, Time now, std::uint32_t node, std::uint32_t round,
@@ -31,13 +43,8 @@ void Round<Real>::set_exchanges(std::int64_t count) {
 
 template <class Real>
 void Round<Real>::sum_into(std::span<Real> total, std::span<const Real> own, double weight, std::size_t part) {
-    if (own.size() == 1) {
-        total[0] = static_cast<Real>(weight) * own[0];
-    } else if (this->sum_at_once(total, own, static_cast<Real>(weight), heard, part)) {
-        return;
-    } else {
-        kernels<Real>().scale(total.data(), static_cast<Real>(weight), own.data(), own.size());
-    }
+    if (this->sum_at_once(total, own, static_cast<Real>(weight), heard, part)) return;
+    kernels<Real>().scale(total.data(), static_cast<Real>(weight), own.data(), own.size());
     this->workspace_.forgery.set_own_term(own);
     for (const ReceivedMessage& term : heard) {
         if (term.message != nullptr) this->add_received(total, static_cast<Real>(term.weight), term, part);
@@ -62,6 +69,14 @@ double Round<Real>::weight_with_missing() const {
 template <class Real>
 Vector<Real>& Round<Real>::mix(const Vector<Real>& own, std::size_t part) {
     return sum(own, weight_with_missing(), part);
+}
+
+template <class Real>
+void Round<Real>::mix_and_add(Vector<Real>& own, Real weight, const Vector<Real>& vector, std::size_t part) {
+    const ScaledVector<Real> last{weight, vector};
+    const auto own_share = static_cast<Real>(weight_with_missing());
+    if (this->sum_at_once(span_of(own), span_of(own), own_share, heard, part, &last)) return;
+    set_to_sum(own, {{1, mix(own, part)}, last});
 }
 
 template <class Real>
@@ -105,9 +120,7 @@ void Round<Real>::add_disagreement(Vector<double>& total, double rate, const Vec
         const double weight = rate * term.weight;
         const Part* sent = this->undisturbed_part(term, part, length);
         if (sent != nullptr && sent->element == Element::position) {
-            const std::span<const Real> values = sent->next()->values<Real>();
-            for (std::size_t at = 0; at < values.size(); ++at)
-                total[sent->values<std::uint32_t>()[at]] += weight * static_cast<double>(values[at]);
+            add_sparse<Real>(total, weight, *sent);
             weight_of_sparse += weight;
             continue;
         }
@@ -116,6 +129,34 @@ void Round<Real>::add_disagreement(Vector<double>& total, double rate, const Vec
     }
     this->workspace_.forgery.set_own_term({});
     if (weight_of_sparse != 0) add_widened(total, -weight_of_sparse, own);
+}
+
+template <class Real>
+bool Round<Real>::are_all_sparse(std::size_t part, std::size_t length) const {
+    return std::ranges::all_of(heard, [&](const ReceivedMessage& term) {
+        if (term.message == nullptr) return true;
+        const Part* sent = this->undisturbed_part(term, part, length);
+        return sent != nullptr && sent->element == Element::position;
+    });
+}
+
+template <class Real>
+void Round<Real>::accumulate_sent(Vector<double>& sum, Vector<double>& disagreement, double rate, std::size_t part) {
+    const Message& message = this->sent_message({});
+    const Part* own = find_part(message.payload, part, false);
+    if (own->element != Element::position || !are_all_sparse(part, this->length_of(message, part))) {
+        const Vector<Real>& dense = this->sent(part);
+        add_widened(sum, rate, dense);
+        return add_disagreement(disagreement, rate, dense, part);
+    }
+    double weight_of_others = 0;
+    for (const ReceivedMessage& term : heard) {
+        if (term.message == nullptr) continue;
+        add_sparse<Real>(disagreement, rate * term.weight, *find_part(term.message->payload, part, false));
+        weight_of_others += rate * term.weight;
+    }
+    add_sparse<Real>(sum, rate, *own);
+    add_sparse<Real>(disagreement, -weight_of_others, *own);
 }
 
 template <class Real>

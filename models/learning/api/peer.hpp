@@ -30,7 +30,9 @@ public:
     /// Σ_j W_ij v_j over a part of the neighbours' messages, with `own` as this node's term. The weight of a missing
     /// message goes to `own`.
     Vector<Real>& mix(const Vector<Real>& own, std::size_t part = 0);
-    /// The same terms and weights, combined by an aggregator.
+    /// own ← mix(own) + weight · vector, with the same bits, in one pass over memory.
+    void mix_and_add(Vector<Real>& own, Real weight, const Vector<Real>& vector, std::size_t part = 0);
+    /// The terms and weights of `mix`, combined by an aggregator.
     Vector<Real>& aggregate(const Aggregator<Real>& aggregator, const Vector<Real>& own, std::size_t part = 0);
     /// As `mix`, but a missing message's term is lost.
     Vector<Real>& collect(const Vector<Real>& own, std::size_t part = 0);
@@ -42,6 +44,9 @@ public:
     const Vector<double>& disagreement(const Vector<Real>& own, std::size_t part = 0);
     /// Adds `rate` times that to `total`.
     void add_disagreement(Vector<double>& total, double rate, const Vector<Real>& own, std::size_t part = 0);
+    /// Adds `rate` times what this node has sent to `sum`, and `rate` times its disagreement to `disagreement`. If the
+    /// messages are sparse, this touches only their positions.
+    void accumulate_sent(Vector<double>& sum, Vector<double>& disagreement, double rate, std::size_t part = 0);
     /// c_i, where mixing conserves Σ c_i x_i: the relative share if W keeps the shares stationary, and otherwise 1.
     [[nodiscard]] double conserved_weight(std::uint32_t of_node) const;
     /// A part of one neighbour's message, which must not be missing.
@@ -62,6 +67,8 @@ public:
 private:
     [[nodiscard]] std::span<const ReceivedMessage> combined_messages() const override { return heard; }
     Vector<Real>& sum(const Vector<Real>& own, double weight, std::size_t part);
+    /// Whether every message that came has this part as positions and values, unchanged by noise or an attack.
+    [[nodiscard]] bool are_all_sparse(std::size_t part, std::size_t length) const;
 
     const Mixing& mixing_;
     std::uint32_t* exchanges_;

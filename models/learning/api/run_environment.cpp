@@ -22,4 +22,10 @@ void RunEnvironment::diverge(std::uint32_t node, std::uint32_t round) {
                 NodeId{node}});
 }
 
+Workers* RunEnvironment::workers() {
+    if (network.context.threads == 1 || !scenario.scripted().empty() || is_audited()) return nullptr;
+    if (!workers_) workers_.emplace(network.context.threads);
+    return &*workers_;
+}
+
 }  // namespace hearsay

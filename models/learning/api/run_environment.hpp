@@ -7,6 +7,7 @@
 #include "models/network/mixing/mixing.hpp"
 #include "models/network/runtime/network.hpp"
 #include "models/privacy/mechanisms/mechanism.hpp"
+#include "sim/base/workers.hpp"
 
 namespace hearsay {
 
@@ -35,6 +36,8 @@ struct RunEnvironment {
     /// Ends the run as diverged.
     void diverge(std::uint32_t node, std::uint32_t round);
     [[nodiscard]] bool is_relay(std::uint32_t node) const { return std::ranges::binary_search(relays, node); }
+    /// The run's threads. Null if it has only one, or has code or listeners that must stay on one.
+    Workers* workers();
     [[nodiscard]] bool is_audited() const { return !release_listeners.empty(); }
     /// Whether an audit forces this node's protected unit into or out of its batches.
     [[nodiscard]] Attendance attendance(std::uint32_t node) const {
@@ -59,6 +62,9 @@ struct RunEnvironment {
     std::vector<std::function<void(Release&)>> release_listeners;
     Lines cautions;           ///< that are known before the run
     bool has_worked = false;  ///< some node with data has been present for the whole of its part of a round
+
+private:
+    std::optional<Workers> workers_;
 };
 
 /// A scalar travels in the run's precision.

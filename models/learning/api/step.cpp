@@ -35,12 +35,13 @@ const Part* Step<Real>::undisturbed_part(const ReceivedMessage& received, std::s
 
 template <class Real>
 bool Step<Real>::sum_at_once(std::span<Real> sum, std::span<const Real> own, Real weight,
-                             std::span<const ReceivedMessage> received, std::size_t part) {
+                             std::span<const ReceivedMessage> received, std::size_t part,
+                             const ScaledVector<Real>* last) {
     constexpr std::size_t kMaxTerms = 16;
     if (received.size() >= kMaxTerms || services_.network.transport.is_noisy() || services_.byzantine.exist())
         return false;
-    std::array<const Real*, kMaxTerms> terms;
-    std::array<Real, kMaxTerms> weights;
+    std::array<const Real*, kMaxTerms + 1> terms;
+    std::array<Real, kMaxTerms + 1> weights;
     terms[0] = own.data();
     weights[0] = weight;
     std::size_t count = 1;
@@ -50,6 +51,16 @@ bool Step<Real>::sum_at_once(std::span<Real> sum, std::span<const Real> own, Rea
         if (values->element == Element::position || values->count != own.size()) return false;
         terms[count] = values->values<Real>().data();
         weights[count++] = static_cast<Real>(term.weight);
+    }
+    if (last != nullptr) {
+        terms[count] = last->vector.data();
+        weights[count++] = last->weight;
+    }
+    if (own.size() == 1) {
+        Real total = weight * own[0];
+        for (std::size_t k = 1; k < count; ++k) total += weights[k] * *terms[k];
+        sum[0] = total;
+        return true;
     }
     kernels<Real>().product({sum.data(), 0, weights.data(), 0, 1, terms.data(), 1, own.size(), count, nullptr});
     return true;

@@ -51,9 +51,11 @@ protected:
     void add_received(std::span<Real> sum, Real weight, const ReceivedMessage& received, std::size_t part);
     /// A received part as it was sent, which must have this length. Null if noise or an attack changes it.
     const Part* undisturbed_part(const ReceivedMessage& received, std::size_t part, std::size_t length) const;
-    /// The whole weighted sum in one pass over memory. False unless the terms are few, dense and free of noise.
+    /// The whole weighted sum in one pass over memory, perhaps with a last term. `sum` may be `own`. It does nothing
+    /// and returns false unless the terms are few, dense and free of noise.
     bool sum_at_once(std::span<Real> sum, std::span<const Real> own, Real weight,
-                     std::span<const ReceivedMessage> received, std::size_t part);
+                     std::span<const ReceivedMessage> received, std::size_t part,
+                     const ScaledVector<Real>* last = nullptr);
     Vector<Real>& read_vector(const ReceivedMessage& received, std::size_t part);
     static double read_scalar(const ReceivedMessage& received, std::size_t part);
     /// Adds a part of each message that came to `terms`, and combines them all.

@@ -22,13 +22,12 @@ StepContext<Real>::StepContext(NodeServices<Real>& services, unsigned thread, Ti
 template <class Real>
 Real StepContext<Real>::at(const Schedule& schedule) {
     if (schedule.constant()) return static_cast<Real>(schedule.scale);
-    auto& cached = workspace_.schedules;
-    for (const auto& entry : cached) {
-        if (entry.t == t && entry.schedule == schedule) return entry.value;
+    auto& cached = workspace_.schedules[t % workspace_.schedules.size()];
+    for (auto& entry : cached) {
+        if (entry.t != t) entry = {schedule, t, static_cast<Real>(schedule(t))};
+        if (entry.schedule == schedule) return entry.value;
     }
-    auto& entry = cached[workspace_.next_schedule++ % cached.size()];
-    entry = {schedule, t, static_cast<Real>(schedule(t))};
-    return entry.value;
+    return static_cast<Real>(schedule(t));
 }
 
 template <class Real>

@@ -72,14 +72,20 @@ std::size_t StepWriter<Real>::length_of(const Message& message, std::size_t part
 }
 
 template <class Real>
-const Vector<Real>& StepWriter<Real>::read_sent(std::optional<std::size_t> place, std::size_t part) {
+const Message& StepWriter<Real>::sent_message(std::optional<std::size_t> place) {
     const Message* message = unsent();
     if (message != nullptr && place) message = builder_for(*place).message;
     if (message == nullptr && outbox_ != nullptr) message = outbox_->sent(place);
     if (message == nullptr) throw InputError("the algorithm reads what it has sent, but has sent nothing");
-    Vector<Real>& values = this->temporary(length_of(*message, part));
+    return *message;
+}
+
+template <class Real>
+const Vector<Real>& StepWriter<Real>::read_sent(std::optional<std::size_t> place, std::size_t part) {
+    const Message& message = sent_message(place);
+    Vector<Real>& values = this->temporary(length_of(message, part));
     values.setZero();
-    add_vector<Real>(span_of(values), 1, find_part(message->payload, part, false));
+    add_vector<Real>(span_of(values), 1, find_part(message.payload, part, false));
     return values;
 }
 

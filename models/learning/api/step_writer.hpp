@@ -54,6 +54,8 @@ protected:
     ~StepWriter() = default;
 
     Addressee<Real> addressee(std::span<const std::uint32_t> receivers, std::uint32_t receiver);
+    /// What `sent` reads: the message to all, or to the receiver at a place.
+    const Message& sent_message(std::optional<std::size_t> place);
     /// The length of a vector in a message, once it is decoded.
     [[nodiscard]] std::size_t length_of(const Message& message, std::size_t part) const;
     /// Fails unless a round may have that many exchanges.

@@ -26,7 +26,7 @@ public:
     /// Which metrics the problem and the algorithm have.
     [[nodiscard]] MetricOptions options() const;
     void plan(unsigned needs) override;
-    /// Finds the optimum, if a metric needs it.
+    /// Just before the run: takes its threads if evaluation is expensive, and finds the optimum if a metric needs it.
     void prepare();
 
     void add(std::uint32_t round, std::uint32_t node, unsigned needs) override { add_model(open_[round], node, needs); }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "models/learning/problems/batch_sampler.hpp"
 #include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
 
@@ -28,8 +29,7 @@ public:
           targets_(read_targets(settings["data"], data_, loss)),
           l2_(settings["l2"].number()),
           regularizer_(settings["regularizer"] ? settings["regularizer"].make(kRegularizer) : Regularizer()),
-          batch_(settings["batch"].is_number() ? settings["batch"].count() : 0),
-          streams_(context.seed(), "batch") {
+          batches_(shards_, settings["batch"].is_number() ? settings["batch"].count() : 0, context.seed()) {
         report_reading(context.inputs);
         const Settings classes = settings["data"]["classes"];
         if (classes && !targets_.are_declared && context.is_private())
@@ -39,7 +39,8 @@ public:
         if (data_.rows < nodes)
             settings["data"].fail(
                 fmt::format("has {} rows for {} nodes: every node needs at least one", data_.rows, nodes));
-        if (batch_ > 0) settings["batch"].require_memory(8 * static_cast<double>(batch_), "a batch of this size");
+        if (batches_.size() > 0)
+            settings["batch"].require_memory(16 * static_cast<double>(batches_.size()), "a batch of this size");
         const auto owners = std::span(data_.train->owners).first(std::min(data_.rows, data_.train->owners.size()));
         const PartitionInput rows{std::span(data_.train->labels).first(data_.rows), owners, data_.train->owner_names};
         shards_ = settings["partition"].make(kPartition, rows, nodes, context);
@@ -65,7 +66,7 @@ public:
         this->test_rows = data_.test_rows;
         this->inferred = data_.inferred;
         if (!targets_.are_declared) this->inferred.emplace_back("classes");
-        this->rows_per_gradient = batch_ > 0 ? batch_ : this->rows / nodes;
+        this->rows_per_gradient = batches_.size() > 0 ? batches_.size() : this->rows / nodes;
         this->work_per_row = predictor_->work_per_row;
         this->starts = predictor_->draw_start(Streams(context.seed(), "start")());
         Numbers sizes;
@@ -81,7 +82,7 @@ public:
 
     void gradient_in_place(const GradientQuery& query, const Real* x, Real* g,
                            ProblemScratch<Real>& scratch) const override {
-        const std::span<const std::uint32_t> rows = choose_batch(query, scratch);
+        const std::span<const std::uint32_t> rows = choose_batch(query, scratch.batches);
         const std::size_t divisor = query.poisson ? cycle(query.node).second : rows.size();
         const bool clips_l2 = query.clip > 0 && !query.poisson;
         if (rows.empty()) std::fill_n(g, this->dimension, 0);
@@ -116,12 +117,9 @@ public:
         const bool has_scored_all = query.samples == 0 && (query.loss || query.gradient_norm);
         if (tests_on_training_rows && !has_scored_all) result.accuracy = score_shards(x, 0, nullptr, scratch).correct;
         if (this->has_test_data && (query.accuracy || query.test_loss)) {
-            scratch.batch.resize(data_.test_rows);
-            std::iota(scratch.batch.begin(), scratch.batch.end(), 0);
-            Score score;
-            run({*data_.test, targets_.test, scratch.batch, x.data(), nullptr, 1, &score}, scratch);
+            const Score score = score_test_rows(x, query.test_loss, scratch);
             result.accuracy = score.correct / static_cast<double>(data_.test_rows);
-            result.test_loss = score.loss / static_cast<double>(data_.test_rows);
+            if (query.test_loss) result.test_loss = score.loss / static_cast<double>(data_.test_rows);
         }
         return result;
     }
@@ -159,7 +157,7 @@ public:
     }
 
     [[nodiscard]] std::size_t batches_in_pass(std::uint32_t node) const override {
-        return batch_ > 0 ? (shards_[node].size() + batch_ - 1) / batch_ : 1;
+        return batches_.batches_in_pass(node);
     }
 
     bool flip_labels(std::uint32_t node) override {
@@ -172,25 +170,15 @@ public:
         return true;
     }
 
-    void use_cyclic_batches() override {
-        is_cyclic_ = true;
-        for (std::uint32_t node = 0; node < shards_.size(); ++node) streams_({node}).shuffle(std::span(shards_[node]));
-    }
+    void use_cyclic_batches() override { batches_.make_cyclic(); }
 
     [[nodiscard]] std::pair<std::size_t, std::size_t> cycle(std::uint32_t node) const override {
-        const std::size_t size = batch_ > 0 ? std::min(batch_, shards_[node].size()) : shards_[node].size();
-        return {shards_[node].size() / size, size};
+        return batches_.cycle(node);
     }
 
     [[nodiscard]] std::size_t rows_of(std::uint32_t node) const override { return shards_[node].size(); }
 
-    [[nodiscard]] std::size_t rows_in(const GradientQuery& query) const override {
-        const std::size_t all = shards_[query.node].size();
-        if (batch_ == 0 || query.is_full) return all;
-        if (query.is_in_pass && !query.poisson)
-            return std::min(batch_, all - query.draw % batches_in_pass(query.node) * batch_);
-        return query.poisson || is_cyclic_ ? cycle(query.node).second : batch_;
-    }
+    [[nodiscard]] std::size_t rows_in(const GradientQuery& query) const override { return batches_.rows_in(query); }
 
     bool plant(std::uint32_t node, Canary canary, PrivacyUnit unit) override {
         constexpr Real kFarTarget = 1e9;
@@ -221,31 +209,73 @@ public:
         this->shares = {1};
     }
 
-    /// f, the accuracy and perhaps ∇f, from about `samples` evenly spaced rows.
+    /// f, the accuracy and perhaps ∇f, from about `samples` evenly spaced rows. Several shards are scored at once, and
+    /// their results are then added in order.
     Score score_shards(const Vector<Real>& x, std::size_t samples, Vector<Real>* g,
                        ProblemScratch<Real>& scratch) const {
         const std::size_t stride = samples > 0 ? std::max<std::size_t>(data_.rows / samples, 1) : 1;
+        const std::size_t length = g != nullptr ? this->dimension : 0;
+        const std::size_t at_once = shards_at_once(length, scratch);
         Score total{penalty(x)};
-        Real* own = g != nullptr ? scratch.buffer(1, this->dimension) : nullptr;
+        Real* gradients = scratch.buffer(1, at_once * length);
         if (g != nullptr) *g = static_cast<Real>(l2_) * x;
         if (g != nullptr) regularizer_.add_gradient(span_of(x), g->data());
-        for (std::size_t node = 0; node < shards_.size(); ++node) {
-            if (this->shares[node] == 0) continue;
-            scratch.batch.clear();
-            for (std::size_t at = 0; at < shards_[node].size(); at += stride)
-                scratch.batch.push_back(shards_[node][at]);
-            const double weight = this->shares[node] / static_cast<double>(scratch.batch.size());
-            Score score;
-            run({*data_.train, targets_.train, scratch.batch, x.data(), own, static_cast<Real>(weight), &score},
-                scratch);
-            total = {total.loss + weight * score.loss, total.correct + weight * score.correct};
-            if (g != nullptr) kernels<Real>().add_scaled(g->data(), 1, own, this->dimension);
+        std::vector<Score> scores(at_once);
+        for (std::size_t first = 0; first < shards_.size(); first += at_once) {
+            const std::size_t count = std::min(at_once, shards_.size() - first);
+            scratch.for_each_part(count, [&](std::size_t part, ProblemScratch<Real>& own) {
+                if (this->shares[first + part] == 0) return;
+                scores[part] =
+                    score_shard(first + part, stride, x, g != nullptr ? gradients + part * length : nullptr, own);
+            });
+            for (std::size_t part = 0; part < count; ++part) {
+                if (this->shares[first + part] == 0) continue;
+                total = {total.loss + scores[part].loss, total.correct + scores[part].correct};
+                if (g != nullptr) kernels<Real>().add_scaled(g->data(), 1, gradients + part * length, length);
+            }
         }
         total.correct = std::min(total.correct, 1.0);
         return total;
     }
 
 private:
+    /// One for each thread, or more if their gradients are short.
+    [[nodiscard]] std::size_t shards_at_once(std::size_t length, const ProblemScratch<Real>& scratch) const {
+        constexpr std::size_t kMaxValues = 1U << 18U;
+        if (scratch.workers == nullptr) return 1;
+        return std::min(shards_.size(), std::max(scratch.helpers.size() + 1, kMaxValues / (length + 16)));
+    }
+
+    /// The node's terms of f, of the accuracy and perhaps of ∇f.
+    Score score_shard(std::size_t node, std::size_t stride, const Vector<Real>& x, Real* gradient,
+                      ProblemScratch<Real>& scratch) const {
+        std::vector<std::uint32_t>& rows = scratch.batches.rows;
+        rows.clear();
+        for (std::size_t at = 0; at < shards_[node].size(); at += stride) rows.push_back(shards_[node][at]);
+        const double weight = this->shares[node] / static_cast<double>(rows.size());
+        Score score;
+        run({*data_.train, targets_.train, rows, x.data(), gradient, static_cast<Real>(weight), &score}, scratch);
+        return {weight * score.loss, weight * score.correct};
+    }
+
+    /// The loss is one sum over all rows in order, but a count of correct rows can be made in parts.
+    Score score_test_rows(const Vector<Real>& x, bool needs_loss, ProblemScratch<Real>& scratch) const {
+        constexpr std::size_t kPartRows = 400;
+        const std::size_t part_rows = needs_loss || scratch.workers == nullptr ? data_.test_rows : kPartRows;
+        std::vector<Score> scores((data_.test_rows + part_rows - 1) / part_rows);
+        scratch.for_each_part(scores.size(), [&](std::size_t part, ProblemScratch<Real>& own) {
+            std::vector<std::uint32_t>& rows = own.batches.rows;
+            rows.resize(std::min(part_rows, data_.test_rows - part * part_rows));
+            std::iota(rows.begin(), rows.end(), part * part_rows);
+            Score score;
+            run({*data_.test, targets_.test, rows, x.data(), nullptr, 1, &score}, own);
+            scores[part] = score;
+        });
+        Score total;
+        for (const Score& score : scores) total = {total.loss + score.loss, total.correct + score.correct};
+        return total;
+    }
+
     /// The validation rows replace the test data, which is then not read.
     void hold_out_validation_rows(double fraction, std::uint64_t seed) {
         const std::vector<std::uint32_t> held = hold_out(shards_, fraction, Streams(seed, "validation")());
@@ -278,76 +308,46 @@ private:
             inputs.report(data_.test_file, with_remarks(counted(data_.test_rows, "test row"), *data_.test));
     }
 
-    std::span<const std::uint32_t> choose_batch(const GradientQuery& query, ProblemScratch<Real>& scratch) const {
-        std::vector<std::uint32_t>& drawn = scratch.batch;
-        std::span<const std::uint32_t> rows = shards_[query.node];
-        if (!query.poisson && (batch_ == 0 || query.is_full)) return rows;
-        if (query.poisson) {
-            rows = poisson_batch(query.node, *query.poisson, drawn);
-        } else if (query.is_in_pass) {
-            rows = batch_in_pass(query, scratch);
-        } else if (is_cyclic_) {
-            const auto [blocks, size] = cycle(query.node);
-            rows = rows.subspan(query.turn % blocks * size, size);
-        } else {
-            drawn.resize(whole_random_groups(batch_));
-            streams_({query.node, 0, query.round, query.draw}).fill(drawn);
-            // A row's probability is off by at most 2^−32.
-            for (std::size_t at = 0; at < batch_; ++at) drawn[at] = rows[drawn[at] * rows.size() >> 32U];
-            rows = {drawn.data(), batch_};
-        }
-        const Dataset<Real>& data = *data_.train;
-        for (const std::uint32_t row : rows.first(std::min<std::size_t>(rows.size(), 128))) {
-            __builtin_prefetch(&targets_.train[row]);
-            if (!data.is_sparse()) continue;
-            for (const std::size_t end : {data.row_starts[row], data.row_starts[row + 1]}) {
-                __builtin_prefetch(data.columns.data() + end);
-                __builtin_prefetch(data.values.data() + end);
-            }
-        }
-        // The kernels prefetch later rows of pixels themselves.
-        for (const std::uint32_t row : rows.first(data.pixels.empty() ? 0 : std::min<std::size_t>(rows.size(), 4))) {
-            for (std::size_t at = 0; at < data.features(); at += 64)
-                __builtin_prefetch(&data.pixels[row * data.features() + at]);
-        }
+    /// Rows are drawn at random, so they come from main memory. The start of the batch that will probably be next is
+    /// fetched too.
+    std::span<const std::uint32_t> choose_batch(const GradientQuery& query, BatchScratch& scratch) const {
+        const bool is_fetched = scratch.has_forecast_for(query);
+        const std::span<const std::uint32_t> rows = batches_.choose(query, scratch);
+        if (batches_.is_whole_shard(query)) return rows;
+        if (!is_fetched) prefetch_rows(rows);
+        if (data_.train->is_sparse() || !data_.train->pixels.empty())
+            prefetch_rows(batches_.forecast_after(query, scratch));
         return rows;
     }
 
-    std::span<const std::uint32_t> poisson_batch(std::uint32_t node, const PoissonBatch& batch,
-                                                 std::vector<std::uint32_t>& drawn) const {
-        const std::vector<std::uint32_t>& shard = shards_[node];
-        const double rate = static_cast<double>(cycle(node).second) / static_cast<double>(shard.size());
-        const auto high = static_cast<std::uint32_t>(batch.number >> 32U);
-        streams_({node, 2 + high, static_cast<std::uint32_t>(batch.number), 0, batch.trial})
-            .each_with_chance(shard.size(), rate, drawn);
-        enforce_attendance(batch.first_row, 0, drawn);
-        for (std::uint32_t& place : drawn) place = shard[place];
-        return drawn;
-    }
-
-    /// A pass's last batch may be short.
-    std::span<const std::uint32_t> batch_in_pass(const GradientQuery& query, ProblemScratch<Real>& scratch) const {
-        const std::size_t batches = batches_in_pass(query.node);
-        const auto pass = static_cast<std::uint32_t>(query.draw / batches);
-        const std::array<std::size_t, 3> wanted{query.node, query.round, pass};
-        if (std::exchange(scratch.shuffled_for, wanted) != wanted) {
-            scratch.shuffled = shards_[query.node];
-            streams_({query.node, 1, query.round, pass}).shuffle(std::span(scratch.shuffled));
+    void prefetch_rows(std::span<const std::uint32_t> rows) const {
+        constexpr std::size_t kMaxRows = 128;
+        constexpr std::size_t kFirstEntries = 17;  // two cache lines of each array, mostly
+        const Dataset<Real>& data = *data_.train;
+        for (const std::uint32_t row : rows.first(std::min(rows.size(), kMaxRows))) {
+            prefetch_values<1>(&targets_.train[row]);
+            if (!data.pixels.empty()) prefetch_values<1>(&data.pixels[row * data.features()]);
+            if (!data.is_sparse()) continue;
+            prefetch_values<kFirstEntries>(data.columns.data() + data.row_starts[row]);
+            prefetch_values<kFirstEntries>(data.values.data() + data.row_starts[row]);
         }
-        const std::span<const std::uint32_t> rest = std::span(scratch.shuffled).subspan(query.draw % batches * batch_);
-        return rest.first(std::min(batch_, rest.size()));
+        for (const std::uint32_t row : rows.first(std::min(rows.size(), kRowsAhead))) prefetch_pixels(data, row);
     }
 
     /// Runs the predictor on any number of rows, in chunks.
-    void run(Pass<Real> pass, ProblemScratch<Real>& scratch) const {
-        const std::span<const std::uint32_t> rows = pass.rows;
-        Real* sum = pass.gradient;
-        for (std::size_t first = 0; first < rows.size(); first += predictor_->max_rows) {
-            pass.rows = rows.subspan(first, std::min(predictor_->max_rows, rows.size() - first));
-            if (sum != nullptr && first > 0) pass.gradient = scratch.buffer(0, this->dimension);
+    void run(const Pass<Real>& whole, ProblemScratch<Real>& scratch) const {
+        const std::size_t chunk = predictor_->rows_at_once(whole);
+        if (whole.score == nullptr && !whole.rows.empty() && whole.rows.size() <= chunk)
+            return predictor_->run(whole, scratch);
+        Pass<Real> pass = whole;
+        for (std::size_t first = 0; first < whole.rows.size(); first += chunk) {
+            pass.rows = whole.rows.subspan(first, std::min(chunk, whole.rows.size() - first));
             if (pass.score != nullptr) check_interruption();
-            predictor_->run(pass, scratch);
-            if (pass.gradient != sum) kernels<Real>().add_scaled(sum, 1, pass.gradient, this->dimension);
+            if (pass.gradient != nullptr && first > 0) {
+                predictor_->add_run(pass, scratch);
+            } else {
+                predictor_->run(pass, scratch);
+            }
         }
     }
 
@@ -357,10 +357,8 @@ private:
     Targets<Real> targets_;
     double l2_;
     Regularizer regularizer_;
-    std::size_t batch_;  ///< 0 is the whole shard
-    bool is_cyclic_ = false;
-    Streams streams_;
     Shards shards_;
+    BatchSampler batches_;
     Shards own_tests_;  ///< by node, with `holdout`
     std::unique_ptr<Predictor<Real>> predictor_;
 };

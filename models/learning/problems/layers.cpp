@@ -9,105 +9,17 @@ namespace hearsay {
 namespace {
 
 template <class Real>
-const Real* const* point_to_rows(ProblemScratch<Real>& scratch, const Real* first, std::size_t count,
-                                 std::size_t stride) {
-    scratch.pointers.resize(count);
-    for (std::size_t row = 0; row < count; ++row) scratch.pointers[row] = first + row * stride;
-    return scratch.pointers.data();
-}
-
-template <class Real>
-void rectify(Real* output, const Real* input, std::size_t count) {
-    const auto size = static_cast<Eigen::Index>(count);
-    Eigen::Map<Vector<Real>>(output, size) = Eigen::Map<const Vector<Real>>(input, size).cwiseMax(Real{0});
-}
-
-template <class Real>
-void copy_strided(Real* target, std::size_t target_step, const Real* source, std::size_t source_step,
-                  std::size_t count) {
-#pragma GCC unroll 8
-    for (std::size_t at = 0; at < count; ++at) target[at * target_step] = source[at * source_step];
-}
-
-template <class Real>
-class DenseLayer final : public Layer<Real> {
-public:
-    DenseLayer(const LayerPlan& plan, const ImageShape& input) : units_(plan.outputs), inputs_(input.size()) {
-        this->shape = {units_};
-        this->fan_in = inputs_;
-        this->work = 3.0 * static_cast<double>(units_ * inputs_);
-    }
-
-    void forward(const LayerPass<Real>& pass) const override {
-        kernels<Real>().dots({pass.output, point_to_rows(pass.scratch, pass.input, pass.samples, inputs_), pass.samples,
-                              pass.weights, inputs_, units_, inputs_});
-        for (std::size_t sample = 0; sample < pass.samples; ++sample) {
-            kernels<Real>().add_scaled(pass.output + sample * units_, 1, pass.weights + units_ * inputs_, units_);
-        }
-    }
-
-    void backward(const LayerPass<Real>& pass) const override {
-        sum_gradients(pass.output_slopes, point_to_rows(pass.scratch, pass.input, pass.samples, inputs_), pass.samples,
-                      pass.gradient);
-        pass_slopes_back(pass);
-    }
-
-    // A sample's gradient is slopes ⊗ (input, 1), so its norm is known without it (Goodfellow, 2015).
-    void measure_samples(const LayerPass<Real>& pass, std::span<double> squared_norms) const override {
-        for (std::size_t sample = 0; sample < pass.samples; ++sample) {
-            squared_norms[sample] += wide_squared_norm<Real>({pass.output_slopes + sample * units_, units_}) *
-                                     (wide_squared_norm<Real>({pass.input + sample * inputs_, inputs_}) + 1);
-        }
-        pass_slopes_back(pass);
-    }
-
-    void sum_samples(const LayerPass<Real>& pass, std::span<const Real> factors, Real* sum) const override {
-        std::vector<const Real*>& inputs = pass.scratch.pointers;
-        inputs.clear();
-        for (std::size_t sample = 0; sample < pass.samples; ++sample) {
-            if (factors[sample] == 0) continue;
-            kernels<Real>().scale(pass.gradient + inputs.size() * units_, factors[sample],
-                                  pass.output_slopes + sample * units_, units_);
-            inputs.push_back(pass.input + sample * inputs_);
-        }
-        if (inputs.empty()) return void(std::fill_n(sum, this->parameters(), 0));
-        sum_gradients(pass.gradient, inputs.data(), inputs.size(), sum);
-    }
-
-    [[nodiscard]] std::size_t room_per_sample() const override { return units_; }
-
-private:
-    void sum_gradients(const Real* slopes, const Real* const* inputs, std::size_t samples, Real* sum) const {
-        kernels<Real>().product({sum, inputs_, slopes, 1, units_, inputs, units_, inputs_, samples, nullptr});
-        Real* biases = sum + units_ * inputs_;
-        std::fill_n(biases, units_, 0);
-        for (std::size_t sample = 0; sample < samples; ++sample)
-            kernels<Real>().add_scaled(biases, 1, slopes + sample * units_, units_);
-    }
-
-    void pass_slopes_back(const LayerPass<Real>& pass) const {
-        if (pass.input_slopes == nullptr) return;
-        kernels<Real>().product({pass.input_slopes, inputs_, pass.output_slopes, units_, 1,
-                                 point_to_rows(pass.scratch, pass.weights, units_, inputs_), pass.samples, inputs_,
-                                 units_, nullptr});
-    }
-
-    std::size_t units_;
-    std::size_t inputs_;
-};
-
-template <class Real>
 class ReluLayer final : public Layer<Real> {
 public:
     explicit ReluLayer(const ImageShape& input) { this->shape = input; }
 
     void forward(const LayerPass<Real>& pass) const override {
-        rectify(pass.output, pass.input, pass.samples * this->shape.size());
+        kernels<Real>().rectify(pass.output, pass.input, pass.samples * this->shape.size());
     }
     void backward(const LayerPass<Real>& pass) const override {
-        const std::size_t count = pass.input_slopes == nullptr ? 0 : pass.samples * this->shape.size();
-        for (std::size_t at = 0; at < count; ++at)
-            pass.input_slopes[at] = pass.output_slopes[at] * static_cast<Real>(pass.output[at] > 0);
+        if (pass.input_slopes == nullptr) return;
+        kernels<Real>().mask_by_sign(pass.input_slopes, pass.output_slopes, pass.output,
+                                     pass.samples * this->shape.size());
     }
 };
 
@@ -145,126 +57,6 @@ public:
 private:
     ImageShape input_;
     std::size_t size_;
-};
-
-/// Filters are stored row by row with the channel innermost. Forward, the output is computed as wide as the input, so
-/// each filter entry meets one contiguous run of it. Backward, only outputs with a non-zero gradient are visited.
-template <class Real>
-class ConvolutionLayer final : public Layer<Real> {
-public:
-    ConvolutionLayer(const LayerPlan& plan, const ImageShape& input)
-        : plan_(plan),
-          input_(input),
-          padded_{input.channels, input.height + 2 * plan.padding, input.width + 2 * plan.padding},
-          span_((padded_.height - plan.size + 1) * padded_.width - plan.size + 1),
-          stride_((span_ + 15) / 16 * 16) {
-        const std::size_t shrink = plan.then_pool ? 2 : 1;
-        this->shape = {plan.outputs, (padded_.height - plan.size + 1) / shrink,
-                       (padded_.width - plan.size + 1) / shrink};
-        this->fan_in = plan.size * plan.size * input.channels;
-        this->work = 1.5 * static_cast<double>(plan.outputs * this->fan_in * span_);
-    }
-
-    void forward(const LayerPass<Real>& pass) const override {
-        const ImageShape& out = this->shape;
-        const std::size_t plane = out.height * out.width;
-        Real* image = pass.scratch.buffer(pass.free_slot, padded_.size());
-        Real* wide = pass.scratch.buffer(pass.free_slot + 1, out.channels * stride_);
-        std::fill_n(image, padded_.size() + 16, 0);
-        pass.winners.resize(pass.samples * out.size() + 16);
-        pass.scratch.pointers.clear();
-        for (std::size_t cell = 0; cell < plan_.size * plan_.size; ++cell) {
-            for (std::size_t channel = 0; channel < input_.channels; ++channel) {
-                pass.scratch.pointers.push_back(image + (channel * padded_.height + cell / plan_.size) * padded_.width +
-                                                cell % plan_.size);
-            }
-        }
-        for (std::size_t sample = 0; sample < pass.samples; ++sample) {
-            for_each_line([&](std::size_t channel, std::size_t from, std::size_t to, std::size_t count) {
-                std::copy_n(pass.input + sample * input_.size() + from, count,
-                            image + channel * padded_.height * padded_.width + to);
-            });
-            kernels<Real>().product({wide, stride_, pass.weights, this->fan_in, 1, pass.scratch.pointers.data(),
-                                     out.channels, stride_, this->fan_in, pass.weights + out.channels * this->fan_in});
-            for (std::size_t filter = 0; filter < out.channels; ++filter) {
-                const std::size_t first = sample * out.size() + filter * plane;
-                narrow(pass.output + first, &pass.winners[first], wide + filter * stride_);
-            }
-        }
-        if (plan_.then_relu) rectify(pass.output, pass.output, pass.samples * out.size());
-    }
-
-    void backward(const LayerPass<Real>& pass) const override {
-        const ImageShape& out = this->shape;
-        const std::size_t plane = out.height * out.width;
-        const std::size_t channels = input_.channels;
-        Real* image = pass.scratch.buffer(pass.free_slot, padded_.size());
-        Real* image_slopes = pass.scratch.buffer(pass.free_slot + 1, padded_.size());
-        Real* slopes = pass.scratch.buffer(pass.free_slot + 2, plane);
-        pass.scratch.offsets.resize(plane + 16);
-        std::uint32_t* offsets = pass.scratch.offsets.data();
-        const Real floor = plan_.then_relu ? 0 : -std::numeric_limits<Real>::infinity();
-        std::fill_n(image, padded_.size(), 0);
-        std::fill_n(pass.gradient, std::max(this->parameters(), pass.samples * pass.gradient_stride), 0);
-        for (std::size_t sample = 0; sample < pass.samples; ++sample) {
-            Real* gradient = pass.gradient + sample * pass.gradient_stride;
-            const std::size_t base = sample * input_.size();
-            for_each_line([&](std::size_t channel, std::size_t from, std::size_t to, std::size_t count) {
-                copy_strided(image + to * channels + channel, channels, pass.input + base + from, 1, count);
-            });
-            if (pass.input_slopes != nullptr) std::fill_n(image_slopes, padded_.size(), 0);
-            for (std::size_t filter = 0; filter < out.channels; ++filter) {
-                const std::size_t first = sample * out.size() + filter * plane;
-                const std::size_t count =
-                    kernels<Real>().keep_above(offsets, slopes,
-                                               {pass.output + first, pass.output_slopes + first, &pass.winners[first],
-                                                plane, floor, static_cast<std::uint32_t>(channels)});
-                const Patches<Real> patches{
-                    offsets, slopes, count, plan_.size, plan_.size * channels, padded_.width * channels};
-                kernels<Real>().gather_patches(gradient + filter * this->fan_in, image, patches);
-                if (pass.input_slopes != nullptr)
-                    kernels<Real>().scatter_patches(image_slopes, pass.weights + filter * this->fan_in, patches);
-                gradient[out.channels * this->fan_in + filter] += kernels<Real>().sum(slopes, count);
-            }
-            if (pass.input_slopes == nullptr) continue;
-            for_each_line([&](std::size_t channel, std::size_t from, std::size_t to, std::size_t count) {
-                copy_strided(pass.input_slopes + base + from, 1, image_slopes + to * channels + channel, channels,
-                             count);
-            });
-        }
-    }
-
-private:
-    /// Calls visit(channel, offset in the input, offset in a padded plane, length) for each contiguous run.
-    template <class Visit>
-    void for_each_line(Visit visit) const {
-        const std::size_t lines = plan_.padding > 0 ? input_.height : 1;
-        const std::size_t length = input_.height * input_.width / lines;
-        for (std::size_t channel = 0; channel < input_.channels; ++channel) {
-            for (std::size_t line = 0; line < lines; ++line) {
-                visit(channel, (channel * lines + line) * length,
-                      (line + plan_.padding) * padded_.width + plan_.padding, length);
-            }
-        }
-    }
-
-    void narrow(Real* output, std::uint32_t* winners, const Real* wide) const {
-        const ImageShape& out = this->shape;
-        if (plan_.then_pool)
-            return kernels<Real>().pool_pairs(output, winners, wide, padded_.width, out.height, out.width);
-        for (std::size_t row = 0; row < out.height; ++row) {
-            for (std::size_t place = row * padded_.width; place < row * padded_.width + out.width; ++place) {
-                *winners++ = static_cast<std::uint32_t>(place);
-                *output++ = wide[place];
-            }
-        }
-    }
-
-    LayerPlan plan_;
-    ImageShape input_;
-    ImageShape padded_;
-    std::size_t span_;  ///< length of one filter's wide output
-    std::size_t stride_;
 };
 
 template <class Real>
@@ -349,9 +141,9 @@ public:
         Real* z = pass.scratch.buffer(pass.free_slot, length_);
         Real* u = pass.scratch.buffer(pass.free_slot + 1, length_);
         const auto length = static_cast<Real>(length_);
-        std::fill_n(pass.gradient, std::max(this->parameters(), pass.samples * pass.gradient_stride), 0);
+        this->clear_gradients(pass);
         for (std::size_t first = 0; first < pass.samples * this->shape.size(); first += length_) {
-            Real* gradient = pass.gradient + first / this->shape.size() * pass.gradient_stride;
+            Real* gradient = this->gradient_of(pass, first / this->shape.size());
             const Real inverse = normalize(pass.input + first, z);
             for_each_value(first, [&](std::size_t at, std::size_t channel) {
                 const Real slope = pass.output_slopes[first + at];
@@ -395,10 +187,22 @@ private:
 }  // namespace
 
 template <class Real>
+void Layer<Real>::clear_gradients(const LayerPass<Real>& pass) const {
+    std::fill(pass.gradient, gradient_of(pass, pass.samples - 1) + room_per_sample(), 0);
+}
+
+template <class Real>
+void Layer<Real>::sum_groups(const LayerPass<Real>& pass, Real* sum, bool accumulates) const {
+    LayerPass<Real> by_group = pass;
+    by_group.samples_per_gradient = kGroupSamples;
+    backward(by_group);
+    for (std::size_t first = 0; first < pass.samples; first += kGroupSamples)
+        add_or_copy(sum, {gradient_of(by_group, first), parameters()}, accumulates || first > 0);
+}
+
+template <class Real>
 void Layer<Real>::measure_samples(const LayerPass<Real>& pass, std::span<double> squared_norms) const {
-    LayerPass<Real> by_sample = pass;
-    by_sample.gradient_stride = room_per_sample();
-    backward(by_sample);
+    backward(pass);
     for (std::size_t sample = 0; parameters() > 0 && sample < pass.samples; ++sample)
         squared_norms[sample] += wide_squared_norm<Real>({pass.gradient + sample * room_per_sample(), parameters()});
 }
@@ -420,9 +224,9 @@ std::unique_ptr<Layer<Real>> make_layer(const LayerPlan& plan, const ImageShape&
     if (plan.size + (plan.then_pool ? 1 : 0) > std::min(input.height, input.width) + 2 * plan.padding) return nullptr;
     switch (plan.form) {
         case LayerPlan::Form::dense:
-            return std::make_unique<DenseLayer<Real>>(plan, input);
+            return make_dense_layer<Real>(plan, input);
         case LayerPlan::Form::convolution:
-            return std::make_unique<ConvolutionLayer<Real>>(plan, input);
+            return make_convolution_layer<Real>(plan, input);
         case LayerPlan::Form::pool:
             return std::make_unique<PoolLayer<Real>>(plan, input);
         case LayerPlan::Form::relu:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include "models/data/dataset.hpp"
 #include "models/learning/problems/problem.hpp"
 
@@ -17,6 +18,24 @@ struct LayerPlan {
     double rate = 0;  ///< dropout probability
 };
 
+/// A batch's gradient is summed within groups of this many samples, and then over the groups in turn. That order is
+/// part of every stored result.
+constexpr std::size_t kGroupSamples = 20;
+/// The most samples that go through the layers together. The weights are read once for all of them.
+constexpr std::size_t kPassSamples = 2 * kGroupSamples;
+static_assert(kPassSamples <= SparseProduct<float>::kMaxInner);
+
+constexpr std::size_t count_groups(std::size_t samples) { return (samples + kGroupSamples - 1) / kGroupSamples; }
+
+template <class Real>
+void add_or_copy(Real* sum, std::span<const std::type_identity_t<Real>> term, bool adds) {
+    if (adds) {
+        kernels<Real>().add_scaled(sum, 1, term.data(), term.size());
+    } else {
+        std::ranges::copy(term, sum);
+    }
+}
+
 /// One layer's buffers for a batch. Samples are consecutive, each stored channel by channel.
 template <class Real>
 struct LayerPass {
@@ -31,9 +50,9 @@ struct LayerPass {
     std::function<Random(std::size_t sample)> random{};
     // Backward only:
     const Real* output_slopes = nullptr;
-    Real* input_slopes = nullptr;     ///< overwritten; null in the first layer
-    Real* gradient = nullptr;         ///< overwritten
-    std::size_t gradient_stride = 0;  ///< if it is not 0, each sample has a gradient of its own, this far apart
+    Real* input_slopes = nullptr;  ///< overwritten; null in the first layer
+    Real* gradient = nullptr;      ///< scratch space for the parameters' gradients, `room_per_sample` apart
+    std::size_t samples_per_gradient = 1;
 };
 
 /// Its parameters are `shape.channels` rows of `fan_in` weights, then the biases.
@@ -42,14 +61,16 @@ class Layer {
 public:
     virtual ~Layer() = default;
     virtual void forward(const LayerPass<Real>& pass) const = 0;
-    virtual void backward(const LayerPass<Real>& pass) const = 0;
 
-    // In place of `backward`, where each sample's gradient is clipped:
-    /// Writes the input gradients and adds each sample's squared norm. `pass.gradient` is scratch space.
+    /// Writes the input gradients, and writes the parameters' gradient to `sum` or adds it there.
+    virtual void sum_groups(const LayerPass<Real>& pass, Real* sum, bool accumulates) const;
+
+    // In place of that, where each sample's gradient is clipped:
+    /// Writes the input gradients and adds each sample's squared norm.
     virtual void measure_samples(const LayerPass<Real>& pass, std::span<double> squared_norms) const;
     /// With the same scratch space: sum = Σ factor · sample gradient. Samples with a factor of 0 may be non-finite.
     virtual void sum_samples(const LayerPass<Real>& pass, std::span<const Real> factors, Real* sum) const;
-    [[nodiscard]] virtual std::size_t room_per_sample() const { return (parameters() + 31) / 16 * 16; }
+    [[nodiscard]] virtual std::size_t room_per_sample() const { return whole_lines(parameters()) + 16; }
 
     /// A parameter's initial value, unless it is random.
     [[nodiscard]] virtual std::optional<Real> fixed_start(std::size_t /*parameter*/) const { return std::nullopt; }
@@ -58,7 +79,20 @@ public:
     ImageShape shape;  ///< output shape
     std::size_t fan_in = 0;
     double work = 0;
+
+protected:
+    /// Writes the input gradients, and adds each sample's gradient of the parameters to its `gradient_of`.
+    virtual void backward(const LayerPass<Real>& pass) const = 0;
+    Real* gradient_of(const LayerPass<Real>& pass, std::size_t sample) const {
+        return pass.gradient + sample / pass.samples_per_gradient * room_per_sample();
+    }
+    void clear_gradients(const LayerPass<Real>& pass) const;
 };
+
+template <class Real>
+std::unique_ptr<Layer<Real>> make_dense_layer(const LayerPlan& plan, const ImageShape& input);
+template <class Real>
+std::unique_ptr<Layer<Real>> make_convolution_layer(const LayerPlan& plan, const ImageShape& input);
 
 /// Null if the input is too small for the layer.
 template <class Real>

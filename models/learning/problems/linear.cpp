@@ -15,20 +15,27 @@ public:
           features_(data.train->features()),
           width_(features_ + (problem["bias"].flag() ? 1 : 0)),
           first_column_(data.train->first_column),
-          unit_norm_(problem["unit_norm"].flag()) {
+
+          unit_norm_(problem["unit_norm"].flag()),
+          sums_densely_(features_ <= kMaxExpanded && 16 * data.train->values.size() >= features_ * data.train->rows()) {
         this->dimension = outputs * width_;
-        this->max_rows = kMaxRows;
         this->is_linear = true;
         this->work_per_row =
             2.0 * static_cast<double>(data.train->is_sparse() ? outputs * data.train->values.size() / data.train->rows()
                                                               : this->dimension);
     }
 
+    [[nodiscard]] std::size_t rows_at_once(const Pass<Real>& /*pass*/) const override { return kMaxRows; }
+
     void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
         const std::size_t count = pass.rows.size();
         Real* predictions = scratch.buffer(this->kFirstSlot, 2 * count * outputs_);
         RowPointers rows;
-        if (pass.data.is_sparse()) {
+        const bool expands = pass.data.is_sparse() && pass.gradient != nullptr && sums_densely_;
+        if (expands) {
+            predict_and_expand(pass, rows, predictions,
+                               scratch.buffer(this->kFirstSlot + 1, count * whole_lines(width_)));
+        } else if (pass.data.is_sparse()) {
             predict_sparse(pass, predictions);
         } else {
             predict_dense(pass, rows, predictions);
@@ -38,10 +45,10 @@ public:
             shrinkage = differentiate_with_norms(pass, predictions);
         } else {
             differentiate_loss(loss_, pass, predictions, outputs_);
-            for (std::size_t at = 0; at < count * outputs_; ++at) predictions[at] *= pass.weight;
+            kernels<Real>().scale(predictions, pass.weight, predictions, count * outputs_);
         }
         if (pass.gradient == nullptr) return;
-        if (pass.data.is_sparse()) {
+        if (pass.data.is_sparse() && !(expands && kernels<Real>().are_finite(predictions, count * outputs_))) {
             sum_sparse(pass, predictions);
         } else {
             sum_dense(pass, rows, predictions);
@@ -63,6 +70,7 @@ public:
 
 private:
     static constexpr std::size_t kMaxRows = 100;
+    static constexpr std::size_t kMaxExpanded = 512;
     static constexpr Real kPerPixel = Real{1} / 255;
 
     struct RowPointers {
@@ -122,6 +130,22 @@ private:
             for (const Real* weights = pass.x; weights < pass.x + this->dimension; weights += width_) {
                 Real sum = 0;
                 for_each_entry(pass.data, row, [&](std::size_t column, Real value) { sum += weights[column] * value; });
+                *predictions++ = sum;
+            }
+        }
+    }
+
+    /// The same, and writes each row out with its zeros for `sum_dense`. With finite slopes, those change no bit.
+    void predict_and_expand(const Pass<Real>& pass, RowPointers& rows, Real* predictions, Real* expanded) const {
+        std::fill_n(expanded, pass.rows.size() * whole_lines(width_), 0);
+        for (std::size_t at = 0; at < pass.rows.size(); ++at, expanded += whole_lines(width_)) {
+            rows.values[at] = expanded;
+            for (const Real* weights = pass.x; weights < pass.x + this->dimension; weights += width_) {
+                Real sum = 0;
+                for_each_entry(pass.data, pass.rows[at], [&](std::size_t column, Real value) {
+                    sum += weights[column] * value;
+                    expanded[column] = value;
+                });
                 *predictions++ = sum;
             }
         }
@@ -192,6 +216,7 @@ private:
     std::size_t width_;  ///< with the bias
     std::uint32_t first_column_;
     bool unit_norm_;
+    bool sums_densely_;  ///< sparse rows are short and full enough that vectors beat a loop over their entries
 };
 
 }  // namespace

@@ -51,7 +51,6 @@ class NeuralNet final : public Predictor<Real> {
 public:
     NeuralNet(const Settings& problem, std::uint64_t seed, const Data<Real>& data, std::size_t classes)
         : input_(problem, data), dropout_(seed, "dropout"), he_start_(problem["init"].text() == "he") {
-        this->max_rows = kMaxRows;
         ImageShape shape = input_.shape;
         this->plan = plan_layers(problem["layers"], shape, classes);
         for (const LayerPlan& plan : this->plan) {
@@ -68,7 +67,7 @@ public:
             shape = layer->shape;
             if (std::max(shape.size(), layer->parameters()) > limits::kDimension)
                 problem["layers"].fail("a layer is past the limit on dimension: make it smaller");
-            problem["layers"].require_memory(400 * static_cast<double>(shape.size()), "a layer of this size");
+            problem["layers"].require_memory(800 * static_cast<double>(shape.size()), "a layer of this size");
             firsts_.push_back(this->dimension);
             this->dimension += layer->parameters();
             this->work_per_row += layer->work;
@@ -76,22 +75,15 @@ public:
         }
     }
 
-    void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
-        // Cyclic batches clip the l2 term too, which the layers' fast per-sample norms do not support.
-        const bool is_cyclic = pass.clip > 0 && (pass.query == nullptr || !pass.query->poisson);
-        if (is_cyclic) return this->clip_row_by_row(pass, scratch);
-        const std::size_t depth = layers_.size();
-        scratch.indices.resize(depth);
-        for (std::size_t sample = 0; sample < pass.rows.size(); ++sample)
-            input_.load(pass.data, pass.rows[sample], values_before(0, pass, scratch) + sample * input_.shape.size());
-        for (std::size_t layer = 0; layer < depth; ++layer) layers_[layer]->forward(through(layer, pass, scratch));
-        Real* outputs = values_before(depth, pass, scratch);
-        differentiate_loss(Loss::cross_entropy, pass, outputs, layers_.back()->shape.size());
-        if (pass.gradient == nullptr) return;
-        if (pass.clip > 0) return sum_clipped(pass, scratch);
-        kernels<Real>().scale(outputs, pass.weight, outputs, size_before(depth, pass));
-        for (std::size_t layer = depth; layer-- > 0;)
-            layers_[layer]->backward(back_through(layer, pass, scratch, pass.gradient + firsts_[layer]));
+    void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override { run_layers(pass, scratch, false); }
+
+    void add_run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
+        if (pass.clip > 0) return Predictor<Real>::add_run(pass, scratch);
+        run_layers(pass, scratch, true);
+    }
+
+    [[nodiscard]] std::size_t rows_at_once(const Pass<Real>& pass) const override {
+        return pass.clip > 0 ? kGroupSamples : kPassSamples;
     }
 
     [[nodiscard]] std::vector<Real> draw_start(Random random) const override {
@@ -108,7 +100,37 @@ public:
     }
 
 private:
-    static constexpr std::size_t kMaxRows = 20;
+    void run_layers(const Pass<Real>& pass, ProblemScratch<Real>& scratch, bool accumulates) const {
+        // Cyclic batches clip the l2 term too, which the layers' fast per-sample norms do not support.
+        const bool is_cyclic = pass.clip > 0 && (pass.query == nullptr || !pass.query->poisson);
+        if (is_cyclic) return this->clip_row_by_row(pass, scratch);
+        const std::size_t depth = layers_.size();
+        scratch.indices.resize(depth);
+        input_.load(pass.data, pass.rows, values_before(0, pass, scratch));
+        for (std::size_t layer = 0; layer < depth; ++layer) layers_[layer]->forward(through(layer, pass, scratch));
+        Real* slopes = differentiate_outputs(pass, scratch);
+        if (pass.gradient == nullptr) return;
+        if (pass.clip > 0) return sum_clipped(pass, scratch);
+        kernels<Real>().scale(slopes, pass.weight, slopes, size_before(depth, pass));
+        for (std::size_t layer = depth; layer-- > 0;) {
+            layers_[layer]->sum_groups(back_through(layer, pass, scratch, count_groups(pass.rows.size())),
+                                       pass.gradient + firsts_[layer], accumulates);
+        }
+    }
+
+    /// Group by group, which fixes the order in which the loss is summed.
+    Real* differentiate_outputs(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
+        const std::size_t depth = layers_.size();
+        const std::size_t classes = layers_.back()->shape.size();
+        Real* slopes = slopes_before(depth, pass, scratch);
+        std::copy_n(values_before(depth, pass, scratch), size_before(depth, pass), slopes);
+        Pass<Real> group = pass;
+        for (std::size_t first = 0; first < pass.rows.size(); first += kGroupSamples) {
+            group.rows = pass.rows.subspan(first, std::min(kGroupSamples, pass.rows.size() - first));
+            differentiate_loss(Loss::cross_entropy, group, slopes + first * classes, classes);
+        }
+        return slopes;
+    }
 
     /// A row's mask does not depend on its position in the batch, nor on the other rows.
     [[nodiscard]] std::function<Random(std::size_t)> streams_of(const Pass<Real>& pass, std::size_t layer) const {
@@ -121,7 +143,7 @@ private:
     }
 
     /// After the first slot, each layer has these in the scratch space. The layers' own slots come last.
-    enum class Slot : std::uint8_t { values, slopes, samples, count };
+    enum class Slot : std::uint8_t { values, slopes, gradients, count };
 
     [[nodiscard]] std::size_t slot(std::size_t layer, Slot which) const {
         return this->kFirstSlot + 1 + static_cast<std::size_t>(Slot::count) * layer + static_cast<std::size_t>(which);
@@ -135,10 +157,8 @@ private:
         return scratch.buffer(slot(layer, Slot::values), size_before(layer, pass));
     }
 
-    /// The loss's gradients overwrite the last layer's outputs.
     Real* slopes_before(std::size_t layer, const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
-        return scratch.buffer(slot(layer, layer == layers_.size() ? Slot::values : Slot::slopes),
-                              size_before(layer, pass));
+        return scratch.buffer(slot(layer, Slot::slopes), size_before(layer, pass));
     }
 
     LayerPass<Real> through(std::size_t layer, const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
@@ -153,24 +173,21 @@ private:
     }
 
     LayerPass<Real> back_through(std::size_t layer, const Pass<Real>& pass, ProblemScratch<Real>& scratch,
-                                 Real* gradient) const {
+                                 std::size_t gradients) const {
         LayerPass<Real> back = through(layer, pass, scratch);
         back.output_slopes = slopes_before(layer + 1, pass, scratch);
         back.input_slopes = layer > 0 ? slopes_before(layer, pass, scratch) : nullptr;
-        back.gradient = gradient;
+        back.gradient = scratch.buffer(slot(layer, Slot::gradients), gradients * layers_[layer]->room_per_sample());
         return back;
     }
 
     /// One backward pass computes the samples' norms; then each layer's gradients are summed with their factors.
     void sum_clipped(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
-        const auto by_sample = [&](std::size_t layer) {
-            const std::size_t scratch_size = pass.rows.size() * layers_[layer]->room_per_sample();
-            return back_through(layer, pass, scratch, scratch.buffer(slot(layer, Slot::samples), scratch_size));
-        };
-        std::array<double, kMaxRows> squared_norms{};
+        const auto by_sample = [&](std::size_t layer) { return back_through(layer, pass, scratch, pass.rows.size()); };
+        std::array<double, kGroupSamples> squared_norms{};
         for (std::size_t layer = layers_.size(); layer-- > 0;)
             layers_[layer]->measure_samples(by_sample(layer), squared_norms);
-        std::array<Real, kMaxRows> factors{};
+        std::array<Real, kGroupSamples> factors{};
         std::ranges::transform(squared_norms, factors.begin(), [&](double squared_norm) {
             return static_cast<Real>(pass.weight * clipping_factor<Real>(squared_norm, pass.clip));
         });

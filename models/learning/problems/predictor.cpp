@@ -7,6 +7,18 @@
 namespace hearsay {
 namespace {
 
+/// As std::max_element, but without a branch to mispredict.
+template <class Real>
+std::size_t place_of_largest(const Real* values, std::size_t count) {
+    std::size_t place = 0;
+    Real largest = values[0];
+    for (std::size_t k = 1; k < count; ++k) {
+        place = std::max(place, k * static_cast<std::size_t>(largest < values[k]));
+        largest = std::max(largest, values[k]);
+    }
+    return place;
+}
+
 template <class Real>
 void differentiate_cross_entropy(const Pass<Real>& pass, Real* logits, std::size_t classes) {
     for (std::size_t at = 0; at < pass.rows.size(); ++at) {
@@ -15,8 +27,8 @@ void differentiate_cross_entropy(const Pass<Real>& pass, Real* logits, std::size
         for (std::size_t k = 1; k < classes; ++k) largest = std::max(largest, row[k]);
         for (std::size_t k = 0; k < classes; ++k) row[k] -= largest;
         if (pass.score == nullptr) continue;
-        const auto label = static_cast<std::ptrdiff_t>(pass.targets[pass.rows[at]]);
-        pass.score->correct += std::max_element(row, row + classes) - row == label ? 1 : 0;
+        const auto label = static_cast<std::size_t>(pass.targets[pass.rows[at]]);
+        pass.score->correct += static_cast<double>(place_of_largest(row, classes) == label);
         pass.score->loss -= row[label];
     }
     kernels<Real>().exp(logits, pass.rows.size() * classes);
@@ -78,6 +90,14 @@ void load_row(const Dataset<Real>& data, std::uint32_t row, std::uint32_t first_
 }
 
 template <class Real>
+void Predictor<Real>::add_run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
+    Pass<Real> apart = pass;
+    apart.gradient = scratch.buffer(0, dimension);
+    run(apart, scratch);
+    kernels<Real>().add_scaled(pass.gradient, 1, apart.gradient, dimension);
+}
+
+template <class Real>
 void Predictor<Real>::clip_row_by_row(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const {
     Real* own = scratch.buffer(kFirstSlot, dimension);
     std::fill_n(pass.gradient, dimension, 0);
@@ -100,13 +120,15 @@ NetInput<Real>::NetInput(const Settings& problem, const Data<Real>& data)
       unit_norm_(problem["unit_norm"].flag()) {}
 
 template <class Real>
-void NetInput<Real>::load(const Dataset<Real>& data, std::uint32_t row, Real* features) const {
-    const std::span values(features, shape.size());
-    load_row(data, row, first_column_, values, gain_, offset_);
-    if (!unit_norm_) return;
-    const Real quick = kernels<Real>().dot(features, features, values.size());
-    const auto norm = static_cast<Real>(std::sqrt(wide_squared_norm<Real>(values, quick)));
-    if (norm > 0) kernels<Real>().scale(features, 1 / norm, features, values.size());
+void NetInput<Real>::load(const Dataset<Real>& data, std::span<const std::uint32_t> rows, Real* features) const {
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+        if (at + kRowsAhead < rows.size()) prefetch_pixels(data, rows[at + kRowsAhead]);
+        const std::span values(features + at * shape.size(), shape.size());
+        load_row(data, rows[at], first_column_, values, gain_, offset_);
+        if (!unit_norm_) continue;
+        const auto norm = static_cast<Real>(std::sqrt(wide_squared_norm<Real>(values)));
+        if (norm > 0) kernels<Real>().scale(values.data(), 1 / norm, values.data(), values.size());
+    }
 }
 
 template class Predictor<float>;

@@ -3,6 +3,7 @@
 #include "models/data/dataset.hpp"
 #include "models/learning/problems/layers.hpp"
 #include "models/learning/problems/problem.hpp"
+#include "sim/base/prefetch.hpp"
 
 namespace hearsay {
 
@@ -30,12 +31,21 @@ struct Pass {
     const GradientQuery* query = nullptr;  ///< null unless a node is training
 };
 
+/// A batch's first rows of pixels are fetched as it is drawn, and each later one this many rows before it is used.
+constexpr std::size_t kRowsAhead = 4;
+
+template <class Real>
+void prefetch_pixels(const Dataset<Real>& data, std::uint32_t row) {
+    if (!data.pixels.empty()) prefetch_bytes(&data.pixels[row * data.features()], data.features());
+}
+
 /// Reads rows as a net sees them: pixels standardised by the data's published constants, then perhaps scaled to norm 1.
 template <class Real>
 class NetInput {
 public:
     NetInput(const Settings& problem, const Data<Real>& data);
-    void load(const Dataset<Real>& data, std::uint32_t row, Real* features) const;
+    /// Writes the rows one after another.
+    void load(const Dataset<Real>& data, std::span<const std::uint32_t> rows, Real* features) const;
 
     ImageShape shape;
 
@@ -52,8 +62,11 @@ class Predictor {
 public:
     virtual ~Predictor() = default;
 
-    /// For at most `max_rows` rows.
+    /// The most rows that one pass of this kind may have.
+    [[nodiscard]] virtual std::size_t rows_at_once(const Pass<Real>& pass) const = 0;
     virtual void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const = 0;
+    /// The same for further rows: adds to the pass's gradient, in place of overwriting it.
+    virtual void add_run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const;
     /// Draws the initial parameters. Empty means zeros.
     [[nodiscard]] virtual std::vector<Real> draw_start(Random /*random*/) const { return {}; }
     /// The smoothness of the loss without l2.
@@ -63,7 +76,6 @@ public:
     static constexpr std::size_t kFirstSlot = 2;
 
     std::size_t dimension = 0;
-    std::size_t max_rows = 0;
     double work_per_row = 0;
     bool is_linear = false;
     bool predicts = true;  ///< whether it reports accuracy

@@ -4,30 +4,13 @@
 #include <optional>
 #include <vector>
 
-#include "models/privacy/mechanisms/audit.hpp"
+#include "models/learning/problems/batch_sampler.hpp"
+#include "sim/base/workers.hpp"
 #include "sim/numeric/random.hpp"
 #include "sim/numeric/vector.hpp"
 #include "sim/run/run_context.hpp"
 
 namespace hearsay {
-
-/// A batch that includes each of a node's m rows with probability B/m. Its sum is divided by B, whatever its size.
-struct PoissonBatch {
-    std::uint64_t number = 0;                  ///< how many the node has drawn before
-    std::uint32_t trial = 0;                   ///< audit trial number
-    Attendance first_row = Attendance::drawn;  ///< which an audit may force
-};
-
-struct GradientQuery {
-    std::uint32_t node = 0;
-    std::uint32_t round = 1;
-    std::uint32_t draw = 0;   ///< distinguishes a node's gradients in one round
-    double clip = 0;          ///< the largest norm of one sample's gradient; 0 is no limit
-    std::uint64_t turn = 0;   ///< under cyclic batches: how many blocks come before this one
-    bool is_full = false;     ///< on all of the node's rows, in place of a batch
-    bool is_in_pass = false;  ///< the round's draws go through the node's rows, in a new order in each pass
-    std::optional<PoissonBatch> poisson{};  ///< overrides the above; only the rows' own losses are then clipped
-};
 
 struct EvaluationQuery {
     bool loss = true;
@@ -61,6 +44,9 @@ struct Smoothness {
     std::optional<double> for_this_data{};
 };
 
+/// Rounds a number of values up, so that they fill whole cache lines in either precision.
+constexpr std::size_t whole_lines(std::size_t values) { return (values + 15) / 16 * 16; }
+
 /// One thread's scratch space.
 template <class Real>
 struct ProblemScratch {
@@ -76,11 +62,22 @@ struct ProblemScratch {
     std::vector<std::vector<std::uint32_t>> indices;
     std::vector<std::uint32_t> offsets;
     std::vector<const Real*> pointers;
-    std::vector<std::uint32_t> batch;
-    std::vector<std::uint32_t> shuffled;  ///< a node's rows, for the pass that `shuffled_for` names
-    std::array<std::size_t, 3> shuffled_for{};
+    BatchScratch batches;
     /// Set by the caller: the current model's buffers, which a gradient may change. Empty means `buffer_start`.
     std::span<Real> model_buffers;
+    /// Set by the caller, if `evaluate` may use other threads. `helpers` is then their scratch space, from thread 1 on.
+    Workers* workers = nullptr;
+    std::vector<ProblemScratch> helpers;
+
+    /// Calls work(part, scratch) for each part, on several threads if there are workers.
+    template <class Work>
+    void for_each_part(std::size_t parts, Work work) {
+        if (workers != nullptr)
+            return workers->share(parts, [&](std::size_t part, unsigned thread) {
+                work(part, thread == 0 ? *this : helpers[thread - 1]);
+            });
+        for (std::size_t part = 0; part < parts; ++part) work(part, *this);
+    }
 };
 
 /// f = Σ r_i f_i, where node i knows f_i alone. After set-up it is constant, so threads share it.

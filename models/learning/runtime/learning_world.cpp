@@ -91,12 +91,10 @@ void LearningWorld<Real>::configure(RoundDefinition rounds, ModelSource<Real> mo
 
 template <class Real>
 void LearningWorld<Real>::allow_threads() {
-    constexpr double kWorthATask = 1e5;  // multiplications; handing over costs a few microseconds
     const Problem<Real>& problem = *services.problem;
-    const bool may_overlap = services.scenario.scripted().empty() && !services.is_audited();
     const bool pays = problem.work_per_row * static_cast<double>(problem.rows_per_gradient) >= kWorthATask;
-    if (network.context.threads > 1 && may_overlap && pays)
-        services.tasks.use_threads(network.context.threads, network.topology.graph.nodes());
+    if (Workers* workers = pays ? services.workers() : nullptr)
+        services.tasks.use_threads(*workers, network.topology.graph.nodes());
 }
 
 template <class Real>

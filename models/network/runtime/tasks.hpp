@@ -13,8 +13,9 @@ namespace hearsay {
 /// of them is joined.
 class Tasks {
 public:
-    void use_threads(unsigned threads, std::size_t nodes) {
-        workers_ = std::make_unique<Workers>(threads);
+    /// The workers must outlive the tasks.
+    void use_threads(Workers& workers, std::size_t nodes) {
+        workers_ = &workers;
         running_.resize(nodes);
         end_later_ = true;
     }
@@ -30,7 +31,7 @@ public:
     /// Runs work(thread).
     template <class Work>
     void start(std::uint32_t node, Work work) {
-        if (!workers_) return work(0);
+        if (workers_ == nullptr) return work(0);
         running_[node] = workers_->start(work);
     }
     /// In place of `start`, if tasks run together.
@@ -39,7 +40,7 @@ public:
         deferred_.push_back(node);
     }
     void join(std::uint32_t node) {
-        if (workers_ && running_[node]) std::exchange(running_[node], nullptr)->join();
+        if (workers_ != nullptr && running_[node]) std::exchange(running_[node], nullptr)->join();
         if (!deferred_.empty() && is_deferred_[node]) run_deferred();
     }
     void join_all() {
@@ -56,7 +57,7 @@ private:
     }
 
     bool end_later_ = false;
-    std::unique_ptr<Workers> workers_;
+    Workers* workers_ = nullptr;
     std::vector<std::unique_ptr<Workers::Task>> running_;
     std::function<void(const std::vector<std::uint32_t>&)> run_together_;
     std::vector<std::uint32_t> deferred_;

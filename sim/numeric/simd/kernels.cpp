@@ -5,10 +5,13 @@
 #include <xxhash.h>
 
 #include "sim/numeric/simd/bit_matrices.hpp"
+#include "sim/numeric/simd/dots.hpp"
+#include "sim/numeric/simd/elementwise.hpp"
 #include "sim/numeric/simd/images.hpp"
 #include "sim/numeric/simd/products.hpp"
 #include "sim/numeric/simd/randomness.hpp"
 #include "sim/numeric/simd/selection.hpp"
+#include "sim/numeric/simd/sparse_products.hpp"
 
 namespace hearsay::HEARSAY_ISA {
 
@@ -40,6 +43,7 @@ constexpr RealKernels<Real> kReal{dot<Real>,
                                   sum<Real>,
                                   dots<Real, Real>,
                                   product<Real, Real>,
+                                  sparse_product<Real>,
                                   dots<Real, std::uint8_t>,
                                   product<Real, std::uint8_t>,
                                   scale<Real>,
@@ -49,6 +53,9 @@ constexpr RealKernels<Real> kReal{dot<Real>,
                                   add_narrowed<Real>,
                                   weighted_sum<Real>,
                                   are_finite<Real>,
+
+                                  rectify<Real>,
+                                  mask_by_sign<Real>,
                                   widen<Real>,
                                   exp<Real>,
                                   round_randomly<Real>,
@@ -56,10 +63,12 @@ constexpr RealKernels<Real> kReal{dot<Real>,
                                   keep_above<Real>,
                                   gather_patches<Real>,
                                   scatter_patches<Real>,
+                                  crop_rows<Real>,
                                   pool_pairs<Real>};
 
-constexpr Kernels kAll{HEARSAY_ISA_NAME, kReal<float>,   kReal<double>, philox,          normal,         laplace,
-                       elias_length,     sum_of_squares, hash,          add_bit_product, find_bit_basis, bit_dots};
+constexpr Kernels kAll{HEARSAY_ISA_NAME, kReal<float>,   kReal<double>,  philox,   normal,
+                       laplace,          elias_length,   sum_of_squares, sort_few, hash,
+                       add_bit_product,  find_bit_basis, bit_dots};
 
 }  // namespace hearsay::HEARSAY_ISA
 

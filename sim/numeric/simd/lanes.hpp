@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -19,6 +20,9 @@ constexpr std::size_t kVectorBytes = 32;
 #else
 constexpr std::size_t kVectorBytes = 16;
 #endif
+
+constexpr bool kManyRegisters = kVectorBytes == 64;
+constexpr std::size_t kLineBytes = 64;
 
 template <class T, std::size_t Count>
 struct VectorOf {
@@ -53,6 +57,15 @@ void store(T* target, V value) {
     __builtin_memcpy(target, &value, sizeof value);
 }
 
+/// For a value with several uses. GCC would otherwise load it again for each.
+template <class V>
+__attribute__((always_inline)) inline V in_register(V value) {
+#if defined(__x86_64__)
+    asm("" : "+v"(value));
+#endif
+    return value;
+}
+
 template <class T>
 Vec<T> splat(T value) {
     return value - Vec<T>{};
@@ -63,6 +76,11 @@ Like<T, Real> lane_numbers() {
     Like<T, Real> numbers{};
     for (std::size_t lane = 0; lane < kLanes<Real>; ++lane) numbers[lane] = static_cast<T>(lane);
     return numbers;
+}
+
+template <class Half, std::size_t... Lane>
+auto join(Half low, Half high, std::index_sequence<Lane...> /*lanes*/) {
+    return __builtin_shufflevector(low, high, Lane...);
 }
 
 /// The first `count` values, or a whole vector if there are more; the other lanes are zero.
@@ -156,18 +174,42 @@ Real fold(typename VectorOf<Real, Count>::Type v) {
     }
 }
 
+/// One level of `fold` for two vectors at once. The lanes with the bit `Half` set get b's sums, and the others a's.
+template <std::size_t Half, class V, std::size_t... Lane>
+V fold_pair(V a, V b, std::index_sequence<Lane...> /*lanes*/) {
+    constexpr std::size_t kFirstOfB = sizeof...(Lane);
+    return __builtin_shufflevector(a, b, ((Lane & Half) != 0 ? kFirstOfB + Lane - Half : Lane)...) +
+           __builtin_shufflevector(a, b, ((Lane & Half) != 0 ? kFirstOfB + Lane : Lane + Half)...);
+}
+
+/// Lane k of the result is the `fold` of vector k, for up to one vector for each lane. It overwrites the vectors.
+template <class Real, std::size_t Half = kLanes<Real> / 2>
+__attribute__((always_inline)) inline Vec<Real> fold_each(Vec<Real>* vectors, std::size_t count) {
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < Half; ++k) {
+        if (k >= count) break;
+        const Vec<Real> other = vectors[k + Half < count ? k + Half : k];
+        vectors[k] = fold_pair<Half>(vectors[k], other, std::make_index_sequence<kLanes<Real>>());
+    }
+    if constexpr (Half > 1) return fold_each<Real, Half / 2>(vectors, count < Half ? count : Half);
+    return vectors[0];
+}
+
 /// A sum kept in 16 logical lanes: term k goes to lane k mod 16, and the lanes fold in halves.
 template <class Real>
 struct LaneSum {
     static constexpr std::size_t kParts = 16 / kLanes<Real>;
     Vec<Real> parts[kParts] = {};
 
-    Real total() {
+    /// The levels of the fold that add whole vectors.
+    Vec<Real> merge_parts() {
         for (std::size_t half = kParts / 2; half > 0; half /= 2) {
             for (std::size_t part = 0; part < half; ++part) parts[part] += parts[part + half];
         }
-        return fold<Real, kLanes<Real>>(parts[0]);
+        return parts[0];
     }
+
+    Real total() { return fold<Real, kLanes<Real>>(merge_parts()); }
 };
 
 /// Calls step(part, position, count) for each vector of n terms, where `part` holds its lanes in a LaneSum.

@@ -22,6 +22,18 @@ unsigned nonzero_lanes(V values) {
     return lanes;
 }
 
+/// A bit for each lane in which a < b.
+template <class V>
+unsigned lanes_below(V a, V b) {
+    using Real = std::remove_cvref_t<decltype(a[0])>;
+#if defined(__AVX512F__)
+    if constexpr (sizeof(Real) == 4) return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ);
+#elif defined(__AVX2__)
+    if constexpr (sizeof(Real) == 4) return static_cast<unsigned>(_mm256_movemask_ps(__m256(a < b)));
+#endif
+    return nonzero_lanes(__builtin_convertvector(a < b, Like<std::int32_t, Real>));
+}
+
 /// For each choice among 8 lanes: the chosen ones, in order.
 struct PackingOrders {
     std::uint8_t lanes[256][8] = {};

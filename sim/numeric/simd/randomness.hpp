@@ -76,6 +76,10 @@ inline void philox(std::uint32_t* words, std::size_t n, std::uint64_t key, const
     for (; at + kGroups * kGroupWords <= n; at += kGroups * kGroupWords) {
         philox_groups<kGroups>(words + at, key, block(at), counter);
     }
+    if (kGroups > 2 && at + 2 * kGroupWords <= n) {
+        philox_groups<2>(words + at, key, block(at), counter);
+        at += 2 * kGroupWords;
+    }
     for (; at < n; at += kGroupWords) philox_groups<1>(words + at, key, block(at), counter);
 }
 
@@ -124,6 +128,11 @@ Vec<Whole<Real>> magnitude_bits(Vec<Real> x) {
     return Vec<Whole<Real>>(x) & std::numeric_limits<Whole<Real>>::max();
 }
 
+template <class Real>
+Vec<Real> draws_at(const Rounding<Real>& r, std::size_t at) {
+    return __builtin_convertvector(load_widened<Real>(r.random + at), Vec<Real>);
+}
+
 /// One vector of coordinates, rounded.
 template <class Real>
 struct RoundedLanes {
@@ -135,20 +144,18 @@ struct RoundedLanes {
         y = y < r.top ? y : splat(r.top);
         floor = __builtin_convertvector(__builtin_convertvector(y, Levels), Vec<Real>);
         p = y - floor;
-        const Vec<Real> draw = __builtin_convertvector(load_widened<Real>(r.random + at), Vec<Real>);
-        goes_up = draw < p * 65536 - r.low_bits;
+        goes_up = draws_at(r, at) < p * 65536 - r.low_bits;
     }
 
-    [[nodiscard]] bool are_all_zero() const {
-        return nonzero_lanes(__builtin_convertvector(goes_up | (floor > 0), Levels)) == 0;
-    }
-
-    /// Writes the levels that are not zero, and their positions, after the `kept` ones. Returns how many.
-    [[nodiscard]] std::size_t append(const Rounding<Real>& r, std::size_t at, std::size_t kept) const {
+    /// Writes the values. Adds the levels that are not zero, and their positions, after the `kept` ones. Returns how
+    /// many.
+    [[nodiscard]] std::size_t append(const Rounding<Real>& r, std::size_t at, std::size_t count,
+                                     std::size_t kept) const {
         using Bits = Vec<Whole<Real>>;
         const Vec<Real> level = goes_up ? floor + 1 : floor;
         const auto with_sign = Vec<Real>(Bits(level) | (Bits(x) & std::numeric_limits<Whole<Real>>::min()));
         const Levels levels = __builtin_convertvector(with_sign, Levels);
+        store_first(r.values + at, __builtin_convertvector(levels, Vec<Real>) * r.step, count);
         const unsigned chosen = nonzero_lanes(levels);
         pack(r.positions + kept, places_from<Real>(at), chosen);
         return pack(r.levels + kept, levels, chosen);
@@ -169,37 +176,48 @@ template <class Real>
         std::uint32_t listed[kStretch / kLanes<Real>];
         std::size_t listed_count = 0;
         const auto list_if_needed = [&](std::size_t part, std::size_t at, std::size_t count) {
-            const RoundedLanes<Real> lanes(r, first + at, count);
-            variance.parts[part] += lanes.p * (1 - lanes.p);
+            // Nearly all magnitudes are below the first level, and are then their own probabilities.
+            Vec<Real> p = Vec<Real>(magnitude_bits<Real>(load_first(r.x + first + at, count))) * r.scale;
+            bool is_needed = true;
+            if (lanes_below(p, splat<Real>(1)) == (1U << kLanes<Real>)-1) [[likely]] {
+                is_needed = lanes_below(draws_at(r, first + at), p * 65536 - r.low_bits) != 0;
+            } else {
+                p = RoundedLanes<Real>(r, first + at, count).p;
+            }
+            variance.parts[part] += p * (1 - p);
             listed[listed_count] = static_cast<std::uint32_t>(first + at);
-            listed_count += lanes.are_all_zero() ? 0 : 1;
+            listed_count += is_needed ? 1 : 0;
         };
         for_each_part<Real>(r.count - first < kStretch ? r.count - first : kStretch, list_if_needed);
-        for (std::size_t k = 0; k < listed_count; ++k)
-            kept += RoundedLanes<Real>(r, listed[k], r.count - listed[k]).append(r, listed[k], kept);
+        for (std::size_t k = 0; k < listed_count; ++k) {
+            const std::size_t left = r.count - listed[k];
+            kept += RoundedLanes<Real>(r, listed[k], left).append(r, listed[k], left, kept);
+        }
     }
     return kept;
 }
 
 template <class Real>
-std::size_t round_randomly(Rounding<Real>& rounding) {
-    const Rounding<Real> r = rounding;
+Rounded<Real> round_randomly(const Rounding<Real>& given) {
+    // Field by field, since a copy of the whole would wait for the caller's stores.
+    const Rounding<Real> r{given.x,   given.random, given.low_bits,  given.count,  given.scale,
+                           given.top, given.step,   given.positions, given.levels, given.values};
     LaneSum<Real> variance;
     std::size_t kept = 0;
-    // With s levels, at most about s/√count of the coordinates are kept.
-    const Real kept_in_a_vector = kLanes<Real> * r.top / __builtin_sqrtf(static_cast<float>(r.count));
-    if (kept_in_a_vector < Real{0.4}) {
+    // With s levels, at most about s/√count of the coordinates are kept. Sparse means fewer than 0.6 in a vector.
+    const Real bound = kLanes<Real> * r.top / Real{0.6};
+    const bool is_sparse = bound * bound < static_cast<Real>(r.count);
+    if (is_sparse) {
         kept = round_sparsely(r, variance);
     } else {
         for_each_part<Real>(
             r.count, [&](std::size_t part, std::size_t at, std::size_t count) __attribute__((always_inline)) {
                 const RoundedLanes<Real> lanes(r, at, count);
                 variance.parts[part] += lanes.p * (1 - lanes.p);
-                kept += lanes.append(r, at, kept);
+                kept += lanes.append(r, at, count, kept);
             });
     }
-    rounding.variance = variance.total();
-    return kept;
+    return {kept, variance.total(), !is_sparse};
 }
 
 /// ⌊log2 v⌋ from the exponent of a float. Clearing the bit below each set bit keeps it from rounding up.

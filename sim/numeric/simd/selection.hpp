@@ -94,4 +94,16 @@ void largest(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t
     }
 }
 
+/// Counts each key's rank. That is quadratic, but has no branch to mispredict.
+inline void sort_few(std::uint32_t* sorted, const std::uint32_t* keys, std::size_t n) {
+    constexpr std::size_t kVectors = 32 / kLanes<float>;
+    Integers ranks[kVectors] = {};
+    for (std::size_t other = 0; other < n; ++other) {
+        const Integers key = splat(static_cast<std::int32_t>(keys[other]));
+#pragma GCC unroll 8
+        for (std::size_t v = 0; v < kVectors; ++v) ranks[v] -= key < load_as<Integers>(keys + v * kLanes<float>);
+    }
+    for (std::size_t at = 0; at < n; ++at) sorted[ranks[at / kLanes<float>][at % kLanes<float>]] = keys[at];
+}
+
 }  // namespace hearsay::HEARSAY_ISA

@@ -108,18 +108,25 @@ TEST_CASE_TEMPLATE("rounding keeps the levels of a plain loop, be they few or ma
         std::vector<std::uint16_t> draws(size + 16);
         for (std::uint16_t& draw : draws) draw = static_cast<std::uint16_t>(random());
         std::vector<std::pair<std::uint32_t, std::int32_t>> expected;
+        double variance = 0;
         for (std::uint32_t at = 0; at < size; ++at) {
             const Real scaled = std::min<Real>(2 * std::abs(x[at]), 2);
             const auto level = static_cast<int>(scaled) + (draws[at] < (scaled - std::floor(scaled)) * 65536 ? 1 : 0);
+            variance += (scaled - std::floor(scaled)) * (std::floor(scaled) + 1 - scaled);
             if (level > 0) expected.emplace_back(at, x[at] < 0 ? -level : level);
         }
         for (const Kernels* set : available_kernels()) {
             std::vector<std::uint32_t> positions(size + 16);
             std::vector<std::int32_t> levels(size + 16);
-            Rounding<Real> rounding{x.data(), draws.data(), 0, size, 2, 2, positions.data(), levels.data(), 0};
-            std::vector<std::pair<std::uint32_t, std::int32_t>> found(kernels<Real>(*set).round_randomly(rounding));
+            std::vector<Real> values(size, NAN);
+            const Rounded<Real> rounded = kernels<Real>(*set).round_randomly(
+                {x.data(), draws.data(), 0, size, 2, 2, Real{0.5}, positions.data(), levels.data(), values.data()});
+            std::vector<std::pair<std::uint32_t, std::int32_t>> found(rounded.kept);
             for (std::size_t k = 0; k < found.size(); ++k) found[k] = {positions[k], levels[k]};
             CHECK(found == expected);
+            CHECK(rounded.variance == near(variance, 1e-4));
+            for (const auto& [position, level] : expected) CHECK(2 * std::exchange(values[position], 0) == level);
+            if (rounded.has_all_values) CHECK(values == std::vector<Real>(size));
         }
     }
 }

@@ -16,16 +16,13 @@ struct SharedEstimate {
 
     /// H ← H + rate · Q, where Q is the given part of the round's messages.
     void follow(Round<Real>& round, std::size_t part, double rate = 1) {
-        const Vector<Real>& change = round.sent(part);
-        add_widened(value, rate, change);
-        round.add_disagreement(disagreement, rate, change, part);
+        round.accumulate_sent(value, disagreement, rate, part);
     }
 
     /// Sends C(target − H). `scratch` is overwritten.
     void send_change(Round<Real>& round, const Vector<Real>& target, const Compressor<Real>& compressor,
                      Vector<Real>& scratch) const {
-        scratch = target;
-        add_narrowed(scratch, -1, value);
+        set_to_sum(scratch, target, -1, value);
         round.send(scratch, compressor);
     }
 

@@ -24,8 +24,7 @@ struct ChocoSgd final : Peer<Real> {
 
     void update(Round<Real>& round) override {
         estimate.follow(round, 0);
-        x = half;
-        add_narrowed(x, round.at(gamma), estimate.disagreement);
+        set_to_sum(x, half, round.at(gamma), estimate.disagreement);
     }
 
     void visit(StateVisit& state) override {

@@ -13,7 +13,7 @@ struct Dsgd final : Peer<Real> {
           compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)) {}
 
     void send(Round<Real>& round) override { round.send(x, *compressor); }
-    void update(Round<Real>& round) override { x = round.mix(x) - round.at(step) * round.gradient(x); }
+    void update(Round<Real>& round) override { round.mix_and_add(x, -round.at(step), round.gradient(x)); }
     void visit(StateVisit& /*state*/) override {}
 
     Schedule step;

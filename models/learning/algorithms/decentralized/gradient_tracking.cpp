@@ -23,7 +23,7 @@ struct GradientTracking final : Peer<Real> {
     }
 
     void update(Round<Real>& round) override {
-        x = round.mix(x, 0) - round.at(step) * y;
+        round.mix_and_add(x, -round.at(step), y, 0);
         y = round.mix(y, 1);
     }
 

@@ -34,7 +34,7 @@ struct GtSarah final : Peer<Real> {
         v += change;
         y = round.mix(y, 1) + change;
         x_before = x;
-        x = round.mix(x, 0) - round.at(step) * y;
+        round.mix_and_add(x, -round.at(step), y, 0);
     }
 
     void visit(StateVisit& state) override {

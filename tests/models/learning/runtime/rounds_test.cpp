@@ -47,6 +47,20 @@ TEST_CASE("threads and measuring change nothing") {
     }
 }
 
+TEST_CASE("metrics have the same bits on any number of threads") {
+    const char* problem = R"(problem={"type": "neural_net", "layers": [{"type": "dense", "units": 400}, "relu"],
+        "batch": 2, "validation": 0.3, "data": {"type": "idx", "images": "memory:images", "labels": "memory:labels"}})";
+    for (const char* last : {"accuracy", "test_loss"}) {
+        Trial trial = ring_of_four().with({problem, "precision=float32", "network.topology.nodes=7", "stop.rounds=3",
+                                           fmt::format(R"(record.metrics=["loss", "gradient_norm", "{}"])", last)});
+        trial.files = small_images();
+        const Result alone = simulate(trial);
+        trial.threads = 3;
+        const Result threaded = simulate(trial);
+        for (const char* metric : {"loss", "gradient_norm", last}) CHECK(threaded[metric] == alone[metric]);
+    }
+}
+
 TEST_CASE("a node alone, or with every message lost, runs plain gradient descent") {
     const double expected = 6 * (1 - std::pow(0.9, 20));
     CHECK(simulate(ring_of_four().with({"network.topology.nodes=1", "problem.centers=[[6]]"})).states()[0][0] ==

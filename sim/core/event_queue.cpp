@@ -5,9 +5,14 @@
 #include <utility>
 
 #include "sim/base/prefetch.hpp"
+#include "sim/numeric/dispatch.hpp"
 
 namespace hearsay {
 namespace {
+
+constexpr std::size_t kNearLevels = 3;
+constexpr std::uint32_t kRankedKeys = 32;
+constexpr std::size_t kOffsetBits = 26;  // with a place among kRankedKeys, a key has 31 bits
 
 constexpr auto kLeavesLater = [](const auto& a, const auto& b) {
     return a.event.time != b.event.time ? a.event.time > b.event.time : a.order > b.order;
@@ -94,25 +99,35 @@ EventQueue::Bucket* EventQueue::file(std::span<const Event> events) {
     return bucket;
 }
 
+EventQueue::Bucket& EventQueue::earliest_at(std::size_t level) {
+    return buckets_[level * 64 + static_cast<std::size_t>(std::countr_zero(occupied_[level]))];
+}
+
+EventQueue::Bucket EventQueue::take_earliest_at(std::size_t level) {
+    const Bucket bucket = std::exchange(earliest_at(level), {});
+    occupied_[level] &= occupied_[level] - 1;
+    return bucket;
+}
+
 void EventQueue::refill() {
     file_unsorted();
     last_filed_ = {};
     std::size_t level = 0;
     while (occupied_[level] == 0) ++level;
-    Bucket& earliest = buckets_[level * 64 + static_cast<std::size_t>(std::countr_zero(occupied_[level]))];
-    const Bucket bucket = earliest;
-    earliest = {};
-    occupied_[level] &= occupied_[level] - 1;
-
-    horizon_ = bucket.earliest;
-    if (bucket.one_time && ready_.head == nullptr) {
-        ready_ = bucket;
-    } else if (bucket.head == bucket.tail) {
-        sort_into_ready(bucket);
+    // Among many events, a bucket often holds only a few. Sorting some buckets together then saves mispredicted loops.
+    constexpr std::size_t kManyEvents = 8 * kChunkEvents;
+    const Bucket& first = earliest_at(level);
+    const bool is_one_chunk = first.head == first.tail;
+    horizon_ = first.earliest;
+    if (is_one_chunk && level < kNearLevels && size_ >= kManyEvents) return sort_into_ready(level, true);
+    if (first.one_time && ready_.head == nullptr) {
+        ready_ = take_earliest_at(level);
+    } else if (is_one_chunk && is_narrow(first, level)) {
+        sort_into_ready(level, false);
     } else if (level == 1) {
-        count_into_ready(bucket);
+        count_into_ready(take_earliest_at(level));
     } else {
-        spread(bucket);
+        spread(take_earliest_at(level));
     }
 }
 
@@ -122,36 +137,43 @@ void EventQueue::extend_ready() {
     while (is_ready_short() && (occupied_[0] | occupied_[1] | occupied_[2]) != 0) refill();
 }
 
-// Counts each event's rank. That is quadratic in a chunk, but has no branch to mispredict.
-void EventQueue::sort_into_ready(const Bucket& bucket) {
-    const auto& events = bucket.head->events;
-    const std::uint32_t count = bucket.fill;
-    std::array<std::int32_t, kChunkEvents + 1> keys{};
-    std::int64_t span = 0;
-    for (std::uint32_t i = 0; i < count; ++i) {
-        const std::int64_t offset = events[i].time.ns - bucket.earliest.ns;
-        span = std::max(span, offset);
-        keys[i] = static_cast<std::int32_t>(static_cast<std::uint32_t>(offset) << 5U | i);
-    }
-    if (span >= std::int64_t{1} << 26) return spread(bucket);
+bool EventQueue::is_narrow(const Bucket& bucket, std::size_t level) {
+    const auto fits = [&](const Event& event) { return (event.time.ns - bucket.earliest.ns) >> kOffsetBits == 0; };
+    return 6 * (level + 1) <= kOffsetBits || std::ranges::all_of(bucket.events_of(*bucket.head), fits);
+}
 
-    std::array<std::int32_t, kChunkEvents + 1> ranks{};
-    const auto count_ranks = [&]<std::size_t Width>(std::integral_constant<std::size_t, Width>) {
-        for (std::uint32_t j = 0; j < count; ++j) {
-            for (std::size_t i = 0; i < Width; ++i) ranks[i] += keys[j] < keys[i] ? 1 : 0;
-        }
+// Ranks the events by keys of their time after the horizon and their place. Events are listed eight at a time, past a
+// bucket's end too, so that the loop's length is predictable.
+void EventQueue::sort_into_ready(std::size_t level, bool takes_several) {
+    constexpr std::uint32_t kStride = 8;
+    std::array<const Event*, kRankedKeys + kStride> events;
+    std::array<std::uint32_t, kRankedKeys + kStride> keys{};
+    Chunk* emptied = nullptr;
+    std::uint32_t count = 0;
+    const auto next_fits = [&] {
+        if (!takes_several || occupied_[level] == 0) return false;
+        const Bucket& next = earliest_at(level);
+        return next.head == next.tail && count + next.fill <= kRankedKeys;
     };
-    if (count <= 8) {
-        count_ranks(std::integral_constant<std::size_t, 8>{});
-    } else {
-        count_ranks(std::integral_constant<std::size_t, kChunkEvents + 1>{});
-    }
-    std::array<std::uint8_t, kChunkEvents + 1> by_rank{};
-    for (std::uint32_t i = 0; i < count; ++i)
-        by_rank[static_cast<std::size_t>(ranks[i])] = static_cast<std::uint8_t>(i);
-    for (std::uint32_t i = 0; i < count; ++i) next_place(ready_, bucket.earliest) = events[by_rank[i]];
-    horizon_.ns += span;
-    recycle(bucket.head);
+    do {
+        const Bucket bucket = take_earliest_at(level);
+        for (std::uint32_t first = 0; first < bucket.fill; first += kStride) {
+#pragma GCC unroll 8
+            for (std::uint32_t at = first; at < first + kStride; ++at) {
+                const Event& event = bucket.head->events[std::min(at, bucket.fill - 1)];
+                events[count + at] = &event;
+                keys[count + at] = static_cast<std::uint32_t>(event.time.ns - horizon_.ns) * kRankedKeys + count + at;
+            }
+        }
+        count += bucket.fill;
+        bucket.head->next = std::exchange(emptied, bucket.head);
+    } while (next_fits());
+
+    std::array<std::uint32_t, kRankedKeys> sorted;
+    kernels().sort_few(sorted.data(), keys.data(), count);
+    for (std::uint32_t at = 0; at < count; ++at) next_place(ready_, horizon_) = *events[sorted[at] % kRankedKeys];
+    horizon_.ns += sorted[count - 1] / kRankedKeys;
+    while (emptied != nullptr) recycle(std::exchange(emptied, emptied->next));
 }
 
 // A counting sort, for a bucket whose times differ in their last digit alone.

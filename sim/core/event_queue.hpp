@@ -136,9 +136,14 @@ private:
     void file_unsorted();
     /// Puts each of at most a chunk of events into its bucket, and returns the last one's.
     Bucket* file(std::span<const Event> events);
+    Bucket& earliest_at(std::size_t level);
+    Bucket take_earliest_at(std::size_t level);
     void refill();
     void extend_ready();
-    void sort_into_ready(const Bucket& bucket);
+    /// Whether the times of a bucket of one chunk are close enough for `sort_into_ready`.
+    static bool is_narrow(const Bucket& bucket, std::size_t level);
+    /// Takes the level's earliest bucket, which has one chunk, and perhaps the next few.
+    void sort_into_ready(std::size_t level, bool takes_several);
     void count_into_ready(const Bucket& bucket);
     void spread(const Bucket& bucket);
 

@@ -124,19 +124,15 @@ void Event::visit(StateVisit& state) {
     }
 }
 
-// A pipeline of three stages, each reading what the one before has fetched.
+// A pipeline of four stages, each reading what the one before has fetched.
 void Simulator::prefetch() {
     queue_.look_ahead();
-    if (const Event* far = queue_.upcoming(28)) {
+    if (const Event* far = queue_.upcoming(30)) {
         __builtin_prefetch(static_cast<const void*>(&agents_[index(far->node)]));
         if (carries_message(far->kind())) __builtin_prefetch(far->message);
     }
-    if (const Event* soon = queue_.upcoming(16)) {
-        const auto* agent = reinterpret_cast<const char*>(agents_[index(soon->node)]);
-        __builtin_prefetch(agent);
-        __builtin_prefetch(agent + 64);
-        __builtin_prefetch(agent + 128);
-    }
+    if (const Event* later = queue_.upcoming(23)) __builtin_prefetch(agents_[index(later->node)]);
+    if (const Event* soon = queue_.upcoming(14)) agents_[index(soon->node)]->prepare_early(*soon);
     if (const Event* next = queue_.upcoming(6)) agents_[index(next->node)]->prepare(*next);
 }
 

@@ -48,7 +48,7 @@ double Turn<Real>::weight_of(std::uint32_t neighbour) const {
     const Mixing& mixing = this->services_.mixing->acquire(1);
     if (neighbour == this->node) return mixing.own[neighbour];
     const std::optional<std::uint32_t> link = mixing.in->link(this->node, neighbour);
-    return link ? mixing.weights[*link] : 0;
+    return link ? *mixing.weights_from(*link) : 0;
 }
 
 template class Turn<float>;

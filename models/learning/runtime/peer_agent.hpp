@@ -62,29 +62,34 @@ public:
             on_computed();
         } else {
             const bool is_complete =
-                exchange_.take(exchanges(), event) || (has_own_condition_ && is_made_enough_by(event));
+                exchange_.take(exchanges(), event) || (exchanges().has_own_condition() && is_made_enough_by(event));
             if (is_complete && activity_ == Activity::waiting) close_exchange();
         }
     }
 
+    // Most deliveries touch only the agent's first line and the end of its inbox.
+    void prepare_early(const Event& event) const override {
+        const std::span<const InboxEntry> entries = exchange_.entries();
+        if (event.kind() == events::kDelivery) __builtin_prefetch(entries.data() + entries.size());
+        if (event.kind() == events::kDelivery && exchange_.missing() > 1) return;
+        prefetch_bytes(this, sizeof(*this) + sizeof(Peer<Real>));
+        if (event.kind() == events::kDelivery) __builtin_prefetch(entries.data());
+    }
+
     void prepare(const Event& event) const override {
-        if (event.kind() == events::kCompute) {
-            outbox_.prefetch_message();
-            transport().medium().prefetch(first_out_link_);
-            mixing_->out->prefetch(node, first_out_link_);
-            __builtin_prefetch(&mixing_->own[node]);
-        } else if (event.kind() == events::kDelivery) {
-            __builtin_prefetch(exchange_.entries().data() + exchange_.entries().size());
-            // The mixing of a node that has halted may be gone.
-            if (exchange_.missing() > 1 || has_halted()) return;
-            __builtin_prefetch(&*peer_);
-            __builtin_prefetch(x_address_);
-            prefetch_values<kLinksFetchedAhead>(mixing_->weights.data() + first_in_link_);
-            __builtin_prefetch(&mixing_->own[node]);
-            mixing_->in->prefetch(node, first_in_link_);
-            outbox_.prefetch_sent();
-            for (const InboxEntry& entry : exchange_.entries()) __builtin_prefetch(entry.message());
-        }
+        const bool is_last_delivery = event.kind() == events::kDelivery && exchange_.missing() <= 1;
+        // The mixing of a node that has halted may be gone.
+        if ((event.kind() != events::kCompute && !is_last_delivery) || has_halted()) return;
+        // A send that follows its update at once is scheduled too late for a hint of its own.
+        transport().medium().prefetch(first_out_link_);
+        mixing_->out->prefetch(node, first_out_link_);
+        __builtin_prefetch(&mixing_->own[node]);
+        if (!is_last_delivery) return outbox_.prefetch_message();
+        __builtin_prefetch(x_address_);
+        prefetch_values<kLinksFetchedAhead>(mixing_->weights_from(first_in_link_));
+        if (mixing_->in != mixing_->out) mixing_->in->prefetch(node, first_in_link_);
+        outbox_.prefetch_sent();
+        for (const InboxEntry& entry : exchange_.entries()) __builtin_prefetch(entry.message());
     }
 
     void end_negotiation() {
@@ -329,7 +334,7 @@ private:
     [[nodiscard]] bool has_enough() {
         if (is_out_of_round_) return false;
         const std::vector<ReceivedMessage> arrived =
-            exchange_.arrived(mixing_->in->receivers(node), mixing_->weights.data() + first_in_link_);
+            exchange_.arrived(mixing_->in->receivers(node), mixing_->weights_from(first_in_link_));
         DrawCounts draws = draws_;
         Round<Real> step(services(), 0, services().kernel.now(), node, round(), draws, *mixing_, exchange_.number());
         step.heard = arrived;
@@ -350,7 +355,7 @@ private:
         }
         activity_ = Activity::waiting;
         const bool is_complete = exchange_.is_complete() || has_no_exchange;
-        if (is_complete || (has_own_condition_ && has_enough())) close_exchange();
+        if (is_complete || (exchanges().has_own_condition() && has_enough())) close_exchange();
     }
 
     [[nodiscard]] bool has_more_exchanges() const {
@@ -359,7 +364,7 @@ private:
 
     void close_exchange() {
         std::vector<ReceivedMessage>& terms = received();
-        exchange_.close(exchanges(), mixing_->in->receivers(node), mixing_->weights.data() + first_in_link_,
+        exchange_.close(exchanges(), mixing_->in->receivers(node), mixing_->weights_from(first_in_link_),
                         has_more_exchanges(), terms);
         if (exchanges().keeps_late()) exchanges().substitute_late(node, exchange_.number(), terms);
         if (exchange_count_ > 0) exchanges().substitute_missing(node, exchange_.number(), terms);
@@ -421,12 +426,12 @@ private:
     Exchange exchange_;
     PeerGroup<Real>& group_;
     Activity activity_ = Activity::computing;
-    const bool has_own_condition_ = exchanges().has_own_condition();
     bool has_diverged_ = false;
     bool is_out_of_round_ = false;  ///< it began the round absent, or has left it
     bool has_withdrawn_ = false;    ///< it has told its neighbours that nothing more comes in this round
     bool ends_run_ = false;
     std::uint32_t exchange_count_ = 1;
+    std::uint32_t counted_ = 0;  ///< of its updates, those that the recorder has seen
     const Mixing* mixing_ = nullptr;
     ArenaObject<Peer<Real>> peer_;
     const Real* x_address_ = nullptr;  ///< only for prefetching, so it may be out of date
@@ -434,7 +439,6 @@ private:
     std::uint32_t first_out_link_ = 0;
     Outbox outbox_;
     DrawCounts draws_;
-    std::uint32_t counted_ = 0;  ///< of its updates, those that the recorder has seen
 };
 
 }  // namespace hearsay

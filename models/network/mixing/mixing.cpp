@@ -1,6 +1,23 @@
 #include "models/network/mixing/mixing.hpp"
+#include <algorithm>
 
 namespace hearsay {
+namespace {
+
+/// Regular graphs mostly have one weight. Its one row then stays in the cache, however many nodes there are.
+Mixing compacted(Mixing mixing) {
+    if (mixing.weights.empty() ||
+        std::ranges::adjacent_find(mixing.weights, std::not_equal_to()) != mixing.weights.end())
+        return mixing;
+    std::uint32_t longest = 0;
+    for (std::uint32_t node = 0; node < mixing.in->nodes(); ++node)
+        longest = std::max(longest, mixing.in->degree(node));
+    mixing.weights = Numbers(longest, mixing.weights[0]);
+    mixing.is_uniform = true;
+    return mixing;
+}
+
+}  // namespace
 
 MixingSequence::MixingSequence(const Settings& network, const Graph& graph, const Numbers& shares,
                                const RunContext& context, bool corrects_imbalance)
@@ -11,7 +28,7 @@ MixingSequence::MixingSequence(const Settings& network, const Graph& graph, cons
     if (corrects_imbalance && is_one_way && network["weights"].type() == kDefaultWeights) rule_ = fill_push_weights;
     constexpr std::size_t kMaxCachedRows = 100'000;
     if (period() != 1 && period() * graph.nodes() > kMaxCachedRows) return;
-    for (std::uint32_t round = 1; round <= period(); ++round) cycle_.push_back(build(round));
+    for (std::uint32_t round = 1; round <= period(); ++round) cycle_.push_back(compacted(build(round)));
 }
 
 Mixing MixingSequence::build(std::uint32_t round) const {

@@ -15,12 +15,19 @@ struct Mixing {
     Numbers weights{};                   ///< by link of `in`
     Numbers own{};                       ///< the diagonal
     std::uint32_t round = 0;             ///< the first that it was built for
+    bool is_uniform = false;             ///< all links have the same weight, and `weights` holds only the longest row
+
+    /// The weights of a node's links, given the first.
+    [[nodiscard]] const double* weights_from(std::uint32_t link) const {
+        return weights.data() + (is_uniform ? 0 : link);
+    }
 
     /// Calls visit(receiver, sender, weight) for every entry, the diagonal included.
     template <class Visit>
     void for_each_entry(Visit visit) const {
         for (std::uint32_t node = 0; node < own.size(); ++node) visit(node, node, own[node]);
-        in->for_each_link([&](std::uint32_t link, std::uint32_t i, std::uint32_t j) { visit(i, j, weights[link]); });
+        in->for_each_link(
+            [&](std::uint32_t link, std::uint32_t i, std::uint32_t j) { visit(i, j, *weights_from(link)); });
     }
 };
 

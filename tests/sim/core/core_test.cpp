@@ -42,8 +42,8 @@ TEST_CASE("the queue pops as an ordered multimap does, ties in the order pushed"
 
 TEST_CASE("the queue keeps that order among dense times and bursts of one time, and lists what is pending") {
     const auto is_same_event = [](const Event& event, const auto& entry) { return event.stamp == entry.second; };
-    // From a few events in 64 ns to more than the counting sort takes.
-    for (const std::uint32_t span : {50'000U, 5'000U, 500U}) {
+    // From buckets that are sorted several at a time to more events in 64 ns than the counting sort takes.
+    for (const std::uint32_t span : {200'000'000U, 4'000'000U, 50'000U, 5'000U, 500U}) {
         Random random = Streams(span, "dense")();
         EventQueue queue;
         std::multimap<std::int64_t, std::uint64_t> expected;

@@ -10,6 +10,8 @@ namespace hearsay::trace {
 namespace {
 
 constexpr std::size_t kLongestRecord = 64;
+/// Records are short already. This level of zstd finds what repeats among them, and skips the slow entropy coding.
+constexpr int kBlockLevel = -5;
 
 std::uint8_t* put_varint(std::uint8_t* out, std::uint64_t value) {
     for (; value >= 128; value >>= 7U) *out++ = static_cast<std::uint8_t>(value | 128U);
@@ -127,8 +129,8 @@ void Writer::finish(std::string_view footer) {
 
 void Writer::write_frame(FrameType type, std::string_view data) {
     compressed_.resize(std::max(compressed_.size(), ZSTD_compressBound(data.size())));
-    const std::size_t size =
-        ZSTD_compressCCtx(compressor_.get(), compressed_.data(), compressed_.size(), data.data(), data.size(), 1);
+    const std::size_t size = ZSTD_compressCCtx(compressor_.get(), compressed_.data(), compressed_.size(), data.data(),
+                                               data.size(), type == FrameType::block ? kBlockLevel : 1);
     ensure(ZSTD_isError(size) == 0, "zstd compresses into a buffer of its own bound");
     const Frame frame{type, size,
                       hash_words({static_cast<std::uint64_t>(type), hash_text({compressed_.data(), size})})};

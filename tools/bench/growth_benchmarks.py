@@ -32,11 +32,15 @@ def growth(hearsay: Simulator, scale: int) -> None:
     tenfold("the recorded states", lambda size: ring(100, 15_000 * size, 1, record={"states": True}))
     added = tenfold("the recorded points", lambda size: ring(4, 4, 100_000 * size // scale, record={"every": 1}))
     limit("Memory of a recorded point", added / 900_000, 200, "B")
-    plain = FASHION | {"stop": {"rounds": 2000}}
-    unmeasured = hearsay.run(plain).seconds
-    measured = hearsay.run(plain | {"record": {}}).seconds
-    limit("A run with the default metrics, over one with none", measured / unmeasured, 2, "×")
-    on_bits = plain | {"stop": {"rounds": 2000, "metric": "bits", "above": 1e30, "every": 1}}
+
+
+def recording(hearsay: Simulator, scale: int) -> None:
+    plain = FASHION | {"stop": {"rounds": 2000 * scale}}
+    measured, unmeasured = (hearsay.run(run, threads=2, tries=5).seconds for run in (plain | {"record": {}}, plain))
+    limit("A run with the default metrics over one with none, on two threads", measured / unmeasured, 1.3, "×")
+    measured, unmeasured = (hearsay.run(run).seconds for run in (plain | {"record": {}}, plain))
+    limit("The same on one thread", measured / unmeasured, 2, "×")
+    on_bits = plain | {"stop": {"rounds": 2000 * scale, "metric": "bits", "above": 1e30, "every": 1}}
     limit("A run that tests its bits in every round, likewise", hearsay.run(on_bits).seconds / unmeasured, 1.2, "×")
 
 

@@ -3,6 +3,7 @@
 import sys
 
 import numpy_peers
+from learning_benchmarks import batched_peers, fastest
 from table import compare, compare_steps, row
 from timing import Simulator, seconds_per_round
 from workloads import DIMIX, FASHION, choco_scenario
@@ -29,16 +30,16 @@ def python(hearsay: Simulator, scale: int) -> None:
 def python_rows(hearsay: Simulator, scale: int) -> None:
     nodes = 20 * scale
     own = dimix_step("my_rows", hearsay, scale)
-    peer = seconds_per_round(numpy_peers.dimix_softmax(nodes)) / nodes
-    compare_steps("DIMIX in Python, row-wise", own, "NumPy, batched", peer, 2)
+    peers = batched_peers("dimix", nodes, numpy_peers.dimix_softmax(nodes))
+    compare_steps("DIMIX in Python, row-wise", own, *fastest(peers), 2)
 
     nodes = 100 * scale
     rows, labels = numpy_peers.a9a_like()
     scenario = choco_scenario(hearsay.folder, rows, labels, nodes)
     scenario["algorithm"] |= {"type": "my_motef", "step": 0.05, "momentum_step": 0.1}
     own = importing("docs/examples/my_motef.py", hearsay).seconds_per_round(scenario, 6000 // scale) / nodes
-    peer = seconds_per_round(numpy_peers.motef(rows, labels, nodes)) / nodes
-    compare_steps("MoTEF in Python, row-wise, a9a's shape", own, "NumPy, batched", peer, 1)
+    peers = batched_peers("motef", nodes, numpy_peers.motef(rows, labels, nodes))
+    compare_steps("MoTEF in Python, row-wise, a9a's shape", own, *fastest(peers), 1)
 
 
 def python_model(hearsay: Simulator, scale: int) -> None:

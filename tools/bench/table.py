@@ -9,8 +9,12 @@ def compare(work: str, own: str, peer: str, speedup: float, target: float) -> No
     row(work, own, peer, f"{speedup:.2f}×", f"{target:g}×", speedup >= target)
 
 
+def format_time(seconds: float) -> str:
+    return f"{seconds * 1e6:.3g} µs" if seconds < 999.5e-6 else f"{seconds * 1e3:.3g} ms"
+
+
 def compare_steps(work: str, own: float, peer_name: str, peer: float, target: float) -> None:
-    compare(work, f"{own * 1e6:.3g} µs", f"{peer_name}: {peer * 1e6:.3g} µs", peer / own, target)
+    compare(work, format_time(own), f"{peer_name}: {format_time(peer)}", peer / own, target)
 
 
 def compare_rates(work: str, own: float, peer_name: str, peer: float, target: float) -> None:

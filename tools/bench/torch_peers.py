@@ -1,9 +1,14 @@
-"""LeNet-5 node steps in PyTorch, in three forms. Each function returns one round: a gradient step at every node."""
+"""Node steps in PyTorch. Each function returns one round: a gradient step at every node.
+
+`ring` is DSGD with any net. The others are forms of LeNet-5 that leave out the mixing and the drawing of batches.
+"""
 
 from collections.abc import Callable
 from typing import Any
 
 import torch
+from nets import Net
+from torch import nn
 from torch.nn import functional
 
 NODES, BATCH = 20, 10
@@ -53,5 +58,37 @@ def grouped(channels_last: bool) -> Callable[[], None]:
         for at in (4, 6, 8):
             h = torch.baddbmm(w[at + 1].unsqueeze(2), w[at], h.relu() if at > 4 else h)
         _descend(functional.cross_entropy(h.transpose(1, 2).flatten(0, 1), labels), w)
+
+    return one_round
+
+
+def _module(net: Net) -> Any:
+    layers: list[Any] = []
+    for inputs, outputs in net.convolutions():
+        layers += [nn.Conv2d(inputs, outputs, 5), nn.MaxPool2d(2), nn.ReLU()]  # pooling first leaves less to rectify
+    layers.append(nn.Flatten())
+    for inputs, outputs in net.dense_layers():
+        layers += [nn.Linear(inputs, outputs), nn.ReLU()]
+    return nn.Sequential(*layers[:-1])
+
+
+def ring(net: Net, nodes: int, channels_last: bool) -> Callable[[], None]:
+    layout = torch.channels_last if channels_last else torch.contiguous_format
+    pixels = torch.randint(256, (net.rows, net.channels, net.side, net.side), dtype=torch.uint8)
+    labels = torch.randint(10, (net.rows,))
+    modules = [_module(net).to(memory_format=layout) for _ in range(nodes)]
+    models = [[weights.detach() for weights in module.parameters()] for module in modules]
+    messages = [[weights.clone() for weights in model] for model in models]
+
+    def one_round() -> None:
+        for message, model in zip(messages, models, strict=True):
+            torch._foreach_copy_(message, model)
+        for node, (module, model) in enumerate(zip(modules, models, strict=True)):
+            picks = torch.randint(net.rows, (net.batch,))
+            scores = module((pixels[picks] / 255).contiguous(memory_format=layout))
+            gradients = torch.autograd.grad(functional.cross_entropy(scores, labels[picks]), list(module.parameters()))
+            neighbours = messages[node - 1], messages[(node + 1) % nodes]
+            for weights, left, right, gradient in zip(model, *neighbours, gradients, strict=True):
+                weights.add_(left).add_(right).div_(3).add_(gradient, alpha=-0.05)
 
     return one_round

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy_peers
 import workloads
+from nets import NETS
 from timing import Scenario, Simulator, measure
 
 Work = Callable[[Path], float]  # from a build folder to seconds
@@ -37,9 +38,12 @@ def list_work(folder: Path) -> dict[str, Work]:
         "dimix": run(workloads.FASHION, 3000),
         "regression": run(workloads.regression_scenario(20), 60_000),
         "choco": run(workloads.choco_scenario(folder, *numpy_peers.a9a_like(), 100), 8000),
+        "mlp": run(workloads.net_scenario(NETS["mlp"], 16), 400),
+        "cnn": run(workloads.net_scenario(NETS["cnn"], 4), 80),
         "lenet": run(lenet, 100),
         "lenet-threads": run(lenet, 150, threads=2),
         "dna-dp": run(workloads.dna_dp_scenario(1) | {"repeats": 8}),
+        "recording": run(workloads.FASHION | {"record": {}}, 2000, threads=2),
         "python": scripted,
         "gossip-links": run(workloads.gossip_scenario(10**4, False), 100),
         "gossip-jitter": run(workloads.gossip_scenario(10**5, True), 6),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import numpy_peers
+from nets import Net
 from numpy.typing import NDArray
 from timing import Scenario
 
@@ -46,6 +47,21 @@ def choco_scenario(folder: Path, rows: NDArray[Any], labels: NDArray[Any], nodes
         "network": {"topology": {"type": "ring", "nodes": nodes}},
         "problem": {"type": "logistic", "data": {"type": "libsvm", "path": "rows.libsvm"}, "batch": 8, "bias": False},
         "algorithm": {"type": "choco_sgd", "step": 0.1, "gamma": 0.1, "compressor": {"type": "top_k", "k": 12}},
+    }
+
+
+def fedadam_scenario(clients: int) -> Scenario:
+    return FASHION | {
+        "network": {"topology": {"type": "server", "clients": clients}},
+        "algorithm": {"type": "fedavg", "step": 0.05, "local_steps": 5, "server": {"type": "adam", "step": 0.01}},
+    }
+
+
+def net_scenario(net: Net, nodes: int) -> Scenario:
+    return {
+        "network": {"topology": {"type": "ring", "nodes": nodes}},
+        "problem": {"type": "neural_net", "layers": net.layers(), "data": "fashion_mnist", "batch": net.batch},
+        "algorithm": {"type": "dsgd", "step": 0.05},
     }
 
 

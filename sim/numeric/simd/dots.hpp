@@ -39,7 +39,7 @@ void dots_tile(const Dots<Real, Entry>& d, std::size_t row, std::size_t column) 
             if constexpr (sizeof(Entry) == 1) {
                 __builtin_prefetch(next_a[at / 16 % Rows] + at);
             } else if constexpr (Columns > 1) {
-                __builtin_prefetch(next_b + at, 0, 2);
+                __builtin_prefetch(next_b + at);
             }
             Vec<Real> left[Rows];
 #pragma GCC unroll 8

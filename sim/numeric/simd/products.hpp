@@ -6,7 +6,7 @@
 // Register-tiled products. A tile's shape changes the speed and never the order of a sum.
 namespace hearsay::HEARSAY_ISA {
 
-constexpr std::size_t kBytesAhead = 2048;
+constexpr std::size_t kBytesAhead = 4096;
 
 /// `Rows` rows from `row` and `Vectors` vectors from `column`. If `Short`, the last vector holds `last` values.
 template <class Real, std::size_t Rows, std::size_t Vectors, bool Short, class Entry>

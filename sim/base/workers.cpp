@@ -5,8 +5,12 @@
 #include <oneapi/tbb/task_group.h>
 
 #include <atomic>
+#include <chrono>
 #include <exception>
+#include <future>
 #include <vector>
+
+#include "sim/base/interruption.hpp"
 
 namespace hearsay {
 
@@ -54,6 +58,61 @@ private:
     tbb::task_group group_;
 };
 
+/// Parts that threads take in turn. An error or an interruption on one thread stops the others within their parts.
+class SharedWork {
+public:
+    SharedWork(std::size_t parts, const std::function<void(std::size_t, unsigned)>& work)
+        : parts_(parts), work_(work) {}
+
+    /// For the thread that can be interrupted. It returns when all parts are done, or a helper has failed.
+    void lead() {
+        constexpr std::chrono::milliseconds kCheckInterval(50);
+        try {
+            take_parts(0);
+            const std::future<void> ending = ended_.get_future();
+            while (ending.wait_for(kCheckInterval) != std::future_status::ready) check_interruption();
+        } catch (...) {
+            end();
+            throw;
+        }
+    }
+
+    void help(unsigned thread) {
+        const InterruptionScope scope([this] {
+            if (has_ended_) throw Cancelled();
+        });
+        try {
+            take_parts(thread);
+        } catch (const Cancelled&) {
+            return;  // the thread that failed reports why
+        } catch (...) {
+            end();
+            throw;
+        }
+    }
+
+private:
+    struct Cancelled : std::exception {};
+
+    void take_parts(unsigned thread) {
+        for (std::size_t part = next_++; part < parts_ && !has_ended_; part = next_++) {
+            work_(part, thread);
+            if (++done_ == parts_) end();
+        }
+    }
+
+    void end() {
+        if (!has_ended_.exchange(true)) ended_.set_value();
+    }
+
+    std::size_t parts_;
+    const std::function<void(std::size_t, unsigned)>& work_;
+    std::atomic<std::size_t> next_{0};
+    std::atomic<std::size_t> done_{0};
+    std::atomic<bool> has_ended_{false};
+    std::promise<void> ended_;
+};
+
 }  // namespace
 
 Workers::Workers(unsigned threads)
@@ -61,20 +120,15 @@ Workers::Workers(unsigned threads)
 
 Workers::~Workers() = default;
 
+unsigned Workers::threads() const { return static_cast<unsigned>(arena_->threads.max_concurrency()); }
+
 void Workers::share(std::size_t parts, const std::function<void(std::size_t, unsigned)>& work) {
-    std::atomic<std::size_t> next{0};
-    const auto take_parts = [&](unsigned thread) {
-        try {
-            for (std::size_t part = next++; part < parts; part = next++) work(part, thread);
-        } catch (...) {
-            next = parts;
-            throw;
-        }
-    };
-    const std::size_t threads = std::min(parts, static_cast<std::size_t>(arena_->threads.max_concurrency()));
+    if (parts == 0) return;
+    SharedWork shared(parts, work);
     std::vector<std::unique_ptr<Task>> helpers;
-    for (std::size_t helper = 1; helper < threads; ++helper) helpers.push_back(start(take_parts));
-    take_parts(0);
+    for (std::size_t helper = 1; helper < std::min<std::size_t>(parts, threads()); ++helper)
+        helpers.push_back(start([&shared](unsigned thread) { shared.help(thread); }));
+    shared.lead();
     for (const std::unique_ptr<Task>& helper : helpers) helper->join();
 }
 

@@ -23,6 +23,8 @@ public:
     Workers& operator=(const Workers&) = delete;
     ~Workers();
 
+    /// As many as were asked for, or as there are processors.
+    [[nodiscard]] unsigned threads() const;
     /// `work` is given its thread's number, which is below `threads`; the simulating thread's is 0.
     std::unique_ptr<Task> start(std::function<void(unsigned)> work);
 

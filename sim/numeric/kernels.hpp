@@ -133,7 +133,7 @@ struct RealKernels {
     void (*largest)(std::uint32_t* positions, const Real* x, std::size_t n, std::size_t k);
     /// Lists the indices, times `factor`, and the gradients of the outputs above `floor`. Writes 16 past the end.
     std::size_t (*keep_above)(std::uint32_t* kept_places, Real* kept_slopes, const Outputs<Real>& outputs);
-    /// filter += Σ weight · window
+    /// filter += Σ weight · window. Reads 16 past the end of both.
     void (*gather_patches)(Real* filter, const Real* image, const Patches<Real>& patches);
     /// window += weight · filter, for each window in turn
     void (*scatter_patches)(Real* image, const Real* filter, const Patches<Real>& patches);

@@ -50,7 +50,7 @@ void add_narrowed(Vector<Real>& y, double a, const Vector<double>& x) {
 }
 /// The same from another vector: y = base + a · x.
 template <class Real>
-void set_to_sum(Vector<Real>& y, const Vector<Real>& base, double a, const Vector<double>& x) {
+void set_to_narrowed_sum(Vector<Real>& y, const Vector<Real>& base, double a, const Vector<double>& x) {
     y.resize(base.size());
     kernels<Real>().add_narrowed(y.data(), base.data(), a, x.data(), span_of(y).size());
 }

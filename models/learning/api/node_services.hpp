@@ -69,7 +69,6 @@ struct NodeServices : RunEnvironment {
     NodeReports<Real> reports;
     HandlerStreams streams;
     std::vector<Workspace<Real>> workspaces;
-
     Tasks tasks;
 };
 

@@ -73,6 +73,7 @@ Vector<Real>& Round<Real>::mix(const Vector<Real>& own, std::size_t part) {
 
 template <class Real>
 void Round<Real>::mix_and_add(Vector<Real>& own, Real weight, const Vector<Real>& vector, std::size_t part) {
+    if (vector.size() != own.size()) fail_lengths(span_of(own).size(), span_of(vector).size());
     const ScaledVector<Real> last{weight, vector};
     const auto own_share = static_cast<Real>(weight_with_missing());
     if (this->sum_at_once(span_of(own), span_of(own), own_share, heard, part, &last)) return;
@@ -144,7 +145,11 @@ template <class Real>
 void Round<Real>::accumulate_sent(Vector<double>& sum, Vector<double>& disagreement, double rate, std::size_t part) {
     const Message& message = this->sent_message({});
     const Part* own = find_part(message.payload, part, false);
-    if (own->element != Element::position || !are_all_sparse(part, this->length_of(message, part))) {
+    const std::size_t length = this->length_of(message, part);
+    for (const Vector<double>* total : {&sum, &disagreement}) {
+        if (span_of(*total).size() != length) fail_lengths(span_of(*total).size(), length);
+    }
+    if (own->element != Element::position || !are_all_sparse(part, length)) {
         const Vector<Real>& dense = this->sent(part);
         add_widened(sum, rate, dense);
         return add_disagreement(disagreement, rate, dense, part);

@@ -57,7 +57,7 @@ void ModelObserver<Real>::plan(unsigned needs) {
 template <class Real>
 void ModelObserver<Real>::prepare() {
     if (services_.problem->evaluation_work({}) >= 20 * kWorthATask) scratch_.workers = services_.workers();
-    if (scratch_.workers != nullptr) scratch_.helpers.resize(services_.network.context.threads - 1);
+    if (scratch_.workers != nullptr) scratch_.helpers.resize(scratch_.workers->threads() - 1);
     if (needs::has(recorded_needs_, needs::kOptimum)) optimum_ = services_.problem->optimum(services_.network.context);
 }
 

@@ -31,7 +31,7 @@ public:
         }
     }
 
-    /// The input gradients alone: the callers below find the parameters' in quicker ways.
+    /// This layer overrides all three callers, which find the parameters' gradients in quicker ways.
     void backward(const LayerPass<Real>& pass) const override {
         if (pass.input_slopes == nullptr) return;
         kernels<Real>().product({pass.input_slopes, inputs_, pass.output_slopes, units_, 1,
@@ -41,6 +41,7 @@ public:
 
     void sum_groups(const LayerPass<Real>& pass, Real* sum, bool accumulates) const override {
         point_to_rows(pass.scratch, pass.input, pass.samples, inputs_);
+        // An input that is not finite makes all of its sample's outputs so, and there are mostly fewer of those.
         const bool has_finite_inputs = kernels<Real>().are_finite(pass.output, pass.samples * units_);
         sum_weight_gradients(pass, pass.output_slopes, sum, accumulates, has_finite_inputs);
         sum_bias_gradients(pass, pass.output_slopes, sum, accumulates);

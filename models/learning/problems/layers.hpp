@@ -81,7 +81,8 @@ public:
     double work = 0;
 
 protected:
-    /// Writes the input gradients, and adds each sample's gradient of the parameters to its `gradient_of`.
+    /// Writes the input gradients. For the default forms of the three functions above, it also sums each sample's
+    /// gradient of the parameters in its `gradient_of`.
     virtual void backward(const LayerPass<Real>& pass) const = 0;
     Real* gradient_of(const LayerPass<Real>& pass, std::size_t sample) const {
         return pass.gradient + sample / pass.samples_per_gradient * room_per_sample();

@@ -15,7 +15,6 @@ public:
           features_(data.train->features()),
           width_(features_ + (problem["bias"].flag() ? 1 : 0)),
           first_column_(data.train->first_column),
-
           unit_norm_(problem["unit_norm"].flag()),
           sums_densely_(features_ <= kMaxExpanded && 16 * data.train->values.size() >= features_ * data.train->rows()) {
         this->dimension = outputs * width_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "sim/run/job_pool.hpp"
+
 namespace hearsay {
 
 void require_server(const RunEnvironment& environment, bool runs_on_tiers) {
@@ -78,7 +80,10 @@ void require_memory(const RunEnvironment& environment, const MemoryUse& use, std
     const double at_work = 1 + use.messages * static_cast<double>(setup.memory.message_vectors);
     const auto on_demand = static_cast<double>(use.state.empty_vectors + setup.memory.scratch_vectors +
                                                (setup.analysis.publishes ? 1 : 0));
-    const double vectors = at_work * working + on_demand * (use.fills_state_everywhere ? nodes : working) +
+    constexpr double kVectorsOfAThread = 4;  // for a step's gradient and for a metric's, each with a partial sum
+    const unsigned threads = std::min(environment.network.context.threads, usable_processors());
+    const double vectors = kVectorsOfAThread * (threads - 1) + at_work * working +
+                           on_demand * (use.fills_state_everywhere ? nodes : working) +
                            static_cast<double>(setup.memory.link_vectors) * links;
     double bytes = vectors * dimension * static_cast<double>(value_bytes) +
                    static_cast<double>(use.state.bytes) * nodes + 300.0 * environment.network.topology.graph.nodes() +

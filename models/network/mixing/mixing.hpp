@@ -12,7 +12,7 @@ struct Mixing {
     std::shared_ptr<const Graph> out;
     std::shared_ptr<const Graph> in;     ///< the receivers of node i here are its senders
     std::vector<std::uint32_t> links{};  ///< the topology's number for each link of `out`; empty if they are the same
-    Numbers weights{};                   ///< by link of `in`
+    Numbers weights{};                   ///< by link of `in`, unless `is_uniform`: read it with `weights_from`
     Numbers own{};                       ///< the diagonal
     std::uint32_t round = 0;             ///< the first that it was built for
     bool is_uniform = false;             ///< all links have the same weight, and `weights` holds only the longest row

@@ -24,8 +24,8 @@ struct DeflatedMixing {
     void perform_op(const double* x, double* y) const {
         check_interruption();
         const double along = Eigen::Map<const Eigen::VectorXd>(x, rows()).dot(eigenvector);
-        const double* weight = mixing.weights.data();
         for (std::uint32_t i = 0; i < rows(); ++i) {
+            const double* weight = mixing.weights_from(mixing.in->first_link(i));
             double sum = mixing.own[i] * x[i] - along * eigenvector[i];
             for (const std::uint32_t j : mixing.in->receivers(i)) sum += *weight++ * x[j];
             y[i] = sum;
@@ -41,8 +41,8 @@ bool is_reversible(const Mixing& mixing, const Numbers& shares) {
     bool holds = true;
     mixing.in->for_each_link([&](std::uint32_t link, std::uint32_t i, std::uint32_t j) {
         const auto back = mixing.in->link(j, i);
-        const double flow = shares[i] * mixing.weights[link];
-        holds &= back && std::abs(shares[j] * mixing.weights[*back] - flow) <= 1e-12 * flow;
+        const double flow = shares[i] * *mixing.weights_from(link);
+        holds &= back && std::abs(shares[j] * *mixing.weights_from(*back) - flow) <= 1e-12 * flow;
     });
     return holds;
 }
@@ -113,9 +113,10 @@ std::optional<double> iterate_to_gap(const Mixing& mixing, const Numbers& shares
     if (is_reversible(mixing, Numbers(mixing.own.size(), 1))) return symmetric_gap(deflated, max_steps);
     if (shares.empty() || !is_reversible(mixing, shares)) return asymmetric_gap(deflated, step_cost);
     // diag(√r) W diag(1/√r) is symmetric, has the same eigenvalues, and has the eigenvector √r.
-    Mixing symmetric = mixing;
+    Mixing symmetric{
+        .out = mixing.out, .in = mixing.in, .weights = Numbers(mixing.in->link_count()), .own = mixing.own};
     mixing.in->for_each_link([&](std::uint32_t link, std::uint32_t i, std::uint32_t j) {
-        symmetric.weights[link] *= std::sqrt(shares[i] / shares[j]);
+        symmetric.weights[link] = *mixing.weights_from(link) * std::sqrt(shares[i] / shares[j]);
     });
     const Eigen::VectorXd roots = Eigen::Map<const Eigen::VectorXd>(shares.data(), n).cwiseSqrt();
     return symmetric_gap({symmetric, roots.normalized()}, max_steps);
@@ -127,7 +128,7 @@ std::optional<double> spectral_gap(const Mixing& mixing, const Numbers& shares) 
     constexpr Eigen::Index kAlwaysDense = 60;
     constexpr Eigen::Index kMaxDense = 600;
     const auto n = static_cast<Eigen::Index>(mixing.own.size());
-    const auto step_cost = static_cast<double>(6 * n + mixing.weights.size());
+    const auto step_cost = static_cast<double>(6 * n + mixing.in->link_count());
     if (n > kAlwaysDense) {
         if (kMaxMultiplications / step_cost < 400) return std::nullopt;
         const std::optional<double> gap = iterate_to_gap(mixing, shares, step_cost);

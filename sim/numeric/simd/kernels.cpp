@@ -53,7 +53,6 @@ constexpr RealKernels<Real> kReal{dot<Real>,
                                   add_narrowed<Real>,
                                   weighted_sum<Real>,
                                   are_finite<Real>,
-
                                   rectify<Real>,
                                   mask_by_sign<Real>,
                                   widen<Real>,

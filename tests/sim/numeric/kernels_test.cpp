@@ -9,6 +9,12 @@ namespace {
 
 // Each kernel must give exactly what a plain loop gives, in the documented order, on every instruction set.
 
+/// Unlike ==, this tells the two zeros apart.
+template <class Real>
+bool have_same_bits(const std::vector<Real>& a, const std::vector<Real>& b) {
+    return std::ranges::equal(std::as_bytes(std::span(a)), std::as_bytes(std::span(b)));
+}
+
 /// With room for kernels that read past the end.
 template <class Real>
 std::vector<Real> normal_values(Random& random, std::size_t count) {
@@ -48,7 +54,7 @@ TEST_CASE_TEMPLATE("tiled dot products fold sixteen lanes in halves", Real, floa
         for (const Kernels* set : available_kernels()) {
             std::vector<Real> found(expected.size());
             kernels<Real>(*set).dots({found.data(), row_starts(a, rows, n).data(), rows, b.data(), n, columns, n});
-            CHECK(found == expected);
+            CHECK(have_same_bits(found, expected));
         }
     }
 }
@@ -72,7 +78,7 @@ TEST_CASE_TEMPLATE("a tiled product adds its terms from the first, in every shap
             std::vector<Real> found(expected.size());
             kernels<Real>(*set).product({found.data(), columns, a.data(), inner, 1,
                                          row_starts(b, inner, columns).data(), rows, columns, inner, offsets.data()});
-            CHECK(found == expected);
+            CHECK(have_same_bits(found, expected));
         }
     }
 }
@@ -116,7 +122,7 @@ TEST_CASE_TEMPLATE("a sparse product equals the dense one that is summed group b
             kernels<Real>(*set).sparse_product({found.data(), values.data(), places.data(), ends.data(),
                                                 row_starts(b, inner, columns).data(), rows, groups, columns, inner,
                                                 accumulates});
-            CHECK(found == expected);
+            CHECK(have_same_bits(found, expected));
         }
     }
 }
@@ -146,10 +152,10 @@ TEST_CASE_TEMPLATE("overlapping windows are gathered and scattered in turn", Rea
         for (const Kernels* set : available_kernels()) {
             std::vector<Real> found = filter;
             kernels<Real>(*set).gather_patches(found.data(), image.data(), patches);
-            CHECK(found == gathered);
+            CHECK(have_same_bits(found, gathered));
             found = image;
             kernels<Real>(*set).scatter_patches(found.data(), filter.data(), patches);
-            CHECK(found == scattered);
+            CHECK(have_same_bits(found, scattered));
         }
     }
 }
@@ -165,14 +171,14 @@ TEST_CASE_TEMPLATE("element-wise kernels write their own values and no others", 
             std::vector<Real> found = expected;
             for (std::size_t at = 0; at < size; ++at) expected[at] = expected_at(at);
             kernel(found.data());
-            CHECK(found == expected);
+            CHECK(have_same_bits(found, expected));
         };
         for (const Kernels* all : available_kernels()) {
             const RealKernels<Real>& set = kernels<Real>(*all);
             check([&](Real* y) { set.rectify(y, x.data(), size); },
                   [&](std::size_t at) { return std::max<Real>(x[at], 0); });
             check([&](Real* y) { set.mask_by_sign(y, x.data(), signs.data(), size); },
-                  [&](std::size_t at) { return signs[at] > 0 ? x[at] : 0; });
+                  [&](std::size_t at) { return x[at] * (signs[at] > 0 ? 1 : 0); });
             check([&](Real* y) { set.add_narrowed(y, x.data(), 0.3, wide.data(), size); },
                   [&](std::size_t at) { return x[at] + static_cast<Real>(0.3 * wide[at]); });
         }

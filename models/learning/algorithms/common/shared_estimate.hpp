@@ -22,7 +22,7 @@ struct SharedEstimate {
     /// Sends C(target − H). `scratch` is overwritten.
     void send_change(Round<Real>& round, const Vector<Real>& target, const Compressor<Real>& compressor,
                      Vector<Real>& scratch) const {
-        set_to_sum(scratch, target, -1, value);
+        set_to_narrowed_sum(scratch, target, -1, value);
         round.send(scratch, compressor);
     }
 

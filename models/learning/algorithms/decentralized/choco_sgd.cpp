@@ -24,7 +24,7 @@ struct ChocoSgd final : Peer<Real> {
 
     void update(Round<Real>& round) override {
         estimate.follow(round, 0);
-        set_to_sum(x, half, round.at(gamma), estimate.disagreement);
+        set_to_narrowed_sum(x, half, round.at(gamma), estimate.disagreement);
     }
 
     void visit(StateVisit& state) override {

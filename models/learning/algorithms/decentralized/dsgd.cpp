@@ -13,6 +13,7 @@ struct Dsgd final : Peer<Real> {
           compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)) {}
 
     void send(Round<Real>& round) override { round.send(x, *compressor); }
+    /// x ← Σ_j W_ij x_j − step · ∇f_i(x)
     void update(Round<Real>& round) override { round.mix_and_add(x, -round.at(step), round.gradient(x)); }
     void visit(StateVisit& /*state*/) override {}
 

@@ -48,12 +48,16 @@ TEST_CASE("threads and measuring change nothing") {
 }
 
 TEST_CASE("metrics have the same bits on any number of threads") {
-    const char* problem = R"(problem={"type": "neural_net", "layers": [{"type": "dense", "units": 400}, "relu"],
-        "batch": 2, "validation": 0.3, "data": {"type": "idx", "images": "memory:images", "labels": "memory:labels"}})";
+    Random random = Streams(1, "rows")();
+    std::string rows;
+    for (int row = 0; row < 3000; ++row)
+        rows += fmt::format("{} 1:{} 2:{}\n", row % 3, random.normal() + row % 3, random.normal());
+    const char* problem = R"(problem={"type": "neural_net", "layers": [{"type": "dense", "units": 200}, "relu"],
+        "batch": 2, "validation": 0.3, "data": {"type": "libsvm", "path": "memory:rows"}})";
     for (const char* last : {"accuracy", "test_loss"}) {
         Trial trial = ring_of_four().with({problem, "precision=float32", "network.topology.nodes=7", "stop.rounds=3",
                                            fmt::format(R"(record.metrics=["loss", "gradient_norm", "{}"])", last)});
-        trial.files = small_images();
+        trial.files = {{"memory:rows", rows}};
         const Result alone = simulate(trial);
         trial.threads = 3;
         const Result threaded = simulate(trial);

@@ -74,7 +74,9 @@ void Writer::observe(const EventRecord& record, const Payload* payload) {
     }
     if (record.detail != last.detail || record.phase != last.phase) {
         flags |= kDetailChanged;
-        out = put_varint(put_varint(out, last.detail = record.detail), last.phase = record.phase);
+        // Two statements, or GCC reads both fields in one load, which waits for the stores that have just written them.
+        out = put_varint(out, last.detail = record.detail);
+        out = put_varint(out, last.phase = record.phase);
     }
     if (carries_message(record.kind) && record.bits != last.bits) {
         flags |= kBitsChanged;

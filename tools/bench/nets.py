@@ -43,13 +43,17 @@ class Net:
         return [layer for group in (*convolutions, *dense) for layer in group]
 
     def operations(self) -> int:
-        """The multiplications and additions of one gradient, as dense products. The first layer passes nothing back."""
-        products = [
+        """The multiplications and additions in the products of one gradient, with those of a ReLU's zeros.
+
+        The first layer passes nothing back. Pooling leaves a gradient to a quarter of a convolution's outputs.
+        """
+        convolutions = [
             25 * inputs * outputs * (side - 4) ** 2
             for (inputs, outputs), side in zip(self.convolutions(), self.sides(), strict=False)
         ]
-        products += [inputs * outputs for inputs, outputs in self.dense_layers()]
-        return 2 * self.batch * (3 * sum(products) - products[0])
+        dense = [inputs * outputs for inputs, outputs in self.dense_layers()]
+        backward = [count // 4 for count in convolutions] + dense
+        return 2 * self.batch * (sum(convolutions) + sum(dense) + 2 * sum(backward) - backward[0])
 
 
 NETS = {

@@ -6,8 +6,6 @@
 // Register-tiled products. A tile's shape changes the speed and never the order of a sum.
 namespace hearsay::HEARSAY_ISA {
 
-constexpr std::size_t kBytesAhead = 4096;
-
 /// `Rows` rows from `row` and `Vectors` vectors from `column`. If `Short`, the last vector holds `last` values.
 template <class Real, std::size_t Rows, std::size_t Vectors, bool Short, class Entry>
 void product_tile(const Product<Real, Entry>& p, std::size_t row, std::size_t column, std::size_t last) {
@@ -19,12 +17,13 @@ void product_tile(const Product<Real, Entry>& p, std::size_t row, std::size_t co
         for (std::size_t v = 0; v < Vectors; ++v) sums[i][v] = splat<Real>(p.offset ? p.offset[row + i] : 0);
     }
     // A single row is often a sum of long vectors, which are not in the cache.
-    const bool fetches_ahead = Rows == 1 && !Short && p.columns * sizeof(Entry) > kBytesAhead;
+    constexpr std::size_t kEntriesAhead = 4096 / sizeof(Entry);
+    const bool fetches_ahead = Rows == 1 && !Short && p.columns > kEntriesAhead;
     const Real* a = p.a + row * p.a_row;
     for (std::size_t k = 0; k < p.inner; ++k, a += p.a_inner) {
         if (fetches_ahead) {
             for (std::size_t at = 0; at < Vectors * kLanes<Real>; at += kLineBytes / sizeof(Entry))
-                __builtin_prefetch(p.b[k] + column + at + kBytesAhead / sizeof(Entry));
+                __builtin_prefetch(p.b[k] + column + at + kEntriesAhead);
         }
         Vec<Real> right[Vectors];
 #pragma GCC unroll 10

@@ -23,7 +23,7 @@ dependencies:
   - libarchive
   - icu
   - libharu
-  - font-ttf-ubuntu
+  - matplotlib-base  # for its font, DejaVu Sans, and for the tests
   # The Python package
   - python=3.11
   - numpy

@@ -4,7 +4,8 @@ hearsay_folder(statistics)
 hearsay_folder(runner)
 hearsay_folder(bundle)
 hearsay_folder(audit)
-hearsay_folder(report hearsay::haru)
+hearsay_folder(chart hearsay::haru)
+hearsay_folder(report)
 hearsay_folder(replay)
 hearsay_folder(cli)
 
@@ -29,7 +30,7 @@ find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 target_include_directories(hearsay_cli SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 
 # The front ends are seldom in a hot loop, and so take the least optimization.
-foreach(folder scenario results statistics runner bundle audit report replay cli)
+foreach(folder scenario results statistics runner bundle audit chart report replay cli)
   target_compile_options(hearsay_${folder} PRIVATE $<$<CONFIG:Release>:-Og>)
 endforeach()
 

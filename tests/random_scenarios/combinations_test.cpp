@@ -90,6 +90,8 @@ TEST_CASE(
         finished.check_that_it_goes_on_from_any_event(seed);
         endings["followed on"] += finished.check_that_it_follows_on_a_shorter_run() ? 1 : 0;
         finished.check_that_causes_come_first();
+        finished.check_that_delays_add_up();
+        finished.check_that_the_critical_path_fits_the_run();
         finished.check_that_the_curve_ends_in_the_table();
         if (finished.is_caching()) {
             finished.check_that_the_delivery_is_exact();

@@ -3,7 +3,8 @@
 #include "models/learning/runtime/learning_world.hpp"
 #include "tests/support.hpp"
 #include "tools/audit/audit.hpp"
-#include "tools/replay/replayer.hpp"
+#include "tools/replay/critical_path.hpp"
+#include "tools/replay/message_fates.hpp"
 
 namespace hearsay {
 
@@ -95,6 +96,32 @@ struct Finished {
         Replayer replayer(trace, lab);
         replayer.run_to(~std::uint64_t{0});
         CHECK_NOTHROW(replayer.verify_ending());
+    }
+
+    /// The run is executed again with an observer, which must change no event.
+    void check_that_delays_add_up() {
+        const MessageFates fates(trace, lab, {});
+        double late = 0;
+        for (const EventRecord& event : events) {
+            const MessageFate* fate = fates.find(event.number);
+            if (fate == nullptr) continue;
+            late += fate->disuse && fate->disuse != Disuse::skipped ? 1 : 0;
+            const Time delay = event.time - trace.start_of(event);
+            CHECK((fate->parts || delay == Time{} || event.kind == events::kDrop));
+            if (fate->parts) CHECK(std::ranges::min(*fate->parts) >= Time{});
+        }
+        if (!std::isnan(final("late"))) CHECK(late == final("late"));
+    }
+
+    void check_that_the_critical_path_fits_the_run() {
+        DropCauses drop_causes(trace, lab);
+        const CriticalPath path = find_critical_path(trace, drop_causes, {});
+        double shared = 0;
+        for (const auto& [node, use] : path.uses.by_node)
+            shared += (use.computing + use.sending + use.waiting + use.away).seconds();
+        CHECK(std::abs(shared - path.length.seconds()) <= 1e-9 * static_cast<double>(events.size()));
+        CHECK(path.length <= path.end_of_run);
+        if (!events.empty()) CHECK(path.end_of_run.seconds() == final("seconds"));
     }
 
     void check_that_causes_come_first() const {

@@ -30,12 +30,15 @@ class Browser:
         self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
         self.send = self.driver.execute_cdp_cmd
 
-    def open(self, page, width=1300, theme="light", medium="screen"):
+    def open(self, page, width=1300, theme="light", medium="screen", scripts=True):
+        self.send("Emulation.setScriptExecutionDisabled", {"value": not scripts})
         size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         self.send("Emulation.setDeviceMetricsOverride", size)
         features = [{"name": "prefers-color-scheme", "value": theme}]
         self.send("Emulation.setEmulatedMedia", {"media": medium, "features": features})
         self.driver.get(page.as_uri())
+        if not scripts:
+            return
         self.wait_for(lambda: self("!document.getElementById('lanes') || document.body.dataset.ready"))
         self.settle()
 
@@ -79,6 +82,14 @@ class Browser:
 
     def click_at(self, selector, x, y):
         self.mouse(selector, ("Pressed", x, y), ("Released", x, y))
+
+    def download(self, selector, number=0):
+        link = self.all(selector)[number]
+        file = self.downloads / link.get_attribute("download")
+        file.unlink(missing_ok=True)
+        link.click()
+        self.wait_for(lambda: file.exists() and file.stat().st_size)
+        return file
 
     def print_to_a4(self, file):
         pdf = self.send("Page.printToPDF", {"paperWidth": 8.27, "paperHeight": 11.69})

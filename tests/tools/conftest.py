@@ -102,6 +102,25 @@ class Desk:
             / self.runs(self.scenario(**changes), "--trace", "--out", out, *options, status=status)[0]["trace"]
         )
 
+    def typeset(self, files, columns="twocolumn", ending=""):
+        """Compiles a paper that has these files, each of which must fit its column. Returns the PDF."""
+        need(shutil.which("pdflatex"), "pdflatex")
+        preamble = rf"\documentclass[{columns}]{{article}}\usepackage{{pgfplots,booktabs,graphicx}}"
+        body = "".join(rf"\input{{{file}}}\clearpage" + "\n" for file in files)
+        (self / "paper.tex").write_text(preamble + r"\begin{document}" + body + ending + r"\end{document}")
+        done = subprocess.run(
+            ["pdflatex", "-interaction=nonstopmode", "paper.tex"], cwd=self.folder, capture_output=True
+        )
+        log = done.stdout.decode(errors="replace")
+        assert done.returncode == 0, log[-3000:]
+        assert "Overfull" not in log, log[log.find("Overfull") - 500 :][:1500]
+        return self / "paper.pdf"
+
+    def summary(self, status=0, **changes):
+        """Runs the small scenario with these changes into the folder `out`."""
+        shutil.rmtree(self / "out", ignore_errors=True)
+        return json.loads(self("run", self.scenario(**changes), "--out", "out", "--json", status=status).stdout)
+
     def files(self, name):
         return {
             str(path.relative_to(self / name)): path.read_bytes() for path in (self / name).rglob("*") if path.is_file()

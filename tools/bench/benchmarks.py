@@ -101,6 +101,26 @@ def sweep(hearsay: Simulator, scale: int) -> None:
     compare("A sweep on two threads", f"{two:.3g} s", f"one thread: {one:.3g} s", one / two, 1.8)
 
 
+def report_page(hearsay: Simulator, scale: int) -> None:
+    """From loading to the first picture, without the time that the browser takes for an empty page."""
+
+    def seconds_to_show(page: Path) -> float:
+        options = ("--headless", "--no-sandbox", f"--user-data-dir={hearsay.folder / 'profile'}")
+        picture = ("--window-size=1300,900", f"--screenshot={hearsay.folder / 'page.png'}")
+        return min(measure("chromium", *options, *picture, page.as_uri()).seconds for _ in range(3))
+
+    empty = hearsay.folder / "empty.html"
+    empty.write_text("<!doctype html>")
+    sweep = {"algorithm.step": [0.01, 0.02, 0.05, 0.1, 0.2], "network.link.erasure": [0, 0.1, 0.2, 0.3, 0.4]}
+    variants = {name: {"algorithm.type": name} for name in ("dsgd", "extra", "gradient_tracking", "exact_diffusion")}
+    study = {"variants": variants, "sweep": sweep, "repeats": 10 * scale, "stop": {"rounds": 400}}
+    file = hearsay.folder / "study.json"
+    file.write_text(json.dumps(workloads.small_scenario() | study))
+    measure(*hearsay.program, file, "--out", hearsay.out)
+    seconds = seconds_to_show(hearsay.out / "report.html") - seconds_to_show(empty)
+    limit(f"Opening the report of {1000 * scale:,} runs, with the default plots and heat maps", seconds, 2, "s")
+
+
 def caching(hearsay: Simulator, scale: int) -> None:
     def deliver(kilobytes: int, repeats: int) -> Cost:
         changes = ("--set", f"problem.file_size={kilobytes * scale}kB", "--set", f"repeats={repeats}")
@@ -125,7 +145,19 @@ NETWORK = (gossip, routed, million, tracing, large_trace)
 GROWTH = (growth, recording, scripted_faults, shared_routes, memory)
 BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
     benchmark.__name__: benchmark
-    for benchmark in (hold, *LEARNING, *PYTHON, *NETWORK, sweep, caching, array, *GROWTH, flooding, selecting)
+    for benchmark in (
+        hold,
+        *LEARNING,
+        *PYTHON,
+        *NETWORK,
+        sweep,
+        report_page,
+        caching,
+        array,
+        *GROWTH,
+        flooding,
+        selecting,
+    )
 }
 
 

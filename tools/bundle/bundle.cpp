@@ -9,7 +9,7 @@
 #include "sim/config/limits.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "tools/scenario/text.hpp"
-#include "tools/statistics/study_summary.hpp"
+#include "tools/statistics/summary_files.hpp"
 
 namespace hearsay {
 namespace {
@@ -70,6 +70,7 @@ std::string compare_summaries(const Json& packed, const Json& gathered) {
     for (const Json& step : Json::diff(packed, gathered)) {
         const Json::json_pointer place(step["path"].get<std::string>());
         if (step["op"] == "add" && packed[place.parent_pointer()].is_object()) continue;  // a later release's key
+        if (!place.empty() && place.back() == "verdict") continue;  // its wording may change; its numbers are compared
         const bool are_numbers = step["op"] == "replace" && packed[place].is_number() && step["value"].is_number();
         if (!are_numbers || !agree(packed[place], step["value"])) return place.to_string();
     }

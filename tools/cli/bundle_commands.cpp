@@ -4,6 +4,7 @@
 #include "tools/bundle/bundle.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/report/report.hpp"
+#include "tools/statistics/summary_files.hpp"
 
 namespace hearsay {
 namespace {

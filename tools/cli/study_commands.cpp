@@ -10,6 +10,7 @@
 #include "tools/report/report.hpp"
 #include "tools/results/page_scenario.hpp"
 #include "tools/runner/tuning.hpp"
+#include "tools/statistics/summary_files.hpp"
 
 namespace hearsay {
 namespace {

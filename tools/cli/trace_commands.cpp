@@ -8,8 +8,10 @@
 #include "tools/cli/commands.hpp"
 #include "tools/replay/debugger.hpp"
 #include "tools/replay/event_text.hpp"
+#include "tools/replay/message_fates.hpp"
+#include "tools/replay/trace_diff.hpp"
 #include "tools/replay/trace_export.hpp"
-#include "tools/replay/trace_file.hpp"
+#include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
@@ -29,6 +31,8 @@ struct TraceArguments {
     std::string out;
     std::size_t depth = 20;
     std::size_t context = 3;
+    std::optional<double> tolerance;
+    std::optional<bool> delays;
     bool payloads = false;
     bool timing = false;
     bool interactive = false;
@@ -76,8 +80,14 @@ int show_command(const TraceArguments& given, CliContext& cli) {
     const EventFilter filter = filter_of(given);
     const std::vector<EventRecord> causes =
         given.event ? trace.causes(*given.event, given.depth) : std::vector<EventRecord>();
-    const auto print = [](const EventRecord& event, const Payload* payload = nullptr) {
+    std::optional<MessageFates> fates;
+    if (given.delays.value_or(false))
+        fates.emplace(trace, cli.lab,
+                      causes.empty() ? filter : EventFilter{.events = {causes.back().number, causes[0].number}});
+    const auto print = [&](const EventRecord& event, const Payload* payload = nullptr) {
         fmt::print("{}\n", describe_event(event));
+        if (const MessageFate* fate = fates ? fates->find(event.number) : nullptr)
+            fmt::print("{:12}{}\n", "", terminal_text(fate->describe()));
         if (payload != nullptr) fmt::print("{:12}{}\n", "", describe_payload(*payload));
     };
     fmt::print("{}\n", kEventHeader);
@@ -87,19 +97,24 @@ int show_command(const TraceArguments& given, CliContext& cli) {
     return 0;
 }
 
-int diff_command(const TraceArguments& given, CliContext& /*cli*/) {
+int diff_command(const TraceArguments& given, CliContext& cli) {
+    if (given.tolerance && !(*given.tolerance >= 0 && std::isfinite(*given.tolerance)))
+        throw InputError(
+            fmt::format("--tolerance {}: expected a number that is 0 or more, such as 1e-6", *given.tolerance));
     TraceFile a(given.path);
     TraceFile b(given.other);
     warn_if_cut_off(a);
     warn_if_cut_off(b);
-    const std::optional<std::string> difference = compare_traces(a, b, !given.timing, given.context);
+    const auto [difference, deviation] = compare_traces(a, b, cli.lab, {!given.timing, given.tolerance, given.context});
     if (!difference && (a.ending().is_null() || b.ending().is_null())) {
         fmt::print("The first {} events agree, but a trace is cut off there, so the runs may differ.\n",
                    a.reader().events());
         return kFailed;
     }
-    fmt::print("{}", difference.value_or(fmt::format("The traces match in all {} events{}.\n", a.reader().events(),
-                                                     given.timing ? ", in timing and order" : "")));
+    std::string manner = given.timing ? ", in timing and order" : "";
+    if (given.tolerance) manner = fmt::format(", within the tolerance; the largest deviation is {:.3g}", deviation);
+    fmt::print("{}",
+               difference.value_or(fmt::format("The traces match in all {} events{}.\n", a.reader().events(), manner)));
     return difference ? kFailed : 0;
 }
 
@@ -122,10 +137,10 @@ int export_command(const TraceArguments& given, CliContext& cli) {
         }
     };
     const EventFilter filter = format == "perfetto" ? trace.overlapping(filter_of(given)) : filter_of(given);
-    if (format == "jsonl") export_lines(trace, cli.lab, filter, given.payloads, write);
-    if (format == "perfetto") export_perfetto(trace, cli.lab, filter, given.payloads, write);
-    warn(format == "html" ? export_timeline(trace, cli.lab, filter, given.payloads, write)
-                          : trace.warnings_about(filter));
+    const ExportOptions options{given.payloads, given.delays.value_or(format == "html")};
+    if (format == "jsonl") export_lines(trace, cli.lab, filter, options, write);
+    if (format == "perfetto") export_perfetto(trace, cli.lab, filter, options, write);
+    warn(format == "html" ? export_timeline(trace, cli.lab, filter, options, write) : trace.warnings_about(filter));
     if (file) file->commit();
     return 0;
 }
@@ -183,12 +198,12 @@ void add_trace_commands(CLI::App& app, CliContext& cli) {
             cli.status = action(*given, cli);
         });
         command->add_option("TRACE", given->path, "An events.trace file")->required();
+        command->add_option("--data", cli.lab.store.other_folder, "Where the run's input files are now");
+        add_import_option(*command, cli);
         if (action == diff_command) return command;
         command->add_option("--node", given->nodes, "Only these nodes, as in 3,4")
             ->delimiter(',')
             ->allow_extra_args(false);
-        command->add_option("--data", cli.lab.store.other_folder, "Where the run's input files are now");
-        add_import_option(*command, cli);
         return command;
     };
     const auto add_filters = [&](CLI::App* command) {
@@ -201,6 +216,9 @@ void add_trace_commands(CLI::App& app, CliContext& cli) {
         command->add_option("--limit", given->limit, "At most this many events; a million by default on a page");
         command->add_flag("--payloads", given->payloads,
                           "With the values in messages; unless they were recorded, the run is executed again");
+        command->add_flag_function(
+            "--delays,!--no-delays", [given](std::int64_t count) { given->delays = count > 0; },
+            "Split each message's delay, and mark late ones, by executing the run again; the default on a page");
         return command;
     };
 
@@ -216,7 +234,10 @@ void add_trace_commands(CLI::App& app, CliContext& cli) {
 
     CLI::App* diff = add(*trace, "diff", "Name the first event in which two traces differ", diff_command);
     diff->add_option("OTHER", given->other, "The second trace")->required();
-    diff->add_flag("--timing", given->timing, "Compare timing and order, and not payloads");
+    CLI::Option* timing = diff->add_flag("--timing", given->timing, "Compare timing and order, and not payloads");
+    diff->add_option("--tolerance", given->tolerance,
+                     "Let values differ by this much, or by this fraction if they are larger than 1")
+        ->excludes(timing);
     diff->add_option("--context", given->context, "Events shown before and after; 3 by default");
 
     CLI::App* output =

@@ -1,7 +1,8 @@
 # Builds the pages' styles and scripts, the shipped scenarios and the font of the PDFs, into hearsay_scenario: see tools/scenario/embedded.hpp.
-find_file(HEARSAY_FONT NAMES DejaVuSans.ttf Ubuntu-R.ttf PATHS ${CMAKE_PREFIX_PATH} $ENV{CONDA_PREFIX} /usr/share
-          PATH_SUFFIXES fonts fonts/truetype/dejavu fonts/dejavu fonts/dejavu-sans-fonts fonts/TTF REQUIRED
-          DOC "A TrueType font with Greek letters")
+find_file(HEARSAY_FONT NAMES DejaVuSans.ttf PATHS ${CMAKE_PREFIX_PATH} $ENV{CONDA_PREFIX} /usr/share
+          PATH_SUFFIXES fonts fonts/truetype/dejavu fonts/dejavu fonts/dejavu-sans-fonts fonts/TTF
+          lib/python3.11/site-packages/matplotlib/mpl-data/fonts/ttf REQUIRED
+          DOC "A TrueType font with Greek letters and superscripts")
 file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} pages/* ${PROJECT_SOURCE_DIR}/scenarios/*)
 list(TRANSFORM names PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE files)
 list(APPEND names font.ttf)

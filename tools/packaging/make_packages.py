@@ -25,7 +25,14 @@ def libraries_of(binary: Path) -> dict[str, Path]:
 
 def copy_licences(libraries: set[Path], folder: Path) -> None:
     """Of the packages that hold these libraries, and of those that were built in."""
-    built_in = {"libboost-headers", "eigen", "nlohmann_json", "cli11", "xxhash", "font-ttf-ubuntu"}
+    built_in = {
+        "libboost-headers",
+        "eigen",
+        "nlohmann_json",
+        "cli11",
+        "xxhash",
+        "matplotlib-base",
+    }  # the last for its font
     for record in (ENVIRONMENT / "conda-meta").glob("*.json"):
         package = json.loads(record.read_text())
         if package["name"] not in built_in and libraries.isdisjoint(ENVIRONMENT / file for file in package["files"]):

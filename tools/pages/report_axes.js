@@ -1,7 +1,10 @@
 "use strict";
-// Axes and numbers for the plots of report.js.
+// Scales and ticks for the ranges that a reader chooses. The rules are those of tools/chart/axis.cpp.
 
 const PREFIXES = ["n", "µ", "m", "", "k", "M", "G", "T", "P"];
+const SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹";
+const REACH = 5; // axis lengths beyond the frame
+
 const clamp = (value, minimum, maximum) => Math.min(Math.max(value, minimum), maximum);
 
 /** `roundsUp` is for privacy guarantees. */
@@ -10,37 +13,36 @@ function numberText(value, digits, roundsUp) {
   if (roundsUp && rounded < value) {
     rounded = Number((rounded + 10 ** (Math.floor(Math.log10(value)) + 1 - digits)).toPrecision(digits));
   }
-  const isPlain = rounded === 0 || (Math.abs(rounded) >= 1e-3 && Math.abs(rounded) < 1e6);
+  const isPlain = rounded === 0 || (Math.abs(rounded) >= 1e-4 && Math.abs(rounded) < 1e6);
   return isPlain ? String(rounded) : rounded.toExponential().replace("e+", "e");
 }
 
-/** Maps the values of a range to the pixels from `first` to `last`. */
-class Scale {
-  constructor(axis, range, first, last) {
-    Object.assign(this, { axis, range, first, last });
-  }
+function withPowerOfTen(value) {
+  const power = Math.floor(Math.log10(Math.abs(value)) + 1e-9);
+  const factor = numberText(value / 10 ** power, 9);
+  const exponent = [...String(power)].map((digit) => SUPERSCRIPTS[digit] ?? "⁻").join("");
+  return `${factor === "1" ? "" : `${factor}×`}10${exponent}`;
+}
 
-  static around(axis, values) {
-    const warped = values.map((value) => (axis.isLog ? Math.log10(value) : value));
-    const minimum = warped.reduce((a, b) => Math.min(a, b));
-    const maximum = warped.reduce((a, b) => Math.max(a, b));
-    const isFlat = maximum - minimum <= 1e-7 * Math.abs(maximum);
-    const room = isFlat ? 0.05 * Math.abs(maximum) || 0.5 : 0.03 * maximum - 0.03 * minimum;
-    return [minimum - room, maximum + room].map((end) => (axis.isLog ? 10 ** clamp(end, -320, 308) : end));
+/** An axis over one range of values. */
+class Scale {
+  constructor(axis, range = axis.range) {
+    this.axis = axis;
+    this.range = range;
+    [this.start, this.end] = range.map((value) => this.warp(value));
   }
 
   warp(value) {
     return this.axis.isLog ? Math.log10(Math.max(value, 1e-320)) : value;
   }
 
-  pixel(value) {
-    const [low, high] = this.range.map((end) => this.warp(end));
-    return this.first + (this.last - this.first) * clamp((this.warp(value) - low) / (high - low), -1e3, 1e3);
+  /** 0 at the low end and 1 at the high end. */
+  place(value) {
+    return (this.warp(value) - this.start) / (this.end - this.start);
   }
 
-  value(pixel) {
-    const [low, high] = this.range.map((end) => this.warp(end));
-    const warped = low + ((high - low) * (pixel - this.first)) / (this.last - this.first);
+  valueAt(place) {
+    const warped = this.start + place * (this.end - this.start);
     return this.axis.isLog ? 10 ** warped : warped;
   }
 
@@ -60,23 +62,31 @@ class Scale {
   evenTicks(maxCount) {
     const [low, high] = this.range;
     const minimum = (high - low) / maxCount;
-    const step = [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(minimum))).find((size) => size >= minimum);
-    return Array.from({ length: maxCount + 1 }, (_, at) => (Math.ceil(low / step) + at) * step).filter((tick) => tick <= high);
+    const power = 10 ** Math.floor(Math.log10(minimum));
+    const step = power * ([2, 5].find((digit) => minimum <= digit * power) ?? 10);
+    const ticks = Array.from({ length: maxCount + 1 }, (_, at) => (Math.ceil(low / step) + at) * step);
+    return ticks.filter((tick) => tick <= high);
   }
 
   logarithmicTicks(maxCount) {
-    const [low, high] = this.range.map(Math.log10);
-    const stride = Math.max(Math.ceil((high - low) / maxCount), 1);
-    const decades = Array.from({ length: maxCount + 2 }, (_, at) => 10 ** ((Math.floor(low / stride) + at) * stride));
-    const choices = [[1], [1, 2, 5], [1, 2, 3, 5, 7]].map((digits) =>
-      decades.flatMap((decade) => digits.map((digit) => digit * decade)).filter((tick) => this.holds(tick)));
-    return choices.find((ticks) => ticks.length >= 3 || stride > 1) ?? this.evenTicks(maxCount);
+    const stride = Math.max(Math.ceil((this.end - this.start) / maxCount), 1);
+    const first = Math.floor(this.start / stride) * stride;
+    const decades = Array.from({ length: maxCount + 2 }, (_, at) => 10 ** (first + at * stride));
+    for (const digits of [[1], [1, 2, 5], [1, 2, 3, 5, 7]]) {
+      const ticks = decades
+        .flatMap((decade) => digits.map((digit) => digit * decade))
+        .filter((tick) => this.holds(tick));
+      if (ticks.length >= 3 || stride > 1) return ticks;
+    }
+    return this.evenTicks(maxCount);
   }
 
   ticks(maxCount) {
-    const { categories, isLog } = this.axis;
-    let values = categories.map((_, at) => at).filter((at) => this.holds(at));
-    if (!categories.length) values = isLog ? this.logarithmicTicks(maxCount) : this.evenTicks(maxCount);
-    return values.map((value) => ({ value, text: this.text(value, 12, false) }));
+    const { categories, isLog, unit } = this.axis;
+    if (categories.length) return this.axis.ticks.filter((tick) => this.holds(tick.value));
+    const values = isLog ? this.logarithmicTicks(maxCount) : this.evenTicks(maxCount);
+    const arePlain = values.every((value) => value === 0 || (Math.abs(value) < 1e5 && Math.abs(value) > 9.9e-5));
+    const textOf = (value) => (arePlain || unit || value === 0 ? this.text(value, 9, false) : withPowerOfTen(value));
+    return values.map((value) => ({ value, text: textOf(value) }));
   }
 }

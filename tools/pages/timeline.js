@@ -46,7 +46,8 @@ function moveTo(time) {
 function scrollToLane(node) {
   const top = laneOf[node] * laneHeight;
   const room = viewport.height - TOP - laneHeight;
-  if (top < byId("scroll").scrollTop || top > byId("scroll").scrollTop + room) byId("scroll").scrollTop = top - room / 2;
+  if (top < byId("scroll").scrollTop || top > byId("scroll").scrollTop + room)
+    byId("scroll").scrollTop = top - room / 2;
 }
 
 /** Returns whether there is such an event. */
@@ -69,7 +70,11 @@ const step = (direction) => choose(nextShown(state.chosen + direction, direction
 
 /** Returns whether the page has that time, event, round or node. */
 function goTo(text) {
-  const [, word, digits, unit] = text.trim().toLowerCase().match(/^(#|event|round|use|node|user|server)?\s*([\d.]+(?:e-?\d+)?)\s*(ns|[uµ]s|ms|s|min|h)?$/) ?? [];
+  const [, word, digits, unit] =
+    text
+      .trim()
+      .toLowerCase()
+      .match(/^(#|event|round|use|node|user|server)?\s*([\d.]+(?:e-?\d+)?)\s*(ns|[uµ]s|ms|s|min|h)?$/) ?? [];
   const number = Number(digits);
   if (unit) {
     const time = Math.round(number * { ns: 1, us: 1e3, µs: 1e3, ms: 1e6, s: 1e9, min: 6e10, h: 36e11 }[unit]);
@@ -78,7 +83,8 @@ function goTo(text) {
     moveTo(time);
     return true;
   }
-  if (word === "round" || word === "use") return choose(events.round.findIndex((round, at) => round === number && isShown(at)));
+  if (word === "round" || word === "use")
+    return choose(events.round.findIndex((round, at) => round === number && isShown(at)));
   if (!["node", "user", "server"].includes(word)) return choose(placeOfNumber(number));
   if (present.has(number)) scrollToLane(number);
   return present.has(number);
@@ -93,7 +99,8 @@ function followPointer(canvas) {
     setView(...drag.view.map((end) => end - ((pointer.offsetX - drag.x) / viewport.width) * spanOfView()));
   };
   canvas.onclick = ({ offsetX, offsetY }) => {
-    if (!drag?.hasMoved && !(canvas.id === "lanes" && choose(eventAt(offsetX, offsetY), false))) moveTo(timeAt(offsetX));
+    if (!drag?.hasMoved && !(canvas.id === "lanes" && choose(eventAt(offsetX, offsetY), false)))
+      moveTo(timeAt(offsetX));
     drag = null;
   };
   canvas.onwheel = (wheel) => {
@@ -107,11 +114,24 @@ function followPointer(canvas) {
 function followKeys() {
   const scrollLanes = (lanes) => (byId("scroll").scrollTop += lanes * laneHeight);
   const actions = {
-    arrowleft: () => step(-1), arrowright: () => step(1), arrowup: () => scrollLanes(-5), arrowdown: () => scrollLanes(5),
-    a: () => pan(-0.25), d: () => pan(0.25), w: () => zoom(0.5), s: () => zoom(2), "+": () => zoom(0.5), "=": () => zoom(0.5), "-": () => zoom(2),
-    0: () => show(...trace.window), c: () => choose(causeOf(state.chosen)), g: () => byId("goto").select(),
+    arrowleft: () => step(-1),
+    arrowright: () => step(1),
+    arrowup: () => scrollLanes(-5),
+    arrowdown: () => scrollLanes(5),
+    a: () => pan(-0.25),
+    d: () => pan(0.25),
+    w: () => zoom(0.5),
+    s: () => zoom(2),
+    "+": () => zoom(0.5),
+    "=": () => zoom(0.5),
+    "-": () => zoom(2),
+    0: () => show(...trace.window),
+    c: () => choose(causeOf(state.chosen)),
+    g: () => byId("goto").select(),
+    e: () => choose(effectsOf(state.chosen)[0]),
+    n: () => choose(nextSibling(state.chosen)),
   };
-  onkeydown = (press) => {
+  window.onkeydown = (press) => {
     const action = actions[press.key.toLowerCase()];
     if (!action || press.target === byId("goto") || press.ctrlKey || press.metaKey || press.altKey) return;
     press.preventDefault();
@@ -128,30 +148,49 @@ function followKeys() {
 
 function addFilters() {
   for (const kind of [...new Set(events.kind)].sort((a, b) => a - b)) {
-    const box = Object.assign(document.createElement("input"), { type: "checkbox", checked: true, name: trace.kinds[kind] });
+    const box = Object.assign(document.createElement("input"), {
+      type: "checkbox",
+      checked: true,
+      name: trace.kinds[kind],
+    });
     box.style.accentColor = colourOfKind(kind);
-    box.onchange = () => redraw((state.hiddenKinds[kind] = box.checked ? 0 : 1));
+    box.onchange = () => {
+      state.hiddenKinds[kind] = box.checked ? 0 : 1;
+      redraw();
+    };
     byId("kinds").appendChild(document.createElement("label")).append(box, trace.kinds[kind]);
   }
   byId("critical").style.accentColor = CRITICAL;
   byId("critical").disabled = !trace.path;
-  byId("critical").onchange = () => redraw((state.isCriticalAlone = byId("critical").checked));
+  byId("critical").onchange = () => {
+    state.isCriticalAlone = byId("critical").checked;
+    redraw();
+  };
 }
 
 async function start() {
   byId("title").textContent = trace.id;
   for (const warning of trace.warnings) byId("warnings").appendChild(document.createElement("p")).textContent = warning;
   await loadEvents();
-  byId("about").textContent = `${events.count.toLocaleString("en")} of ${trace.total.toLocaleString("en")} events, at ${laneNodes.length} nodes.`;
+  byId("about").textContent =
+    `${events.count.toLocaleString("en")} of ${trace.total.toLocaleString("en")} events, at ${laneNodes.length} nodes.`;
   addFilters();
-  showTimeUse();
+  showTables();
   followKeys();
   for (const id of ["lanes", "levels"]) followPointer(byId(id));
-  onresize = byId("scroll").onscroll = matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
+  window.onresize = redraw;
+  byId("scroll").onscroll = redraw;
+  matchMedia("(prefers-color-scheme: dark)").onchange = redraw;
   const enough = Math.min(Math.max(400, 12 * laneNodes.length), events.count - 1);
   const opening = events.count > MAX_DRAWN_SINGLY ? events.time[enough] : Infinity;
   show(trace.window[0], opening > trace.window[0] ? Math.min(opening, trace.window[1]) : trace.window[1]);
-  choose(Math.max(events.round.findIndex((round, at) => round > 0 && isMessage(at)), 0), false);
+  choose(
+    Math.max(
+      events.round.findIndex((round, at) => round > 0 && isMessage(at)),
+      0,
+    ),
+    false,
+  );
 }
 
 start();

@@ -10,13 +10,23 @@ const clamp = (value, minimum, maximum) => Math.min(Math.max(value, minimum), ma
 const events = {};
 /** What the reader has chosen. Times are nanoseconds. */
 const state = { view: [0, 1], moment: 0, chosen: -1, hiddenKinds: new Uint8Array(16), isCriticalAlone: false };
+/** The fields into which a message's delay is split, and their names. They are -1 where it is not split. */
+const DELAY_PARTS = {
+  queueing: "Queueing",
+  slotWait: "Waiting for a slot",
+  transmission: "Transmission",
+  propagation: "Propagation",
+  resending: "Resending",
+};
 let absences = [];
 
 async function unpack(text) {
   const letters = atob(text);
   const bytes = new Uint8Array(letters.length);
   for (let at = 0; at < letters.length; at++) bytes[at] = letters.charCodeAt(at);
-  return new BigInt64Array(await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
+  return new BigInt64Array(
+    await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer(),
+  );
 }
 
 function toNumbers(integers) {
@@ -68,22 +78,43 @@ const isMessage = (at) => events.kind[at] <= KIND.drop;
 const isShown = (at) => !state.hiddenKinds[events.kind[at]] && (!state.isCriticalAlone || events.isCritical[at] === 1);
 const causeOf = (at) => placeOfNumber(events.number[at] - events.parentGap[at]);
 
+/** The events on the page that this one caused. */
+function effectsOf(at) {
+  const effects = [];
+  for (let later = at + 1; later < events.count; later++) {
+    if (events.number[later] - events.parentGap[later] === events.number[at]) effects.push(later);
+  }
+  return effects;
+}
+
+/** The next event with the same cause, and after the last of them the first. */
+function nextSibling(at) {
+  const siblings = causeOf(at) < 0 ? [at] : effectsOf(causeOf(at));
+  return siblings[(siblings.indexOf(at) + 1) % siblings.length];
+}
+
 /** The shown events that overlap these times. */
 function eventsDuring(from, to) {
   const found = new Int32Array(events.count);
   let count = 0;
-  for (let at = firstFrom(events.time, from); at < events.count; at++) if (events.start[at] <= to && isShown(at)) found[count++] = at;
+  for (let at = firstFrom(events.time, from); at < events.count; at++)
+    if (events.start[at] <= to && isShown(at)) found[count++] = at;
   return found.subarray(0, count);
 }
 
-const UNITS = [["s", 9], ["ms", 6], ["us", 3], ["ns", 0]];
+const UNITS = [
+  ["s", 9],
+  ["ms", 6],
+  ["us", 3],
+  ["ns", 0],
+];
 
 /** To the nanosecond, as `hearsay trace show` writes it. */
 function timeText(ns) {
   const digits = BigInt(typeof ns === "number" ? Math.round(Math.max(ns, 0)) : ns).toString();
   const [unit, places] = UNITS.find(([, zeros]) => digits.length > zeros && digits !== "0") ?? ["s", 0];
   const fraction = digits.slice(digits.length - places).replace(/0+$/, "");
-  return digits.slice(0, digits.length - places) + (fraction && "." + fraction) + unit;
+  return digits.slice(0, digits.length - places) + (fraction && `.${fraction}`) + unit;
 }
 
 function nameOfNode(node) {

@@ -1,7 +1,16 @@
 // A lane for each node. Only visible lanes are drawn, and large numbers of events are summarized.
 
-const COLOURS = { delivery: "#2288cc", erasure: "#d55e00", drop: "#cc79a7", activation: "#009e73", halt: "#009e73", compute: "#e69f00", channel_use: "#8a6fd1" };
+const COLOURS = {
+  delivery: "#2288cc",
+  erasure: "#d55e00",
+  drop: "#cc79a7",
+  activation: "#009e73",
+  halt: "#009e73",
+  compute: "#e69f00",
+  channel_use: "#8a6fd1",
+};
 const AWAY = "#98a2ad";
+const UNUSED = "#a08c2c";
 const CRITICAL = "#e0245e";
 const MAX_DRAWN_SINGLY = 4000;
 const LEFT = 84;
@@ -9,10 +18,11 @@ const TOP = 24;
 
 const themed = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 const colourOfKind = (kind) => COLOURS[trace.kinds[kind]] ?? "#7b8794";
+const colourOfEvent = (at) => (events.disuse[at] ? UNUSED : colourOfKind(events.kind[at]));
 const present = new Set(trace.nodes);
 const laneNodes = [...new Set([...trace.askedNodes, trace.hub, ...trace.nodes])].filter((node) => present.has(node));
 const laneOf = new Int32Array((trace.nodes.at(-1) ?? 0) + 1);
-laneNodes.forEach((node, lane) => (laneOf[node] = lane));
+for (const [lane, node] of laneNodes.entries()) laneOf[node] = lane;
 const laneHeight = clamp(Math.floor(480 / laneNodes.length), 16, 56);
 
 /** The canvas as it was last drawn. */
@@ -24,7 +34,7 @@ const isVisible = (node) => laneOf[node] >= viewport.firstLane && laneOf[node] <
 
 function contextOf(id, height) {
   const canvas = byId(id);
-  canvas.style.height = height + "px";
+  canvas.style.height = `${height}px`;
   canvas.width = canvas.clientWidth * devicePixelRatio;
   canvas.height = height * devicePixelRatio;
   const context = canvas.getContext("2d");
@@ -62,11 +72,18 @@ function segmentOf(at) {
 function drawEvent(context, at, emphasis) {
   const [x0, y0, x, y] = segmentOf(at);
   const kind = events.kind[at];
-  const colour = (context.fillStyle = colourOfKind(kind));
+  const colour = colourOfEvent(at);
+  context.fillStyle = colour;
   if (emphasis) line(context, emphasis, kind === KIND.compute ? 10 : 3.5, x0, y0, x, y);
   if (kind === KIND.compute) context.fillRect(x0, y - 3, Math.max(1, x - x0), 6);
-  if (isMessage(at)) line(context, colour + (kind === KIND.delivery ? "88" : ""), 1, x0, y0, x, y);
-  if (kind === KIND.erasure || kind === KIND.drop) {
+  context.setLineDash(events.disuse[at] ? [4, 3] : []);
+  if (isMessage(at))
+    line(context, colour + (kind === KIND.delivery && !events.disuse[at] ? "88" : ""), 1, x0, y0, x, y);
+  context.setLineDash([]);
+  if (events.disuse[at]) {
+    context.lineWidth = 1.5;
+    context.strokeRect(x - 3, y - 3, 6, 6);
+  } else if (kind === KIND.erasure || kind === KIND.drop) {
     line(context, colour, 2, x - 4, y - 4, x + 4, y + 4);
     line(context, colour, 2, x - 4, y + 4, x + 4, y - 4);
   } else if (kind === KIND.delivery) {
@@ -89,23 +106,33 @@ function drawSummary(context) {
     const row = (laneOf[events.node[at]] - viewport.firstLane) * strips;
     const [kind, end] = [events.kind[at], stripOf(events.time[at])];
     if (kind === KIND.compute) {
-      for (let from = stripOf(events.start[at]); from < end; from = Math.floor(from) + 1) computing[row + Math.floor(from)] += Math.min(end, Math.floor(from) + 1) - from;
+      for (let from = stripOf(events.start[at]); from < end; from = Math.floor(from) + 1)
+        computing[row + Math.floor(from)] += Math.min(end, Math.floor(from) + 1) - from;
     } else if (events.time[at] <= state.view[1]) {
       if (kind <= KIND.drop) arrivals[row + Math.floor(end)]++;
-      if (kind === KIND.erasure || kind === KIND.drop) losses[row + Math.floor(end)]++;
+      if (kind === KIND.erasure || kind === KIND.drop || events.disuse[at]) losses[row + Math.floor(end)]++;
       if (kind === KIND.channel_use) uses[row + Math.floor(end)]++;
     }
   }
   const half = laneHeight / 2 - 1.5;
   for (let lane = viewport.firstLane; lane <= viewport.lastLane; lane++) {
-    const ofLane = (values) => values.subarray((lane - viewport.firstLane) * strips, (lane - viewport.firstLane + 1) * strips);
+    const ofLane = (values) =>
+      values.subarray((lane - viewport.firstLane) * strips, (lane - viewport.firstLane + 1) * strips);
     const drawBars = (values, maxCount, height, colour) => {
       context.fillStyle = colour;
-      ofLane(values).forEach((value, strip) => value && context.fillRect(LEFT + strip * stripWidth, down(laneNodes[lane]), stripWidth, height * Math.min(value / maxCount, 1)));
+      for (const [strip, value] of ofLane(values).entries()) {
+        if (value)
+          context.fillRect(
+            LEFT + strip * stripWidth,
+            down(laneNodes[lane]),
+            stripWidth,
+            height * Math.min(value / maxCount, 1),
+          );
+      }
     };
     const mostArrivals = Math.max(...ofLane(arrivals));
     drawBars(computing, 1, -half, COLOURS.compute);
-    drawBars(uses, Math.max(...ofLane(uses)), half, COLOURS.channel_use + "88");
+    drawBars(uses, Math.max(...ofLane(uses)), half, `${COLOURS.channel_use}88`);
     drawBars(arrivals, mostArrivals, half, COLOURS.delivery);
     drawBars(losses, mostArrivals, half, COLOURS.erasure);
   }
@@ -124,7 +151,10 @@ function drawAbsences(context) {
 function ticksOfView() {
   const [from, to] = state.view;
   const rough = ((to - from) * (40 + 7 * timeText(to).length)) / viewport.width;
-  const step = Math.max(1, [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough));
+  const step = Math.max(
+    1,
+    [1, 2, 5, 10].map((digit) => digit * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough),
+  );
   const first = Math.ceil(Math.max(from, 0) / step);
   return Array.from({ length: 30 }, (_, at) => (first + at) * step).filter((tick) => tick <= to);
 }
@@ -132,14 +162,18 @@ function ticksOfView() {
 function measureViewport() {
   const whole = TOP + laneNodes.length * laneHeight + 4;
   viewport.height = Math.min(whole, Math.floor(0.62 * innerHeight));
-  byId("spacer").style.height = whole - viewport.height + "px";
+  byId("spacer").style.height = `${whole - viewport.height}px`;
   viewport.width = byId("lanes").clientWidth - LEFT - 14;
   viewport.scrolled = byId("scroll").scrollTop;
   viewport.firstLane = Math.floor(viewport.scrolled / laneHeight);
-  viewport.lastLane = Math.min(Math.floor((viewport.scrolled + viewport.height - TOP) / laneHeight), laneNodes.length - 1);
+  viewport.lastLane = Math.min(
+    Math.floor((viewport.scrolled + viewport.height - TOP) / laneHeight),
+    laneNodes.length - 1,
+  );
   const during = eventsDuring(...state.view);
   let count = 0;
-  for (const at of during) if (isVisible(events.node[at]) || (isMessage(at) && isVisible(events.peer[at]))) during[count++] = at;
+  for (const at of during)
+    if (isVisible(events.node[at]) || (isMessage(at) && isVisible(events.peer[at]))) during[count++] = at;
   viewport.events = during.subarray(0, count);
   viewport.isSummary = count > MAX_DRAWN_SINGLY;
 }

@@ -18,21 +18,40 @@ function drawKey() {
   const away = absences.length ? [[AWAY, "away"]] : [];
   if (viewport.isSummary) {
     showKey("key", `A summary of ${viewport.events.length.toLocaleString("en")} events; zoom in for single ones. `, [
-      [COLOURS.compute, "share of the time computing"], [COLOURS.delivery, "arrivals, against the lane's maximum"], [COLOURS.erasure, "losses among them"], [COLOURS.channel_use, "channel uses"], ...away]);
+      [COLOURS.compute, "share of the time computing"],
+      [COLOURS.delivery, "arrivals, against the lane's maximum"],
+      [COLOURS.erasure, "lost or late among them"],
+      [COLOURS.channel_use, "channel uses"],
+      ...away,
+    ]);
   } else {
-    showKey("key", "", [[COLOURS.compute, "computing"], [COLOURS.activation, "update"], [COLOURS.delivery, "message"],
-      [COLOURS.erasure, "erased"], [COLOURS.drop, "dropped"], ...away, [CRITICAL, "critical path"]]);
+    showKey("key", "", [
+      [COLOURS.compute, "computing"],
+      [COLOURS.activation, "update"],
+      [COLOURS.delivery, "message"],
+      [COLOURS.erasure, "erased"],
+      [COLOURS.drop, "dropped"],
+      [UNUSED, "late or skipped"],
+      ...away,
+      [CRITICAL, "critical path"],
+    ]);
   }
 }
 
-/** A message is under way from just after it is sent until it arrives. */
+/** Some messages may arrive at the very moment at which others leave. Those that arrive count only if one is chosen. */
 function messagesAt(moment) {
-  return eventsDuring(moment, moment).filter((at) => isMessage(at) && (events.start[at] < moment || events.time[at] === moment));
+  const isArrivalChosen = isMessage(state.chosen) && events.time[state.chosen] === moment;
+  const isUnderWay = (at) => (isArrivalChosen ? events.start[at] < moment : events.time[at] > moment);
+  return eventsDuring(moment, moment).filter(
+    (at) => isMessage(at) && (isUnderWay(at) || events.start[at] === events.time[at]),
+  );
 }
 
 function drawGraph() {
   const { places, links } = trace;
-  byId("moment").textContent = places.length ? "Messages under way at " + timeText(state.moment) : "The graph is too large to draw";
+  byId("moment").textContent = places.length
+    ? `Messages under way at ${timeText(state.moment)}`
+    : "The graph is too large to draw";
   const context = contextOf("graph", places.length ? 280 : 0);
   if (!places.length) return;
   const placeOf = (node) => places[node].map((part) => 14 + 252 * part);
@@ -43,7 +62,7 @@ function drawGraph() {
     const [from, to] = [placeOf(events.peer[at]), placeOf(events.node[at])];
     const span = events.time[at] - events.start[at];
     const part = 0.15 + 0.7 * (span ? (state.moment - events.start[at]) / span : 1);
-    context.fillStyle = colourOfKind(events.kind[at]);
+    context.fillStyle = colourOfEvent(at);
     line(context, context.fillStyle, 1.6, ...from, ...to);
     context.fillRect(from[0] + part * (to[0] - from[0]) - 3, from[1] + part * (to[1] - from[1]) - 3, 6, 6);
   }
@@ -90,15 +109,23 @@ function drawLevels() {
     levelsOf(at).forEach((users, level) => {
       context.fillStyle = users.length ? shadeOf(users) : "transparent";
       context.fillRect(x, level * row + 2, width, row - 1);
-      if (width > 14 * users.length) label(context, users.join("⊕"), x + width / 2, level * row + 11, "center", "#1c2733");
+      if (width > 14 * users.length)
+        label(context, users.join("⊕"), x + width / 2, level * row + 11, "center", "#1c2733");
       context.fillStyle = level >= events.detail[at] ? HEARD.missed : users.includes(user) ? HEARD.wanted : HEARD.other;
       context.fillRect(x, count * row + 10 + user * userRow + level * slice, width, slice - 0.5);
     });
   }
   context.clearRect(0, 0, LEFT - 8, height);
-  for (let level = 0; level < count; level++) label(context, "level " + level, 4, level * row + 11, "left");
-  for (let user = 0; user < trace.hub; user++) label(context, "user " + user, 4, count * row + 7 + (user + 0.5) * userRow, "left");
-  const messages = [...shades].slice(0, MESSAGE_SHADES.length).map(([name, shade], at) => [shade, at + 1 < MESSAGE_SHADES.length ? `sent for ${name}` : "sent for others"]);
-  showKey("levels-key", isSampled ? "A sample of the uses; zoom in for all. " : "", [...messages,
-    [HEARD.wanted, "heard, and meant for this user"], [HEARD.other, "heard, but meant for others"], [HEARD.missed, "not heard"]]);
+  for (let level = 0; level < count; level++) label(context, `level ${level}`, 4, level * row + 11, "left");
+  for (let user = 0; user < trace.hub; user++)
+    label(context, `user ${user}`, 4, count * row + 7 + (user + 0.5) * userRow, "left");
+  const messages = [...shades]
+    .slice(0, MESSAGE_SHADES.length)
+    .map(([name, shade], at) => [shade, at + 1 < MESSAGE_SHADES.length ? `sent for ${name}` : "sent for others"]);
+  showKey("levels-key", isSampled ? "A sample of the uses; zoom in for all. " : "", [
+    ...messages,
+    [HEARD.wanted, "heard, and meant for this user"],
+    [HEARD.other, "heard, but meant for others"],
+    [HEARD.missed, "not heard"],
+  ]);
 }

@@ -5,9 +5,11 @@
 #include "sim/base/interruption.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/python/bridge.hpp"
+#include "tools/replay/payload_values.hpp"
 #include "tools/replay/replayer.hpp"
 #include "tools/report/report.hpp"
 #include "tools/runner/tuning.hpp"
+#include "tools/statistics/summary_files.hpp"
 
 namespace hearsay {
 namespace {
@@ -94,30 +96,60 @@ std::string describe_folder(const std::string& folder) {
     return describe_results(gather(ResultFolder(folder)));
 }
 
-py::dict read_events(const std::string& path, std::uint64_t first, std::uint64_t last) {
+/// Returns the chart as JSON.
+std::string describe_plot(const std::string& folder, const std::string& keys) {
+    constexpr int kAllDigits = 17;
+    const InterruptionScope scope(poll_interpreter);
+    const PythonLab lab;
+    return dump_json(plot_results(ResultFolder(folder), parse_json(keys, "plot()"), lab.registry).as_json(kAllDigits));
+}
+
+/// An array for each part of a message, in the part's own type.
+py::list arrays_of(const Payload& payload) {
+    py::list arrays;
+    for (const Part* part = payload.begin(); part != payload.end(); part = part->next()) {
+        visit_values(*part, [&]<class T>(std::span<const T> values) {
+            arrays.append(py::array_t<T>(std::ssize(values), values.data()));
+        });
+    }
+    return arrays;
+}
+
+/// With `with_payloads`, "payload" is a list with the arrays of each event, or None.
+py::dict read_events(const std::string& path, std::uint64_t first, std::uint64_t last, bool with_payloads,
+                     const py::iterable& definitions) {
     constexpr std::array<const char*, 11> kColumns{"event", "parent", "time_ns", "kind", "node",  "peer",
                                                    "round", "phase",  "detail",  "bits", "digest"};
+    const InterruptionScope scope(poll_interpreter);
+    PythonLab lab;
+    add_definitions(lab.registry, definitions);
     TraceFile trace(path);
     if (const auto loss = trace.reader().loss()) py::module_::import("warnings").attr("warn")(*loss);
     std::array<std::vector<std::int64_t>, kColumns.size()> columns;
-    trace.scan({.events = {first, last}}, [&](const EventRecord& event) {
-        const std::array<std::uint64_t, kColumns.size()> fields{
-            event.number,
-            event.parent,
-            static_cast<std::uint64_t>(event.time.ns),
-            static_cast<std::uint64_t>(event.kind),
-            index(event.node),
-            event.peer == NodeId::none ? ~std::uint64_t{0} : index(event.peer),
-            event.round,
-            event.phase,
-            event.detail,
-            event.bits.count,
-            event.digest};
-        for (std::size_t at = 0; at < fields.size(); ++at) columns[at].push_back(static_cast<std::int64_t>(fields[at]));
-    });
+    py::list payloads;
+    scan_events(trace, lab, {.events = {first, last}}, with_payloads,
+                [&](const EventRecord& event, const Payload* payload) {
+                    const std::array<std::uint64_t, kColumns.size()> fields{
+                        event.number,
+                        event.parent,
+                        static_cast<std::uint64_t>(event.time.ns),
+                        static_cast<std::uint64_t>(event.kind),
+                        index(event.node),
+                        event.peer == NodeId::none ? ~std::uint64_t{0} : index(event.peer),
+                        event.round,
+                        event.phase,
+                        event.detail,
+                        event.bits.count,
+                        event.digest & trace::kDigestMask};
+                    for (std::size_t at = 0; at < fields.size(); ++at)
+                        columns[at].push_back(static_cast<std::int64_t>(fields[at]));
+                    if (with_payloads)
+                        payloads.append(payload != nullptr ? py::object(arrays_of(*payload)) : py::none());
+                });
     py::dict table;
     for (std::size_t at = 0; at < columns.size(); ++at)
         table[kColumns[at]] = py::array_t<std::int64_t>(std::ssize(columns[at]), columns[at].data());
+    if (with_payloads) table["payload"] = payloads;
     return table;
 }
 
@@ -166,6 +198,7 @@ void bind_module(py::module_& module) {
     module.def("analyze", analyze_request);
     module.def("open_problem", open_problem);
     module.def("describe", describe_folder);
+    module.def("describe_plot", describe_plot);
     module.def("read_events", read_events);
     module.def("replay", replay_trace);
     module.def("main", run_main);

@@ -7,26 +7,13 @@
 #include "sim/config/suggest.hpp"
 #include "sim/config/units.hpp"
 #include "sim/trace/format.hpp"
+#include "tools/replay/payload_values.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
 
 constexpr std::array<const char*, 5> kElementNames{"float32", "float64", "positions", "bytes", "control"};
-
-Numbers values_of(const Part& part) {
-    const auto convert = [](auto values) { return Numbers(values.begin(), values.end()); };
-    switch (part.element) {
-        case Element::float32:
-            return convert(part.values<float>());
-        case Element::position:
-            return convert(part.values<std::uint32_t>());
-        case Element::byte:
-            return convert(part.values<std::uint8_t>());
-        default:
-            return convert(part.values<double>());
-    }
-}
 
 std::string short_payload_hash(const EventRecord& event) {
     return fmt::format("{:08x}", event.digest & trace::kDigestMask);

@@ -7,9 +7,10 @@
 #include "sim/config/limits.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "sim/io/text_encoding.hpp"
+#include "tools/replay/trace_diff.hpp"
 #include "tools/replay/trace_file.hpp"
 #include "tools/scenario/text.hpp"
-#include "tools/statistics/study_summary.hpp"
+#include "tools/statistics/summary_files.hpp"
 
 namespace hearsay {
 namespace {
@@ -67,7 +68,7 @@ Verdict judge_fingerprint(const Json& rule, const RunResult& run, const ResultFo
         TraceFile golden(rule["trace"]);
         TraceFile now(folder.path() / run.trace);
         verdict.found += "\nHere a is the golden trace and b this run.\n" +
-                         compare_traces(golden, now, with_payloads).value_or("The traces match.\n");
+                         compare_traces(golden, now, Lab(), {with_payloads}).difference.value_or("The traces match.\n");
     }
     return verdict;
 }

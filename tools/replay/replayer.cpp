@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "models/network/runtime/network_world.hpp"
 #include "tools/bundle/bundle.hpp"
 #include "tools/replay/event_text.hpp"
 #include "tools/scenario/scenario.hpp"
@@ -12,8 +13,8 @@
 
 namespace hearsay {
 
-Replayer::Replayer(TraceFile& trace, Lab& lab, MeasurementRequest wanted)
-    : trace_(trace), lab_(lab), wanted_(std::move(wanted)) {
+Replayer::Replayer(TraceFile& trace, Lab& lab, MeasurementRequest wanted, FlightObserver* flights)
+    : trace_(trace), lab_(lab), wanted_(std::move(wanted)), flights_(flights) {
     const std::string& path = trace.reader().path();
     lab.store.memory.merge(trace.reader().inputs());
     for (const Json& input : trace.header()["inputs"]) {
@@ -44,6 +45,7 @@ void Replayer::restart(const Saved* saved) {
     run_ = std::make_unique<Run>(resolve(scenario, scenario_type(), lab_.registry, {path, {}, {}}), path, lab_,
                                  RunOptions{.wanted = wanted_, .pins = values_from_json(trace_.header()["pins"])});
     world().simulator().watch(*this);
+    if (flights_ != nullptr) dynamic_cast<NetworkWorld&>(world()).network.transport.watch(*flights_);
     if (saved != nullptr) {
         run_->restore(StateSource::of(saved->state));
     } else {
@@ -172,7 +174,7 @@ void Replayer::verify_ending() {
 bool scan_events(TraceFile& trace, Lab& lab, const EventFilter& filter, bool with_payloads,
                  const Replayer::Listener& visit) {
     if (!with_payloads) return trace.scan(filter, [&](const EventRecord& record) { visit(record, nullptr); });
-    if (trace.header()["scenario"].value(Json::json_pointer("/record/trace"), Json()) == "payloads") {
+    if (trace.has_payloads()) {
         return trace.scan(filter, [&](const EventRecord& record) {
             Payload payload;
             visit(record, carries_message(record.kind) && trace.reader().payload(record, payload) ? &payload : nullptr);

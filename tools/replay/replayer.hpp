@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "models/network/transport/flight_observer.hpp"
 #include "tools/replay/trace_file.hpp"
 #include "tools/runner/run.hpp"
 
@@ -19,7 +20,7 @@ public:
     using Listener = std::function<void(const EventRecord&, const Payload*)>;
 
     /// Fails, naming the file, if an input is missing or has changed.
-    Replayer(TraceFile& trace, Lab& lab, MeasurementRequest wanted = {});
+    Replayer(TraceFile& trace, Lab& lab, MeasurementRequest wanted = {}, FlightObserver* flights = nullptr);
 
     /// Runs up to and including that event, or the last one at or before that time. Can also go back.
     void run_to(std::uint64_t event, Time time = Time::never());
@@ -58,6 +59,7 @@ private:
     TraceFile& trace_;
     Lab& lab_;
     MeasurementRequest wanted_;
+    FlightObserver* flights_;
     std::unique_ptr<Run> run_;
     EventRecord last_;
     bool is_finished_ = false;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "sim/base/interruption.hpp"
-
 namespace hearsay {
 namespace {
 
@@ -35,51 +33,7 @@ struct NodeSpans {
     Time last_seen;
 };
 
-/// Ignores messages that arrive after the last update, since they delay nothing.
-EventRecord last_step(TraceFile& trace) {
-    for (std::uint64_t number = trace.reader().events(); number > 0; --number) {
-        const EventRecord event = trace.event(number);
-        const bool is_own_step =
-            event.kind == events::kActivation || event.kind == events::kCompute || event.kind == events::kHalt;
-        if (is_own_step) return event;
-    }
-    return trace.event(trace.reader().events());
-}
-
-void charge_step(const EventRecord& event, Time start, DropCauses& drop_causes, TimeUses& uses) {
-    const Time span = event.time - start;
-    if (events::is_arrival(event.kind) || event.kind == events::kDownlink) {
-        TimeUse& sender = uses.by_node[index(event.peer)];
-        sender.sending = sender.sending + span;
-        LinkUse& link = uses.by_link[{index(event.peer), index(event.node)}];
-        link.busy = link.busy + span;
-        return;
-    }
-    TimeUse& node = uses.by_node[index(event.node)];
-    const Time away = drop_causes.time_away(index(event.node), start, event.time);
-    Time& rest = event.kind == events::kCompute      ? node.computing
-                 : event.kind == events::kChannelUse ? node.sending
-                                                     : node.waiting;
-    node.away = node.away + away;
-    rest = rest + (span - away);
-}
-
 }  // namespace
-
-CriticalPath find_critical_path(TraceFile& trace, DropCauses& drop_causes,
-                                std::pair<std::uint64_t, std::uint64_t> numbers) {
-    CriticalPath path;
-    if (trace.reader().events() == 0) return path;
-    for (EventRecord event = last_step(trace); event.number != 0;) {
-        check_interruption();
-        if (event.number >= numbers.first && event.number <= numbers.second) path.events.push_back(event.number);
-        const bool has_cause = event.parent != 0 && event.parent < event.number;
-        const EventRecord cause = has_cause ? trace.event(event.parent) : EventRecord();
-        if (event.time > cause.time) charge_step(event, cause.time, drop_causes, path.uses);
-        event = cause;
-    }
-    return path;
-}
 
 TimeUses account_for_time(TraceFile& trace, DropCauses& drop_causes, std::pair<Time, Time> window,
                           const std::vector<std::uint32_t>& nodes) {

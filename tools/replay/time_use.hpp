@@ -27,16 +27,6 @@ struct TimeUses {
     std::map<Link, LinkUse> by_link{};
 };
 
-/// The chain of causes that ends in a run's last step. Shortening any part of it shortens the run, unless another chain
-/// is as long.
-struct CriticalPath {
-    TimeUses uses{};
-    std::vector<std::uint64_t> events{};  ///< the event numbers within the requested range, descending
-};
-
-CriticalPath find_critical_path(TraceFile& trace, DropCauses& drop_causes,
-                                std::pair<std::uint64_t, std::uint64_t> numbers);
-
 /// The time use of these nodes (or all) in a window. Each node is counted up to its last event, since work that the
 /// stop interrupts has no event.
 TimeUses account_for_time(TraceFile& trace, DropCauses& drop_causes, std::pair<Time, Time> window,

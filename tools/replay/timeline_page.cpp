@@ -6,10 +6,11 @@
 #include <zlib.h>
 
 #include "sim/config/units.hpp"
+#include "tools/chart/picture.hpp"
+#include "tools/replay/critical_path.hpp"
 #include "tools/replay/event_text.hpp"
-#include "tools/replay/time_use.hpp"
+#include "tools/replay/message_fates.hpp"
 #include "tools/replay/trace_export.hpp"
-#include "tools/report/picture.hpp"
 #include "tools/scenario/embedded.hpp"
 #include "tools/scenario/text.hpp"
 
@@ -18,7 +19,7 @@ namespace {
 
 constexpr std::uint64_t kTimelineEvents = 1'000'000;
 constexpr std::uint64_t kTimelineEventsWithPayloads = 100'000;
-constexpr std::size_t kMaxLinksListed = 200;
+constexpr std::size_t kMaxRowsInTable = 500;
 
 /// For each level of a channel use, the users of the message on it.
 Json level_users(const Payload& payload) {
@@ -39,7 +40,8 @@ Json level_users(const Payload& payload) {
 class EventColumns {
 public:
     void add(const EventRecord& event, Time start, const std::string& reason, const std::string& payload,
-             const std::string& levels) {
+             const std::string& levels, const MessageFate& fate) {
+        const auto part = [&](std::size_t at) { return fate.parts ? fate.parts->at(at).ns : -1; };
         const std::int64_t peer = event.peer == NodeId::none ? -1 : std::int64_t{index(event.peer)};
         const auto number = static_cast<std::int64_t>(event.number);
         const std::array<std::int64_t, kNames.size()> row{number - static_cast<std::int64_t>(last.number),
@@ -55,7 +57,14 @@ public:
                                                           static_cast<std::int64_t>(event.bits.count),
                                                           number_of(reason),
                                                           number_of(payload),
-                                                          number_of(levels)};
+                                                          number_of(levels),
+                                                          part(0),
+                                                          part(1),
+                                                          part(2),
+                                                          part(3),
+                                                          part(4),
+                                                          number_of(fate.bottleneck),
+                                                          number_of(fate.disuse ? name_of(*fate.disuse) : "")};
         for (std::size_t field = 0; field < row.size(); ++field) columns_.at(field).push_back(row.at(field));
         if (count++ == 0) first = event;
         last = event;
@@ -86,9 +95,10 @@ public:
     std::set<std::uint32_t> nodes;
 
 private:
-    static constexpr std::array<const char*, 14> kNames{"numberStep", "parentGap", "timeStep", "duration", "kind",
-                                                        "node",       "peer",      "round",    "phase",    "detail",
-                                                        "bits",       "reason",    "payload",  "levels"};
+    static constexpr std::array<const char*, 21> kNames{
+        "numberStep", "parentGap", "timeStep",     "duration",    "kind",      "node",       "peer",
+        "round",      "phase",     "detail",       "bits",        "reason",    "payload",    "levels",
+        "queueing",   "slotWait",  "transmission", "propagation", "resending", "bottleneck", "disuse"};
 
     std::int64_t number_of(const std::string& text) {
         if (text.empty()) return 0;
@@ -102,18 +112,67 @@ private:
     std::unordered_map<std::string, std::int64_t> text_numbers_;
 };
 
-/// Rows of the node, then its nanoseconds of computing, sending, waiting and absence; and of the busiest links.
+/// The links that come first in any of the orders in which the page can sort them.
+std::set<Link> links_to_list(const std::map<Link, LinkUse>& by_link) {
+    using Entry = std::pair<Link, LinkUse>;
+    using Rank = std::int64_t (*)(const Entry&);
+    constexpr std::array<Rank, 4> kRanks{
+        [](const Entry& link) { return std::int64_t{link.first.first}; },
+        [](const Entry& link) { return -link.second.busy.ns; },
+        [](const Entry& link) { return -static_cast<std::int64_t>(link.second.messages); },
+        [](const Entry& link) { return -static_cast<std::int64_t>(link.second.lost); }};
+    std::set<Link> listed;
+    for (const Rank rank : kRanks) {
+        std::vector<Entry> sorted(by_link.begin(), by_link.end());
+        std::ranges::stable_sort(sorted, {}, rank);
+        sorted.resize(std::min(sorted.size(), kMaxRowsInTable));
+        for (const auto& [ends, use] : sorted) listed.insert(ends);
+    }
+    return listed;
+}
+
+/// Rows of the node, then its nanoseconds of computing, sending, waiting and absence; and rows of links.
 Json uses_json(const TimeUses& uses) {
     Json nodes = Json::array();
     for (const auto& [node, use] : uses.by_node)
         nodes.push_back({node, use.computing.ns, use.sending.ns, use.waiting.ns, use.away.ns});
-    std::vector<std::pair<Link, LinkUse>> by_use(uses.by_link.begin(), uses.by_link.end());
-    std::ranges::stable_sort(by_use, std::greater(), [](const auto& link) { return link.second.busy; });
-    by_use.resize(std::min(by_use.size(), kMaxLinksListed));
     Json links = Json::array();
-    for (const auto& [ends, use] : by_use)
+    for (const Link& ends : links_to_list(uses.by_link)) {
+        const LinkUse& use = uses.by_link.at(ends);
         links.push_back({ends.first, ends.second, use.busy.ns, use.messages, use.lost});
+    }
     return {{"nodes", nodes}, {"links", links}, {"linkCount", uses.by_link.size()}};
+}
+
+/// Each row of a node or a link ends in its nanoseconds in ties.
+Json path_json(CriticalPath path) {
+    Json json = uses_json(path.uses);
+    for (Json& row : json["nodes"]) {
+        const TimeUse& tied = path.tied_uses.by_node[row[0]];
+        row.push_back((tied.computing + tied.sending + tied.waiting + tied.away).ns);
+    }
+    for (Json& row : json["links"]) row = {row[0], row[1], row[2], path.tied_uses.by_link[{row[0], row[1]}].busy.ns};
+    json.update({{"length", path.length.ns},
+                 {"endOfRun", path.end_of_run.ns},
+                 {"isStoppedByTime", path.is_stopped_by_time},
+                 {"tied", path.tied.ns},
+                 {"events", path.events}});
+    return json;
+}
+
+/// The page is of use without them, so an obstacle is only a warning.
+std::optional<std::string> find_fates(TraceFile& trace, Lab& lab, const EventFilter& filter,
+                                      std::optional<MessageFates>& fates) {
+    constexpr const char* kLoss =
+        "Delays are not split and late messages are not marked, since the run cannot be executed again";
+    try {
+        fates.emplace(trace, lab, filter);
+    } catch (const InputError& error) {
+        return fmt::format("{}: {}", kLoss, error.what());
+    } catch (const Mismatch&) {
+        return fmt::format("{} as it was recorded: `hearsay replay` shows where it differs.", kLoss);
+    }
+    return std::nullopt;
 }
 
 /// Node, start and end of each absence, one after the other, cut to the times that are drawn.
@@ -138,20 +197,25 @@ std::int64_t hub_of(const Json& header) {
 
 }  // namespace
 
-Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool with_payloads, const TextSink& write) {
+Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, ExportOptions options,
+                      const TextSink& write) {
+    const bool with_payloads = options.with_payloads;
     EventFilter filter = trace.overlapping(asked);
     if (filter.limit == EventFilter().limit)
         filter.limit = with_payloads ? kTimelineEventsWithPayloads : kTimelineEvents;
     const Json& header = trace.header();
     const bool is_caching = header["scenario"].contains(Json::json_pointer("/network/channel"));
     DropCauses drop_causes(trace, lab);
+    std::optional<MessageFates> fates;
+    const auto obstacle = options.with_delays ? find_fates(trace, lab, filter, fates) : std::nullopt;
     EventColumns events;
     const auto add = [&](const EventRecord& event, const Payload* payload) {
         const Time start = trace.start_of(event);
         const bool has_levels = is_caching && payload != nullptr && event.round > 0;
+        const MessageFate* fate = fates ? fates->find(event.number) : nullptr;
         events.add(event, start, event.kind == events::kDrop ? drop_causes.reason_for(event, start) : "",
                    with_payloads && payload != nullptr ? describe_payload(*payload) : "",
-                   has_levels ? dump_json(level_users(*payload)) : "");
+                   has_levels ? dump_json(level_users(*payload)) : "", fate != nullptr ? *fate : MessageFate());
     };
     const bool is_cut = scan_events(trace, lab, filter, is_caching || with_payloads, add);
 
@@ -163,6 +227,7 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool
                         events.count, format_time(events.last.time)));
     }
     if (!drop_causes.obstacle().empty()) warnings.push_back(drop_causes.obstacle());
+    if (obstacle) warnings.push_back(*obstacle);
     const Time start = std::max(asked.times.first, events.count > 0 ? events.earliest_start : Time{});
     const Time end = std::max(start, std::min(asked.times.second, events.last.time));
 
@@ -172,6 +237,7 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool
               {"kinds", events::kNames},
               {"window", {start.ns, end.ns}},
               {"isCaching", is_caching},
+              {"maxRows", kMaxRowsInTable},
               {"hub", hub_of(header)},
               {"askedNodes", asked.nodes},
               {"nodes", events.nodes},
@@ -181,15 +247,13 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, bool
     if (const auto loss = trace.reader().loss()) page["warnings"].push_back(*loss);
     events.write_to(page);
     if (drop_causes.knows_absences()) {
-        const CriticalPath path = find_critical_path(trace, drop_causes, {events.first.number, events.last.number});
-        page["path"] = uses_json(path.uses);
-        page["path"]["events"] = path.events;
+        page["path"] = path_json(find_critical_path(trace, drop_causes, {events.first.number, events.last.number}));
         page["uses"] = uses_json(account_for_time(trace, drop_causes, {start, end}, asked.nodes));
     }
 
     write(embedded_file("tools/pages/timeline.html"));
     write(fmt::format("<script type=\"application/json\" id=\"trace\">{}</script>\n<script>\n", script_text(page)));
-    for (const char* part : {"_events", "_lanes", "_panels", "_details", ""})
+    for (const char* part : {"_events", "_lanes", "_panels", "_details", "_tables", ""})
         write(embedded_file(fmt::format("tools/pages/timeline{}.js", part)));
     write("</script></body></html>\n");
     return warnings;

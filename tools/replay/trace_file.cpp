@@ -57,13 +57,13 @@ std::vector<EventRecord> TraceFile::causes(std::uint64_t number, std::size_t dep
     return chain;
 }
 
-Time TraceFile::start_of(const EventRecord& ending) {
-    if (!events::is_arrival(ending.kind) && ending.kind != events::kCompute) return ending.time;
+EventRecord TraceFile::beginning_of(const EventRecord& ending) {
+    if (!events::is_arrival(ending.kind) && ending.kind != events::kCompute) return ending;
     EventRecord cause = ending;
     do {
         cause = cause.parent == 0 ? EventRecord() : event(cause.parent);
     } while (cause.kind == events::kDownlink);
-    return cause.time;
+    return cause;
 }
 
 EventFilter TraceFile::overlapping(EventFilter filter) {

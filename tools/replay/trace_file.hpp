@@ -32,14 +32,19 @@ public:
     [[nodiscard]] const Json& header() const { return header_; }
     /// How the run ended; null if the trace is cut off.
     [[nodiscard]] const Json& ending() const { return ending_; }
+    /// Whether it stores the values in messages.
+    [[nodiscard]] bool has_payloads() const {
+        return header_["scenario"].value(Json::json_pointer("/record/trace"), Json()) == "payloads";
+    }
     trace::Reader& reader() { return reader_; }
 
     /// Fails if the trace has no such event.
     EventRecord event(std::uint64_t number);
     /// The event and its causes, back to the start or to `depth` events.
     std::vector<EventRecord> causes(std::uint64_t number, std::size_t depth);
-    /// When a message was sent, or a computation began. Any other event takes no time.
-    Time start_of(const EventRecord& event);
+    /// The event in which a message was sent, or a computation began. Any other event takes no time, and is its own.
+    EventRecord beginning_of(const EventRecord& event);
+    Time start_of(const EventRecord& event) { return beginning_of(event).time; }
     /// Extends the filter to everything in progress during its time range, even if it ends later.
     EventFilter overlapping(EventFilter filter);
     /// Warns of requested nodes that have no events, and of a filter that matches nothing.
@@ -54,8 +59,5 @@ private:
     Json ending_;
     std::deque<std::vector<EventRecord>> kept_;
 };
-
-/// Describes the first difference, the events around it and how the scenarios differ. Empty if the traces match.
-std::optional<std::string> compare_traces(TraceFile& a, TraceFile& b, bool with_payloads, std::size_t context = 3);
 
 }  // namespace hearsay

@@ -32,12 +32,10 @@ std::string describe_analysis(const NamedValues& analysis) {
 std::string describe_results(const StudySummary& summary) {
     constexpr std::size_t kMaxLines = 40;
     std::string text = final_values(summary, kMaxLines).as_text();
-    for (Table& table : summary.targets.empty() ? std::vector<Table>() : cost_tables(summary, chosen_plots(summary))) {
-        if (table.rows.size() > kMaxLines)
-            table.remarks.push_back(fmt::format("{} more rows are in the report.", table.rows.size() - kMaxLines));
-        table.rows.resize(std::min(table.rows.size(), kMaxLines));
-        text += "\n" + terminal_text(table.title) + "\n" + table.as_text();
-    }
+    std::vector<Table> tables;
+    if (!summary.targets.empty()) tables = cost_tables(summary, chosen_plots(summary), kMaxLines);
+    if (!summary.comparisons.empty()) tables.push_back(comparisons_table(summary, kMaxLines));
+    for (const Table& table : tables) text += "\n" + terminal_text(table.title) + "\n" + table.as_text();
     if (!summary.manifest.tuning.empty()) text += "\n" + tuning_table(summary).as_text();
 
     Lines lines;

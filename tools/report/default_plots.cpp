@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "tools/report/labels.hpp"
 #include "tools/report/report.hpp"
-#include "tools/report/tables.hpp"
 
 namespace hearsay {
 namespace {
@@ -9,14 +9,11 @@ namespace {
 Json learning_plots(const StudySummary& summary, const std::string& swept) {
     Json plots = Json::array();
     const auto add = [&](const std::string& y, const std::string& x, const char* log) {
-        if (has_metric(summary, y) && (x == swept || has_metric(summary, x)))
+        if (summary.has_metric(y) && (x == swept || summary.has_metric(x)))
             plots.push_back({{"y", y}, {"x", x}, {"log", log}});
     };
-    const std::string first = has_metric(summary, "error")  ? "error"
-                              : has_metric(summary, "loss") ? "loss"
-                                                            : "variance";
+    const std::string first = summary.has_metric("error") ? "error" : summary.has_metric("loss") ? "loss" : "variance";
     if (!swept.empty()) add(first, swept, "none");
-    if (summary.points.size() > kPointsInDetail) return plots;
     const bool has_slope = std::ranges::any_of(
         summary.points, [](const PointSummary& point) { return point.analysis.find("theory_slope") != nullptr; });
     add(first, "rounds", has_slope && first == "error" ? "xy" : "y");
@@ -36,7 +33,6 @@ Json protocol_plots(const StudySummary& summary, const std::string& swept) {
         plots.push_back({{"y", y}, {"x", x}, {"log", "none"}});
     };
     if (!swept.empty()) add("seconds", swept);
-    if (summary.points.size() > kPointsInDetail) return plots;
     for (const std::string& metric : own_metrics(summary)) add(metric, "seconds");
     add("messages", "seconds");
     return plots;
@@ -48,13 +44,13 @@ Json chosen_plots(const StudySummary& summary) {
     const Json& study = summary.manifest.study;
     if (study.contains("plots")) return study["plots"];
     const std::string swept = study["sweep"].empty() ? "" : study["sweep"].begin().key();
-    const bool only_communicates = has_metric(summary, "messages") && !has_model(summary);
+    const bool only_communicates = summary.has_metric("messages") && !has_model(summary);
     if (only_communicates) return protocol_plots(summary, swept);
     if (!is_caching(summary)) return learning_plots(summary, swept);
     const auto against_sweep = [&](const Lines& metrics, const char* title) {
         return Json{{"y", metrics}, {"x", swept.empty() ? "variant" : swept}, {"log", "none"}, {"title", title}};
     };
-    if (!has_metric(summary, "rate"))
+    if (!summary.has_metric("rate"))
         return Json::array({against_sweep({"load", "analysis.load", "analysis.cut_set_load"}, "Load, in files")});
     Lines rates{"rate", "analysis.achievable_rate"};
     if (has_upper_bound(summary)) rates.emplace_back("analysis.upper_bound");

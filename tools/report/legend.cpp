@@ -1,88 +1,14 @@
 #include "tools/report/legend.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <boost/algorithm/string/trim.hpp>
 
-#include "tools/report/tables.hpp"
+#include "tools/report/labels.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
-namespace {
-
-constexpr std::size_t kLongName = 24;
-constexpr const char* kSeparators = " ,;_/";
-
-/// Each word keeps the separators that follow it. Hyphens separate words only in a name without spaces.
-Lines words_of(const std::string& name) {
-    const std::string separators = kSeparators + std::string(name.find(' ') == std::string::npos ? "-" : "");
-    Lines words;
-    for (std::size_t start = 0; start < name.size(); start += words.back().size())
-        words.push_back(
-            name.substr(start, name.find_first_not_of(separators, name.find_first_of(separators, start)) - start));
-    return words;
-}
-
-std::string bare(const std::string& words) {
-    return boost::trim_copy_if(
-        words, [](char letter) { return letter == '-' || std::strchr(kSeparators, letter) != nullptr; });
-}
-
-/// The words that are chosen, with … for each gap.
-std::string join_chosen(const Lines& words, const std::vector<bool>& is_kept, bool chosen, bool marks_ends) {
-    std::string text;
-    bool has_gap = false;
-    for (std::size_t at = 0; at < words.size(); ++at) {
-        if (is_kept[at] == chosen) text += (has_gap && (marks_ends || !text.empty()) ? "… " : "") + words[at];
-        has_gap = is_kept[at] != chosen;
-    }
-    return has_gap && marks_ends ? text + "…" : bare(text);
-}
-
-ShortNames without_common_words(const Lines& names) {
-    std::map<std::string, std::set<std::size_t>> holders;
-    for (std::size_t at = 0; at < names.size(); ++at) {
-        for (const std::string& word : words_of(names[at])) holders[bare(word)].insert(at);
-    }
-    ShortNames shortened;
-    for (const std::string& name : names) {
-        const Lines words = words_of(name);
-        std::vector<bool> is_kept(words.size());
-        for (std::size_t at = 0; at < words.size(); ++at) {
-            is_kept[at] = holders[bare(words[at])].size() < names.size();
-            // A number means little without the word before it.
-            if (!is_kept[at] || at == 0 || std::isdigit(static_cast<unsigned char>(words[at][0])) == 0) continue;
-            is_kept[at - 1] = true;
-            if (at > 1 && bare(words[at - 1]) == "=") is_kept[at - 2] = true;
-        }
-        const std::string rest = join_chosen(words, is_kept, true, false);
-        shortened.names.push_back(rest.empty() ? name : rest);
-        if (shortened.common.empty() && std::ranges::count(is_kept, false) > 0)
-            shortened.common = join_chosen(words, is_kept, false, true);
-    }
-    const bool are_distinct = std::set(shortened.names.begin(), shortened.names.end()).size() == names.size();
-    return are_distinct ? shortened : ShortNames{names};
-}
-
-/// Long names without the words that all of them share.
-ShortNames shorten_names(const Lines& names) {
-    const auto is_long = [](const std::string& name) { return characters(name) > kLongName; };
-    Lines long_names;
-    std::ranges::copy_if(names, std::back_inserter(long_names), is_long);
-    if (long_names.size() < 2) return {names};
-    const ShortNames shortened = without_common_words(long_names);
-    // If some names are shown in full, the shortened ones are marked.
-    const char* mark = long_names.size() < names.size() && !shortened.common.empty() ? "… " : "";
-    ShortNames all{names, shortened.common};
-    auto next = shortened.names.begin();
-    for (std::string& name : all.names) name = is_long(name) ? mark + *next++ : name;
-    return all;
-}
-
-}  // namespace
 
 Legend::Legend(const StudySummary& summary, const Json& choice)
     : summary_(summary),
@@ -94,8 +20,6 @@ Legend::Legend(const StudySummary& summary, const Json& choice)
     for (const Point& point : summary.manifest.points) {
         if (variants_.empty() || variants_.back() != point.variant) variants_.push_back(point.variant);
     }
-    const auto is_renamed = [&](const std::string& variant) { return renamed_.contains(variant); };
-    short_names_ = std::ranges::any_of(variants_, is_renamed) ? ShortNames{variants_} : shorten_names(variants_);
     for (const auto& [key, values] : sweep_.items())
         combinations_ *= std::ranges::count(shown_elsewhere_, key) > 0 ? 1 : values.size();
 }
@@ -113,7 +37,7 @@ std::size_t Legend::number_of(const std::string& variant) const {
 }
 
 std::string Legend::variant_label(const std::string& variant) const {
-    return variant.empty() ? study_name_ : renamed_.value(variant, short_names_.names.at(number_of(variant)));
+    return variant.empty() ? study_name_ : renamed_.value(variant, variant);
 }
 
 std::string Legend::key_label(const std::string& key) const {

@@ -5,11 +5,6 @@
 
 namespace hearsay {
 
-struct ShortNames {
-    Lines names;
-    std::string common{};  ///< what was left out, with … where they differ
-};
-
 /// What a plot calls its curves and how they look. A variant has the same colour in every plot of a study.
 class Legend {
 public:
@@ -26,7 +21,6 @@ public:
     [[nodiscard]] std::optional<std::size_t> colour_on_axis(const Point& point) const;
     /// The scenario's label if it has one; otherwise the end of a swept key, or a metric without "analysis.".
     [[nodiscard]] std::string key_label(const std::string& key) const;
-    [[nodiscard]] const std::string& title() const { return short_names_.common; }
 
 private:
     [[nodiscard]] std::size_t number_of(const std::string& variant) const;
@@ -39,7 +33,6 @@ private:
     Lines metrics_;
     Lines shown_elsewhere_;  ///< the keys of the x axis and of the panels
     Lines variants_;
-    ShortNames short_names_;
     std::size_t combinations_ = 1;  ///< of the other swept keys
 };
 

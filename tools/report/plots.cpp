@@ -3,50 +3,34 @@
 
 #include <fmt/format.h>
 
+#include "tools/report/labels.hpp"
 #include "tools/report/legend.hpp"
-#include "tools/report/quantities.hpp"
 #include "tools/report/report.hpp"
-#include "tools/report/tables.hpp"
+#include "tools/scenario/quantities.hpp"
 #include "tools/scenario/text.hpp"
-#include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
 namespace {
 
-constexpr std::size_t kMaxSeries = 24;
 constexpr std::size_t kMaxSamples = 400;
-constexpr std::size_t kMaxFits = 4;
-constexpr std::size_t kMaxPanels = 12;
+constexpr std::ptrdiff_t kMaxFits = 4;
 
-/// A line through the curve's end, with the theorem's slope or else the one fitted over the last decade.
-Series slope_line(const Series& curve, std::optional<double> theory) {
-    const Series::Sample end = curve.samples.back();
-    Average x;
-    Average y;
-    Average product;
-    for (const Series::Sample& sample : curve.samples) {
-        if (sample.x < end.x / 10) continue;
-        x.add(std::log(sample.x));
-        y.add(std::log(sample.y));
-        product.add(std::log(sample.x) * std::log(sample.y));
-    }
-    const double fitted = (product.mean - x.mean * y.mean) * static_cast<double>(x.count) / x.squares;
-    const double start = std::max(curve.samples.front().x, end.x / (theory ? 100 : 10));
-    const double slope = theory.value_or(fitted);
-    const std::string name = theory ? fmt::format("slope {:.3g} in theory, {:.3g} fitted", slope, fitted)
-                                    : fmt::format("slope {:.3g} fitted", fitted);
-    const Series::Sample first{start, end.y * std::pow(start / end.x, slope)};
-    return {name, name, {curve.style.colour, 0, 1}, Series::Role::theory, {first, {end.x, end.y}}};
+/// A line through the curve's end, with the theorem's slope or else the fitted one.
+Series slope_line(const Series& curve, const Slope& fit) {
+    const Sample& end = curve.samples.back();
+    const bool has_theory = !std::isnan(fit.theory);
+    const double start = std::max(curve.samples.front().x, has_theory ? end.x / 100 : fit.from);
+    const double slope = has_theory ? fit.theory : fit.value;
+    const std::string name = has_theory ? fmt::format("slope {:.3g} in theory, {:.3g} fitted", slope, fit.value)
+                                        : fmt::format("slope {:.3g} fitted", slope);
+    const Sample first{start, end.y * std::pow(start / end.x, slope)};
+    return {name, name, {curve.style.colour, 0, 1}, Series::Role::theory, {{first}, {{end.x, end.y}}}};
 }
 
 bool have_same_samples(const Series& a, const Series& b) {
-    return std::ranges::equal(a.samples, b.samples, [](const Series::Sample& p, const Series::Sample& q) {
+    return std::ranges::equal(a.samples, b.samples, [](const Sample& p, const Sample& q) {
         return p.x == q.x && std::abs(p.y - q.y) <= 1e-9 * std::abs(p.y);
     });
-}
-
-Json value_at(const Point& point, const std::string& key) {
-    return key == "variant" ? Json(point.variant) : point.parameters.value(key, Json());
 }
 
 /// Fills one plot with the curves or the final values of some of a study's points.
@@ -59,31 +43,20 @@ public:
         plot_.y = make_axis(choice, "y", name_among(metrics_[0], {}), log.ends_with('y'));
         plot_.title = choice.value("title", fmt::format("{} against {}", plot_.y.label, plot_.x.label));
         plot_.shows_final_values = shows_final_values(choice, summary.manifest.study["sweep"]);
-        plot_.legend_title = legend.title();
         if (choice.contains("target")) plot_.target = choice["target"].get<double>();
     }
 
-    Plot make(std::vector<std::size_t> points) {
-        std::size_t without_curves = 0;
+    Plot make(const PointNumbers& points) {
         if (plot_.shows_final_values) {
             choose_scale_of_x();
-            for (const std::string& metric : metrics_) add_final_values(points, metric);
+            const std::vector<PointNumbers> lines = choose_lines(points);
+            for (const std::string& metric : metrics_) add_final_values(lines, metric);
         } else {
-            without_curves = std::erase_if(points, [](std::size_t point) { return point >= kPointsInDetail; });
-            for (const std::size_t point : points) add_curves_of(point);
+            const PointNumbers drawn = points_with_lines(summary_.manifest, points, metrics_.size());
+            for (const std::size_t point : drawn) add_curves_of(point);
+            remark_on_lines_left_out(drawn.size(), points);
         }
         std::erase_if(plot_.series, [](const Series& series) { return series.samples.empty(); });
-        if (without_curves > 0) {
-            plot_.remarks.push_back(
-                fmt::format("Curves are kept for a study's first {} points, so {} of this plot's are left out; "
-                            "metrics.csv has all.",
-                            kPointsInDetail, without_curves));
-        }
-        if (plot_.series.size() > kMaxSeries) {
-            plot_.remarks.push_back(
-                fmt::format("Only the first {} curves are drawn; metrics.csv has all.", kMaxSeries));
-            plot_.series.resize(kMaxSeries);
-        }
         for (const std::string& caution : common_cautions_)
             plot_.remarks.push_back(fmt::format("Every finished run {}.", caution));
         return std::move(plot_);
@@ -105,6 +78,18 @@ private:
         plot_.remarks.emplace_back("More runs failed or are not drawn: see the table of final values.");
     }
 
+    /// `all` has a point for each line.
+    void remark_on_lines_left_out(std::size_t drawn, const PointNumbers& all) {
+        if (drawn == all.size()) return;
+        plot_.remarks.push_back(
+            fmt::format("{} of {} curves are drawn, shared evenly among the variants; metrics.csv has all.",
+                        drawn * metrics_.size(), all.size() * metrics_.size()));
+        const auto has_failed = [](const PointSummary& point) { return point.ok < point.repeats; };
+        if (std::ranges::any_of(summary_.points, has_failed))
+            plot_.remarks.emplace_back(
+                "Some runs failed, perhaps of curves that are not drawn: see the table of final values.");
+    }
+
     /// Returns whether it can be drawn.
     bool add_sample(Series& series, double x, const Average& y, const std::string& metric, const std::string& remark) {
         const double value = y.value(metric);
@@ -114,7 +99,7 @@ private:
         if ((plot_.x.is_log && x <= 0) || (plot_.y.is_log && value <= 0)) return false;
         const auto [low, high] = y.interval(metric);
         const bool has_band = std::isfinite(low) && std::isfinite(high);
-        series.samples.push_back({x, value, has_band ? low : value, has_band ? high : value, remark});
+        series.samples.push_back({{x, value, has_band ? low : value, has_band ? high : value, remark}});
         return true;
     }
 
@@ -143,14 +128,28 @@ private:
         return series;
     }
 
-    void add_slope(const Series& curve, const PointSummary& runs, const std::string& metric) {
-        const auto* bounded = std::get_if<std::string>(runs.analysis.find("theory_metric"));
-        const bool has_theory = bounded != nullptr && *bounded == metric;
-        const bool shows_slopes = plot_.x.is_log && plot_.y.is_log && plot_.x.name == "rounds";
-        if (!shows_slopes || curve.samples.size() <= 3 || (!has_theory && summary_.points.size() > kMaxFits)) return;
-        Series line =
-            slope_line(curve, has_theory ? std::optional(runs.analysis.number("theory_slope")) : std::nullopt);
-        if (std::isfinite(line.samples[0].y) && line.samples[0].y > 0) plot_.series.push_back(std::move(line));
+    /// `owner` is the point, without the key x if that is swept.
+    void add_slope(const Series& line, const Point& owner, const std::string& metric) {
+        const bool may_be_power_law = plot_.x.name == "rounds" || plot_.shows_final_values;
+        if (!plot_.x.is_log || !plot_.y.is_log || !may_be_power_law || line.samples.size() < 2) return;
+        const SlopeRequest request{metric, plot_.x.name};
+        const auto fit = std::ranges::find_if(summary_.slopes, [&](const Slope& slope) {
+            return slope.of == request && slope.point.variant == owner.variant &&
+                   slope.point.parameters == owner.parameters;
+        });
+        if (fit == summary_.slopes.end() || std::isnan(fit->value)) return;
+        const bool has_few_fits = std::ranges::count(summary_.slopes, request, &Slope::of) <= kMaxFits;
+        if (!has_few_fits && std::isnan(fit->theory)) return;
+        Series slope = slope_line(line, *fit);
+        if (std::isfinite(slope.samples[0].y) && slope.samples[0].y > 0) plot_.series.push_back(std::move(slope));
+    }
+
+    /// Each delivery ends when its users have decoded, so the mean curve goes on to the mean of those ends.
+    void extend_to_mean_end(Series& curve, const PointSummary& runs, const std::string& metric,
+                            const std::string& remark) {
+        const double end = runs.final(plot_.x.name).value(plot_.x.name);
+        if (!curve.samples.empty() && end > curve.samples.back().x)
+            add_sample(curve, end, runs.final(metric), metric, remark);
     }
 
     void add_curves_of(std::size_t point) {
@@ -158,7 +157,9 @@ private:
         const std::string label = label_of(summary_, point);
         const std::string remark = runs.remark(true, common_cautions_);
         if (!remark.empty()) add_remark(fmt::format("{}: {}.", label, remark));
-        if (runs.curves.are_cut_short()) add_remark(label + ": the mean curve ends where the first of its runs does.");
+        const bool are_deliveries = is_caching(summary_);
+        if (runs.curves.are_cut_short() && !are_deliveries)
+            add_remark(label + ": the mean curve ends where the first of its runs does.");
         if (runs.present - runs.finished > runs.failed_curves.size())
             add_remark(fmt::format("{}: only {} of the failed runs are drawn.", label, runs.failed_curves.size()));
         const std::string mark = runs.ok < runs.repeats ? fmt::format(" ({} of {} ok)", runs.ok, runs.repeats) : "";
@@ -167,18 +168,17 @@ private:
             if (summary_.manifest.points[point].label().empty() && metrics_.size() == 1)
                 series.name = series.label = label;
             Series curve = trace_curve(with_suffix(series, mark), runs.curves, metric, remark);
-            for (Series::Sample& sample : curve.samples) sample.has_blown_up = runs.problems.contains("blew up");
+            if (are_deliveries) extend_to_mean_end(curve, runs, metric, remark);
             if (curve.samples.empty() && runs.finished > 0)
                 add_remark(fmt::format("{} has no {} to draw against {}.", label, metric, plot_.x.name));
             plot_.series.push_back(curve);
-            if (!runs.problems.contains("blew up")) add_slope(curve, runs, metric);
+            add_slope(curve, summary_.manifest.points[point], metric);
 
             series.role = Series::Role::failed;
             series.style.dash = Style::kDotted;
             for (const Curves& failed : runs.failed_curves) {
                 plot_.series.push_back(
                     trace_curve(with_suffix(series, " (a failed run)"), failed, metric, "a failed run"));
-                for (Series::Sample& sample : plot_.series.back().samples) sample.has_blown_up = true;
             }
         }
     }
@@ -215,30 +215,53 @@ private:
         const bool is_theory = metric.starts_with("analysis.");
         std::string remark = is_theory ? "" : runs.remark(true, common_cautions_);
         const auto add_to_remark = [&](const std::string& words) { remark += (remark.empty() ? "" : "; ") + words; };
-        if (!is_theory && value.count < runs.finished)
+        if (!is_theory && value.count > 0 && value.count < runs.finished)
             add_to_remark(fmt::format("{} of {} have a {}", value.count, runs.repeats, metric));
         const double x = place_of(point);
         if ((runs.finished > 0 || is_theory) && add_sample(line, x, value, metric, remark)) {
             line.samples.back().colour = legend_.colour_on_axis(summary_.manifest.points[point]);
-            line.samples.back().has_blown_up = !is_theory && runs.problems.contains("blew up");
-        } else {
-            add_to_remark(fmt::format("its {} is not drawn", name_among(metric, {})));
+        } else if (!is_theory || metrics_.size() == 1) {
+            // A formula beside the measurements need not apply at every point.
+            const bool is_undefined = runs.finished > 0 && value.count == 0;
+            add_to_remark(fmt::format("its {} is {}", name_among(metric, {}),
+                                      is_undefined ? "infinite or undefined" : "not drawn"));
         }
         if (!remark.empty()) add_remark(fmt::format("* {}: {}.", label_of(summary_, point), remark));
     }
 
-    void add_final_values(const std::vector<std::size_t>& points, const std::string& metric) {
-        const bool is_theory = metric.starts_with("analysis.") && metrics_.size() > 1;
-        const bool x_is_metric = value_at(summary_.manifest.points[0], plot_.x.name).is_null();
-        std::vector<Series> lines;
+    /// The points of each line that is drawn.
+    std::vector<PointNumbers> choose_lines(const PointNumbers& points) {
+        std::map<std::string, PointNumbers> by_name;
+        PointNumbers firsts;
+        const auto line_of = [&](std::size_t point) -> PointNumbers& {
+            return by_name[legend_.rest_of(owner_of(point)).label()];
+        };
         for (const std::size_t point : points) {
-            Point owner = summary_.manifest.points[point];
-            if (x_is_metric) owner.parameters = Json::object();  // a variant's whole sweep is one line
-            auto line = std::ranges::find(lines, legend_.name(owner, metric), &Series::name);
-            if (line == lines.end() && lines.size() > kMaxSeries) continue;  // `make` adds a remark
-            if (line == lines.end()) line = lines.insert(line, series_of(owner, metric));
-            if (is_theory) line->role = Series::Role::theory;
-            add_final_value(*line, point, metric);
+            if (line_of(point).empty()) firsts.push_back(point);
+            line_of(point).push_back(point);
+        }
+        std::vector<PointNumbers> lines;
+        for (const std::size_t first : points_with_lines(summary_.manifest, firsts, metrics_.size()))
+            lines.push_back(line_of(first));
+        remark_on_lines_left_out(lines.size(), firsts);
+        return lines;
+    }
+
+    /// If x is a metric, a variant's whole sweep is one line.
+    [[nodiscard]] Point owner_of(std::size_t point) const {
+        Point owner = summary_.manifest.points[point];
+        if (value_at(owner, plot_.x.name).is_null()) owner.parameters = Json::object();
+        owner.parameters.erase(plot_.x.name);
+        return owner;
+    }
+
+    void add_final_values(const std::vector<PointNumbers>& points_of_lines, const std::string& metric) {
+        const bool is_theory = metric.starts_with("analysis.") && metrics_.size() > 1;
+        std::vector<Series> lines;
+        for (const PointNumbers& points : points_of_lines) {
+            Series& line = lines.emplace_back(series_of(owner_of(points[0]), metric));
+            if (is_theory) line.role = Series::Role::theory;
+            for (const std::size_t point : points) add_final_value(line, point, metric);
         }
         // A bound that is the same for all variants is drawn once.
         if (is_theory && lines.size() > 1 && std::ranges::all_of(lines, std::bind_front(have_same_samples, lines[0]))) {
@@ -247,9 +270,10 @@ private:
             lines[0].label = legend_.key_label(metric);
             lines[0].style.colour = kNeutralColour;
         }
-        for (Series& line : lines) {
-            std::ranges::stable_sort(line.samples, {}, &Series::Sample::x);
-            plot_.series.push_back(std::move(line));
+        for (std::size_t at = 0; at < lines.size(); ++at) {
+            std::ranges::stable_sort(lines[at].samples, {}, &Sample::x);
+            plot_.series.push_back(lines[at]);
+            if (!is_theory) add_slope(lines[at], owner_of(points_of_lines[at][0]), metric);
         }
     }
 
@@ -261,34 +285,16 @@ private:
     bool has_categories_ = false;
 };
 
-/// Runs that blow up would flatten the others, so they count only if there are no others.
-void fit_axes(std::vector<Plot>& panels) {
-    Numbers xs;
-    Numbers ys;
-    Numbers blown_up;
+void share_axes(std::vector<Plot>& panels) {
+    std::vector<const Series*> all;
     for (const Plot& plot : panels) {
-        for (const Series& series : plot.series) {
-            for (const Series::Sample& sample : series.samples) {
-                xs.push_back(sample.x);
-                if (plot.x.limits && (sample.x < plot.x.limits->front() || sample.x > plot.x.limits->back())) continue;
-                // On a logarithmic axis, a band that nears 0 would take all the room.
-                const double low = plot.y.is_log ? std::max(sample.low, sample.y / 2) : sample.low;
-                for (const double value : {low, sample.high}) (sample.has_blown_up ? blown_up : ys).push_back(value);
-            }
-        }
+        for (const Series& series : plot.series) all.push_back(&series);
     }
-    if (ys.empty()) ys = blown_up;
-    for (Plot& plot : panels) {
-        if (plot.target && (*plot.target > 0 || !plot.y.is_log)) ys.push_back(*plot.target);
-        plot.x.fit(xs);
-        plot.y.fit(ys);
-    }
+    for (Plot& plot : panels) fit_axes(all, plot.target, plot.x, plot.y);
 }
 
 void remark_on_what_is_outside(Plot& plot) {
-    const auto is_outside = [&](const Series::Sample& sample) {
-        return sample.x < plot.x.low || sample.x > plot.x.high || sample.y < plot.y.low || sample.y > plot.y.high;
-    };
+    const auto is_outside = [&](const Sample& sample) { return !plot.x.holds(sample.x) || !plot.y.holds(sample.y); };
     for (const Series& series : plot.series) {
         const bool is_lost = plot.shows_final_values ? std::ranges::any_of(series.samples, is_outside)
                                                      : std::ranges::all_of(series.samples, is_outside);
@@ -298,36 +304,28 @@ void remark_on_what_is_outside(Plot& plot) {
 
 }  // namespace
 
-std::vector<Plot> make_plots(const StudySummary& summary, const Json& choice, std::size_t number) {
+std::vector<Chart> make_plots(const StudySummary& summary, const Json& choice, std::size_t number) {
     const std::string key = choice.value("panels", "");
-    std::vector<Json> values;
-    std::vector<std::vector<std::size_t>> points;
-    for (std::size_t at = 0; at < summary.points.size(); ++at) {
-        if (!is_plotted(choice, summary.manifest.points[at])) continue;
-        const Json value = value_at(summary.manifest.points[at], key);
-        const std::size_t panel = std::ranges::find(values, value) - values.begin();
-        if (panel == values.size() && panel <= kMaxPanels) {
-            values.push_back(value);
-            points.emplace_back();
-        }
-        if (panel < points.size()) points[panel].push_back(at);
-    }
-
+    const Panels panels = panels_of(summary.manifest, choice);
     const Legend legend(summary, choice);
-    std::vector<Plot> panels;
-    for (std::size_t panel = 0; panel < std::min(values.size(), kMaxPanels); ++panel) {
-        Plot& plot = panels.emplace_back(PlotMaker(summary, choice, legend).make(points[panel]));
+    std::vector<Plot> plots;
+    for (const auto& [value, points] : panels.drawn) {
+        Plot& plot = plots.emplace_back(PlotMaker(summary, choice, legend).make(points));
         plot.name = fmt::format("{}-{}-{}", number, slug(plot.y.name), slug(plot.x.name));
         if (key.empty()) continue;
-        plot.name += fmt::format("-{}", panel + 1);
-        plot.title += ": " + (key == "variant" ? legend.variant_label(values[panel])
-                                               : legend.key_label(key) + " = " + value_text(values[panel]));
-        if (values.size() > kMaxPanels)
-            plot.remarks.push_back(fmt::format("Only the first {} panels are drawn.", kMaxPanels));
+        plot.name += fmt::format("-{}", plots.size());
+        plot.title +=
+            ": " + (key == "variant" ? legend.variant_label(value) : legend.key_label(key) + " = " + value_text(value));
+        if (panels.has_more)
+            plot.remarks.push_back(fmt::format("Only the first {} panels are drawn.", panels.drawn.size()));
     }
-    fit_axes(panels);
-    std::ranges::for_each(panels, remark_on_what_is_outside);
-    return panels;
+    share_axes(plots);
+    std::vector<Chart> charts;
+    for (Plot& plot : plots) {
+        remark_on_what_is_outside(plot);
+        charts.push_back(plot.describe());
+    }
+    return charts;
 }
 
 std::vector<Json> against_other_costs(const StudySummary& summary, const Json& choice) {

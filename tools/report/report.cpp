@@ -6,9 +6,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <limits>
 #include "sim/config/limits.hpp"
 #include "sim/io/atomic_file.hpp"
-#include "tools/report/picture.hpp"
+#include "tools/chart/picture.hpp"
+#include "tools/report/figures.hpp"
+#include "tools/report/labels.hpp"
+#include "tools/report/study_heat_maps.hpp"
 #include "tools/report/tables.hpp"
 #include "tools/results/page_scenario.hpp"
 #include "tools/results/result_folder.hpp"
@@ -35,72 +39,73 @@ std::string section(const std::string& title, const std::string& body) {
     return body.empty() ? "" : fmt::format("<section><h2>{}</h2>\n{}</section>\n", html_text(title), body);
 }
 
-/// A link with the file embedded, so that it still works if the page is moved.
-std::string download(const std::string& file, std::string_view bytes, const std::string& label) {
-    return fmt::format(R"(<a download="{}" href="data:application/octet-stream;base64,{}">{}</a> )", html_text(file),
-                       to_base64(bytes), html_text(label));
+/// The page shows `shown`, and the LaTeX file has `whole`.
+std::string table_html(const StudySummary& summary, const Table& shown, const Table& whole, const std::string& remark) {
+    const std::string link = save_for_download(summary.folder, whole.name + ".tex", whole.as_latex(), "LaTeX");
+    return shown.as_html() + fmt::format("<p class=\"small\">{} {}</p>\n", remark, link);
 }
 
-/// Writes the file to plots/, and returns its download link.
-std::string save(const StudySummary& summary, const std::string& file, std::string_view bytes,
-                 const std::string& label) {
-    write_file(summary.folder / "plots" / file, bytes);
-    return download(file, bytes, label);
+std::string table_section(const StudySummary& summary, const Table& shown, const Table& whole,
+                          const std::string& remark) {
+    return whole.rows.empty() ? "" : section(whole.title, table_html(summary, shown, whole, remark));
 }
 
-/// The page shows the first rows. The LaTeX file has all rows, from `whole` if that is given.
-std::string table_html(const StudySummary& summary, Table table, const std::string& remark,
-                       const std::optional<Table>& whole = {}) {
-    const std::string link = save(summary, table.name + ".tex", (whole ? *whole : table).as_latex(), "LaTeX");
-    if (table.rows.size() > kMaxItems) {
-        table.remarks.push_back(fmt::format("{} more rows are in the LaTeX.", table.rows.size() - kMaxItems));
-        table.rows.resize(kMaxItems);
-    }
-    return table.as_html() + fmt::format("<p class=\"small\">{} {}</p>\n", remark, link);
+std::string table_section(const StudySummary& summary, const Table& table, const std::string& remark) {
+    return table_section(summary, table.cut_to(kMaxItems), table, remark);
 }
 
-std::string table_section(const StudySummary& summary, const Table& table, const std::string& remark,
-                          const std::optional<Table>& whole = {}) {
-    return section(table.title, table_html(summary, table, remark, whole));
+std::string tables_sections(const StudySummary& summary, const Json& choices) {
+    constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
+    std::string html = table_section(
+        summary, final_values(summary, kMaxItems), final_values(summary, kAll),
+        "Means over the runs that neither diverged nor stalled; ±, brackets and the plots' bands are 95% confidence "
+        "intervals of the mean. Any epsilon is the maximum, rounded up.");
+    html += table_section(summary, comparisons_table(summary, kMaxItems), comparisons_table(summary, kAll),
+                          "Paired t-tests. Each p is adjusted for all of the study's comparisons by Holm's method, and "
+                          "a verdict needs it below 0.05.");
+    const std::vector<Table> costs = cost_tables(summary, choices, kAll);
+    const std::vector<Table> shown =
+        summary.points.size() > kMaxItems ? cost_tables(summary, choices, kMaxItems) : costs;
+    for (std::size_t at = 0; at < costs.size(); ++at)
+        html += table_section(summary, shown[at], costs[at], "Found for each run, and then averaged.");
+    return html +
+           table_section(summary, slopes_table(summary), "Of log y against log x, by least squares on the means.");
 }
 
-/// The page's script replaces the picture with an interactive one. `views` has the plot against each cost.
-std::string figure_of(const StudySummary& summary, const Plot& plot, const Json& views) {
-    const std::string svg = plot.draw(kScreenWidth).as_svg();
-    const std::string links = save(summary, plot.name + ".pdf", plot.draw(kColumnWidth).as_pdf(), "PDF") +
-                              save(summary, plot.name + ".svg", svg, "SVG") +
-                              save(summary, plot.name + ".csv", plot.as_csv(), "CSV") +
-                              save(summary, plot.name + ".tex", plot.as_pgfplots(), "pgfplots");
-    return fmt::format(
-        "<figure><div class=\"plot\">{}</div><script type=\"application/json\">{}</script>\n"
-        "<figcaption class=\"on-screen\">Against {}: {}</figcaption></figure>\n",
-        svg, script_text(views), html_text(plot.x.label), links);
-}
-
-std::string plots_section(const StudySummary& summary, const Json& choices) {
+std::string plots_section(const StudySummary& summary, const Json& choices, Figures& figures) {
     std::string html;
     for (std::size_t at = 0; at < choices.size(); ++at) {
-        const std::vector<Plot> panels = make_plots(summary, choices[at], at + 1);
-        std::vector<Json> views;
-        views.reserve(panels.size());
-        for (const Plot& panel : panels) views.push_back(Json::array({panel.as_json()}));
+        std::vector<std::vector<Chart>> by_panel;
+        for (Chart& panel : make_plots(summary, choices[at], at + 1)) by_panel.push_back({std::move(panel)});
         for (const Json& other : against_other_costs(summary, choices[at])) {
-            auto view = views.begin();
-            for (const Plot& panel : make_plots(summary, other, at + 1)) (view++)->push_back(panel.as_json());
+            auto views = by_panel.begin();
+            for (Chart& panel : make_plots(summary, other, at + 1)) (views++)->push_back(std::move(panel));
         }
-        for (std::size_t panel = 0; panel < panels.size(); ++panel)
-            html += figure_of(summary, panels[panel], views[panel]);
+        for (const std::vector<Chart>& views : by_panel) html += figures.add_plot(views);
     }
     if (html.empty()) return "";
-    return "<p class=\"small on-screen\">Point at a curve for its values. Drag to zoom, and double-click to go back. "
-           "Click a name to see that curve alone, and further names to add theirs.</p>\n<section class=\"plots\">\n" +
+    return "<p class=\"small on-screen with-script\" hidden>Point at a curve for its values. Drag to zoom, and "
+           "double-click to go back. "
+           "Click a name to see that curve alone, and further names to add theirs. The links save what you "
+           "see.</p>\n<section class=\"plots\">\n" +
            html + "</section>\n";
 }
 
-std::string tuning_section(const StudySummary& summary) {
+std::string heat_maps_html(const HeatMaps& maps, Figures& figures) {
+    std::string html;
+    for (const auto& [chart, csv] : maps.drawn) html += figures.add_heat_map(chart, csv);
+    return (html.empty() ? "" : "<div class=\"plots heat-maps\">\n" + html + "</div>\n") +
+           html_list(maps.remarks, "notes");
+}
+
+std::string tuning_section(const StudySummary& summary, Figures& figures) {
     if (summary.manifest.tuning.empty()) return "";
-    return section("Tuning", table_html(summary, tuning_table(summary), "Trials use seeds of their own.") +
-                                 "<h3>Every trial</h3>\n" + table_html(summary, trials_table(summary), ""));
+    const Table winners = tuning_table(summary);
+    const Table trials = trials_table(summary);
+    std::string html = table_html(summary, winners.cut_to(kMaxItems), winners, "Trials use seeds of their own.");
+    html += heat_maps_html(tuning_heat_maps(summary), figures);
+    return section("Tuning",
+                   html + "<h3>Every trial</h3>\n" + table_html(summary, trials.cut_to(kMaxItems), trials, ""));
 }
 
 std::string reproduce_section(const StudySummary& summary) {
@@ -129,8 +134,8 @@ std::string reproduce_section(const StudySummary& summary) {
     if (inputs["is_own_program"] == true)
         html += "<p>The study needs its author's own C++ program in place of hearsay.</p>\n";
     const std::string text = dump_json(page.scenario, 2) + "\n";
-    html += "<p class=\"small on-screen\">" + download("scenario.json", text, "scenario.json");
-    for (const auto& [name, bytes] : page.files) html += download(name, bytes, name);
+    html += "<p class=\"small on-screen\">" + download_link("scenario.json", text, "scenario.json");
+    for (const auto& [name, bytes] : page.files) html += download_link(name, bytes, name);
     html += "</p>\n<details><summary>The scenario</summary><pre>";
     std::istringstream lines(text);
     for (std::string line; std::getline(lines, line);) html += html_text(line) + "\n";
@@ -139,7 +144,8 @@ std::string reproduce_section(const StudySummary& summary) {
 
 std::string analysis_section(const StudySummary& summary) {
     std::string html = html_list(gather_notes(summary), "notes");
-    for (std::size_t at = 0; at < std::min(summary.points.size(), kPointsInDetail); ++at) {
+    const PointNumbers shown = share_among_variants(summary.manifest, all_points(summary.manifest), kPointsInDetail);
+    for (const std::size_t at : shown) {
         Table table{"", "", {fmt::format("seed {}", summary.manifest.points[at].seed), ""}};
         for (const auto& [name, value] : summary.points[at].analysis) {
             if (name != "notes" && !name.starts_with("busiest_"))
@@ -149,8 +155,7 @@ std::string analysis_section(const StudySummary& summary) {
                             table.as_html());
     }
     if (summary.points.size() > kPointsInDetail)
-        html +=
-            html_list({fmt::format("{} more are in summary.json.", summary.points.size() - kPointsInDetail)}, "notes");
+        html += html_list({fmt::format("{} more are in summary.json.", summary.points.size() - shown.size())}, "notes");
     return section("Analysis", html);
 }
 
@@ -204,29 +209,24 @@ void write_report(const StudySummary& summary) {
     std::string html = fmt::format(
         "<!doctype html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" "
         "content=\"width=device-width, initial-scale=1\">\n"
-        "<title>{0}</title><style>\n{1}</style></head><body>\n<header><h1>{0}</h1><p>{2}</p></header>\n",
-        name, embedded_file("tools/pages/report.css"), html_text(summary.manifest.study.value("description", "")));
+        "<title>{0}</title><style>\n{1}{3}</style></head><body>\n<header><h1>{0}</h1><p>{2}</p></header>\n",
+        name, embedded_file("tools/pages/report.css"), html_text(summary.manifest.study.value("description", "")),
+        dark_mode_rules());
     for (std::size_t at = 0; at < summary.points.size(); ++at) {
         const PointSummary& point = summary.points[at];
         if (point.ok < point.finished)
             failures.push_back(fmt::format("{}: {}.", label_of(summary, at), point.remark()));
     }
     html += html_list(failures, "trouble");
-    html += plots_section(summary, choices);
-    html += table_section(
-        summary, final_values(summary, kMaxItems),
-        "Means over the runs that neither diverged nor stalled; ± and the plots' bands are 95% confidence intervals of "
-        "the mean. Any epsilon is the maximum, rounded up.",
-        final_values(summary, summary.points.size()));
-    for (const Table& table : cost_tables(summary, choices))
-        html += table_section(summary, table, "Found for each run, and then averaged.");
-    html += tuning_section(summary);
-    if (const Table links = busiest_links(summary); !links.rows.empty())
-        html += table_section(summary, links, "In each first run, over its whole length.");
+    Figures figures(summary.folder);
+    html += plots_section(summary, choices, figures);
+    html += tables_sections(summary, choices);
+    html += section("Heat maps", heat_maps_html(sweep_heat_maps(summary), figures));
+    html += tuning_section(summary, figures);
+    html += table_section(summary, busiest_links(summary), "In each first run, over its whole length.");
     html += expectations_section(summary) + analysis_section(summary) + topology_section(summary);
     html += reproduce_section(summary);
-    html += fmt::format("<script>\n{}{}</script>\n", embedded_file("tools/pages/report_axes.js"),
-                        embedded_file("tools/pages/report.js"));
+    html += figures.scripts();
     remove_stale_plots(summary.folder, html);
     write_file(summary.folder / "report.html", html + "</body></html>\n");
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/report/plot.hpp"
+#include "tools/chart/chart.hpp"
 #include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
@@ -18,7 +18,10 @@ std::string describe_analysis(const NamedValues& analysis);
 Json chosen_plots(const StudySummary& summary);
 
 /// One plot, or one for each of its panels, which share their axes. `number` counts from 1.
-std::vector<Plot> make_plots(const StudySummary& summary, const Json& choice, std::size_t number);
+std::vector<Chart> make_plots(const StudySummary& summary, const Json& choice, std::size_t number);
+
+/// A plot of a finished study that its scenario need not list. `given` has the keys of an entry of `plots`.
+Chart plot_results(const ResultFolder& folder, const Json& given, const Registry& registry);
 
 /// Copies of a plot with each other available cost on the x axis. None for plots of final values.
 std::vector<Json> against_other_costs(const StudySummary& summary, const Json& choice);

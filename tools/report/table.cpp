@@ -1,10 +1,11 @@
+#include "tools/report/table.hpp"
+
 #include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "tools/report/tables.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
@@ -16,6 +17,11 @@ std::size_t width_of_column(const Table& table, std::size_t column) {
     std::size_t width = characters(table.header[column]);
     for (const Lines& row : table.rows) width = std::max(width, characters(row[column]));
     return width;
+}
+
+/// A column of sentences has one of these headings.
+bool is_aligned_left(const Lines& header, std::size_t column) {
+    return column == 0 || header[column] == "remarks" || header[column] == "verdict";
 }
 
 std::string latex_row(const Lines& cells) {
@@ -32,27 +38,40 @@ std::string latex_row(const Lines& cells) {
 
 /// It shrinks if it is still wider than the line.
 std::string latex_block(const Lines& header, const std::string& rows) {
+    std::string columns;
+    for (std::size_t column = 0; column < header.size(); ++column)
+        columns += is_aligned_left(header, column) ? 'l' : 'r';
     return fmt::format(
-        "\\sbox0{{\\begin{{tabular}}{{l{}}}\n\\toprule\n{}\\midrule\n{}\\bottomrule\n\\end{{tabular}}}}%\n"
+        "\\sbox0{{\\begin{{tabular}}{{{}}}\n\\toprule\n{}\\midrule\n{}\\bottomrule\n\\end{{tabular}}}}%\n"
         "\\noindent\\ifdim\\wd0>\\linewidth\\resizebox{{\\linewidth}}{{!}}{{\\usebox0}}"
         "\\else\\usebox0\\fi\\par\\medskip\n",
-        std::string(header.size() - 1, 'r'), latex_row(header), rows);
+        columns, latex_row(header), rows);
+}
+
+std::string html_row(const Lines& header, const Lines& cells, const char* tag) {
+    std::string html = "<tr>";
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+        const bool is_long = characters(cells[column]) > kLongestCell;
+        const char* style = is_long ? R"( class="long")" : is_aligned_left(header, column) ? R"( class="left")" : "";
+        html += fmt::format("<{0}{1}>{2}</{0}>", tag, style, html_text(cells[column]));
+    }
+    return html + "</tr>\n";
 }
 
 std::string html_cells(const Table& table, const char* style) {
-    std::string html = fmt::format(R"(<div class="{}"><table><thead><tr>)", style);
-    for (const std::string& cell : table.header) html += "<th>" + html_text(cell) + "</th>";
-    html += "</tr></thead><tbody>\n";
-    for (const Lines& row : table.rows) {
-        html += "<tr>";
-        for (const std::string& cell : row)
-            html += (characters(cell) > kLongestCell ? R"(<td class="long">)" : "<td>") + html_text(cell) + "</td>";
-        html += "</tr>\n";
-    }
+    std::string html = fmt::format(R"(<div class="{}"><table><thead>{}</thead><tbody>)", style,
+                                   html_row(table.header, table.header, "th"));
+    for (const Lines& row : table.rows) html += html_row(table.header, row, "td");
     return html + "</tbody></table></div>\n";
 }
 
 }  // namespace
+
+void Table::add_column_if_used(const std::string& heading, const Lines& cells) {
+    if (std::ranges::all_of(cells, &std::string::empty)) return;
+    header.push_back(heading);
+    for (std::size_t row = 0; row < cells.size(); ++row) rows[row].push_back(cells[row]);
+}
 
 std::string Table::as_text() const {
     std::vector<Lines> all{header};
@@ -63,12 +82,22 @@ std::string Table::as_text() const {
     for (const Lines& row : all) {
         for (std::size_t column = 0; column < row.size(); ++column) {
             const std::string padding(widths[column] - characters(row[column]), ' ');
-            text += column == 0 ? terminal_text(row[0]) + padding : "  " + padding + terminal_text(row[column]);
+            const std::string cell = terminal_text(row[column]);
+            text += (column == 0 ? "" : "  ") + (is_aligned_left(header, column) ? cell + padding : padding + cell);
         }
+        text.erase(text.find_last_not_of(' ') + 1);
         text += '\n';
     }
     for (const std::string& remark : remarks) text += terminal_text(remark) + '\n';
     return text;
+}
+
+Table Table::cut_to(std::size_t limit) const {
+    Table part = *this;
+    if (rows.size() <= limit) return part;
+    part.rows.resize(limit);
+    part.remarks.push_back(fmt::format("{} more rows are in plots/{}.tex.", rows.size() - limit, name));
+    return part;
 }
 
 std::vector<Table> Table::split(std::size_t characters_in_line) const {
@@ -117,7 +146,7 @@ std::string Table::as_latex() const {
             lines = 0;
         }
     }
-    for (const std::string& remark : remarks) latex += "{\\raggedright " + latex_text(remark) + "\\par}\n";
+    for (const std::string& remark : remarks) latex += "{\\raggedright " + latex_paragraph(remark) + "\\par}\n";
     return latex + "}\n";
 }
 

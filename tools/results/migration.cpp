@@ -6,7 +6,7 @@ namespace {
 /// The keys that determine the events, as an unordered object.
 nlohmann::json without_stop(const Json& scenario) {
     nlohmann::json kept = scenario;
-    for (const char* key : {"stop", "name", "description", "repeats", "plots", "table", "expect", "short"})
+    for (const char* key : {"stop", "name", "description", "repeats", "plots", "table", "compare", "expect", "short"})
         kept.erase(key);
     const auto is_stop = [](const auto& change) { return change.first == "stop" || change.first.starts_with("stop."); };
     for (nlohmann::json& changes : kept["variants"])

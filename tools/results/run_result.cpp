@@ -6,6 +6,8 @@
 namespace hearsay {
 namespace {
 
+constexpr const char* kBlewUp = "blew up";
+
 Json path_or_null(const std::string& path) { return path.empty() ? Json() : Json(path); }
 
 const Value* find_final(const RunResult& run, const std::string& metric) {
@@ -53,7 +55,12 @@ double RunResult::number(const std::string& metric) const {
     return found != nullptr ? *found : NAN;
 }
 
-bool RunResult::blew_up() const { return std::ranges::count(cautions, "blew up") > 0; }
+bool RunResult::has_finished() const { return is_ok() && std::ranges::count(cautions, kBlewUp) == 0; }
+
+std::string RunResult::failure() const {
+    if (!is_ok()) return ending.status;
+    return has_finished() ? shortfall : kBlewUp;
+}
 
 const TargetResult* RunResult::result_for(const Target& target) const {
     const auto found = std::ranges::find_if(wanted.targets, [&](const Target& own) {

@@ -36,10 +36,10 @@ struct RunResult {
     /// NaN unless that final value is one number.
     [[nodiscard]] double number(const std::string& metric) const;
     [[nodiscard]] bool is_ok() const { return ending.status == "ok"; }
-    /// "diverged", "stalled", "missed the target" or "did not decode"; empty if the run succeeded.
-    [[nodiscard]] std::string failure() const { return is_ok() ? shortfall : ending.status; }
-    /// Whether its values grew uselessly large but stayed finite.
-    [[nodiscard]] bool blew_up() const;
+    /// Whether it may enter a mean. Earlier releases gave a run that blew up the status ok.
+    [[nodiscard]] bool has_finished() const;
+    /// "diverged", "blew up", "stalled", "missed the target" or "did not decode"; empty if the run succeeded.
+    [[nodiscard]] std::string failure() const;
     /// The result of testing a target after every round; null if that was not requested.
     [[nodiscard]] const TargetResult* result_for(const Target& target) const;
     [[nodiscard]] Lines notes() const;

@@ -7,8 +7,10 @@
 #include "sim/config/suggest.hpp"
 #include "sim/run/metric.hpp"
 #include "tools/runner/tuning.hpp"
+#include "tools/scenario/catalog.hpp"
+#include "tools/scenario/quantities.hpp"
 #include "tools/scenario/text.hpp"
-#include "tools/statistics/study_summary.hpp"
+#include "tools/statistics/plot_choices.hpp"
 
 namespace hearsay {
 namespace {
@@ -27,6 +29,38 @@ void check_form(const Settings& expectation) {
         if (!expectation["within"]) expectation["within"].fail("missing: add the absolute tolerance, which may be 0");
     } else if (expectation["between"].numbers()[0] > expectation["between"].numbers()[1]) {
         expectation["between"].fail("expected [minimum, maximum]");
+    }
+}
+
+void check_slope(const Settings& expectation, const Json& sweep) {
+    const Settings x = expectation["slope"];
+    if (!expectation["metric"]) expectation["metric"].fail("missing: name the metric whose slope is tested");
+    for (const char* key : {"round", "relative_to"}) {
+        if (expectation[key]) expectation[key].fail("this cannot be combined with `slope`: remove one of them");
+    }
+    if (expectation["over"].text() != "each" && expectation["over"].text() != "mean")
+        expectation["over"].fail("a slope is fitted to the means over the repeats: remove this");
+    if (!sweep.contains(x.text())) {
+        if (x.text().find('.') != std::string::npos) x.fail("this key is not swept: add it to `sweep`");
+        return;
+    }
+    const Json& values = sweep[x.text()];
+    if (!std::all_of(values.begin(), values.end(), [](const Json& value) { return quantity_of(value).has_value(); }))
+        x.fail("a slope needs numbers, and this key is swept over other values: choose another key");
+    if (expectation["parameters"][x.text()])
+        expectation["parameters"].fail("the slope is fitted over all values of its key: remove that key here");
+}
+
+void check_comparison(const Settings& compare, const Json& variants) {
+    if (variants.size() < 2) compare.fail("there is nothing to compare: give `variants` at least two entries");
+    require_variant(compare["baseline"], variants);
+    std::set<std::string> seen;
+    for (const Settings& metric : compare["metrics"].items()) {
+        const MetricTraits traits = traits_of(metric.text());
+        if (traits.is_guarantee)
+            metric.fail("a privacy guarantee is never averaged: read it in the table of final values");
+        if (traits.is_list) metric.fail("this metric is a list: choose one that is a single number");
+        if (!seen.insert(metric.text()).second) metric.fail("this metric is listed twice: remove one");
     }
 }
 
@@ -62,12 +96,27 @@ void check_appearance(const Settings& plot, const Json& study) {
 
 }  // namespace
 
+std::vector<Settings> check_plot(const Settings& plot, const Json& study) {
+    check_appearance(plot, study);
+    for (const Settings& variant : plot["variants"].items()) require_variant(variant, study["variants"]);
+    std::vector<Settings> metrics = plot["y"].is_list() ? plot["y"].items() : std::vector{plot["y"]};
+    const std::string x = plot["x"].text();
+    if (x == "variant" || study["sweep"].contains(x)) return metrics;
+    if (x.find('.') != std::string::npos && !is_analysis(x)) plot["x"].fail("this key is not swept: add it to `sweep`");
+    metrics.push_back(plot["x"]);
+    return metrics;
+}
+
 References::References(const Scenario& scenario)
     : scenario_(scenario), settings_(scenario.settings()), expectations_(settings_["expect"].items()) {
     const Json& study = scenario.study();
     const std::vector<Point> points = expectations_.empty() ? std::vector<Point>() : scenario.points();
     for (std::size_t at = 0; at < expectations_.size(); ++at) {
         check_form(expectations_[at]);
+        if (const Settings x = expectations_[at]["slope"]) {
+            check_slope(expectations_[at], study["sweep"]);
+            if (expectations_[at]["applies"].flag() && !study["sweep"].contains(x.text())) plotted_.push_back(x);
+        }
         if (!expectations_[at]["applies"].flag() || expectations_[at]["fingerprint"]) continue;
         for (const Settings& choice : {expectations_[at], expectations_[at]["relative_to"]}) {
             require_variant(choice["variant"], study["variants"]);
@@ -76,6 +125,8 @@ References::References(const Scenario& scenario)
                 choice["parameters"].fail("no point of the sweep has these values: copy them from `sweep`");
         }
     }
+    if (const Settings compare = settings_["compare"]) check_comparison(compare, study["variants"]);
+    for (const Settings& metric : settings_["compare"]["metrics"].items()) plotted_.push_back(metric);
     for (const Settings& column : settings_["table"]["columns"].items()) plotted_.push_back(column);
     const Json headings = study.value(Json::json_pointer("/table/headings"), Json::object());
     for (const auto& [name, text] : headings.items()) {
@@ -83,17 +134,8 @@ References::References(const Scenario& scenario)
         if (std::ranges::count(columns, name) == 0)
             settings_["table"]["headings"][name].fail("this is not a column of the table. " + suggest(name, columns));
     }
-    for (const Settings& plot : settings_["plots"].items()) {
-        check_appearance(plot, study);
-        for (const Settings& variant : plot["variants"].items()) require_variant(variant, study["variants"]);
-        for (const Settings& y : plot["y"].is_list() ? plot["y"].items() : std::vector{plot["y"]})
-            plotted_.push_back(y);
-        const std::string x = plot["x"].text();
-        if (x == "variant" || study["sweep"].contains(x)) continue;
-        if (x.find('.') != std::string::npos && !is_analysis(x))
-            plot["x"].fail("this key is not swept: add it to `sweep`");
-        plotted_.push_back(plot["x"]);
-    }
+    for (const Settings& plot : settings_["plots"].items())
+        std::ranges::copy(check_plot(plot, study), std::back_inserter(plotted_));
 }
 
 MeasurementRequest References::request_for(const Point& point) const {

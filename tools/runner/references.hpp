@@ -7,7 +7,10 @@
 
 namespace hearsay {
 
-/// Checks the variants, keys and metrics that a scenario's `expect`, `plots` and `tune` refer to.
+/// Checks one entry of `plots` against the study's variants and sweep. Returns the keys in it that name metrics.
+std::vector<Settings> check_plot(const Settings& plot, const Json& study);
+
+/// Checks the variants, keys and metrics that a scenario's `expect`, `plots`, `table`, `compare` and `tune` refer to.
 class References {
 public:
     /// Fails if a reference is malformed or selects no run.

@@ -150,7 +150,9 @@ RunResult Run::simulate_into(const std::filesystem::path& folder, const Json& na
     result.analysis.merge(measured.revised);
     result.ending = ending();
     if (writer) {
-        writer->finish(dump_json(result.ending.to_json()));
+        Json footer = result.ending.to_json();
+        footer["seconds"] = to_json(Value(measured.last.number("seconds")));
+        writer->finish(dump_json(footer));
         result.trace = place + "/events.trace";
         std::filesystem::rename(partial_trace, folder / result.trace);
     }

@@ -40,6 +40,8 @@ Parameter expect_parameter() {
         {"within", type::non_negative(), "Absolute tolerance around the expected value `near`", kOptional},
         {"between", range_type(), "Expected range of the metric: [minimum, maximum]", kOptional},
         {"over", type::choice({"each", "mean", "median", "rms"}), "Statistic of the repeats to test", R"("each")"},
+        {"slope", type::text(), "Tests the fitted slope of log `metric` against the log of this metric or swept key",
+         kOptional},
         {"relative_to", type::object(choice), "Divides the metric by its value in these reference runs", kOptional},
         {"status", type::choice({"ok", "diverged", "stalled"}), "Expected final status of the runs", kOptional},
         {"short", type::boolean(), "Tests this expectation only under `check --short`", "false"}};
@@ -73,7 +75,33 @@ Parameter tune_parameter() {
     return {"tune", type::object(keys), "Grid search for each variant and sweep point, before the repeats", kOptional};
 }
 
-Parameter plots_parameter() {
+Parameter table_parameter() {
+    const Parameters keys{{"columns", type::list(type::text(), 1, 100), "Metric or analysis.NAME of each column"},
+                          {"headings", type::map(type::text()), "Custom column headings: {name: text}", "{}"}};
+    return {"table", type::object(keys), "Table of final values; the problem sets the default", kOptional};
+}
+
+Parameter compare_parameter() {
+    const Parameters keys{
+        {"baseline", type::text(), "Variant that the others are compared with; the first by default", kOptional},
+        {"metrics", type::list(type::text(), 1, 100),
+         "Metrics whose final values are compared; the main one by default", kOptional}};
+    return {"compare", type::object(keys), "Paired comparisons of the variants", kOptional};
+}
+
+}  // namespace
+
+Registry built_in_components() {
+    Registry registry;
+    // A row has its metrics in this order.
+    for (const auto add : {add_clock_metrics, add_learning_metrics, add_traffic_metrics, add_state_metrics})
+        add(registry);
+    add_model_components(registry);
+    registry.mark_built_in();
+    return registry;
+}
+
+Type plot_type() {
     const Type one_or_more = type::either({type::text(), type::list(type::text(), 1)});
     const Parameters keys{
         {"y", one_or_more, "Metric or analysis.NAME on the y axis, or a list of them"},
@@ -92,26 +120,7 @@ Parameter plots_parameter() {
          kOptional},
         {"variants", type::list(type::text(), 1), "Variants to plot; all by default", kOptional},
         {"target", type::number(), "Adds a table of the runs' mean cost to reach this value of y", kOptional}};
-    return {"plots", type::list(type::object(keys), 0, 100), "Plots in the report; the problem sets the default",
-            kOptional};
-}
-
-Parameter table_parameter() {
-    const Parameters keys{{"columns", type::list(type::text(), 1, 100), "Metric or analysis.NAME of each column"},
-                          {"headings", type::map(type::text()), "Custom column headings: {name: text}", "{}"}};
-    return {"table", type::object(keys), "Table of final values; the problem sets the default", kOptional};
-}
-
-}  // namespace
-
-Registry built_in_components() {
-    Registry registry;
-    // A row has its metrics in this order.
-    for (const auto add : {add_clock_metrics, add_learning_metrics, add_traffic_metrics, add_state_metrics})
-        add(registry);
-    add_model_components(registry);
-    registry.mark_built_in();
-    return registry;
+    return type::object(keys);
 }
 
 const Parameters& study_parameters() {
@@ -126,8 +135,9 @@ const Parameters& study_parameters() {
         {"repeats", type::integer(1, limits::kRuns), "Number of runs, with seeds seed, seed + 1, ...; 1 by default",
          kOptional},
         tune_parameter(),
-        plots_parameter(),
+        {"plots", type::list(plot_type(), 0, 100), "Plots in the report; the problem sets the default", kOptional},
         table_parameter(),
+        compare_parameter(),
         expect_parameter(),
         {"short", overrides_type(), "Overrides that `check --short` applies: {dotted.key: value}", kOptional}};
     return parameters;

@@ -35,4 +35,7 @@ std::string program_version();
 /// The hash of the sources that this program was built from.
 const char* sources_hash();
 
+/// An entry of `plots`.
+Type plot_type();
+
 }  // namespace hearsay

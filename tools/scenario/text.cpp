@@ -89,6 +89,13 @@ std::size_t characters(std::string_view text) {
     return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
 }
 
+Lines split_characters(std::string_view text) {
+    Lines parts;
+    for (const char32_t letter : boost::locale::conv::utf_to_utf<char32_t>(std::string(text)))
+        parts.push_back(boost::locale::conv::utf_to_utf<char>(std::u32string(1, letter)));
+    return parts;
+}
+
 Lines wrapped(const std::string& text, std::size_t characters_in_line) {
     const std::u32string letters = boost::locale::conv::utf_to_utf<char32_t>(text);
     Lines lines;

@@ -17,6 +17,8 @@ std::string csv_cell(std::string_view text);
 std::string html_text(std::string_view text);
 /// Escapes text for pdflatex without packages. An unsupported character is written as its code point: [U+4E2D].
 std::string latex_text(std::string_view text);
+/// The same, and lets a line break inside a word that is too long for one.
+std::string latex_paragraph(std::string_view text);
 /// JSON that is safe inside an HTML script element.
 std::string script_text(const Json& value);
 std::string shell_quote(std::string_view text);
@@ -24,6 +26,8 @@ std::string shell_quote(std::string_view text);
 std::string terminal_text(std::string_view text);
 
 std::size_t characters(std::string_view text);
+/// One string for each code point.
+Lines split_characters(std::string_view text);
 /// Breaks at spaces, and within any word that is longer than a line.
 Lines wrapped(const std::string& text, std::size_t characters_in_line);
 

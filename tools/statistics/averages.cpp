@@ -10,6 +10,8 @@
 namespace hearsay {
 namespace {
 
+constexpr double kTail = 0.025;
+
 /// Thins a long curve. Keeps its start, which a log axis spreads out, then evenly spaced rows, and its end.
 std::vector<std::pair<double, double>> moments_to_draw(const CurveTable& rows) {
     constexpr std::size_t kEvenRows = 4000;
@@ -29,7 +31,21 @@ void Average::add(double value) {
     const double offset = value - mean;
     mean += offset / static_cast<double>(++count);
     squares += offset * (value - mean);
+    minimum = std::min(minimum, value);
     maximum = std::max(maximum, value);
+}
+
+double Average::standard_error() const {
+    const auto runs = static_cast<double>(count);
+    return std::sqrt(squares / (runs - 1) / runs);
+}
+
+double Average::margin() const {
+    // A plot asks at every point of a curve, and the quantile is slow.
+    thread_local std::pair<std::size_t, double> quantile;
+    if (quantile.first != count)
+        quantile = {count, boost::math::quantile(boost::math::students_t(static_cast<double>(count - 1)), 1 - kTail)};
+    return quantile.second * standard_error();
 }
 
 double clopper_pearson_lower(std::size_t successes, std::size_t trials, double risk) {
@@ -38,7 +54,6 @@ double clopper_pearson_lower(std::size_t successes, std::size_t trials, double r
 }
 
 std::pair<double, double> Average::interval(std::string_view name) const {
-    constexpr double kTail = 0.025;
     const MetricTraits traits = traits_of(name);
     if (count < 2 || traits.is_guarantee || !std::isfinite(squares)) return {value(name), value(name)};
     const auto runs = static_cast<double>(count);
@@ -46,10 +61,9 @@ std::pair<double, double> Average::interval(std::string_view name) const {
         const auto events = static_cast<std::size_t>(std::lround(mean * runs));
         return {clopper_pearson_lower(events, count, kTail), 1 - clopper_pearson_lower(count - events, count, kTail)};
     }
-    const double margin =
-        boost::math::quantile(boost::math::students_t(runs - 1), 1 - kTail) * std::sqrt(squares / (runs - 1) / runs);
-    if (!traits.is_share) return {mean - margin, mean + margin};
-    return {std::max(mean - margin, 0.0), std::min(mean + margin, 1.0)};
+    const double low = minimum >= 0 ? std::max(mean - margin(), 0.0) : mean - margin();
+    const double high = traits.is_share ? std::min(mean + margin(), 1.0) : mean + margin();
+    return {low, high};
 }
 
 double Average::value(std::string_view name) const {

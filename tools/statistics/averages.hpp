@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include <algorithm>
 #include "tools/results/run_result.hpp"
 
 namespace hearsay {
@@ -14,14 +15,20 @@ double clopper_pearson_lower(std::size_t successes, std::size_t trials, double r
 /// The mean of one number over repeats (Welford, 1962).
 struct Average {
     void add(double value);
-    /// The 95% confidence interval of `value`. It uses Student's t, clipped to [0, 1] for a fraction, and is exact for
-    /// the probability of an event. It has zero width for one run or a privacy guarantee.
+    /// The standard error of the mean. It needs two values.
+    [[nodiscard]] double standard_error() const;
+    /// Half the width of Student's 95% interval. It needs two values.
+    [[nodiscard]] double margin() const;
+    /// The 95% confidence interval of `value`. It is Student's, cut off at 0 unless some value is negative, and at 1
+    /// for a fraction. It is exact for the probability of an event, and has zero width for one run or a privacy
+    /// guarantee.
     [[nodiscard]] std::pair<double, double> interval(std::string_view name) const;
     /// The mean, or the maximum if the metric `name` is a privacy guarantee.
     [[nodiscard]] double value(std::string_view name) const;
 
     double mean = 0;
     double squares = 0;
+    double minimum = INFINITY;
     double maximum = -INFINITY;
     std::size_t count = 0;
 };
@@ -35,6 +42,24 @@ public:
 
 private:
     std::map<std::string, Average> by_name_;
+};
+
+/// Numbers by name and then by repeat, which is what pairing needs.
+class ValuesByRepeat {
+public:
+    void set(const std::string& name, std::size_t repeat, double value) {
+        Numbers& values = by_name_[name];
+        values.resize(std::max(values.size(), repeat + 1), NAN);
+        values[repeat] = value;
+    }
+    /// NaN if there is none.
+    [[nodiscard]] double at(const std::string& name, std::size_t repeat) const {
+        const auto found = by_name_.find(name);
+        return found != by_name_.end() && repeat < found->second.size() ? found->second[repeat] : NAN;
+    }
+
+private:
+    std::map<std::string, Numbers> by_name_;
 };
 
 /// Mean curves, for drawing. They keep only rows that every run has, so each of their points is a mean of all runs.

@@ -1,7 +1,8 @@
+#include "tools/statistics/crossings.hpp"
+
 #include <algorithm>
 
 #include "tools/scenario/catalog.hpp"
-#include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
 
@@ -26,29 +27,19 @@ std::optional<Crossing> find_crossing(const RunResult& run, const Target& target
     return std::nullopt;
 }
 
-bool shows_final_values(const Json& plot, const Json& sweep) {
-    const std::string x = plot["x"];
-    return plot.value("final", false) || x == "variant" || x.starts_with("analysis.") || sweep.contains(x);
-}
-
-Lines plotted_metrics(const Json& plot) {
-    return plot["y"].is_array() ? plot["y"].get<Lines>() : Lines{plot["y"].get<std::string>()};
-}
-
-bool is_plotted(const Json& plot, const Point& point) {
-    const Lines variants = plot.value("variants", Lines());
-    return variants.empty() || std::ranges::count(variants, point.variant) > 0;
-}
-
-std::vector<Target> targets_of(const Json& plot, const Json& sweep) {
-    std::vector<Target> targets;
-    if (!plot.contains("target")) return targets;
-    const bool is_final = shows_final_values(plot, sweep);
-    for (const std::string& metric : plotted_metrics(plot)) {
-        targets.push_back({metric, plot["target"].get<double>(), traits_of(metric).rises(),
-                           is_final ? "" : plot["x"].get<std::string>(), is_final || metric.starts_with("analysis.")});
+void CostToTarget::add(const RunResult& run, std::size_t repeat, const Target& target) {
+    const std::optional<Crossing> crossing = run.has_finished() ? find_crossing(run, target) : std::nullopt;
+    if (!crossing) return;
+    ++reached;
+    at_start += crossing->row.number("rounds") == 0 && crossing->row.number("bits") == 0 ? 1 : 0;
+    is_bound |= !crossing->is_exact;
+    for (const auto& [name, value] : crossing->row) {
+        const double* cost = std::get_if<double>(&value);
+        const bool is_cost = traits_of(name).is_cost || name == target.cost;
+        if (cost == nullptr || !std::isfinite(*cost) || !is_cost) continue;
+        costs.add(name, *cost);
+        by_repeat.set(name, repeat, *cost);
     }
-    return targets;
 }
 
 }  // namespace hearsay

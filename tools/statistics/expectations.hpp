@@ -1,8 +1,7 @@
 #pragma once
 
 #include <map>
-
-#include "tools/results/result_folder.hpp"
+#include "tools/statistics/slopes.hpp"
 
 namespace hearsay {
 
@@ -12,14 +11,14 @@ struct Verdict {
     std::string found;
 };
 
-/// Tests a study's expectations on metrics and statuses. Only `hearsay check` tests fingerprints.
+/// Tests a study's expectations on metrics, slopes and statuses. Only `hearsay check` tests fingerprints.
 class Expectations {
 public:
     explicit Expectations(const Manifest& manifest);
 
     /// Stores the values that the tests need. Each point's repeats must be added in order.
     void note(std::size_t point, const RunResult& run);
-    [[nodiscard]] std::vector<Verdict> verdicts() const;
+    [[nodiscard]] std::vector<Verdict> verdicts(const std::vector<Slope>& slopes) const;
     /// Whether the scenario expects this point's runs to end with this status.
     [[nodiscard]] bool expects(const Point& point, const Json& status) const;
 
@@ -36,6 +35,8 @@ private:
 
     const Manifest& manifest_;
     std::vector<Test> tests_;
+    std::vector<Json> slope_rules_;
+    std::map<std::size_t, std::string> first_failures_;  ///< by point, as in "the run ID diverged"
 };
 
 }  // namespace hearsay

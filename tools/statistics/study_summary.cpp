@@ -7,108 +7,49 @@
 #include <fmt/ranges.h>
 
 #include "sim/base/interruption.hpp"
-#include "sim/io/atomic_file.hpp"
 #include "tools/scenario/catalog.hpp"
+#include "tools/scenario/quantities.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
 namespace {
 
-/// metrics.csv: run, variant, seed, round, the swept keys, then every metric that is one number.
-class MetricsTable {
-public:
-    MetricsTable(const ResultFolder& folder, const Manifest& manifest, const std::filesystem::path& file)
-        : file_(file) {
-        for (const Point& point : manifest.points) {
-            std::optional<RunResult> run;
-            for (std::size_t repeat = 0; repeat < point.repeats && !run; ++repeat) run = folder.read(point, repeat);
-            for (const std::string& name : run ? run->curves.columns() : Lines()) {
-                if (std::ranges::count(columns_, name) == 0) columns_.push_back(name);
-            }
-        }
-        std::string header = "run,variant,seed,round";
-        for (const auto& [key, value] : manifest.points[0].parameters.items()) header += "," + csv_cell(key);
-        for (const std::string& name : columns_) header += "," + name;
-        file_.write(header + "\n");
-    }
-
-    void add(const RunResult& run) {
-        const Json& entry = run.name;
-        const std::string before = fmt::format("{},{},{},", value_text(entry["id"]),
-                                               csv_cell(value_text(entry["variant"])), dump_json(entry["seed"]));
-        std::string swept;
-        for (const Json& value : entry["parameters"])
-            swept += "," + (value.is_number() ? dump_json(value) : csv_cell(value_text(value)));
-        std::vector<std::optional<std::size_t>> places(columns_.size());
-        std::ranges::transform(columns_, places.begin(), [&](const auto& name) { return run.curves.column(name); });
-
-        for (std::size_t row = 0; row < run.curves.size(); ++row) {
-            check_interruption();
-            text_ = before;
-            add_number(run.curves.rounds(row));
-            text_ += swept;
-            for (const std::optional<std::size_t> place : places) {
-                text_ += ',';
-                if (place) add_number(run.curves.at(row, *place));
-            }
-            text_ += '\n';
-            file_.write(text_);
-        }
-    }
-
-    void commit() { file_.commit(); }
-
-private:
-    void add_number(double cell) {
-        if (!std::isnan(cell)) fmt::format_to(std::back_inserter(text_), "{}", cell + 0.0);  // no −0
-    }
-
-    AtomicFile file_;
-    Lines columns_;
-    std::string text_;
-};
-
-void add_finals(const RunResult& run, bool privacy_only, Averages& finals) {
+/// Calls visit(name, number) for each finite final value.
+template <class Visit>
+void for_each_final(const RunResult& run, Visit visit) {
     for (const auto& [part, prefix] : {std::pair(&run.metrics, ""), std::pair(&run.analysis, "analysis.")}) {
         for (const auto& [name, value] : *part) {
             const double* number = std::get_if<double>(&value);
-            const bool is_finite = number != nullptr && std::isfinite(*number);
-            if (is_finite && (!privacy_only || traits_of(name).is_guarantee)) finals.add(prefix + name, *number);
+            if (number != nullptr && std::isfinite(*number)) visit(prefix + name, *number);
         }
     }
 }
 
-void add_cost_to_target(const RunResult& run, const Target& target, CostToTarget& to_target) {
-    // A run that failed or blew up does not count as reaching the target.
-    const std::optional<Crossing> crossing = run.is_ok() && !run.blew_up() ? find_crossing(run, target) : std::nullopt;
-    if (!crossing) return;
-    ++to_target.reached;
-    to_target.at_start += crossing->row.number("rounds") == 0 && crossing->row.number("bits") == 0 ? 1 : 0;
-    to_target.is_bound |= !crossing->is_exact;
-    for (const auto& [name, value] : crossing->row) {
-        const double* cost = std::get_if<double>(&value);
-        if (cost != nullptr && std::isfinite(*cost) && (traits_of(name).is_cost || name == target.cost))
-            to_target.costs.add(name, *cost);
-    }
-}
-
-void add_run(const RunResult& run, bool in_detail, PointSummary& summary) {
-    constexpr std::size_t kFailedCurves = 3;
+void count_outcome(const RunResult& run, std::size_t repeat, PointSummary& summary) {
     const std::string failure = run.failure();
-    summary.finished += run.is_ok() ? 1 : 0;
+    ++summary.present;
     summary.ok += failure.empty() ? 1 : 0;
     if (!failure.empty()) ++summary.problems[failure];
-    for (const std::string& caution : run.is_ok() ? run.cautions : Lines()) {
+    if (!run.has_finished()) {
+        summary.unfinished.insert(repeat);
+        return;
+    }
+    ++summary.finished;
+    if (!failure.empty()) summary.fell_short.insert(repeat);
+    for (const std::string& caution : run.cautions) {
         ++summary.problems[caution];
         summary.cautions.insert(caution);
     }
-    if (++summary.present == 1 && in_detail) {
+}
+
+void add_details(const RunResult& run, PointSummary& summary) {
+    constexpr std::size_t kFailedCurves = 3;
+    if (summary.present == 1) {
         summary.analysis = run.analysis;
         summary.metrics = run.metrics;
         summary.links = run.links;
     }
-    if (in_detail && run.is_ok()) summary.curves.add(run);
-    if (in_detail && !run.is_ok() && summary.failed_curves.size() < kFailedCurves)
+    if (!run.has_finished() && summary.failed_curves.size() < kFailedCurves)
         summary.failed_curves.emplace_back().add(run);
 }
 
@@ -130,34 +71,116 @@ void add_notes(const RunResult& run, std::size_t point, StudySummary& summary) {
     }
 }
 
-/// Adds one point's runs to the summary, and passes each to `use`.
-void summarize_point(const ResultFolder& folder, std::size_t at, StudySummary& summary,
-                     const std::function<void(const RunResult&)>& use) {
-    const Point& point = summary.manifest.points[at];
-    PointSummary& runs = summary.points[at];
-    runs.repeats = point.repeats;
-    runs.costs_to_targets.resize(summary.targets.size());
-    Averages of_failed_runs;
-    for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
-        check_interruption();
-        const std::optional<RunResult> run = folder.read(point, repeat);
-        if (!run) {
-            summary.missing.push_back(point.run_id(repeat));
-            ++runs.problems["missing or damaged"];
-            continue;
-        }
-        use(*run);
-        add_run(*run, at < kPointsInDetail, runs);
-        add_finals(*run, !run->is_ok(), runs.finals);
-        if (!run->is_ok()) add_finals(*run, false, of_failed_runs);
-        add_notes(*run, at, summary);
-        for (std::size_t target = 0; target < summary.targets.size(); ++target)
-            add_cost_to_target(*run, summary.targets[target], runs.costs_to_targets[target]);
+void choose_points_in_detail(StudySummary& summary) {
+    const Manifest& manifest = summary.manifest;
+    const auto keep = [&](const PointNumbers& points) {
+        for (const std::size_t point : points) summary.points[point].is_in_detail = true;
+    };
+    keep(share_among_variants(manifest, all_points(manifest), kPointsInDetail));
+    keep(points_with_lines(manifest, all_points(manifest), 1));  // for the default plots
+    for (const Json& plot : manifest.study.value("plots", Json::array())) {
+        if (shows_final_values(plot, manifest.study["sweep"])) continue;
+        for (const Panel& panel : panels_of(manifest, plot).drawn)
+            keep(points_with_lines(manifest, panel.points, plotted_metrics(plot).size()));
     }
-    if (runs.finished == 0) runs.finals = of_failed_runs;
-    if (point.repeats == 0)
-        summary.failures.push_back(
-            {point.label().empty() ? "The study" : point.label(), "has no winner", "every trial failed", false});
+}
+
+/// Adds the runs of one point to a study's summary.
+class PointSummarizer {
+public:
+    PointSummarizer(StudySummary& summary, std::size_t number, std::set<SlopeRequest> slopes)
+        : summary_(summary),
+          number_(number),
+          point_(summary.manifest.points[number]),
+          runs_(summary.points[number]),
+          slopes_(std::move(slopes)) {
+        runs_.repeats = point_.repeats;
+        runs_.costs_to_targets.resize(summary.targets.size());
+    }
+
+    void add_missing(std::size_t repeat) {
+        summary_.missing.push_back(point_.run_id(repeat));
+        ++runs_.problems["had no readable result"];
+        runs_.unfinished.insert(repeat);
+    }
+
+    void add(const RunResult& run, std::size_t repeat, const Lines& paired_metrics) {
+        count_outcome(run, repeat, runs_);
+        add_notes(run, number_, summary_);
+        add_finals(run);
+        for (std::size_t target = 0; target < summary_.targets.size(); ++target)
+            runs_.costs_to_targets[target].add(run, repeat, summary_.targets[target]);
+        if (runs_.is_in_detail) add_details(run, runs_);
+        if (runs_.present == 1) note_theory(run.analysis);
+        if (!run.has_finished()) return;
+        if (runs_.is_in_detail || !slopes_.empty()) runs_.curves.add(run);
+        for (const std::string& metric : paired_metrics) runs_.by_repeat.set(metric, repeat, run.number(metric));
+    }
+
+    void finish() {
+        if (runs_.finished == 0) runs_.finals = of_failed_runs_;
+        for (const SlopeRequest& request : slopes_) {
+            if (summary_.manifest.study["sweep"].contains(request.x)) continue;
+            Slope& slope = summary_.slopes.emplace_back(fit_curve(request, point_, runs_.curves));
+            slope.failed = runs_.unfinished.size();
+            if (request == in_theory_) slope.theory = theory_;
+        }
+        if (!runs_.is_in_detail) runs_.curves = {};
+        if (point_.repeats > 0) return;
+        const std::string label = point_.label().empty() ? "The study" : point_.label();
+        summary_.failures.push_back({label, "has no winner", "every trial failed", false});
+    }
+
+private:
+    void add_finals(const RunResult& run) {
+        for_each_final(run, [&](const std::string& name, double value) {
+            runs_.measured.insert(name);
+            if (run.has_finished()) return runs_.finals.add(name, value);
+            const bool is_guarantee = traits_of(name).is_guarantee;
+            if (is_guarantee) runs_.finals.add(name, value);
+            if (is_guarantee || name.starts_with("analysis.")) of_failed_runs_.add(name, value);
+        });
+        // The last values of a run that diverged are not finite.
+        if (!run.has_finished()) runs_.measured.insert(run.curves.columns().begin(), run.curves.columns().end());
+    }
+
+    void note_theory(const NamedValues& analysis) {
+        in_theory_ = slope_in_theory(analysis);
+        theory_ = analysis.number("theory_slope");
+        if (in_theory_ && !summary_.manifest.study.contains("plots")) slopes_.insert(*in_theory_);
+    }
+
+    StudySummary& summary_;
+    std::size_t number_;
+    const Point& point_;
+    PointSummary& runs_;
+    std::set<SlopeRequest> slopes_;
+    std::optional<SlopeRequest> in_theory_;
+    double theory_ = NAN;
+    Averages of_failed_runs_;
+};
+
+/// One slope for each variant and each combination of the other swept keys.
+void fit_sweep(const SlopeRequest& request, StudySummary& summary) {
+    struct Line {
+        Point rest;
+        std::vector<std::pair<double, double>> samples{};
+        std::size_t failed = 0;
+    };
+    std::vector<Line> lines;
+    std::map<std::pair<std::string, Json>, std::size_t> line_numbers;
+    for (std::size_t at = 0; at < summary.points.size(); ++at) {
+        Point rest = summary.manifest.points[at];
+        const std::optional<Quantity> x = quantity_of(rest.parameters[request.x]);
+        rest.parameters.erase(request.x);
+        const auto [entry, is_new] = line_numbers.try_emplace({rest.variant, rest.parameters}, lines.size());
+        Line& line = is_new ? lines.emplace_back(Line{rest}) : lines[entry->second];
+        line.failed += summary.points[at].unfinished.size();
+        const Average y = summary.points[at].final(request.metric);
+        if (x && x->amount > 0 && y.count > 0) line.samples.emplace_back(x->amount, y.value(request.metric));
+    }
+    for (const Line& line : lines)
+        summary.slopes.emplace_back(fit_samples(request, line.rest, line.samples)).failed = line.failed;
 }
 
 /// If points measure accuracy on different data splits, one heading cannot describe them, so each gets a remark.
@@ -173,16 +196,6 @@ void mark_mixed_accuracies(StudySummary& summary) {
 std::string name_of_run(const Point& point, const RunResult& run) {
     const std::string label = point.label();
     return fmt::format("{}{}seed {} ({})", label, label.empty() ? "" : ", ", dump_json(run.name["seed"]), run.id);
-}
-
-Json closing_keys(const StudySummary& summary) {
-    Json keys = Json::object();
-    if (!summary.missing.empty()) keys["missing"] = summary.missing;
-    if (!summary.manifest.tuning.empty()) keys["tuning"] = summary.manifest.tuning;
-    keys["expectations"] = Json::array();
-    for (const Verdict& verdict : summary.verdicts)
-        keys["expectations"].push_back({{"name", verdict.name}, {"passed", verdict.passed}, {"found", verdict.found}});
-    return keys;
 }
 
 }  // namespace
@@ -229,62 +242,60 @@ std::set<std::string> StudySummary::evaluation_splits() const {
     return kinds;
 }
 
+bool StudySummary::has_metric(const std::string& metric) const {
+    return std::ranges::any_of(points, [&](const PointSummary& point) { return point.measured.contains(metric); });
+}
+
 std::vector<CostToTarget> cost_to_target(const StudySummary& summary, const Target& target) {
     const ResultFolder folder(summary.folder);
     std::vector<CostToTarget> costs_to_targets;
     for (const Point& point : summary.manifest.points) {
         CostToTarget& to_target = costs_to_targets.emplace_back();
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
-            if (const std::optional<RunResult> run = folder.read(point, repeat))
-                add_cost_to_target(*run, target, to_target);
+            if (const std::optional<RunResult> run = folder.read(point, repeat)) to_target.add(*run, repeat, target);
         }
     }
     return costs_to_targets;
 }
 
-StudySummary gather(const ResultFolder& folder, std::filesystem::path destination) {
-    if (destination.empty()) destination = folder.path();
-    std::optional<Manifest> manifest = folder.read_manifest();
-    if (!manifest)
-        throw InputError(folder.path().string() + ": has no study.json: give a folder that `hearsay run` wrote");
-    if (std::filesystem::exists(folder.path() / "summary.json") && !std::filesystem::exists(folder.path() / "runs"))
-        throw InputError(folder.path().string() +
-                         ": has no runs folder to summarize, so it was not changed: run the scenario again");
-    StudySummary summary{folder.path(), std::move(*manifest)};
+StudySummary summarize(const ResultFolder& folder, Manifest manifest,
+                       const std::function<void(const RunResult&)>& use) {
+    StudySummary summary{folder.path(), std::move(manifest)};
+    const Json& study = summary.manifest.study;
     const std::vector<Point>& points = summary.manifest.points;
-    if (points.empty()) {
-        for (const Point& trial : summary.manifest.trials) {
-            for (std::size_t repeat = 0; repeat < trial.repeats; ++repeat) {
-                if (!folder.read(trial, repeat)) summary.missing.push_back(trial.run_id(repeat));
-            }
-        }
-        return summary;
-    }
+    summary.points.resize(points.size());
+    choose_points_in_detail(summary);
+    for (const Json& plot : study.value("plots", Json::array()))
+        std::ranges::copy(targets_of(plot, study["sweep"]), std::back_inserter(summary.targets));
+    const std::set<SlopeRequest> slopes = requested_slopes(study);
+    const Lines paired_metrics = study["variants"].size() > 1 ? metrics_to_pair(study) : Lines();
 
     Expectations expectations(summary.manifest);
-    MetricsTable table(folder, summary.manifest, destination / "metrics.csv");
-    AtomicFile file(destination / "summary.json");
-    file.write(fmt::format(R"({{"version": {}, "name": {}, "runs": [)", kSummaryVersion,
-                           dump_json(summary.manifest.study["name"])));
-    const char* separator = "\n";
-    summary.points.resize(points.size());
-    for (const Json& plot : summary.manifest.study.value("plots", Json::array()))
-        std::ranges::copy(targets_of(plot, summary.manifest.study["sweep"]), std::back_inserter(summary.targets));
     for (std::size_t at = 0; at < points.size(); ++at) {
-        summarize_point(folder, at, summary, [&](const RunResult& run) {
-            file.write(std::exchange(separator, ",\n") + dump_json(run.entry()));
-            table.add(run);
-            expectations.note(at, run);
-            if (!run.is_ok())
-                summary.failures.push_back({name_of_run(points[at], run), run.ending.status, run.ending.reason,
-                                            expectations.expects(points[at], run.ending.status)});
-        });
+        PointSummarizer summarizer(summary, at, slopes);
+        for (std::size_t repeat = 0; repeat < points[at].repeats; ++repeat) {
+            check_interruption();
+            const std::optional<RunResult> run = folder.read(points[at], repeat);
+            if (!run) {
+                summarizer.add_missing(repeat);
+                continue;
+            }
+            use(*run);
+            summarizer.add(*run, repeat, paired_metrics);
+            expectations.note(at, *run);
+            if (run->is_ok()) continue;
+            summary.failures.push_back({name_of_run(points[at], *run), run->ending.status, run->ending.reason,
+                                        expectations.expects(points[at], run->ending.status)});
+        }
+        summarizer.finish();
     }
+
     mark_mixed_accuracies(summary);
-    if (summary.missing.empty()) summary.verdicts = expectations.verdicts();
-    file.write("\n]," + dump_json(closing_keys(summary), 1).substr(1) + "\n");
-    table.commit();
-    file.commit();
+    for (const SlopeRequest& request : slopes) {
+        if (study["sweep"].contains(request.x)) fit_sweep(request, summary);
+    }
+    summary.comparisons = compare_variants(summary);
+    if (summary.missing.empty()) summary.verdicts = expectations.verdicts(summary.slopes);
     return summary;
 }
 

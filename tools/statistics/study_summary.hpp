@@ -2,8 +2,11 @@
 
 #include <set>
 
-#include "tools/statistics/averages.hpp"
+#include <functional>
+#include "tools/statistics/comparisons.hpp"
+#include "tools/statistics/crossings.hpp"
 #include "tools/statistics/expectations.hpp"
+#include "tools/statistics/plot_choices.hpp"
 
 namespace hearsay {
 
@@ -15,14 +18,6 @@ struct FailedRun {
     std::string status;
     std::string reason;
     bool is_expected;
-};
-
-/// What the runs of one point spent until they met a target.
-struct CostToTarget {
-    std::size_t reached = 0;
-    std::size_t at_start = 0;  ///< of those, the runs that met it in their initial state
-    bool is_bound = false;     ///< some run may have met it between two of its measurements
-    Averages costs{};
 };
 
 struct PointSummary {
@@ -40,11 +35,16 @@ struct PointSummary {
     std::size_t ok = 0;        ///< of those, the runs that met their stop's target, or decoded
     /// How many runs "diverged", "did not decode", "lost most messages" and so on.
     std::map<std::string, std::size_t> problems{};
-    std::set<std::string> cautions{};  ///< the keys of `problems` that are not failures
-    /// Metrics and analysis.NAME over the finished runs, or over all if none is. An epsilon covers every run.
+    std::set<std::string> cautions{};    ///< the keys of `problems` that are not failures
+    std::set<std::size_t> unfinished{};  ///< the repeats that diverged or stalled, or are missing
+    std::set<std::size_t> fell_short{};  ///< the finished repeats that are not `ok`
+    std::set<std::string> measured{};    ///< the metrics and analysis.NAME that any run has, even one that failed
+    /// Those values over the finished runs. An epsilon covers every run, and so does the analysis if none finished.
     Averages finals{};
+    ValuesByRepeat by_repeat{};                    ///< the finished runs' values of `metrics_to_pair`
     std::vector<CostToTarget> costs_to_targets{};  ///< one for each of StudySummary::targets
-    // Only the first kPointsInDetail points keep these:
+    /// Whether the members below are kept. They are for the points that get curves, and for up to kPointsInDetail.
+    bool is_in_detail = false;
     Curves curves{};                      ///< over the finished runs
     std::vector<Curves> failed_curves{};  ///< of the first few others
     NamedValues analysis{};               ///< of the first run
@@ -69,40 +69,26 @@ struct StudySummary {
     [[nodiscard]] std::set<std::string> common_cautions() const;
     /// The distinct evaluation splits of the points.
     [[nodiscard]] std::set<std::string> evaluation_splits() const;
+    /// Whether any run has the metric.
+    [[nodiscard]] bool has_metric(const std::string& metric) const;
 
     std::filesystem::path folder;
     Manifest manifest;
     std::vector<PointSummary> points{};
     std::vector<Target> targets{};
     std::vector<FailedRun> failures{};
+    std::vector<PairedComparison> comparisons{};
+    std::vector<Slope> slopes{};
     std::vector<Verdict> verdicts{};
     std::vector<Note> notes{};
     bool has_more_notes = false;
     Lines missing{};  ///< run ids
 };
 
-/// Reads the runs one at a time, and writes summary.json and metrics.csv to `destination` (by default the folder).
-StudySummary gather(const ResultFolder& folder, std::filesystem::path destination = {});
+/// Reads the runs one at a time, and passes each to `use`.
+StudySummary summarize(const ResultFolder& folder, Manifest manifest, const std::function<void(const RunResult&)>& use);
 
 /// Each point's cost to reach a target that was chosen after the runs were made.
 std::vector<CostToTarget> cost_to_target(const StudySummary& summary, const Target& target);
-
-/// Where one run first met a target.
-struct Crossing {
-    NamedValues row;
-    bool is_exact;  ///< if false, an earlier unmeasured round may also have met it
-};
-
-/// Empty if the run never met the target.
-std::optional<Crossing> find_crossing(const RunResult& run, const Target& target);
-
-/// One target for each metric of a plot that has a `target`.
-std::vector<Target> targets_of(const Json& plot, const Json& sweep);
-
-/// Whether a plot shows final values and not curves.
-bool shows_final_values(const Json& plot, const Json& sweep);
-
-Lines plotted_metrics(const Json& plot);
-bool is_plotted(const Json& plot, const Point& point);
 
 }  // namespace hearsay

@@ -51,6 +51,13 @@ struct Capacity {
         return true;
     }
 
+    /// How long these bits would take from `start` on, if the queue were empty.
+    [[nodiscard]] Time time_alone(Time start, Bits bits) const {
+        Passage passage{{start}, {start}};
+        Instant empty;
+        return carry(passage, bits, empty) ? passage.last.rounded_up() - start : Time::never();
+    }
+
     static double ticks_for(Bits bits, double rate) { return static_cast<double>(bits.count) * 1e9 / rate; }
 
     static void carry_at(double rate, Passage& passage, Bits bits, Instant& queue) {

@@ -58,6 +58,7 @@ public:
     void handle(const Event& event) override {
         const std::uint32_t sender = index(event.node);
         Radio& radio = radios_[sender];
+        if (context_.transport.observer() != nullptr) explain_slot(radio);
         radio.last_slot = std::exchange(radio.next_slot, Radio::kNoSlot);
         ++fruitless_uses_;
         std::vector<Listener>& listeners = radio.queue.front();
@@ -139,6 +140,18 @@ private:
             return node != flight.from && radios_[node].transmits_in(slot);
         };
         return interferes(flight.to) || std::ranges::any_of(heard_by_.receivers(flight.to), interferes);
+    }
+
+    /// Call as the radio's next slot ends. A message has been first in its queue since the radio's last slot at most.
+    void explain_slot(const Radio& radio) const {
+        for (const Listener& listener : radio.queue.front()) {
+            const Flight& flight = listener.flight;
+            DelayParts& parts = *context_.delay_of(flight);
+            const Time ready = std::max(flight.sent, start_of(radio.last_slot + 1));
+            parts.slot_wait = parts.slot_wait + (start_of(radio.next_slot) - ready);
+            Time& use = collides(flight, radio.next_slot) ? parts.resending : parts.transmission;
+            use = use + slot_;
+        }
     }
 
     void listen(Listener& listener, std::int64_t slot) {

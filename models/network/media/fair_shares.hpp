@@ -28,6 +28,8 @@ public:
     const std::vector<std::uint32_t>& settle();
 
     [[nodiscard]] double rate(std::uint32_t flow) const { return flows_[flow].rate; }
+    /// The resource that limits the flow.
+    [[nodiscard]] std::uint32_t bottleneck(std::uint32_t flow) const { return flows_[flow].bottleneck; }
     /// One of the flows that cross the resource, if any does.
     [[nodiscard]] std::optional<std::uint32_t> any_flow_on(std::uint32_t resource) const;
     /// How many times a flow has been looked at on a resource.

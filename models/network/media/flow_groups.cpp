@@ -51,6 +51,7 @@ void FlowGroups::start(std::uint32_t flow, const FlowPath& path, Bits bits, Time
     Group& group = groups_[number];
     if (!group.members.empty()) shares_.remove(number);
     group.add(flow, bits, now);
+    if (bottlenecks_) bottlenecks_->begin_message(flow, number, now);
     enter_into_shares(number);
     ends_.set(number, group.next_end());
 }
@@ -65,6 +66,7 @@ void FlowGroups::end_next(std::optional<Bits> following, Time now) {
     group.members.pop_back();
     if (following) {
         group.add(flow, *following, now);
+        if (bottlenecks_) bottlenecks_->begin_message(flow, number, now);
     } else {
         shares_.remove(number);
         if (group.members.empty()) {
@@ -80,6 +82,7 @@ void FlowGroups::end_next(std::optional<Bits> following, Time now) {
 void FlowGroups::settle(Time now) {
     for (const std::uint32_t number : shares_.settle()) {
         Group& group = groups_[number];
+        if (bottlenecks_) bottlenecks_->set_bottleneck(number, shares_.bottleneck(number), now);
         const double rate = shares_.rate(number) * 1e-9;
         if (rate == group.rate) continue;
         group.served = group.served_at(now);
@@ -87,6 +90,11 @@ void FlowGroups::settle(Time now) {
         group.rate = rate;
         ends_.set(number, group.next_end());
     }
+}
+
+std::optional<std::uint32_t> FlowGroups::main_bottleneck(std::uint32_t flow, Time now) {
+    const std::optional<std::uint32_t> resource = bottlenecks_.value().main_bottleneck(flow, now);
+    return resource < first_own_limit_ ? resource : std::nullopt;
 }
 
 std::optional<std::uint32_t> FlowGroups::any_flow_on(std::uint32_t resource) const {

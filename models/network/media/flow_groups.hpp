@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "models/network/media/bottleneck_times.hpp"
 #include "models/network/media/earliest.hpp"
 #include "models/network/media/fair_shares.hpp"
 
@@ -36,6 +37,11 @@ public:
     void set_capacity(std::uint32_t resource, double capacity) { shares_.set_capacity(resource, capacity); }
     /// Brings the rates up to date.
     void settle(Time now);
+
+    /// Starts to record what limits each message. Call before any flow starts.
+    void track_bottlenecks() { bottlenecks_.emplace(); }
+    /// The resource that has limited the flow's message for longest. Empty if that was its path's `own_limit`.
+    [[nodiscard]] std::optional<std::uint32_t> main_bottleneck(std::uint32_t flow, Time now);
 
     [[nodiscard]] std::optional<std::uint32_t> any_flow_on(std::uint32_t resource) const;
 
@@ -89,6 +95,7 @@ private:
     std::map<FlowPath, std::uint32_t> by_path_;
     Earliest ends_;                         ///< by group
     std::vector<std::uint32_t> resources_;  ///< scratch space
+    std::optional<BottleneckTimes> bottlenecks_;
 };
 
 }  // namespace hearsay

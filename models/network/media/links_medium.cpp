@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "models/network/media/link_losses.hpp"
 #include "models/network/media/media.hpp"
 #include "models/network/transport/transport.hpp"
@@ -38,7 +39,7 @@ public:
         const bool are_alike = of_links.chosen.empty() && topology_.latency.empty() && topology_.bandwidth.empty();
         const bool share_queues = !uplinks_.empty() || !downlinks_.empty();
         are_plain_ = are_alike && !of_links[0].bandwidth.trace && !share_queues && !transport_.is_lossy() &&
-                     transport_.energy() == nullptr;
+                     transport_.energy() == nullptr && transport_.observer() == nullptr;
     }
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
@@ -69,6 +70,8 @@ public:
         if (!profiles_.nodes[node].downlink.carry(passage, flight.bits, queue))
             return strand(flight, "its receiver's downlink");
         flight.arrival = std::max(passage.last.rounded_up(), event.time);
+        if (transport_.observer() != nullptr) [[unlikely]]
+            explain_stage(flight, passage, profiles_.nodes[node].downlink, fmt::format("downlink of node {}", node));
         if (transport_.energy() != nullptr && !transport_.is_cut(flight))
             transport_.spend(node, Effort::receive, std::max(passage.first.rounded_up(), event.time), flight.arrival);
         land(flight);
@@ -173,9 +176,32 @@ private:
         const bool has_downlink = !downlinks_.empty() && profiles_.nodes[flight.to].downlink.is_limited();
         if (transport_.energy() != nullptr) [[unlikely]]
             spend_on(flight, passage, has_downlink);
+        if (transport_.observer() != nullptr) [[unlikely]]
+            explain_crossing(flight, profile, passage, delay);
         if (!has_downlink) return true;
         queue_for_downlink(flight, passage.first.rounded_up() + delay);
         return false;
+    }
+
+    /// The queues are cut-through, so a message's transmission time is that of its slowest stage.
+    void explain_stage(const Flight& flight, const Passage& passage, const Capacity& stage,
+                       const std::string& name) const {
+        DelayParts& parts = *context_.delay_of(flight);
+        const Time available = flight.arrival - flight.sent - parts.propagation;
+        const Time alone = std::min(stage.time_alone(passage.first.whole, flight.bits), available);
+        if (alone <= parts.transmission) return;
+        parts.transmission = alone;
+        parts.bottleneck = name;
+    }
+
+    [[gnu::cold]] void explain_crossing(const Flight& flight, const LinkProfile& profile, const Passage& passage,
+                                        Time latency) const {
+        context_.delay_of(flight)->propagation = latency;
+        explain_stage(flight, passage, profiles_.nodes[flight.from].uplink,
+                      fmt::format("uplink of node {}", flight.from));
+        const bool is_measured = has_measured_bandwidth(topology_, profile, flight.link);
+        explain_stage(flight, passage, is_measured ? Capacity{topology_.bandwidth[flight.link]} : profile.bandwidth,
+                      fmt::format("link {} → {}", flight.from, flight.to));
     }
 
     void spend_on(const Flight& flight, const Passage& passage, bool has_downlink) {

@@ -65,6 +65,7 @@ public:
             count_client();
         } else {
             flight.arrival = std::max(flight.sent, slots_end_) + Time{1};  // after the sum, and so late
+            if (DelayParts* parts = context_.delay_of(flight)) parts->slot_wait = flight.arrival - flight.sent;
             context_.land(flight);
         }
         return {};
@@ -148,6 +149,8 @@ private:
             const bool takes_part = gain(*flight.message) >= cutoff_;
             if (takes_part) context_.spend(flight.from, Effort::send, now, slots_end_);
             flight.arrival = slots_end_;
+            if (DelayParts* parts = context_.delay_of(flight))
+                *parts = {.slot_wait = now - flight.sent, .transmission = span};
             context_.land(flight, takes_part ? Passing::intact : Passing::erased);
         }
         gathering_.ready.clear();

@@ -21,6 +21,7 @@ struct Flow {
 
     std::list<KeptFlight> queue;
     // For the first message:
+    Time began;  ///< only to explain its delay, so checkpoints omit it
     Time latency;
     bool is_received = false;  ///< so its receiver spends energy on it
 };
@@ -47,6 +48,7 @@ public:
     void start() override {
         context_.kernel.route(events::kFlowEnd, *this);
         context_.kernel.route(events::kReshare, *this);
+        if (context_.transport.observer() != nullptr) groups_.track_bottlenecks();
     }
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
@@ -121,6 +123,7 @@ private:
     void begin_message(std::uint32_t flow) {
         const Flight& flight = flows_[flow].queue.front();
         const Time now = context_.now();
+        flows_[flow].began = now;
         flows_[flow].latency = underlay_.latency(flight.link, flight.key());
         EnergyMeter* energy = context_.transport.energy();
         if (energy == nullptr) return;
@@ -142,6 +145,10 @@ private:
             if (flow.is_received) energy->end(flight.to, Effort::receive, context_.now() + flow.latency);
             energy->advance(context_.now());
         }
+        if (DelayParts* parts = context_.delay_of(flight)) {
+            parts->transmission = context_.now() - flow.began;
+            parts->bottleneck = underlay_.name_of(bottleneck_of(number, flight));
+        }
         arrive(flight, flow.latency);
         groups_.end_next(flow.queue.empty() ? std::nullopt : std::optional(flow.queue.front().bits), context_.now());
         if (!flow.queue.empty()) return begin_message(number);
@@ -149,9 +156,22 @@ private:
         free_flows_.push_back(number);
     }
 
+    /// Needs the flight's resources in `resources_`.
+    std::uint32_t bottleneck_of(std::uint32_t flow, const Flight& flight) {
+        if (const auto shared = groups_.main_bottleneck(flow, context_.now())) return *shared;
+        const FlowPath path = underlay_.path_of(flight);
+        const auto is_own_limit = [&](std::uint32_t resource) {
+            return underlay_.capacities()[resource].rate == path.own_limit &&
+                   std::ranges::count(path.shared, resource) == 0;
+        };
+        const auto own = std::ranges::find_if(resources_, is_own_limit);
+        return own != resources_.end() ? *own : resources_.at(0);
+    }
+
     /// The last bit has just left. Jitter lets no message of a pair overtake another, unless its link `reorders`.
     void arrive(KeptFlight flight, Time latency) {
         --held_;
+        if (DelayParts* parts = context_.delay_of(flight)) parts->propagation = latency;
         flight.arrival = context_.now() + latency;
         if (!context_.profiles.links[flight.link].reorders)
             flight.arrival = last_arrivals_[flight.link] = std::max(last_arrivals_[flight.link], flight.arrival);

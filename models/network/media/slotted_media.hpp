@@ -8,14 +8,27 @@ namespace hearsay {
 /// A channel with one transmitter, which schedules its own channel uses and gets their events back.
 class SlottedMedium : public Medium {
 public:
-    SlottedMedium(Simulator& kernel, const BroadcastChannel& channel) : kernel_(kernel), channel_(channel) {}
+    SlottedMedium(const MediumContext& context, const BroadcastChannel& channel)
+        : kernel_(context.kernel), channel_(channel), context_(context) {}
 
     void handle(const Event& event) final { kernel_.agents()[index(event.node)]->handle(event); }
     void visit(StateVisit& /*state*/) final {}
 
 protected:
+    /// The transmitter sends only when the channel is free, so a message's whole delay is its transmission.
+    void explain(std::uint32_t from, const Recipients& recipients, Message& message, Time end) const {
+        for (const std::uint32_t user : recipients.nodes) {
+            DelayParts* parts = context_.delay_of({&message, from, user, 0, 0, message.bits, kernel_.now(), end});
+            if (parts == nullptr) return;
+            parts->transmission = end - kernel_.now();
+        }
+    }
+
     Simulator& kernel_;
     const BroadcastChannel& channel_;
+
+private:
+    MediumContext context_;
 };
 
 /// Each send is one use of the channel, numbered by the message's round. A receiver's event has the number of levels
@@ -23,7 +36,7 @@ protected:
 class FadingMedium final : public SlottedMedium {
 public:
     FadingMedium(const MediumContext& context, const BroadcastChannel& channel)
-        : SlottedMedium(context.kernel, channel), fading_(context.seed, "fading") {}
+        : SlottedMedium(context, channel), fading_(context.seed, "fading") {}
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t /*attempt*/) override {
         const Time end = kernel_.now() + channel_.duration;
@@ -32,6 +45,7 @@ public:
             kernel_.post(end, levels > 0 ? events::kDelivery : events::kErasure, NodeId{user}, NodeId{from}, message,
                          levels);
         }
+        explain(from, recipients, message, end);
         return message.bits;
     }
     [[nodiscard]] bool is_lossy() const override { return true; }
@@ -44,13 +58,14 @@ private:
 class SharedLinkMedium final : public SlottedMedium {
 public:
     SharedLinkMedium(const MediumContext& context, const BroadcastChannel& channel, std::size_t symbol_bytes)
-        : SlottedMedium(context.kernel, channel), symbol_bits_(8 * symbol_bytes) {}
+        : SlottedMedium(context, channel), symbol_bits_(8 * symbol_bytes) {}
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t /*attempt*/) override {
         const auto symbols = static_cast<std::int64_t>(message.bits.count / symbol_bits_);
         const Time end = kernel_.now() + Time{channel_.duration.ns * symbols};
         for (const std::uint32_t user : recipients.nodes)
             kernel_.post(end, events::kDelivery, NodeId{user}, NodeId{from}, message, 1);
+        explain(from, recipients, message, end);
         return message.bits;
     }
 

@@ -46,10 +46,16 @@ void Exchanges::configure(const Settings& algorithm, Defaults defaults, std::siz
 
 void Exchanges::note_late(std::uint32_t node, Message* message) {
     ++transport_.ledger().waits.late;
+    transport_.note_disuse(message, node, keeps_late_ ? Disuse::late_but_kept : Disuse::late);
     if (!keeps_late_) return;
     Message*& kept = late_[{node, message->sender, message->draw_phase()}];
     if (kept == nullptr || kept->round < message->round)
         kernel_.messages().release(std::exchange(kept, MessagePool::hold(message)));
+}
+
+void Exchanges::skip(std::uint32_t node, Message* message) {
+    transport_.note_disuse(message, node, Disuse::skipped);
+    kernel_.messages().release(message);
 }
 
 std::vector<ReceivedMessage> Exchanges::take_late(std::uint32_t node, std::optional<std::uint32_t> number) {
@@ -107,7 +113,7 @@ void Exchange::open(Exchanges& all, std::uint32_t node, std::uint32_t round, std
     // Entries for rounds or exchanges that the node has left out are of no use.
     inbox_.keep_only([&](const InboxEntry& entry) {
         const bool is_of_use = !has_leapt && (entry.is_of_round(round) || entry.is_of_round(round + 1));
-        if (!is_of_use) all.kernel_.messages().release(entry.message());
+        if (!is_of_use) all.skip(node, entry.message());
         if (is_of_use && is_current(entry)) count_in(entry);
         return is_of_use;
     });
@@ -121,7 +127,7 @@ void Exchange::fetch_backlog(Exchanges& all, std::uint32_t node) {
         const std::uint32_t round = entry->first.second;
         for (const InboxEntry& entry : entry->second) {
             if (round < round_) {
-                all.kernel_.messages().release(entry.message());
+                all.skip(node, entry.message());
                 continue;
             }
             inbox_.add(entry, all.kernel_.arena());
@@ -148,7 +154,7 @@ void Exchange::put_aside(Exchanges& all, std::uint32_t node, std::uint32_t round
         const auto first = all.backlog_.lower_bound({node, 0});
         const auto latest = std::prev(all.backlog_.lower_bound({node + 1, 0}));
         for (auto entry = first; entry != latest; ++entry) {
-            for (const InboxEntry& skipped : entry->second) all.kernel_.messages().release(skipped.message());
+            for (const InboxEntry& skipped : entry->second) all.skip(node, skipped.message());
         }
         all.backlog_.erase(first, latest);
         return;

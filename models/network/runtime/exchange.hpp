@@ -68,6 +68,8 @@ private:
     void use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms);
 
     void note_late(std::uint32_t node, Message* message);
+    /// Releases a message for a round or an exchange that the node leaves out.
+    void skip(std::uint32_t node, Message* message);
 
     const Graph& graph_;
     Simulator& kernel_;

@@ -6,10 +6,14 @@ bool Responder::take(const Event& delivery) {
     const auto order = [](const Message& question) { return std::pair(question.round, question.draw_phase()); };
     if (order(*delivery.message) < std::pair(round_, exchange_)) {
         ++network_.transport.ledger().waits.late;
+        network_.transport.note_disuse(delivery.message, node_, Disuse::late);
     } else if (question_ == nullptr) {
         return start_on(MessagePool::hold(delivery.message));
     } else if (next_question_ == nullptr || order(*next_question_) < order(*delivery.message)) {
+        network_.transport.note_disuse(next_question_, node_, Disuse::skipped);
         network_.kernel.messages().release(std::exchange(next_question_, MessagePool::hold(delivery.message)));
+    } else {
+        network_.transport.note_disuse(delivery.message, node_, Disuse::skipped);
     }
     return false;
 }

@@ -52,4 +52,8 @@ void MediumContext::spend(std::uint32_t node, Effort effort, Time from, Time unt
     transport.spend(node, effort, from, until);
 }
 
+DelayParts* MediumContext::delay_of(const Flight& flight) const {
+    return transport.observer() != nullptr ? &transport.observer()->delay_of(flight) : nullptr;
+}
+
 }  // namespace hearsay

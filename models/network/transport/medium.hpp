@@ -5,6 +5,7 @@
 #include "models/network/nodes/energy.hpp"
 #include "models/network/nodes/profiles.hpp"
 #include "models/network/transport/events.hpp"
+#include "models/network/transport/flight_observer.hpp"
 #include "sim/core/simulator.hpp"
 
 namespace hearsay {
@@ -130,6 +131,9 @@ struct MediumContext {
     void use_channel(Time end, std::uint32_t node, std::uint32_t round, std::uint32_t slots = 1) const;
     /// For the metric `joules`. The span is not in the past.
     void spend(std::uint32_t node, Effort effort, Time from, Time until) const;
+
+    /// Where to record the parts of the flight's delay. Null unless a trace is being explained.
+    [[nodiscard]] DelayParts* delay_of(const Flight& flight) const;
 
     Simulator& kernel;
     const Topology& topology;

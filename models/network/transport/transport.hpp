@@ -81,6 +81,14 @@ public:
             meter(node, effort, from, until);
     }
 
+    /// Call before the run starts.
+    void watch(FlightObserver& observer) { observer_ = &observer; }
+    [[nodiscard]] FlightObserver* observer() const { return observer_; }
+    /// For receivers: a delivered message is not used in its own exchange. It may be null, for a notice.
+    void note_disuse(const Message* message, std::uint32_t receiver, Disuse disuse) {
+        if (observer_ != nullptr && message != nullptr) observer_->note_disuse(*message, receiver, disuse);
+    }
+
     Simulator& kernel() { return kernel_; }
     TrafficLedger& ledger() { return ledger_; }
     [[nodiscard]] const TrafficLedger& ledger() const { return ledger_; }
@@ -127,6 +135,7 @@ private:
     std::unique_ptr<EnergyMeter> energy_;
     std::unique_ptr<Medium> medium_;
     SummingMedium* summing_ = nullptr;
+    FlightObserver* observer_ = nullptr;
     Time min_delay_;
     bool is_noisy_ = false;
     bool may_drop_ = false;

@@ -150,3 +150,32 @@ def test_a_trace_of_version_1_opens_whole(desk):
 @pytest.mark.parametrize("name", ["straggler", "unscaled", "budget", "lossy", "shares"])
 def test_a_trace_of_behaviour_2_replays_under_the_defaults_of_its_version(desk, name):
     desk("replay", desk.root / f"tests/formats/behaviour-2/{name}.trace")
+
+
+@pytest.mark.parametrize("stored", [True, "payloads"])
+def test_diff_takes_a_tolerance(desk, stored):
+    def trace(out, step, rounds=30):
+        changes = {"algorithm": {"type": "dsgd", "step": step}, "stop": {"rounds": rounds}}
+        return desk.trace(out, precision="float64", record={"trace": stored}, **changes)
+
+    a, b = trace("a", 0.1), trace("b", 0.1 + 1e-9)
+    desk("trace", "diff", a, b, status=1)
+    matched = desk("trace", "diff", a, b, "--tolerance", "1e-7").stdout
+    assert 1e-10 < float(matched.split()[-1].rstrip(".")) < 1e-7
+    assert "Part 0 of the message has" in desk("trace", "diff", a, b, "--tolerance", "1e-11", status=1).stdout
+    assert (
+        "in time"
+        in desk(
+            "trace",
+            "diff",
+            a,
+            desk.trace("c", "network.link.latency=3ms", precision="float64"),
+            "--tolerance",
+            "9",
+            status=1,
+        ).stdout
+    )
+    # In one round only the start is sent, so the steps differ in the final states alone.
+    ends = desk("trace", "diff", trace("d", 0.1, 1), trace("e", 0.2, 1), "--tolerance", "1e-3", status=1).stdout
+    assert "final states differ" in ends and "x of node 0 has" in ends
+    assert "0 or more" in desk("trace", "diff", a, b, "--tolerance=-1", status=2).stderr

@@ -75,7 +75,86 @@ def test_the_critical_path_and_the_use_of_time(desk, browser):
     assert uses["nodes"][1] == [1, 60 * MS, 30 * MS, 515 * MS, 0]
     assert [0, 1, 30 * MS, 6, 0] in uses["links"]
     browser.click("#critical")
-    assert set(browser("[...viewport.events].map((at) => events.node[at])")) in ({0, 1}, {0, 3})
+    assert set(browser("[...viewport.events].map((at) => events.node[at])")) == {0, 1, 3}
+    assert browser.texts("#path-ties")[0].startswith("For 5ms (0.8%) of it, several chains are equally long")
+    assert browser("trace.path.links") == [[0, 1, 2.5 * MS, 2.5 * MS], [0, 3, 2.5 * MS, 2.5 * MS]]
+
+
+def test_equal_nodes_share_the_critical_path(desk, browser):
+    browser.open(export(desk, **ring("100ms"))[0])
+    assert browser("trace.path.nodes") == [[node, 150 * MS, 7.5 * MS, 0, 0, 157.5 * MS] for node in range(4)]
+
+
+def test_the_critical_path_ends_with_the_run_under_a_deadline(desk, browser):
+    served = ring(topology={"type": "server", "clients": 3})["network"]
+    algorithm = {"type": "fedavg", "step": 0.1, "deadline": "30ms"}
+    browser.open(export(desk, network=served, algorithm=algorithm, stop={"rounds": 5})[0])
+    assert browser.texts("#path-summary")[0].endswith("takes 150ms: 150ms (100.0%) waiting.")
+    assert browser.texts("#path-ties") == ["No other chain is as long."]
+
+    # The straggler's first answer is for a round that ended long ago.
+    go_to(browser, browser("'#' + events.number[events.peer.findIndex((peer, at) => peer === 0 && isMessage(at))]"))
+    assert "arrives late" in browser.texts("#event")[0] and details(browser)["Use"].startswith("Not used")
+    browser.press("0")
+    go_to(browser, "1ms")
+    pixel = browser(f"[...byId('lanes').getContext('2d').getImageData(across({110 * MS}), down(3) - 3, 1, 1).data]")
+    assert pixel[:3] == pytest.approx([0xA0, 0x8C, 0x2C], abs=12)
+
+
+def test_the_critical_path_under_a_stop_time_leads_to_the_last_complete_round(desk, browser):
+    browser.open(export(desk, network=ring()["network"], stop={"time": "350ms"})[0])
+    summary = browser.texts("#path-summary")[0]
+    assert "stopped at 350ms" in summary and "takes 305ms: 300ms (98.4%) computing" in summary
+    assert "The other 45ms" in summary
+
+
+def test_a_message_says_why_it_was_slow_and_leads_to_its_effects(desk, browser):
+    browser.open(export(desk, **ring(node={"compute": "10ms", "uplink": "96kbit/s"}))[0])
+    click_on(browser, 50, 0)
+    assert [text.split(" ", 1)[1] for text in browser.texts("#effects button")] == [
+        "activation at node 0",
+        "delivery at node 1",
+        "delivery at node 3",
+    ]
+    browser.press("e", "n")
+    assert details(browser)["To"] == "node 1"
+    browser.press("n")
+    found = details(browser)
+    assert [found[part] for part in ("To", "Queueing", "Transmission", "Propagation")] == [
+        "node 3",
+        "1ms",
+        "1ms",
+        "5ms",
+    ]
+    assert found["Bottleneck"] == "uplink of node 0"
+    browser.click("#effects button")
+    assert "ends in an update" in browser.texts("#event")[0]
+    assert (
+        " | ".join(browser.texts("#delay-tables td")[:9])
+        == "1 → 2 | 7ms | 1ms | - | 1ms | 5ms | - | 0 | uplink of node 1"
+    )
+
+    browser.open(desk / "page.html", width=390)
+    assert browser("document.documentElement.scrollWidth") <= 390
+
+
+def test_a_page_is_made_even_if_the_run_cannot_be_repeated(desk, browser):
+    (desk / "edges.txt").write_text("0 1\n1 2\n")
+    trace = desk.trace(network={"topology": {"type": "file", "path": "edges.txt"}})
+    (desk / "edges.txt").unlink()
+    assert "Delays are not split" in desk("trace", "export", trace, "--out", "page.html").stderr
+    assert desk("trace", "export", trace, "--out", "quick.html", "--no-delays").stderr == ""
+    browser.open(desk / "page.html")
+    assert "Took" in details(browser) and not browser.all("#delays")[0].is_displayed()
+
+
+def test_sorting_by_losses_looks_at_every_link(desk, browser):
+    lossy = [{"links": [[700, 701]], "link": {"latency": "1us", "erasure": 1}}]
+    network = {"topology": {"type": "ring", "nodes": 800}, "link": {"latency": "5ms"}, "overrides": lossy}
+    browser.open(export(desk, network=network, stop={"rounds": 3})[0])
+    browser.click("#uses-tables div:last-child th:last-child")
+    first = browser.texts("#uses-tables div:last-child tbody tr:first-child td")
+    assert (first[0], first[-1]) == ("700 → 701", "3")
 
 
 def test_keys_pan_zoom_and_heed_the_filters(desk, browser):
@@ -137,6 +216,9 @@ def test_a_caching_page_shows_the_chosen_use_and_a_key(desk, browser):
     go_to(browser, browser("'#' + events.number[events.round.findIndex((use, at) => use === 3 && isMessage(at))]"))
     assert set(browser("[...messagesAt(state.moment)].map((at) => events.round[at])")) == {3}
     assert "Levels heard" in details(browser) and "sent for 0⊕1" in browser.texts("#levels-key")[0]
+    go_to(browser, "use 5")
+    assert "The channel is used" in browser.texts("#event")[0]
+    assert set(browser("[...messagesAt(state.moment)].map((at) => events.round[at])")) == {5}
 
 
 def test_filters_that_find_nothing_say_so(desk, browser):

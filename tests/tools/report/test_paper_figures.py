@@ -1,10 +1,9 @@
 import re
-import shutil
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from conftest import need, text_of
+from conftest import text_of
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -78,11 +77,11 @@ def test_a_rate_and_its_bound_look_different(desk):
 
 @pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
 def test_the_latex_compiles_and_fits_the_page(desk, columns):
-    need(shutil.which("pdflatex"), "pdflatex")
     variants = {
         f"α = {at}, x̄ D² & Ünï 中 [50%] with a name that goes on and on": {"algorithm.step": at / 50}
         for at in range(13)
     }
+    variants |= {"W" * 90: {"algorithm.step": 0.3}}
     variants |= {"wild": {"algorithm.step": 1e9}, "growing": {"algorithm.step": 12}}
     plots = [{"y": "error", "log": "y", "target": 3}, {"y": "loss", "x": "bits"}, {"y": "loss", "x": "variant"}]
     tune = {
@@ -98,21 +97,11 @@ def test_the_latex_compiles_and_fits_the_page(desk, columns):
         status=1,
     )
     files = sorted(file.name for file in (desk / "out/plots").glob("*.tex"))
-    assert len(files) == 7
-    body = "".join(rf"\input{{out/plots/{file}}}\clearpage" + "\n" for file in files)
-    preamble = rf"\documentclass[{columns}]{{article}}\usepackage{{pgfplots,booktabs,graphicx}}"
-    (desk / "paper.tex").write_text(
-        preamble
-        + r"\begin{document}"
-        + body
-        + r"\noindent\includegraphics[width=\linewidth]{out/plots/1-error-rounds.pdf}\end{document}"
-    )
-    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], cwd=desk.folder, capture_output=True)
-    log = done.stdout.decode(errors="replace")
-    assert done.returncode == 0, log[-3000:]
-    assert "Overfull" not in log
+    assert len(files) == 8
+    picture = r"\noindent\includegraphics[width=\linewidth]{out/plots/1-error-rounds.pdf}"
+    desk.typeset([f"out/plots/{file}" for file in files], columns, picture)
 
     by_variant = (desk / "out/plots/3-loss-variant.tex").read_text()
-    assert "mark repeat" not in by_variant and by_variant.count("mark indices") == 13  # two variants fail
+    assert by_variant.count("only marks") == 14 + 1  # two variants fail, and the legend has one marker
     for name in ("1-error-rounds.tex", "3-loss-variant.tex"):
         assert float(re.search(r"ymax=([^,]*)", (desk / "out/plots" / name).read_text())[1]) < 100

@@ -39,7 +39,7 @@ def test_the_cost_to_a_target_is_each_runs_own_to_the_round(desk):
     rounds = list(first.values())
     assert len(set(rounds)) > 2
     margin = 2.776445 * statistics.stdev(rounds) / 5**0.5
-    assert f"{statistics.mean(rounds):.4g} ± {margin:.2g}" in desk("run", "s.json", "--out", "coarse").stdout
+    assert f"{statistics.mean(rounds):.1f} ± {margin:.1f}" in desk("run", "s.json", "--out", "coarse").stdout
     table = (desk / "coarse/plots/1-cost-error.tex").read_text()
     assert table == (desk / "fine/plots/1-cost-error.tex").read_text()
     assert "& broadcast\\_bits & rounds" in table and "5 of 5" in table
@@ -127,11 +127,11 @@ def test_tuning_without_a_good_trial_has_no_winner(desk):
 
 
 def test_what_is_left_out_is_named(desk):
-    sweep = {"algorithm.step": [at / 100 for at in range(1, 70)] + [1e30]}
+    sweep = {"algorithm.step": [0.01, 0.02, 1e30] + [at / 100 for at in range(3, 70)]}
     done = desk("run", desk.scenario(sweep=sweep, plots=[{"y": "error", "target": 1}]), "--out", "out", status=1)
     assert "30 more rows" in done.stdout and "1 of their runs are not ok" in done.stdout
     picture = (desk / "out/plots/1-error-rounds.svg").read_text()
-    assert "first 64 points" in picture and "first 24 curves" in picture
+    assert "24 of 70 curves are drawn" in picture and "Some runs failed" in picture
     assert len(set(re.findall(r"algorithm.step=\S+", (desk / "out/plots/1-cost-error.tex").read_text()))) == 70
 
 

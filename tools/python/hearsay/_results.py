@@ -3,6 +3,7 @@
 import html
 import json
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hearsay import _core
+from hearsay import _core, _plots
 from hearsay._definitions import definitions
 from hearsay._isolation import isolated_runs
 from hearsay._processes import restoring_torch_threads
@@ -85,6 +86,8 @@ class Results:
         self.folder = Path(folder).absolute()
         self.summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_bytes())
         self.runs = [Run(entry, self.folder, owner) for entry in self.summary["runs"]]
+        self.comparisons = [_with_arrays(entry) for entry in self.summary.get("comparisons", [])]
+        self.slopes = [_with_arrays(entry) for entry in self.summary.get("slopes", [])]
         self._text = text
         self._owner = owner
 
@@ -116,6 +119,15 @@ class Results:
         )
         return runs.join(points).reset_index(drop=True)
 
+    def plot(self, y: str | Sequence[str], x: str = "rounds", *, ax: Any = None, **keys: Any) -> Any:
+        """Draws means with their 95% bands, as the report does, and returns the matplotlib axes.
+
+        `x` is a metric for curves, or a swept key or "variant" for final values. `keys` are the other keys of a
+        scenario's `plots`, such as `log="y"`.
+        """
+        choice = json.dumps({"y": y, "x": x} | keys, default=lambda value: np.asarray(value).tolist())
+        return _plots.draw(json.loads(_core.describe_plot(os.fspath(self.folder), choice)), ax)
+
     def __repr__(self) -> str:
         return self._text
 
@@ -129,9 +141,19 @@ def load(folder: PathLike) -> Results:
     return Results(folder, _core.describe(os.fspath(folder)))
 
 
-def read_trace(path: PathLike, *, first: int = 1, last: int | None = None) -> Columns:
-    """A trace's events as columns, ready for `pandas.DataFrame`. A `peer` of -1 is none."""
-    columns = _core.read_events(os.fspath(path), first, _ALL_EVENTS if last is None else last)
+def read_trace(path: PathLike, *, first: int = 1, last: int | None = None, payloads: bool = False) -> Columns:
+    """A trace's events as columns, ready for `pandas.DataFrame`. A `peer` of -1 is none.
+
+    With `payloads`, the column "payload" has a list of arrays for each message, and None for other events. Unless the
+    trace has stored them, the run is executed again.
+    """
+    until = _ALL_EVENTS if last is None else last
+    if payloads:
+        with restoring_torch_threads(), isolated_runs():
+            columns = _core.read_events(os.fspath(path), first, until, True, list(definitions.values()))
+        columns["payload"] = np.fromiter(columns["payload"], dtype=object)
+    else:
+        columns = _core.read_events(os.fspath(path), first, until, False, [])
     columns["kind"] = np.array(_core.event_kinds, dtype=object)[columns["kind"]]
     return columns
 

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <optional>
-
 #include "sim/config/json.hpp"
-#include "tools/statistics/averages.hpp"
 
 namespace hearsay {
 
@@ -18,10 +16,16 @@ std::optional<Quantity> quantity_of(const Json& value);
 /// "bit" for a metric that counts bits. Others are written as plain numbers.
 std::string unit_of(const std::string& metric);
 
-/// As in "1.5 Gbit" or "20 ms".
-std::string quantity_text(double value, const std::string& unit);
+/// A unit with its SI prefix, such as 1000 and " kbit".
+struct ScaledUnit {
+    double factor = 1;
+    std::string suffix{};
+};
 
-/// A metric's mean with its 95% margin, or with its interval if that is asymmetric.
-std::string with_margin(const Average& average, const std::string& metric);
+/// Times get only prefixes below 1, and other units only prefixes above 1.
+ScaledUnit scaled_unit(double value, const std::string& unit);
+
+/// As in "1.5 Gbit" or "20 ms".
+std::string quantity_text(double value, const std::string& unit, int digits = 6);
 
 }  // namespace hearsay

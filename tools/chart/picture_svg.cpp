@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "tools/report/picture.hpp"
+#include "tools/chart/picture.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
@@ -40,8 +40,8 @@ std::string Picture::as_svg() const {
     std::string svg = fmt::format(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {0:.0f} {1:.0f}\" width=\"{0:.0f}\" "
         "height=\"{1:.0f}\" role=\"img\" font-family=\"Helvetica, Arial, sans-serif\" stroke-linejoin=\"round\">\n"
-        "<title>{2}</title><rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n",
-        kPixels * size.x, kPixels * size.y, html_text(title));
+        "<title>{2}</title><rect width=\"100%\" height=\"100%\" fill=\"#{3}\"/>\n",
+        kPixels * size.x, kPixels * size.y, html_text(title), kPaper);
     // A nested svg element clips without an id, which would clash among the plots of one page.
     const std::string frame = fmt::format(
         R"(<svg x="{0:.1f}" y="{1:.1f}" width="{2:.1f}" height="{3:.1f}" viewBox="{0:.1f} {1:.1f} {2:.1f} {3:.1f}">)",

@@ -7,7 +7,7 @@
 
 #include "sim/base/error.hpp"
 #include "sim/io/atomic_file.hpp"
-#include "tools/report/picture.hpp"
+#include "tools/chart/picture.hpp"
 #include "tools/scenario/embedded.hpp"
 #include "tools/scenario/text.hpp"
 
@@ -63,6 +63,9 @@ public:
         HPDF_Page_EndText(page_);
     }
 
+    /// In the size of the text that was written last.
+    double width_of(const std::string& words) { return HPDF_Page_TextWidth(page_, words.c_str()) / kPoints; }
+
     std::string bytes() {
         if (HPDF_GetError(document_.get()) != HPDF_OK || HPDF_SaveToStream(document_.get()) != HPDF_OK) {
             throw InputError(
@@ -80,10 +83,8 @@ private:
     [[nodiscard]] float up(double y) const { return points(picture_.size.y - y); }
 
     void set_colour(decltype(HPDF_Page_SetRGBFill)* set, const std::string& colour) {
-        const auto part = [&](std::size_t at) {
-            return static_cast<float>(std::stoi(colour.substr(at, 2), nullptr, 16)) / 255;
-        };
-        set(page_, part(0), part(2), part(4));
+        const auto [red, green, blue] = channels_of(colour);
+        set(page_, static_cast<float>(red) / 255, static_cast<float>(green) / 255, static_cast<float>(blue) / 255);
     }
 
     /// Dash lengths are integers before libharu 2.4, and floats from then on.
@@ -131,6 +132,19 @@ std::string Picture::as_pdf() const {
     for (const Shape& shape : shapes) page.draw(shape);
     for (const Text& text : texts) page.write(text);
     return page.bytes();
+}
+
+PdfFont make_pdf_font(std::string_view characters) {
+    const Picture blank{"the report's font", {1, 1}};
+    PdfPage page(blank);
+    PdfFont font;
+    for (const std::string& character : split_characters(characters)) {
+        if (font.widths.contains(character)) continue;
+        page.write({{0, 0}, character});
+        font.widths[character] = page.width_of(terminal_text(character));
+    }
+    font.document = page.bytes();
+    return font;
 }
 
 }  // namespace hearsay

@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "sim/base/named_values.hpp"
+#include "tools/chart/colours.hpp"
 
 namespace hearsay {
 
@@ -28,7 +30,7 @@ struct Picture {
         double anchor = 0;  ///< the fraction of its width that is before `at`
         double size = 1;
         double degrees = 0;  ///< counterclockwise
-        std::string colour = "222222";
+        std::string colour = kInk;
     };
 
     [[nodiscard]] std::string as_svg() const;
@@ -42,6 +44,15 @@ struct Picture {
     std::vector<Shape> shapes{};
     std::vector<Text> texts{};
 };
+
+/// A PDF whose only use is its embedded font. The report's script appends a page to it.
+struct PdfFont {
+    std::string document;
+    std::map<std::string, double> widths;  ///< by character, in units of the text's size
+};
+
+/// With the glyphs of these characters.
+PdfFont make_pdf_font(std::string_view characters);
 
 /// As a PDF, a picture of this width fills a column of 3.4 inches.
 constexpr double kColumnWidth = 35;

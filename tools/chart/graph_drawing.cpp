@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "sim/numeric/elementary.hpp"
-#include "tools/report/picture.hpp"
+#include "tools/chart/picture.hpp"
 
 namespace hearsay {
 namespace {

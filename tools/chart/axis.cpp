@@ -1,10 +1,12 @@
+#include "tools/chart/axis.hpp"
+
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
 
-#include "tools/report/plot.hpp"
-#include "tools/report/quantities.hpp"
+#include "tools/scenario/quantities.hpp"
 
 namespace hearsay {
 namespace {
@@ -48,15 +50,34 @@ Numbers logarithmic_ticks(double low, double high, std::size_t max_ticks) {
     return even_ticks(low, high, max_ticks);
 }
 
-std::string tick_text(double value, const std::string& unit) {
-    if (value == 0) return "0";
-    if (!unit.empty()) return quantity_text(value, unit);
-    if (std::abs(value) < 1e5 && std::abs(value) >= 1e-3) return fmt::format("{:.9g}", value);
-    const double power = std::floor(std::log10(std::abs(value)) + 1e-9);
-    return fmt::format("{:.9g}e{:.0f}", value / std::pow(10, power), power);
+std::string with_power_of_ten(double value) {
+    constexpr std::array<const char*, 10> kSuperscripts{"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
+    const int power = static_cast<int>(std::floor(std::log10(std::abs(value)) + 1e-9));
+    const std::string factor = fmt::format("{:.9g}", value / std::pow(10, power));
+    std::string text = factor == "1" ? "10" : factor + "×10";
+    for (const char digit : std::to_string(power)) text += digit == '-' ? "⁻" : kSuperscripts.at(digit - '0');
+    return text;
 }
 
 }  // namespace
+
+Lines tick_labels(const Numbers& values, const std::string& unit) {
+    const auto is_plain = [](double value) {
+        return value == 0 || (std::abs(value) < 1e5 && std::abs(value) > 9.9e-5);
+    };
+    const bool are_plain = std::ranges::all_of(values, is_plain);
+    Lines labels;
+    for (const double value : values) {
+        if (value == 0) {
+            labels.emplace_back("0");
+        } else if (are_plain || !unit.empty()) {
+            labels.push_back(quantity_text(value, unit, 9));
+        } else {
+            labels.push_back(with_power_of_ten(value));
+        }
+    }
+    return labels;
+}
 
 void Axis::fit(const Numbers& values) {
     if (!categories.empty()) {
@@ -81,10 +102,13 @@ double Axis::place(double value) const {
     return std::clamp((to_scale(*this, value) - start) / (to_scale(*this, high) - start), -kReach, 1 + kReach);
 }
 
+double Axis::value_at(double place) const {
+    return from_scale(*this, to_scale(*this, low) + place * (to_scale(*this, high) - to_scale(*this, low)));
+}
+
 double Axis::clamped(double value) const {
     const double at = place(value);
-    if (at > -kReach && at < 1 + kReach) return value;
-    return from_scale(*this, to_scale(*this, low) + at * (to_scale(*this, high) - to_scale(*this, low)));
+    return at > -kReach && at < 1 + kReach ? value : value_at(at);
 }
 
 std::vector<Axis::Tick> Axis::ticks(std::size_t max_ticks) const {
@@ -92,8 +116,8 @@ std::vector<Axis::Tick> Axis::ticks(std::size_t max_ticks) const {
     ticks.reserve(category_labels.size());
     for (const std::string& category : category_labels) ticks.push_back({static_cast<double>(ticks.size()), category});
     if (!ticks.empty()) return ticks;
-    for (const double value : is_log ? logarithmic_ticks(low, high, max_ticks) : even_ticks(low, high, max_ticks))
-        ticks.push_back({value, tick_text(value, unit)});
+    const Numbers values = is_log ? logarithmic_ticks(low, high, max_ticks) : even_ticks(low, high, max_ticks);
+    for (const std::string& label : tick_labels(values, unit)) ticks.push_back({values[ticks.size()], label});
     return ticks;
 }
 

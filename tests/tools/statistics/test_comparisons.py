@@ -114,9 +114,10 @@ def test_a_failed_run_is_never_dropped_silently(desk):
     summary = desk.summary(status=1, **changes, variants=variants, repeats=12)
     is_paired = np.array([run["status"] == "ok" for run in summary["runs"][12:]])
     diverged = 12 - is_paired.sum()
-    assert is_paired[1] and 0 < diverged < 9
-    is_paired[1] = False
-    shutil.rmtree(desk / "out/runs" / summary["runs"][1]["id"])
+    assert 0 < diverged < 9
+    removed = is_paired.argmax()
+    is_paired[removed] = False
+    shutil.rmtree(desk / "out/runs" / summary["runs"][removed]["id"])
 
     (entry,) = json.loads(desk("report", "out", "--json", status=1).stdout)["comparisons"]
     assert (entry["pairs"], entry["failed"], entry["baseline_failed"]) == (is_paired.sum(), diverged, 1)

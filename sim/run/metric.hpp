@@ -15,8 +15,9 @@ struct MetricTraits {
     bool is_cost = false;       ///< a resource that a run spends, so a stop on it is a budget, not a target
     bool is_guarantee = false;  ///< runs are combined by their maximum, which is rounded up
     bool is_list = false;
-    bool is_share = false;  ///< a fraction from 0 to 1
-    bool is_event = false;  ///< is 0 or 1 in each run, so its mean estimates a probability
+    bool is_share = false;         ///< a fraction from 0 to 1
+    bool is_event = false;         ///< is 0 or 1 in each run, so its mean estimates a probability
+    bool may_be_negative = false;  ///< even if no run so far was, as for any metric that a user defines
 
     /// Whether a target is met from below; empty if that depends on where a run starts.
     [[nodiscard]] std::optional<bool> rises() const {
@@ -32,10 +33,11 @@ inline Component& add_metric(Registry& registry, const char* name, const char* d
     return metric;
 }
 
-/// The traits of a metric or analysis.NAME. An unknown name has the defaults.
+/// The traits of a metric or analysis.NAME. Nothing is assumed of an unknown metric.
 inline MetricTraits traits_of(const Registry& registry, std::string_view name) {
     const Component* metric = registry.find(kMetric.name, name.substr(name.find('.') + 1));
-    return metric != nullptr ? (*metric->factory(kMetric))() : MetricTraits();
+    if (metric == nullptr) return {.may_be_negative = !name.starts_with("analysis.")};
+    return (*metric->factory(kMetric))();
 }
 
 /// Fails unless the name is in `offered`. `owner` is a phrase such as "this run".

@@ -115,7 +115,7 @@ struct Finished {
 
     void check_that_the_critical_path_fits_the_run() {
         DropCauses drop_causes(trace, lab);
-        const CriticalPath path = find_critical_path(trace, drop_causes, {});
+        const CriticalPath path = find_critical_path(trace, drop_causes, lab.registry, {});
         double shared = 0;
         for (const auto& [node, use] : path.uses.by_node)
             shared += (use.computing + use.sending + use.waiting + use.away).seconds();

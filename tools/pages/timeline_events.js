@@ -41,6 +41,13 @@ function addUp(steps) {
   return steps;
 }
 
+/** A critical step without a duration of its own, such as a deadline, is drawn from its cause on. */
+function markCritical(at) {
+  if (at < 0) return;
+  events.isCritical[at] = 1;
+  if (events.start[at] === events.time[at] && causeOf(at) >= 0) events.start[at] = events.time[causeOf(at)];
+}
+
 async function loadEvents() {
   const { numberStep, timeStep, duration, ...plain } = trace.columns;
   for (const [field, text] of Object.entries(plain)) events[field] = toNumbers(await unpack(text));
@@ -52,7 +59,7 @@ async function loadEvents() {
   events.count = events.time.length;
   events.kind = Uint8Array.from(events.kind);
   events.isCritical = new Uint8Array(events.count);
-  for (const number of trace.path?.events ?? []) events.isCritical[placeOfNumber(number)] = 1;
+  for (const number of trace.path?.events ?? []) markCritical(placeOfNumber(number));
   const numbers = toNumbers(await unpack(trace.absences));
   absences = Array.from({ length: numbers.length / 3 }, (_, at) => numbers.subarray(3 * at, 3 * at + 3));
 }

@@ -37,7 +37,9 @@ function describePath(path) {
   const rest = `The other ${timeText(path.endOfRun - path.length)} went to work that not every node finished.`;
   return [
     `The run was stopped at ${timeText(path.endOfRun)} by the clock.`,
-    `The chain of causes behind its last complete round, or its last event if it has no rounds, ${duration}`,
+    path.nodeWithoutRounds === null
+      ? `The chain of causes behind its last complete round, or its last event if it has no rounds, ${duration}`
+      : `Node ${path.nodeWithoutRounds} completed no round. The chain of causes behind the last event ${duration}`,
     path.endOfRun > path.length ? rest : "",
   ].join(" ");
 }
@@ -57,7 +59,8 @@ function showCriticalPath(path) {
     values: [from, ...times],
     cells: [`${from} → ${to}`, ...times.map(share)],
   }));
-  addTable("path-tables", ["Link", "on the path", "in ties"], links, { order: 1, total: path.linkCount });
+  if (links.length)
+    addTable("path-tables", ["Link", "on the path", "in ties"], links, { order: 1, total: path.linkCount });
 }
 
 function showTimeUse(uses) {

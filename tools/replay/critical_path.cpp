@@ -5,6 +5,7 @@
 #include <queue>
 #include <unordered_map>
 #include <unordered_set>
+#include "models/network/media/media.hpp"
 #include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
 
@@ -33,13 +34,14 @@ std::vector<EventRecord> latest_of(std::vector<EventRecord> events) {
     return events;
 }
 
-/// The events that ended the last round that all nodes have completed. None if the nodes have no rounds.
-std::vector<EventRecord> ends_of_last_common_round(const Milestones& milestones) {
+/// The events that ended the last round that all nodes have completed. None if there is no such round.
+std::vector<EventRecord> ends_of_last_common_round(const Milestones& milestones, CriticalPath& path) {
     std::vector<EventRecord> starts;
     for (const auto& [node, start] : milestones.last_round_starts) starts.push_back(start);
     if (starts.empty()) return {};
     const auto [slowest, fastest] = std::ranges::minmax(starts, {}, &EventRecord::round);
-    if (fastest.round == 1) return {};
+    if (slowest.round == 1 && fastest.round > 1) path.node_without_rounds = index(slowest.node);
+    if (slowest.round == 1) return {};
     std::erase_if(starts, [round = slowest.round](const EventRecord& start) { return start.round > round; });
     return latest_of(std::move(starts));
 }
@@ -71,7 +73,7 @@ std::vector<EventRecord> find_last_steps(TraceFile& trace, CriticalPath& path) {
         steps = latest_of(milestones.halts);
     } else if (trace.event(last).time < path.end_of_run || has_reached_stop_time(trace, path.end_of_run)) {
         path.is_stopped_by_time = true;
-        steps = ends_of_last_common_round(milestones);
+        steps = ends_of_last_common_round(milestones, path);
     }
     if (steps.empty()) steps = {trace.event(last)};
     path.length = steps[0].time;
@@ -150,6 +152,32 @@ private:
     std::priority_queue<Step> in_progress_;
 };
 
+/// Senders that transmit jointly start when the last of them is ready, or at a deadline. Only that delays the arrivals.
+class JointTransmissions {
+public:
+    JointTransmissions(TraceFile& trace, const Registry& registry) : trace_(trace) {
+        const Json type = trace.header()["scenario"].value(Json::json_pointer("/network/medium/type"), Json(""));
+        const Component* medium = registry.find(kMedium.name, type.get<std::string>());
+        if (medium == nullptr || medium->factory(kJointTransmission) == nullptr) return;
+        trace.scan({.kinds = {events::kChannelUse}}, [&](const EventRecord& use) {
+            by_end_.try_emplace({use.node, use.time}, use.parent);
+        });
+    }
+
+    /// The event's cause, or else what started the transmission for which its message had to wait.
+    std::uint64_t deciding_cause(const EventRecord& event) {
+        const auto found = by_end_.find({event.node, event.time});
+        if (found == by_end_.end() || !events::is_arrival(event.kind) || event.parent == 0) return event.parent;
+        const std::uint64_t start = found->second;
+        return start > event.parent && trace_.event(start).time > trace_.event(event.parent).time ? start
+                                                                                                  : event.parent;
+    }
+
+private:
+    TraceFile& trace_;
+    std::map<std::pair<NodeId, Time>, std::uint64_t> by_end_;  ///< the cause of each transmission
+};
+
 /// An event has one cause: the last thing that its node waited for. What else the node needed, and got at the same
 /// instant, ties with that cause. Events are visited from the last to the first.
 class Ties {
@@ -191,7 +219,7 @@ private:
 
 }  // namespace
 
-CriticalPath find_critical_path(TraceFile& trace, DropCauses& drop_causes,
+CriticalPath find_critical_path(TraceFile& trace, DropCauses& drop_causes, const Registry& registry,
                                 std::pair<std::uint64_t, std::uint64_t> numbers) {
     CriticalPath path;
     if (trace.reader().events() == 0) return path;
@@ -200,12 +228,16 @@ CriticalPath find_critical_path(TraceFile& trace, DropCauses& drop_causes,
 
     TimeSharing sharing(drop_causes, path);
     Ties ties;
+    JointTransmissions joint(trace, registry);
     for (std::uint64_t number = trace.reader().events(); number > 0; --number) {
         check_interruption();
-        const EventRecord event = trace.event(number);
+        EventRecord event = trace.event(number);
         const bool is_tied = ties.visit(event);
         const auto as_cause = pending.extract(number);
         if (as_cause.empty() && !is_tied) continue;
+        const std::uint64_t cause = joint.deciding_cause(event);
+        if (as_cause.empty() && cause != event.parent) continue;
+        event.parent = cause;
         if (!as_cause.empty()) ties.note_critical(event, as_cause.mapped());
         if (number >= numbers.first && number <= numbers.second) path.events.push_back(number);
 

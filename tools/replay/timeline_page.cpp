@@ -155,6 +155,7 @@ Json path_json(CriticalPath path) {
     json.update({{"length", path.length.ns},
                  {"endOfRun", path.end_of_run.ns},
                  {"isStoppedByTime", path.is_stopped_by_time},
+                 {"nodeWithoutRounds", path.node_without_rounds ? Json(*path.node_without_rounds) : Json()},
                  {"tied", path.tied.ns},
                  {"events", path.events}});
     return json;
@@ -247,7 +248,8 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, Expo
     if (const auto loss = trace.reader().loss()) page["warnings"].push_back(*loss);
     events.write_to(page);
     if (drop_causes.knows_absences()) {
-        page["path"] = path_json(find_critical_path(trace, drop_causes, {events.first.number, events.last.number}));
+        page["path"] =
+            path_json(find_critical_path(trace, drop_causes, lab.registry, {events.first.number, events.last.number}));
         page["uses"] = uses_json(account_for_time(trace, drop_causes, {start, end}, asked.nodes));
     }
 

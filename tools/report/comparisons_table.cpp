@@ -1,5 +1,7 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <algorithm>
+#include "sim/config/units.hpp"
 #include "tools/report/labels.hpp"
 #include "tools/report/tables.hpp"
 #include "tools/scenario/quantities.hpp"
@@ -12,8 +14,7 @@ namespace {
 std::string describe_metric(const StudySummary& summary, const PairedComparison& comparison) {
     const std::string metric = label_of_metric(summary, comparison.metric);
     if (!comparison.target) return comparison.is_ratio ? metric + " to the stop" : metric;
-    return fmt::format("{} to {} {}", metric, label_of_metric(summary, comparison.target->metric),
-                       number_text(comparison.target->value));
+    return metric + " to " + label_of_target(summary, *comparison.target);
 }
 
 std::string describe_estimate(const PairedComparison& comparison) {
@@ -32,7 +33,44 @@ std::string p_text(double p) {
     return fmt::format("{:.{}g}", p, std::abs(p - kSignificanceLevel) < 1e-3 ? 4 : 2);
 }
 
+/// Over a sweep: "better at 14 points, worse at 3 points".
+std::string count_verdicts(const std::vector<const PairedComparison*>& comparisons) {
+    if (comparisons.size() == 1) return comparisons[0]->verdict;
+    std::map<std::string, std::size_t> counts;
+    std::size_t incomplete = 0;
+    for (const PairedComparison* comparison : comparisons) {
+        const std::string& verdict = comparison->verdict;
+        ++counts[verdict.substr(0, std::min({verdict.find(" with "), verdict.find(" from "), verdict.find(';')}))];
+        incomplete += comparison->failed + comparison->baseline_failed > 0 ? 1 : 0;
+    }
+    Lines parts;
+    for (const auto& [finding, count] : counts)
+        parts.push_back(fmt::format("{} at {}", finding, counted(count, "point")));
+    const std::string failures = incomplete > 0 ? "; runs failed at " + counted(incomplete, "point") : "";
+    return fmt::format("{}{}", fmt::join(parts, ", "), failures);
+}
+
 }  // namespace
+
+Lines summarize_verdicts(const StudySummary& summary) {
+    constexpr std::size_t kMaxSentences = 12;
+    const auto variant_of = [&](std::size_t point) {
+        return label_of(summary, Point{summary.manifest.points[point].variant});
+    };
+    std::vector<std::pair<std::string, std::vector<const PairedComparison*>>> groups;
+    for (const PairedComparison& comparison : summary.comparisons) {
+        std::string subject = fmt::format("{} against {}, by {}", variant_of(comparison.point),
+                                          variant_of(comparison.baseline), describe_metric(summary, comparison));
+        if (groups.empty() || groups.back().first != subject) groups.push_back({std::move(subject), {}});
+        groups.back().second.push_back(&comparison);
+    }
+    if (groups.size() > kMaxSentences) return {};
+
+    Lines sentences;
+    for (const auto& [subject, comparisons] : groups)
+        sentences.push_back(fmt::format("{}: {}.", subject, count_verdicts(comparisons)));
+    return sentences;
+}
 
 Table comparisons_table(const StudySummary& summary, std::size_t limit) {
     Table table{"comparisons", "", {"", "metric", "difference", "adjusted p"}};
@@ -40,7 +78,7 @@ Table comparisons_table(const StudySummary& summary, std::size_t limit) {
     const Manifest& manifest = summary.manifest;
     const std::string baseline = label_of(summary, Point{manifest.points[summary.comparisons[0].baseline].variant});
     table.title = "Compared with " + baseline;
-    table.leading_columns = 2;
+    table.leading_columns = table.header.size() + 1;  // never split, so a verdict stays beside its numbers
 
     std::set<std::size_t> compared;
     for (const PairedComparison& comparison : summary.comparisons) compared.insert(comparison.point);
@@ -51,7 +89,8 @@ Table comparisons_table(const StudySummary& summary, std::size_t limit) {
     for (const PairedComparison& comparison : summary.comparisons) {
         if (!std::ranges::binary_search(shown, comparison.point)) continue;
         table.rows.push_back({label_of(summary, comparison.point), describe_metric(summary, comparison),
-                              describe_estimate(comparison), p_text(comparison.p_adjusted)});
+                              describe_estimate(comparison),
+                              comparison.is_rounding_error ? "-" : p_text(comparison.p_adjusted)});
         verdicts.push_back(comparison.verdict);
     }
     table.add_column_if_used("verdict", verdicts);

@@ -138,7 +138,8 @@ const HeatMap::Cell* HeatMap::best_cell() const {
         if (std::isnan(cell.value) || cell.has_failures) continue;
         if (best == nullptr || sign * cell.value < sign * best->value) best = &cell;
     }
-    return best;
+    const auto is_as_good = [&](const Cell& cell) { return cell.value == best->value && !cell.has_failures; };
+    return best == nullptr || std::ranges::all_of(cells, is_as_good) ? nullptr : best;
 }
 
 Chart HeatMap::describe(std::pair<double, double> range) const {

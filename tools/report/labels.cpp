@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include "tools/scenario/catalog.hpp"
+#include "tools/scenario/quantities.hpp"
 #include "tools/scenario/text.hpp"
 
 namespace hearsay {
@@ -54,6 +55,10 @@ std::string label_with_split(const StudySummary& summary, const std::string& met
 bool has_upper_bound(const StudySummary& summary) {
     const auto lacks_it = [](const PointSummary& point) { return point.final("analysis.bound_applies").mean < 1; };
     return summary.has_metric("analysis.upper_bound") && std::ranges::none_of(summary.points, lacks_it);
+}
+
+std::string label_of_target(const StudySummary& summary, const Target& target) {
+    return fmt::format("{} {}", label_of_metric(summary, target.metric), number_text(target.value));
 }
 
 Lines own_metrics(const StudySummary& summary) {

@@ -20,6 +20,9 @@ std::string label_with_split(const StudySummary& summary, const std::string& met
 /// Its entry in `table.headings` or in a `legend`, or else its name with the split.
 std::string label_of_metric(const StudySummary& summary, const std::string& metric, const Lines& among = {});
 
+/// Such as "error 0.01".
+std::string label_of_target(const StudySummary& summary, const Target& target);
+
 /// The metrics that users have written, and the numbers that algorithms log.
 Lines own_metrics(const StudySummary& summary);
 bool has_model(const StudySummary& summary);

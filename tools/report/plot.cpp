@@ -51,12 +51,21 @@ Mark markers_along(const Series& series, const Plot& plot) {
     return markers;
 }
 
+/// On a logarithmic axis, a band that reaches 0 would cover all that is below its curve.
+Numbers floor_of_band(const Series& series, const Axis& y) {
+    constexpr double kLowestShareOfMean = 0.1;
+    Numbers floor;
+    for (const Sample& sample : series.samples)
+        floor.push_back(y.is_log ? std::max(sample.low, kLowestShareOfMean * sample.y) : sample.low);
+    return floor;
+}
+
 void add_curve(const Series& series, const Plot& plot, std::vector<Mark>& marks) {
     const char* colour = kColours.at(series.style.colour);
     const Numbers x = field_of(series, &Sample::x);
     if (std::ranges::any_of(series.samples, [](const Sample& sample) { return sample.high > sample.low; })) {
-        marks.push_back({Mark::Kind::area, colour, x, field_of(series, &Sample::high), field_of(series, &Sample::low)});
-        marks.back().opacity = 0.16;
+        marks.push_back({Mark::Kind::area, colour, x, field_of(series, &Sample::high), floor_of_band(series, plot.y)});
+        marks.back().opacity = std::min(0.16, 0.8 / static_cast<double>(plot.series.size()));
     }
     marks.emplace_back(line_of(series, colour, x, field_of(series, &Sample::y))).is_curve = true;
     if (series.role != Series::Role::theory) marks.push_back(markers_along(series, plot));

@@ -59,9 +59,10 @@ std::string tables_sections(const StudySummary& summary, const Json& choices) {
     std::string html = table_section(
         summary, final_values(summary, kMaxItems), final_values(summary, kAll),
         "Means over the runs that neither diverged nor stalled; ±, brackets and the plots' bands are 95% confidence "
-        "intervals of the mean. Any epsilon is the maximum, rounded up.");
+        "intervals of the mean. On a logarithmic axis a band ends at a tenth of its mean. Any epsilon is the maximum, "
+        "rounded up.");
     html += table_section(summary, comparisons_table(summary, kMaxItems), comparisons_table(summary, kAll),
-                          "Paired t-tests. Each p is adjusted for all of the study's comparisons by Holm's method, and "
+                          "Paired tests. Each p is adjusted for all of the study's comparisons by Holm's method, and "
                           "a verdict needs it below 0.05.");
     const std::vector<Table> costs = cost_tables(summary, choices, kAll);
     const std::vector<Table> shown =
@@ -217,7 +218,7 @@ void write_report(const StudySummary& summary) {
         if (point.ok < point.finished)
             failures.push_back(fmt::format("{}: {}.", label_of(summary, at), point.remark()));
     }
-    html += html_list(failures, "trouble");
+    html += html_list(failures, "trouble") + html_list(summarize_verdicts(summary), "notes");
     Figures figures(summary.folder);
     html += plots_section(summary, choices, figures);
     html += tables_sections(summary, choices);

@@ -53,18 +53,50 @@ std::string title_of_difference(const std::string& quantity, const std::string& 
     return fmt::format("{}: {} {} {}", quantity, own, is_ratio ? "divided by" : "minus", baseline);
 }
 
-/// Draws the maps of one metric over a sweep.
+/// A metric's final value, or a cost to reach a target.
+struct MappedQuantity {
+    friend bool operator==(const MappedQuantity&, const MappedQuantity&) = default;
+
+    std::string metric;
+    std::optional<std::size_t> target{};  ///< a place in StudySummary::targets
+};
+
+bool is_comparison_of(const PairedComparison& comparison, const MappedQuantity& quantity, const StudySummary& summary) {
+    if (comparison.metric != quantity.metric) return false;
+    return quantity.target ? comparison.target == summary.targets[*quantity.target] : !comparison.target;
+}
+
+std::vector<MappedQuantity> mapped_quantities(const StudySummary& summary) {
+    std::vector<MappedQuantity> quantities;
+    for (const std::string& metric : compared_metrics(summary)) quantities.push_back({metric});
+    for (const PairedComparison& comparison : summary.comparisons) {
+        if (!comparison.target) continue;
+        const std::size_t target = std::ranges::find(summary.targets, *comparison.target) - summary.targets.begin();
+        const MappedQuantity cost{comparison.metric, target};
+        if (std::ranges::count(quantities, cost) == 0) quantities.push_back(cost);
+    }
+    return quantities;
+}
+
+/// Draws the maps of one quantity over a sweep.
 class SweepMapper {
 public:
     SweepMapper(const StudySummary& summary, const std::vector<HeatMap::Key>& keys, std::size_t sweep_size,
-                const std::string& metric)
+                const MappedQuantity& quantity)
         : summary_(summary),
+          target_(quantity.target),
           sweep_size_(sweep_size),
-          blank_{"",      "",     metric, is_higher_better(summary.manifest.study, metric), HeatMap::Scale::values,
-                 keys[0], keys[1]},
-          quantity_(label_of_metric(summary, metric)) {
+          blank_{"",
+                 "",
+                 quantity.metric,
+                 is_higher_better(summary.manifest.study, quantity.metric),
+                 HeatMap::Scale::values,
+                 keys[0],
+                 keys[1]},
+          quantity_(label_of_metric(summary, quantity.metric)) {
+        if (target_) quantity_ += " to " + label_of_target(summary, summary.targets[*target_]);
         for (const PairedComparison& comparison : summary.comparisons) {
-            if (comparison.metric == metric && !comparison.target) comparisons_[comparison.point] = &comparison;
+            if (is_comparison_of(comparison, quantity, summary)) comparisons_[comparison.point] = &comparison;
         }
         for (const std::string& caution : common_cautions_)
             blank_.remarks.push_back(fmt::format("Every finished run {}.", caution));
@@ -95,10 +127,18 @@ private:
 
     [[nodiscard]] HeatMap::Cell cell_of(std::size_t point) const {
         const PointSummary& runs = summary_.points[point];
-        const Average mean = runs.final(blank_.metric);
+        const CostToTarget* to_target = target_ ? &runs.costs_to_targets[*target_] : nullptr;
+        const Average mean = to_target != nullptr ? to_target->costs[blank_.metric] : runs.final(blank_.metric);
         const auto [low, high] = mean.interval(blank_.metric);
-        return {summary_.manifest.points[point].parameters, mean.value(blank_.metric), low, high,
-                runs.remark(true, common_cautions_),        runs.ok < runs.repeats};
+        HeatMap::Cell cell{summary_.manifest.points[point].parameters, mean.value(blank_.metric), low, high};
+        cell.remark = runs.remark(true, common_cautions_);
+        // A metric such as `failed` measures the runs that fell short.
+        cell.has_failures = (traits_of(blank_.metric).is_event ? runs.finished : runs.ok) < runs.repeats;
+        if (to_target != nullptr && to_target->reached < runs.repeats) {
+            cell.remark = fmt::format("{} of {} reached the target", to_target->reached, runs.repeats);
+            cell.has_failures = true;
+        }
+        return cell;
     }
 
     [[nodiscard]] HeatMap::Cell difference_of(std::size_t point, std::size_t baseline_point) const {
@@ -107,6 +147,10 @@ private:
         const bool has_failures = own.has_failures || baseline.has_failures;
         if (const auto found = comparisons_.find(point); found != comparisons_.end()) {
             const PairedComparison& comparison = *found->second;
+            if (comparison.is_rounding_error && comparison.test.pairs > 0) {
+                const double no_change = comparison.is_ratio ? 1 : 0;
+                return {own.parameters, no_change, no_change, no_change, comparison.verdict, has_failures};
+            }
             return {own.parameters,     comparison.test.mean, comparison.test.low,        comparison.test.high,
                     comparison.verdict, has_failures,         comparison.is_significant()};
         }
@@ -118,6 +162,7 @@ private:
     }
 
     const StudySummary& summary_;
+    std::optional<std::size_t> target_;
     std::size_t sweep_size_;
     std::set<std::string> common_cautions_ = summary_.common_cautions();
     HeatMap blank_;
@@ -177,8 +222,8 @@ HeatMaps sweep_heat_maps(const StudySummary& summary) {
     if (variants > kMaxMapsOfOneKind)
         maps.remarks.push_back(fmt::format("Only the first {} variants have heat maps.", kMaxMapsOfOneKind));
     const std::size_t baseline = baseline_of(manifest, 0);
-    for (const std::string& metric : compared_metrics(summary)) {
-        const SweepMapper mapper(summary, keys, sweep.size(), metric);
+    for (const MappedQuantity& quantity : mapped_quantities(summary)) {
+        const SweepMapper mapper(summary, keys, sweep.size(), quantity);
         std::vector<HeatMap> values;
         std::vector<HeatMap> differences;
         for (std::size_t variant = 0; variant < std::min(variants, kMaxMapsOfOneKind); ++variant) {

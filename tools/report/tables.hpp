@@ -13,6 +13,9 @@ Table final_values(const StudySummary& summary, std::size_t limit);
 /// Each variant's paired difference from the baseline, with the verdict. It has no rows if nothing is compared.
 Table comparisons_table(const StudySummary& summary, std::size_t limit);
 
+/// One sentence for each variant and compared metric; none if there would be many.
+Lines summarize_verdicts(const StudySummary& summary);
+
 /// What the runs spent until they first met each plot's target. Without targets, a study that compares points gets one
 /// table for a final value of its first plot.
 std::vector<Table> cost_tables(const StudySummary& summary, const Json& plots, std::size_t limit);

@@ -230,6 +230,18 @@ Json Scenario::resolve(const Point& point) const {
     return with_defaults_of_version(std::move(resolved), behaviour_, registry_);
 }
 
+Json stop_of_point(const Json& scenario, const Point& point) {
+    Json document{{"stop", scenario.value("stop", Json::object())}};
+    const bool is_variant = scenario.contains("variants") && scenario["variants"].contains(point.variant);
+    const Json of_variant = is_variant ? scenario["variants"][point.variant] : Json::object();
+    for (const Json* changes : {&of_variant, &point.parameters, &point.tuned}) {
+        for (const std::string& key : sorted_keys(*changes)) {
+            if (split_key(key).at(0) == "stop") assign(document, key, (*changes)[key], point.label());
+        }
+    }
+    return document["stop"];
+}
+
 std::string Scenario::identity(Json resolved) const {
     resolved.erase("seed");
     resolved["record"].erase("trace");

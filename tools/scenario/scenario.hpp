@@ -81,6 +81,9 @@ private:
     int behaviour_;
 };
 
+/// The `stop` of a point, as the file and the point's changes give it, without defaults.
+Json stop_of_point(const Json& scenario, const Point& point);
+
 /// Every combination of {key: [values]}, with sorted keys and the last varying fastest. Fails at `where` if there are
 /// too many.
 std::vector<Json> expand_grid(const Json& grid, const Settings& where);

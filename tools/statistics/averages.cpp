@@ -61,7 +61,7 @@ std::pair<double, double> Average::interval(std::string_view name) const {
         const auto events = static_cast<std::size_t>(std::lround(mean * runs));
         return {clopper_pearson_lower(events, count, kTail), 1 - clopper_pearson_lower(count - events, count, kTail)};
     }
-    const double low = minimum >= 0 ? std::max(mean - margin(), 0.0) : mean - margin();
+    const double low = minimum >= 0 && !traits.may_be_negative ? std::max(mean - margin(), 0.0) : mean - margin();
     const double high = traits.is_share ? std::min(mean + margin(), 1.0) : mean + margin();
     return {low, high};
 }

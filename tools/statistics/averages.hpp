@@ -19,9 +19,8 @@ struct Average {
     [[nodiscard]] double standard_error() const;
     /// Half the width of Student's 95% interval. It needs two values.
     [[nodiscard]] double margin() const;
-    /// The 95% confidence interval of `value`. It is Student's, cut off at 0 unless some value is negative, and at 1
-    /// for a fraction. It is exact for the probability of an event, and has zero width for one run or a privacy
-    /// guarantee.
+    /// The 95% confidence interval of `value`. It is Student's, cut off at 0 for a positive quantity, and at 1 for a
+    /// fraction. It is exact for the probability of an event, and has zero width for one run or a privacy guarantee.
     [[nodiscard]] std::pair<double, double> interval(std::string_view name) const;
     /// The mean, or the maximum if the metric `name` is a privacy guarantee.
     [[nodiscard]] double value(std::string_view name) const;

@@ -27,11 +27,13 @@ Lines main_metric_candidates(const Json& study) {
 
 Lines listed_metrics(const Json& study) { return study.value(Json::json_pointer("/compare/metrics"), Lines()); }
 
-/// The metric whose target ends the runs; empty if there is none. Their final costs are then costs to a target.
-std::string metric_of_stop(const Manifest& manifest) {
-    if (manifest.inputs.is_null()) return "";
-    const std::string metric = manifest.inputs.value(Json::json_pointer("/scenario/stop/metric"), "");
-    return traits_of(metric).is_cost ? "" : metric;
+/// The target that ends a point's runs; null if there is none. Their final costs are then costs to that target.
+Json target_of_stop(const Manifest& manifest, std::size_t point) {
+    if (manifest.inputs.is_null()) return {};
+    const Json stop = stop_of_point(manifest.inputs["scenario"], manifest.points[point]);
+    if (!stop.contains("metric") || !stop["metric"].is_string()) return {};
+    if (traits_of(stop["metric"].get<std::string>()).is_cost) return {};
+    return Json::array({stop["metric"], stop.value("below", Json()), stop.value("above", Json())});
 }
 
 /// One side of a comparison.
@@ -52,6 +54,7 @@ Side side_of(const PairedComparison& comparison, const PointSummary& runs, const
         const double value =
             (to_target != nullptr ? to_target->by_repeat : runs.by_repeat).at(comparison.metric, repeat);
         if (!std::isfinite(value)) {
+            if (to_target == nullptr && runs.fell_short.contains(repeat)) continue;  // already among the problems
             ++side.problems[to_target != nullptr ? "did not reach the target" : "gave no finite " + comparison.metric];
         } else if (comparison.is_ratio && value <= 0) {
             ++side.problems["met the target at no cost"];
@@ -63,20 +66,27 @@ Side side_of(const PairedComparison& comparison, const PointSummary& runs, const
     return side;
 }
 
+bool varies(const Numbers& values) { return std::ranges::adjacent_find(values, std::not_equal_to()) != values.end(); }
+
 void test_pairs(const Side& own, const Side& baseline, PairedComparison& comparison) {
     const auto is_missing = [](double value) { return std::isnan(value); };
     comparison.failed = std::ranges::count_if(own.values, is_missing);
     comparison.baseline_failed = std::ranges::count_if(baseline.values, is_missing);
+    Numbers references;
     Numbers differences;
     comparison.is_rounding_error = true;
     for (std::size_t repeat = 0; repeat < std::min(own.values.size(), baseline.values.size()); ++repeat) {
         const double value = own.values[repeat];
         const double reference = baseline.values[repeat];
         if (is_missing(value) || is_missing(reference)) continue;
+        references.push_back(reference);
         differences.push_back(comparison.is_ratio ? std::log(value / reference) : value - reference);
         comparison.is_rounding_error &= std::abs(value - reference) <= 1e-9 * std::abs(reference);
     }
     PairedTest& test = comparison.test = test_differences(differences);
+    // Values that are counted can differ by the same amount at every seed by chance, and Student's p is then 0.
+    const bool is_discrete = traits_of(comparison.metric).is_event || (varies(references) && !varies(differences));
+    if (is_discrete && test.pairs > 1) test.p = sign_test(differences);
     if (!comparison.is_ratio) return;
     for (double* value : {&test.mean, &test.low, &test.high}) *value = std::exp(*value);
 }
@@ -124,9 +134,22 @@ class Comparer {
 public:
     explicit Comparer(const StudySummary& summary) : summary_(summary), points_(summary.manifest.points) {}
 
-    void compare_final_values(const std::string& metric, bool is_ratio) {
-        for (std::size_t point = 0; point < points_.size(); ++point)
-            add({metric, point, baseline_of(summary_.manifest, point), is_ratio}, std::nullopt);
+    void compare_final_values(const std::string& metric) {
+        const bool is_cost = traits_of(metric).is_cost;
+        for (std::size_t point = 0; point < points_.size(); ++point) {
+            const std::size_t baseline = baseline_of(summary_.manifest, point);
+            const Json target = target_of_stop(summary_.manifest, point);
+            if (target == target_of_stop(summary_.manifest, baseline)) {
+                add({metric, point, baseline, is_cost && !target.is_null()}, std::nullopt);
+                continue;
+            }
+            if (is_cost) {
+                comparisons_.push_back({metric, point, baseline, true});
+            } else {
+                add({metric, point, baseline}, std::nullopt);
+            }
+            comparisons_.back().verdict += "; the two do not stop at the same target";
+        }
     }
 
     /// `target` is a place in StudySummary::targets.
@@ -223,7 +246,8 @@ Lines compared_metrics(const StudySummary& summary) {
     const Json& study = summary.manifest.study;
     if (Lines listed = listed_metrics(study); !listed.empty()) return listed;
     // Runs that stop at a target end at nearly the same value, and differ in what they spent.
-    if (!metric_of_stop(summary.manifest).empty()) return {"rounds", "seconds", "bits"};
+    if (!target_of_stop(summary.manifest, baseline_of(summary.manifest, 0)).is_null())
+        return {"rounds", "seconds", "bits"};
     for (const std::string& metric : main_metric_candidates(study)) {
         if (summary.has_metric(metric)) return {metric};
     }
@@ -254,9 +278,7 @@ std::vector<PairedComparison> compare_variants(const StudySummary& summary) {
     const bool is_wanted = study.contains("compare") || study.value("repeats", 1) > 1;
     if (study["variants"].size() < 2 || !is_wanted) return {};
     Comparer comparer(summary);
-    const bool stops_at_target = !metric_of_stop(summary.manifest).empty();
-    for (const std::string& metric : compared_metrics(summary))
-        comparer.compare_final_values(metric, stops_at_target && traits_of(metric).is_cost);
+    for (const std::string& metric : compared_metrics(summary)) comparer.compare_final_values(metric);
     compare_costs_to_targets(study, comparer);
     return comparer.finish();
 }

@@ -1,6 +1,7 @@
 #include "tools/statistics/paired_test.hpp"
 
 #include <algorithm>
+#include <boost/math/distributions/binomial.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include "tools/statistics/averages.hpp"
 
@@ -22,6 +23,13 @@ PairedTest test_differences(std::span<const double> differences) {
         test.p = average.mean == 0 ? 1 : 0;
     }
     return test;
+}
+
+double sign_test(std::span<const double> differences) {
+    const auto positive = static_cast<double>(std::ranges::count_if(differences, [](double x) { return x > 0; }));
+    const auto negative = static_cast<double>(std::ranges::count_if(differences, [](double x) { return x < 0; }));
+    if (positive == negative) return 1;
+    return 2 * boost::math::cdf(boost::math::binomial(positive + negative, 0.5), std::min(positive, negative));
 }
 
 Numbers holm_adjusted(std::span<const double> p_values) {

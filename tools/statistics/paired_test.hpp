@@ -17,6 +17,10 @@ struct PairedTest {
 
 PairedTest test_differences(std::span<const double> differences);
 
+/// The exact two-sided p that the nonzero differences are as often positive as negative. For values of 0 and 1 this is
+/// McNemar's test.
+double sign_test(std::span<const double> differences);
+
 /// Holm's (1979) adjustment, which bounds the probability of any false finding among the tests. NaN stays NaN, and does
 /// not count as a test.
 Numbers holm_adjusted(std::span<const double> p_values);

@@ -4,6 +4,10 @@
 
 namespace hearsay {
 
+/// Marks a medium on which a node's senders all transmit at once, in a `channel_use` event of that node.
+struct JointTransmission {};
+constexpr Kind<JointTransmission()> kJointTransmission{"medium"};
+
 /// Keys of `network` that a medium may have no use for.
 enum class Unused : std::uint8_t { link_speeds, link_and_node_speeds };
 

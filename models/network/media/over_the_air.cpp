@@ -171,17 +171,19 @@ private:
 }  // namespace
 
 void add_over_the_air(Registry& registry) {
-    registry.add(kMedium, "over_the_air",
-                 "All clients send their vectors at once and uncoded, and the server gets the noisy sum (Zhu, Wang and "
-                 "Huang, 2019)",
-                 {{"slot", type::positive_time(), "Duration of one channel use, which carries one coordinate"},
-                  {"snr_db", type::between(-100, 300), "A client's maximum mean power over the noise power, in dB"},
-                  {"fading", type::choice({"none", "rayleigh"}),
-                   "Fading model for each client's gain |h|², redrawn for each reply", R"("none")"},
-                  {"cutoff", type::non_negative(), "Minimum channel gain for a client to take part in the sum", "0"}},
-                 [](const Settings& settings, const MediumContext& context) {
-                     return std::make_unique<OverTheAir>(settings, context);
-                 });
+    registry
+        .add(kMedium, "over_the_air",
+             "All clients send their vectors at once and uncoded, and the server gets the noisy sum (Zhu, Wang and "
+             "Huang, 2019)",
+             {{"slot", type::positive_time(), "Duration of one channel use, which carries one coordinate"},
+              {"snr_db", type::between(-100, 300), "A client's maximum mean power over the noise power, in dB"},
+              {"fading", type::choice({"none", "rayleigh"}),
+               "Fading model for each client's gain |h|², redrawn for each reply", R"("none")"},
+              {"cutoff", type::non_negative(), "Minimum channel gain for a client to take part in the sum", "0"}},
+             [](const Settings& settings, const MediumContext& context) {
+                 return std::make_unique<OverTheAir>(settings, context);
+             })
+        .with(kJointTransmission, [] { return JointTransmission(); });
 }
 
 }  // namespace hearsay

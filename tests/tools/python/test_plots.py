@@ -44,6 +44,15 @@ def test_plot_adds_to_given_axes(results):
     right.figure.canvas.draw()
 
 
+@pytest.mark.filterwarnings("error")
+def test_two_metrics_share_logarithmic_axes(results):
+    ax = results.plot("loss", log="y", variants=["_plain"])
+    results.plot("variance", ax=ax, variants=["_plain"])
+    first, second = (text.get_text() for text in ax.get_legend().get_texts())
+    assert second == f"{first}: variance"
+    assert 0 < ax.get_ylim()[0] <= min(value for value in ax.lines[-1].get_ydata() if value > 0)
+
+
 @pytest.mark.parametrize(
     ("keys", "complaint"),
     [

@@ -368,3 +368,21 @@ def test_an_array_in_a_servers_class_cannot_carry_state():
 
     hearsay.algorithm("leaky_server", client=Averaged)(Leaky)
     assert "read-only" in failure(SERVED, {"algorithm.type": "leaky_server"})
+
+
+@hearsay.metric
+def first_coordinate(moment):
+    return float(moment.x[0])
+
+
+def test_the_interval_of_a_metric_of_unknown_sign_is_not_cut():
+    centers = {"problem": {"type": "quadratic", "dimension": 10}, "network.topology": {"type": "ring", "nodes": 6}}
+    plots = [{"y": "first_coordinate", "x": "variant"}]
+    for seed in range(1, 40, 2):
+        results = hearsay.run(PEERS, set=centers | {"seed": seed, "repeats": 2, "plots": plots})
+        one, other = (run.metrics["first_coordinate"] for run in results.runs)
+        if min(one, other) > 0:
+            break
+    (file,) = (results.folder / "plots").glob("*.csv")
+    low = np.genfromtxt(file, delimiter=",", skip_header=1, usecols=3)
+    assert min(one, other) > 0 > low == pytest.approx((one + other) / 2 - 12.7062 * abs(one - other) / 2, rel=1e-4)

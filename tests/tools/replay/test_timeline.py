@@ -91,6 +91,8 @@ def test_the_critical_path_ends_with_the_run_under_a_deadline(desk, browser):
     browser.open(export(desk, network=served, algorithm=algorithm, stop={"rounds": 5})[0])
     assert browser.texts("#path-summary")[0].endswith("takes 150ms: 150ms (100.0%) waiting.")
     assert browser.texts("#path-ties") == ["No other chain is as long."]
+    wait = browser(f"[...byId('lanes').getContext('2d').getImageData(across({55 * MS}), down(3) - 1, 1, 1).data]")
+    assert wait[:3] == pytest.approx([0xE0, 0x24, 0x5E], abs=12)
 
     # The straggler's first answer is for a round that ended long ago.
     go_to(browser, browser("'#' + events.number[events.peer.findIndex((peer, at) => peer === 0 && isMessage(at))]"))
@@ -106,6 +108,21 @@ def test_the_critical_path_under_a_stop_time_leads_to_the_last_complete_round(de
     summary = browser.texts("#path-summary")[0]
     assert "stopped at 350ms" in summary and "takes 305ms: 300ms (98.4%) computing" in summary
     assert "The other 45ms" in summary
+
+
+def test_the_critical_path_names_a_node_that_completed_no_round(desk, browser):
+    impatient = {"type": "dsgd", "step": 0.1, "deadline": "10ms"}
+    browser.open(export(desk, network=ring()["network"], algorithm=impatient, stop={"time": "90ms"})[0])
+    assert "Node 0 completed no round" in browser.texts("#path-summary")[0]
+    assert browser("trace.path.length") > 70 * MS
+
+
+def test_clients_that_wait_to_send_jointly_are_not_critical(desk, browser):
+    air = {"medium": {"type": "over_the_air", "slot": "40us", "snr_db": 20}}
+    served = ring(topology={"type": "server", "clients": 3}, **air)["network"]
+    browser.open(export(desk, network=served, algorithm={"type": "fedavg", "step": 0.1}, stop={"rounds": 5})[0])
+    assert [row[:2] for row in browser("trace.path.nodes") if row[1]] == [[0, 500 * MS]]
+    assert browser.texts("#path-ties") == ["No other chain is as long."]
 
 
 def test_a_message_says_why_it_was_slow_and_leads_to_its_effects(desk, browser):

@@ -68,7 +68,7 @@ def test_the_script_draws_what_the_program_draws(desk, browser):
     desk.summary(status=1, variants=variants, repeats=2, plots=plots, sweep=sweep, stop={"rounds": 150})
     browser.open(desk / "out/report.html")
     drawn = browser("plots.map((plot) => [plot.choice.file, svgOf(plot.view)])")
-    assert len(drawn) == 6 + 7
+    assert len(drawn) == 6 + 2 * 7  # the heat maps are of the error, and of the rounds to its target
     for name, svg in drawn:
         texts, numbers = drawing_of((desk / f"out/plots/{name}.svg").read_text())
         assert drawing_of(svg)[0] == texts

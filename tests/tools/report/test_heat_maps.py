@@ -61,3 +61,9 @@ def test_higher_can_be_best_and_a_cell_with_a_failure_is_not(desk):
     rows = csv.DictReader((desk / "out/plots/sweep-1-rate.csv").open())
     (best,) = (row for row in rows if row["is_best"] == "1")
     assert (best["problem.placement.cache"], best["stop.channel_uses"]) == ("0.5", "10000")
+
+    outage = {"sweep": sweep, "compare": {"metrics": ["failed"]}, "variants": {"one": {}, "same": {}}, "repeats": 2}
+    desk.summary(**channel, problem=problem, algorithm="coded_delivery", stop={}, **outage)
+    assert "*" not in (desk / "out/plots/sweep-1-failed.svg").read_text()
+    rows = csv.DictReader((desk / "out/plots/sweep-3-failed-difference.csv").open())
+    assert {row["is_best"] for row in rows} == {"0"}

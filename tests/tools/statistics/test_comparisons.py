@@ -106,11 +106,52 @@ def test_runs_that_stop_at_a_target_are_compared_by_their_costs(desk):
     assert (none["pairs"], none["verdict"]) == (0, "no verdict; 2 of its 2 runs missed the target")
 
 
+def test_each_variant_has_its_own_stop(desk):
+    stop = {"metric": "error", "below": 0.01, "every": 1, "rounds": 50}
+    variants = {
+        "half": {"algorithm.step": 0.5, "stop": stop},
+        "fifth": {"algorithm.step": 0.2, "stop": stop},
+        "brief": {"stop": {"rounds": 2}},
+        "lenient": {"stop": stop, "stop.below": 0.9},
+    }
+    found = desk.summary(**ALONE, variants=variants, repeats=2)["comparisons"]
+    fifth, *others = (entry for entry in found if entry["metric"] == "rounds")
+    assert (fifth["kind"], fifth["mean"]) == ("ratio", pytest.approx(11 / 4))
+    assert [entry["verdict"] for entry in others] == ["no verdict; the two do not stop at the same target"] * 2
+
+
+@pytest.mark.parametrize("seeds", [2, 7])
+def test_failures_are_compared_by_the_exact_test(desk, seeds):
+    channel = {"network": {"channel": {"type": "erasure_broadcast", "erasure": [0.3, 0.5]}}}
+    problem = {"type": "caching", "files": 2, "file_size": "100B", "placement": {"type": "central", "cache": 0}}
+    study = {"variants": {"long": {}, "brief": {"stop.channel_uses": 10}}, "compare": {"metrics": ["failed", "rate"]}}
+    summary = desk.summary(**channel, problem=problem, algorithm="coded_delivery", stop={}, repeats=seeds, **study)
+    failed, rate = summary["comparisons"]
+    assert failed["p"] == pytest.approx(stats.binomtest(seeds, seeds).pvalue)
+    assert failed["verdict"].startswith("worse" if seeds == 7 else "not distinguishable with 2 seeds")
+    assert rate["verdict"] == f"no verdict; {seeds} of its {seeds} runs did not decode"
+
+
+def test_the_page_opens_with_the_verdicts(desk, browser):
+    sweep = {"stop.rounds": [2, 3], "problem.centers": [[[1]], [[2]]]}
+    plots = [{"y": "error", "x": "rounds", "target": 0.5}]
+    variants = {"slow": {"algorithm.step": 0.3}, "fast": {"algorithm.step": 0.7}}
+    desk.summary(**ALONE, variants=variants, sweep=sweep, repeats=2, plots=plots)
+    browser.open(desk / "out/report.html")
+    assert browser.texts("ul.notes li")[:2] == [
+        "fast against slow, by error: better at 4 points.",
+        "fast against slow, by rounds to error 0.5: better at 1 point, equal at 2 points, no verdict at 1 point; "
+        "runs failed at 1 point.",
+    ]
+    rows = (desk / "out/plots/sweep-4-rounds.csv").read_text().splitlines()
+    assert sorted(row.split(",")[2] for row in rows[1:]) == ["", "1", "1", "3"]
+
+
 def test_a_failed_run_is_never_dropped_silently(desk):
     # The larger step diverges on some of the random graphs.
     network = {"topology": {"type": "erdos_renyi", "nodes": 8, "probability": 0.4}}
     changes = {"network": network, "problem": {"type": "quadratic", "dimension": 10}, "stop": {"rounds": 2000}}
-    variants = {"timid": {"algorithm.step": 1e-5}, "bold": {"algorithm": {"type": "gradient_tracking", "step": 0.4}}}
+    variants = {"timid": {"algorithm.step": 1e-5}, "bold": {"algorithm": {"type": "gradient_tracking", "step": 0.31}}}
     summary = desk.summary(status=1, **changes, variants=variants, repeats=12)
     is_paired = np.array([run["status"] == "ok" for run in summary["runs"][12:]])
     diverged = 12 - is_paired.sum()

@@ -57,13 +57,18 @@ def _legend_handle(entry: dict[str, Any]) -> Any:
     return Line2D([], [], **style)
 
 
-def _set_up_axis(ax: Any, letter: str, axis: dict[str, Any], keeps_old_range: bool) -> None:
+def _set_up_axis(ax: Any, letter: str, chart: Chart, keeps_old_range: bool) -> None:
     from matplotlib.ticker import EngFormatter
 
+    axis = chart[letter]
     low, high = axis["range"]
+    if low <= 0 and getattr(ax, f"get_{letter}scale")() == "log":
+        curves = (chart["columns"][mark[letter]] for mark in chart["marks"] if mark.get("isCurve"))
+        low = min((value for curve in curves for value in curve if value > 0), default=high)
     if keeps_old_range:
         old_low, old_high = getattr(ax, f"get_{letter}lim")()
-        low, high = min(low, old_low), max(high, old_high)
+        low = min(low, old_low) if old_low > 0 or not axis["isLog"] else low
+        high = max(high, old_high)
     if axis["isLog"]:
         ax.set(**{f"{letter}scale": "log"})
     ax.set(**{f"{letter}label": _as_text(axis["label"]), f"{letter}lim": (low, high)})
@@ -74,6 +79,29 @@ def _set_up_axis(ax: Any, letter: str, axis: dict[str, Any], keeps_old_range: bo
         drawn.set_major_formatter(EngFormatter(axis["unit"]))
 
 
+def _earlier_legend(ax: Any) -> tuple[list[Any], list[str]]:
+    legend = ax.get_legend()
+    shown = [text.get_text() for text in legend.get_texts()] if legend else []
+    handles = [*legend.get_lines()] if legend and len(legend.get_lines()) == len(shown) else []
+    labels = shown if handles else []
+    for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
+        if label not in labels:
+            handles.append(handle)
+            labels.append(label)
+    return handles, labels
+
+
+def _set_apart(chart: Chart, earlier_labels: list[str]) -> None:
+    """A curve whose name is already on the axes gets dots, and the name of its quantity."""
+    for number, entry in enumerate(chart["legend"]):
+        if _as_text(entry["label"]) not in earlier_labels:
+            continue
+        entry["label"] += f": {chart['y']['label']}"
+        for mark in entry["key"] + [mark for mark in chart["marks"] if mark.get("entry") == number]:
+            if mark["kind"] == "line":
+                mark["dashes"] = [1, 1]
+
+
 def draw(chart: Chart, ax: Any) -> Any:
     """Adds the chart to `ax`, or to new axes if that is None. Returns the axes."""
     if ax is None:
@@ -81,9 +109,10 @@ def draw(chart: Chart, ax: Any) -> Any:
 
         _, ax = pyplot.subplots(layout="constrained")
     had_data = ax.has_data()
-    handles, labels = ax.get_legend_handles_labels()
+    handles, labels = _earlier_legend(ax)
+    _set_apart(chart, labels)
     for letter in "xy":
-        _set_up_axis(ax, letter, chart[letter], had_data)
+        _set_up_axis(ax, letter, chart, had_data)
     for mark in chart["marks"]:
         _draw_mark(ax, chart, mark)
 

@@ -35,8 +35,9 @@ inline Component& add_metric(Registry& registry, const char* name, const char* d
 
 /// The traits of a metric or analysis.NAME. Nothing is assumed of an unknown metric.
 inline MetricTraits traits_of(const Registry& registry, std::string_view name) {
-    const Component* metric = registry.find(kMetric.name, name.substr(name.find('.') + 1));
-    if (metric == nullptr) return {.may_be_negative = !name.starts_with("analysis.")};
+    const bool is_analysis = name.starts_with("analysis.");
+    const Component* metric = registry.find(kMetric.name, is_analysis ? name.substr(name.find('.') + 1) : name);
+    if (metric == nullptr) return {.may_be_negative = !is_analysis};
     return (*metric->factory(kMetric))();
 }
 

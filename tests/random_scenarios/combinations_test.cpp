@@ -58,7 +58,8 @@ TEST_CASE(
         lab.store.memory["memory:sparse"] += fmt::format("{} {}:1 9:0.{}\n", row % 2, 1 + row % 7, row);
     const Lines algorithms = lab.registry.names("algorithm");
     Lines turns = algorithms;
-    for (const char* varied : {"coded_delivery", "xor_delivery"}) turns.insert(turns.end(), 2, varied);
+    for (const char* varied : {"coded_delivery", "xor_delivery", "device_delivery"})
+        turns.insert(turns.end(), 2, varied);
     auto learning_invariants = kDefaultInvariants;
     learning_invariants.insert(kProtocolInvariants.begin(), kProtocolInvariants.end());
     const TemporaryFolder folder;
@@ -93,15 +94,14 @@ TEST_CASE(
         finished.check_that_delays_add_up();
         finished.check_that_the_critical_path_fits_the_run();
         finished.check_that_the_curve_ends_in_the_table();
-        if (finished.is_caching()) {
-            finished.check_that_the_delivery_is_exact();
-            continue;
-        }
+        if (finished.is_caching()) finished.check_that_the_delivery_is_exact();
+        if (resolved["network"].contains("channel")) continue;
         finished.check_that_every_message_has_one_fate();
         finished.check_that_channel_uses_are_events();
         finished.check_that_no_link_carries_more_than_it_can();
         finished.check_that_joules_follow_power();
         ++endings[resolved.value(Json::json_pointer("/network/medium/type"), "links")];
+        if (finished.is_caching()) continue;
         if (!resolved.contains("problem")) {
             invariants::check_that_the_message_spreads(finished);
             continue;

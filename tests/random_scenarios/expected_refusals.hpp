@@ -135,6 +135,12 @@ inline Lines expected_refusals(const Json& scenario) {
     const bool shares_rows = at("/problem/partition/type") == "replicated";
     expect_if(shares_rows && (is_private || is_given("/network/byzantine")), "gives a row to several nodes");
     expect_if(is_given("/problem/holdout") && at("/problem/partition/type") != "iid", "too few rows");
+    const bool caches_on_nodes = at("/problem/type") == "caching" && is_given("/network/topology");
+    expect_if(caches_on_nodes && (is_summed || has(dump_json(at("/network")), "noise")), "caching needs exact bytes");
+    expect_if(caches_on_nodes && at("/network/node/churn/returns") == "reset", "would lose its cache");
+    expect_if(at("/algorithm/type") == "device_delivery", "the caches are too small");
+    expect_if(at("/algorithm/type") == "feedback_delivery" && at("/network/channel/type") != "erasure_broadcast",
+              "feedback_delivery needs one");
     return causes;
 }
 

@@ -70,7 +70,9 @@ struct Finished {
     [[nodiscard]] bool check_that_it_follows_on_a_shorter_run() const {
         Json shorter = scenario;
         Json& stop = shorter["stop"];
-        const char* length = is_caching() ? "channel_uses" : stop.contains("rounds") ? "rounds" : "events";
+        const char* length = stop.contains("channel_uses") ? "channel_uses"
+                             : stop.contains("rounds")     ? "rounds"
+                                                           : "events";
         stop[length] = (stop[length].get<int>() + 1) / 2;
         if (stop.contains("time")) stop["time"] = "4ms";
         if (stop.value("metric", "") == "epsilon") stop["above"] = stop["above"].get<double>() / 2;
@@ -131,10 +133,21 @@ struct Finished {
 
     /// Whoever finishes has the right bytes, and on the shared link the load is what went over it.
     void check_that_the_delivery_is_exact() const {
-        const auto& finished = std::get<Numbers>(*result.metrics.find("finish_uses"));
+        const auto& finished = std::get<Numbers>(*result.metrics.find("finish_seconds"));
         CHECK(final("decoded") ==
               static_cast<double>(std::ranges::count_if(finished, [](double uses) { return !std::isnan(uses); })));
-        if (scenario["network"]["channel"]["type"] != "shared_link" || std::isnan(final("load"))) return;
+        if (scenario["algorithm"]["type"] == "feedback_delivery" && result.is_ok()) {
+            const double heard =
+                count(events::kDelivery) - 2 * static_cast<double>(finished.size());  // less the demands
+            CHECK(count(events::kAck) <= std::max(heard, 0.0));
+            CHECK(count(events::kAck) >= heard - static_cast<double>(finished.size()));
+        }
+        if (std::isnan(final("load"))) return;
+        if (!scenario["network"].contains("channel")) {
+            CHECK(final("bits") >= 8 * 200 * final("load") - 1e-6);
+            return;
+        }
+        if (scenario["network"]["channel"]["type"] != "shared_link") return;
         CHECK(final("bits") == near(8 * 200 * final("load")));
         if (scenario["problem"].value("demands", Json()) == Json{{"type", "worst_case"}})
             CHECK(final("load") >= result.analysis.number("cut_set_load") - 0.1);

@@ -23,6 +23,9 @@ public:
                              {"problem", component("problem", "caching")},
                              {"stop", {{"channel_uses", pick({300, 3000})}}}});
             vary_the_caching(scenario);
+            if (algorithm == "feedback_delivery" && random_.chance(0.8)) use_one_level(scenario["network"]["channel"]);
+            if (algorithm == "device_delivery" || (algorithm == "xor_delivery" && random_.chance(0.4)))
+                move_caching_to_a_topology(scenario);
             return scenario;
         }
         const std::set<std::string> served{"scaffold", "ef21",           "diana",
@@ -112,6 +115,24 @@ private:
         if (random_.chance(0.5)) problem.update({{"demands", component("demands")}, {"files", 1 + random_.below(3)}});
         if (random_.chance(0.1) || (has_scheme && scenario["algorithm"]["scheme"]["type"] == "array"))
             problem["placement"] = array_of_pairs();
+    }
+
+    void use_one_level(Json& channel) {
+        channel = component("channel", random_.chance(0.3) ? "markov_broadcast" : "erasure_broadcast");
+        if (channel.contains("states")) channel["states"] = Matrix{{1}, {0.5 * random_.uniform()}};
+    }
+
+    void move_caching_to_a_topology(Json& scenario) {
+        const bool has_server = scenario["algorithm"]["type"] == "xor_delivery";
+        Json& network = scenario["network"] =
+            value("network", std::ranges::find(scenario_type().fields, "network", &Parameter::name)->type);
+        network["topology"] = component("topology", has_server ? "server" : "complete");
+        network.erase("activation");
+        network.erase("weights");
+        if (network.contains("medium")) fit_the_medium(network, has_server);
+        if (!has_server && random_.chance(0.8))
+            scenario["problem"]["placement"] = {{"type", "central"}, {"cache", pick({0.5, 0.6, 0.8})}};
+        scenario["stop"] = {{"events", pick({40, 20'000})}};
     }
 
     void give_work_to_threads(Json& scenario) {
@@ -246,6 +267,8 @@ private:
         if (key == "local_steps" && owner_ == "fednova") return pick({1, 3, Numbers(nodes_, 2)});
         if (key == "candidates") return pick({2, nodes_});
         if (key == "copies") return 2;
+        if (key == "states" && is_list) return Matrix{{1, 0.9}, {0.5 * random_.uniform(), 0}};
+        if (key == "transitions") return pick({Matrix{{0.9, 0.1}, {0.3, 0.7}}, Matrix{{0, 1}, {1, 0}}});
         if (key == "partition" && owner_ == "replicated") return "iid";
         if (key == "groups") return Json::parse("[[0], [1]]");
         if (key == "high") return type.form == Type::Form::time ? Json("6ms") : Json(1);

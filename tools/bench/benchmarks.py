@@ -9,12 +9,13 @@ from pathlib import Path
 
 import workloads
 from backbones import Backbone
+from caching_benchmarks import CACHING
 from growth_benchmarks import growth, memory, recording, scripted_faults, shared_routes
 from learning_benchmarks import LEARNING
 from protocol_benchmarks import flooding, selecting
 from python_benchmarks import python, python_model, python_rows, python_sweep
 from table import compare, compare_rates, compare_steps, limit
-from timing import Cost, Scenario, Simulator, best_rate, measure
+from timing import Scenario, Simulator, best_rate, measure
 
 SCHEDULERS = ("PriorityQueue", "Heap", "Map")
 
@@ -121,25 +122,6 @@ def report_page(hearsay: Simulator, scale: int) -> None:
     limit(f"Opening the report of {1000 * scale:,} runs, with the default plots and heat maps", seconds, 2, "s")
 
 
-def caching(hearsay: Simulator, scale: int) -> None:
-    def deliver(kilobytes: int, repeats: int) -> Cost:
-        changes = ("--set", f"problem.file_size={kilobytes * scale}kB", "--set", f"repeats={repeats}")
-        return hearsay.run(workloads.caching_scenario(), *changes, tries=1)
-
-    # Ten small runs last about as long as a large one, so both meet as much of the machine's noise.
-    turns = [(deliver(1500, 10), deliver(15_000, 1)) for _ in range(2)]
-    small, large = (min(cost.seconds for cost in costs) for costs in zip(*turns, strict=True))
-    limit(f"Example 2.2, {10**6 * scale:,} channel uses", small / 10, 10 * scale, "s")
-    limit("Time for ten times the file", 10 * large / small, 12, "×")
-    limit("Its memory, likewise", turns[0][1].peak_bytes / deliver(1500, 1).peak_bytes, 12, "×")
-
-
-def array(hearsay: Simulator, scale: int) -> None:
-    scenario = workloads.array_scenario(hearsay.folder, 9 * scale)
-    work = f"An array of 50 users and {11_025 * scale:,} packets, checked and run"
-    limit(work, hearsay.run(scenario).seconds, 10, "s")
-
-
 PYTHON = (python, python_rows, python_model, python_sweep)
 NETWORK = (gossip, routed, million, tracing, large_trace)
 GROWTH = (growth, recording, scripted_faults, shared_routes, memory)
@@ -152,8 +134,7 @@ BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
         *NETWORK,
         sweep,
         report_page,
-        caching,
-        array,
+        *CACHING,
         *GROWTH,
         flooding,
         selecting,

@@ -113,6 +113,20 @@ def caching_scenario() -> Scenario:
     return _shipped("scenarios/caching/example-2-2.json", "repeats")
 
 
+def feedback_scenario() -> Scenario:
+    return {
+        "network": {"channel": {"type": "erasure_broadcast", "erasure": [0.4] * 8}},
+        "problem": {"type": "caching", "files": 8, "placement": {"type": "central", "cache": "1/4"}},
+        "algorithm": "feedback_delivery",
+        "record": {},
+    }
+
+
+def device_scenario() -> Scenario:
+    network = {"topology": {"type": "complete", "nodes": 8}, "link": {"erasure": 0.1, "bandwidth": "1Mbit/s"}}
+    return feedback_scenario() | {"network": network, "algorithm": "device_delivery"}
+
+
 def array_scenario(folder: Path, copies: int) -> Scenario:
     """Copies of Maddah-Ali and Niesen's array for 50 users and t = 2, one below another."""
     numbers: dict[tuple[int, frozenset[int]], int] = {}

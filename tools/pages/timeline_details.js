@@ -14,6 +14,7 @@ const TITLES = {
   channel_use: "The channel is used",
   flow_end: "A message's last bit leaves",
   reshare: "Link capacity is reallocated",
+  ack: "A user acknowledges a channel use",
 };
 const DISUSES = {
   late: "Not used: it came after its exchange had closed",

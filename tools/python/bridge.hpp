@@ -79,6 +79,26 @@ auto call_noting(Call call, Place place) {
     }
 }
 
+/// For a function that is called once, as a run is built.
+template <class Call>
+auto call_at_key(const Settings& settings, Call call) {
+    return call_noting(call, [&] { return fmt::format("in {} {}", settings.path(), settings.type()); });
+}
+
+/// Saves or loads a dict by pickling it. The objects in `rebuilt` are referred to by their keys, and are not saved.
+inline void visit_pickled(StateVisit& state, const py::handle& owner, py::dict& values, const py::dict& rebuilt = {}) {
+    if (state.shows()) return;
+    const py::module_ pickling = py::module_::import("hearsay._pickling");
+    std::string bytes;
+    if (!state.loads()) {
+        const py::object saved = pickling.attr("save")(py::type::of(owner), values, rebuilt);
+        bytes = saved.cast<std::string>();
+        if (py::isinstance<py::str>(saved)) throw StateVisit::Unlisted(bytes);
+    }
+    state.keep("bytes", bytes);
+    if (state.loads()) values = pickling.attr("load")(rebuilt, py::bytes(bytes));
+}
+
 /// What a Definition of the package's _definitions.py says.
 struct Definition {
     explicit Definition(const py::object& source);
@@ -115,6 +135,9 @@ Component& add_python_erasure(Registry& registry, const Definition& definition);
 Component& add_python_topology(Registry& registry, const Definition& definition);
 Component& add_python_weights(Registry& registry, const Definition& definition);
 Component& add_python_scheme(Registry& registry, const Definition& definition);
+Component& add_python_delivery(Registry& registry, const Definition& definition);
+Component& add_python_channel(Registry& registry, const Definition& definition);
+Component& add_python_placement(Registry& registry, const Definition& definition);
 Component& add_python_partition(Registry& registry, const Definition& definition);
 
 // The classes that Python code is given.

@@ -83,7 +83,9 @@ void add_definitions(Registry& registry, const py::iterable& definitions) {
         {"erasure", add_python_erasure},       {"topology", add_python_topology},
         {"weights", add_python_weights},       {"partition", add_python_partition},
         {"scheme", add_python_scheme},         {"protocol", add_python_protocol},
-        {"selection", add_python_selection},   {"callback", add_python_callback}};
+        {"selection", add_python_selection},   {"callback", add_python_callback},
+        {"delivery", add_python_delivery},     {"channel", add_python_channel},
+        {"placement", add_python_placement}};
     for (const py::handle item : definitions) {
         const Definition definition(py::reinterpret_borrow<py::object>(item));
         Component& component = adders.at(item.attr("form").cast<std::string>())(registry, definition);

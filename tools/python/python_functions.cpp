@@ -84,12 +84,6 @@ private:
     py::object function_;
 };
 
-/// For a function that is called once, as a run is built.
-template <class Call>
-auto call_at_key(const Settings& settings, Call call) {
-    return call_noting(call, [&] { return fmt::format("in {} {}", settings.path(), settings.type()); });
-}
-
 void ask_for_weights(const py::object& function, const Numbers& shares, Mixing& mixing) {
     const std::size_t nodes = mixing.own.size();
     py::array_t<bool> hears = make_table<bool>(nodes, nodes);

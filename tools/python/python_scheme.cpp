@@ -52,4 +52,15 @@ Component& add_python_scheme(Registry& registry, const Definition& definition) {
     return registry.add(kScheme, definition.name.c_str(), definition.description.c_str(), definition.parameters, make);
 }
 
+Component& add_python_placement(Registry& registry, const Definition& definition) {
+    const auto make = [definition](const Settings& settings, const PlacementContext& context) {
+        const auto call = [&] {
+            return definition.bind(settings)(context.users, context.files).cast<std::vector<Users>>();
+        };
+        return place_equal_packets(call_at_key(settings, call), context.users);
+    };
+    return registry.add(kPlacement, definition.name.c_str(), definition.description.c_str(), definition.parameters,
+                        make);
+}
+
 }  // namespace hearsay

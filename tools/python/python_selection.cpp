@@ -30,18 +30,7 @@ public:
         return call_noting(call, [&] { return fmt::format("in the selection {}, round {}", name_, choice.key.round); });
     }
 
-    void visit(StateVisit& state) override {
-        if (state.shows()) return;
-        const py::module_ pickling = py::module_::import("hearsay._pickling");
-        std::string bytes;
-        if (!state.loads()) {
-            const py::object saved = pickling.attr("save")(py::type::of(state_), state_, py::dict());
-            bytes = saved.cast<std::string>();
-            if (py::isinstance<py::str>(saved)) throw StateVisit::Unlisted(bytes);
-        }
-        state.keep("bytes", bytes);
-        if (state.loads()) state_ = pickling.attr("load")(py::dict(), py::bytes(bytes));
-    }
+    void visit(StateVisit& state) override { visit_pickled(state, state_, state_); }
 
 private:
     static Clients present(const Choice& choice) {

@@ -44,15 +44,20 @@ Json chosen_plots(const StudySummary& summary) {
     const Json& study = summary.manifest.study;
     if (study.contains("plots")) return study["plots"];
     const std::string swept = study["sweep"].empty() ? "" : study["sweep"].begin().key();
-    const bool only_communicates = summary.has_metric("messages") && !has_model(summary);
+    const bool only_communicates = summary.has_metric("messages") && !has_model(summary) && !is_caching(summary);
     if (only_communicates) return protocol_plots(summary, swept);
     if (!is_caching(summary)) return learning_plots(summary, swept);
     const auto against_sweep = [&](const Lines& metrics, const char* title) {
         return Json{{"y", metrics}, {"x", swept.empty() ? "variant" : swept}, {"log", "none"}, {"title", title}};
     };
-    if (!summary.has_metric("rate"))
-        return Json::array({against_sweep({"load", "analysis.load", "analysis.cut_set_load"}, "Load, in files")});
-    Lines rates{"rate", "analysis.achievable_rate"};
+    if (!summary.has_metric("rate")) {
+        const char* bound =
+            summary.has_metric("analysis.converse_load") ? "analysis.converse_load" : "analysis.cut_set_load";
+        Json plots = Json::array({against_sweep({"load", "analysis.load", bound}, "Load, in files")});
+        if (summary.has_metric("messages")) plots.push_back({{"y", "progress"}, {"x", "seconds"}, {"log", "none"}});
+        return plots;
+    }
+    Lines rates = measured_among(summary, {"rate", "analysis.achievable_rate"});
     if (has_upper_bound(summary)) rates.emplace_back("analysis.upper_bound");
     const Json progress{{"y", "progress"}, {"x", "channel_uses"}, {"log", "none"}};
     return Json::array({against_sweep(rates, "File symbols per channel use"), progress});

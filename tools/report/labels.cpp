@@ -39,7 +39,7 @@ std::string label_of_metric(const StudySummary& summary, const std::string& metr
 }
 
 std::string name_among(const std::string& metric, const Lines& metrics) {
-    const std::string plain = metric.substr(metric.find('.') + 1);
+    const std::string plain = metric.starts_with("analysis.") ? metric.substr(metric.find('.') + 1) : metric;
     return std::ranges::count(metrics, plain) > 0 ? metric : plain;
 }
 

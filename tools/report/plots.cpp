@@ -37,7 +37,7 @@ bool have_same_samples(const Series& a, const Series& b) {
 class PlotMaker {
 public:
     PlotMaker(const StudySummary& summary, const Json& choice, const Legend& legend)
-        : summary_(summary), legend_(legend), metrics_(plotted_metrics(choice)) {
+        : summary_(summary), legend_(legend), metrics_(plotted_metrics(choice)), shows_lists_(shows_lists(choice)) {
         const std::string log = choice["log"];
         plot_.x = make_axis(choice, "x", choice["x"], log.starts_with('x'));
         plot_.y = make_axis(choice, "y", name_among(metrics_[0], {}), log.ends_with('y'));
@@ -53,7 +53,13 @@ public:
             for (const std::string& metric : metrics_) add_final_values(lines, metric);
         } else {
             const PointNumbers drawn = points_with_lines(summary_.manifest, points, metrics_.size());
-            for (const std::size_t point : drawn) add_curves_of(point);
+            for (const std::size_t point : drawn) {
+                if (shows_lists_) {
+                    add_lists_of(point);
+                } else {
+                    add_curves_of(point);
+                }
+            }
             remark_on_lines_left_out(drawn.size(), points);
         }
         std::erase_if(plot_.series, [](const Series& series) { return series.samples.empty(); });
@@ -183,6 +189,36 @@ private:
         }
     }
 
+    /// A list, or each row of a matrix, of the point's first run.
+    void add_lists_of(std::size_t point) {
+        constexpr std::size_t kMaxRows = 12;
+        const PointSummary& runs = summary_.points[point];
+        const std::string label = label_of(summary_, point);
+        if (runs.repeats > 1) add_remark("The values are those of the first repeat.");
+        if (const std::string remark = runs.remark(false, common_cautions_); !remark.empty())
+            add_remark(fmt::format("{}: {}.", label, remark));
+        for (const std::string& metric : metrics_) {
+            const Value* value = metric.starts_with("analysis.") ? runs.analysis.find(name_among(metric, {}))
+                                                                 : runs.metrics.find(metric);
+            const auto* list = std::get_if<Numbers>(value);
+            const auto* matrix = std::get_if<Matrix>(value);
+            const Matrix rows = matrix != nullptr ? *matrix : list != nullptr ? Matrix{*list} : Matrix();
+            if (rows.empty()) add_remark(fmt::format("{} has no list {} to draw.", label, metric));
+            if (rows.size() > kMaxRows) add_remark(fmt::format("Only the first {} rows are drawn.", kMaxRows));
+            for (std::size_t row = 0; row < std::min(rows.size(), kMaxRows); ++row) {
+                Series series = series_of(summary_.manifest.points[point], metric);
+                if (matrix != nullptr) {
+                    series = with_suffix(series, fmt::format(" [{}]", row));
+                    series.style.colour = row % kNeutralColour;
+                    series.style.dash = series.style.marker = (&metric - metrics_.data()) % Style::kDotted;
+                }
+                for (std::size_t at = 0; at < rows[row].size(); ++at)
+                    add_sample(series, static_cast<double>(at), {.mean = rows[row][at], .count = 1}, "", "");
+                plot_.series.push_back(std::move(series));
+            }
+        }
+    }
+
     /// The axis is numeric if all swept values are numbers or quantities, and categorical otherwise.
     void choose_scale_of_x() {
         has_categories_ = plot_.x.name == "variant";
@@ -280,6 +316,7 @@ private:
     const StudySummary& summary_;
     const Legend& legend_;
     Lines metrics_;
+    bool shows_lists_;
     std::set<std::string> common_cautions_ = summary_.common_cautions();  ///< listed once, not for each point
     Plot plot_;
     bool has_categories_ = false;
@@ -330,7 +367,7 @@ std::vector<Chart> make_plots(const StudySummary& summary, const Json& choice, s
 
 std::vector<Json> against_other_costs(const StudySummary& summary, const Json& choice) {
     std::vector<Json> others;
-    if (shows_final_values(choice, summary.manifest.study["sweep"])) return others;
+    if (shows_final_values(choice, summary.manifest.study["sweep"]) || shows_lists(choice)) return others;
     for (const std::string cost : {"rounds", "bits", "seconds", "epsilon", "joules", "channel_uses"}) {
         const auto has_curve = [&](const PointSummary& point) { return !point.curves[cost].empty(); };
         if (cost == "rounds" && is_caching(summary)) continue;  // they are its channel uses

@@ -218,7 +218,7 @@ void write_report(const StudySummary& summary) {
         if (point.ok < point.finished)
             failures.push_back(fmt::format("{}: {}.", label_of(summary, at), point.remark()));
     }
-    html += html_list(failures, "trouble") + html_list(summarize_verdicts(summary), "notes");
+    html += html_list(summarize_verdicts(summary), "notes") + html_list(failures, "trouble");
     Figures figures(summary.folder);
     html += plots_section(summary, choices, figures);
     html += tables_sections(summary, choices);

@@ -7,6 +7,7 @@
 #include "tools/scenario/catalog.hpp"
 #include "tools/scenario/quantities.hpp"
 #include "tools/scenario/text.hpp"
+#include "tools/statistics/derived_metrics.hpp"
 
 namespace hearsay {
 namespace {
@@ -69,6 +70,14 @@ bool is_comparison_of(const PairedComparison& comparison, const MappedQuantity& 
 std::vector<MappedQuantity> mapped_quantities(const StudySummary& summary) {
     std::vector<MappedQuantity> quantities;
     for (const std::string& metric : compared_metrics(summary)) quantities.push_back({metric});
+    for (const Json& plot : summary.manifest.study.value("plots", Json::array())) {
+        const Lines metrics = plotted_metrics(plot);
+        if (!shows_final_values(plot, summary.manifest.study["sweep"]) || std::ranges::none_of(metrics, is_derived))
+            continue;
+        for (const std::string& metric : metrics) {
+            if (std::ranges::count(quantities, MappedQuantity{metric}) == 0) quantities.push_back({metric});
+        }
+    }
     for (const PairedComparison& comparison : summary.comparisons) {
         if (!comparison.target) continue;
         const std::size_t target = std::ranges::find(summary.targets, *comparison.target) - summary.targets.begin();

@@ -16,9 +16,18 @@ namespace {
 
 Lines usual_metrics(const StudySummary& summary) {
     if (is_caching(summary)) {
-        Lines metrics{"channel_uses",          "decoded", "load",       "analysis.load",           "analysis.mean_load",
-                      "analysis.cut_set_load", "rate",    "efficiency", "analysis.achievable_rate"};
+        Lines metrics{"channel_uses",
+                      "decoded",
+                      "load",
+                      "analysis.load",
+                      "analysis.mean_load",
+                      "analysis.cut_set_load",
+                      "analysis.converse_load",
+                      "rate",
+                      "efficiency",
+                      "analysis.achievable_rate"};
         if (has_upper_bound(summary)) metrics.emplace_back("analysis.upper_bound");
+        if (summary.has_metric("messages")) metrics.insert(metrics.begin(), {"seconds", "bits", "joules"});
         const auto shows_outage = [](const PointSummary& point) { return point.final("failed").mean > 0; };
         if (std::ranges::any_of(summary.points, shows_outage)) metrics.insert(metrics.begin() + 2, "failed");
         return measured_among(summary, metrics);

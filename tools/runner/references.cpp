@@ -10,6 +10,7 @@
 #include "tools/scenario/catalog.hpp"
 #include "tools/scenario/quantities.hpp"
 #include "tools/scenario/text.hpp"
+#include "tools/statistics/derived_metrics.hpp"
 #include "tools/statistics/plot_choices.hpp"
 
 namespace hearsay {
@@ -59,6 +60,8 @@ void check_comparison(const Settings& compare, const Json& variants) {
         const MetricTraits traits = traits_of(metric.text());
         if (traits.is_guarantee)
             metric.fail("a privacy guarantee is never averaged: read it in the table of final values");
+        if (is_derived(metric.text()))
+            metric.fail("this is computed from all the repeats together, so it has no pairs: remove it");
         if (traits.is_list) metric.fail("this metric is a list: choose one that is a single number");
         if (!seen.insert(metric.text()).second) metric.fail("this metric is listed twice: remove one");
     }
@@ -101,7 +104,15 @@ std::vector<Settings> check_plot(const Settings& plot, const Json& study) {
     for (const Settings& variant : plot["variants"].items()) require_variant(variant, study["variants"]);
     std::vector<Settings> metrics = plot["y"].is_list() ? plot["y"].items() : std::vector{plot["y"]};
     const std::string x = plot["x"].text();
-    if (x == "variant" || study["sweep"].contains(x)) return metrics;
+    const bool is_final = shows_final_values(Json::parse(plot.dump()), study["sweep"]);
+    for (const Settings& metric : metrics) {
+        if (!is_derived(metric.text())) continue;
+        if (plot["target"])
+            plot["target"].fail("no single run has " + metric.text() + ", so none can reach a target: remove this");
+        if (!is_final && !is_gradient_mean(metric.text()))
+            metric.fail("a slope is one number for each point: draw it against a swept key, or against variant");
+    }
+    if (x == "variant" || x == "index" || study["sweep"].contains(x)) return metrics;
     if (x.find('.') != std::string::npos && !is_analysis(x)) plot["x"].fail("this key is not swept: add it to `sweep`");
     metrics.push_back(plot["x"]);
     return metrics;
@@ -113,6 +124,10 @@ References::References(const Scenario& scenario)
     const std::vector<Point> points = expectations_.empty() ? std::vector<Point>() : scenario.points();
     for (std::size_t at = 0; at < expectations_.size(); ++at) {
         check_form(expectations_[at]);
+        if (const Settings metric = expectations_[at]["metric"]; metric && is_derived(metric.text())) {
+            if (!is_gradient_mean(metric.text()) || !expectations_[at]["slope"])
+                metric.fail(R"(no single run has this: test a slope, as in {"metric": "m_theta", "slope": "rounds"})");
+        }
         if (const Settings x = expectations_[at]["slope"]) {
             check_slope(expectations_[at], study["sweep"]);
             if (expectations_[at]["applies"].flag() && !study["sweep"].contains(x.text())) plotted_.push_back(x);
@@ -144,12 +159,12 @@ MeasurementRequest References::request_for(const Point& point) const {
     if (point.is_trial) return {.metrics = metrics_of_trials(scenario_), .min_points = kPointsOfTrial};
     for (const Json& expectation : scenario_.study()["expect"]) {
         if (expectation["applies"] != true || !expectation.contains("metric")) continue;
-        metrics.insert(expectation["metric"].get<std::string>());
+        metrics.insert(source_of(expectation["metric"].get<std::string>()));
         for (const Json& choice : {expectation, expectation.value("relative_to", Json::object())}) {
             if (choice.contains("round")) rounds.insert(choice["round"].get<std::uint32_t>());
         }
     }
-    for (const Settings& metric : plotted_) metrics.insert(metric.text());
+    for (const Settings& metric : plotted_) metrics.insert(source_of(metric.text()));
     std::erase_if(metrics, is_analysis);
     MeasurementRequest wanted{{metrics.begin(), metrics.end()}, {rounds.begin(), rounds.end()}};
     for (const Json& plot : scenario_.study().value("plots", Json::array())) {
@@ -168,6 +183,11 @@ void References::check_point(const Point& point, World& world) {
         if (expectation["applies"] == true && expectation.contains("metric") && point.matches(expectation))
             needed.push_back(expectations_[at]["metric"]);
     }
+
+    // Only the slope of a derived metric gets this far.
+    std::erase_if(needed, [&](const Settings& metric) {
+        return is_derived(metric.text()) && std::ranges::count(names, source_of(metric.text())) > 0;
+    });
     if (point.is_trial) needed.push_back(tuned_metric(scenario_));
     const auto asks_theory = [](const Settings& metric) { return is_analysis(metric.text()); };
     const auto is_new_theory = [&](const Settings& metric) {
@@ -184,7 +204,10 @@ void References::check_point(const Point& point, World& world) {
 void References::check_plots() const {
     Lines names(known_.begin(), known_.end());
     for (const auto& [key, values] : scenario_.study()["sweep"].items()) names.push_back(key);
-    for (const Settings& metric : plotted_) require_metric(metric, names, "the study");
+    for (const Settings& metric : plotted_) {
+        if (!is_derived(metric.text()) || !known_.contains(source_of(metric.text())))
+            require_metric(metric, names, "the study");
+    }
 }
 
 }  // namespace hearsay

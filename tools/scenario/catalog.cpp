@@ -105,7 +105,8 @@ Type plot_type() {
     const Type one_or_more = type::either({type::text(), type::list(type::text(), 1)});
     const Parameters keys{
         {"y", one_or_more, "Metric or analysis.NAME on the y axis, or a list of them"},
-        {"x", type::text(), "The x axis: a metric for curves, or a swept key or `variant` for final values",
+        {"x", type::text(),
+         "The x axis: a metric for curves, a swept key or `variant` for final values, or `index` for lists",
          R"("rounds")"},
         {"final", type::boolean(), "Plots one final value per sweep point, when x is a metric", "false"},
         {"log", type::choice({"none", "x", "y", "xy"}), "Which axes are logarithmic", R"("none")"},

@@ -5,6 +5,7 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <boost/math/special_functions/beta.hpp>
 
+#include <utility>
 #include "tools/scenario/catalog.hpp"
 
 namespace hearsay {
@@ -109,6 +110,27 @@ void Curves::add(const RunResult& run) {
             const double value = rows.at(common[at].second, column);
             if (!std::isnan(value)) curve[at].add(value);
         }
+    }
+}
+
+// M_θ(T) = [mean over t ≤ T of (E‖∇f(x̄(t))‖²)^θ]^(1/θ). Rounds between two rows get the mean of the two.
+void Curves::add_gradient_means() {
+    const std::span<const Average> norms = (*this)["gradient_norm"];
+    if (norms.empty()) return;
+    for (const auto& [name, theta] : {std::pair("m_theta", 0.5), std::pair("m_one", 1.0)}) {
+        std::vector<Average> curve(norms.size());
+        double sum = 0;
+        double previous = 0;
+        for (std::size_t row = 0; row < norms.size() && norms[row].count == runs_; ++row) {
+            const double mean_square =
+                norms[row].mean * norms[row].mean + norms[row].squares / static_cast<double>(runs_);
+            const double term = std::pow(mean_square, theta);
+            const double skipped = row == 0 ? 0 : moments_[row].first - moments_[row - 1].first - 1;
+            sum += term + skipped * (std::exchange(previous, term) + term) / 2;
+            const double value = std::pow(sum / (moments_[row].first - moments_[0].first + 1), 1 / theta);
+            curve[row] = {value, 0, value, value, runs_};
+        }
+        by_metric_[name] = std::move(curve);
     }
 }
 

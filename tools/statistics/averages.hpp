@@ -65,6 +65,8 @@ private:
 class Curves {
 public:
     void add(const RunResult& run);
+    /// After the last run: adds m_theta and m_one, if the runs have recorded gradient_norm.
+    void add_gradient_means();
 
     /// By row; empty if the runs lack the metric.
     [[nodiscard]] std::span<const Average> operator[](const std::string& metric) const;

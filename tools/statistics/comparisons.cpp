@@ -5,6 +5,7 @@
 #include <algorithm>
 #include "sim/config/units.hpp"
 #include "tools/scenario/catalog.hpp"
+#include "tools/statistics/derived_metrics.hpp"
 #include "tools/statistics/study_summary.hpp"
 
 namespace hearsay {
@@ -13,14 +14,14 @@ namespace {
 Lines main_metric_candidates(const Json& study) {
     Lines metrics;
     for (const Json& plot : study.value("plots", Json::array())) {
-        if (metrics.empty()) metrics = plotted_metrics(plot);
+        if (metrics.empty() && !shows_lists(plot)) metrics = plotted_metrics(plot);
     }
     for (const char* key : {"/tune/minimize", "/tune/maximize"}) {
         if (study.contains(Json::json_pointer(key))) metrics.push_back(study[Json::json_pointer(key)]);
     }
     metrics.insert(metrics.end(), {"error", "loss", "variance", "rate", "load", "seconds"});
     std::erase_if(metrics, [](const std::string& metric) {
-        return metric.starts_with("analysis.") || traits_of(metric).is_guarantee;
+        return metric.starts_with("analysis.") || is_derived(metric) || traits_of(metric).is_guarantee;
     });
     return metrics;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include "tools/scenario/catalog.hpp"
+#include "tools/statistics/derived_metrics.hpp"
 
 namespace hearsay {
 namespace {
@@ -26,6 +27,14 @@ bool shows_final_values(const Json& plot, const Json& sweep) {
 
 Lines plotted_metrics(const Json& plot) {
     return plot["y"].is_array() ? plot["y"].get<Lines>() : Lines{plot["y"].get<std::string>()};
+}
+
+Lines derived_metrics_of(const Json& study) {
+    Lines metrics = study.value(Json::json_pointer("/table/columns"), Lines());
+    for (const Json& plot : study.value("plots", Json::array()))
+        std::ranges::copy(plotted_metrics(plot), std::back_inserter(metrics));
+    std::erase_if(metrics, std::not_fn(is_derived));
+    return metrics;
 }
 
 bool is_plotted(const Json& plot, const Point& point) {

@@ -10,6 +10,12 @@ namespace hearsay {
 bool shows_final_values(const Json& plot, const Json& sweep);
 
 Lines plotted_metrics(const Json& plot);
+/// Those that the plots and the table show.
+Lines derived_metrics_of(const Json& study);
+
+/// Whether the plot draws lists against the positions in them.
+inline bool shows_lists(const Json& plot) { return plot["x"] == "index"; }
+
 bool is_plotted(const Json& plot, const Point& point);
 
 /// One target for each metric of a plot that has a `target`.

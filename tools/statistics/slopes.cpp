@@ -1,5 +1,6 @@
 #include "tools/statistics/slopes.hpp"
 
+#include "tools/statistics/derived_metrics.hpp"
 #include "tools/statistics/plot_choices.hpp"
 
 namespace hearsay {
@@ -21,6 +22,9 @@ std::set<SlopeRequest> requested_slopes(const Json& study) {
         const bool has_slope = study["sweep"].contains(x) || !shows_final_values(plot, study["sweep"]);
         if (plot["log"] != "xy" || !has_slope) continue;
         for (const std::string& metric : plotted_metrics(plot)) requests.insert({metric, x});
+    }
+    for (const std::string& metric : derived_metrics_of(study)) {
+        if (metric.starts_with(kSlopePrefix)) requests.insert({metric.substr(kSlopePrefix.size()), "rounds"});
     }
     for (const Json& rule : study["expect"]) {
         if (rule["applies"] == true && rule.contains("slope")) requests.insert({rule["metric"], rule["slope"]});

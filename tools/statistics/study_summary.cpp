@@ -10,6 +10,7 @@
 #include "tools/scenario/catalog.hpp"
 #include "tools/scenario/quantities.hpp"
 #include "tools/scenario/text.hpp"
+#include "tools/statistics/derived_metrics.hpp"
 
 namespace hearsay {
 namespace {
@@ -93,7 +94,8 @@ public:
           number_(number),
           point_(summary.manifest.points[number]),
           runs_(summary.points[number]),
-          slopes_(std::move(slopes)) {
+          slopes_(std::move(slopes)),
+          derived_(derived_metrics_of(summary.manifest.study)) {
         runs_.repeats = point_.repeats;
         runs_.costs_to_targets.resize(summary.targets.size());
     }
@@ -113,17 +115,24 @@ public:
         if (runs_.is_in_detail) add_details(run, runs_);
         if (runs_.present == 1) note_theory(run.analysis);
         if (!run.has_finished()) return;
-        if (runs_.is_in_detail || !slopes_.empty()) runs_.curves.add(run);
+        if (runs_.is_in_detail || !slopes_.empty() || !derived_.empty()) runs_.curves.add(run);
         for (const std::string& metric : paired_metrics) runs_.by_repeat.set(metric, repeat, run.number(metric));
     }
 
     void finish() {
         if (runs_.finished == 0) runs_.finals = of_failed_runs_;
+        runs_.curves.add_gradient_means();
+        for (const std::string& metric : derived_) {
+            const std::span<const Average> curve = runs_.curves[metric];
+            if (runs_.measured.contains(source_of(metric))) runs_.measured.insert(metric);
+            if (!curve.empty() && curve.back().count > 0) add_derived(metric, curve.back().mean);
+        }
         for (const SlopeRequest& request : slopes_) {
             if (summary_.manifest.study["sweep"].contains(request.x)) continue;
             Slope& slope = summary_.slopes.emplace_back(fit_curve(request, point_, runs_.curves));
             slope.failed = runs_.unfinished.size();
             if (request == in_theory_) slope.theory = theory_;
+            if (request.x == "rounds") add_derived(fmt::format("{}{}", kSlopePrefix, request.metric), slope.value);
         }
         if (!runs_.is_in_detail) runs_.curves = {};
         if (point_.repeats > 0) return;
@@ -132,6 +141,12 @@ public:
     }
 
 private:
+    /// It counts as a value of each finished run, without an interval.
+    void add_derived(const std::string& metric, double value) {
+        if (!std::isfinite(value) || runs_.final(metric).count > 0) return;
+        for (std::size_t run = 0; run < runs_.finished; ++run) runs_.finals.add(metric, value);
+    }
+
     void add_finals(const RunResult& run) {
         for_each_final(run, [&](const std::string& name, double value) {
             runs_.measured.insert(name);
@@ -147,7 +162,8 @@ private:
     void note_theory(const NamedValues& analysis) {
         in_theory_ = slope_in_theory(analysis);
         theory_ = analysis.number("theory_slope");
-        if (in_theory_ && !summary_.manifest.study.contains("plots")) slopes_.insert(*in_theory_);
+        if (in_theory_ && !is_derived(in_theory_->metric) && !summary_.manifest.study.contains("plots"))
+            slopes_.insert(*in_theory_);
     }
 
     StudySummary& summary_;
@@ -155,6 +171,7 @@ private:
     const Point& point_;
     PointSummary& runs_;
     std::set<SlopeRequest> slopes_;
+    Lines derived_;
     std::optional<SlopeRequest> in_theory_;
     double theory_ = NAN;
     Averages of_failed_runs_;

@@ -154,7 +154,7 @@ std::set<Order> candidate_orders(const Matrix& ccdf, const Placement& placement)
 }
 
 /// Local search from the best candidate order, moving one user at a time to the end or the front.
-double searched_bound(const Matrix& ccdf, const Placement& placement) {
+Order searched_order(const Matrix& ccdf, const Placement& placement) {
     constexpr std::size_t kMaxRowsInMoves = 50'000;
     Order best;
     double minimum = INFINITY;
@@ -174,17 +174,15 @@ double searched_bound(const Matrix& ccdf, const Placement& placement) {
                     move % 2 == 0 ? order.end() : moved + 1);
         consider(order);
     }
-    return minimum;
+    return best;
 }
 
-}  // namespace
-
 // 1/f = max Σ c_k w_k, with w_k F_k(l) ≤ θ_l, Σ θ ≤ 1, and w falling along the order.
-double order_bound(const Matrix& ccdf, const Placement& placement, const Order& order) {
+UpperBound solve_order(const Matrix& ccdf, const Placement& placement, const Order& order) {
     const Numbers misses = placement.misses(order);
-    if (misses[0] == 0) return INFINITY;
+    if (misses[0] == 0) return {INFINITY, false, {}, order};
     const double unit = ccdf[order[0]][0];  // of 1/w
-    if (unit == 0) return 0;
+    if (unit == 0) return {0, false, {}, order};
     const std::size_t levels = ccdf[0].size();
     LinearProgram program;
     program.add_variables(levels);
@@ -198,8 +196,21 @@ double order_bound(const Matrix& ccdf, const Placement& placement, const Order& 
             program.add_row({{w, ccdf[order[k]][level] / unit}, {level, -1}}, 0);
     }
     const Numbers solution = program.maximize();
-    return unit / std::inner_product(misses.begin(), misses.end(),
-                                     solution.begin() + static_cast<std::ptrdiff_t>(levels), 0.0);
+    const std::span<const double> w = std::span(solution).subspan(levels);
+    UpperBound bound{unit / std::inner_product(misses.begin(), misses.end(), w.begin(), 0.0), false, {}, order};
+
+    // A user who misses nothing adds nothing to the bound, whatever its w.
+    std::size_t counted = 1;
+    while (counted < order.size() && misses[counted] > 0 && w[counted] > 1e-9 * w[0]) ++counted;
+    bound.weights.resize(order.size());
+    for (std::size_t k = 0; k < counted; ++k) bound.weights[order[k]] = w[k] / w[counted - 1];
+    return bound;
+}
+
+}  // namespace
+
+double order_bound(const Matrix& ccdf, const Placement& placement, const Order& order) {
+    return solve_order(ccdf, placement, order).rate;
 }
 
 std::pair<Order, bool> search_orders(const Matrix& ccdf, const Placement& placement) {
@@ -208,31 +219,47 @@ std::pair<Order, bool> search_orders(const Matrix& ccdf, const Placement& placem
     return PriceSearch(ccdf, placement.misses(weakest_first)).run();
 }
 
-double cut_set_load(Numbers caches, std::size_t files) {
-    std::ranges::sort(caches);
-    double maximum = 0;
-    double memory = 0;  // in files
-    for (std::size_t users = 1; users <= std::min(files, caches.size()); ++users) {
-        memory += caches[users - 1] * static_cast<double>(files);
-        const std::size_t deliveries = files / users;
-        maximum = std::max(maximum, static_cast<double>(users) - memory / static_cast<double>(deliveries));
-    }
-    return maximum;
-}
-
 UpperBound upper_bound(const Matrix& ccdf, const Placement& placement) {
     if (placement.is_symmetric() && ccdf.size() > kMaxUsersListed) {
         const auto [order, is_minimum] = search_orders(ccdf, placement);
-        const double weakest_first = order_bound(ccdf, placement, by_rising_strength(ccdf));
-        return {std::min(order_bound(ccdf, placement, order), weakest_first), is_minimum, {}};
+        UpperBound bound = std::ranges::min(
+            {solve_order(ccdf, placement, order), solve_order(ccdf, placement, by_rising_strength(ccdf))}, {},
+            &UpperBound::rate);
+        bound.is_minimum = is_minimum;
+        return bound;
     }
-    if (ccdf.size() > kMaxUsersPermuted) return {searched_bound(ccdf, placement), false, {}};
-    Numbers bounds;
+    if (ccdf.size() > kMaxUsersPermuted) return solve_order(ccdf, placement, searched_order(ccdf, placement));
+    std::vector<UpperBound> bounds;
     Order order = identity_order(ccdf.size());
     do {
-        bounds.push_back(order_bound(ccdf, placement, order));
+        bounds.push_back(solve_order(ccdf, placement, order));
     } while (std::next_permutation(order.begin(), order.end()));
-    return {std::ranges::min(bounds), true, ccdf.size() <= kMaxUsersListed ? bounds : Numbers()};
+
+    // Of orders that tie up to rounding, the first is named.
+    const double minimum = std::ranges::min(bounds, {}, &UpperBound::rate).rate;
+    UpperBound bound =
+        *std::ranges::find_if(bounds, [&](const UpperBound& other) { return other.rate <= minimum * (1 + 1e-9); });
+    bound.rate = minimum;
+    bound.is_minimum = true;
+    for (const UpperBound& other : bounds) {
+        if (ccdf.size() <= kMaxUsersListed) bound.by_order.push_back(other.rate);
+    }
+    return bound;
+}
+
+Matrix enhanced_ccdf(const Matrix& ccdf, const UpperBound& bound) {
+    Matrix enhanced = ccdf;
+    for (std::size_t k = 1; k < bound.order.size(); ++k) {
+        const std::uint32_t user = bound.order[k];
+        const std::uint32_t before = bound.order[k - 1];
+        for (std::size_t level = 0; level < ccdf[0].size(); ++level) {
+            if (enhanced[before][level] == 0) continue;
+            const double weight = bound.weights[user];
+            const double lifted = weight > 0 ? bound.weights[before] / weight * enhanced[before][level] : 1;
+            enhanced[user][level] = std::min(1.0, std::max(ccdf[user][level], lifted));
+        }
+    }
+    return enhanced;
 }
 
 }  // namespace hearsay

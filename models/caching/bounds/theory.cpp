@@ -28,10 +28,16 @@ Lines describe_levels(const Allocation& allocation, std::size_t levels) {
 
 }  // namespace
 
-void describe_bound(const UpperBound& bound, double achievable, NamedValues& analysis) {
+void describe_bound(const UpperBound& bound, const Matrix& ccdf, double achievable, NamedValues& analysis) {
     analysis.set("upper_bound", bound.rate);
     analysis.set("bound_gap", std::abs(bound.rate - achievable) < 1e-9 * bound.rate ? 0 : bound.rate - achievable);
     if (!bound.by_order.empty()) analysis.set("order_bounds", bound.by_order);
+    analysis.set("bound_order", Numbers(bound.order.begin(), bound.order.end()));
+    if (!bound.weights.empty()) {
+        analysis.set("bound_weights", bound.weights);
+        analysis.set("ccdf", ccdf);
+        analysis.set("enhanced_ccdf", enhanced_ccdf(ccdf, bound));
+    }
     if (!bound.is_minimum)
         analysis.note(
             "There are too many orders of users to try. "
@@ -58,19 +64,11 @@ CachingTheory analyze_delivery(const Settings& choice, const Matrix& ccdf, const
     analysis.set("users", static_cast<double>(ccdf.size()));
     analysis.set("levels", static_cast<double>(ccdf[0].size()));
     analysis.set("achievable_rate", achievable);
-    describe_bound(bound, achievable, analysis);
+    describe_bound(bound, ccdf, achievable, analysis);
     analysis.set("unicast_rate", unicast);
     analysis.set("worst_user_rate", worst_user);
-    if (ccdf.size() == 2 && placement.is_symmetric()) {
-        analysis.set("two_user_rate", two_user_rate(ccdf, placement));
-        theory.theorems.emplace_back(
-            "Theorem 2.1 applies: with two users, the best allocation meets the bound for long files.");
-    }
-    if (order) {
-        analysis.set("degraded_rate", degraded);
-        theory.theorems.emplace_back(
-            "Theorem 2.2 applies: the users are degraded, so the best allocation meets the bound for long files.");
-    }
+    if (ccdf.size() == 2 && placement.is_symmetric()) analysis.set("two_user_rate", two_user_rate(ccdf, placement));
+    if (order) analysis.set("degraded_rate", degraded);
     if (theory.allocation) analysis.set("level_use", describe_levels(*theory.allocation, ccdf[0].size()));
     if (placement.load == 0) analysis.note("Every user holds every file, so the rate is infinite.");
     if (obstacle)

@@ -14,19 +14,7 @@ public:
         std::ranges::copy(sum_, found(target).begin());
     }
 
-    Bytes assemble(std::uint32_t file) {
-        const Arrangement& arrangement = cache_.arrangement(file);
-        for (Term packet{file}; packet.packet + 1 < arrangement.starts.size(); ++packet.packet) {
-            const std::span<std::uint8_t> place = found(packet);
-            if (cache_.holds(packet)) cache_.add(packet, place);
-        }
-        const std::size_t width = cache_.symbol_bytes();
-        const Bytes& arranged = found_[file];
-        Bytes whole = arranged;
-        for (std::size_t at = 0; at < arrangement.order.size(); ++at)
-            std::copy_n(&arranged[at * width], width, &whole[arrangement.order[at] * width]);
-        return whole;
-    }
+    Bytes assemble(std::uint32_t file) { return assemble_file(file, cache_, std::move(found_[file])); }
 
 private:
     std::span<std::uint8_t> found(const Term& term) {
@@ -113,6 +101,20 @@ double nominal_load(const Broadcast& sent, const Packets& packets) {
     double load = 0;
     for (const auto& [length, count] : counts) load += length * count;
     return load;
+}
+
+Bytes assemble_file(std::uint32_t file, const Cache& cache, Bytes arranged) {
+    const Arrangement& arrangement = cache.arrangement(file);
+    const std::size_t width = cache.symbol_bytes();
+    arranged.resize(arrangement.starts.back() * width);
+    for (Term packet{file}; packet.packet + 1 < arrangement.starts.size(); ++packet.packet) {
+        const auto [first, count] = cache.place(packet);
+        if (cache.holds(packet)) cache.add(packet, std::span(arranged).subspan(first * width, count * width));
+    }
+    Bytes whole = arranged;
+    for (std::size_t at = 0; at < arrangement.order.size(); ++at)
+        std::copy_n(&arranged[at * width], width, &whole[arrangement.order[at] * width]);
+    return whole;
 }
 
 Bytes rebuild(std::uint32_t file, const Decoding& decoding, const Broadcast& sent, const Cache& cache,

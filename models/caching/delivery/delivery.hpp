@@ -16,6 +16,7 @@ struct Broadcast {
 
     std::vector<Xor> messages;
     std::vector<Sum> sums{};
+    Users senders{};  ///< by message, if there is no server
 };
 
 /// How one user decodes its missing packets. The equations are numbered in this order: messages, sums, cached XORs.
@@ -51,6 +52,9 @@ double nominal_load(const Broadcast& sent, const Packets& packets);
 
 /// The messages that a user has received, by number. An empty one need not be there.
 using Received = std::map<std::uint32_t, Bytes>;
+
+/// Adds the cached packets to the decoded ones in `arranged`, and puts the symbols in the file's order.
+Bytes assemble_file(std::uint32_t file, const Cache& cache, Bytes arranged);
 
 /// Decodes a user's file, in whole symbols, using only its cache and the received messages.
 Bytes rebuild(std::uint32_t file, const Decoding& decoding, const Broadcast& sent, const Cache& cache,

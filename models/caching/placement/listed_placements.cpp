@@ -46,27 +46,17 @@ Placement place_by_array(const Settings& settings, const PlacementContext& conte
                                              [&] { return read_array(settings, context.users, context.inputs); });
     if (static_cast<double>(array->size()) > kMaxPackets)
         key.fail(fmt::format("has more than {:.0f} packets: use fewer", kMaxPackets));
-    Packets packets = equal_packets(array->size());
-    packets.is_held.assign(context.users, std::vector<bool>(array->size()));
-    Numbers caches(context.users);
-    Segments segments;
-    for (std::size_t packet = 0; packet < array->size(); ++packet) {
-        const std::vector<std::int64_t>& row = (*array)[packet];
+    std::vector<Users> holders;
+    for (const std::vector<std::int64_t>& row : *array) {
         if (row.size() != context.users)
             key.fail(fmt::format("the row of packet {} has {}, but the channel has {}: give a column for each user",
-                                 packet, counted(row.size(), "cell"), counted(context.users, "user")));
-        UserSet holders = 0;
-        for (std::size_t user = 0; user < row.size(); ++user) {
-            if (row[user] != kCached) continue;
-            packets.is_held[user][packet] = true;
-            caches[user] += packets.shares[packet];
-            if (user < kMaxListedUsers) holders |= only(user);
+                                 holders.size(), counted(row.size(), "cell"), counted(context.users, "user")));
+        Users& of_packet = holders.emplace_back();
+        for (std::uint32_t user = 0; user < row.size(); ++user) {
+            if (row[user] == kCached) of_packet.push_back(user);
         }
-        segments.emplace_back(holders, packets.shares[packet]);
     }
-    Placement placement =
-        context.users <= kMaxListedUsers ? place_segments(segments, context.users) : Placement{caches};
-    placement.listed = std::make_shared<Packets>(std::move(packets));
+    Placement placement = place_equal_packets(holders, context.users);
     placement.array = array;
     return placement;
 }
@@ -133,6 +123,23 @@ bool skip_header(TextTable& table, std::optional<bool> header) {
 }
 
 }  // namespace
+
+Placement place_equal_packets(const std::vector<Users>& holders, std::size_t users) {
+    Packets packets = equal_packets(holders.size());
+    packets.is_held.assign(users, std::vector<bool>(holders.size()));
+    Numbers caches(users);
+    Segments segments;
+    for (std::size_t packet = 0; packet < holders.size(); ++packet) {
+        for (const std::uint32_t user : holders[packet]) {
+            packets.is_held[user][packet] = true;
+            caches[user] += packets.shares[packet];
+        }
+        segments.emplace_back(set_of(holders[packet]), packets.shares[packet]);
+    }
+    Placement placement = users <= kMaxListedUsers ? place_segments(segments, users) : Placement{caches};
+    placement.listed = std::make_shared<Packets>(std::move(packets));
+    return placement;
+}
 
 DeliveryArray parse_array(std::string_view text, const std::string& file, const TableFormat& format,
                           std::size_t users) {

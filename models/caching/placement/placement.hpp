@@ -54,6 +54,9 @@ constexpr Kind<Placement(const Settings&, const PlacementContext&)> kPlacement{"
 using Segments = std::vector<std::pair<UserSet, double>>;
 Placement place_segments(const Segments& segments, std::size_t users);
 
+/// Packets of one length, each with the users that cache it.
+Placement place_equal_packets(const std::vector<Users>& holders, std::size_t users);
+
 /// A list of XORs, each a list of [file, packet].
 Type xors_type();
 std::vector<Xor> read_xors(const Settings& list, std::size_t files, std::size_t packets);

@@ -22,6 +22,7 @@ void Transmitter::handle(const Event& event) {
     Simulator& kernel = shared_.kernel;
     if (event.kind() == events::kChannelUse) return use_channel();
     if (event.kind() == events::kHalt) return kernel.end({});
+    if (event.kind() != events::kDelivery) return handle_feedback(event);
     if (++demands_received_ < shared_.demands.size()) return;
     post_demands(shared_.transport, index(id()), 0, index(id()), shared_.demands);
     kernel.signal(kernel.now(), events::kChannelUse, id(), 1);
@@ -50,13 +51,20 @@ void User::start() {
 void User::handle(const Event& event) {
     if (is_settled_ || event.kind() != events::kDelivery) return;
     if (event.round() > 0) receive(event);
+    settle_if_complete();
+}
+
+Bytes User::decode() {
+    const Delivery& delivery = shared_.plan.delivery;
+    return rebuild(shared_.demands[id_], delivery.decodings[id_], delivery.sent, cache_, std::exchange(received_, {}));
+}
+
+void User::settle_if_complete() {
     if (open_ > unreachable_) return;
     is_settled_ = true;
     if (open_ == 0) {
-        const Delivery& delivery = shared_.plan.delivery;
-        file_ =
-            rebuild(shared_.demands[id_], delivery.decodings[id_], delivery.sent, cache_, std::exchange(received_, {}));
-        const std::int64_t uses = event.time.ns / shared_.channel.duration.ns;
+        file_ = decode();
+        const std::int64_t uses = shared_.kernel.now().ns / shared_.channel.duration.ns;
         finished_at_ = static_cast<double>(uses);
     }
     settled_();

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <optional>
 
+#include "models/caching/delivery/interactive.hpp"
 #include "models/caching/delivery/streams.hpp"
 #include "models/coding/band_solver.hpp"
 #include "models/network/links/broadcast_channel.hpp"
@@ -19,9 +20,10 @@ struct SharedKnowledge {
     const Demands& demands;
     const DeliveryPlan& plan;
     BandSolver::Scratch& solver_scratch;  ///< scratch space; it passes no information between users
+    InteractiveScheme* scheme;  ///< null unless the delivery uses feedback; the users get only their decoders from it
 };
 
-/// The last node. It collects the demands, announces them, and then transmits without knowing the channel's state.
+/// The last node. It collects the demands, announces them, and then transmits.
 ///
 /// A payload is the symbols and then their labels, which are public and count no bits: for each level the stream's or
 /// the message's number (−1 if idle), its count on that level, and its users as two halves.
@@ -42,6 +44,8 @@ public:
 
 protected:
     virtual void use_channel() = 0;
+    /// For its own timers, and the users' acknowledgements.
+    virtual void handle_feedback(const Event& /*event*/) {}
     /// Sends the message to all users, and releases it.
     void broadcast(Message& message);
     [[nodiscard]] NodeId id() const { return NodeId{static_cast<std::uint32_t>(shared_.demands.size())}; }
@@ -66,9 +70,9 @@ public:
     User(const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
         : shared_(shared), id_(id), cache_(cache), settled_(std::move(settled)) {}
 
-    void start() final;
-    void handle(const Event& event) final;
-    [[nodiscard]] std::optional<std::string> waiting() const final;
+    void start() override;
+    void handle(const Event& event) override;
+    [[nodiscard]] std::optional<std::string> waiting() const override;
     [[nodiscard]] NamedValues state() const override;
     void visit(StateVisit& state) override {
         state.keep("open", open_, "useful", useful_, "received", received_, "file", file_, "finished_at", finished_at_,
@@ -83,6 +87,10 @@ public:
 
 protected:
     virtual void receive(const Event& delivery) = 0;
+    /// The file, once nothing is open.
+    virtual Bytes decode();
+    /// Decodes, and tells the world, if nothing more can arrive that the user needs.
+    void settle_if_complete();
 
     const SharedKnowledge& shared_;
     std::uint32_t id_;
@@ -99,6 +107,27 @@ private:
     double finished_at_ = 0;
     bool is_settled_ = false;
 };
+
+/// Gets each message whole and uncoded. A message's round is its number, counted from 1.
+class LinkUser : public User {
+public:
+    LinkUser(const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled);
+
+private:
+    void receive(const Event& delivery) final;
+
+    std::vector<bool> is_needed_;
+};
+
+/// Writes the XOR of the terms, from the library or from a cache, as a message's first part.
+template <class Store>
+void write_xor(const Xor& terms, const Store& store, Message& message) {
+    const std::span<std::uint8_t> bytes =
+        message.payload.append<std::uint8_t>(Element::byte, store.length(terms) * store.symbol_bytes());
+    std::ranges::fill(bytes, 0);
+    for (const Term& term : terms) store.add(term, bytes);
+    message.bits = Bits{8 * bytes.size()};
+}
 
 /// Creates the agents for one kind of channel.
 struct AgentMaker {
@@ -119,5 +148,7 @@ struct AgentMaker {
 AgentMaker link_agents();
 /// For lossy channels, where each channel use carries one coded symbol of a stream on each level.
 AgentMaker stream_agents();
+/// For an InteractiveScheme, where the users acknowledge what they hear.
+AgentMaker feedback_agents();
 
 }  // namespace hearsay

@@ -15,6 +15,8 @@ void add_caching_metrics(Registry& registry) {
     add_metric(registry, "load", "Total size of the messages; analysis.load is its theoretical value", kLoad);
     add_metric(registry, "mean_load", "Under analysis: expected load over the random demands", kLoad);
     add_metric(registry, "cut_set_load", "Under analysis: cut-set lower bound on the worst-case load", kLoad);
+    add_metric(registry, "converse_load",
+               "Under analysis: tighter lower bound on the worst-case load, for equal caches", kLoad);
     add_metric(registry, "progress", "Fraction of the needed symbols that the users have received",
                {.better = MetricTraits::Better::higher, .is_share = true});
     add_metric(registry, "finish_uses", "Number of channel uses until each user decoded its file",
@@ -22,7 +24,8 @@ void add_caching_metrics(Registry& registry) {
     add_metric(registry, "finish_seconds", "Time until each user decoded its file",
                {.unit = "seconds", .is_list = true});
     add_metric(registry, "achievable_rate", "Under analysis: rate of the chosen allocation for long files", kRate);
-    add_metric(registry, "upper_bound", "Under analysis: upper bound on the rate (thesis, Theorem 2.3)", kRate);
+    add_metric(registry, "upper_bound",
+               "Under analysis: upper bound on the rate for the given placement (thesis, Theorem 2.3)", kRate);
     add_metric(registry, "unicast_rate", "Under analysis: rate without coding across users", kRate);
     add_metric(registry, "worst_user_rate", "Under analysis: rate when the weakest user limits every message", kRate);
     add_metric(registry, "degraded_rate", "Under analysis: best rate for degraded users (thesis, Theorem 2.2)", kRate);
@@ -31,8 +34,7 @@ void add_caching_metrics(Registry& registry) {
 
 void add_caching(Registry& registry) {
     registry.declare(
-        "problem", "caching",
-        "Coded caching: users with caches each demand a library file. Needs coded_delivery or xor_delivery",
+        "problem", "caching", "Coded caching: users with caches each demand a library file. Needs a delivery algorithm",
         {{"files", type::either({type::integer(1, 1e6), type::list(type::path(), 1)}),
           "The library: a number of files with random contents, or a list of file paths"},
          {"file_size", type::size(), "Size of each random file; 100kB by default", kOptional},

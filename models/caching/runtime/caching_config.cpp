@@ -3,31 +3,55 @@
 
 #include <fmt/format.h>
 
+#include "models/caching/bounds/allocation.hpp"
 #include "models/caching/bounds/rates.hpp"
-#include "models/caching/runtime/caching_world.hpp"
+#include "models/caching/runtime/caching_config.hpp"
+#include "models/network/runtime/network.hpp"
 #include "sim/config/units.hpp"
 
 namespace hearsay {
 namespace {
 
-BroadcastChannel read_channel(const Settings& scenario) {
+void refuse_keys(const Settings& network, const Lines& keys, const char* complaint) {
+    // Stored traces and runs hold the defaults of the version that wrote them.
+    const std::set<std::string> defaults{"{}", "[]", R"({"type":"metropolis"})", R"({"type":"metropolis_hastings"})",
+                                         R"({"type":"static"})"};
+    for (const std::string& key : keys) {
+        if (network[key] && !defaults.contains(network[key].dump())) network[key].fail(complaint);
+    }
+}
+
+/// Checks the keys that no caching scenario may have. Empty if it has a channel.
+std::optional<Topology> read_network(RunContext& context) {
+    const Settings& scenario = context.scenario;
     const Settings network = scenario["network"];
     if (!scenario["problem"] || scenario["problem"].type() != "caching")
         scenario["problem"].fail(scenario["algorithm"].type() + " needs the problem caching");
-    for (const char* key : {"topology", "link", "node", "faults", "overrides", "latency_matrix", "node_table",
-                            "byzantine", "weights", "activation", "medium", "relays"}) {
-        // Stored traces and runs hold the defaults of the version that wrote them.
-        const std::set<std::string> defaults{"{}", "[]", R"({"type":"metropolis"})",
-                                             R"({"type":"metropolis_hastings"})", R"({"type":"static"})"};
-        if (network[key] && !defaults.contains(network[key].dump()))
-            network[key].fail("does not apply to caching: give network.channel alone");
-    }
-    if (!network["channel"])
-        network["channel"].fail(R"(missing: add one, such as {"type": "erasure_broadcast", "erasure": [0.1, 0.3]})");
     for (const char* key : {"rounds", "metric"}) {
         if (scenario["stop"][key])
             scenario["stop"][key].fail("does not apply to caching: use channel_uses, time or events");
     }
+    refuse_keys(network, {"byzantine", "weights", "activation", "relays"}, "does not apply to caching: remove it");
+    if (network["channel"]) {
+        refuse_keys(network,
+                    {"topology", "link", "node", "faults", "overrides", "latency_matrix", "node_table", "medium"},
+                    "does not apply to caching on a channel: give network.channel alone, or a topology in its place");
+        return std::nullopt;
+    }
+    if (!network["topology"])
+        network["channel"].fail(
+            R"(missing: add one, such as {"type": "erasure_broadcast", "erasure": [0.1, 0.3]}, or give network.topology)");
+    if (scenario["stop"]["channel_uses"])
+        scenario["stop"]["channel_uses"].fail("applies to network.channel: on a topology, use time or events");
+    Topology topology = read_topology(context);
+    if (topology.workers() > kMaxChannelUsers)
+        network["topology"].fail(
+            fmt::format("has {} users, and caching takes at most {}: use fewer", topology.workers(), kMaxChannelUsers));
+    return topology;
+}
+
+BroadcastChannel read_channel(const Settings& network, const std::optional<Topology>& topology) {
+    if (topology) return {Matrix(topology->workers(), {1}), 1, Time{1}, true};
     return network["channel"].make(kChannel);
 }
 
@@ -53,7 +77,8 @@ Demands read_listed_demands(const Settings& list, std::size_t users, std::size_t
 
 CachingConfig::CachingConfig(const Settings& algorithm, RunContext& context)
     : problem(context.scenario["problem"]),
-      channel(read_channel(context.scenario)),
+      topology(read_network(context)),
+      channel(read_channel(context.scenario["network"], topology)),
       library(problem, algorithm["symbol_size"].bytes(), context),
       placement(
           problem["placement"].make(kPlacement, PlacementContext{channel.users(), library.files(), context.inputs})),
@@ -76,6 +101,28 @@ std::uint32_t CachingConfig::longest_file() const {
 bool CachingConfig::has_unequal_files() const {
     const std::size_t longest = library.symbols_of(longest_file());
     return std::ranges::any_of(demands, [&](std::uint32_t file) { return library.symbols_of(file) != longest; });
+}
+
+UserSet CachingConfig::reachable_users() const {
+    UserSet users = 0;
+    for (std::size_t user = 0; user < std::min(channel.users(), kMaxListedUsers); ++user)
+        users |= channel.ccdf[user][0] > 0 ? only(user) : 0;
+    return users;
+}
+
+void CachingConfig::require_channel(const Settings& algorithm) const {
+    if (!topology) return;
+    algorithm.fail(fmt::format(
+        "{} codes for a broadcast channel: give network.channel, or use xor_delivery or device_delivery on a topology",
+        algorithm.type()));
+}
+
+std::shared_ptr<const Packets> CachingConfig::packets_by_holders(const Settings& algorithm) const {
+    if (!placement.is_by_sets())
+        problem["placement"].fail(algorithm.type() +
+                                  " needs uncoded caches, and an array of at most 64 users: use xor_delivery");
+    require_listable(too_many_parts(placement));
+    return std::make_shared<const Packets>(placement.cut_by_sets());
 }
 
 void CachingConfig::require_listable(const std::optional<std::string>& obstacle) const {
@@ -102,15 +149,19 @@ void CachingConfig::cut_library(std::shared_ptr<const Packets> packets, bool is_
     library.cut(std::move(packets));
 }
 
-bool CachingConfig::qualify_bound(NamedValues& analysis) const {
-    const bool applies = !has_repeated_demands() && !has_unequal_files();
-    analysis.set("bound_applies", applies ? 1.0 : 0.0);
-    if (!applies) analysis.set("bound_gap", NAN);
-    if (has_repeated_demands())
-        analysis.note(
-            "Some users demand the same file. "
-            "The upper bound and the baselines are for distinct demands, so they do not apply.");
-    return applies;
+void CachingConfig::describe_load_bounds(double load, NamedValues& analysis) const {
+    const Numbers& caches = placement.caches;
+    double bound = cut_set_load(caches, library.files());
+    analysis.set("cut_set_load", bound);
+    const auto [smallest, largest] = std::ranges::minmax(caches);
+    if (largest - smallest < 1e-12) {
+        bound = converse_load(caches.size(), library.files(), largest);
+        analysis.set("converse_load", bound);
+    }
+    const std::size_t max_files = std::min(library.files(), channel.users());
+    const bool may_be_easier = law.is_random() || leaders_of(demands, neediest_first).size() < max_files;
+    if (may_be_easier || load < bound - 1e-9)
+        analysis.note("The lower bounds are for the worst demands, so others can have a lower load.");
 }
 
 }  // namespace hearsay

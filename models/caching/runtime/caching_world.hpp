@@ -1,53 +1,64 @@
 #pragma once
 
-#include "models/caching/delivery/streams.hpp"
-#include "models/caching/placement/demands.hpp"
-#include "models/caching/placement/library.hpp"
-#include "models/caching/placement/placement.hpp"
-#include "models/network/links/broadcast_channel.hpp"
-#include "sim/run/world.hpp"
+#include "models/caching/runtime/agents.hpp"
+#include "models/caching/runtime/delivery_order.hpp"
+#include "models/network/runtime/network_world.hpp"
 
 namespace hearsay {
 
-/// The settings of a caching scenario that all delivery algorithms share.
-struct CachingConfig {
-    CachingConfig(const Settings& algorithm, RunContext& context);
+/// What delivery on a channel and on a topology share: the check of the files, the curves and the analysis.
+class CachingWorld : public NetworkWorld {
+public:
+    [[nodiscard]] Lines metric_names() const final;
+    [[nodiscard]] NamedValues analyze() override;
+    Measurements finish() final;
+    [[nodiscard]] double progress() const final;
 
-    [[nodiscard]] bool has_repeated_demands() const {
-        return leaders_of(demands, neediest_first).size() < demands.size();
-    }
-    [[nodiscard]] bool has_unequal_files() const;
-    /// The longest of the demanded files.
-    [[nodiscard]] std::uint32_t longest_file() const;
-    /// Fails if there is an obstacle to listing the messages.
-    void require_listable(const std::optional<std::string>& obstacle) const;
-    /// Fails if the delivery would not fit in memory, and otherwise splits the files into packets.
-    void cut_library(std::shared_ptr<const Packets> packets, bool is_streamed);
-    /// Returns whether the upper bound applies to these demands and files, and records that in the analysis.
-    bool qualify_bound(NamedValues& analysis) const;
+protected:
+    CachingWorld(Topology topology, DeliveryOrder& order, RunContext& context, const MediumFactory& make_medium);
 
-    Settings problem;
-    BroadcastChannel channel;
-    Library library;
-    Placement placement;
-    Order neediest_first;  ///< by rising cache, and then by rising strength
-    DemandLaw law;
-    Demands demands;
+    [[nodiscard]] virtual Lines curve_names() const = 0;
+    /// Adds the rate or the load. They are NaN unless every user has decoded.
+    virtual void add_totals(NamedValues& last) const = 0;
+    virtual void add_remarks(Lines& /*notes*/) const {}
+    /// Whether the run ends as soon as no user has more to decode.
+    [[nodiscard]] virtual bool ends_with_last_user() const { return true; }
+
+    [[nodiscard]] bool has_every_file() const { return exact_files_ == users_.size(); }
+    [[nodiscard]] bool has_load() const { return order_.analysis.find("load") != nullptr; }
+    /// Each message counts once.
+    [[nodiscard]] double load() const;
+    /// What a user calls when it has nothing more to decode.
+    std::function<void()> on_settled(std::uint32_t user);
+    void add_row();
+
+    void visit_models(StateVisit& state) override;
+    [[nodiscard]] Time next_observation() const final { return next_row_; }
+    bool observe(Time time) final;
+    bool is_done() final { return is_stopped_by_callback_; }
+
+    RunContext& context_;
+    DeliveryOrder order_;
+    const CachingConfig& config_;
+    const Library& library_;
+    BandSolver::Scratch solver_scratch_;
+    SharedKnowledge shared_;
+    double message_symbols_ = 0;
+    std::vector<const User*> users_;
+    std::size_t exact_files_ = 0;
+    Time row_interval_;
+    Time next_row_;
+    CurveTable rows_;
+
+private:
+    [[nodiscard]] Lines remarks(const NamedValues& last) const;
+
+    std::size_t settled_users_ = 0;
+    Callback callback_;
+    bool is_stopped_by_callback_ = false;
 };
 
-inline Parameter symbol_size_parameter() {
-    return {"symbol_size", type::size(), "Size of the symbol that one level carries in one channel use", R"("1B")"};
-}
-
-/// A caching algorithm's delivery plan and its theoretical analysis.
-struct DeliveryOrder {
-    std::unique_ptr<CachingConfig> config;
-    NamedValues analysis{};  ///< with `achievable_rate` if it is streamed, and `load` if that is measured
-    DeliveryPlan plan{};     ///< empty if the scenario is only analysed
-    bool is_streamed = true;
-};
-
-/// Builds the agents, and the observer that checks the decoded files and ends the run.
-std::unique_ptr<World> make_caching_world(DeliveryOrder order, RunContext& context);
+std::unique_ptr<World> make_channel_world(DeliveryOrder& order, RunContext& context);
+std::unique_ptr<World> make_topology_world(DeliveryOrder& order, RunContext& context);
 
 }  // namespace hearsay

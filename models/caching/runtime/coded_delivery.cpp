@@ -2,7 +2,8 @@
 
 #include "models/caching/bounds/theory.hpp"
 #include "models/caching/delivery/scheme.hpp"
-#include "models/caching/runtime/caching_world.hpp"
+#include "models/caching/runtime/caching_theorems.hpp"
+#include "models/caching/runtime/delivery_order.hpp"
 
 namespace hearsay {
 namespace {
@@ -67,6 +68,7 @@ DeliveryPlan plan_delivery(const Settings& choice, const CachingConfig& config, 
 std::unique_ptr<World> make_coded_delivery(const Settings& algorithm, RunContext& context) {
     DeliveryOrder order{std::make_unique<CachingConfig>(algorithm, context)};
     CachingConfig& config = *order.config;
+    config.require_channel(algorithm);
     const Settings choice = algorithm["allocation"];
     const Settings placement = config.problem["placement"];
     if (!config.placement.is_by_sets())
@@ -81,8 +83,8 @@ std::unique_ptr<World> make_coded_delivery(const Settings& algorithm, RunContext
         "caching " + context.scenario["network"]["channel"].dump() + placement.dump() + choice.dump(),
         [&] { return analyze_delivery(choice, config.channel.ccdf, config.placement); });
     order.analysis = theory->analysis;
-    for (const std::string& theorem : config.qualify_bound(order.analysis) ? theory->theorems : Lines())
-        order.analysis.note(theorem);
+    qualify_bound(config, context.scenario, order.analysis);
+    qualify_optimal_rates(config, context.scenario, order.analysis);
     if (config.has_repeated_demands() && packets) credit_shared_streams(choice, config, *packets, order.analysis);
     if (config.has_repeated_demands() && !packets)
         order.analysis.note("Here the achievable rate is for distinct demands too.");

@@ -35,11 +35,7 @@ private:
         if (is_near_end()) return kernel.signal(time_of(max_uses_), events::kHalt, id(), next_ + 1);
         const std::size_t symbols = library_.length(messages_[next_]);
         Message& message = kernel.messages().acquire(next_ + 1, 0);
-        const std::span<std::uint8_t> bytes =
-            message.payload.append<std::uint8_t>(Element::byte, symbols * library_.symbol_bytes());
-        std::ranges::fill(bytes, 0);
-        for (const Term& term : messages_[next_]) library_.add(term, bytes);
-        message.bits = Bits{8 * bytes.size()};
+        write_xor(messages_[next_], library_, message);
         message.payload.append<double>(Element::control, label(next_, 0, set_of(receivers_[next_])));
         uses_ += static_cast<std::uint32_t>(symbols);
         broadcast(message);
@@ -55,34 +51,28 @@ private:
     std::uint32_t next_ = 0;
 };
 
-class LinkUser final : public User {
-public:
-    LinkUser(const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
-        : User(shared, id, cache, std::move(settled)) {
-        const Delivery& delivery = shared.plan.delivery;
-        is_needed_.resize(delivery.sent.messages.size());
-        for (const std::uint32_t message : delivery.decodings[id].needed_messages(delivery.sent)) {
-            const std::size_t symbols = cache.length(delivery.sent.messages[message]);
-            is_needed_[message] = true;
-            open_ += symbols > 0 ? 1 : 0;
-            needed_ += static_cast<double>(symbols);
-        }
-    }
-
-private:
-    void receive(const Event& delivery) override {
-        const std::uint32_t message = delivery.round() - 1;
-        if (!is_needed_[message]) return;
-        const std::span<const std::uint8_t> bytes = delivery.message->payload.begin()->values<std::uint8_t>();
-        received_.emplace_hint(received_.end(), message, Bytes(bytes.begin(), bytes.end()));
-        useful_ += static_cast<double>(bytes.size()) / static_cast<double>(cache_.symbol_bytes());
-        --open_;
-    }
-
-    std::vector<bool> is_needed_;
-};
-
 }  // namespace
+
+LinkUser::LinkUser(const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
+    : User(shared, id, cache, std::move(settled)) {
+    const Delivery& delivery = shared.plan.delivery;
+    is_needed_.resize(delivery.sent.messages.size());
+    for (const std::uint32_t message : delivery.decodings[id].needed_messages(delivery.sent)) {
+        const std::size_t symbols = cache.length(delivery.sent.messages[message]);
+        is_needed_[message] = true;
+        open_ += symbols > 0 ? 1 : 0;
+        needed_ += static_cast<double>(symbols);
+    }
+}
+
+void LinkUser::receive(const Event& delivery) {
+    const std::uint32_t message = delivery.round() - 1;
+    if (!is_needed_[message]) return;
+    const std::span<const std::uint8_t> bytes = delivery.message->payload.begin()->values<std::uint8_t>();
+    received_.emplace_hint(received_.end(), message, Bytes(bytes.begin(), bytes.end()));
+    useful_ += static_cast<double>(bytes.size()) / static_cast<double>(cache_.symbol_bytes());
+    --open_;
+}
 
 AgentMaker link_agents() { return AgentMaker::of<LinkUser, LinkTransmitter>(); }
 

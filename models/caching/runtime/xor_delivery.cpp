@@ -5,7 +5,8 @@
 
 #include "models/caching/bounds/theory.hpp"
 #include "models/caching/delivery/scheme.hpp"
-#include "models/caching/runtime/caching_world.hpp"
+#include "models/caching/runtime/caching_theorems.hpp"
+#include "models/caching/runtime/delivery_order.hpp"
 #include "sim/config/units.hpp"
 
 namespace hearsay {
@@ -53,12 +54,7 @@ public:
         }
         if (must_search_for_worst() && !(search_ && search_->is_complete))
             analysis.note("These demands are the worst of those that were tried. Others may have a greater load.");
-        analysis.set("cut_set_load", cut_set_load(config_.placement.caches, config_.library.files()));
-        const std::size_t max_files = std::min(config_.library.files(), config_.channel.users());
-        const bool may_be_easier =
-            config_.law.is_random() || leaders_of(config_.demands, config_.neediest_first).size() < max_files;
-        if (may_be_easier || load < analysis.number("cut_set_load") - 1e-9)
-            analysis.note("The cut-set bound is for the worst demands, so others can have a lower load.");
+        config_.describe_load_bounds(load, analysis);
         describe_checks(analysis);
         if (obstacle_)
             analysis.note(
@@ -148,8 +144,8 @@ private:
         const std::string name =
             "bound " + context_.scenario["network"]["channel"].dump() + config_.problem["placement"].dump();
         describe_bound(*context_.inputs.shared<UpperBound>(name, [&] { return upper_bound(ccdf, config_.placement); }),
-                       rate, analysis);
-        config_.qualify_bound(analysis);
+                       ccdf, rate, analysis);
+        qualify_bound(config_, context_.scenario, analysis);
     }
 
     Settings key_;
@@ -165,6 +161,10 @@ private:
 
 std::unique_ptr<World> make_xor_delivery(const Settings& algorithm, RunContext& context) {
     DeliveryOrder order{std::make_unique<CachingConfig>(algorithm, context)};
+    if (const std::optional<Topology>& topology = order.config->topology; topology && topology->servers != 1)
+        context.scenario["network"]["topology"].fail(
+            "xor_delivery needs one server with a link to each user: use the topology server, with the medium routed "
+            "for paths of several hops, or use device_delivery");
     XorPlanner planner(algorithm, *order.config, context);
     order.is_streamed = planner.is_streamed();
     order.analysis = planner.analyze();
@@ -176,7 +176,8 @@ std::unique_ptr<World> make_xor_delivery(const Settings& algorithm, RunContext& 
 
 void add_xor_delivery(Registry& registry) {
     registry.add(kAlgorithm, "xor_delivery",
-                 "Sends a scheme's XOR messages: directly on shared_link, and with a rateless code on other channels",
+                 "Sends a scheme's XOR messages: directly on shared_link or a topology, and with a rateless code on "
+                 "other channels",
                  {{"scheme", type::component("scheme"), "Delivery scheme that chooses the XOR messages"},
                   symbol_size_parameter()},
                  make_xor_delivery);

@@ -69,6 +69,7 @@ struct MemoryTraits {
 
 /// What an algorithm's theory may ask about the run.
 struct Conditions {
+    const Settings& scenario;
     const Graph& graph;
     MixingFacts mixing{};
     bool loses_messages;  ///< and does not resend them

@@ -27,7 +27,8 @@ Conditions conditions_of(const NodeServices<Real>& services) {
         const double minimum = problem.strong_convexity;
         return std::pair(minimum, minimum > 0 ? problem.smoothness().for_this_data.value_or(0) : 0);
     };
-    return {.graph = network.topology.graph,
+    return {.scenario = services.scenario,
+            .graph = network.topology.graph,
             .loses_messages = (network.transport.is_lossy() && !resends) || skips_messages,
             .is_convex = problem.is_convex,
             .is_smooth = problem.is_smooth,

@@ -71,12 +71,16 @@ Parameter coherence_parameter() {
     return {"coherence", type::integer(1), "Number of channel uses for which a receiver's state is constant", "1"};
 }
 
+Parameter duration_parameter() {
+    return {"duration", type::positive_time(), "Duration of one channel use", R"("1us")"};
+}
+
 void add_channels(Registry& registry) {
-    constexpr double kMaxUsers = 1000;
-    const Parameter duration{"duration", type::positive_time(), "Duration of one channel use", R"("1us")"};
+    const Parameter duration = duration_parameter();
     const Parameter coherence = coherence_parameter();
     const auto table = [&](double min_length) {
-        return type::list(type::list(type::probability(), min_length, kMaxLevels + min_length - 1), 1, kMaxUsers);
+        return type::list(type::list(type::probability(), min_length, kMaxLevels + min_length - 1), 1,
+                          kMaxChannelUsers);
     };
     registry.add(kChannel, "fading_broadcast", "Each user receives a random number of leading levels",
                  {{"ccdf", table(1), "Per user, the probability of receiving each level", kOptional},
@@ -86,12 +90,12 @@ void add_channels(Registry& registry) {
                  fading);
     registry.add(
         kChannel, "erasure_broadcast", "A single level, which each user receives or loses at random",
-        {{"erasure", type::list(type::probability(), 1, kMaxUsers), "Loss rate per user"}, coherence, duration},
+        {{"erasure", type::list(type::probability(), 1, kMaxChannelUsers), "Loss rate per user"}, coherence, duration},
         single_level);
     registry.add(kChannel, "shared_link", "Every user receives every symbol",
-                 {{"users", type::integer(1, kMaxUsers), "Number of users"}, duration}, shared_link);
+                 {{"users", type::integer(1, kMaxChannelUsers), "Number of users"}, duration}, shared_link);
     registry.add(kChannel, "rayleigh_broadcast", "Rayleigh fading, with the CCDF F(l) = exp(−(2^l − 1) / SNR)",
-                 {{"snr_db", type::list(type::between(-100, 300), 1, kMaxUsers), "Mean SNR per user, in dB"},
+                 {{"snr_db", type::list(type::between(-100, 300), 1, kMaxChannelUsers), "Mean SNR per user, in dB"},
                   {"levels", type::integer(1, kMaxLevels), "Number of signal levels"},
                   coherence,
                   duration},

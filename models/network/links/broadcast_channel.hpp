@@ -1,11 +1,15 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include "sim/config/settings.hpp"
+#include "sim/core/state_visit.hpp"
 #include "sim/numeric/random.hpp"
 
 namespace hearsay {
 
 constexpr double kMaxLevels = 64;
+constexpr double kMaxChannelUsers = 1000;
 
 /// How many leading levels a receiver hears. `fade` is uniform on [0, 1), and ccdf[l] = P(it hears level l).
 inline std::uint32_t levels_heard(std::span<const double> ccdf, double fade) {
@@ -20,6 +24,17 @@ double from_decibels(double decibels);
 /// Fails at `key` if the row increases anywhere.
 void require_ccdf(const Numbers& row, const Settings& key);
 Parameter coherence_parameter();
+Parameter duration_parameter();
+
+/// The states of a channel whose uses are not independent.
+class ChannelProcess {
+public:
+    virtual ~ChannelProcess() = default;
+
+    /// Writes each user's L_k. The uses come in order, from 1.
+    virtual void draw(const Streams& streams, std::uint32_t use, std::span<std::uint32_t> levels) = 0;
+    virtual void visit(StateVisit& state) = 0;
+};
 
 /// A layered broadcast channel. In each use, user k hears the first L_k levels, and only that user knows L_k.
 struct BroadcastChannel {
@@ -27,6 +42,8 @@ struct BroadcastChannel {
     std::uint32_t coherence = 1;
     Time duration;
     bool is_shared_link = false;  ///< it loses nothing, so messages need no code
+    /// If set, it replaces `draw`, and `ccdf` is the mean over a long time.
+    std::function<std::unique_ptr<ChannelProcess>()> make_process{};
 
     [[nodiscard]] std::size_t users() const { return ccdf.size(); }
     [[nodiscard]] std::size_t levels() const { return ccdf[0].size(); }

@@ -12,7 +12,7 @@ public:
         : kernel_(context.kernel), channel_(channel), context_(context) {}
 
     void handle(const Event& event) final { kernel_.agents()[index(event.node)]->handle(event); }
-    void visit(StateVisit& /*state*/) final {}
+    void visit(StateVisit& /*state*/) override {}
 
 protected:
     /// The transmitter sends only when the channel is free, so a message's whole delay is its transmission.
@@ -36,12 +36,16 @@ private:
 class FadingMedium final : public SlottedMedium {
 public:
     FadingMedium(const MediumContext& context, const BroadcastChannel& channel)
-        : SlottedMedium(context, channel), fading_(context.seed, "fading") {}
+        : SlottedMedium(context, channel),
+          fading_(context.seed, "fading"),
+          process_(channel.make_process ? channel.make_process() : nullptr),
+          levels_(channel.users()) {}
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t /*attempt*/) override {
         const Time end = kernel_.now() + channel_.duration;
+        if (process_) process_->draw(fading_, message.round, levels_);
         for (const std::uint32_t user : recipients.nodes) {
-            const std::uint32_t levels = channel_.draw(fading_, user, message.round);
+            const std::uint32_t levels = process_ ? levels_[user] : channel_.draw(fading_, user, message.round);
             kernel_.post(end, levels > 0 ? events::kDelivery : events::kErasure, NodeId{user}, NodeId{from}, message,
                          levels);
         }
@@ -49,9 +53,14 @@ public:
         return message.bits;
     }
     [[nodiscard]] bool is_lossy() const override { return true; }
+    void visit(StateVisit& state) override {
+        if (process_) state.keep("process", *process_);
+    }
 
 private:
     Streams fading_;
+    std::unique_ptr<ChannelProcess> process_;
+    std::vector<std::uint32_t> levels_;  ///< by user, from the process
 };
 
 /// Every receiver gets the whole message, which takes one channel use for each symbol.

@@ -21,10 +21,11 @@ constexpr EventKind kDownlink{9};          ///< a message's first bit reaches a 
 constexpr EventKind kChannelUse{10};       ///< a broadcast channel's use begins; with a detail, that many slots end
 constexpr EventKind kFlowEnd{11};          ///< the last bit of a routed message leaves its sender
 constexpr EventKind kReshare{12};          ///< flows have started or a capacity has changed, so rates change
+constexpr EventKind kAck{13};              ///< a user tells the transmitter how many levels of a channel use it heard
 
-constexpr std::array<std::string_view, 13> kNames{"delivery",    "erasure",  "drop",   "nack",  "silence",
-                                                  "activation",  "compute",  "halt",   "timer", "downlink",
-                                                  "channel_use", "flow_end", "reshare"};
+constexpr std::array<std::string_view, 14> kNames{"delivery",    "erasure",  "drop",    "nack",  "silence",
+                                                  "activation",  "compute",  "halt",    "timer", "downlink",
+                                                  "channel_use", "flow_end", "reshare", "ack"};
 
 constexpr std::string_view name(EventKind kind) { return kNames.at(static_cast<std::size_t>(kind)); }
 

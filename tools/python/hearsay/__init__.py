@@ -19,6 +19,7 @@ from hearsay._core import (
     Turn,
 )
 from hearsay._core import version as __version__
+from hearsay._deliveries import SymbolCaches, channel, delivery
 from hearsay._functions import aggregator, compressor, erasure, metric, objective, partition, topology, weights
 from hearsay._models import DataShape, Loss, model
 from hearsay._nodes import AsyncPeer, Client, EdgeServer, Peer, Protocol, Server
@@ -26,7 +27,7 @@ from hearsay._problems import Moment, Problem
 from hearsay._reports import Log
 from hearsay._results import Results, Run, load, read_trace, replay
 from hearsay._scenarios import analyze, open_problem, run
-from hearsay._schemes import Caches, scheme
+from hearsay._schemes import Caches, placement, scheme
 
 __all__ = [
     "Adjacency",
@@ -75,6 +76,10 @@ __all__ = [
     "replay",
     "run",
     "scheme",
+    "SymbolCaches",
+    "channel",
+    "delivery",
+    "placement",
     "selection",
     "topology",
     "weights",

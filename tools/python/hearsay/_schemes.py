@@ -1,13 +1,15 @@
-"""Caching schemes that users write as one function."""
+"""Caching schemes and placements that users write as one function."""
 
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from hearsay._functions import Call, Decorator, Name, decorate
 
 Term = tuple[int, int]
+_MAX_PACKETS = 10**6
 
 
 @dataclass(frozen=True)
@@ -58,3 +60,22 @@ def scheme(name: Name = None) -> Decorator:
     It returns None for demands that the scheme is not meant for.
     """
     return decorate(name, "scheme", ["demands", "caches"], _send)
+
+
+def _place(function: Call, users: int, files: int) -> list[list[int]]:
+    result = function(users, files)
+    try:
+        packets = [sorted(set(map(operator.index, holders))) for holders in islice(result, _MAX_PACKETS + 1)]
+    except TypeError as error:
+        raise TypeError(f"a placement returns a set of users for each packet, but gave {result!r:.80}") from error
+    if not 0 < len(packets) <= _MAX_PACKETS:
+        raise ValueError(f"a placement has from 1 to {_MAX_PACKETS} packets")
+    for packet, holders in enumerate(packets):
+        if holders and (holders[0] < 0 or holders[-1] >= users):
+            raise ValueError(f"packet {packet} is held by {holders!r:.80}, but the users count from 0 to {users - 1}")
+    return packets
+
+
+def placement(name: Name = None) -> Decorator:
+    """function(users, files) returns or yields the set of users that cache each packet. All files are cut alike."""
+    return decorate(name, "placement", ["users: int", "files: int"], _place)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/coding/bit_allocation.hpp"
 #include "models/coding/qsgd.hpp"
 #include "models/network/transport/traffic.hpp"
 #include "sim/run/metric.hpp"
@@ -15,8 +16,9 @@ std::shared_ptr<BitBudget> BitBudget::declare(const Settings& settings, Setup& s
     budget->root_dimension_ = std::sqrt(static_cast<double>(setup.dimension));
     budget->shares_.assign(setup.nodes, budget->total_ / static_cast<double>(setup.nodes));
     budget->received_ = budget->shares_;
+    budget->weights_.resize(setup.nodes);
     setup.scheduling.visit_shared = [budget](StateVisit& state) {
-        state.keep("shares", budget->shares_, "received", budget->received_);
+        state.keep("shares", budget->shares_, "received", budget->received_, "weights", budget->weights_);
     };
     const auto gain = [](const Moment& at) { return at.traffic.tallies[1].value() - at.traffic.tallies[0].value(); };
     const auto ratio = [](const Moment& at) {
@@ -25,13 +27,32 @@ std::shared_ptr<BitBudget> BitBudget::declare(const Settings& settings, Setup& s
     };
     const auto shares = [budget](const Moment& /*at*/) { return budget->shares_; };
     setup.analysis.metrics = {{"allocation_gain", {gain}}, {"allocation_ratio", {ratio}}, {"bit_allocation", {shares}}};
+    if (settings["allocation"].type() != "gossip") return budget;
+    const auto is_off_by = [budget](double kappa) {
+        const auto value = [=](const Moment& /*at*/) { return budget->relative_error() >= kappa ? 1.0 : 0.0; };
+        return Measure{value, 0, Measure::When::at_the_end};
+    };
+    setup.analysis.metrics.emplace_back("off_by_tenth", is_off_by(0.1));
+    setup.analysis.metrics.emplace_back("off_by_hundredth", is_off_by(0.01));
     return budget;
+}
+
+double BitBudget::relative_error() const {
+    const Numbers best = water_fill(weights_, total_);
+    double now = 0;
+    double at_start = 0;
+    for (std::size_t node = 0; node < best.size(); ++node) {
+        now += (shares_[node] - best[node]) * (shares_[node] - best[node]);
+        at_start += (equal_share() - best[node]) * (equal_share() - best[node]);
+    }
+    return at_start > 0 ? std::sqrt(now / at_start) : 0;
 }
 
 void BitBudget::withdraw_all() { std::ranges::fill(shares_, 0); }
 
 std::array<double, 2> BitBudget::allot(std::uint32_t node, double weight, double bits) {
     shares_[node] = bits;
+    weights_[node] = weight;
     const double scaled = root_dimension_ * weight;
     return {scaled * portable::exp2(-bits), scaled * portable::exp2(-equal_share())};
 }
@@ -57,6 +78,12 @@ void add_bit_allocations(Registry& registry) {
     add_metric(registry, "allocation_ratio",
                "Variance bound with the chosen allocation divided by the bound with equal bits",
                {.better = MetricTraits::Better::lower});
+    constexpr MetricTraits kEvent{.better = MetricTraits::Better::lower, .is_share = true, .is_event = true};
+    add_metric(registry, "off_by_tenth",
+               "With gossip allocation: 1 if the last bits are at least a tenth as far from the best ones as equal "
+               "bits are (thesis, Definition 3.1)",
+               kEvent);
+    add_metric(registry, "off_by_hundredth", "The same as off_by_tenth, for a hundredth", kEvent);
     add_metric(registry, "bit_allocation", "Bits per coordinate of each node in the last round", {.is_list = true});
 }
 

@@ -18,6 +18,9 @@ public:
     [[nodiscard]] double share(std::uint32_t node) const { return received_[node]; }
     void receive(std::uint32_t node, double bits) { received_[node] = bits; }
 
+    /// ‖b − b*‖ / ‖b(0) − b*‖, where b(0) is equal bits.
+    [[nodiscard]] double relative_error() const;
+
     void withdraw_all();
     /// Records a node's share. Returns its term of the variance bound (3.9) with these bits, and with equal bits.
     std::array<double, 2> allot(std::uint32_t node, double weight, double bits);
@@ -26,6 +29,7 @@ private:
     double total_ = 0;
     double root_dimension_ = 0;
     Numbers shares_;
+    Numbers weights_;   ///< for which the shares were allotted
     Numbers received_;  ///< the shares, rounded to the precision of messages
 };
 

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
 #include "models/learning/algorithms/common/common.hpp"
+#include "models/learning/algorithms/common/theorem_features.hpp"
 #include "models/learning/api/peer.hpp"
 
 namespace hearsay {
@@ -69,6 +71,26 @@ struct DnaSteps {
     DnaVariant variant;
 };
 
+/// The proof also limits τ and ν₀ by constants that cannot be computed here, so the theorem is never said to apply.
+void describe_convergence(const DnaSteps& steps, const Conditions& run, NamedValues& analysis) {
+    const Features own{{"network.activation", {"static"}}, {"algorithm.variant", {"published"}}};
+    Theorem theorem("Theorem 5.2", run.scenario,
+                    own + synchronous_network() + plain_problems(false) +
+                        features_under("algorithm", {"nu", "first_step", "alpha0", "gamma", "privacy", "on_missing"}));
+    const double sigma = steps.nu.power;
+    theorem.require(!run.loses_messages, "every message to arrive");
+    theorem.require(run.is_convex && run.is_smooth, "a smooth convex problem");
+    theorem.require(sigma > 1.5 && sigma < 2 && steps.nu.ratio == 1, "3/2 < sigma < 2, where sigma is nu's power");
+    if (!theorem.applies()) {
+        theorem.report("", analysis);
+        return;
+    }
+    analysis.note(fmt::format(
+        "Theorem 5.2 gives no verdict here. It would bound the gap by C/(t + tau)^{:.4g}, but it also needs bounded "
+        "gradients and limits on tau and nu0, which are not tested.",
+        2 - sigma));
+}
+
 /// Algorithm 4 of the thesis. A hat marks a released value, and M = (1 − γ) I + γ W.
 template <class Real>
 struct DnaDp final : Peer<Real> {
@@ -83,6 +105,7 @@ struct DnaDp final : Peer<Real> {
         setup.scheduling.first_round = 0;
         setup.memory.message_vectors = 3;
         setup.memory.scratch_vectors = 1;
+        setup.analysis.describe = std::bind_front(describe_convergence, steps);
         setup.conserved_sum = "the trackers g no longer add up to the gradients";
         setup.privacy.state_noise = steps.design(settings["privacy"] ? setup.rounds : 0);
     }

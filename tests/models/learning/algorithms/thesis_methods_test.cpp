@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include "models/network/runtime/theorem.hpp"
+#include "sim/config/json.hpp"
 #include "tests/support.hpp"
 
 namespace hearsay {
@@ -33,13 +35,50 @@ TEST_CASE("the analysis says which theorem covers DIMIX's steps") {
         {R"(algorithm={"type": "dimix", "alpha": {"scale": 0.1, "power": "1/6"}, "beta": {"scale": 0.5, "power": 0.5}})",
          R"(problem={"type": "neural_net", "layers": "mlp", "data": {"type": "idx", "images": "memory:images", "labels": "memory:labels"}})"});
     net.files = small_images();
-    CHECK(has(
-        notes_of(theory(net)),
-        "Theorem 4.2 applies: the running mean of the squared gradient norm falls as T^-0.3333, up to a factor ln T"));
+    CHECK(has(notes_of(theory(net)), "Theorem 4.2 does not apply: it does not cover problem.layers=mlp"));
+    const NamedValues smooth = theory(net.with({R"(problem.layers=[{"type": "dense", "units": 3}, "tanh"])"}));
+    CHECK(
+        has(notes_of(smooth), "falls at least as T^-0.3333, up to a factor ln T. It says nothing of the last iterate"));
+    CHECK(std::get<std::string>(*smooth.find("theory_metric")) == "m_theta");
     CHECK(has(refusal(net.with({"algorithm.beta.scale=16"})), "algorithm.beta: is 16 in the first round"));
     CHECK(has(notes_of(theory(ring_of_four().with(
                   {"algorithm.type=choco_sgd", "algorithm.gamma=0.5", "network.link.erasure=0.1"}))),
               "drift apart"));
+}
+
+TEST_CASE("a theorem names each feature that it does not cover") {
+    const Trial dimix = ring_of_four().with(
+        {R"(algorithm={"type": "dimix", "alpha": {"scale": 0.5, "power": 0.2}, "beta": {"scale": 0.5, "power": 0.6}})"});
+    for (const auto& [change, feature] : std::map<std::string, std::string>{
+             {R"(network.byzantine={"nodes": [0], "attack": "sign_flip"})", "network.byzantine"},
+             {R"(algorithm.privacy={"clip": 1, "multiplier": 1})", "algorithm.privacy"},
+             {R"(network.node.churn={"type": "random", "up": "5ms", "down": "1ms"})", "network.node.churn"},
+             {"algorithm.deadline=5ms", "algorithm.deadline"},
+             {"algorithm.wait_for=1", "algorithm.wait_for"},
+             {R"(network.faults=[{"type": "partition", "groups": [[0], [1]]}])", "network.faults"},
+             {R"(network.activation={"type": "link_failure", "probability": 0.1})", "network.activation=link_failure"},
+             {"network.link.erasure=0.1", "every message to arrive"}}) {
+        INFO(change);
+        const NamedValues analysis = theory(dimix.with({change}));
+        CHECK(has(notes_of(analysis), feature));
+        CHECK_FALSE(has(notes_of(analysis), " applies:"));
+        CHECK(analysis.find("theory_slope") == nullptr);
+    }
+    for (const Lines& harmless : {Lines{"network.link.latency=9ms", "network.link.erasure=0"},
+                                  Lines{"network.link.erasure=0.1", "algorithm.on_missing=retransmit"},
+                                  Lines{R"(network.overrides=[{"nodes": [0], "node": {"compute": "1s"}}])"}})
+        CHECK(has(notes_of(theory(dimix.with(harmless))), "Theorem 4.1 applies"));
+}
+
+TEST_CASE("a key that a theorem's list lacks is refused, however deep it is") {
+    const Json scenario = Json::parse(R"({"network": {"link": {"latency": "1ms", "packets": 3, "unused": 0}},
+        "algorithm": {"type": "mine", "step": {"scale": 1}, "parts": [{"type": "old"}, {"type": "new"}]}})");
+    const Registry registry;
+    const Theorem theorem("It", Settings(scenario, "s", registry),
+                          {{"network.link.latency"}, {"algorithm.step"}, {"algorithm.parts", {"old"}}});
+    NamedValues analysis;
+    CHECK_FALSE(theorem.report("", analysis));
+    CHECK(has(notes_of(analysis), "It does not apply: it does not cover network.link.packets, algorithm.parts=new."));
 }
 
 TEST_CASE("no theorem is claimed under a biased compressor, and churn counts as loss") {
@@ -89,14 +128,15 @@ TEST_CASE("pairwise equalizing keeps the budget and converges as Theorem 3.2's r
     for (const auto& [exchanges, least, most] : {std::tuple(100, 0.88, 1.0), {130, 0.24, 0.40}, {160, 0.0, 0.06}}) {
         double far = 0;
         for (int seed = 1; seed <= 400; ++seed) {
-            const Numbers bits = simulate(ring.with({fmt::format("seed={}", seed),
-                                                     fmt::format("algorithm.allocation.exchanges={}", exchanges)}))
-                                     .numbers("bit_allocation");
+            const Result result = simulate(
+                ring.with({fmt::format("seed={}", seed), fmt::format("algorithm.allocation.exchanges={}", exchanges)}));
+            const Numbers bits = result.numbers("bit_allocation");
             REQUIRE(std::accumulate(bits.begin(), bits.end(), 0.0) == near(20));
             double squares = 0;
             for (std::size_t node = 0; node < 10; ++node)
                 squares += (bits[node] - optimum[node]) * (bits[node] - optimum[node]);
             far += squares / 5 >= 0.01 ? 1.0 / 400 : 0;
+            REQUIRE(result["off_by_tenth"] == (squares / 5 >= 0.01 ? 1 : 0));
         }
         CHECK(far >= least);
         CHECK(far <= most);

@@ -43,7 +43,7 @@ hearsay_folder(caching/placement)
 hearsay_folder(caching/bounds PkgConfig::HEARSAY_CLP)
 hearsay_folder(caching/delivery)
 hearsay_folder(caching/runtime)
-# The hot loops of caching are in coding.
-foreach(folder placement bounds delivery runtime)
+# These have no hot loops, and compile faster so.
+foreach(folder placement bounds)
   target_compile_options(hearsay_caching_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()

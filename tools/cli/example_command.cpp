@@ -80,8 +80,11 @@ void copy_example(const ExampleArguments& given) {
     const std::string wanted = given.name.ends_with(".json") ? given.name.substr(0, given.name.size() - 5) : given.name;
     const auto example =
         std::ranges::find_if(names, [&](const std::string& name) { return ("/" + name).ends_with("/" + wanted); });
-    if (example == names.end())
-        throw InputError(fmt::format("there is no example \"{:.80}\". {}", wanted, suggest(wanted, names)));
+    if (example == names.end()) {
+        Lines short_names;
+        for (const std::string& name : names) short_names.push_back(std::filesystem::path(name).filename());
+        throw InputError(fmt::format("there is no example \"{:.80}\". {}", wanted, suggest(wanted, short_names)));
+    }
 
     const std::filesystem::path folder = given.out;
     const auto files = files_of(*example);

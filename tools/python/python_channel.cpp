@@ -41,6 +41,7 @@ Component& add_python_channel(Registry& registry, const Definition& definition) 
                                 levels = channel.levels()] {
             return std::make_unique<PythonChannel>(name, function, levels);
         };
+        channel.is_ccdf_claimed = true;
         return channel;
     };
     return registry.add(kChannel, definition.name.c_str(), definition.description.c_str(), definition.parameters + own,

@@ -36,6 +36,8 @@ public:
     void visit(StateVisit& state) override {
         CheckedScheme::visit(state);
         const py::object delivery = driver_.attr("delivery");
+        if (state.shows()) return;
+        if (!py::hasattr(delivery, "__dict__")) throw StateVisit::Unlisted("its delivery has __slots__: remove them");
         py::dict attributes = delivery.attr("__dict__");
         visit_pickled(state, delivery, attributes, driver_.attr("rebuilt")());
         if (state.loads()) py::setattr(delivery, "__dict__", attributes);

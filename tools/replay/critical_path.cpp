@@ -37,6 +37,7 @@ std::vector<EventRecord> latest_of(std::vector<EventRecord> events) {
 /// The events that ended the last round that all nodes have completed. None if there is no such round.
 std::vector<EventRecord> ends_of_last_common_round(const Milestones& milestones, CriticalPath& path) {
     std::vector<EventRecord> starts;
+    starts.reserve(milestones.last_round_starts.size());
     for (const auto& [node, start] : milestones.last_round_starts) starts.push_back(start);
     if (starts.empty()) return {};
     const auto [slowest, fastest] = std::ranges::minmax(starts, {}, &EventRecord::round);

@@ -59,9 +59,9 @@ Lines summarize_verdicts(const StudySummary& summary) {
     };
     std::vector<std::pair<std::string, std::vector<const PairedComparison*>>> groups;
     for (const PairedComparison& comparison : summary.comparisons) {
-        std::string subject = fmt::format("{} against {}, by {}", variant_of(comparison.point),
-                                          variant_of(comparison.baseline), describe_metric(summary, comparison));
-        if (groups.empty() || groups.back().first != subject) groups.push_back({std::move(subject), {}});
+        const std::string subject = fmt::format("{} against {}, by {}", variant_of(comparison.point),
+                                                variant_of(comparison.baseline), describe_metric(summary, comparison));
+        if (groups.empty() || groups.back().first != subject) groups.push_back({subject, {}});
         groups.back().second.push_back(&comparison);
     }
     if (groups.size() > kMaxSentences) return {};

@@ -132,6 +132,7 @@ void explain_signs(const HeatMap& map, Chart& chart) {
 }  // namespace
 
 const HeatMap::Cell* HeatMap::best_cell() const {
+    if (!prefers_higher && metric.starts_with("analysis.")) return nullptr;
     const double sign = prefers_higher.value_or(false) ? -1 : 1;
     const Cell* best = nullptr;
     for (const Cell& cell : cells) {

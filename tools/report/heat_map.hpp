@@ -26,7 +26,7 @@ struct HeatMap {
     /// `range` is the minimum and the maximum that the colours must cover.
     [[nodiscard]] Chart describe(std::pair<double, double> range) const;
     [[nodiscard]] std::string as_csv() const;
-    /// Null if every cell has failures, or all are equal.
+    /// Null if every cell has failures, if all are equal, or if they are theory without a direction.
     [[nodiscard]] const Cell* best_cell() const;
 
     std::string name;  ///< of its files

@@ -114,7 +114,8 @@ public:
     /// `first` is the variant's first point.
     [[nodiscard]] HeatMap values(std::size_t first) const {
         HeatMap map = blank_;
-        map.title = fmt::format("{}: {}", quantity_, variant_of(first));
+        const bool has_variants = !summary_.manifest.points[first].variant.empty();
+        map.title = has_variants ? fmt::format("{}: {}", quantity_, variant_of(first)) : quantity_;
         for (std::size_t point = first; point < first + sweep_size_; ++point) map.cells.push_back(cell_of(point));
         return map;
     }

@@ -159,13 +159,16 @@ MeasurementRequest References::request_for(const Point& point) const {
     if (point.is_trial) return {.metrics = metrics_of_trials(scenario_), .min_points = kPointsOfTrial};
     for (const Json& expectation : scenario_.study()["expect"]) {
         if (expectation["applies"] != true || !expectation.contains("metric")) continue;
-        metrics.insert(source_of(expectation["metric"].get<std::string>()));
+        metrics.insert(expectation["metric"].get<std::string>());
         for (const Json& choice : {expectation, expectation.value("relative_to", Json::object())}) {
             if (choice.contains("round")) rounds.insert(choice["round"].get<std::uint32_t>());
         }
     }
-    for (const Settings& metric : plotted_) metrics.insert(source_of(metric.text()));
-    std::erase_if(metrics, is_analysis);
+    for (const Settings& metric : plotted_) metrics.insert(metric.text());
+    if (std::ranges::any_of(metrics, needs_gradient_means)) rounds.merge(rounds_for_gradient_means());
+    for (const std::string& metric : std::exchange(metrics, {})) {
+        if (!is_analysis(metric)) metrics.insert(source_of(metric));
+    }
     MeasurementRequest wanted{{metrics.begin(), metrics.end()}, {rounds.begin(), rounds.end()}};
     for (const Json& plot : scenario_.study().value("plots", Json::array())) {
         for (const Target& target : targets_of(plot, scenario_.study()["sweep"])) {
@@ -204,6 +207,7 @@ void References::check_point(const Point& point, World& world) {
 void References::check_plots() const {
     Lines names(known_.begin(), known_.end());
     for (const auto& [key, values] : scenario_.study()["sweep"].items()) names.push_back(key);
+    if (known_.contains("gradient_norm")) names.insert(names.end(), {"m_theta", "m_one"});
     for (const Settings& metric : plotted_) {
         if (!is_derived(metric.text()) || !known_.contains(source_of(metric.text())))
             require_metric(metric, names, "the study");

@@ -115,6 +115,7 @@ void Curves::add(const RunResult& run) {
 
 // M_θ(T) = [mean over t ≤ T of (E‖∇f(x̄(t))‖²)^θ]^(1/θ). Rounds between two rows get the mean of the two.
 void Curves::add_gradient_means() {
+    constexpr double kMaxGap = 0.25;  // of the rounds so far; beyond a wider one, the mean would be a guess
     const std::span<const Average> norms = (*this)["gradient_norm"];
     if (norms.empty()) return;
     for (const auto& [name, theta] : {std::pair("m_theta", 0.5), std::pair("m_one", 1.0)}) {
@@ -126,6 +127,7 @@ void Curves::add_gradient_means() {
                 norms[row].mean * norms[row].mean + norms[row].squares / static_cast<double>(runs_);
             const double term = std::pow(mean_square, theta);
             const double skipped = row == 0 ? 0 : moments_[row].first - moments_[row - 1].first - 1;
+            if (row > 0 && skipped > kMaxGap * moments_[row - 1].first) break;
             sum += term + skipped * (std::exchange(previous, term) + term) / 2;
             const double value = std::pow(sum / (moments_[row].first - moments_[0].first + 1), 1 / theta);
             curve[row] = {value, 0, value, value, runs_};

@@ -27,6 +27,8 @@ public:
     virtual ~SymbolDecoder() = default;
 
     virtual void hear(std::uint64_t transmission, std::span<const std::uint8_t> value) = 0;
+    /// The user heard nothing in this transmission's channel use.
+    virtual void miss(std::uint64_t /*transmission*/) {}
     /// How many more symbols the user needs.
     [[nodiscard]] virtual std::size_t missing() const = 0;
     /// Once none is missing: the symbols of its file by position, with zeros for those that it caches.

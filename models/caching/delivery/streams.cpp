@@ -87,23 +87,29 @@ std::vector<Stream> streams_by_file(const Delivery& delivery, const LengthOf& le
     return streams_by<std::uint32_t>(delivery, length_of, [](const Xor& terms, const Users&) { return terms[0].file; });
 }
 
-std::vector<Stream> merge_short_streams(const std::vector<Stream>& streams, double longest, const Matrix& ccdf) {
+std::vector<Stream> merge_short_streams(const std::vector<Stream>& streams, const Merging& merging,
+                                        const Matrix& ccdf) {
     std::vector<Stream> kept;
-    std::map<double, std::vector<const Stream*>> short_ones;  // by their weakest member's strength
+    // By their weakest member's strength, and by the teams of their members.
+    std::map<std::pair<double, UserSet>, std::vector<const Stream*>> short_ones;
     for (const Stream& stream : streams) {
         double length = 0;
         double weakest = INFINITY;
+        UserSet teams = 0;
         for (const Block& block : stream.blocks) {
             length += block.length;
-            for (const std::uint32_t user : block.solvers) weakest = std::min(weakest, strength(ccdf[user]));
+            for (const std::uint32_t user : block.solvers) {
+                weakest = std::min(weakest, strength(ccdf[user]));
+                teams |= only(user * merging.teams / ccdf.size());
+            }
         }
-        if (length <= longest) {
-            short_ones[weakest].push_back(&stream);
+        if (length <= merging.longest) {
+            short_ones[{weakest, teams}].push_back(&stream);
         } else {
             kept.push_back(stream);
         }
     }
-    for (const auto& [weakest, parts] : short_ones) {
+    for (const auto& [kind, parts] : short_ones) {
         Stream merged{{Block()}, Numbers(parts[0]->levels.size())};
         for (const Stream* part : parts) {
             for (const Block& block : part->blocks) join(merged.blocks[0], block);

@@ -52,9 +52,15 @@ std::vector<Stream> streams_by_need(const Delivery& delivery, const LengthOf& le
 /// A stream for each file, which all its users share. Each message must be one packet.
 std::vector<Stream> streams_by_file(const Delivery& delivery, const LengthOf& length_of);
 
-/// Merges the streams up to length `longest` whose weakest members are equally strong. Each member then decodes the
-/// whole merged stream.
-std::vector<Stream> merge_short_streams(const std::vector<Stream>& streams, double longest, const Matrix& ccdf);
+/// Which short streams are merged.
+struct Merging {
+    double longest = 0;
+    /// The users are split into this many teams, and only streams for the same teams are merged.
+    std::size_t teams = 1;
+};
+
+/// Merges short streams whose weakest members are equally strong. Each member then decodes the whole merged stream.
+std::vector<Stream> merge_short_streams(const std::vector<Stream>& streams, const Merging& merging, const Matrix& ccdf);
 
 /// Assigns the actual symbols to an allocation's streams. The library must be cut by sets of users.
 DeliveryPlan assign_symbols(const Allocation& allocation, const Library& library, const Demands& demands);

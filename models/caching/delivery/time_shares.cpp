@@ -132,30 +132,69 @@ TimeShares share_time(const std::vector<Stream>& streams, const StreamNeeds& nee
     return solved.uses * (1 + min_gain) < scaled.uses ? solved : scaled;
 }
 
-/// The first row is the plan's number and the length up to which streams are merged. The others are the streams'
-/// shares.
-Matrix choose_fit(const std::vector<DeliveryPlan>& plans, const Matrix& ccdf, Pace pace) {
+constexpr double kMinGain = 1e-3;
+constexpr std::size_t kMaxTeams = 16;
+
+TimeShares share_real_time(const std::vector<Stream>& streams, const Matrix& ccdf, Pace pace) {
     constexpr double kMaxQuickRows = 1500;
-    constexpr double kMinGain = 1e-3;
-    Matrix best;
-    double min_uses = INFINITY;
+    StreamNeeds needs = needs_of(streams, ccdf);
+    add_margins(needs, ccdf);
+    if (pace == Pace::of_weakest_user) slow_to_weakest_user(needs, ccdf);
+    return share_time(streams, needs, ccdf, pace == Pace::of_members ? kMaxQuickRows : 0, kMinGain);
+}
+
+/// How many symbols the users solve for in all.
+double decoding_work(const std::vector<Stream>& streams) {
+    double work = 0;
+    for (const Stream& stream : streams) {
+        for (const auto& [user, length] : stream.needs()) work += length;
+    }
+    return work;
+}
+
+struct Fit {
+    std::size_t plan = 0;
+    Merging merging{};
+    TimeShares shares{};
+};
+
+/// With many users, one merged stream makes each of them decode far more than it needs. Where that is much work, the
+/// streams are merged by teams, for a delivery that is at most 1% longer.
+void limit_decoding(const std::vector<Stream>& streams, const Matrix& ccdf, Pace pace, Fit& fit) {
+    constexpr double kLittleWork = 2e7;
+    constexpr double kMaxWaste = 6;
+    const double max_work = std::max(kLittleWork, kMaxWaste * decoding_work(streams));
+    const double max_uses = 1.01 * fit.shares.uses;
+    std::vector<Stream> merged = merge_short_streams(streams, fit.merging, ccdf);
+    while (decoding_work(merged) > max_work && fit.merging.teams < kMaxTeams) {
+        const Merging finer{fit.merging.longest, fit.merging.teams + 1};
+        merged = merge_short_streams(streams, finer, ccdf);
+        TimeShares shares = share_real_time(merged, ccdf, pace);
+        if (shares.uses > max_uses) return;
+        fit = {fit.plan, finer, std::move(shares)};
+    }
+}
+
+/// The first row is the plan's number, the length up to which streams are merged, and the number of teams if there are
+/// several. The others are the streams' shares.
+Matrix choose_fit(const std::vector<DeliveryPlan>& plans, const Matrix& ccdf, Pace pace) {
+    std::optional<Fit> best;
     for (std::size_t number = 0; number < plans.size(); ++number) {
         std::size_t streams_before = SIZE_MAX;
         for (const double longest : {0.0, 4.0, 16.0, 64.0, 256.0, 1024.0, 4096.0}) {
-            const std::vector<Stream> streams = merge_short_streams(plans[number].streams, longest, ccdf);
+            const std::vector<Stream> streams = merge_short_streams(plans[number].streams, {longest}, ccdf);
             if (std::exchange(streams_before, streams.size()) == streams.size()) continue;
-            StreamNeeds needs = needs_of(streams, ccdf);
-            add_margins(needs, ccdf);
-            if (pace == Pace::of_weakest_user) slow_to_weakest_user(needs, ccdf);
-            TimeShares shares =
-                share_time(streams, needs, ccdf, pace == Pace::of_members ? kMaxQuickRows : 0, kMinGain);
-            if (!best.empty() && shares.uses * (1 + kMinGain) >= min_uses) continue;
-            min_uses = shares.uses;
-            best = std::move(shares.levels);
-            best.insert(best.begin(), {static_cast<double>(number), longest});
+            TimeShares shares = share_real_time(streams, ccdf, pace);
+            if (best && shares.uses * (1 + kMinGain) >= best->shares.uses) continue;
+            best = {number, {longest}, std::move(shares)};
         }
     }
-    return best;
+    Fit& fit = best.value();
+    limit_decoding(plans[fit.plan].streams, ccdf, pace, fit);
+    Matrix rows = std::move(fit.shares.levels);
+    rows.insert(rows.begin(), {static_cast<double>(fit.plan), fit.merging.longest});
+    if (fit.merging.teams > 1) rows[0].push_back(static_cast<double>(fit.merging.teams));
+    return rows;
 }
 
 }  // namespace
@@ -173,11 +212,13 @@ DeliveryPlan fit_to_real_lengths(std::vector<DeliveryPlan> plans, const Matrix& 
         if (!holds) throw InputError("the pinned time shares do not fit this scenario: record it again");
     };
     const Matrix* fit = std::get_if<Matrix>(pins.find("fit"));
-    require(fit != nullptr && !fit->empty() && fit->front().size() == 2);
+    require(fit != nullptr && !fit->empty() && fit->front().size() >= 2);
     const Numbers& choice = fit->front();
     require(choice[0] >= 0 && choice[0] < static_cast<double>(plans.size()));
     DeliveryPlan plan = std::move(plans[static_cast<std::size_t>(choice[0])]);
-    plan.streams = merge_short_streams(plan.streams, choice[1], ccdf);
+    const double teams = choice.size() > 2 ? choice[2] : 1;
+    require(teams >= 1 && teams <= kMaxTeams);
+    plan.streams = merge_short_streams(plan.streams, {choice[1], static_cast<std::size_t>(teams)}, ccdf);
     require(fit->size() == plan.streams.size() + 1);
     for (std::size_t at = 0; at < plan.streams.size(); ++at) {
         const Numbers& levels = plan.streams[at].levels = (*fit)[at + 1];

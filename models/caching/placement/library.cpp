@@ -43,17 +43,18 @@ std::size_t Library::length(const Xor& terms) const {
     return longest;
 }
 
+void Library::fill(std::uint32_t file) const {
+    ArrangedFile& own = arranged_file(file);
+    const std::vector<std::uint32_t>& order = own.arrangement.order;
+    const Bytes whole = contents(file);
+    own.arranged = whole;
+    for (std::size_t at = 0; at < order.size(); ++at)
+        std::copy_n(&whole[order[at] * symbol_bytes_], symbol_bytes_, &own.arranged[at * symbol_bytes_]);
+}
+
 void Library::add(const Term& term, std::span<std::uint8_t> sum) const {
-    ArrangedFile& own = arranged_file(term.file);
-    if (own.arranged.empty()) {
-        const std::vector<std::uint32_t>& order = own.arrangement.order;
-        const Bytes whole = contents(term.file);
-        own.arranged = whole;
-        for (std::size_t at = 0; at < order.size(); ++at)
-            std::copy_n(&whole[order[at] * symbol_bytes_], symbol_bytes_, &own.arranged[at * symbol_bytes_]);
-    }
-    const auto [first, count] = place(term);
-    xor_bytes(sum.data(), own.arranged.data() + first * symbol_bytes_, std::min(sum.size(), count * symbol_bytes_));
+    const std::span<const std::uint8_t> bytes = read(term);
+    xor_bytes(sum.data(), bytes.data(), std::min(sum.size(), bytes.size()));
 }
 
 }  // namespace hearsay

@@ -37,6 +37,12 @@ public:
     }
     /// In symbols.
     [[nodiscard]] std::size_t length(const Xor& terms) const;
+    [[nodiscard]] std::span<const std::uint8_t> read(const Term& term) const {
+        ArrangedFile& file = arranged_file(term.file);
+        if (file.arranged.empty()) fill(term.file);
+        const auto [first, count] = place(term);
+        return std::span(file.arranged).subspan(first * symbol_bytes_, count * symbol_bytes_);
+    }
     /// XORs a term into `sum`, up to the shorter of their lengths.
     void add(const Term& term, std::span<std::uint8_t> sum) const;
 
@@ -50,6 +56,7 @@ private:
         return arranged_files_[file] ? *arranged_files_[file] : arrange_file(file);
     }
     [[nodiscard]] ArrangedFile& arrange_file(std::uint32_t file) const;
+    void fill(std::uint32_t file) const;
 
     std::uint64_t seed_;
     std::size_t symbol_bytes_;
@@ -69,6 +76,10 @@ public:
     void add(const Term& term, std::span<std::uint8_t> sum) const {
         ensure(holds(term), "a user reads only its own cache");
         library_.add(term, sum);
+    }
+    [[nodiscard]] std::span<const std::uint8_t> read(const Term& term) const {
+        ensure(holds(term), "a user reads only its own cache");
+        return library_.read(term);
     }
     [[nodiscard]] std::span<const Xor> coded() const { return library_.packets().coded_at(user_); }
     /// XORs one entry of `coded()` into `sum`.

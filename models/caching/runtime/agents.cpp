@@ -54,6 +54,14 @@ void User::handle(const Event& event) {
     settle_if_complete();
 }
 
+std::vector<bool> User::needed_messages() const {
+    const Delivery& delivery = shared_.plan.delivery;
+    std::vector<bool> is_needed(delivery.sent.messages.size());
+    for (const std::uint32_t message : delivery.decodings[id_].needed_messages(delivery.sent))
+        is_needed[message] = true;
+    return is_needed;
+}
+
 Bytes User::decode() {
     const Delivery& delivery = shared_.plan.delivery;
     return rebuild(shared_.demands[id_], delivery.decodings[id_], delivery.sent, cache_, std::exchange(received_, {}));

@@ -19,7 +19,8 @@ struct SharedKnowledge {
     const BroadcastChannel& channel;
     const Demands& demands;
     const DeliveryPlan& plan;
-    BandSolver::Scratch& solver_scratch;  ///< scratch space; it passes no information between users
+    const std::vector<std::size_t>& lengths;  ///< of the plan's messages, in symbols
+    BandSolver::Scratch& solver_scratch;      ///< scratch space; it passes no information between users
     InteractiveScheme* scheme;  ///< null unless the delivery uses feedback; the users get only their decoders from it
 };
 
@@ -87,6 +88,8 @@ public:
 
 protected:
     virtual void receive(const Event& delivery) = 0;
+    /// By message of the plan.
+    [[nodiscard]] std::vector<bool> needed_messages() const;
     /// The file, once nothing is open.
     virtual Bytes decode();
     /// Decodes, and tells the world, if nothing more can arrive that the user needs.
@@ -116,7 +119,7 @@ public:
 private:
     void receive(const Event& delivery) final;
 
-    std::vector<bool> is_needed_;
+    std::vector<bool> is_needed_ = needed_messages();
 };
 
 /// Writes the XOR of the terms, from the library or from a cache, as a message's first part.

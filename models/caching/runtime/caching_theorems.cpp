@@ -47,14 +47,14 @@ void qualify_bound(const CachingConfig& config, const Settings& scenario, NamedV
 
 void qualify_optimal_rates(const CachingConfig& config, const Settings& scenario, NamedValues& analysis) {
     if (!has_distinct_equal_files(config)) return;
-    const double cache = config.placement.caches[0];
+
     if (analysis.find("two_user_rate") != nullptr) {
-        Theorem theorem = caching_theorem("Theorem 2.1", scenario, {"central"});
-        theorem.require(cache <= 0.5 + 1e-12, "a cache of at most 1/2");
+        const Theorem theorem = caching_theorem("Theorem 2.1", scenario, {"central"});
+
         theorem.report("with two users, the best allocation meets the bound for long files", analysis);
     }
     if (analysis.find("degraded_rate") != nullptr) {
-        const double copies = cache * static_cast<double>(config.channel.users());
+        const double copies = config.placement.caches[0] * static_cast<double>(config.channel.users());
         Theorem theorem = caching_theorem("Theorem 2.2", scenario, {"central"});
         theorem.require(std::abs(copies - std::round(copies)) < 1e-9, "a whole number of users × cache");
         theorem.report("the users are degraded, so the best allocation meets the bound for long files", analysis);

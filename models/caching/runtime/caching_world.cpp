@@ -39,11 +39,11 @@ CachingWorld::CachingWorld(Topology topology, DeliveryOrder& order, RunContext& 
       order_(std::move(order)),
       config_(*order_.config),
       library_(config_.library),
-      shared_{kernel_,     network.transport, config_.channel,    config_.demands,
-              order_.plan, solver_scratch_,   order_.scheme.get()},
+      shared_{kernel_,     network.transport, config_.channel, config_.demands,
+              order_.plan, lengths_,          solver_scratch_, order_.scheme.get()},
       callback_(read_callback(context)) {
     for (const Xor& message : order_.plan.delivery.sent.messages)
-        message_symbols_ += static_cast<double>(library_.length(message));
+        message_symbols_ += static_cast<double>(lengths_.emplace_back(library_.length(message)));
 }
 
 Lines CachingWorld::metric_names() const {

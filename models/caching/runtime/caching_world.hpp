@@ -41,6 +41,7 @@ protected:
     DeliveryOrder order_;
     const CachingConfig& config_;
     const Library& library_;
+    std::vector<std::size_t> lengths_;
     BandSolver::Scratch solver_scratch_;
     SharedKnowledge shared_;
     double message_symbols_ = 0;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "models/caching/bounds/rates.hpp"
 #include "models/caching/runtime/caching_world.hpp"
 #include "models/network/media/slotted_media.hpp"
 
@@ -93,21 +94,36 @@ private:
 
     void add_remarks(Lines& notes) const override {
         if (row_interval_ != row_interval()) notes.emplace_back(kUnevenCurveNote);
+        const bool is_at_own_limit =
+            !context_.scenario["stop"]["channel_uses"] && kernel_.now().ns / channel_.duration.ns >= max_uses();
+        if (is_at_own_limit && channel_.is_ccdf_claimed && !has_every_file())
+            notes.emplace_back(
+                "The run was ended after far more channel uses than network.channel.ccdf implies. To go on for longer, "
+                "set stop.channel_uses.");
     }
 
     /// Rateless streams never end. On the shared link every message is sent regardless.
     [[nodiscard]] bool ends_with_last_user() const override { return order_.is_streamed; }
 
+    /// A channel that does not keep to its stated CCDF might never serve some user. It gets ten times the uses that
+    /// sending each file separately should take.
+    [[nodiscard]] std::uint32_t max_uses() const {
+        constexpr double kMinUses = 100'000;
+        if (const Settings given = context_.scenario["stop"]["channel_uses"])
+            return static_cast<std::uint32_t>(given.count());
+        if (!channel_.is_ccdf_claimed) return kMaxUses;
+        double uses = kMinUses;
+        for (const Numbers& ccdf : channel_.ccdf) uses += ccdf[0] > 0 ? 10 * file_symbols() / strength(ccdf) : 0;
+        return static_cast<std::uint32_t>(std::min<double>(uses, kMaxUses));
+    }
+
     void spawn_agents() override {
-        const Settings stop = context_.scenario["stop"];
         const AgentMaker make = order_.scheme        ? feedback_agents()
                                 : order_.is_streamed ? stream_agents()
                                                      : link_agents();
         for (std::uint32_t user = 0; user < channel_.users(); ++user)
             users_.push_back(&make.user(shared_, user, Cache(library_, user), on_settled(user)));
-        const std::uint32_t max_uses =
-            stop["channel_uses"] ? static_cast<std::uint32_t>(stop["channel_uses"].count()) : kMaxUses;
-        transmitter_ = &make.transmitter(shared_, library_, max_uses);
+        transmitter_ = &make.transmitter(shared_, library_, max_uses());
     }
 
     [[nodiscard]] Time row_interval() const {

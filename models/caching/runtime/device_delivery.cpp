@@ -35,6 +35,15 @@ double nominal_device_load(const Groups& groups, const Packets& packets) {
     return load;
 }
 
+/// The same if all sets of one size hold equal shares: (K − t)/t for the share that t users hold.
+double symmetric_device_load(const Placement& placement) {
+    double load = 0;
+    for (std::size_t holders = 1; holders < placement.layers.size(); ++holders)
+        load +=
+            placement.layers[holders] * static_cast<double>(placement.users() - holders) / static_cast<double>(holders);
+    return load;
+}
+
 /// A packet is cut into a piece for each of its holders, and this is the sender's.
 Term piece_of(const Library& library, const Term& packet, std::uint32_t sender) {
     const UserSet holders = library.packets().holders[packet.packet];
@@ -73,16 +82,19 @@ std::unique_ptr<World> make_device_delivery(const Settings& algorithm, RunContex
     if (!config.topology || config.topology->servers > 0)
         context.scenario["network"].fail(
             R"(in device_delivery the users send to one another: give a topology such as {"type": "complete", "nodes": 4})");
-    const std::shared_ptr<const Packets> packets = config.packets_by_holders(algorithm);
+    const Placement& placement = config.placement;
+    const bool has_formula = placement.is_symmetric() && !context.simulates;
+    const std::shared_ptr<const Packets> packets = has_formula ? nullptr : config.packets_by_holders(algorithm);
     const auto users = static_cast<std::uint32_t>(config.channel.users());
-    if (packets->holders[0] == 0)
+    if (placement.layers[0] > 0)
         config.problem["placement"].fail(fmt::format(
             "the caches are too small for device_delivery: no user holds {:.3g}% of each file, and there is "
             "no server. Use the placement central, with a cache of at least 1/{}",
-            100 * packets->shares[0], users));
+            100 * placement.layers[0], users));
 
-    const Groups groups = groups_of(*packets, users);
-    const double load = nominal_device_load(groups, *packets);
+    const Groups groups = packets ? groups_of(*packets, users) : Groups();
+    const double load =
+        placement.is_symmetric() ? symmetric_device_load(placement) : nominal_device_load(groups, *packets);
     order.analysis.set("users", static_cast<double>(users));
     order.analysis.set("load", load);
     config.describe_load_bounds(load, order.analysis);

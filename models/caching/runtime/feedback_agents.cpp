@@ -75,6 +75,7 @@ public:
     void handle(const Event& event) override {
         if (event.kind() == events::kDelivery && event.round() > 0)
             shared_.kernel.signal(event.time, events::kAck, event.peer, event.round(), event.detail(), event.node);
+        if (event.kind() == events::kErasure && open_ > 0) decoder_->miss(first_transmission(*event.message));
         User::handle(event);
     }
 
@@ -89,6 +90,10 @@ public:
     }
 
 private:
+    static std::uint64_t first_transmission(const Message& use) {
+        return static_cast<std::uint64_t>(use.payload.begin()->next()->values<double>()[0]);
+    }
+
     void receive(const Event& delivery) override {
         const Part* symbols = delivery.message->payload.begin();
         const std::span<const double> labels = symbols->next()->values<double>();

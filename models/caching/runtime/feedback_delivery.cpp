@@ -11,12 +11,12 @@ namespace {
 
 /// Each transmission is described publicly, and is kept by the transmitter and by every user.
 void require_room(const CachingConfig& config, double rate) {
-    constexpr double kBytesOfItem = 8;
+    constexpr double kBytesBeside = 12;  // an item, and the state of an entry
     const auto users = static_cast<double>(config.channel.users());
     const auto width = static_cast<double>(config.library.symbol_bytes());
     const auto symbols = static_cast<double>(config.library.symbols_of(config.longest_file()));
     const double uses = symbols / (rate > 0 ? rate : 1);
-    config.problem.require_memory(2 * (users + 1) * uses * (width + 1 + kBytesOfItem),
+    config.problem.require_memory(2 * (users + 1) * uses * (width + kBytesBeside),
                                   "delivering these files (a larger algorithm.symbol_size takes less)");
 }
 

@@ -55,13 +55,10 @@ private:
 
 LinkUser::LinkUser(const SharedKnowledge& shared, std::uint32_t id, const Cache& cache, std::function<void()> settled)
     : User(shared, id, cache, std::move(settled)) {
-    const Delivery& delivery = shared.plan.delivery;
-    is_needed_.resize(delivery.sent.messages.size());
-    for (const std::uint32_t message : delivery.decodings[id].needed_messages(delivery.sent)) {
-        const std::size_t symbols = cache.length(delivery.sent.messages[message]);
-        is_needed_[message] = true;
-        open_ += symbols > 0 ? 1 : 0;
-        needed_ += static_cast<double>(symbols);
+    for (std::size_t message = 0; message < is_needed_.size(); ++message) {
+        if (!is_needed_[message] || shared.lengths[message] == 0) continue;
+        ++open_;
+        needed_ += static_cast<double>(shared.lengths[message]);
     }
 }
 

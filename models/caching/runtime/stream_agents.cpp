@@ -216,14 +216,15 @@ private:
         for (std::size_t at = 0; at < reception.unknown.size(); ++at) {
             const std::uint8_t* next = reception.decoder.sources()[at].data();
             for (const std::uint32_t message : reception.unknown[at]->messages) {
-                const std::size_t bytes = cache_.length(shared_.plan.delivery.sent.messages[message]) * symbol_.size();
-                received_[message].assign(next, next + bytes);
+                const std::size_t bytes = shared_.lengths[message] * symbol_.size();
+                if (is_needed_[message]) received_[message].assign(next, next + bytes);
                 next += bytes;
             }
         }
     }
 
     std::vector<std::unique_ptr<Reception>> receptions_;  ///< by stream; null if it is not needed, or decoded
+    std::vector<bool> is_needed_ = needed_messages();     ///< a merged stream also holds the messages of others
     Bytes symbol_;
 };
 

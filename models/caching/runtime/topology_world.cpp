@@ -64,6 +64,20 @@ private:
 
     void add_totals(NamedValues& last) const override { last.set("load", has_every_file() ? load() : NAN); }
 
+    void add_remarks(Lines& notes) const override {
+        if (stopped_at_ || has_every_file()) return;
+        constexpr std::size_t kMaxNamed = 5;
+        for (std::uint32_t user = 0; user < users_.size() && notes.size() < kMaxNamed; ++user) {
+            if (users_[user]->file()) continue;
+            const bool has_left = transport_.availability().away_until(user, kernel_.now()) == Time::never();
+            notes.push_back(has_left
+                                ? fmt::format("User {} has left for good.", user)
+                                : fmt::format("User {} lacks messages whose sender has left, whose link is down for "
+                                              "good, or that were lost in all of {} attempts.",
+                                              user, kMaxDetail + 1));
+        }
+    }
+
     void require_exact_bytes() const {
         const Settings settings = context_.scenario["network"];
         if (transport_.summing_medium() != nullptr)
@@ -80,7 +94,7 @@ private:
         const Broadcast& sent = order_.plan.delivery.sent;
         std::vector<Users> receivers = order_.plan.delivery.users_in_need();
         for (std::uint32_t message = 0; message < sent.messages.size(); ++message) {
-            if (receivers[message].empty() || library_.length(sent.messages[message]) == 0) continue;
+            if (receivers[message].empty() || lengths_[message] == 0) continue;
             const std::uint32_t sender = sent.senders.empty() ? network.topology.root() : sent.senders[message];
             for (const std::uint32_t receiver : receivers[message]) {
                 if (network.topology.graph.link(sender, receiver)) continue;

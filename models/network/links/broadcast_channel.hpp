@@ -44,6 +44,7 @@ struct BroadcastChannel {
     bool is_shared_link = false;  ///< it loses nothing, so messages need no code
     /// If set, it replaces `draw`, and `ccdf` is the mean over a long time.
     std::function<std::unique_ptr<ChannelProcess>()> make_process{};
+    bool is_ccdf_claimed = false;  ///< nothing ensures that the process keeps to it
 
     [[nodiscard]] std::size_t users() const { return ccdf.size(); }
     [[nodiscard]] std::size_t levels() const { return ccdf[0].size(); }

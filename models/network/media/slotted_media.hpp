@@ -43,9 +43,15 @@ public:
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t /*attempt*/) override {
         const Time end = kernel_.now() + channel_.duration;
-        if (process_) process_->draw(fading_, message.round, levels_);
+        if (process_) {
+            process_->draw(fading_, message.round, levels_);
+        } else {
+            // The draws overlap in the processor if no branch on their results lies between them.
+            for (const std::uint32_t user : recipients.nodes)
+                levels_[user] = channel_.draw(fading_, user, message.round);
+        }
         for (const std::uint32_t user : recipients.nodes) {
-            const std::uint32_t levels = process_ ? levels_[user] : channel_.draw(fading_, user, message.round);
+            const std::uint32_t levels = levels_[user];
             kernel_.post(end, levels > 0 ? events::kDelivery : events::kErasure, NodeId{user}, NodeId{from}, message,
                          levels);
         }
@@ -60,7 +66,7 @@ public:
 private:
     Streams fading_;
     std::unique_ptr<ChannelProcess> process_;
-    std::vector<std::uint32_t> levels_;  ///< by user, from the process
+    std::vector<std::uint32_t> levels_;  ///< by user, in the last use
 };
 
 /// Every receiver gets the whole message, which takes one channel use for each symbol.

@@ -51,6 +51,20 @@ std::optional<std::size_t> connecting_window(const std::vector<std::vector<Edge>
     return window;
 }
 
+/// A link of weight 0 connects nothing.
+std::vector<Edge> weighted_links(const Mixing& mixing) {
+    std::vector<Edge> links;
+    mixing.for_each_entry([&](std::uint32_t receiver, std::uint32_t sender, double weight) {
+        if (receiver != sender && weight != 0) links.push_back({sender, receiver});
+    });
+    return links;
+}
+
+bool connects_all_nodes(const Mixing& mixing) {
+    if (std::ranges::count(mixing.weights, 0.0) == 0) return components(*mixing.out).count == 1;
+    return components(Graph(mixing.own.size(), weighted_links(mixing), true)).count == 1;
+}
+
 }  // namespace
 
 std::optional<double> gossip_eigenvalue(const Graph& graph) {
@@ -80,15 +94,12 @@ MixingFacts examine(const MixingSequence& sequence, const Graph& graph, const Nu
         const Mixing mixing = sequence.build(round);
         examine_round(mixing, shares, facts);
         if (facts.is_static) {
-            const bool is_connected = components(*mixing.out).count == 1;
+            const bool is_connected = connects_all_nodes(mixing);
             facts.spectral_gap = is_connected ? spectral_gap(mixing, shares) : 0.0;
             if (is_connected) facts.window = 1;
             return facts;
         }
-        auto& links = rounds.emplace_back();
-        mixing.out->for_each_link([&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
-            links.push_back({from, to});
-        });
+        rounds.push_back(weighted_links(mixing));
     }
     facts.window = connecting_window(rounds, graph.nodes(), facts.rounds_examined == sequence.period());
     return facts;

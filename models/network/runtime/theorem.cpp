@@ -72,8 +72,9 @@ Features synchronous_network() {
                          {"network.weights",
                           {"laplacian", "matrix", "metropolis", "metropolis_hastings", "push", "share_laplacian",
                            "share_pairwise", "uniform"}},
-                         {"network.medium", {"links", "routed", "broadcast"}}};
-    return graph + features_under("network", timing) + features_under("network", {"latency_matrix", "node_table"}) +
+                         {"network.medium", {"links", "routed"}}};
+    return graph + features_under("network.medium", {"underlay", "hosts", "link.latency", "link.bandwidth"}) +
+           features_under("network", timing) + features_under("network", {"latency_matrix", "node_table"}) +
            features_under("network.overrides", timing) +
            features_under("network.overrides", {"nodes", "between", "links", "one_way"});
 }

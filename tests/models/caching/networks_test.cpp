@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <set>
 #include "models/caching/bounds/rates.hpp"
+#include "models/caching/delivery/streams.hpp"
 #include "tests/support.hpp"
 
 namespace hearsay {
@@ -54,6 +56,7 @@ TEST_CASE("a user who returns is served, and one who leaves for good did not dec
         CHECK(gone.measured.shortfall == "did not decode");
         CHECK(std::isnan(gone.numbers("finish_seconds")[1]));
         CHECK(std::isnan(gone["load"]));
+        CHECK(has(gone.measured.notes.at(0), "User 1 has left for good"));
     }
     CHECK(simulate(served().with({"network.link.erasure=1"})).measured.shortfall == "did not decode");
 }
@@ -69,6 +72,8 @@ TEST_CASE("devices have the load (K − t)/t, and decode files of any length") {
             CHECK(simulate(trial.with({"problem.file_size=37B", "problem.demands=uniform"}))["decoded"] == users);
         }
     }
+    const Lines large{"network.topology.nodes=100", "problem.files=100", "problem.placement.cache=0.2"};
+    CHECK(theory(devices().with(large)).number("load") == near(4));
     // Between two whole values of t, the load is on the line.
     CHECK(simulate(devices().with({"problem.placement.cache=1/2"}))["load"] == near((2 + 0.5) / 2));
 }
@@ -81,6 +86,17 @@ TEST_CASE("what cannot deliver exact files is refused with the cause") {
     CHECK(has(refusal(served().with({"algorithm=coded_delivery"})), "give network.channel"));
     CHECK(has(refusal(served().with({R"(network.link.noise={"type": "gaussian", "variance": 1})"})), "exact bytes"));
     CHECK(has(refusal(served().with({"stop.channel_uses=5"})), "use time or events"));
+}
+
+TEST_CASE("streams are merged only within the same teams of users") {
+    std::vector<Stream> streams;
+    for (const Users& users : {Users{0, 1}, Users{0, 2}, Users{1, 3}, Users{2, 3}})
+        streams.push_back({{{users, {static_cast<std::uint32_t>(streams.size())}, 5}}});
+    const Matrix ccdf(4, {0.5});
+    CHECK(merge_short_streams(streams, {5, 1}, ccdf).size() == 1);
+    std::multiset<std::size_t> members;
+    for (const Stream& stream : merge_short_streams(streams, {5, 2}, ccdf)) members.insert(stream.needs().size());
+    CHECK(members == std::multiset<std::size_t>{2, 2, 4});
 }
 
 /// The load of `leaders` for the worst demands (Yu, Maddah-Ali and Avestimehr, 2018).

@@ -29,7 +29,7 @@ def test_an_example_never_replaces_an_edited_file(desk):
     (desk / "first.json").write_text("mine")
     assert "exists and differs" in desk("example", "first", status=2).stderr
     assert (desk / "first.json").read_text() == "mine"
-    assert "tutorial/first" in desk("example", "frist", status=2).stderr
+    assert 'Did you mean "first"' in desk("example", "frist", status=2).stderr
 
 
 @pytest.fixture

@@ -144,3 +144,15 @@ def test_a_placement_serves_every_delivery():
     assert one("device_delivery", four | peers).metrics["decoded"] == 4
     with pytest.raises(ValueError, match="the users count from 0 to 3"):
         one("coded_delivery", four | link | {"problem.placement.reach": -1})
+
+
+@hearsay.channel
+def leaves(use):
+    return [1, use < 100]
+
+
+@pytest.mark.parametrize("algorithm", ["feedback_delivery", "coded_delivery", "Overhearing"])
+def test_a_channel_that_falls_silent_ends_the_run(algorithm):
+    run = one(algorithm, {"network.channel": {"type": "leaves", "ccdf": [[1], [1]]}, "problem.file_size": "200B"})
+    assert run.metrics["failed"] == 1
+    assert any("far more channel uses" in note for note in run.analysis["notes"])

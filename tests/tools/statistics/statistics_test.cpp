@@ -69,12 +69,13 @@ TEST_CASE("a run that an earlier release stored as ok enters no mean if it blew 
     CHECK(run.failure() == "blew up");
 }
 
-TEST_CASE("an interval is cut off at 0 only if no value is negative") {
+TEST_CASE("an interval is cut off at 0 only for a built-in metric without negative values") {
     Average average;
     for (const double value : {1.0, 9.0}) average.add(value);
-    CHECK(average.interval("my_metric").first == 0);
+    CHECK(average.interval("loss").first == 0);
+    CHECK(average.interval("my_metric").first < 0);
     average.add(-1);
-    CHECK(average.interval("my_metric").first < -1);
+    CHECK(average.interval("loss").first < -1);
 }
 
 }  // namespace

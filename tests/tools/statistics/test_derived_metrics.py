@@ -49,3 +49,12 @@ def test_a_list_is_drawn_against_its_index(desk):
     desk("run", "figure-2-4.json", "--out", "out")
     drawn = column(desk, "1-enhanced_ccdf-index", 2)
     assert drawn[:9] == pytest.approx([1, 1, 1, 0.7, 0.4, 0.4, 0.875, 0.5, 0.5])
+
+
+def test_the_mean_over_rounds_does_not_depend_on_the_recording(desk):
+    long = {"algorithm": {"type": "gradient_tracking", "step": 0.05}, "stop": {"rounds": 3000}}
+    means = []
+    for record in ({"every": 1}, {}):
+        desk.summary(**long, record=record, plots=[{"y": "m_theta", "x": "variant"}])
+        means.append(column(desk, "1-m_theta-variant", 2))
+    assert means[1] == pytest.approx(means[0], rel=0.01)

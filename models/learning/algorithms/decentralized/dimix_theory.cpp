@@ -11,8 +11,7 @@ namespace {
 
 bool same_exponent(double a, double b) { return std::abs(a - b) < 1e-9; }
 
-/// The theorems model unbiased noise and quantization on a known sequence of graphs. Losses are allowed if they are
-/// all made up for by resending.
+/// The theorems model unbiased noise and quantization on a known sequence of graphs.
 Features dimix_features(bool allows_batches) {
     const Features choices{
         {"network.activation", {"static", "cyclic_gossip", "one_peer_exponential", "sequence"}},
@@ -21,14 +20,14 @@ Features dimix_features(bool allows_batches) {
         {"algorithm.estimate_noise", {"gaussian"}},
         {"algorithm.compressor", {"none", "half", "low_rank", "natural", "qsgd", "rand_k", "sign", "top_k"}}};
     return choices + synchronous_network() + plain_problems(allows_batches) +
-           features_under("network", {"link.erasure", "overrides.link.erasure"}) +
+
            features_under("algorithm", {"alpha", "beta", "gradient_step", "own_term", "on_missing"});
 }
 
 /// With Assumption 4.2, and steps that are powers of t.
 Theorem dimix_theorem(const char* name, const DimixSteps& steps, const Conditions& run, bool allows_batches) {
     Theorem theorem(name, run.scenario, dimix_features(allows_batches));
-    theorem.require(!run.loses_messages, "every message to arrive, since losses change W at random");
+    theorem.require(steps.alpha.scale > 0 && steps.beta.scale > 0, "positive steps");
     theorem.require(run.mixing.rows_sum_to_one && run.mixing.shares_stationary, "a row-stochastic W with r stationary");
     theorem.require(run.mixing.window.has_value(), "a graph sequence known to be B-connected");
     theorem.require(steps.is_unbiased, "an unbiased compressor");
@@ -46,7 +45,9 @@ void describe_subgradient_form(const DimixSteps& steps, const Conditions& run, N
     const double mu = steps.beta.power;
     const double nu = steps.alpha.power;
     Theorem theorem = dimix_theorem("Theorem 4.4", steps, run, false);
-    theorem.require(run.is_convex, "a convex problem");
+    // Assumption 4.4. Least squares and l2 have unbounded gradients, and a classifier without l2 may have no minimiser.
+    theorem.require(run.scenario["problem"].type() == "l1",
+                    "a convex problem that is known to have a minimiser and bounded subgradients, as l1 is");
     theorem.require(mu > 0.5 && mu <= 1, "1/2 < mu ≤ 1, where mu is beta's power");
     theorem.require(nu > (1 + mu) / 2 && nu <= 1,
                     fmt::format("(1 + mu)/2 = {:.4g} < nu ≤ 1, where nu is gradient_step's power", (1 + mu) / 2));

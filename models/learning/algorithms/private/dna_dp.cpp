@@ -78,7 +78,7 @@ void describe_convergence(const DnaSteps& steps, const Conditions& run, NamedVal
                     own + synchronous_network() + plain_problems(false) +
                         features_under("algorithm", {"nu", "first_step", "alpha0", "gamma", "privacy", "on_missing"}));
     const double sigma = steps.nu.power;
-    theorem.require(!run.loses_messages, "every message to arrive");
+
     theorem.require(run.is_convex && run.is_smooth, "a smooth convex problem");
     theorem.require(sigma > 1.5 && sigma < 2 && steps.nu.ratio == 1, "3/2 < sigma < 2, where sigma is nu's power");
     if (!theorem.applies()) {

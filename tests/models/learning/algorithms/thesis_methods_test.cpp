@@ -29,7 +29,12 @@ TEST_CASE("the analysis says which theorem covers DIMIX's steps") {
     };
     CHECK(has(notes("alpha", 9, 0.25, 0.75), "Theorem 4.1 applies: the mean squared error falls as T^-0.5"));
     CHECK(has(notes("alpha", 0.5, 0.25, 0.75), "alpha0 beta0 ≥ 4, and that is 0.225"));
-    CHECK(has(notes("gradient_step", 1, 0.85, 0.6), "Theorem 4.4 applies"));
+    CHECK(has(notes("gradient_step", 1, 0.85, 0.6), "a minimiser and bounded subgradients"));
+    CHECK(has(
+        notes_of(theory(ring_of_four().with(
+            {R"(problem={"type": "l1", "dimension": 1})",
+             R"(algorithm={"type": "dimix", "gradient_step": {"scale": 1, "power": 0.85}, "beta": {"scale": 0.9, "power": 0.6}})"}))),
+        "Theorem 4.4 applies"));
     CHECK(has(notes("gradient_step", 1, 0.77, 0.6), "(1 + mu)/2 = 0.8 < nu"));
     Trial net = ring_of_four().with(
         {R"(algorithm={"type": "dimix", "alpha": {"scale": 0.1, "power": "1/6"}, "beta": {"scale": 0.5, "power": 0.5}})",
@@ -49,24 +54,31 @@ TEST_CASE("the analysis says which theorem covers DIMIX's steps") {
 TEST_CASE("a theorem names each feature that it does not cover") {
     const Trial dimix = ring_of_four().with(
         {R"(algorithm={"type": "dimix", "alpha": {"scale": 0.5, "power": 0.2}, "beta": {"scale": 0.5, "power": 0.6}})"});
-    for (const auto& [change, feature] : std::map<std::string, std::string>{
-             {R"(network.byzantine={"nodes": [0], "attack": "sign_flip"})", "network.byzantine"},
-             {R"(algorithm.privacy={"clip": 1, "multiplier": 1})", "algorithm.privacy"},
-             {R"(network.node.churn={"type": "random", "up": "5ms", "down": "1ms"})", "network.node.churn"},
-             {"algorithm.deadline=5ms", "algorithm.deadline"},
-             {"algorithm.wait_for=1", "algorithm.wait_for"},
-             {R"(network.faults=[{"type": "partition", "groups": [[0], [1]]}])", "network.faults"},
-             {R"(network.activation={"type": "link_failure", "probability": 0.1})", "network.activation=link_failure"},
-             {"network.link.erasure=0.1", "every message to arrive"}}) {
+    for (
+        const auto& [change, feature] : std::map<std::string, std::string>{
+            {R"(network.byzantine={"nodes": [0], "attack": "sign_flip"})", "network.byzantine"},
+            {R"(algorithm.privacy={"clip": 1, "multiplier": 1})", "algorithm.privacy"},
+            {R"(network.node.churn={"type": "random", "up": "5ms", "down": "1ms"})", "network.node.churn"},
+            {"algorithm.deadline=5ms", "algorithm.deadline"},
+            {"algorithm.wait_for=1", "algorithm.wait_for"},
+            {R"(network.faults=[{"type": "partition", "groups": [[0], [1]]}])", "network.faults"},
+            {R"(network.activation={"type": "link_failure", "probability": 0.1})", "network.activation=link_failure"},
+            {"network.link.erasure=0.1", "network.link.erasure"},
+            {"algorithm.alpha.scale=0", "positive steps"},
+            {R"(network.medium={"type": "routed", "underlay": {"type": "ring", "nodes": 4}, "faults": [{"type": "outage", "nodes": [0]}]})",
+             "network.medium.faults"},
+            {R"(network.weights={"type": "matrix", "rows": [[0.5, 0.5, 0, 0], [0.5, 0.5, 0, 0], [0, 0, 0.5, 0.5], [0, 0, 0.5, 0.5]]})",
+             "B-connected"}}) {
         INFO(change);
         const NamedValues analysis = theory(dimix.with({change}));
         CHECK(has(notes_of(analysis), feature));
         CHECK_FALSE(has(notes_of(analysis), " applies:"));
         CHECK(analysis.find("theory_slope") == nullptr);
     }
-    for (const Lines& harmless : {Lines{"network.link.latency=9ms", "network.link.erasure=0"},
-                                  Lines{"network.link.erasure=0.1", "algorithm.on_missing=retransmit"},
-                                  Lines{R"(network.overrides=[{"nodes": [0], "node": {"compute": "1s"}}])"}})
+    for (const Lines& harmless :
+         {Lines{"network.link.latency=9ms", "network.link.erasure=0"},
+          Lines{R"(network.medium={"type": "routed", "underlay": {"type": "ring", "nodes": 4}})"},
+          Lines{R"(network.overrides=[{"nodes": [0], "node": {"compute": "1s"}}])"}})
         CHECK(has(notes_of(theory(dimix.with(harmless))), "Theorem 4.1 applies"));
 }
 

@@ -98,6 +98,7 @@ TEST_CASE(
         if (resolved["network"].contains("channel")) continue;
         finished.check_that_every_message_has_one_fate();
         finished.check_that_channel_uses_are_events();
+        finished.check_that_transmitters_hear_nothing();
         finished.check_that_no_link_carries_more_than_it_can();
         finished.check_that_joules_follow_power();
         ++endings[resolved.value(Json::json_pointer("/network/medium/type"), "links")];

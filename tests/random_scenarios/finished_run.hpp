@@ -166,6 +166,21 @@ struct Finished {
         CHECK(final("channel_uses") == slots);
     }
 
+    /// Under SINR, no message ends in a slot in which its receiver transmits.
+    void check_that_transmitters_hear_nothing() {
+        if (scenario.value(Json::json_pointer("/network/medium/interference"), "") != "sinr") return;
+        std::set<std::pair<NodeId, Time>> transmissions;
+        for (const EventRecord& event : events) {
+            if (event.kind == events::kChannelUse) transmissions.emplace(event.node, event.time);
+        }
+        for (const EventRecord& event : events) {
+            const bool came_by_radio =
+                event.kind == events::kDelivery && transmissions.contains({event.peer, event.time});
+            const bool is_free = came_by_radio && trace.start_of(event) == event.time;
+            if (came_by_radio && !is_free) CHECK_FALSE(transmissions.contains({event.node, event.time}));
+        }
+    }
+
     void check_that_no_link_carries_more_than_it_can() const {
         const Value* uses = result.analysis.find("busiest_use");
         if (uses != nullptr) CHECK(std::ranges::max(std::get<Numbers>(*uses)) <= 1 + 1e-5);

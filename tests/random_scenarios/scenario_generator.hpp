@@ -163,10 +163,19 @@ private:
             medium["link"]["bandwidth"] = pick({"1Mbit/s", component("bandwidth")});
         }
         if (medium["type"] != "broadcast") return;
-        for (const char* key : {"ccdf", "snr_db", "levels", "path_loss"}) medium.erase(key);
+        for (const char* key :
+             {"ccdf", "snr_db", "levels", "path_loss", "reference_distance", "fading", "interference"})
+            medium.erase(key);
         medium["level_bits"] = pick({64, 4096});
         medium.update(pick({{{"ccdf", {0.9, 0.4}}}, {{"snr_db", 5}, {"levels", 3}}}));
         if (medium.contains("snr_db") && network["topology"]["type"] == "geometric") medium["path_loss"] = 3;
+        if (!medium.contains("snr_db") || random_.chance(0.4)) return;
+        medium.update({{"interference", "sinr"}, {"fading", pick({"rayleigh", "none"})}, {"snr_db", 20}});
+        if (random_.chance(0.8)) medium["access"] = pick({"tdma", {{"type", "aloha"}, {"probability", 0.2}}});
+        if (has_server || network["topology"]["type"] == "geometric") return;
+        medium.update({{"path_loss", 2}, {"reference_distance", 2}});
+        for (std::uint32_t node = 0; node < nodes_; ++node)
+            network["positions"].push_back({node % 2, 3 * random_.uniform()});
     }
 
     void make_nodes_faulty(Json& scenario) {
@@ -243,7 +252,7 @@ private:
                                              "ratio",      "smoothness", "gradient_step",  "first_step", "one_way",
                                              "catch_up",   "byzantine",  "node_table",     "privacy",    "hosts",
                                              "validation", "origin",     "relays",         "holdout",    "wait_for",
-                                             "on_late",    "selection"};
+                                             "on_late",    "selection",  "positions"};
         const std::set<std::string> kept{"dimension", "nodes",     "alpha", "alpha0", "epsilon",
                                          "ccdf",      "file_size", "link",  "unit"};
         const std::string owner = owner_;

@@ -20,6 +20,8 @@ Parameter network_parameter() {
         {"activation", type::component("activation"), "Rule for which links are active in each round", R"("static")"},
         {"weights", type::component("weights"), "Rule for the mixing matrix W of each round",
          R"("metropolis_hastings")"},
+        {"positions", type::list(type::list(type::between(-1e15, 1e15), 2, 2), 1),
+         "Each node's [x, y], for a radio's path loss", kOptional},
         {"relays", type::list(type::integer(0, limits::kNodes)),
          "Peers that run the algorithm but hold no data. The problem is for the other nodes, in order", kOptional},
         {"channel", type::component("channel"), "Broadcast channel for caching, in place of graph and links",

@@ -33,9 +33,10 @@ std::optional<Topology> read_network(RunContext& context) {
     }
     refuse_keys(network, {"byzantine", "weights", "activation", "relays"}, "does not apply to caching: remove it");
     if (network["channel"]) {
-        refuse_keys(network,
-                    {"topology", "link", "node", "faults", "overrides", "latency_matrix", "node_table", "medium"},
-                    "does not apply to caching on a channel: give network.channel alone, or a topology in its place");
+        refuse_keys(
+            network,
+            {"topology", "link", "node", "faults", "overrides", "latency_matrix", "node_table", "medium", "positions"},
+            "does not apply to caching on a channel: give network.channel alone, or a topology in its place");
         return std::nullopt;
     }
     if (!network["topology"])

@@ -134,6 +134,7 @@ Topology geometric(const Settings& settings, RunContext& context) {
     Topology topology = connected_draw(settings, context, degree, "raise the radius", draw);
     for (auto& point : points) point = {point[0] / radius, point[1] / radius};
     topology.positions = std::move(points);
+    topology.radius = radius;
     return topology;
 }
 

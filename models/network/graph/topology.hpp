@@ -33,7 +33,8 @@ struct Topology {
     Lines notes{};
     std::shared_ptr<const Lines> names{};            ///< node ids, if a file gives them
     std::shared_ptr<const Lines> labels{};           ///< display names from a file; may be empty or repeated
-    std::vector<std::array<double, 2>> positions{};  ///< for a geometric graph, in units of its radius
+    std::vector<std::array<double, 2>> positions{};  ///< in units of `radius`, if there is one
+    std::optional<double> radius{};                  ///< of a geometric graph
     std::vector<std::uint32_t> parents{};            ///< of all nodes but the root; empty if there is no other server
 };
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "models/network/media/broadcast.hpp"
+#include "models/network/media/interference.hpp"
 #include "models/network/media/link_losses.hpp"
 #include "models/network/media/media.hpp"
 #include "models/network/transport/transport.hpp"
@@ -49,7 +50,10 @@ public:
           fading_(settings, context.topology, context.seed),
           access_(settings["access"].make(kAccess, context.topology.graph, context.seed)),
           heard_by_(access_.contention > 0 ? context.topology.graph.reversed() : Graph()),
-          radios_(context.nodes()) {}
+          radios_(context.nodes()) {
+        if (settings["interference"] && settings["interference"].text() == "sinr")
+            interference_.emplace(settings, context.topology, context.seed);
+    }
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {
         return enqueue_each(from, recipients, message, attempt, [this](const Flight& flight) { enqueue(flight); });
@@ -66,7 +70,9 @@ public:
         held_ -= std::erase_if(listeners, [](const Listener& listener) { return listener.missing_symbols == 0; });
         if (listeners.empty()) radio.queue.pop_front();
         if (!radio.queue.empty()) book_slot(sender);
-        if (access_.contention > 0 && fruitless_uses_ > kJamCheckInterval + 4 * held_) look_for_jam();
+        if (fruitless_uses_ <= kJamCheckInterval + 4 * held_) return;
+        if (interference_) return look_for_drowned_signals(*interference_);
+        if (access_.contention > 0) look_for_jam();
     }
 
     [[nodiscard]] Time min_delay() const override { return slot_; }
@@ -80,6 +86,7 @@ public:
 
     void visit(StateVisit& state) override {
         state.keep("radios", radios_, "losses", losses_, "held", held_, "fruitless_uses", fruitless_uses_);
+        if (interference_) state.keep("interference", *interference_);
     }
 
 private:
@@ -127,6 +134,7 @@ private:
         Radio& radio = radios_[sender];
         const std::int64_t first = (context_.now() + (slot_ - Time{1})).ns / slot_.ns;
         radio.next_slot = access_.next_turn(sender, first);
+        if (interference_) interference_->book(sender, radio.next_slot);
         const std::vector<Listener>& listeners = radio.queue.front();
         context_.use_channel(start_of(radio.next_slot + 1), sender, listeners[0].flight.message->round);
         if (context_.transport.energy() == nullptr) return;
@@ -135,6 +143,7 @@ private:
     }
 
     [[nodiscard]] bool collides(const Flight& flight, std::int64_t slot) const {
+        if (interference_) return radios_[flight.to].transmits_in(slot);
         if (access_.contention == 0) return false;
         const auto interferes = [&](std::uint32_t node) {
             return node != flight.from && radios_[node].transmits_in(slot);
@@ -157,7 +166,8 @@ private:
     void listen(Listener& listener, std::int64_t slot) {
         KeptFlight& flight = listener.flight;
         if (collides(flight, slot)) return;
-        const std::uint32_t symbols = fading_.draw(flight.link, flight.from, flight.to, slot);
+        const std::uint32_t symbols = interference_ ? interference_->levels_heard(flight.from, flight.to, slot)
+                                                    : fading_.draw(flight.link, flight.from, flight.to, slot);
         if (symbols > 0) fruitless_uses_ = 0;
         listener.missing_symbols -= std::min<std::uint64_t>(symbols, listener.missing_symbols);
         if (listener.missing_symbols > 0) return;
@@ -193,12 +203,44 @@ private:
                                                    contenders(best) + 1));
     }
 
+    /// The nodes with data that may transmit in this slot.
+    [[nodiscard]] std::vector<Interference::Contender> contenders_in(std::int64_t slot) const {
+        std::vector<Interference::Contender> contenders;
+        for (std::uint32_t node = 0; node < radios_.size(); ++node) {
+            if (!radios_[node].is_busy()) continue;
+            if (access_.contention > 0) contenders.push_back({node, access_.contention});
+            if (access_.contention == 0 && access_.next_turn(node, slot) == slot) contenders.push_back({node, 1});
+        }
+        return contenders;
+    }
+
+    /// The same under SINR.
+    void look_for_drowned_signals(const Interference& interference) {
+        fruitless_uses_ = 0;
+        const Flight* drowned = nullptr;
+        for (const Radio& radio : radios_) {
+            if (!radio.is_busy()) continue;
+            const std::vector<Interference::Contender> contenders = contenders_in(radio.next_slot);
+            for (const auto& [flight, missing_symbols] : radio.queue.front()) {
+                const double chance = interference.chance_of_hearing(flight.from, flight.to, contenders);
+                if (chance * limits::kSlotsPerMessage >= static_cast<double>(missing_symbols)) return;
+                if (drowned == nullptr) drowned = &flight;
+            }
+        }
+        if (drowned == nullptr) return;
+        context_.give_up(
+            *drowned,
+            "its receiver transmits too, or other transmitters drown it; use the access tdma or aloha with a "
+            "low probability, or a higher path_loss");
+    }
+
     Time slot_;
     std::uint64_t level_bits_;
     LinkFading fading_;
     Access access_;
     Graph heard_by_;  ///< lists the nodes that each one hears, if they can interfere
     std::vector<Radio> radios_;
+    std::optional<Interference> interference_;  ///< in place of collisions
     std::size_t held_ = 0;
     std::uint64_t fruitless_uses_ = 0;  ///< slots since any symbol was last received
 };
@@ -211,7 +253,9 @@ void add_broadcast(Registry& registry) {
         "A slotted fading broadcast channel: a sender transmits until all its recipients have enough symbols",
         Parameters{{"slot", type::positive_time(), "Duration of one channel use"},
                    {"level_bits", type::integer(1), "Number of bits that one level carries in a slot"},
-                   {"access", type::component("access"), "Medium access: who sends in which slot", R"("orthogonal")"}} +
+                   {"access", type::component("access"), "Medium access: who sends in which slot", R"("orthogonal")"},
+                   {"interference", type::choice({"collision", "sinr"}),
+                    "How other transmitters affect a receiver; collision by default", kOptional}} +
             fading_parameters(),
         [](const Settings& settings, const MediumContext& context) {
             return std::make_unique<Broadcast>(settings, context);

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include <optional>
 #include "models/network/graph/topology.hpp"
 #include "models/network/links/broadcast_channel.hpp"
 
@@ -18,6 +19,31 @@ struct Access {
 
 constexpr Kind<Access(const Settings&, const Graph&, std::uint64_t seed)> kAccess{"access"};
 
+/// The received power between any two nodes, over the noise power. It needs the medium's `snr_db`.
+class Propagation {
+public:
+    Propagation(const Settings& medium, const Topology& topology);
+
+    [[nodiscard]] bool fades() const { return fades_; }
+    [[nodiscard]] bool depends_on_distance() const { return path_loss_.has_value(); }
+    [[nodiscard]] double mean_snr(std::uint32_t from, std::uint32_t to) const;
+
+private:
+    const Topology& topology_;
+    double reference_snr_;
+    bool fades_;
+    std::optional<double> path_loss_;
+    double scale_ = 1;  ///< from the units of the positions to reference distances
+};
+
+/// min(levels, ⌊log₂(1 + sinr)⌋).
+std::uint32_t levels_at(double sinr, std::size_t levels);
+
+/// Depends only on the two nodes and the block of slots, so every variant sees the same fading.
+inline double draw_fade(const Streams& streams, std::uint32_t from, std::uint32_t to, std::int64_t block) {
+    return streams({from, to, static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(block >> 32U)}).uniform();
+}
+
 /// The layered channel of coded caching, on every link of a topology.
 class LinkFading {
 public:
@@ -27,17 +53,12 @@ public:
         return std::span(chances_).subspan(chances_.size() == levels_ ? 0 : link * levels_, levels_);
     }
     [[nodiscard]] double mean_levels(std::uint32_t link) const;
-    /// Depends only on the link's ends and the slot, so every variant sees the same fading.
     [[nodiscard]] std::uint32_t draw(std::uint32_t link, std::uint32_t from, std::uint32_t to,
                                      std::int64_t slot) const {
-        const std::int64_t block = slot / coherence_;
-        const DrawKey key{from, to, static_cast<std::uint32_t>(block), static_cast<std::uint32_t>(block >> 32U)};
-        return levels_heard(ccdf(link), streams_(key).uniform());
+        return levels_heard(ccdf(link), draw_fade(streams_, from, to, slot / coherence_));
     }
 
 private:
-    void follow_lengths(const Settings& medium, const Topology& topology);
-
     Streams streams_;
     std::int64_t coherence_;
     std::size_t levels_ = 0;

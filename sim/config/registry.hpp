@@ -88,6 +88,9 @@ public:
     /// For a component that has no factory, since the model that uses it reads its settings.
     Component& declare(const char* kind, const char* name, const char* description, const Parameters& parameters);
 
+    /// The kinds that users can write in Python, for error messages.
+    std::vector<std::string> scriptable_kinds;
+
     /// Marks all components so far as built in, to tell them from user-defined ones.
     void mark_built_in() {
         for (Component& component : components_) component.is_built_in = true;

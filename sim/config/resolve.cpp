@@ -217,10 +217,11 @@ private:
         const auto& text = name.get_ref<const std::string&>();
         const Component* component = registry_.find(type.label, text);
         if (component == nullptr) {
+            const bool is_scriptable = std::ranges::count(registry_.scriptable_kinds, type.label) > 0;
             fail(value.is_object() ? child_path(path, "type") : path,
                  fmt::format(
-                     "unknown {} \"{:.80}\". {}. Your own in Python needs --import, with the Python package's command",
-                     type.label, text, suggest(text, registry_.names(type.label))));
+                     "unknown {} \"{:.80}\". {}{}", type.label, text, suggest(text, registry_.names(type.label)),
+                     is_scriptable ? ". Your own in Python needs --import, with the Python package's command" : ""));
         }
         const Json no_keys = Json::object();
         return object(value.is_object() ? value : no_keys, component->parameters, path, {{"type", name}});

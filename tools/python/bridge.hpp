@@ -138,6 +138,8 @@ Component& add_python_scheme(Registry& registry, const Definition& definition);
 Component& add_python_delivery(Registry& registry, const Definition& definition);
 Component& add_python_channel(Registry& registry, const Definition& definition);
 Component& add_python_placement(Registry& registry, const Definition& definition);
+Component& add_python_activation(Registry& registry, const Definition& definition);
+Component& add_python_distribution(Registry& registry, const Definition& definition);
 Component& add_python_partition(Registry& registry, const Definition& definition);
 
 // The classes that Python code is given.

@@ -76,16 +76,27 @@ template py::dict Definition::read<double>(const Settings&, std::size_t) const;
 
 void add_definitions(Registry& registry, const py::iterable& definitions) {
     const std::map<std::string, Component& (*)(Registry&, const Definition&)> adders{
-        {"rounds", add_python_peer},           {"asynchronous", add_python_async_peer},
-        {"server", add_python_server},         {"objective", add_python_objective},
-        {"model", add_python_model},           {"metric", add_python_metric},
-        {"compressor", add_python_compressor}, {"aggregator", add_python_aggregator},
-        {"erasure", add_python_erasure},       {"topology", add_python_topology},
-        {"weights", add_python_weights},       {"partition", add_python_partition},
-        {"scheme", add_python_scheme},         {"protocol", add_python_protocol},
-        {"selection", add_python_selection},   {"callback", add_python_callback},
-        {"delivery", add_python_delivery},     {"channel", add_python_channel},
-        {"placement", add_python_placement}};
+        {"rounds", add_python_peer},
+        {"asynchronous", add_python_async_peer},
+        {"server", add_python_server},
+        {"objective", add_python_objective},
+        {"model", add_python_model},
+        {"metric", add_python_metric},
+        {"compressor", add_python_compressor},
+        {"aggregator", add_python_aggregator},
+        {"erasure", add_python_erasure},
+        {"topology", add_python_topology},
+        {"weights", add_python_weights},
+        {"partition", add_python_partition},
+        {"scheme", add_python_scheme},
+        {"protocol", add_python_protocol},
+        {"selection", add_python_selection},
+        {"callback", add_python_callback},
+        {"delivery", add_python_delivery},
+        {"channel", add_python_channel},
+        {"placement", add_python_placement},
+        {"activation", add_python_activation},
+        {"distribution", add_python_distribution}};
     for (const py::handle item : definitions) {
         const Definition definition(py::reinterpret_borrow<py::object>(item));
         Component& component = adders.at(item.attr("form").cast<std::string>())(registry, definition);

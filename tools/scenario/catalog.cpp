@@ -100,6 +100,9 @@ Registry built_in_components() {
         add(registry);
     add_model_components(registry);
     registry.mark_built_in();
+    registry.scriptable_kinds = {"activation",   "aggregator", "algorithm", "callback",  "channel",   "compressor",
+                                 "distribution", "erasure",    "metric",    "partition", "placement", "problem",
+                                 "scheme",       "selection",  "topology",  "weights"};
     return registry;
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include "sim/config/json.hpp"
+#include "sim/config/registry.hpp"
 
 namespace hearsay {
 namespace {
@@ -83,6 +84,10 @@ Theorem::Theorem(std::string name, const Settings& scenario, const Features& all
     FeatureSearch search(allowed, uncovered_);
     for (const char* key : {"network", "problem", "algorithm"}) {
         if (scenario[key]) search.visit(key, Json::parse(scenario[key].dump()));
+    }
+    // A script under a key that may have any value, such as a latency, is not found above.
+    for (const Component* script : scenario.scripted()) {
+        if (script->kind == "distribution") uncovered_.push_back(fmt::format("the Python part {}", script->name));
     }
 }
 

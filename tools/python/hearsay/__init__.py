@@ -21,6 +21,7 @@ from hearsay._core import (
 from hearsay._core import version as __version__
 from hearsay._deliveries import SymbolCaches, channel, delivery
 from hearsay._functions import aggregator, compressor, erasure, metric, objective, partition, topology, weights
+from hearsay._links import activation, distribution
 from hearsay._models import DataShape, Loss, model
 from hearsay._nodes import AsyncPeer, Client, EdgeServer, Peer, Protocol, Server
 from hearsay._problems import Moment, Problem
@@ -76,6 +77,8 @@ __all__ = [
     "replay",
     "run",
     "scheme",
+    "activation",
+    "distribution",
     "SymbolCaches",
     "channel",
     "delivery",

@@ -50,7 +50,7 @@ def test_a_distribution_gives_latencies_and_replays(tmp_path):
     run = one(jitter, trace=True)
     events = hearsay.read_trace(run.trace)
     delivered = events["kind"] == "delivery"
-    delays = events["seconds"][delivered] - events["seconds"][events["parent"][delivered].astype(int) - 1]
+    delays = events["time_ns"][delivered] - events["time_ns"][events["parent"][delivered].astype(int) - 1]
     is_slow = delays > 5 * delays.min()
     assert np.unique(np.round(delays / delays.min(), 6)).tolist() == [1, 9]
     assert is_slow.mean() == pytest.approx(0.25, abs=0.03)

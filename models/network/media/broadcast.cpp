@@ -51,8 +51,10 @@ public:
           access_(settings["access"].make(kAccess, context.topology.graph, context.seed)),
           heard_by_(access_.contention > 0 ? context.topology.graph.reversed() : Graph()),
           radios_(context.nodes()) {
-        if (settings["interference"] && settings["interference"].text() == "sinr")
-            interference_.emplace(settings, context.topology, context.seed);
+        if (!settings["interference"] || settings["interference"].text() != "sinr") return;
+        if (!settings["snr_db"])
+            settings["interference"].fail("sinr needs the signals' powers: give snr_db and levels in place of ccdf");
+        interference_.emplace(settings, context.topology, context.seed);
     }
 
     Bits send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt) override {

@@ -4,18 +4,9 @@
 #include <cmath>
 
 namespace hearsay {
-namespace {
-
-const Settings& with_snr(const Settings& medium) {
-    if (!medium["snr_db"])
-        medium["interference"].fail("sinr needs the signals' powers: give snr_db and levels in place of ccdf");
-    return medium;
-}
-
-}  // namespace
 
 Interference::Interference(const Settings& medium, const Topology& topology, std::uint64_t seed)
-    : propagation_(with_snr(medium), topology),
+    : propagation_(medium, topology),
       streams_(seed, "fading"),
       coherence_(static_cast<std::int64_t>(medium["coherence"].count())),
       levels_(medium["levels"].count()) {}

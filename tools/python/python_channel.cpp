@@ -34,9 +34,7 @@ Component& add_python_channel(Registry& registry, const Definition& definition) 
                           "Per user, the long-run probability of receiving each level, for planning and analysis"},
                          duration_parameter()};
     const auto make = [definition](const Settings& settings) {
-        BroadcastChannel channel{settings["ccdf"].matrix(), 1, settings["duration"].time()};
-        const std::vector<Settings> rows = settings["ccdf"].items();
-        for (std::size_t user = 0; user < rows.size(); ++user) require_ccdf(channel.ccdf[user], rows[user]);
+        BroadcastChannel channel{read_ccdf_rows(settings["ccdf"]), 1, settings["duration"].time()};
         channel.make_process = [name = definition.name, function = definition.bind(settings),
                                 levels = channel.levels()] {
             return std::make_unique<PythonChannel>(name, function, levels);

@@ -22,8 +22,7 @@ Lines shown_costs(const StudySummary& summary, const Target& target) {
 Table cost_table(const StudySummary& summary, const Json& plot, std::size_t number, const Target& target,
                  const std::vector<CostToTarget>& costs_to_targets, std::size_t limit) {
     const Lines costs = shown_costs(summary, target);
-    const std::string title =
-        fmt::format("Cost to reach {} {}", label_of_metric(summary, target.metric), number_text(target.value));
+    const std::string title = "Cost to reach " + label_of_target(summary, target);
     Table table{fmt::format("{}-cost-{}", number, slug(target.metric)), title, {""}};
     table.header.insert(table.header.end(), costs.begin(), costs.end());
     table.header.emplace_back("reached it");
@@ -107,8 +106,7 @@ std::vector<Table> cost_tables(const StudySummary& summary, const Json& plots, s
         tables.push_back(cost_table(summary, plots[0], 1, *target, cost_to_target(summary, *target), limit));
         tables[0].remarks.emplace_back(
             "The target is the worst final mean that improves on the start. Give a plot a target to find its exact "
-            "cost, "
-            "and to compare the variants by it.");
+            "cost, and to compare the variants by it.");
     }
     return tables;
 }

@@ -24,7 +24,7 @@ std::set<SlopeRequest> requested_slopes(const Json& study) {
         for (const std::string& metric : plotted_metrics(plot)) requests.insert({metric, x});
     }
     for (const std::string& metric : derived_metrics_of(study)) {
-        if (metric.starts_with(kSlopePrefix)) requests.insert({metric.substr(kSlopePrefix.size()), "rounds"});
+        if (metric.starts_with(kSlopePrefix)) requests.insert({without_slope(metric), "rounds"});
     }
     for (const Json& rule : study["expect"]) {
         if (rule["applies"] == true && rule.contains("slope")) requests.insert({rule["metric"], rule["slope"]});

@@ -31,6 +31,10 @@ struct Scheme {
 
 constexpr Kind<Scheme(const Settings&, const SchemeContext&)> kScheme{"scheme"};
 
+/// For each group of users: each member with the packet that it lacks and that all the others hold.
+using Groups = std::map<UserSet, std::vector<std::pair<std::uint32_t, std::uint32_t>>>;
+Groups groups_of(const Packets& packets, std::size_t users);
+
 Broadcast send_uncoded(const Packets& packets, const Demands& demands);
 /// The XOR of each group that has one of the leaders, who must demand every demanded file once.
 Broadcast send_to_leaders(const Packets& packets, const Demands& demands, const Users& leaders);

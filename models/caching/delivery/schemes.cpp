@@ -17,11 +17,9 @@ std::map<std::uint32_t, Users> users_by_file(const Demands& demands) {
 /// Group S has, for each member k, the packet of k's file that exactly S − k hold.
 std::map<UserSet, Xor> xors_of_groups(const Packets& packets, const Demands& demands) {
     std::map<UserSet, Xor> groups;
-    for (std::uint32_t packet = 0; packet < packets.count(); ++packet) {
-        for (std::uint32_t user = 0; user < demands.size(); ++user) {
-            if (!packets.holds(user, packet))
-                groups[packets.holders[packet] | only(user)].push_back({demands[user], packet});
-        }
+    for (const auto& [group, needs] : groups_of(packets, demands.size())) {
+        Xor& terms = groups.emplace_hint(groups.end(), group, Xor())->second;
+        for (const auto& [user, packet] : needs) terms.push_back({demands[user], packet});
     }
     return groups;
 }
@@ -148,6 +146,16 @@ Scheme as_listed(const Settings& settings, const SchemeContext& context) {
 }
 
 }  // namespace
+
+Groups groups_of(const Packets& packets, std::size_t users) {
+    Groups groups;
+    for (std::uint32_t packet = 0; packet < packets.count(); ++packet) {
+        for (std::uint32_t user = 0; user < users; ++user) {
+            if (!packets.holds(user, packet)) groups[packets.holders[packet] | only(user)].emplace_back(user, packet);
+        }
+    }
+    return groups;
+}
 
 Broadcast send_uncoded(const Packets& packets, const Demands& demands) {
     Broadcast sent;

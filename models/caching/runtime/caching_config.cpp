@@ -118,10 +118,14 @@ void CachingConfig::require_channel(const Settings& algorithm) const {
         algorithm.type()));
 }
 
-std::shared_ptr<const Packets> CachingConfig::packets_by_holders(const Settings& algorithm) const {
+void CachingConfig::require_uncoded_caches(const Settings& algorithm) const {
     if (!placement.is_by_sets())
         problem["placement"].fail(algorithm.type() +
                                   " needs uncoded caches, and an array of at most 64 users: use xor_delivery");
+}
+
+std::shared_ptr<const Packets> CachingConfig::packets_by_holders(const Settings& algorithm) const {
+    require_uncoded_caches(algorithm);
     require_listable(too_many_parts(placement));
     return std::make_shared<const Packets>(placement.cut_by_sets());
 }

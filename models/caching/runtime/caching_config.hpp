@@ -22,6 +22,7 @@ struct CachingConfig {
     [[nodiscard]] UserSet reachable_users() const;
     /// Fails on a topology.
     void require_channel(const Settings& algorithm) const;
+    void require_uncoded_caches(const Settings& algorithm) const;
     /// Fails unless the caches are uncoded and their holders can be listed. Returns a packet for each set of holders.
     [[nodiscard]] std::shared_ptr<const Packets> packets_by_holders(const Settings& algorithm) const;
     /// Fails if there is an obstacle to listing the messages.

@@ -47,10 +47,8 @@ void qualify_bound(const CachingConfig& config, const Settings& scenario, NamedV
 
 void qualify_optimal_rates(const CachingConfig& config, const Settings& scenario, NamedValues& analysis) {
     if (!has_distinct_equal_files(config)) return;
-
     if (analysis.find("two_user_rate") != nullptr) {
         const Theorem theorem = caching_theorem("Theorem 2.1", scenario, {"central"});
-
         theorem.report("with two users, the best allocation meets the bound for long files", analysis);
     }
     if (analysis.find("degraded_rate") != nullptr) {

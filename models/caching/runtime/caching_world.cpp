@@ -125,8 +125,7 @@ Lines CachingWorld::remarks(const NamedValues& last) const {
                 ? "analysis.achievable_rate is the limit for long files. A delivery waits for the slowest queue of "
                   "each set of users, and at high erasure rates it cannot always combine their symbols."
                 : "The rates and bounds of the analysis are limits for long files. A short delivery pays for the "
-                  "code's "
-                  "overhead and waits for its unluckiest user, and a lucky one can pass them.");
+                  "code's overhead and waits for its unluckiest user, and a lucky one can pass them.");
     }
     if (std::abs(last.number("load") - order_.analysis.number("load")) > kRounding) {
         notes.emplace_back(

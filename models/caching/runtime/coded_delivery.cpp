@@ -71,8 +71,7 @@ std::unique_ptr<World> make_coded_delivery(const Settings& algorithm, RunContext
     config.require_channel(algorithm);
     const Settings choice = algorithm["allocation"];
     const Settings placement = config.problem["placement"];
-    if (!config.placement.is_by_sets())
-        placement.fail("coded_delivery needs uncoded caches, and an array of at most 64 users: use xor_delivery");
+    config.require_uncoded_caches(algorithm);
     check_allocation(choice, config.channel.ccdf, config.placement);
     const std::optional<std::string> obstacle = too_large_to_list(choice, config.placement);
     if (context.simulates) config.require_listable(obstacle);

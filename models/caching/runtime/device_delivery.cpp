@@ -1,22 +1,10 @@
 #include <fmt/format.h>
 
+#include "models/caching/delivery/scheme.hpp"
 #include "models/caching/runtime/delivery_order.hpp"
 
 namespace hearsay {
 namespace {
-
-/// For each group of users: each member with the packet that it lacks and that all the others hold.
-using Groups = std::map<UserSet, std::vector<std::pair<std::uint32_t, std::uint32_t>>>;
-
-Groups groups_of(const Packets& packets, std::uint32_t users) {
-    Groups groups;
-    for (std::uint32_t packet = 0; packet < packets.count(); ++packet) {
-        for (std::uint32_t user = 0; user < users; ++user) {
-            if (!packets.holds(user, packet)) groups[packets.holders[packet] | only(user)].emplace_back(user, packet);
-        }
-    }
-    return groups;
-}
 
 /// In files. A message is as long as its longest piece.
 double nominal_device_load(const Groups& groups, const Packets& packets) {

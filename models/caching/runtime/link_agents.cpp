@@ -14,7 +14,7 @@ public:
     }
 
     [[nodiscard]] bool is_near_end() const override {
-        return next_ < messages_.size() && uses_ + library_.length(messages_[next_]) > max_uses_;
+        return next_ < messages_.size() && uses_ + shared_.lengths[next_] > max_uses_;
     }
 
     void visit(StateVisit& state) override {
@@ -24,7 +24,7 @@ public:
 
 private:
     void skip_empty_messages() {
-        while (next_ < messages_.size() && library_.length(messages_[next_]) == 0) ++next_;
+        while (next_ < messages_.size() && shared_.lengths[next_] == 0) ++next_;
     }
 
     [[nodiscard]] Time time_of(std::uint32_t uses) const { return Time{shared_.channel.duration.ns * uses}; }
@@ -33,7 +33,7 @@ private:
         Simulator& kernel = shared_.kernel;
         if (next_ == messages_.size()) return;
         if (is_near_end()) return kernel.signal(time_of(max_uses_), events::kHalt, id(), next_ + 1);
-        const std::size_t symbols = library_.length(messages_[next_]);
+        const std::size_t symbols = shared_.lengths[next_];
         Message& message = kernel.messages().acquire(next_ + 1, 0);
         write_xor(messages_[next_], library_, message);
         message.payload.append<double>(Element::control, label(next_, 0, set_of(receivers_[next_])));

@@ -13,7 +13,7 @@ void Outgoing::send(Message& message, const Users& receivers) const {
     for (const std::uint32_t receiver : receivers) links.push_back(graph_.link(node_, receiver).value());
     message.sender = node_;
     seal(message);
-    if (shared_.transport.send(node_, {receivers, 0, links.data()}, message)) shared_.transport.charge(message, {}, 0);
+    shared_.transport.send(node_, {receivers, 0, links.data()}, message);
     shared_.kernel.messages().release(&message);
 }
 

@@ -72,7 +72,6 @@ struct Conditions {
     const Settings& scenario;
     const Graph& graph;
     MixingFacts mixing{};
-    bool loses_messages;  ///< and does not resend them
     bool is_convex;
     bool is_smooth;
     /// The minimum and the maximum over all f_i, as far as they are known; otherwise zeros.

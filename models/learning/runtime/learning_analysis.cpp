@@ -21,15 +21,12 @@ template <class Real>
 Conditions conditions_of(const NodeServices<Real>& services) {
     const Problem<Real>& problem = *services.problem;
     const Network& network = services.network;
-    const bool resends = network.exchanges.on_missing() == OnMissing::retransmit;
-    const bool skips_messages = network.exchanges.may_close_early() || services.availability().has_churn();
     const auto curvature = [&problem] {
         const double minimum = problem.strong_convexity;
         return std::pair(minimum, minimum > 0 ? problem.smoothness().for_this_data.value_or(0) : 0);
     };
     return {.scenario = services.scenario,
             .graph = network.topology.graph,
-            .loses_messages = (network.transport.is_lossy() && !resends) || skips_messages,
             .is_convex = problem.is_convex,
             .is_smooth = problem.is_smooth,
             .curvature = curvature,

@@ -67,6 +67,13 @@ void require_ccdf(const Numbers& row, const Settings& key) {
     }
 }
 
+Matrix read_ccdf_rows(const Settings& key) {
+    Matrix rows = key.matrix();
+    const std::vector<Settings> row_keys = key.items();
+    for (std::size_t row = 0; row < rows.size(); ++row) require_ccdf(rows[row], row_keys[row]);
+    return rows;
+}
+
 Parameter coherence_parameter() {
     return {"coherence", type::integer(1), "Number of channel uses for which a receiver's state is constant", "1"};
 }

@@ -23,6 +23,8 @@ Numbers rayleigh_ccdf(double snr, std::size_t levels);
 double from_decibels(double decibels);
 /// Fails at `key` if the row increases anywhere.
 void require_ccdf(const Numbers& row, const Settings& key);
+/// A matrix whose rows are CCDFs.
+Matrix read_ccdf_rows(const Settings& key);
 Parameter coherence_parameter();
 Parameter duration_parameter();
 

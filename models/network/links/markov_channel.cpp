@@ -89,15 +89,13 @@ private:
 };
 
 BroadcastChannel markov_channel(const Settings& settings) {
-    Chain chain{settings["states"].matrix(), {}, {}};
-    const std::vector<Settings> rows = settings["states"].items();
-    for (std::size_t state = 0; state < rows.size(); ++state) require_ccdf(chain.states[state], rows[state]);
+    Chain chain{read_ccdf_rows(settings["states"]), {}, {}};
     chain.transitions = read_transitions(settings["transitions"], chain.states.size());
     chain.stationary = stationary_law(chain.transitions, settings["transitions"]);
 
     Numbers mean(chain.states[0].size());
     for (std::size_t level = 0; level < mean.size(); ++level) {
-        for (std::size_t state = 0; state < rows.size(); ++state)
+        for (std::size_t state = 0; state < chain.states.size(); ++state)
             mean[level] += chain.stationary[state] * chain.states[state][level];
         mean[level] = std::min(mean[level], 1.0);
     }

@@ -216,7 +216,7 @@ private:
         return contenders;
     }
 
-    /// The same under SINR.
+    /// What `look_for_jam` does, under SINR.
     void look_for_drowned_signals(const Interference& interference) {
         fruitless_uses_ = 0;
         const Flight* drowned = nullptr;

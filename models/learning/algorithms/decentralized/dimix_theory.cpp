@@ -20,7 +20,6 @@ Features dimix_features(bool allows_batches) {
         {"algorithm.estimate_noise", {"gaussian"}},
         {"algorithm.compressor", {"none", "half", "low_rank", "natural", "qsgd", "rand_k", "sign", "top_k"}}};
     return choices + synchronous_network() + plain_problems(allows_batches) +
-
            features_under("algorithm", {"alpha", "beta", "gradient_step", "own_term", "on_missing"});
 }
 

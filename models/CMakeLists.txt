@@ -2,6 +2,8 @@ hearsay_folder(coding)
 
 hearsay_folder(network/graph)
 hearsay_folder(network/formats EXPAT::EXPAT)
+hearsay_folder(network/links)
+hearsay_folder(network/mobility)
 hearsay_folder(network/mixing)
 find_path(SPECTRA_INCLUDE_DIR Spectra/GenEigsSolver.h)
 if(SPECTRA_INCLUDE_DIR)
@@ -11,7 +13,6 @@ endif()
 # Eigen's solvers take long to optimize and serve only the analysis. GCC 12 misreads their resizing.
 set_source_files_properties(network/mixing/spectral_gap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1>;$<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>")
-hearsay_folder(network/links)
 hearsay_folder(network/nodes)
 hearsay_folder(network/transport)
 hearsay_folder(network/media)

@@ -55,7 +55,15 @@ public:
     [[nodiscard]] virtual std::shared_ptr<const Compressor> scaled_to_contract() const { return nullptr; }
     /// Whether the number of bits is known to depend on the vector's length alone, and not on its values.
     [[nodiscard]] virtual bool has_fixed_length() const { return false; }
+    /// Whether each entry has equally many bits, and can be decoded without the others. Partial delivery needs that.
+    [[nodiscard]] virtual bool is_separable() const { return false; }
 };
+
+/// Why partial delivery is refused.
+inline std::string inseparable(const std::string& encoding) {
+    return "needs packets that can be decoded alone, as with the compressors none, top_k and rand_k, and those of " +
+           encoding + " cannot";
+}
 
 template <class Real>
 using CompressorPtr = std::shared_ptr<const Compressor<Real>>;

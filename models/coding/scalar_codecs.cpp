@@ -16,6 +16,7 @@ template <class Real>
 class Plain final : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
+    [[nodiscard]] bool is_separable() const override { return true; }
     Plain(const Settings& /*settings*/, std::size_t /*dimension*/) {}
 
     Compressed compress(const Vector<Real>& x, Random& /*random*/, Payload& payload,
@@ -69,6 +70,7 @@ template <class Real>
 class Natural final : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
+    [[nodiscard]] bool is_separable() const override { return true; }
     Natural(const Settings& /*settings*/, std::size_t /*dimension*/) {}
 
     Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
@@ -116,6 +118,7 @@ template <class Real>
 class Half final : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
+    [[nodiscard]] bool is_separable() const override { return true; }
     Half(const Settings& settings, std::size_t /*dimension*/)
         : is_brain_float_(settings["format"].text() == "bfloat16") {}
     [[nodiscard]] bool is_unbiased() const override { return false; }

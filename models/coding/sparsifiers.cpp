@@ -13,6 +13,7 @@ template <class Real>
 class Sparsifier : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
+    [[nodiscard]] bool is_separable() const override { return true; }
     [[nodiscard]] bool is_unbiased() const override { return rescales_ || k_ == dimension_; }
     // The error is (gain − 1) ‖x‖².
     [[nodiscard]] bool is_contractive() const override { return gain_for(dimension_) < 2; }

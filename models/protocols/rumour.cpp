@@ -10,6 +10,7 @@ using Colours = std::vector<boost::default_color_type>;
 
 /// The nodes that no path from the source reaches stay white.
 Colours search_from(std::uint32_t start, const Graph& graph) {
+    if (graph.is_implicit()) return Colours(graph.nodes(), boost::black_color);
     Colours colours(graph.nodes(), boost::white_color);
     boost::queue<std::uint32_t> queue;
     boost::breadth_first_visit(graph, start, queue, boost::default_bfs_visitor(), colours.data());
@@ -37,8 +38,9 @@ struct Rumour final : Protocol {
     }
 
     void on_timer(Node& view, std::uint32_t /*tag*/) override {
-        if (is_informed && !pushes) return;
+        is_ticking = false;
         const std::span<const std::uint32_t> neighbours = view.neighbours();
+        if (!makes_calls() || neighbours.empty()) return;
         view.send_bits(1);
         view.post(neighbours[view.random().below(neighbours.size())], is_informed ? kRumour : kRequest);
         wait_for_tick(view);
@@ -52,6 +54,12 @@ struct Rumour final : Protocol {
         }
     }
 
+    // A Poisson clock has no memory, so it may stop while the node is alone.
+    void on_link_up(Node& view, std::uint32_t /*neighbour*/) override {
+        if (makes_calls()) wait_for_tick(view);
+    }
+
+    [[nodiscard]] bool makes_calls() const { return is_informed ? pushes : pulls; }
     void learn(Node& view) {
         is_informed = true;
         view.log("informed", 1);
@@ -59,11 +67,14 @@ struct Rumour final : Protocol {
         if (!pulls) wait_for_tick(view);
     }
 
-    void wait_for_tick(Node& view) const {
-        if (!view.neighbours().empty()) view.set_timer(Time::from_seconds(interval * view.random().exponential()));
+    void wait_for_tick(Node& view) {
+        if (view.neighbours().empty() || std::exchange(is_ticking, true)) return;
+        view.set_timer(Time::from_seconds(interval * view.random().exponential()));
     }
-
-    void visit(StateVisit& state) override { state("is_informed", is_informed); }
+    void visit(StateVisit& state) override {
+        state("is_informed", is_informed);
+        state.keep("is_ticking", is_ticking);
+    }
 
     std::uint32_t source;
     std::shared_ptr<const Colours> reached;
@@ -71,6 +82,7 @@ struct Rumour final : Protocol {
     bool pushes;
     bool pulls;
     bool is_informed = false;
+    bool is_ticking = false;
 };
 
 }  // namespace

@@ -53,7 +53,7 @@ Type schedule() {
                            {"power", number(), "Exponent: divides by (t + shift)^power", kOptional},
                            {"shift", non_negative(), "Offset added to the round t", kOptional},
                            {"ratio", positive(), "Decay factor: multiplies by ratio^t instead", kOptional}};
-    return either({non_negative(), object(decay)}, "a schedule");
+    return either({non_negative(), object(decay), component("schedule")}, "a schedule");
 }
 
 }  // namespace type

@@ -83,7 +83,7 @@ Type object(Parameters fields);
 /// An object with keys of the user's choosing.
 Type map(Type element);
 Type component(std::string kind);
-/// The alternatives must differ in JSON type: number, string, list or object.
+/// The alternatives must differ in JSON type: number, string, list, or object. An object with a `type` is a component.
 Type either(std::vector<Type> alternatives, std::string label = "");
 Type anything();
 Type schedule();

@@ -88,8 +88,8 @@ public:
     /// For a component that has no factory, since the model that uses it reads its settings.
     Component& declare(const char* kind, const char* name, const char* description, const Parameters& parameters);
 
-    /// The kinds that users can write in Python, for error messages.
-    std::vector<std::string> scriptable_kinds;
+    /// Why users cannot write a kind of component in Python. They can write every kind that is not here.
+    std::map<std::string, std::string> unscriptable_kinds;
 
     /// Marks all components so far as built in, to tell them from user-defined ones.
     void mark_built_in() {

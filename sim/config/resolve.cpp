@@ -94,6 +94,10 @@ public:
                 return component(value, type, path);
             case Form::either:
                 for (const Type& alternative : type.parts) {
+                    if (alternative.form == Form::component && value.contains("type"))
+                        return component(value, alternative, path);
+                }
+                for (const Type& alternative : type.parts) {
                     if (has_shape(value, alternative)) return (*this)(value, alternative, path);
                 }
                 return mismatch(value, type::either(type.parts), path);
@@ -217,7 +221,7 @@ private:
         const auto& text = name.get_ref<const std::string&>();
         const Component* component = registry_.find(type.label, text);
         if (component == nullptr) {
-            const bool is_scriptable = std::ranges::count(registry_.scriptable_kinds, type.label) > 0;
+            const bool is_scriptable = !registry_.unscriptable_kinds.contains(type.label);
             fail(value.is_object() ? child_path(path, "type") : path,
                  fmt::format(
                      "unknown {} \"{:.80}\". {}{}", type.label, text, suggest(text, registry_.names(type.label)),

@@ -56,6 +56,7 @@ std::string Settings::dump() const { return value_ != nullptr ? dump_json(*value
 Schedule Settings::schedule(int first) const {
     if (is_number()) return {.scale = number()};
     const Json& given = value();
+    if (given.contains("type")) return make(kSchedule);
     if (given.contains("ratio") && (given.contains("power") || given.contains("shift"))) {
         fail("give either ratio, or power and shift");
     }

@@ -87,4 +87,6 @@ private:
     std::string path_;
 };
 
+constexpr Kind<Schedule(const Settings&)> kSchedule{"schedule"};
+
 }  // namespace hearsay

@@ -68,7 +68,7 @@ void Simulator::run(Time until, std::uint64_t event_limit) {
         if (!waiting_deadlines_.empty()) [[unlikely]] {
             if (events_ >= event_limit_) return;
             if (fire_waiting_deadline()) continue;
-        } else if (queue_.size() <= cancelled_timers_) [[unlikely]] {
+        } else if (queue_.size() <= cancelled_timers_ + background_events_) [[unlikely]] {
             if (!on_idle || !on_idle()) return end_by_agents();
         }
         if (events_ >= event_limit_) [[unlikely]]

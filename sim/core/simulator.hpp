@@ -81,6 +81,8 @@ public:
     /// Sets an earlier event as the cause of what this handler schedules from now on. Returns the previous cause.
     std::uint64_t attribute_to(std::uint64_t event) { return std::exchange(cause_, event); }
 
+    /// How many pending events do not keep the run going: it is idle when only these are left.
+    void set_background_events(std::size_t count) { background_events_ = count; }
     /// Called when no event is left. It may schedule more, and returns whether it has.
     std::function<bool()> on_idle;
 
@@ -143,6 +145,7 @@ private:
     bool is_paused_ = false;
     unsigned cancellable_kinds_ = 0;    ///< a bit for each kind that `set_alarm` has been given
     std::size_t cancelled_timers_ = 0;  ///< those still in the queue
+    std::size_t background_events_ = 0;
     std::vector<Event> waiting_deadlines_;
     std::size_t fired_deadlines_ = 0;  ///< within `waiting_deadlines_`
     std::optional<Outcome> outcome_;

@@ -32,6 +32,10 @@ public:
         return block_[used_++];
     }
 
+    /// The part of this stream for one of many items, which has 64 words. Item 0's is the stream's start.
+    [[nodiscard]] Random for_item(std::uint32_t item) const {
+        return {key_, {item << 4U, counter_[1], counter_[2], counter_[3]}};
+    }
     /// The sender, receiver and round that this stream belongs to.
     [[nodiscard]] DrawKey owner() const { return {counter_[1], counter_[2], counter_[3]}; }
 

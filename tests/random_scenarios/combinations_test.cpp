@@ -4,6 +4,7 @@
 
 #include "sim/io/atomic_file.hpp"
 #include "tests/random_scenarios/expected_refusals.hpp"
+#include "tests/random_scenarios/mobility_invariants.hpp"
 #include "tests/random_scenarios/protocol_invariants.hpp"
 #include "tests/random_scenarios/scenario_generator.hpp"
 #include "tools/scenario/scenario.hpp"
@@ -102,6 +103,10 @@ TEST_CASE(
         finished.check_that_no_link_carries_more_than_it_can();
         finished.check_that_joules_follow_power();
         ++endings[resolved.value(Json::json_pointer("/network/medium/type"), "links")];
+        for (const auto& [name, invariant] : kMobilityInvariants) {
+            INFO(name);
+            endings[name] += invariant(finished) ? 1 : 0;
+        }
         if (finished.is_caching()) continue;
         if (!resolved.contains("problem")) {
             invariants::check_that_the_message_spreads(finished);
@@ -112,6 +117,8 @@ TEST_CASE(
         finished.check_that_epsilon_covers_the_releases();
         finished.check_that_it_passes_its_audit();
         finished.check_that_no_faulty_node_is_no_attack();
+        // The remaining invariants need a fixed graph.
+        if (invariants::links_change(invariants::Relative(finished))) continue;
         for (const auto& [name, invariant] : learning_invariants) {
             INFO(name);
             endings[name] += invariant(finished) ? 1 : 0;
@@ -122,6 +129,7 @@ TEST_CASE(
     for (const std::string& medium : lab.registry.names("medium")) CHECK(endings[medium] > count / 200);
     for (const auto& [name, invariant] : kDefaultInvariants) CHECK(endings[name] > count / 250);
     for (const auto& [name, invariant] : kProtocolInvariants) CHECK(endings[name] > count / 1000);
+    for (const auto& [name, invariant] : kMobilityInvariants) CHECK(endings[name] > count / 250);
     CHECK(endings["ok"] > count / 2);
     CHECK(endings["followed on"] > count / 3);
     CHECK(endings["on threads"] > count / 200);

@@ -58,6 +58,10 @@ inline bool is_asynchronous(const Relative& scenario) {
     return scenario.is_among("/algorithm/type",
                              {"ad_psgd", "pairwise_gossip", "fedbuff", "async_sgd", "random_walk_sgd"});
 }
+inline bool links_change(const Relative& scenario) {
+    return scenario.is_among("/network/topology/type", {"contacts", "moving"});
+}
+
 inline bool has_server(const Relative& scenario) { return scenario.at("/network/topology/type") == "server"; }
 
 /// With unit curvatures, the weighted mean of these methods' nodes does gradient descent on f, whatever the graph.
@@ -107,7 +111,7 @@ inline bool losses_only_delay_a_method_that_conserves_a_sum(const Finished& draw
 inline bool unbiased_compressors_contract_where_they_must(const Finished& drawn) {
     Relative relative(drawn);
     if (!relative.is_among("/algorithm/type", {"choco_sgd", "beer", "motef", "ef21", "error_feedback"})) return false;
-    relative.set("/algorithm/compressor", {{"type", "qsgd"}, {"levels", 1}});
+    relative.erase({"/network/link/packets/partial"}).set("/algorithm/compressor", {{"type", "qsgd"}, {"levels", 1}});
     const std::string by_default = relative.run().ending.fingerprint;
     CHECK(relative.set("/algorithm/compressor/contractive", true).run().ending.fingerprint == by_default);
     return true;

@@ -99,6 +99,24 @@ inline Lines expected_refusals(const Json& scenario) {
     const bool is_summed = at("/network/medium/type") == "over_the_air";
     expect_if(is_summed && (reads_single_answers || at("/network/topology/type") != "server"), "single messages");
 
+    const bool links_change = is_among("/network/topology/type", {"contacts", "moving"});
+    expect_if(links_change && is_among("/algorithm/allocation/type", {"gossip", "water_filling"}),
+              "these links come and go");
+    expect_if(links_change && at("/algorithm/type") == "device_delivery", "has no link to it");
+    if (at("/network/link/packets/partial") == true) {
+        const bool has_rounds = !is_asynchronous && scenario.contains("problem") && at("/problem/type") != "caching";
+        expect_if(!has_rounds, "only methods in rounds have it");
+        expect_if(!has_rounds, "caching needs whole messages");
+        for (const char* compressor : {"/algorithm/compressor/type", "/algorithm/server_compressor/type"})
+            expect_if(is_among(compressor, {"qsgd", "sign", "low_rank"}), "packets that can be decoded alone");
+        expect_if(is_among("/algorithm/type", {"quantized_dsgd", "federated_qsgd"}),
+                  "packets that can be decoded alone");
+        expect_if(has(dump_json(at("/network")), "noise"), "link noise would also reach");
+        expect_if(!at("/network/byzantine").is_null(), "an attack would also change");
+        expect_if(at("/algorithm/type") == "sign_sgd", "only if it sends its model");
+        expect_if(hides_clients, "each client's whole answer");
+    }
+
     const bool negotiates = is_among("/algorithm/allocation/type", {"gossip", "water_filling"});
     expect_if(negotiates && at("/algorithm/type") == "quantized_dsgd" &&
                   (has_churn || !at("/algorithm/deadline").is_null() || !at("/algorithm/wait_for").is_null()),

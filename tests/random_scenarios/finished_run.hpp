@@ -171,7 +171,7 @@ struct Finished {
         if (scenario.value(Json::json_pointer("/network/medium/interference"), "") != "sinr") return;
         std::set<std::pair<NodeId, Time>> transmissions;
         for (const EventRecord& event : events) {
-            if (event.kind == events::kChannelUse) transmissions.emplace(event.node, event.time);
+            if (event.kind == events::kChannelUse && event.detail > 0) transmissions.emplace(event.node, event.time);
         }
         for (const EventRecord& event : events) {
             const bool came_by_radio =

@@ -128,7 +128,11 @@ inline void check_that_the_message_spreads(const Finished& drawn) {
 
     Relative relative(drawn);
     const auto calm = relative.calm().set("/stop", {{"events", 100'000}}).run();
-    if (!has(notes_of(calm.analysis), "disconnected")) CHECK(calm["informed"] == 1);
+    if (links_change(relative)) {
+        CHECK(calm["informed"] * calm.analysis.number("nodes") <= calm.analysis.number("reachable_nodes") + 1e-9);
+    } else if (!has(notes_of(calm.analysis), "disconnected")) {
+        CHECK(calm["informed"] == 1);
+    }
 }
 
 }  // namespace hearsay::invariants

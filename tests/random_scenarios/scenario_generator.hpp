@@ -36,6 +36,11 @@ public:
             value("network", std::ranges::find(scenario_type().fields, "network", &Parameter::name)->type);
         scenario["network"]["topology"] = component("topology", has_server ? "server" : "");
         if (algorithm == "hierarchical_fedavg" && random_.chance(0.9)) scenario["network"]["topology"] = tree();
+        if (!has_server && algorithm != "hierarchical_fedavg" && random_.chance(0.15))
+            let_links_change(scenario["network"]);
+        if (takes(algorithm, "period") && (links_change(scenario) || random_.chance(0.05)))
+            scenario["algorithm"]["period"] = pick({"1ms", "4ms"});
+        if (random_.chance(0.15)) cut_into_packets(scenario["network"]["link"]);
         if (random_.chance(0.3)) scenario["network"]["medium"] = component("medium");
         if (has_server && random_.chance(0.05)) scenario["network"]["medium"] = component("medium", "over_the_air");
         if (scenario["network"].contains("medium")) fit_the_medium(scenario["network"], has_server);
@@ -61,6 +66,37 @@ private:
     [[nodiscard]] bool takes(const std::string& algorithm, const char* key) const {
         const Parameters& parameters = registry_.find("algorithm", algorithm)->parameters;
         return std::ranges::find(parameters, key, &Parameter::name) != parameters.end();
+    }
+
+    static bool links_change(const Json& scenario) {
+        return scenario["network"]["topology"]["type"] == "contacts" ||
+               scenario["network"]["topology"]["type"] == "moving";
+    }
+
+    /// Contacts last a few milliseconds, as rounds do.
+    void let_links_change(Json& network) {
+        Matrix contacts;
+        Matrix waypoints;
+        for (std::uint32_t row = 0; row < 8 * nodes_; ++row) {
+            const double start = 1e-3 * random_.below(40);
+            const double node = row % nodes_;
+            contacts.push_back(
+                {start, start + 1e-3 * random_.below(12), node, static_cast<double>(random_.below(nodes_))});
+            waypoints.push_back({node, 1e-3 * row, 10 * random_.uniform(), 10 * random_.uniform()});
+        }
+        const Json wandering{
+            {"type", "random_waypoint"}, {"area", 10}, {"speed", {300, 2000}}, {"pause", pick({"0s", "1ms"})}};
+        network["topology"] =
+            pick({{{"type", "contacts"}, {"contacts", contacts}, {"directed", random_.chance(0.2)}},
+                  {{"type", "moving"}, {"range", 5}, {"motion", {{"type", "waypoints"}, {"rows", waypoints}}}},
+                  {{"type", "moving"}, {"range", 5}, {"motion", wandering}}});
+        network["topology"]["nodes"] = nodes_;
+    }
+
+    void cut_into_packets(Json& link) {
+        link["packets"] = {{"bits", pick({40, 1000})}, {"retries", random_.below(4)}, {"partial", random_.chance(0.5)}};
+        if (random_.chance(0.8)) link["erasure"] = pick({0.02, 0.3});
+        if (random_.chance(0.8)) link.erase("noise");
     }
 
     Json tree() {
@@ -127,6 +163,8 @@ private:
         Json& network = scenario["network"] =
             value("network", std::ranges::find(scenario_type().fields, "network", &Parameter::name)->type);
         network["topology"] = component("topology", has_server ? "server" : "complete");
+        if (!has_server && random_.chance(0.1)) let_links_change(network);
+        if (random_.chance(0.15)) cut_into_packets(network["link"]);
         network.erase("activation");
         network.erase("weights");
         if (network.contains("medium")) fit_the_medium(network, has_server);
@@ -168,11 +206,13 @@ private:
             medium.erase(key);
         medium["level_bits"] = pick({64, 4096});
         medium.update(pick({{{"ccdf", {0.9, 0.4}}}, {{"snr_db", 5}, {"levels", 3}}}));
-        if (medium.contains("snr_db") && network["topology"]["type"] == "geometric") medium["path_loss"] = 3;
+        const bool has_positions =
+            network["topology"]["type"] == "geometric" || network["topology"]["type"] == "moving";
+        if (medium.contains("snr_db") && has_positions) medium["path_loss"] = 3;
         if (!medium.contains("snr_db") || random_.chance(0.4)) return;
         medium.update({{"interference", "sinr"}, {"fading", pick({"rayleigh", "none"})}, {"snr_db", 20}});
-        if (random_.chance(0.8)) medium["access"] = pick({"tdma", {{"type", "aloha"}, {"probability", 0.2}}});
-        if (has_server || network["topology"]["type"] == "geometric") return;
+        if (random_.chance(0.8)) medium["access"] = pick({"tdma", "csma", {{"type", "aloha"}, {"probability", 0.2}}});
+        if (has_server || has_positions) return;
         medium.update({{"path_loss", 2}, {"reference_distance", 2}});
         for (std::uint32_t node = 0; node < nodes_; ++node)
             network["positions"].push_back({node % 2, 3 * random_.uniform()});
@@ -232,7 +272,8 @@ private:
     Json pick(const std::vector<Json>& choices) { return choices[random_.below(choices.size())]; }
 
     Json component(const std::string& kind, std::string name = "") {
-        const std::set<std::string> apart{"", "file", "server", "tiers", "caching", "matrix", "packets", "messages"};
+        const std::set<std::string> apart{"",       "file",    "server",   "tiers",    "caching",
+                                          "matrix", "packets", "messages", "contacts", "moving"};
         while (name.empty()) {
             const Lines names = registry_.names(kind);
             name = names[random_.below(names.size())];
@@ -252,7 +293,7 @@ private:
                                              "ratio",      "smoothness", "gradient_step",  "first_step", "one_way",
                                              "catch_up",   "byzantine",  "node_table",     "privacy",    "hosts",
                                              "validation", "origin",     "relays",         "holdout",    "wait_for",
-                                             "on_late",    "selection",  "positions"};
+                                             "on_late",    "selection",  "positions",      "period",     "packets"};
         const std::set<std::string> kept{"dimension", "nodes",     "alpha", "alpha0", "epsilon",
                                          "ccdf",      "file_size", "link",  "unit"};
         const std::string owner = owner_;
@@ -274,6 +315,7 @@ private:
         if (key == "edges" || key == "steps")
             return key == "edges" ? Json::parse("[[0, 1], [1, 0]]") : Json::parse("[[[0, 1]], []]");
         if (key == "local_steps" && owner_ == "fednova") return pick({1, 3, Numbers(nodes_, 2)});
+        if (key == "values" && owner_ == "steps") return Json::array({0.1, 0.01});
         if (key == "candidates") return pick({2, nodes_});
         if (key == "copies") return 2;
         if (key == "states" && is_list) return Matrix{{1, 0.9}, {0.5 * random_.uniform(), 0}};

@@ -20,7 +20,7 @@ def checkout(desk):
     return desk
 
 
-@pytest.mark.parametrize("name", ["tutorial", "results", "privacy", "caching", "traces", "media", "statistics"])
+@pytest.mark.parametrize("name", ["tutorial", "results", "privacy", "caching", "traces", "media", "mobility", "statistics"])
 def test_the_commands_of_a_page_run(checkout, name):
     page = checkout.root / f"docs/{name}.md"
     if name == "tutorial":

@@ -58,6 +58,14 @@ Lines sorted(Lines names) {
     return names;
 }
 
+std::string kind_heading(const Registry& registry, const std::string& kind, bool as_markdown) {
+    const auto obstacle = registry.unscriptable_kinds.find(kind);
+    const std::string python = obstacle == registry.unscriptable_kinds.end()
+                                   ? "You can write your own in Python."
+                                   : fmt::format("You cannot write your own in Python: {}.", obstacle->second);
+    return as_markdown ? fmt::format("\n## {}\n\n{}\n", kind, python) : fmt::format("\n{}\n  ({})\n", kind, python);
+}
+
 void list_components(const Registry& registry, const std::string& name, bool as_markdown) {
     Lines known{"scenario"};
     FirstListed first_listed;
@@ -75,7 +83,7 @@ void list_components(const Registry& registry, const std::string& name, bool as_
             const Component& component = *registry.find(kind, each);
             known.push_back(component.name);
             if (!name.empty() && name != kind && name != component.name) continue;
-            if (!std::exchange(has_heading, true)) fmt::print("\n{}{}\n", as_markdown ? "## " : "", kind);
+            if (!std::exchange(has_heading, true)) fmt::print("{}", kind_heading(registry, kind, as_markdown));
             fmt::print("{}", as_markdown ? fmt::format("\n### `{}`\n\n{}.\n", component.name, component.description)
                                          : fmt::format("  {}: {}\n", component.name, component.description));
             fmt::print("{}", describe_keys(component.parameters, component.name, first_listed, as_markdown));

@@ -15,6 +15,8 @@ const TITLES = {
   flow_end: "A message's last bit leaves",
   reshare: "Link capacity is reallocated",
   ack: "A user acknowledges a channel use",
+  link_up: "A link comes up",
+  link_down: "A link goes down",
 };
 const DISUSES = {
   late: "Not used: it came after its exchange had closed",

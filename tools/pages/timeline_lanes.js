@@ -8,6 +8,8 @@ const COLOURS = {
   halt: "#009e73",
   compute: "#e69f00",
   channel_use: "#8a6fd1",
+  link_up: "#44aa99",
+  link_down: "#882255",
 };
 const AWAY = "#98a2ad";
 const UNUSED = "#a08c2c";
@@ -69,6 +71,12 @@ function segmentOf(at) {
   return [cut(x0), heightAt(cut(x0)), cut(x1), heightAt(cut(x1))];
 }
 
+/** A bracket between the two nodes' lanes, which opens where their link comes up and closes where it goes down. */
+function drawLinkChange(context, colour, x, heights, isUp) {
+  line(context, colour, 1, x, heights[0], x, heights[1]);
+  for (const y of heights) line(context, colour, 2.5, x, y, x + (isUp ? 6 : -6), y);
+}
+
 function drawEvent(context, at, emphasis) {
   const [x0, y0, x, y] = segmentOf(at);
   const kind = events.kind[at];
@@ -86,6 +94,8 @@ function drawEvent(context, at, emphasis) {
   } else if (kind === KIND.erasure || kind === KIND.drop) {
     line(context, colour, 2, x - 4, y - 4, x + 4, y + 4);
     line(context, colour, 2, x - 4, y + 4, x + 4, y - 4);
+  } else if ((kind === KIND.link_up || kind === KIND.link_down) && events.peer[at] >= 0) {
+    drawLinkChange(context, colour, x, [y, down(events.peer[at])], kind === KIND.link_up);
   } else if (kind === KIND.delivery) {
     context.fillRect(x - 2, y - 2, 4, 4);
   } else {

@@ -1,5 +1,10 @@
 // The graph at the chosen moment, the levels of a caching run, and the keys to the colours.
 
+const LINK_KEY = [
+  [COLOURS.link_up, "link up"],
+  [COLOURS.link_down, "link down"],
+];
+
 const MESSAGE_SHADES = ["#9ccbe8", "#f2b88c", "#8fd6c0", "#e8c1d8", "#f5d58c", "#c5b8e8", "#c9ccd1"];
 const HEARD = { wanted: "#2288cc", other: "#98a2ad", missed: "#d55e0022" };
 const parsedLevels = new Map();
@@ -32,6 +37,7 @@ function drawKey() {
       [COLOURS.erasure, "erased"],
       [COLOURS.drop, "dropped"],
       [UNUSED, "late or skipped"],
+      ...(events.kind.includes(KIND.link_up) ? LINK_KEY : []),
       ...away,
       [CRITICAL, "critical path"],
     ]);

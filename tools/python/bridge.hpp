@@ -140,6 +140,10 @@ Component& add_python_channel(Registry& registry, const Definition& definition);
 Component& add_python_placement(Registry& registry, const Definition& definition);
 Component& add_python_activation(Registry& registry, const Definition& definition);
 Component& add_python_distribution(Registry& registry, const Definition& definition);
+Component& add_python_motion(Registry& registry, const Definition& definition);
+Component& add_python_access(Registry& registry, const Definition& definition);
+Component& add_python_schedule(Registry& registry, const Definition& definition);
+Component& add_python_regularizer(Registry& registry, const Definition& definition);
 Component& add_python_partition(Registry& registry, const Definition& definition);
 
 // The classes that Python code is given.

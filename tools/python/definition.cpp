@@ -96,7 +96,11 @@ void add_definitions(Registry& registry, const py::iterable& definitions) {
         {"channel", add_python_channel},
         {"placement", add_python_placement},
         {"activation", add_python_activation},
-        {"distribution", add_python_distribution}};
+        {"distribution", add_python_distribution},
+        {"motion", add_python_motion},
+        {"access", add_python_access},
+        {"schedule", add_python_schedule},
+        {"regularizer", add_python_regularizer}};
     for (const py::handle item : definitions) {
         const Definition definition(py::reinterpret_borrow<py::object>(item));
         Component& component = adders.at(item.attr("form").cast<std::string>())(registry, definition);

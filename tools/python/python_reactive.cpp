@@ -20,6 +20,12 @@ struct PythonHandlers : Base {
     void on_presence(View& view, std::uint32_t neighbour) override {
         instance.call("on_presence", view, model(), neighbour);
     }
+    void on_link_up(View& view, std::uint32_t neighbour) override {
+        instance.call("on_link_up", view, model(), neighbour);
+    }
+    void on_link_down(View& view, std::uint32_t neighbour) override {
+        instance.call("on_link_down", view, model(), neighbour);
+    }
     void on_reset() override { instance.reset(model()); }
     [[nodiscard]] std::string waits_for() const override { return instance.waits_for(); }
     void visit(StateVisit& state) override { instance.visit(state); }
@@ -36,6 +42,10 @@ struct PythonHandlers : Base {
     Instance<Real, Handle> instance;
 };
 
+LinkInterest link_interest_of(const Definition& definition) {
+    return definition.option("handles_links").cast<bool>() ? LinkInterest::waits : LinkInterest::none;
+}
+
 template <class Real>
 Prototype<AsyncPeer<Real>> async_prototype(std::shared_ptr<NodeClass<TurnHandle>> of_class) {
     return Prototype<AsyncPeer<Real>>::of(
@@ -44,6 +54,7 @@ Prototype<AsyncPeer<Real>> async_prototype(std::shared_ptr<NodeClass<TurnHandle>
 
 template <class Real>
 Roles<AsyncPeer<Real>> build_async_roles(const Definition& definition, const Settings& settings, Setup& setup) {
+    setup.network.link_interest = link_interest_of(definition);
     if (definition.option("client").is_none())
         return {{async_prototype<Real>(read_working_class<Real, TurnHandle>(definition, "main", settings, setup))}};
     const auto client = read_working_class<Real, TurnHandle>(definition, "client", settings, setup);
@@ -68,6 +79,7 @@ Component& add_python_protocol(Registry& registry, const Definition& definition)
         return make_protocol_world(context, [&](ProtocolSetup& setup) {
             setup.logs = read_logs(definition);
             setup.handles_reset = definition.option("handles_reset").cast<bool>();
+            setup.link_interest = link_interest_of(definition);
             setup.reliable_kinds = read_reliable_kinds(definition);
             const auto of_class = std::make_shared<NodeClass<NodeHandle>>(
                 definition, definition.option("main"), definition.read(settings), settings, setup.nodes, 0);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "models/network/runtime/network_world.hpp"
+#include "sim/config/units.hpp"
 #include "tools/replay/drop_causes.hpp"
 #include "tools/scenario/text.hpp"
 
@@ -12,7 +13,9 @@ DropCauses::DropCauses(TraceFile& trace, Lab& lab)
     : network_(trace.header()["scenario"].value("network", Json::object())),
       has_churn_(network_.contains(Json::json_pointer("/node/churn"))),
       end_(trace.reader().blocks().empty() ? Time{} : trace.reader().blocks().back().last_time) {
-    if (!has_churn_ && network_.value("faults", Json()).empty()) return;
+    const Json topology = network_.value(Json::json_pointer("/topology/type"), Json());
+    const bool links_change = topology == "contacts" || topology == "moving";
+    if (!has_churn_ && !links_change && network_.value("faults", Json()).empty()) return;
     try {
         if (const auto* world = dynamic_cast<const NetworkWorld*>(&replayer_.emplace(trace, lab).world()))
             transport_ = &world->network.transport;
@@ -46,6 +49,12 @@ std::string DropCauses::reason_for(const EventRecord& drop, Time sent) {
         const std::size_t at = block->fault;
         return fmt::format("The {} of network.faults.{}", value_text(network_["faults"][at]["type"]), at);
     }
+    const LinkEvents* links = transport_ != nullptr ? transport_->link_events() : nullptr;
+    if (const auto down = links != nullptr
+                              ? links->plan().first_down({key.sender, key.receiver}, sent, drop.time + Time{1})
+                              : std::nullopt)
+        return *down == sent ? "Its link was down" : fmt::format("Its link went down at {}", format_time(*down));
+    if (!network_.contains(Json::json_pointer("/medium/faults"))) return "Its lost packets could not be sent again";
     return "A fault on its route, from network.medium.faults";
 }
 

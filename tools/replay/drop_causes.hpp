@@ -10,7 +10,7 @@ class DropCauses {
 public:
     DropCauses(TraceFile& trace, Lab& lab);
 
-    /// Empty unless the scenario has churn or faults, and cannot be built here.
+    /// Empty unless the scenario has churn, faults or links that change, and cannot be built here.
     [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
     [[nodiscard]] bool knows_absences() const { return !has_churn_ || transport_ != nullptr; }
     /// From the run's start to its end.

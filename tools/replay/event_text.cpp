@@ -21,7 +21,7 @@ std::string short_payload_hash(const EventRecord& event) {
 
 const char* preposition_of_peer(EventKind kind) {
     if (kind == events::kFlowEnd) return "to";
-    return kind == events::kActivation || kind == events::kNack ? "with" : "from";
+    return kind == events::kActivation || kind == events::kNack || events::is_link_change(kind) ? "with" : "from";
 }
 
 }  // namespace

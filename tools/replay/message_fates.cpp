@@ -71,7 +71,7 @@ MessageFate MessageFates::end_flight(const EventRecord& arrival, const Addressed
     const DelayParts& known = flight.mapped();
     const Time explained = known.slot_wait + known.transmission + known.propagation + known.resending;
     return {std::array{arrival.time - sent - explained, known.slot_wait, known.transmission, known.propagation,
-                       known.resending + (sent - first_sent)},
+                       known.resending + known.earlier_packets + (sent - first_sent)},
             known.bottleneck};
 }
 

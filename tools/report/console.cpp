@@ -18,7 +18,7 @@ std::string describe_analysis(const NamedValues& analysis) {
             text += fmt::format("  {:<24}{:.9g}\n", name, *number);
         } else if (name == "logged") {
             text += fmt::format("  {:<24}{}\n", name, fmt::join(std::get<Lines>(value), ", "));
-        } else if (!std::holds_alternative<Lines>(value)) {
+        } else if (!std::holds_alternative<Lines>(value) && !name.starts_with("drawn_")) {
             text += fmt::format("  {:<24}{}\n", name, terminal_text(measured_text(value, name)));
         }
     }

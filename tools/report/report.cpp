@@ -10,6 +10,7 @@
 #include "sim/config/limits.hpp"
 #include "sim/io/atomic_file.hpp"
 #include "tools/chart/picture.hpp"
+#include "tools/report/contact_charts.hpp"
 #include "tools/report/figures.hpp"
 #include "tools/report/labels.hpp"
 #include "tools/report/study_heat_maps.hpp"
@@ -149,7 +150,7 @@ std::string analysis_section(const StudySummary& summary) {
     for (const std::size_t at : shown) {
         Table table{"", "", {fmt::format("seed {}", summary.manifest.points[at].seed), ""}};
         for (const auto& [name, value] : summary.points[at].analysis) {
-            if (name != "notes" && !name.starts_with("busiest_"))
+            if (name != "notes" && !name.starts_with("busiest_") && !name.starts_with("drawn_"))
                 table.rows.push_back({name, measured_text(value, name)});
         }
         html += fmt::format("<details><summary>{}</summary>{}</details>\n", html_text(label_of(summary, at)),
@@ -226,6 +227,7 @@ void write_report(const StudySummary& summary) {
     html += tuning_section(summary, figures);
     html += table_section(summary, busiest_links(summary), "In each first run, over its whole length.");
     html += expectations_section(summary) + analysis_section(summary) + topology_section(summary);
+    html += section("Motion and contacts", heat_maps_html(contact_charts(summary), figures));
     html += reproduce_section(summary);
     html += figures.scripts();
     remove_stale_plots(summary.folder, html);

@@ -100,9 +100,19 @@ Registry built_in_components() {
         add(registry);
     add_model_components(registry);
     registry.mark_built_in();
-    registry.scriptable_kinds = {"activation",   "aggregator", "algorithm", "callback",  "channel",   "compressor",
-                                 "distribution", "erasure",    "metric",    "partition", "placement", "problem",
-                                 "scheme",       "selection",  "topology",  "weights"};
+    registry.unscriptable_kinds = {
+        {"accountant", "hearsay prints an epsilon only where it has the proof itself"},
+        {"allocation", "an allocation is a protocol among the nodes; write an algorithm with several exchanges"},
+        {"attack", "attacks read the other nodes' messages; write an algorithm in which some nodes misbehave"},
+        {"bandwidth", "a queue looks ahead along the whole trace; write the rates to a table for `throughput`"},
+        {"churn", "the network looks ahead along the absences; give `random` a Python distribution, or use a table"},
+        {"data", "the data must be stored with a trace; pass NumPy arrays in place of the component"},
+        {"demands", "a scheme is planned for known demands; list them"},
+        {"fault", "faults are indexed by link and time; list them, or write an erasure model"},
+        {"layer", "built-in nets run compiled kernels; write the whole model, in NumPy or PyTorch"},
+        {"medium", "a medium schedules the kernel's events; write an access rule, or a medium in C++"},
+        {"noise", "it only gives a standard deviation; write other distortions as a compressor"},
+        {"server", "it is one line of the built-in servers; write a Server class"}};
     return registry;
 }
 

@@ -82,6 +82,7 @@ private:
         const Settings settings = context_.scenario["network"];
         if (transport_.summing_medium() != nullptr)
             settings["medium"].fail("delivers analog sums, and caching needs exact bytes: use another medium");
+        refuse_partial_delivery(settings, "caching needs whole messages");
         if (transport_.is_noisy())
             settings.fail("has noise on a link, and caching needs exact bytes: remove it, or use erasure");
         const std::optional<Churn>& churn = transport_.availability().churn();
@@ -135,6 +136,7 @@ private:
     void begin() override {
         add_row();
         kernel_.start();
+        transport_.start_links();
     }
 
     [[nodiscard]] bool is_near_end() const override { return false; }

@@ -5,6 +5,7 @@
 #include "models/network/metrics/node_logs.hpp"
 #include "models/network/mixing/spectrum.hpp"
 #include "models/network/runtime/prototype.hpp"
+#include "models/network/runtime/reactive_group.hpp"
 #include "models/privacy/mechanisms/design.hpp"
 #include "models/privacy/mechanisms/node_noise.hpp"
 
@@ -45,6 +46,9 @@ struct NetworkTraits {
     bool needs_fixed_weights = false;  ///< a change of W breaks its conserved sum
     bool rescales_shares = false;      ///< of the sampled clients, so that they sum to 1
     std::uint32_t reliable_kinds = 0;  ///< of asynchronous messages, a bit for each: these are resent until they arrive
+    LinkInterest link_interest = LinkInterest::none;  ///< without common rounds
+    bool has_own_encoding = false;      ///< it compresses by a rule of its own, whose packets cannot be decoded alone
+    bool answers_with_changes = false;  ///< its question starts with the model, and an answer of zeros changes nothing
     /// Why the server must read single answers, if it must, as in "its vote counts each client's signs".
     const char* reads_single_answers = nullptr;
 };
@@ -71,6 +75,7 @@ struct MemoryTraits {
 struct Conditions {
     const Settings& scenario;
     const Graph& graph;
+    bool has_fixed_links = true;  ///< they do not come and go in time
     MixingFacts mixing{};
     bool is_convex;
     bool is_smooth;

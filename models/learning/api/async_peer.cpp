@@ -45,7 +45,9 @@ template <class Real>
 double Turn<Real>::weight_of(std::uint32_t neighbour) const {
     if (!this->services_.mixing)
         throw InputError("the algorithm asks for a weight, but has not declared that it `reads_weights`");
-    const Mixing& mixing = this->services_.mixing->acquire(1);
+    MixingSequence& sequence = *this->services_.mixing;
+    const ContactPlan* contacts = network_.topology.contacts.get();
+    const Mixing& mixing = contacts != nullptr ? sequence.at_moment(*contacts, this->now) : sequence.acquire(1);
     if (neighbour == this->node) return mixing.own[neighbour];
     const std::optional<std::uint32_t> link = mixing.in->link(this->node, neighbour);
     return link ? *mixing.weights_from(*link) : 0;

@@ -50,6 +50,8 @@ template <template <class> class... Classes>
 void add_async_algorithm(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
     const auto make = []<class Real>(Real, const Settings& settings, RunContext& context) {
         return make_async_world<Real>(context, [&](Setup& setup) {
+            if ((defines_link_handlers<Classes<Real>, AsyncPeer<Real>> || ...))
+                setup.network.link_interest = LinkInterest::waits;
             return Roles<AsyncPeer<Real>>::template of<Classes<Real>...>(settings, setup);
         });
     };

@@ -49,6 +49,8 @@ void StepWriter<Real>::write(const MessageBuilder& builder, const Vector<Real>& 
         written = append_plain(values, payload);
     } else {
         if (this->is_private() && !compressor->has_fixed_length()) services_.privacy->note_varying_length();
+        if (services_.network.exchanges.may_have_gaps() && !compressor->is_separable())
+            refuse_partial_delivery(services_.scenario["network"], inseparable("the algorithm's compressor"));
         const std::ptrdiff_t start = payload.end() - payload.begin();
         Random random = services_.streams.compressor({this->node, 0, this->round_, this->draws_.others++});
         written = compressor->compress(values, random, payload, this->workspace_.codec);

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "models/learning/problems/batch_sampler.hpp"
+#include "models/learning/problems/regularizer.hpp"
 #include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
 
@@ -28,7 +29,7 @@ public:
           data_(load_data<Real>(settings, context)),
           targets_(read_targets(settings["data"], data_, loss)),
           l2_(settings["l2"].number()),
-          regularizer_(settings["regularizer"] ? settings["regularizer"].make(kRegularizer) : Regularizer()),
+          regularizer_(settings["regularizer"] ? settings["regularizer"].make(kRegularizer<Real>) : nullptr),
           batches_(shards_, settings["batch"].is_number() ? settings["batch"].count() : 0, context.seed()) {
         report_reading(context.inputs);
         const Settings classes = settings["data"]["classes"];
@@ -51,12 +52,13 @@ public:
             own_tests_ = hold_out_at_each_node(shards_, settings["holdout"], Streams(context.seed(), "holdout"));
         predictor_ = make_predictor(data_, loss == Loss::cross_entropy ? targets_.classes : 1);
 
-        this->is_convex = predictor_->is_linear && regularizer_.scale == 0;
+        this->is_convex = predictor_->is_linear && !regularizer_;
         if (!this->is_convex && predictor_->is_linear && settings["optimum"].flag())
-            settings["optimum"].fail("with this regularizer the problem is not convex: remove one of them");
+            settings["optimum"].fail(
+                "with this regularizer the problem is not convex, as far as hearsay knows: remove one of them");
         this->strong_convexity = this->is_convex ? l2_ : 0;
         this->clips = predictor_->buffer_start.empty();
-        this->has_unclipped_term = regularizer_.scale != 0;
+        this->has_unclipped_term = regularizer_ != nullptr;
         this->buffer_start = predictor_->buffer_start;
         this->dimension = predictor_->dimension;
         this->classifies = loss != Loss::squared && predictor_->predicts;
@@ -90,7 +92,7 @@ public:
              clips_l2 ? l2_ : 0, &query},
             scratch);
         if (l2_ > 0 && !clips_l2) kernels<Real>().add_scaled(g, static_cast<Real>(l2_), x, this->dimension);
-        regularizer_.add_gradient(std::span(x, this->dimension), g);
+        if (regularizer_) regularizer_->add_gradient(std::span(x, this->dimension), g);
     }
 
     double local_loss(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& scratch) const override {
@@ -151,8 +153,10 @@ public:
 
     [[nodiscard]] Smoothness smoothness() const override {
         Smoothness bounds = predictor_->smoothness(data_);
-        if (bounds.for_any_sample) *bounds.for_any_sample += l2_ + regularizer_.smoothness();
-        if (bounds.for_this_data) *bounds.for_this_data += l2_ + regularizer_.smoothness();
+        const std::optional<double> of_penalty = regularizer_ ? regularizer_->smoothness() : 0.0;
+        if (!of_penalty) return {};
+        if (bounds.for_any_sample) *bounds.for_any_sample += l2_ + *of_penalty;
+        if (bounds.for_this_data) *bounds.for_this_data += l2_ + *of_penalty;
         return bounds;
     }
 
@@ -219,7 +223,7 @@ public:
         Score total{penalty(x)};
         Real* gradients = scratch.buffer(1, at_once * length);
         if (g != nullptr) *g = static_cast<Real>(l2_) * x;
-        if (g != nullptr) regularizer_.add_gradient(span_of(x), g->data());
+        if (g != nullptr && regularizer_) regularizer_->add_gradient(span_of(x), g->data());
         std::vector<Score> scores(at_once);
         for (std::size_t first = 0; first < shards_.size(); first += at_once) {
             const std::size_t count = std::min(at_once, shards_.size() - first);
@@ -288,7 +292,7 @@ private:
     }
 
     [[nodiscard]] double penalty(const Vector<Real>& x) const {
-        return (l2_ > 0 ? l2_ / 2 * squared_norm(x) : 0) + regularizer_.value(span_of(x));
+        return (l2_ > 0 ? l2_ / 2 * squared_norm(x) : 0) + (regularizer_ ? regularizer_->value(span_of(x)) : 0);
     }
 
     void report_reading(Inputs& inputs) const {
@@ -356,7 +360,7 @@ private:
     Data<Real> data_;
     Targets<Real> targets_;
     double l2_;
-    Regularizer regularizer_;
+    RegularizerPtr<Real> regularizer_;
     Shards shards_;
     BatchSampler batches_;
     Shards own_tests_;  ///< by node, with `holdout`
@@ -407,9 +411,6 @@ Parameters data_problem_parameters() {
 }
 
 void add_data_problems(Registry& registry) {
-    registry.add(kRegularizer, "nonconvex", "The penalty scale · Σ x²/(1 + x²), bias included",
-                 {{"scale", type::non_negative(), "Weight of the penalty term"}},
-                 [](const Settings& settings) { return Regularizer{settings["scale"].number()}; });
     const Parameters with_data = data_problem_parameters();
     const Parameters linear = with_data + Parameters{{"bias", type::boolean(), "Adds a constant feature", "true"},
                                                      {"optimum", type::boolean(),

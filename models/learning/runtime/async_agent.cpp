@@ -72,6 +72,7 @@ public:
         const RoundDefinition rounds = define_rounds();
         require_static_activation(services);
         refuse_what_needs_rounds();
+        group_.tell_of_links(services.setup.network.link_interest);
         if (services.setup.network.reads_weights) this->configure_mixing();
         if (rounds.is_shared) shared_model_ = services.problem->start(0);
         const auto x_of = [this, is_shared = rounds.is_shared](std::uint32_t node) -> const Vector<Real>& {

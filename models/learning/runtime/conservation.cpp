@@ -29,7 +29,8 @@ std::vector<Disturbance> list_disturbances(const RunEnvironment& environment) {
     const bool resends = transport.is_asynchronous() || exchanges.on_missing() == OnMissing::retransmit;
     const bool churn_matters = churn && (!transport.is_asynchronous() || churn->resets());
     const bool has_lost =
-        environment.kernel.happened(events::kErasure) + environment.kernel.happened(events::kDrop) > 0;
+        environment.kernel.happened(events::kErasure) + environment.kernel.happened(events::kDrop) > 0 ||
+        transport.has_delivered_parts();
     const bool is_noisy = transport.is_noisy() || transport.summing_medium() != nullptr;
     const WaitCounts& waits = transport.ledger().waits;
     const bool weights_change =
@@ -37,6 +38,7 @@ std::vector<Disturbance> list_disturbances(const RunEnvironment& environment) {
     return {{"lost messages", transport.is_lossy() && !resends, has_lost},
             {exchanges.has_deadline() ? "the deadline" : "not waiting for all", exchanges.may_close_early(),
              waits.overdue + waits.late > 0},
+            {"links that go down", transport.link_events() != nullptr && resends, transport.has_lost_to_links()},
             {"link noise", is_noisy, true},
             {"churn", churn_matters, has_anyone_left(environment)},
             {"a changing W", weights_change, true}};

@@ -27,6 +27,7 @@ Conditions conditions_of(const NodeServices<Real>& services) {
     };
     return {.scenario = services.scenario,
             .graph = network.topology.graph,
+            .has_fixed_links = !network.topology.contacts,
             .is_convex = problem.is_convex,
             .is_smooth = problem.is_smooth,
             .curvature = curvature,

@@ -4,6 +4,7 @@
 #include "models/learning/metrics/growth.hpp"
 #include "models/learning/problems/relays.hpp"
 #include "models/learning/runtime/conservation.hpp"
+#include "models/learning/runtime/partial_delivery.hpp"
 #include "models/network/mixing/graph_analysis.hpp"
 
 namespace hearsay {
@@ -62,7 +63,8 @@ void LearningWorld<Real>::configure_mixing() {
     const Graph& graph = network.topology.graph;
     const Settings keys = services.scenario["network"];
     const NetworkTraits& traits = services.setup.network;
-    MixingSequence& mixing = services.mixing.emplace(keys, graph, shares, network.context, traits.corrects_imbalance);
+    MixingSequence& mixing =
+        services.mixing.emplace(keys["weights"], graph, network.make_activation(), shares, traits.corrects_imbalance);
     if (!services.relative_shares.are_equal() && keeps_shares(mixing, graph, shares))
         services.conserved_weights = services.relative_shares;
 
@@ -76,6 +78,7 @@ void LearningWorld<Real>::configure_mixing() {
 template <class Real>
 void LearningWorld<Real>::configure(RoundDefinition rounds, ModelSource<Real> model_of, const MemoryUse& memory) {
     require_fit(services, services.problem->has_gradient);
+    if (network.transport.allows_partial()) configure_partial_delivery(services);
     if (network.transport.summing_medium() != nullptr) require_fit_for_sums(services, services.buffers.are_sent());
     for (const std::uint32_t node : network.context.faulty_nodes) {
         if (services.byzantine.attack.flips_labels && !services.problem->flip_labels(node))

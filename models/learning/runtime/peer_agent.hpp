@@ -47,7 +47,8 @@ class PeerAgent final : public Agent, public NodeProgress {
 public:
     PeerAgent(PeerGroup<Real>& group, std::uint32_t id) : NodeProgress{.node = id}, group_(group) {
         reset();
-        exchange_.reserve(exchanges(), services().network.topology.graph.degree(id));
+        const Topology& topology = services().network.topology;
+        if (!topology.contacts) exchange_.reserve(exchanges(), topology.graph.degree(id));
     }
 
     void start() override { begin_round({}); }
@@ -56,6 +57,8 @@ public:
         if (group_.negotiation && belongs_to_negotiation(event)) [[unlikely]] {
             if (event.kind() != events::kErasure && event.kind() != events::kDrop) group_.negotiation->handle(event);
         } else if (event.kind() == events::kActivation) {
+            if (activity_ == Activity::resting) [[unlikely]]
+                end_rest();
             signal_computed(services().availability().compute_time(node, round()));
             exchange_.start_deadline(exchanges(), node);
         } else if (event.kind() == events::kCompute || event.kind() == events::kHalt) {
@@ -161,7 +164,7 @@ public:
     }
 
 private:
-    enum class Activity : std::uint8_t { computing, waiting, updating };
+    enum class Activity : std::uint8_t { computing, waiting, updating, resting };
 
     [[nodiscard]] NodeServices<Real>& services() const { return group_.services; }
     [[nodiscard]] Exchanges& exchanges() const { return group_.world.network.exchanges; }
@@ -203,11 +206,42 @@ private:
         const bool is_last = has_halted();
         if (!is_last) take_mixing(round());
         exchange_.open(exchanges(), node, round(), 0, is_last ? 0 : mixing_->in->degree(node), exchanges().wait_for());
-        is_out_of_round_ = services().availability().is_away(node);
         has_withdrawn_ = false;
+        if (exchanges().period() > Time{} && !is_last && exchanges().start_of(round()) > services().kernel.now())
+            [[unlikely]]
+            return rest(update);
+        is_out_of_round_ = services().availability().is_away(node);
         start_task(update, !is_last && !is_out_of_round_);
         services().kernel.signal(services().kernel.now(), is_last ? events::kHalt : events::kActivation, NodeId{node},
                                  is_last ? updates : round());
+    }
+
+    /// Until the round's start by `period`. The last round's update runs now, and the send then.
+    void rest(Update update) {
+        start_task(update, false);
+        activity_ = Activity::resting;
+        services().kernel.signal(exchanges().start_of(round()), events::kActivation, NodeId{node}, round());
+    }
+
+    void end_rest() {
+        activity_ = Activity::computing;
+        join_task();
+        count_updates();
+        is_out_of_round_ = services().availability().is_away(node);
+        start_task({}, !is_out_of_round_);
+    }
+
+    void join_task() {
+        if (!services().tasks.end_later()) return;
+        services().tasks.join(node);
+        release_inputs();
+    }
+
+    void count_updates() {
+        while (counted_ < updates && !has_diverged_) {
+            group_.world.recorder->count(*this, ++counted_);
+            services().mixing->release(counted_);
+        }
     }
 
     void begin_next_exchange(Update update) {
@@ -294,7 +328,8 @@ private:
     /// Once a task has ended: releases what its update read.
     void release_inputs() {
         exchanges().release(received());
-        if (activity_ == Activity::computing) outbox_.forget_sent(services().kernel.messages());
+        if (activity_ == Activity::computing || activity_ == Activity::resting)
+            outbox_.forget_sent(services().kernel.messages());
     }
 
     /// A faulty node's own model is not measured, and other faulty nodes may ruin it. It then sits out the round.
@@ -306,17 +341,11 @@ private:
 
     void on_computed() {
         if (activity_ == Activity::updating) return finish_exchange({});
-        if (services().tasks.end_later()) {
-            services().tasks.join(node);
-            release_inputs();
-        }
+        join_task();
         if (has_diverged_ && services().byzantine.is_faulty(node)) restart_faulty_node();
         if (has_diverged_)
             return services().diverge(node, is_finite(peer_->x) || exchange_.number() > 0 ? round() : updates);
-        while (counted_ < updates) {
-            group_.world.recorder->count(*this, ++counted_);
-            services().mixing->release(counted_);
-        }
+        count_updates();
         if (ends_run_) return group_.world.end_by_protocol();
         if (has_halted()) return group_.world.recorder->halt();
         const Time work = services().take_work(node, round(), draws_);
@@ -370,6 +399,8 @@ private:
         if (exchange_count_ > 0) exchanges().substitute_missing(node, exchange_.number(), terms);
         for (std::size_t at = 0; exchange_count_ == 0 && at < terms.size(); ++at)
             services().kernel.messages().release(std::exchange(terms[at].message, nullptr));
+        if (exchanges().may_have_gaps())
+            outbox_.cover_gaps(terms, mixing_->out->receivers(node), services().kernel.messages());
         if (services().availability().has_churn()) handle_absence();
 
         const Update update{is_out_of_round_ ? nullptr : mixing_, round(), exchange_.number()};

@@ -5,6 +5,7 @@ namespace hearsay {
 namespace {
 
 std::size_t max_in_degree(const Graph& graph) {
+    if (graph.is_implicit()) return graph.degree(0);
     std::vector<std::uint32_t> degrees(graph.nodes());
     graph.for_each_link([&](std::uint32_t /*link*/, std::uint32_t /*from*/, std::uint32_t to) { ++degrees[to]; });
     return std::ranges::max(degrees);

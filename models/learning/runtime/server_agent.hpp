@@ -84,7 +84,8 @@ private:
         if (updates == services_.stop.rounds) {
             services_.kernel.signal(updated_at, events::kHalt, NodeId{node}, updates);
         } else {
-            services_.kernel.signal(updated_at, events::kActivation, NodeId{node}, round());
+            services_.kernel.signal(services_.network.exchanges.start_of(round()), events::kActivation, NodeId{node},
+                                    round());
         }
     }
 

@@ -1,6 +1,22 @@
 #include "models/learning/runtime/server_rounds.hpp"
+#include "models/network/transport/partial_messages.hpp"
 
 namespace hearsay {
+
+namespace {
+
+/// Each coordinate's mean is then over the answers that have it, as a mean is over the answers that came.
+void cover_gaps(std::span<const ReceivedMessage> answers) {
+    std::vector<Message*> messages;
+    Numbers weights;
+    for (const ReceivedMessage& answer : answers) {
+        messages.push_back(answer.message);
+        weights.push_back(answer.weight);
+    }
+    fill_gaps_with_mean(messages, weights);
+}
+
+}  // namespace
 
 std::unique_ptr<Selection> make_selection(const RunEnvironment& environment, std::size_t clients) {
     const Settings key = environment.algorithm["selection"];
@@ -111,6 +127,7 @@ template <class Real>
 ServerRound<Real> ServerRounds<Real>::view(std::span<ReceivedMessage> answers, DrawCounts& counts,
                                            std::uint32_t* exchange_count) {
     for (ReceivedMessage& answer : answers) answer.weight = tree_.share_of(answer.sender);
+    if (services_.network.exchanges.may_have_gaps()) cover_gaps(answers);
     ServerRound<Real> step(services_, node_, round_, counts, requester_.asked(), exchange_count);
     step.exchange = requester_.exchange() - first_exchange_;
     step.heard = answers;

@@ -40,8 +40,8 @@ void require_fit(const RunEnvironment& environment, bool has_gradient) {
     if (setup.scheduling.needs_gradient && !has_gradient)
         scenario["problem"].fail("has no gradient, which " + name + " needs: use consensus, or another problem");
 
-    const bool stops_by_time_alone =
-        environment.stop.rounds == kNoRound && !scenario["stop"]["events"] && scenario["stop"]["time"];
+    const bool stops_by_time_alone = environment.stop.rounds == kNoRound && !scenario["stop"]["events"] &&
+                                     scenario["stop"]["time"] && environment.network.exchanges.period() == Time{};
     if (stops_by_time_alone && setup.scheduling.uses_compute_time &&
         environment.availability().computes_in_no_time(setup.scheduling.needs_gradient))
         network["node"]["compute"].fail("is 0, so the clock may never reach stop.time: raise it, or add stop.rounds");
@@ -76,7 +76,9 @@ void require_memory(const RunEnvironment& environment, const MemoryUse& use, std
     const auto nodes = static_cast<double>(setup.nodes);
     const auto dimension = static_cast<double>(setup.dimension);
     const auto working = static_cast<double>(setup.nodes_at_work());
-    const auto links = static_cast<double>(environment.network.topology.graph.link_count());
+    const Graph& graph = environment.network.topology.graph;
+    const bool counts_pairs = !graph.is_implicit() || setup.memory.link_vectors > 0;
+    const auto links = static_cast<double>(counts_pairs ? graph.link_count() : 0);
     const double at_work = 1 + use.messages * static_cast<double>(setup.memory.message_vectors);
     const auto on_demand = static_cast<double>(use.state.empty_vectors + setup.memory.scratch_vectors +
                                                (setup.analysis.publishes ? 1 : 0));

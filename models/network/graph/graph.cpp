@@ -4,8 +4,11 @@
 #include <boost/graph/strong_components.hpp>
 #include <numeric>
 
+#include <fmt/format.h>
 #include <boost/pending/disjoint_sets.hpp>
 #include "models/network/graph/boost_graph.hpp"
+#include "sim/base/error.hpp"
+#include "sim/config/limits.hpp"
 
 namespace hearsay {
 
@@ -36,8 +39,42 @@ Graph::Graph(std::size_t nodes, const std::vector<Edge>& edges, bool directed)
     targets_.resize(kept);
 }
 
+// Among very many nodes the links' numbers wrap around. Nothing is indexed by them then, and the degrees stay right.
+Graph Graph::implicit(std::uint32_t nodes) {
+    Graph graph;
+    graph.all_pairs_ = std::make_shared<AllPairs>();
+    for (std::uint32_t node = 1; node <= nodes; ++node) graph.starts_.push_back(node * (nodes - 1));
+    return graph;
+}
+
+std::size_t Graph::count_pairs() const {
+    const std::size_t links = std::size_t{nodes()} * (nodes() - 1);
+    if (links <= limits::kListedPairs) return links;
+    throw InputError(fmt::format(
+        "network.topology: any two of these {} nodes may meet, and a part of this scenario lists all {} links, which "
+        "is past the limit of {}: use fewer nodes, or remove the overrides, the activation or the medium",
+        nodes(), links, limits::kListedPairs));
+}
+
+const std::uint32_t* Graph::list_pairs() const {
+    const std::size_t links = count_pairs();
+    std::call_once(all_pairs_->is_listed, [&] {
+        all_pairs_->targets.reserve(links);
+        for (std::uint32_t from = 0; from < nodes(); ++from) {
+            for (std::uint32_t to = 0; to < nodes(); ++to) {
+                if (to != from) all_pairs_->targets.push_back(to);
+            }
+        }
+    });
+    return all_pairs_->targets.data();
+}
+
 std::optional<std::uint32_t> Graph::link(std::uint32_t from, std::uint32_t to) const {
     if (from >= nodes()) return std::nullopt;
+    if (is_implicit()) [[unlikely]] {
+        if (to == from || to >= nodes()) return std::nullopt;
+        return starts_[from] + (to < from ? to : to - 1);
+    }
     // A server's clients are numbered from 0, so its many links need no search.
     if (to < degree(from) && targets_[starts_[from] + to] == to) return starts_[from] + to;
     const auto row = receivers(from);
@@ -48,7 +85,7 @@ std::optional<std::uint32_t> Graph::link(std::uint32_t from, std::uint32_t to) c
 
 Edge Graph::ends(std::uint32_t link) const {
     const auto after = std::upper_bound(starts_.begin(), starts_.end(), link);
-    return {static_cast<std::uint32_t>(after - starts_.begin() - 1), targets_[link]};
+    return {static_cast<std::uint32_t>(after - starts_.begin() - 1), receiver(link)};
 }
 
 std::vector<Edge> Graph::edges() const {
@@ -90,6 +127,7 @@ Components undirected_components(const Graph& graph) {
 }  // namespace
 
 Components components(const Graph& graph) {
+    if (graph.is_implicit()) return {1, std::vector<std::uint32_t>(graph.nodes())};
     if (!graph.directed()) return undirected_components(graph);
     Components found{0, std::vector<std::uint32_t>(graph.nodes())};
     found.count = boost::strong_components(

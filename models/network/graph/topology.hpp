@@ -8,6 +8,8 @@
 
 namespace hearsay {
 
+class ContactPlan;
+
 struct Topology {
     /// The nodes that are not servers. They are numbered first.
     [[nodiscard]] std::uint32_t workers() const { return graph.nodes() - servers; }
@@ -36,6 +38,8 @@ struct Topology {
     std::vector<std::array<double, 2>> positions{};  ///< in units of `radius`, if there is one
     std::optional<double> radius{};                  ///< of a geometric graph
     std::vector<std::uint32_t> parents{};            ///< of all nodes but the root; empty if there is no other server
+    /// When each link is up; null if all always are. `graph` has every link that may ever be up.
+    std::shared_ptr<const ContactPlan> contacts{};
 };
 
 constexpr Kind<Topology(const Settings&, RunContext&)> kTopology{"topology"};
@@ -62,6 +66,7 @@ struct Activation {
     std::function<std::vector<Edge>(std::uint32_t round)> edges{};  ///< empty if every link is always up
     std::size_t period = 1;                                         ///< 0 if the rounds are random
     bool one_way = false;                                           ///< edges are directed, even if the topology is not
+    bool follows_clock = false;  ///< the links come and go in time, so the first rounds say little of the later ones
 };
 
 constexpr Kind<Activation(const Settings&, const Graph&, const RunContext&)> kActivation{"activation"};

@@ -51,6 +51,15 @@ struct Capacity {
         return true;
     }
 
+    /// Undoes a `carry` from `end` on. A packet trace keeps its count of bits, and so is not freed.
+    void cut_short(Instant& queue, Instant before, Instant end, bool has_begun) const {
+        if (!has_begun) {
+            queue = before;
+        } else if (!packets && end < queue) {
+            queue = std::max(before, end);
+        }
+    }
+
     /// How long these bits would take from `start` on, if the queue were empty.
     [[nodiscard]] Time time_alone(Time start, Bits bits) const {
         Passage passage{{start}, {start}};

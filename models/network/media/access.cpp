@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/network/media/broadcast.hpp"
+#include <numeric>
+#include "models/network/media/access.hpp"
 
 namespace hearsay {
 namespace {
@@ -33,9 +34,11 @@ private:
 /// Greedy colouring: in node order, each takes the lowest colour that no earlier node within two hops has.
 /// The graph of two hops is never built: for a server with n clients it would have n² edges.
 std::vector<std::uint32_t> colour_two_hops(const Graph& graph) {
+    std::vector<std::uint32_t> colours(graph.nodes());
+    std::iota(colours.begin(), colours.end(), 0U);
+    if (graph.is_implicit()) return colours;
     const Graph both_ways(graph.nodes(), graph.edges(), false);
     std::vector<TakenColours> around(graph.nodes());
-    std::vector<std::uint32_t> colours(graph.nodes());
     for (std::uint32_t node = 0; node < graph.nodes(); ++node) {
         std::uint32_t colour = 0;
         std::uint32_t tried = 0;

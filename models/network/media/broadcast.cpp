@@ -1,42 +1,12 @@
 #include <algorithm>
-#include <list>
 
-#include <fmt/format.h>
-
-#include "models/network/media/broadcast.hpp"
-#include "models/network/media/interference.hpp"
+#include "models/network/media/jam_search.hpp"
 #include "models/network/media/link_losses.hpp"
 #include "models/network/media/media.hpp"
 #include "models/network/transport/transport.hpp"
-#include "sim/config/limits.hpp"
 
 namespace hearsay {
 namespace {
-
-/// A recipient that does not have the message yet.
-struct Listener {
-    KeptFlight flight;
-    std::uint64_t missing_symbols;
-
-    void visit(StateVisit& state) { state.keep("flight", flight, "missing_symbols", missing_symbols); }
-};
-
-/// One node's transmitter.
-struct Radio {
-    static constexpr std::int64_t kNoSlot = -1;
-
-    [[nodiscard]] bool transmits_in(std::int64_t slot) const { return next_slot == slot || last_slot == slot; }
-    [[nodiscard]] bool is_busy() const { return next_slot != kNoSlot; }
-    void visit(StateVisit& state) {
-        std::vector<std::vector<Listener>> messages(queue.begin(), queue.end());
-        state.keep("messages", messages, "next_slot", next_slot, "last_slot", last_slot);
-        queue.assign(messages.begin(), messages.end());
-    }
-
-    std::list<std::vector<Listener>> queue;  ///< one entry per message; the first is being sent
-    std::int64_t next_slot = kNoSlot;
-    std::int64_t last_slot = kNoSlot;
-};
 
 /// Each message is an ideal rateless code, of which a neighbour hears some symbols in each of its sender's slots.
 ///
@@ -49,7 +19,10 @@ public:
           level_bits_(settings["level_bits"].count()),
           fading_(settings, context.topology, context.seed),
           access_(settings["access"].make(kAccess, context.topology.graph, context.seed)),
-          heard_by_(access_.contention > 0 ? context.topology.graph.reversed() : Graph()),
+          can_collide_(access_.contention > 0 || access_.rule),
+          link_events_(context.transport.link_events()),
+          heard_by_(can_collide_ && link_events_ == nullptr ? context.topology.graph.reversed() : Graph()),
+          access_streams_(context.seed, "access"),
           radios_(context.nodes()) {
         if (!settings["interference"] || settings["interference"].text() != "sinr") return;
         if (!settings["snr_db"])
@@ -64,17 +37,11 @@ public:
     void handle(const Event& event) override {
         const std::uint32_t sender = index(event.node);
         Radio& radio = radios_[sender];
-        if (context_.transport.observer() != nullptr) explain_slot(radio);
-        radio.last_slot = std::exchange(radio.next_slot, Radio::kNoSlot);
         ++fruitless_uses_;
-        std::vector<Listener>& listeners = radio.queue.front();
-        for (Listener& listener : listeners) listen(listener, radio.last_slot);
-        held_ -= std::erase_if(listeners, [](const Listener& listener) { return listener.missing_symbols == 0; });
-        if (listeners.empty()) radio.queue.pop_front();
+        if (!std::exchange(radio.is_sensing, false)) end_slot(radio);
+        if (link_events_ != nullptr) drop_unlinked(radio);
         if (!radio.queue.empty()) book_slot(sender);
-        if (fruitless_uses_ <= kJamCheckInterval + 4 * held_) return;
-        if (interference_) return look_for_drowned_signals(*interference_);
-        if (access_.contention > 0) look_for_jam();
+        if (fruitless_uses_ > kJamCheckInterval + 4 * held_) look_for_jam();
     }
 
     [[nodiscard]] Time min_delay() const override { return slot_; }
@@ -89,10 +56,12 @@ public:
     void visit(StateVisit& state) override {
         state.keep("radios", radios_, "losses", losses_, "held", held_, "fruitless_uses", fruitless_uses_);
         if (interference_) state.keep("interference", *interference_);
+        if (access_.rule) state.keep("rule", *access_.rule);
     }
 
 private:
     static constexpr std::uint64_t kJamCheckInterval = 100;
+    static constexpr std::uint64_t kMaxFruitlessSensing = 1'000'000;
 
     [[nodiscard]] Time start_of(std::int64_t slot) const {
         Time start;
@@ -100,7 +69,13 @@ private:
         return start;
     }
 
+    /// The nodes that this one hears.
+    [[nodiscard]] std::span<const std::uint32_t> heard_by(std::uint32_t node) const {
+        return link_events_ != nullptr ? link_events_->current().senders(node) : heard_by_.receivers(node);
+    }
+
     void enqueue(const Flight& flight) {
+        if (context_.transport.link_failure(flight, flight.sent)) return context_.land(flight, passing_of(flight));
         Radio& radio = radios_[flight.from];
         const auto is_same_broadcast = [&](const Flight& other) {
             return other.message == flight.message && other.attempt == flight.attempt && other.sent == flight.sent;
@@ -109,18 +84,53 @@ private:
         const std::uint64_t symbols = std::max<std::uint64_t>((flight.bits.count + level_bits_ - 1) / level_bits_, 1);
         radio.queue.back().push_back({context_.keep(flight), symbols});
         ++held_;
-        require_signal(flight, symbols);
+        if (const auto jam =
+                link_events_ == nullptr ? find_weak_signal(flight, symbols, fading_, flight.sent) : std::nullopt)
+            context_.give_up(flight, jam->cause);
         if (!radio.is_busy()) return book_slot(flight.from);
-        if (radio.queue.size() == 1) spend_on_listening(flight, radio.next_slot);
+        if (radio.queue.size() == 1 && !radio.is_sensing) spend_on_listening(flight, radio.next_slot);
     }
 
-    void require_signal(const Flight& flight, std::uint64_t symbols) const {
-        const double levels = fading_.mean_levels(flight.link);
-        const double slots = static_cast<double>(symbols) / levels;
-        if (slots <= limits::kSlotsPerMessage) return;
-        if (levels == 0) return context_.give_up(flight, "the receiver hears no level; raise the ccdf or snr_db");
-        context_.give_up(flight,
-                         fmt::format("it would take about {:.2g} slots; raise the ccdf, snr_db or level_bits", slots));
+    void end_slot(Radio& radio) {
+        if (context_.transport.observer() != nullptr) explain_slot(radio);
+        radio.last_slot = std::exchange(radio.next_slot, Radio::kNoSlot);
+        radio.has_collided = false;
+        std::vector<Listener>& listeners = radio.queue.front();
+        for (Listener& listener : listeners) radio.has_collided |= !listen(listener, radio.last_slot);
+        held_ -= std::erase_if(listeners, [](const Listener& listener) { return listener.missing_symbols == 0; });
+        radio.has_finished = listeners.empty();
+        if (listeners.empty()) radio.queue.pop_front();
+    }
+
+    /// The radio spends no further slot on an addressee whose link has gone down.
+    void drop_unlinked(Radio& radio) {
+        const auto drop_if_unlinked = [&](Listener& listener) {
+            KeptFlight& flight = listener.flight;
+            if (!context_.transport.link_failure(flight, context_.now() + Time{1})) return false;
+            flight.arrival = context_.now();
+            context_.land(flight, std::max(passing_of(flight), Passing::link_down));
+            return true;
+        };
+        while (!radio.queue.empty()) {
+            held_ -= std::erase_if(radio.queue.front(), drop_if_unlinked);
+            if (!radio.queue.front().empty()) return;
+            radio.queue.pop_front();
+            radio.has_finished = true;
+        }
+    }
+
+    /// The slots that a node waits by the sensing rule, from this one on.
+    std::uint32_t ask_rule(std::uint32_t node, std::int64_t slot) {
+        const Radio& radio = radios_[node];
+        const auto has_sent = [&](std::uint32_t other) { return slot > 0 && radios_[other].transmits_in(slot - 1); };
+        const Sensing sensing{node,
+                              slot,
+                              std::ranges::any_of(heard_by(node), has_sent),
+                              has_sent(node),
+                              has_sent(node) && radio.has_collided,
+                              has_sent(node) && radio.has_finished};
+        const DrawKey key{node, 0, static_cast<std::uint32_t>(slot), static_cast<std::uint32_t>(slot >> 32U)};
+        return access_.rule->wait(sensing, access_streams_(key));
     }
 
     void spend_slot(std::uint32_t node, Effort effort, std::int64_t slot) const {
@@ -135,10 +145,14 @@ private:
     void book_slot(std::uint32_t sender) {
         Radio& radio = radios_[sender];
         const std::int64_t first = (context_.now() + (slot_ - Time{1})).ns / slot_.ns;
-        radio.next_slot = access_.next_turn(sender, first);
-        if (interference_) interference_->book(sender, radio.next_slot);
         const std::vector<Listener>& listeners = radio.queue.front();
-        context_.use_channel(start_of(radio.next_slot + 1), sender, listeners[0].flight.message->round);
+        const std::uint32_t round = listeners[0].flight.message->round;
+        const std::uint32_t wait = access_.rule ? ask_rule(sender, first) : 0;
+        radio.is_sensing = wait > 0;
+        if (radio.is_sensing) return context_.sense_channel(start_of(first + wait), sender, round);
+        radio.next_slot = access_.rule ? first : access_.next_turn(sender, first);
+        if (interference_) interference_->book(sender, radio.next_slot);
+        context_.use_channel(start_of(radio.next_slot + 1), sender, round);
         if (context_.transport.energy() == nullptr) return;
         spend_slot(sender, Effort::send, radio.next_slot);
         for (const Listener& listener : listeners) spend_on_listening(listener.flight, radio.next_slot);
@@ -146,11 +160,11 @@ private:
 
     [[nodiscard]] bool collides(const Flight& flight, std::int64_t slot) const {
         if (interference_) return radios_[flight.to].transmits_in(slot);
-        if (access_.contention == 0) return false;
+        if (!can_collide_) return false;
         const auto interferes = [&](std::uint32_t node) {
             return node != flight.from && radios_[node].transmits_in(slot);
         };
-        return interferes(flight.to) || std::ranges::any_of(heard_by_.receivers(flight.to), interferes);
+        return interferes(flight.to) || std::ranges::any_of(heard_by(flight.to), interferes);
     }
 
     /// Call as the radio's next slot ends. A message has been first in its queue since the radio's last slot at most.
@@ -165,82 +179,44 @@ private:
         }
     }
 
-    void listen(Listener& listener, std::int64_t slot) {
+    /// Returns false if another transmitter has spoilt the slot.
+    bool listen(Listener& listener, std::int64_t slot) {
         KeptFlight& flight = listener.flight;
-        if (collides(flight, slot)) return;
-        const std::uint32_t symbols = interference_ ? interference_->levels_heard(flight.from, flight.to, slot)
-                                                    : fading_.draw(flight.link, flight.from, flight.to, slot);
-        if (symbols > 0) fruitless_uses_ = 0;
+        if (collides(flight, slot)) return false;
+        const auto heard_alone = [&] { return fading_.draw(flight.link, flight.ends(), slot, start_of(slot)); };
+        const std::uint32_t symbols =
+            interference_ ? interference_->levels_heard(flight.from, flight.to, slot) : heard_alone();
+        if (symbols == 0) return !interference_ || !access_.rule || heard_alone() == 0;
+        fruitless_uses_ = 0;
         listener.missing_symbols -= std::min<std::uint64_t>(symbols, listener.missing_symbols);
-        if (listener.missing_symbols > 0) return;
+        if (listener.missing_symbols > 0) return true;
         flight.arrival = context_.now();
         context_.land(flight, passing_of(flight));
+        return true;
     }
 
-    /// A node stops only once its message is delivered. So if no listener is likely to receive now, none ever will.
+    /// While links still change, a message that cannot be heard now may be heard later, or is dropped.
     void look_for_jam() {
+        if (access_.rule && fruitless_uses_ <= kMaxFruitlessSensing + 4 * held_) return;
         fruitless_uses_ = 0;
-        std::vector<std::uint32_t> busy_around(radios_.size());
-        for (std::uint32_t node = 0; node < radios_.size(); ++node) {
-            if (!radios_[node].is_busy()) continue;
-            ++busy_around[node];
-            for (const std::uint32_t neighbour : context_.topology.graph.receivers(node)) ++busy_around[neighbour];
+        const JamSearch search{radios_, access_, fading_, context_.now(), std::bind_front(&Broadcast::heard_by, this)};
+        std::optional<Jam> jam;
+        if (access_.rule) {
+            jam = search.blame_rule();
+        } else if (link_events_ == nullptr || link_events_->has_settled()) {
+            jam = interference_ ? search.find_drowned_signal(*interference_) : search.find_lasting_collision();
         }
-        const Listener* best = nullptr;
-        const auto contenders = [&](const Listener* listener) { return busy_around[listener->flight.to] - 1; };
-        for (const Radio& radio : radios_) {
-            if (!radio.is_busy()) continue;
-            for (const Listener& listener : radio.queue.front()) {
-                if (best == nullptr || contenders(&listener) < contenders(best)) best = &listener;
-            }
-        }
-        if (best == nullptr || contenders(best) == 0) return;
-        const double clear = portable::pow(1 - access_.contention, contenders(best));
-        const double slots =
-            static_cast<double>(best->missing_symbols) / (clear * fading_.mean_levels(best->flight.link));
-        if (slots <= limits::kSlotsPerMessage) return;
-        context_.give_up(best->flight, fmt::format("it collides in {} slot, as {} nodes contend at its receiver; "
-                                                   "lower the probability of aloha to about 1/{}",
-                                                   clear == 0 ? "every" : "nearly every", contenders(best) + 1,
-                                                   contenders(best) + 1));
-    }
-
-    /// The nodes with data that may transmit in this slot.
-    [[nodiscard]] std::vector<Interference::Contender> contenders_in(std::int64_t slot) const {
-        std::vector<Interference::Contender> contenders;
-        for (std::uint32_t node = 0; node < radios_.size(); ++node) {
-            if (!radios_[node].is_busy()) continue;
-            if (access_.contention > 0) contenders.push_back({node, access_.contention});
-            if (access_.contention == 0 && access_.next_turn(node, slot) == slot) contenders.push_back({node, 1});
-        }
-        return contenders;
-    }
-
-    /// What `look_for_jam` does, under SINR.
-    void look_for_drowned_signals(const Interference& interference) {
-        fruitless_uses_ = 0;
-        const Flight* drowned = nullptr;
-        for (const Radio& radio : radios_) {
-            if (!radio.is_busy()) continue;
-            const std::vector<Interference::Contender> contenders = contenders_in(radio.next_slot);
-            for (const auto& [flight, missing_symbols] : radio.queue.front()) {
-                const double chance = interference.chance_of_hearing(flight.from, flight.to, contenders);
-                if (chance * limits::kSlotsPerMessage >= static_cast<double>(missing_symbols)) return;
-                if (drowned == nullptr) drowned = &flight;
-            }
-        }
-        if (drowned == nullptr) return;
-        context_.give_up(
-            *drowned,
-            "its receiver transmits too, or other transmitters drown it; use the access tdma or aloha with a "
-            "low probability, or a higher path_loss");
+        if (jam) context_.give_up(*jam->flight, jam->cause);
     }
 
     Time slot_;
     std::uint64_t level_bits_;
     LinkFading fading_;
     Access access_;
-    Graph heard_by_;  ///< lists the nodes that each one hears, if they can interfere
+    bool can_collide_;
+    LinkEvents* link_events_;
+    Graph heard_by_;  ///< lists the nodes that each one hears, if they can collide and the links are fixed
+    Streams access_streams_;
     std::vector<Radio> radios_;
     std::optional<Interference> interference_;  ///< in place of collisions
     std::size_t held_ = 0;

@@ -8,14 +8,14 @@ namespace hearsay {
 Interference::Interference(const Settings& medium, const Topology& topology, std::uint64_t seed)
     : propagation_(medium, topology),
       streams_(seed, "fading"),
+      slot_(medium["slot"].time()),
       coherence_(static_cast<std::int64_t>(medium["coherence"].count())),
       levels_(medium["levels"].count()) {}
 
-// The gain −ln(fade) is the one that a link has without interference.
+// The fade is the one that a link has without interference.
 double Interference::power(std::uint32_t from, std::uint32_t to, std::int64_t slot) const {
-    const double mean = propagation_.mean_snr(from, to);
-    if (!propagation_.fades()) return mean;
-    return -mean * portable::log(std::max(draw_fade(streams_, from, to, slot / coherence_), 0x1p-54));
+    const double mean = propagation_.mean_snr(from, to, Time{slot * slot_.ns});
+    return propagation_.fades() ? propagation_.faded(mean, draw_fade(streams_, from, to, slot / coherence_)) : mean;
 }
 
 std::uint32_t Interference::levels_heard(std::uint32_t from, std::uint32_t to, std::int64_t slot) {
@@ -28,13 +28,15 @@ std::uint32_t Interference::levels_heard(std::uint32_t from, std::uint32_t to, s
 }
 
 // Chernoff's bound on P(1 + Σ I ≤ S) is exp(λ(S − 1)) E[exp(−λ Σ I)], for any λ.
-double Interference::chance_of_hearing(std::uint32_t from, std::uint32_t to, std::span<const Contender> others) const {
-    const double signal = propagation_.mean_snr(from, to);
+double Interference::chance_of_hearing(std::uint32_t from, std::uint32_t to, std::span<const Contender> others,
+                                       Time time) const {
+    const double signal = propagation_.mean_snr(from, to, time);
     double silence = 1;
     std::vector<std::pair<double, double>> interferers;  // the chance of each, and its power over the signal's
     for (const auto& [node, chance] : others) {
         if (node == to) silence = 1 - chance;
-        if (node != to && node != from) interferers.emplace_back(chance, propagation_.mean_snr(node, to) / signal);
+        if (node != to && node != from)
+            interferers.emplace_back(chance, propagation_.mean_snr(node, to, time) / signal);
     }
     if (propagation_.fades()) {
         double hearing = portable::exp(-1 / signal);

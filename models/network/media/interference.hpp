@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include "models/network/media/broadcast.hpp"
+#include "models/network/media/link_fading.hpp"
 
 namespace hearsay {
 
@@ -20,8 +20,8 @@ public:
     /// As the slot ends; earlier slots are forgotten. The receiver must not transmit in it.
     std::uint32_t levels_heard(std::uint32_t from, std::uint32_t to, std::int64_t slot);
     /// An upper bound on the probability of hearing a level among these others. It is exact under Rayleigh fading.
-    [[nodiscard]] double chance_of_hearing(std::uint32_t from, std::uint32_t to,
-                                           std::span<const Contender> others) const;
+    [[nodiscard]] double chance_of_hearing(std::uint32_t from, std::uint32_t to, std::span<const Contender> others,
+                                           Time time) const;
 
     void visit(StateVisit& state) { state.keep("senders", senders_); }
 
@@ -30,6 +30,7 @@ private:
 
     Propagation propagation_;
     Streams streams_;
+    Time slot_;
     std::int64_t coherence_;
     std::size_t levels_;
     std::map<std::int64_t, std::vector<std::uint32_t>> senders_;  ///< by slot

@@ -2,7 +2,8 @@
 #include <numeric>
 
 #include <cmath>
-#include "models/network/media/broadcast.hpp"
+#include "models/network/media/link_fading.hpp"
+#include "models/network/mobility/contact_plan.hpp"
 
 namespace hearsay {
 
@@ -15,20 +16,30 @@ Propagation::Propagation(const Settings& medium, const Topology& topology)
         if (reference) reference.fail("has no effect without path_loss: add that, such as 3");
         return;
     }
+    if (topology.contacts) trajectories_ = topology.contacts->trajectories();
+    path_loss_ = medium["path_loss"].number();
+    if (trajectories_ != nullptr) {
+        scale_ = 1 / (reference ? reference.number() : topology.contacts->range());
+        return;
+    }
     if (topology.positions.empty())
         medium["path_loss"].fail(
-            "needs the links' lengths: give network.positions, use the topology geometric, or remove this");
+            "needs the links' lengths: give network.positions, use the topology geometric or moving, or remove this");
     if (!reference && !topology.radius) reference.fail("missing: give the distance at which the SNR is snr_db");
-    path_loss_ = medium["path_loss"].number();
     if (reference) scale_ = topology.radius.value_or(1) / reference.number();
 }
 
 // SNR(d) = SNR · (d / reference)^(−path_loss)
-double Propagation::mean_snr(std::uint32_t from, std::uint32_t to) const {
+double Propagation::mean_snr(std::uint32_t from, std::uint32_t to, Time time) const {
     constexpr double kMinSquaredDistance = 1e-18;  // keeps the power finite for nodes at one place
     if (!path_loss_) return reference_snr_;
-    const double dx = scale_ * (topology_.positions[from][0] - topology_.positions[to][0]);
-    const double dy = scale_ * (topology_.positions[from][1] - topology_.positions[to][1]);
+    const auto position = [&](std::uint32_t node) {
+        return trajectories_ != nullptr ? trajectories_->position(node, time) : topology_.positions[node];
+    };
+    const Position sender = position(from);
+    const Position receiver = position(to);
+    const double dx = scale_ * (sender[0] - receiver[0]);
+    const double dy = scale_ * (sender[1] - receiver[1]);
     return reference_snr_ / portable::pow(std::max(dx * dx + dy * dy, kMinSquaredDistance), *path_loss_ / 2);
 }
 
@@ -51,10 +62,12 @@ LinkFading::LinkFading(const Settings& medium, const Topology& topology, std::ui
     if (!medium["levels"]) medium["levels"].fail("missing: snr_db needs a number of levels, such as 4");
     levels_ = medium["levels"].count();
     const Propagation propagation(medium, topology);
+    if (propagation.changes_in_time()) {
+        moving_.emplace(propagation);
+        return;
+    }
     const auto add_link = [&](std::uint32_t /*link*/, std::uint32_t from, std::uint32_t to) {
-        const double snr = propagation.mean_snr(from, to);
-        Numbers row = propagation.fades() ? rayleigh_ccdf(snr, levels_) : Numbers(levels_at(snr, levels_), 1);
-        row.resize(levels_);
+        const Numbers row = ccdf_at(propagation, {from, to}, {});
         chances_.insert(chances_.end(), row.begin(), row.end());
     };
     if (!propagation.depends_on_distance()) {
@@ -66,8 +79,16 @@ LinkFading::LinkFading(const Settings& medium, const Topology& topology, std::ui
     topology.graph.for_each_link(add_link);
 }
 
-double LinkFading::mean_levels(std::uint32_t link) const {
-    const std::span<const double> row = ccdf(link);
+Numbers LinkFading::ccdf_at(const Propagation& propagation, Edge ends, Time time) const {
+    const double snr = propagation.mean_snr(ends.from, ends.to, time);
+    Numbers row = propagation.fades() ? rayleigh_ccdf(snr, levels_) : Numbers(levels_at(snr, levels_), 1);
+    row.resize(levels_);
+    return row;
+}
+
+double LinkFading::mean_levels(std::uint32_t link, Edge ends, Time time) const {
+    const Numbers of_moment = moving_ ? ccdf_at(*moving_, ends, time) : Numbers();
+    const std::span<const double> row = moving_ ? of_moment : ccdf(link);
     return std::accumulate(row.begin(), row.end(), 0.0);
 }
 
@@ -80,7 +101,7 @@ Parameters fading_parameters() {
              "Path loss exponent, for nodes with positions. A link as long as reference_distance has the SNR snr_db",
              kOptional},
             {"reference_distance", type::positive(),
-             "Distance at which the mean SNR is snr_db; by default a geometric topology's radius", kOptional},
+             "Distance at which the mean SNR is snr_db; by default the topology's radius or range", kOptional},
             {"fading", type::choice({"rayleigh", "none"}),
              "Fading of each link's power, with snr_db; rayleigh by default", kOptional},
             coherence_parameter()};

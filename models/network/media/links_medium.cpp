@@ -21,18 +21,18 @@ public:
 
     /// Allocates the queues that the profiles call for.
     void start() override {
-        const std::size_t links = topology_.graph.link_count();
+        const Graph& graph = topology_.graph;
         const auto& [of_links, of_nodes] = profiles_;
         if (!topology_.bandwidth.empty() ||
             of_links.any([](const LinkProfile& link) { return link.bandwidth.is_limited(); }))
-            link_queues_.resize(links);
+            link_queues_.allocate(graph);
         if (of_nodes.any([](const NodeProfile& node) { return node.uplink.is_limited(); }))
             uplinks_.resize(topology_.graph.nodes());
         if (of_nodes.any([](const NodeProfile& node) { return node.downlink.is_limited(); }))
             downlinks_.resize(topology_.graph.nodes());
         if (of_links.any([](const LinkProfile& link) { return link.latency.distribution && !link.reorders; })) {
-            last_arrivals_.resize(links);
-            if (!downlinks_.empty()) last_first_bits_.resize(links);
+            last_arrivals_.allocate(graph);
+            if (!downlinks_.empty()) last_first_bits_.allocate(graph);
         }
         kernel_.route(events::kDownlink, *this);
 
@@ -48,8 +48,7 @@ public:
         for (std::size_t at = 0; at < recipients.nodes.size(); ++at) {
             const std::uint32_t link = recipients.link(at);
             const LinkProfile& profile = profiles_.links[link];
-            const Bits bits = message.bits + profile.header;
-            Flight flight{&message, from, recipients.nodes[at], link, attempt, bits, kernel_.now(), {}};
+            Flight flight = transport_.flight(from, recipients.nodes[at], link, message, attempt);
             const bool is_futile = transport_.is_futile(flight);
             if (!is_futile) total += flight.bits;
             if (is_futile || cross_link(flight, profile)) land(flight);
@@ -83,6 +82,9 @@ public:
     }
 
     [[nodiscard]] Time min_delay() const override {
+        const ProfileTable<LinkProfile>& links = profiles_.links;
+        if (topology_.graph.is_implicit() && links.chosen.empty() && topology_.latency.empty())
+            return links[0].latency.least(latency_streams_);
         Time least = Time::never();
         std::vector<bool> is_seen(profiles_.links.profiles.size());
         for (std::uint32_t link = 0; link < topology_.graph.link_count(); ++link) {
@@ -100,8 +102,8 @@ public:
     [[nodiscard]] std::size_t held() const override { return approaching_.size() - free_slots_.size() + stranded_; }
 
     void prefetch(std::uint32_t link) const override {
-        if (!link_queues_.empty()) prefetch_values<kLinksFetchedAhead>(link_queues_.data() + link);
-        if (!last_arrivals_.empty()) prefetch_values<kLinksFetchedAhead>(last_arrivals_.data() + link);
+        link_queues_.prefetch(link);
+        last_arrivals_.prefetch(link);
     }
 
     void visit(StateVisit& state) override {
@@ -111,11 +113,22 @@ public:
     }
 
 private:
+    Instant& queue_of(std::uint32_t link, Edge ends) {
+        return link_queues_.at(link, ends,
+                               [this](const Instant& queue) { return queue.whole + Time{1} < kernel_.now(); });
+    }
+
+    /// That time, or the link's latest so far if that is later.
+    Time keep_in_order(LinkTable<Time>& latest_times, std::uint32_t link, Edge ends, Time time) {
+        Time& latest = latest_times.at(link, ends, [this](Time each) { return each < kernel_.now(); });
+        return latest = std::max(latest, time);
+    }
+
     /// A fast path for `cross_link` and `land` on plain links, which does the work common to all receivers once.
     Bits send_over_plain_links(std::uint32_t from, const Recipients& recipients, Message& message,
                                std::uint32_t attempt) {
         const LinkProfile& profile = profiles_.links[0];
-        const Bits bits = message.bits + profile.header;
+        const Bits bits = profile.wire_bits(message.bits);
         const Time now = kernel_.now();
         const double rate = profile.bandwidth.rate;
         const double ticks = rate > 0 ? Capacity::ticks_for(bits, rate) : 0;
@@ -124,13 +137,13 @@ private:
             const std::uint32_t to = recipients.nodes[at];
             Time arrival = now;
             if (rate > 0) {
-                Instant& queue = link_queues_[link];
+                Instant& queue = queue_of(link, {from, to});
                 queue = (queue.whole < now ? Instant{now} : queue).after(ticks);
                 arrival = queue.rounded_up();
             }
             arrival =
                 arrival + profile.latency(latency_streams_, {from, to, message.round, message.draw_phase(), attempt});
-            if (!last_arrivals_.empty()) arrival = last_arrivals_[link] = std::max(last_arrivals_[link], arrival);
+            if (!last_arrivals_.empty()) arrival = keep_in_order(last_arrivals_, link, {from, to}, arrival);
             kernel_.post(arrival, events::kDelivery, NodeId{to}, NodeId{from}, message, attempt);
         }
         return {bits.count * recipients.nodes.size()};
@@ -155,30 +168,56 @@ private:
             return "its sender's uplink";
         if (link_queues_.empty()) return nullptr;
         if (has_measured_bandwidth(topology_, profile, link)) {
-            Capacity::carry_at(topology_.bandwidth[link], passage, flight.bits, link_queues_[link]);
+            Capacity::carry_at(topology_.bandwidth[link], passage, flight.bits, queue_of(link, flight.ends()));
             return nullptr;
         }
-        return profile.bandwidth.carry(passage, flight.bits, link_queues_[link]) ? nullptr : "its link";
+        return profile.bandwidth.carry(passage, flight.bits, queue_of(link, flight.ends())) ? nullptr : "its link";
     }
 
-    /// Returns whether the arrival is known. If not, the flight has gone on to a shared downlink, or is stranded.
+    /// The same on a link that may go down. The flight then ends at `failure`, and takes no further time in the queues.
+    const char* pass_queues_while_up(const Flight& flight, const LinkProfile& profile, Passage& passage,
+                                     std::optional<Time>& failure) {
+        Instant unused;
+        Instant& uplink = uplinks_.empty() ? unused : uplinks_[flight.from];
+        Instant& link = link_queues_.empty() ? unused : queue_of(flight.link, flight.ends());
+        const Instant uplink_before = uplink;
+        const Instant link_before = link;
+        if (const char* blocked = pass_queues(flight, profile, passage)) return blocked;
+        failure = transport_.link_failure(flight, passage.last.rounded_up());
+        if (!failure) return nullptr;
+        const Instant end{*failure};
+        const bool has_begun = passage.first < end;
+        profiles_.nodes[flight.from].uplink.cut_short(uplink, uplink_before, end, has_begun);
+        profile.bandwidth.cut_short(link, link_before, end, has_begun);
+        passage = {has_begun ? passage.first : end, end};
+        return nullptr;
+    }
+
+    /// Returns whether the arrival is known. If not, the flight has gone on to a shared downlink, or has been dropped
+    /// or stranded.
     bool cross_link(Flight& flight, const LinkProfile& profile) {
         const std::uint32_t link = flight.link;
         Passage passage{{flight.sent}, {flight.sent}};
-        if (const char* queue = pass_queues(flight, profile, passage)) {
-            strand(flight, queue);
+        std::optional<Time> failure;
+        const char* blocked = topology_.contacts ? pass_queues_while_up(flight, profile, passage, failure)
+                                                 : pass_queues(flight, profile, passage);
+        if (blocked != nullptr) {
+            strand(flight, blocked);
             return false;
         }
         const Time delay = latency(link, flight.key());
-        flight.arrival = passage.last.rounded_up() + delay;
+        flight.first_bit = passage.first.rounded_up();
+        flight.last_bit = passage.last.rounded_up();
+        flight.arrival = flight.last_bit + delay;
         if (!last_arrivals_.empty() && !profile.reorders)
-            flight.arrival = last_arrivals_[link] = std::max(last_arrivals_[link], flight.arrival);
-        const bool has_downlink = !downlinks_.empty() && profiles_.nodes[flight.to].downlink.is_limited();
+            flight.arrival = keep_in_order(last_arrivals_, link, flight.ends(), flight.arrival);
+        const bool has_downlink = !failure && !downlinks_.empty() && profiles_.nodes[flight.to].downlink.is_limited();
         if (transport_.energy() != nullptr) [[unlikely]]
             spend_on(flight, passage, has_downlink);
         if (transport_.observer() != nullptr) [[unlikely]]
             explain_crossing(flight, profile, passage, delay);
-        if (!has_downlink) return true;
+        if (failure) transport_.land(flight, std::max(passing_of(flight), Passing::link_down));
+        if (!has_downlink) return !failure;
         queue_for_downlink(flight, passage.first.rounded_up() + delay);
         return false;
     }
@@ -214,7 +253,7 @@ private:
 
     void queue_for_downlink(const Flight& flight, Time first_bit) {
         if (!last_first_bits_.empty() && !profiles_.links[flight.link].reorders)
-            first_bit = last_first_bits_[flight.link] = std::max(last_first_bits_[flight.link], first_bit);
+            first_bit = keep_in_order(last_first_bits_, flight.link, flight.ends(), first_bit);
         const std::uint32_t slot = take_free_index(approaching_, free_slots_);
         approaching_[slot] = flight;
         MessagePool::hold(flight.message);
@@ -233,11 +272,11 @@ private:
     bool are_plain_ = false;
 
     // Each is empty unless some profile needs it.
-    std::vector<Instant> link_queues_;
+    LinkTable<Instant> link_queues_;
     std::vector<Instant> uplinks_;
     std::vector<Instant> downlinks_;
-    std::vector<Time> last_arrivals_;
-    std::vector<Time> last_first_bits_;
+    LinkTable<Time> last_arrivals_;
+    LinkTable<Time> last_first_bits_;
 
     std::vector<Flight> approaching_;  ///< on their way to a shared downlink
     std::vector<std::uint32_t> free_slots_;

@@ -94,6 +94,9 @@ public:
     [[nodiscard]] Time min_delay() const override { return down_->min_delay(); }
     [[nodiscard]] bool counts_channel_uses() const override { return true; }
     [[nodiscard]] bool is_lossy() const override { return (fades_ && cutoff_ > 0) || down_->is_lossy(); }
+    Passing lose_packets(const Flight& flight, std::vector<bool>& is_lost) override {
+        return down_->lose_packets(flight, is_lost);
+    }
     [[nodiscard]] bool is_noisy() const override { return down_->is_noisy(); }
     [[nodiscard]] double noise(std::uint32_t from, std::uint32_t to) const override {
         return from == server_ ? down_->noise(from, to) : 0;

@@ -21,7 +21,6 @@ struct Flow {
 
     std::list<KeptFlight> queue;
     // For the first message:
-    Time began;  ///< only to explain its delay, so checkpoints omit it
     Time latency;
     bool is_received = false;  ///< so its receiver spends energy on it
 };
@@ -68,6 +67,10 @@ public:
     }
     [[nodiscard]] Time min_delay() const override { return underlay_.min_latency(); }
     [[nodiscard]] bool is_lossy() const override { return ImpairedMedium::is_lossy() || underlay_.is_lossy(); }
+    Passing lose_packets(const Flight& flight, std::vector<bool>& is_lost) override {
+        const Passing on_underlay = underlay_.pass_packets(flight, is_lost);
+        return std::max(on_underlay, ImpairedMedium::lose_packets(flight, is_lost));
+    }
     [[nodiscard]] std::size_t held() const override { return held_; }
 
     void describe(NamedValues& analysis) const override {
@@ -102,6 +105,8 @@ private:
         if (const std::optional<std::string> obstacle = underlay_.obstacle(flight))
             return context_.give_up(flight, *obstacle);
         const KeptFlight kept = context_.keep(flight);
+        if (context_.transport.link_failure(flight, flight.sent))
+            return arrive(kept, underlay_.latency(flight.link, flight.key()));
         if (flow_of_link_[flight.link] != kNoFlow) return flows_[flow_of_link_[flight.link]].queue.push_back(kept);
         const FlowPath path = underlay_.path_of(flight);
         if (path == FlowPath()) return arrive(kept, underlay_.latency(flight.link, flight.key()));
@@ -123,7 +128,7 @@ private:
     void begin_message(std::uint32_t flow) {
         const Flight& flight = flows_[flow].queue.front();
         const Time now = context_.now();
-        flows_[flow].began = now;
+        flows_[flow].queue.front().first_bit = now;
         flows_[flow].latency = underlay_.latency(flight.link, flight.key());
         EnergyMeter* energy = context_.transport.energy();
         if (energy == nullptr) return;
@@ -146,7 +151,7 @@ private:
             energy->advance(context_.now());
         }
         if (DelayParts* parts = context_.delay_of(flight)) {
-            parts->transmission = context_.now() - flow.began;
+            parts->transmission = context_.now() - flight.first_bit;
             parts->bottleneck = underlay_.name_of(bottleneck_of(number, flight));
         }
         arrive(flight, flow.latency);
@@ -172,10 +177,11 @@ private:
     void arrive(KeptFlight flight, Time latency) {
         --held_;
         if (DelayParts* parts = context_.delay_of(flight)) parts->propagation = latency;
-        flight.arrival = context_.now() + latency;
+        flight.last_bit = context_.now();
+        flight.arrival = flight.last_bit + latency;
         if (!context_.profiles.links[flight.link].reorders)
             flight.arrival = last_arrivals_[flight.link] = std::max(last_arrivals_[flight.link], flight.arrival);
-        const Passing on_underlay = underlay_.pass(flight);
+        const Passing on_underlay = goes_whole(flight) ? underlay_.pass(flight) : Passing::intact;
         const Passing passing = std::max(on_underlay, passing_of(flight));
         if (const std::optional<Time> healed = underlay_.cut_until(flight)) return context_.drop(flight, *healed);
         context_.land(flight, passing);

@@ -67,6 +67,12 @@ std::vector<std::uint32_t> read_hosts(const Settings& key, const Topology& overl
 }
 
 /// Makes one flight's draws on different links independent. A route holds each link once.
+Topology read_underlay(const Settings& key, RunContext& context) {
+    Topology topology = key.make(kTopology, context);
+    if (topology.contacts) key.fail("its links come and go, but routes never change: use a fixed graph, with faults");
+    return topology;
+}
+
 DrawKey on_link(DrawKey key, std::uint32_t link) {
     key.attempt ^= link * 0x9e3779b1U;
     return key;
@@ -76,12 +82,12 @@ DrawKey on_link(DrawKey key, std::uint32_t link) {
 
 Underlay::Underlay(const Settings& medium, const MediumContext& context)
     : overlay_(context.topology.graph),
-      topology_(medium["underlay"].make(kTopology, context.run)),
+      topology_(read_underlay(medium["underlay"], context.run)),
       profiles_(read_link_profiles(medium, topology_.graph, context.run.inputs)),
       hosts_(read_hosts(medium["hosts"], context.topology, topology_)),
       latencies_(typical_latencies()),
       routes_(overlay_, hosts_, topology_.graph, latencies_),
-      losses_(profiles_, topology_.graph.link_count(), {context.seed, "underlay erasure"}),
+      losses_(profiles_, topology_.graph, {context.seed, "underlay erasure"}),
       faults_(medium["faults"], topology_.graph),
       latency_streams_(context.seed, "underlay latency") {
     for (std::uint32_t link = 0; link < topology_.graph.link_count(); ++link) {
@@ -184,12 +190,21 @@ Passing Underlay::pass(const Flight& flight) {
     return worst;
 }
 
+Passing Underlay::pass_packets(const Flight& flight, std::vector<bool>& is_lost) {
+    Passing worst = Passing::intact;
+    if (!losses_.exist()) return worst;
+    for (const std::uint32_t hop : route(flight))
+        worst = std::max(worst, losses_.pass_packets(hop, on_link(flight.key(), hop), is_lost));
+    return worst;
+}
+
 std::optional<Time> Underlay::cut_until(const Flight& flight) const {
     std::optional<Time> healed;
     if (faults_.empty()) return healed;
     for (const std::uint32_t hop : route(flight)) {
         const Edge ends = topology_.graph.ends(hop);
-        const DrawKey key{ends.from, ends.to, flight.message->round, flight.message->draw_phase(), flight.attempt};
+        const DrawKey key{ends.from, ends.to, flight.message->round, flight.message->draw_phase(),
+                          flight.key().attempt};
         if (const auto block = faults_.blocks(key, flight.sent)) healed = std::max(healed, std::optional(block->until));
     }
     return healed;

@@ -57,6 +57,7 @@ public:
     [[nodiscard]] bool is_lossy() const { return losses_.exist() || !faults_.empty(); }
     /// Steps the erasure model of each link on the route.
     Passing pass(const Flight& flight);
+    Passing pass_packets(const Flight& flight, std::vector<bool>& is_lost);
     /// If a fault cuts the route: when a resend may pass.
     [[nodiscard]] std::optional<Time> cut_until(const Flight& flight) const;
 

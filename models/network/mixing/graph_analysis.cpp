@@ -8,7 +8,7 @@ namespace hearsay {
 
 void describe_topology(const Topology& topology, const Settings& settings, NamedValues& analysis) {
     analysis.set("nodes", static_cast<double>(topology.graph.nodes()));
-    analysis.set("edges", static_cast<double>(topology.graph.edge_count()));
+    if (!topology.graph.is_implicit()) analysis.set("edges", static_cast<double>(topology.graph.edge_count()));
     const std::size_t parts = components(topology.graph).count;
     analysis.set("components", static_cast<double>(parts));
     for (const std::string& note : topology.notes) analysis.note(note);
@@ -26,7 +26,7 @@ void describe_mixing(const MixingFacts& facts, NamedValues& analysis) {
     analysis.set("shares_stationary", facts.shares_stationary ? 1.0 : 0.0);
     if (facts.is_static && !facts.spectral_gap)
         analysis.note("The spectral gap is not given: this graph is too large for it to be computed.");
-    if (facts.is_static) return;
+    if (facts.is_static || facts.rounds_examined == 0) return;
     if (facts.window) {
         analysis.note(fmt::format("The graph sequence is B-connected with B = {}, over the {} rounds examined.",
                                   *facts.window, facts.rounds_examined));

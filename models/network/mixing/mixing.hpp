@@ -46,10 +46,12 @@ class MixingSequence {
 public:
     /// `graph` and `shares` must outlive the sequence. For an algorithm that `corrects_imbalance`, the default weights
     /// on one-way links are `push`, which suits any sequence of graphs.
-    MixingSequence(const Settings& network, const Graph& graph, const Numbers& shares, const RunContext& context,
+    MixingSequence(const Settings& weights, const Graph& graph, Activation activation, const Numbers& shares,
                    bool corrects_imbalance);
 
     [[nodiscard]] Mixing build(std::uint32_t round) const;
+    /// If links come and go in time: the weights on a graph that joins all nodes, which shows what the rule conserves.
+    [[nodiscard]] std::optional<Mixing> build_typical() const;
     /// 0 if the rounds are random.
     [[nodiscard]] std::size_t period() const { return activation_.period; }
 
@@ -58,9 +60,13 @@ public:
     void release(std::uint32_t round) {
         if (cycle_.empty()) release_held(round);
     }
+    /// For nodes without common rounds: the weights on the links that are up at this time.
+    const Mixing& at_moment(const ContactPlan& contacts, Time time);
     void visit(StateVisit& state) { state.keep("releases", releases_); }
 
 private:
+    /// On these edges, or on all links if there is no list.
+    [[nodiscard]] Mixing build_on(const std::optional<std::vector<Edge>>& edges, std::uint32_t round) const;
     const Mixing& find(std::uint32_t round);
     void release_held(std::uint32_t round);
 
@@ -68,6 +74,7 @@ private:
     Activation activation_;
     WeightRule rule_;
     std::vector<Mixing> cycle_;  ///< a whole period, if it is small
+    std::optional<std::pair<Time, Mixing>> latest_moment_;
     std::map<std::uint32_t, Mixing> held_;
     std::map<std::uint32_t, std::uint32_t> releases_;
 };

@@ -80,7 +80,9 @@ std::optional<double> gossip_eigenvalue(const Graph& graph) {
 
 bool keeps_shares(const MixingSequence& sequence, const Graph& graph, const Numbers& shares) {
     MixingFacts facts;
-    for (std::uint32_t round = 1; round <= rounds_to_examine(sequence, graph); ++round)
+    const std::optional<Mixing> typical = sequence.build_typical();
+    if (typical) examine_round(*typical, shares, facts);
+    for (std::uint32_t round = 1; !typical && round <= rounds_to_examine(sequence, graph); ++round)
         examine_round(sequence.build(round), shares, facts);
     return facts.rows_sum_to_one && facts.shares_stationary;
 }
@@ -88,6 +90,10 @@ bool keeps_shares(const MixingSequence& sequence, const Graph& graph, const Numb
 MixingFacts examine(const MixingSequence& sequence, const Graph& graph, const Numbers& shares) {
     MixingFacts facts;
     facts.is_static = sequence.period() == 1;
+    if (const std::optional<Mixing> typical = sequence.build_typical()) {
+        examine_round(*typical, shares, facts);
+        return facts;
+    }
     facts.rounds_examined = rounds_to_examine(sequence, graph);
     std::vector<std::vector<Edge>> rounds;
     for (std::uint32_t round = 1; round <= facts.rounds_examined; ++round) {

@@ -17,6 +17,9 @@ void apply(const Settings& link, Inputs& inputs, LinkProfile& profile) {
     if (link["noise"]) profile.noise = link["noise"].make(kNoise);
     if (link["header_bits"]) profile.header = {link["header_bits"].count()};
     if (link["reorder"]) profile.reorders = link["reorder"].flag();
+    if (const Settings packets = link["packets"])
+        profile.packets = {packets["bits"].count(), static_cast<std::uint32_t>(packets["retries"].count()),
+                           packets["partial"].flag()};
 }
 
 void apply(const Settings& node, Inputs& inputs, NodeProfile& profile) {
@@ -115,9 +118,15 @@ Parameters link_parameters() {
                                      {"send", watts, "Power while sending on one or more links, in watts", kOptional},
                                      {"receive", watts, "Power while receiving, in watts", kOptional},
                                      {"idle", watts, "Power while idle, in watts", kOptional}});
+    const Type packets = type::object(
+        {{"bits", type::integer(1, 1e12), "Payload of a packet, in bits"},
+         {"retries", type::integer(0, 1000), "How often a lost packet is sent again, one round trip later", "0"},
+         {"partial", type::boolean(), "Delivers the coordinates of the packets that came; on_missing covers the rest",
+          "false"}});
     const Parameters message_effects{
         {"noise", type::component("noise"), "Noise added to every coordinate of each received vector", kOptional},
-        {"header_bits", type::integer(0), "Header bits added to each message; 0 by default", kOptional},
+        {"header_bits", type::integer(0), "Header bits added to each message or packet; 0 by default", kOptional},
+        {"packets", packets, "Cuts messages into packets, each with its own header and erasure", kOptional},
         {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}};
     const Type link = type::object(wire_parameters() + message_effects);
     const Parameters node{

@@ -9,12 +9,30 @@
 
 namespace hearsay {
 
+/// How a link cuts messages into packets.
+struct PacketFormat {
+    /// At least one.
+    [[nodiscard]] std::uint64_t count(Bits payload) const {
+        return std::max<std::uint64_t>((payload.count + bits - 1) / bits, 1);
+    }
+
+    std::uint64_t bits = 0;  ///< of a packet's payload; 0 if messages go whole
+    std::uint32_t retries = 0;
+    bool is_partial = false;
+};
+
 struct LinkProfile {
+    /// A payload with all its headers.
+    [[nodiscard]] Bits wire_bits(Bits payload) const {
+        return payload + (packets.bits == 0 ? header : Bits{header.count * packets.count(payload)});
+    }
+
     Duration latency{};
     Capacity bandwidth{};
     std::shared_ptr<const Erasure> erasure{};
     double noise = 0;  ///< a standard deviation
     Bits header{};
+    PacketFormat packets{};
     bool reorders = false;
     bool latency_overridden = false;  ///< so the link's latency from a file is ignored
     bool bandwidth_overridden = false;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "models/network/transport/partial_messages.hpp"
 #include "sim/config/limits.hpp"
 
 namespace hearsay {
@@ -30,6 +31,12 @@ void Exchanges::configure(const Settings& algorithm, Defaults defaults, std::siz
         if (rule.text() == "retransmit") on_missing_ = OnMissing::retransmit;
     }
     if (on_missing_ == OnMissing::retransmit) transport_.resend_phases(~0U);
+    // By default a link that goes down holds nobody up: all later rounds would start late, on links that are gone.
+    if (on_missing_ == OnMissing::retransmit && algorithm["on_missing"]) transport_.wait_for_links();
+    may_have_gaps_ = transport_.allows_partial() && on_missing_ != OnMissing::retransmit;
+    if (algorithm["period"]) period_ = algorithm["period"].time();
+    if (transport_.link_events() != nullptr && !algorithm["period"])
+        algorithm["period"].fail(R"(missing: the links change in time, so give the time between rounds, such as "1s")");
     if (algorithm["deadline"]) {
         deadline_ = algorithm["deadline"].time();
         timers_.resize(graph_.nodes());
@@ -88,10 +95,11 @@ void Exchanges::substitute_late(std::uint32_t node, std::uint32_t number, std::s
 }
 
 void Exchanges::use_last_received(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms) {
-    std::vector<Message*>& by_link = last_received_[exchange];
-    by_link.resize(graph_.link_count());
+    LinkTable<Message*>& by_link = last_received_[exchange];
+    if (by_link.empty()) by_link.allocate(graph_);
     for (ReceivedMessage& term : terms) {
-        Message*& last = by_link[graph_.link(term.sender, node).value()];
+        Message*& last = by_link.at(graph_.link(term.sender, node).value(), {term.sender, node});
+        if (may_have_gaps_ && term.message != nullptr && last != nullptr) fill_gaps(*term.message, last->payload);
         if (term.message != nullptr) kernel_.messages().release(std::exchange(last, term.message));
         if (last != nullptr) term.message = MessagePool::hold(last);
     }
@@ -232,18 +240,23 @@ void require_enough_senders(const Settings& algorithm, std::size_t max_senders) 
 }
 
 Parameters round_parameters() {
-    return {{"on_missing", type::choice({"keep_own", "last_received", "retransmit"}),
-             "What happens when a message is lost. The default is retransmit in methods that conserve a sum or keep "
-             "copies of their neighbours' state, and otherwise keep_own",
-             kOptional},
-            {"deadline", type::positive_time(), "The time from a round's start after which messages count as missing",
-             kOptional},
-            {"wait_for", type::integer(1, limits::kNodes),
-             "Closes each exchange as soon as this many messages have arrived", kOptional},
-            {"on_late", type::choice({"drop", "next"}),
-             "What happens to a message that arrives after its exchange has closed. With next it is used in the next "
-             "exchange, unless its sender's newer one has arrived. The default is drop",
-             kOptional}};
+    return {
+        {"on_missing", type::choice({"keep_own", "last_received", "retransmit"}),
+         "What happens when a message is lost. The default is retransmit in methods that conserve a sum or keep "
+         "copies of their neighbours' state, and otherwise keep_own",
+         kOptional},
+        {"deadline", type::positive_time(), "The time from a round's start after which messages count as missing",
+         kOptional},
+        {"period", type::positive_time(),
+         "Starts round t at (t − 1) · period, or when the last round has ended if that is later. Where links change "
+         "in time, the round has those that are up at (t − 1) · period",
+         kOptional},
+        {"wait_for", type::integer(1, limits::kNodes),
+         "Closes each exchange as soon as this many messages have arrived", kOptional},
+        {"on_late", type::choice({"drop", "next"}),
+         "What happens to a message that arrives after its exchange has closed. With next it is used in the next "
+         "exchange, unless its sender's newer one has arrived. The default is drop",
+         kOptional}};
 }
 
 Parameters peer_round_parameters() {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "models/network/graph/link_table.hpp"
 #include "models/network/runtime/inbox.hpp"
 #include "models/network/transport/transport.hpp"
 #include "sim/core/state_visit.hpp"
@@ -18,6 +19,13 @@ struct ReceivedMessage {
 
     void visit(StateVisit& state) { state.keep("message", message, "weight", weight, "sender", sender); }
 };
+
+/// (round − 1) · period
+inline Time scheduled_start(Time period, std::uint32_t round) {
+    Time start;
+    if (__builtin_mul_overflow(period.ns, round - 1, &start.ns)) fail_time_overflow();
+    return start;
+}
 
 /// What the exchanges of all nodes share: the rules, and the state that few runs need.
 class Exchanges {
@@ -44,6 +52,14 @@ public:
     [[nodiscard]] bool expects_late() const { return wait_for_ > 0 || has_own_condition_ || keeps_late_; }
     [[nodiscard]] bool catches_up() const { return catches_up_; }
     [[nodiscard]] OnMissing on_missing() const { return on_missing_; }
+    /// 0 unless the rounds start by the clock.
+    [[nodiscard]] Time period() const { return period_; }
+    /// When a round starts at a node that is ready for it now.
+    [[nodiscard]] Time start_of(std::uint32_t round) const {
+        return std::max(kernel_.now(), scheduled_start(period_, round));
+    }
+    /// Whether a message may arrive in part.
+    [[nodiscard]] bool may_have_gaps() const { return may_have_gaps_; }
 
     /// Under `last_received`: keeps the messages that came, and puts earlier ones in place of those that did not.
     void substitute_missing(std::uint32_t node, std::uint32_t exchange, std::span<ReceivedMessage> terms) {
@@ -62,6 +78,9 @@ public:
         state.keep("timers", timers_, "backlog", backlog_, "last_received", last_received_, "late", late_);
     }
 
+    /// Fills the gaps in a node's first question, if questions can have any.
+    Payload first_question;
+
 private:
     friend class Exchange;
 
@@ -76,6 +95,8 @@ private:
     Transport& transport_;
     OnMissing on_missing_ = OnMissing::keep_own;
     std::optional<Time> deadline_;
+    Time period_;
+    bool may_have_gaps_ = false;
     std::uint32_t wait_for_ = 0;
     bool has_own_condition_ = false;
     bool keeps_late_ = false;
@@ -84,8 +105,8 @@ private:
     std::vector<TimerId> timers_;
     /// Entries that are more than a round early, by node and round. This keeps a straggler's inbox short.
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<InboxEntry>> backlog_;
-    std::map<std::uint32_t, std::vector<Message*>> last_received_;  ///< by exchange, then link
-    std::map<std::array<std::uint32_t, 3>, Message*> late_;         ///< by node, sender and exchange
+    std::map<std::uint32_t, LinkTable<Message*>> last_received_;  ///< by exchange
+    std::map<std::array<std::uint32_t, 3>, Message*> late_;       ///< by node, sender and exchange
 };
 
 /// One node's side of the exchange (round, number): whom it awaits, what has arrived, and the deadline. It is complete

@@ -17,6 +17,8 @@ struct Network {
             transport.spend(node, Effort::compute, kernel.now(), end);
         return end;
     }
+    /// Which links each round has: the scenario's `activation`, among the links that are up at the round's time.
+    [[nodiscard]] Activation make_activation() const;
     /// Adds what is known of the graph and the medium to an analysis.
     void describe(NamedValues& analysis) const;
     void visit(StateVisit& state) { state.keep("transport", transport, "exchanges", exchanges); }
@@ -27,6 +29,9 @@ struct Network {
     Transport transport;
     Exchanges exchanges;
 };
+
+/// Fails at the key that allows partial delivery, if any does.
+void refuse_partial_delivery(const Settings& network, std::string_view reason);
 
 /// The scenario's `network.topology`.
 Topology read_topology(RunContext& context);

@@ -11,7 +11,7 @@ NetworkWorld::NetworkWorld(Topology topology, RunContext& context, const MediumF
 
 Matrix NetworkWorld::links(std::size_t limit) const {
     Matrix ends;
-    if (network.topology.graph.edge_count() > limit) return ends;
+    if (network.topology.graph.is_implicit() || network.topology.graph.edge_count() > limit) return ends;
     for (const Edge& edge : network.topology.graph.edges())
         ends.push_back({static_cast<double>(edge.from), static_cast<double>(edge.to)});
     return ends;
@@ -54,6 +54,7 @@ void RecordedWorld::begin() {
     // A budget may not pay for a single round.
     if (stop.rounds == 0) return kernel_.end({});
     kernel_.start();
+    network.transport.start_links();
 }
 
 void RecordedWorld::visit_models(StateVisit& state) {

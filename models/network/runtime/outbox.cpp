@@ -1,4 +1,6 @@
 #include "models/network/runtime/outbox.hpp"
+#include "models/network/runtime/exchange.hpp"
+#include "models/network/transport/partial_messages.hpp"
 
 namespace hearsay {
 
@@ -112,6 +114,18 @@ void Outbox::withdraw(Transport& transport, std::uint32_t sender, const Recipien
 const Message* Outbox::sent(std::optional<std::size_t> place) const {
     const Draft* draft = place ? draft_at(*place) : nullptr;
     return draft != nullptr ? &draft->message : sent_;
+}
+
+void Outbox::cover_gaps(std::span<ReceivedMessage> terms, std::span<const std::uint32_t> receivers,
+                        MessagePool& pool) const {
+    for (ReceivedMessage& term : terms) {
+        if (term.message == nullptr) continue;
+        const auto place = std::ranges::lower_bound(receivers, term.sender);
+        const bool is_receiver = place != receivers.end() && *place == term.sender;
+        const Message* own = is_receiver ? sent(place - receivers.begin()) : sent();
+        if (own != nullptr) fill_gaps(*term.message, own->payload);
+        if (has_gaps(*term.message)) pool.release(std::exchange(term.message, nullptr));
+    }
 }
 
 void Outbox::visit(StateVisit& state) {

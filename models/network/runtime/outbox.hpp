@@ -11,6 +11,8 @@
 
 namespace hearsay {
 
+struct ReceivedMessage;
+
 /// A message that is being written.
 struct MessageBuilder {
     Message* message = nullptr;
@@ -50,6 +52,10 @@ public:
 
     /// What was sent last, to all or to the receiver at a place; null if nothing was.
     [[nodiscard]] const Message* sent(std::optional<std::size_t> place = {}) const;
+    /// Fills the gaps in each message with what was sent to its sender. One that this cannot complete counts as
+    /// missing.
+    void cover_gaps(std::span<ReceivedMessage> terms, std::span<const std::uint32_t> receivers,
+                    MessagePool& pool) const;
     void forget_sent(MessagePool& pool) { pool.release(std::exchange(sent_, nullptr)); }
 
     void prefetch_message() const { __builtin_prefetch(common_); }

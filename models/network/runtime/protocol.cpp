@@ -71,11 +71,13 @@ public:
         : RecordedWorld(context),
           group_(*this),
           watch_(*this),
-          setup_{network.topology.graph, network.topology.graph.nodes(), context.scenario},
+          setup_{network.topology.graph, network.topology.graph.nodes(), context.scenario,
+                 network.topology.contacts != nullptr},
           roles_(build(setup_)),
           streams_(context.seed(), "algorithm") {
         require_fit(setup_, network);
         network.transport.resend_phases(setup_.reliable_kinds);
+        group_.tell_of_links(setup_.link_interest);
         schedule.record_by_time();
         record({.nodes = setup_.graph.nodes(), .is_common = false, .drifts = true}, {}, observer_, setup_.logs);
     }

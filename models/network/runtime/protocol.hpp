@@ -40,12 +40,14 @@ struct ProtocolSetup {
     const Graph& graph;
     const std::size_t nodes;
     const Settings scenario;
+    const bool links_change;  ///< in time; `graph` has every link that may ever be up
 
     std::vector<LoggedNumber> logs{};
     std::uint32_t reliable_kinds = 0;  ///< a bit for each kind of message that is resent until it arrives
     bool needs_replies = false;        ///< every link must have its reverse
     bool handles_reset = false;        ///< its classes define `on_reset`
-    RoleChoice role_of{};              ///< if it has several classes
+    LinkInterest link_interest = LinkInterest::none;  ///< `waits` if its classes define `on_link_up` or `on_link_down`
+    RoleChoice role_of{};                             ///< if it has several classes
 };
 
 /// A protocol that learns nothing, as one node runs it. One object is built from (settings, setup) and copied to every
@@ -60,6 +62,7 @@ void add_protocol(Registry& registry, const char* name, const char* description,
     registry.add(kAlgorithm, name, description, parameters, [](const Settings& settings, RunContext& context) {
         return make_protocol_world(context, [&](ProtocolSetup& setup) {
             setup.handles_reset = (!std::is_same_v<decltype(&Classes::on_reset), decltype(&Protocol::on_reset)> && ...);
+            if ((defines_link_handlers<Classes, Protocol> || ...)) setup.link_interest = LinkInterest::waits;
             return Roles<Protocol>::of<Classes...>(settings, setup);
         });
     });

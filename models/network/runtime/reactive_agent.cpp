@@ -19,7 +19,8 @@ void ReactiveAgent::handle(const Event& event) {
     if (has_finished_ || kind == events::kErasure || kind == events::kDrop) return;
     Availability& availability = network().availability();
     if (const std::optional<Time> back = availability.away_until(node(), event.time)) return postpone(event, *back);
-    if (has_halted() && !carries_message(kind) && !group_.take_resumed(node())) return group_.set_aside(event);
+    const bool starts_work = !carries_message(kind) && !events::is_link_change(kind);
+    if (has_halted() && starts_work && !group_.take_resumed(node())) return group_.set_aside(event);
     react(event, availability.has_forgotten(node()));
 }
 
@@ -38,7 +39,8 @@ void ReactiveAgent::postpone(const Event& event, Time until) const {
     } else if (carries_message(event.kind())) {
         kernel.post(until, event.kind(), event.node, event.peer, *event.message, event.detail());
     } else {
-        kernel.signal(until, event.kind(), event.node, event.round(), event.detail(), event.peer);
+        const std::uint32_t detail = events::is_link_change(event.kind()) ? kToldLater : event.detail();
+        kernel.signal(until, event.kind(), event.node, event.round(), detail, event.peer);
     }
 }
 
@@ -85,14 +87,16 @@ void NodeActions::post(std::uint32_t receiver, std::uint32_t kind) {
 
 void NodeActions::broadcast(std::uint32_t kind, std::optional<std::uint32_t> except) {
     const std::span<const std::uint32_t> all = neighbours();
-    const std::uint32_t first_link = network_.topology.graph.first_link(agent_.node());
-    if (!except) return transmit({all, first_link}, kind);
+    const Graph& graph = network_.topology.graph;
+    const std::uint32_t first_link = graph.first_link(agent_.node());
+    const bool has_all_links = !network_.topology.contacts;
+    if (!except && has_all_links) return transmit({all, first_link}, kind);
     boost::container::small_vector<std::uint32_t, 32> receivers;
     boost::container::small_vector<std::uint32_t, 32> links;
     for (std::uint32_t place = 0; place < all.size(); ++place) {
-        if (all[place] == *except) continue;
+        if (all[place] == except) continue;
         receivers.push_back(all[place]);
-        links.push_back(first_link + place);
+        links.push_back(has_all_links ? first_link + place : graph.link(agent_.node(), all[place]).value());
     }
     transmit({{receivers.data(), receivers.size()}, 0, links.data()}, kind);
 }

@@ -59,8 +59,14 @@ public:
     NodeActions& operator=(const NodeActions&) = delete;
     virtual ~NodeActions() { network_.kernel.messages().release(draft_); }
 
+    /// Those of the moment, ascending.
     [[nodiscard]] std::span<const std::uint32_t> neighbours() const {
-        return network_.topology.graph.receivers(agent_.node());
+        LinkEvents* links = network_.transport.link_events();
+        return links != nullptr ? links->current().receivers(agent_.node())
+                                : network_.topology.graph.receivers(agent_.node());
+    }
+    [[nodiscard]] bool is_neighbour(std::uint32_t other) const {
+        return std::ranges::binary_search(neighbours(), other);
     }
     /// Posts what `send` has gathered, and starts a new message. `kind` is below 32.
     void post(std::uint32_t receiver, std::uint32_t kind = 0);
@@ -118,6 +124,9 @@ public:
     virtual void on_lost(View& /*view*/, std::uint32_t /*receiver*/, std::uint32_t /*kind*/) {}
     /// Follows `watch_presence`.
     virtual void on_presence(View& /*view*/, std::uint32_t /*neighbour*/) {}
+    /// On a topology that changes in time. The links that are up at the start come up after `on_start`.
+    virtual void on_link_up(View& /*view*/, std::uint32_t /*neighbour*/) {}
+    virtual void on_link_down(View& /*view*/, std::uint32_t /*neighbour*/) {}
     /// The node has returned from an absence that resets its memory.
     virtual void on_reset() {}
     /// What the node waits for. If this is not empty when nothing is left to happen, the run has stalled.
@@ -135,6 +144,10 @@ public:
             on_start(view);
         } else if (event.kind() == events::kCompute) {
             on_computed(view);
+        } else if (event.kind() == events::kLinkUp) {
+            on_link_up(view, peer);
+        } else if (event.kind() == events::kLinkDown) {
+            on_link_down(view, peer);
         } else if (event.peer == NodeId::none) {
             on_timer(view, event.detail());
         } else {
@@ -142,5 +155,9 @@ public:
         }
     }
 };
+
+template <class Class, class Base>
+constexpr bool defines_link_handlers = !std::is_same_v<decltype(&Class::on_link_up), decltype(&Base::on_link_up)> ||
+                                       !std::is_same_v<decltype(&Class::on_link_down), decltype(&Base::on_link_down)>;
 
 }  // namespace hearsay

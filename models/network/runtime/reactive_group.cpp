@@ -5,8 +5,15 @@
 namespace hearsay {
 
 ReactiveGroup::ReactiveGroup(RecordedWorld& world) : world(world) {
+    refuse_partial_delivery(world.network.context.scenario["network"],
+                            "on_missing covers the lost coordinates, and only methods in rounds have it");
     world.network.transport.serve_asynchronous_agents();
     world.network.kernel.on_idle = [this] { return resume(); };
+}
+
+void ReactiveGroup::tell_of_links(LinkInterest interest) {
+    LinkEvents* links = world.network.transport.link_events();
+    if (links != nullptr && interest != LinkInterest::none) links->tell_agents(interest == LinkInterest::waits);
 }
 
 NodeProgress& ReactiveGroup::shared_progress() {

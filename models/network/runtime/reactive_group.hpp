@@ -4,6 +4,13 @@
 
 namespace hearsay {
 
+/// What agents without common rounds do with the events of links.
+enum class LinkInterest : std::uint8_t {
+    none,
+    reacts,  ///< they handle them, but never wait for one
+    waits    ///< the run goes on while links change
+};
+
 /// What the nodes of a run without common rounds share: how it ends.
 ///
 /// A node that has made its last update starts no more work. But others may depend on it, as when a token passes
@@ -14,6 +21,8 @@ public:
     ReactiveGroup(const ReactiveGroup&) = delete;
     ReactiveGroup& operator=(const ReactiveGroup&) = delete;
 
+    /// Lets the agents hear of links that come and go.
+    void tell_of_links(LinkInterest interest);
     /// The count of rounds, if the nodes share one. The first call enrols it with the recorder.
     NodeProgress& shared_progress();
     void set_aside(const Event& event) { set_aside_.push_back(event); }

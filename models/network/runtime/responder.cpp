@@ -1,4 +1,5 @@
 #include "models/network/runtime/responder.hpp"
+#include "models/network/transport/partial_messages.hpp"
 
 namespace hearsay {
 
@@ -32,9 +33,19 @@ bool Responder::decline() {
     return end_question();
 }
 
+// What no earlier question has had is 0.
+void Responder::complete(Message& question) {
+    if (has_gaps(question)) {
+        fill_gaps(question, last_question_ != nullptr ? last_question_->payload : network_.exchanges.first_question);
+        fill_gaps_with_mean(std::array{&question}, std::array{1.0});
+    }
+    network_.kernel.messages().release(std::exchange(last_question_, MessagePool::hold(&question)));
+}
+
 bool Responder::start_on(Message* question) {
     question_ = question;
     if (question == nullptr) return false;
+    if (network_.exchanges.may_have_gaps()) complete(*question);
     round_ = question->round;
     exchange_ = question->draw_phase();
     outbox.prepare(network_.kernel.messages(), node_, round_, exchange());

@@ -28,6 +28,7 @@ public:
     void visit(StateVisit& state) {
         state.keep("question", question_, "next_question", next_question_, "round", round_, "exchange", exchange_,
                    "outbox", outbox);
+        if (network_.exchanges.may_have_gaps()) state.keep("last_question", last_question_);
     }
 
     Outbox outbox;  ///< for the answer
@@ -36,12 +37,14 @@ private:
     [[nodiscard]] Recipients to_parent() const {
         return {{&parent_, 1}, network_.topology.graph.link(node_, parent_).value()};
     }
+    void complete(Message& question);
     bool start_on(Message* question);
     bool end_question();
 
     Network& network_;
     Message* question_ = nullptr;
     Message* next_question_ = nullptr;
+    Message* last_question_ = nullptr;  ///< kept only if questions can have gaps
     std::uint32_t node_;
     std::uint32_t parent_;
     std::uint32_t round_ = 0;

@@ -22,14 +22,17 @@ constexpr EventKind kChannelUse{10};       ///< a broadcast channel's use begins
 constexpr EventKind kFlowEnd{11};          ///< the last bit of a routed message leaves its sender
 constexpr EventKind kReshare{12};          ///< flows have started or a capacity has changed, so rates change
 constexpr EventKind kAck{13};              ///< a user tells the transmitter how many levels of a channel use it heard
+constexpr EventKind kLinkUp{14};           ///< the link between the node and its peer comes up
+constexpr EventKind kLinkDown{15};         ///< that link goes down
 
-constexpr std::array<std::string_view, 14> kNames{"delivery",    "erasure",  "drop",    "nack",  "silence",
-                                                  "activation",  "compute",  "halt",    "timer", "downlink",
-                                                  "channel_use", "flow_end", "reshare", "ack"};
+constexpr std::array<std::string_view, 16> kNames{
+    "delivery", "erasure",  "drop",        "nack",     "silence", "activation", "compute", "halt",
+    "timer",    "downlink", "channel_use", "flow_end", "reshare", "ack",        "link_up", "link_down"};
 
 constexpr std::string_view name(EventKind kind) { return kNames.at(static_cast<std::size_t>(kind)); }
 
 /// Whether the event ends a message's flight, as a delivery or as a loss.
 constexpr bool is_arrival(EventKind kind) { return kind <= kDrop; }
+constexpr bool is_link_change(EventKind kind) { return kind >= kLinkUp; }
 
 }  // namespace hearsay::events

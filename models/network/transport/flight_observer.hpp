@@ -14,6 +14,7 @@ struct DelayParts {
     Time transmission{};
     Time propagation{};
     Time resending{};          ///< slots that collisions have wasted
+    Time earlier_packets{};    ///< before the flight was sent, if it carries lost packets again
     std::string bottleneck{};  ///< the link, uplink or downlink that limited its rate for longest
 };
 

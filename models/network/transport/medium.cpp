@@ -18,8 +18,7 @@ void end_kept_flight(Simulator& kernel, const KeptFlight& flight, End end) {
 
 Flight MediumContext::flight(std::uint32_t from, const Recipients& to, std::size_t place, Message& message,
                              std::uint32_t attempt) const {
-    const std::uint32_t link = to.link(place);
-    return {&message, from, to.nodes[place], link, attempt, message.bits + profiles.links[link].header, now(), now()};
+    return transport.flight(from, to.nodes[place], to.link(place), message, attempt);
 }
 
 void MediumContext::land(const Flight& flight, Passing passing) const { transport.land(flight, passing); }

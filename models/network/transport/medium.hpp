@@ -32,12 +32,22 @@ struct Flight {
     Bits bits;
     Time sent;
     Time arrival;
+    /// When its first and its last bit leave the sender, if the medium says so. Otherwise both count as its arrival.
+    Time first_bit = Time::never();
+    Time last_bit = Time::never();
+    /// If it carries lost packets again: the transport's number for them, and how often they have been lost.
+    std::uint32_t retry = 0;
+    std::uint32_t losses = 0;
 
     /// For the draws that decide its fate, which are then the same in every variant.
-    [[nodiscard]] DrawKey key() const { return {from, to, message->round, message->draw_phase(), attempt}; }
+    [[nodiscard]] DrawKey key() const {
+        return {from, to, message->round, message->draw_phase(), attempt | losses << 20U};
+    }
+    [[nodiscard]] Edge ends() const { return {from, to}; }
     void visit(StateVisit& state) {
         state.keep("message", message, "from", from, "to", to, "link", link, "attempt", attempt, "bits", bits, "sent",
                    sent, "arrival", arrival);
+        state.keep("first_bit", first_bit, "last_bit", last_bit, "retry", retry, "losses", losses);
     }
 };
 
@@ -52,8 +62,8 @@ struct KeptFlight : Flight {
     }
 };
 
-/// What a medium's own losses have done to a flight.
-enum class Passing : std::uint8_t { intact, erased, erased_for_good };
+/// What a medium's own losses have done to a flight. The transport finds a link that is down by itself too.
+enum class Passing : std::uint8_t { intact, erased, erased_for_good, link_down };
 
 /// Turns a send into arrival events. `handle` gets the channel uses that it has scheduled.
 class Medium : public Agent {
@@ -76,6 +86,8 @@ public:
     virtual void sum_up(Time /*end*/, NamedValues& /*analysis*/) const {}
 
     [[nodiscard]] virtual bool is_lossy() const { return false; }
+    /// For a flight that is cut into packets, before it lands: marks those that are lost. Returns the worst loss.
+    virtual Passing lose_packets(const Flight& /*flight*/, std::vector<bool>& /*is_lost*/) { return Passing::intact; }
     [[nodiscard]] virtual bool is_noisy() const { return false; }
     /// The standard deviation of the noise that a receiver gets on each coordinate.
     [[nodiscard]] virtual double noise(std::uint32_t /*from*/, std::uint32_t /*to*/) const { return 0; }
@@ -109,7 +121,7 @@ class Transport;
 struct MediumContext {
     [[nodiscard]] Time now() const { return kernel.now(); }
     [[nodiscard]] std::uint32_t nodes() const { return topology.graph.nodes(); }
-    /// The flight to the recipient at this place, sent now, with its link's header. Its arrival is yet to be set.
+    /// The flight to the recipient at this place, sent now, with its link's headers. Its arrival is yet to be set.
     [[nodiscard]] Flight flight(std::uint32_t from, const Recipients& to, std::size_t place, Message& message,
                                 std::uint32_t attempt) const;
     /// Draws that depend on the seed, the purpose and the flight alone, and so are the same in every variant.
@@ -129,6 +141,8 @@ struct MediumContext {
 
     /// Schedules the end of some slots in which `node` transmits. They are counted, and `handle` gets the event.
     void use_channel(Time end, std::uint32_t node, std::uint32_t round, std::uint32_t slots = 1) const;
+    /// The same for a slot in which it only listens, which is not counted.
+    void sense_channel(Time end, std::uint32_t node, std::uint32_t round) const { use_channel(end, node, round, 0); }
     /// For the metric `joules`. The span is not in the past.
     void spend(std::uint32_t node, Effort effort, Time from, Time until) const;
 

@@ -2,7 +2,9 @@
 
 #include "models/network/nodes/availability.hpp"
 #include "models/network/transport/faults.hpp"
+#include "models/network/transport/link_events.hpp"
 #include "models/network/transport/medium.hpp"
+#include "models/network/transport/packet_layer.hpp"
 #include "models/network/transport/traffic.hpp"
 
 namespace hearsay {
@@ -19,7 +21,8 @@ struct MessageOutcomes {
 };
 
 /// The layer between the agents and the medium. It does what is the same on every medium: counting, scripted faults,
-/// absent receivers, resending and energy. Each message ends as a delivery, or as a notice of its loss.
+/// absent receivers, links that are down, packets, resending and energy. Each message ends as a delivery, or as a
+/// notice of its loss.
 class Transport final : public Agent {
 public:
     Transport(Topology& topology, RunContext& context, Simulator& kernel, const MediumFactory& make_medium);
@@ -27,18 +30,22 @@ public:
     /// Messages of these phases, a bit for each, are sent until they arrive.
     void resend_phases(std::uint32_t phases) { resent_phases_ |= phases; }
     /// Without rounds, senders hear of each loss that is not resent, and a resend waits for an absent node's return.
-    void serve_asynchronous_agents() { is_asynchronous_ = true; }
+    void serve_asynchronous_agents() { is_asynchronous_ = waits_for_links_ = true; }
+    /// A message that is resent waits for its link to come up again. Otherwise the link's going down loses it for good.
+    void wait_for_links() { waits_for_links_ = true; }
     [[nodiscard]] bool is_asynchronous() const { return is_asynchronous_; }
     void start() override;
+    /// After the agents have started.
+    void start_links() {
+        if (link_events_) link_events_->start();
+    }
 
     /// Returns whether the message is transmitted. It is not if all its receivers are away.
     bool send(std::uint32_t from, const Recipients& recipients, Message& message, std::uint32_t attempt = 0) {
         futile_flights_ = 0;
         const Bits bits = medium_->send(from, recipients, message, attempt);
-        Traffic& traffic = ledger_.of_round(message.round);
-        traffic.messages += recipients.nodes.size();
-        traffic.bits += bits.count;
-        if (topology_.servers > 0) traffic.uplink_bits += part_toward_root(from, recipients, bits);
+        ledger_.of_round(message.round).messages += recipients.nodes.size();
+        count_bits(from, recipients, message, bits);
         return futile_flights_ < recipients.nodes.size();
     }
     void send(std::uint32_t from, std::uint32_t to, Message& message, std::uint32_t attempt = 0);
@@ -58,6 +65,18 @@ public:
     /// Whether this notice of a loss is final, so that its message is not resent.
     bool is_final(const Event& notice) { return !is_resent(*notice.message, index(notice.node), notice.time); }
 
+    /// For media: a flight that is sent now.
+    [[nodiscard]] Flight flight(std::uint32_t from, std::uint32_t to, std::uint32_t link, Message& message,
+                                std::uint32_t attempt) const {
+        if (retried_ != nullptr) [[unlikely]]
+            return *retried_;
+        return {&message,      from,         to, link, attempt, profiles_.links[link].wire_bits(message.bits),
+                kernel_.now(), kernel_.now()};
+    }
+    /// For media: when the flight's link is first down, if that is before `until`.
+    [[nodiscard]] std::optional<Time> link_failure(const Flight& flight, Time until) const {
+        return link_events_ ? topology_.contacts->first_down(flight.ends(), flight.sent, until) : std::nullopt;
+    }
     /// For media: whether the receiver is away, so that the flight may be landed now and costs no bits, time or
     /// energy. It then has its time of arrival.
     bool is_futile(Flight& flight) { return availability_.has_churn() && finds_nobody(flight); }
@@ -67,12 +86,32 @@ public:
     }
     /// For media: turns a flight into its delivery, or into the notice of its loss.
     void land(const Flight& flight, Passing passing) {
-        if (passing != Passing::intact || may_drop_) return judge(flight, passing);
+        if (passing != Passing::intact || may_drop_ || packets_) return judge(flight, passing);
         post(flight, events::kDelivery);
     }
 
     /// The same, in full. `blocked_until` is for a fault that only the medium knows of.
-    void judge(const Flight& flight, Passing passing, std::optional<Time> blocked_until = {});
+    void judge(Flight flight, Passing passing, std::optional<Time> blocked_until = {});
+
+    /// When the sender of a flight that has landed could learn of its loss.
+    [[nodiscard]] Time time_of_notice(const Flight& flight) const;
+    /// Whether the message is sent until it arrives.
+    [[nodiscard]] bool is_reliable(const Message& message) const {
+        return (resent_phases_ >> (message.phase & 31U) & 1U) != 0;
+    }
+    /// Whether the scenario lets some link deliver a part of a message.
+    [[nodiscard]] bool allows_partial() const {
+        return profiles_.links.any([](const LinkProfile& link) { return link.packets.is_partial; });
+    }
+
+    [[nodiscard]] bool has_delivered_parts() const { return has_delivered_parts_; }
+
+    /// Null unless links come and go in time.
+    [[nodiscard]] LinkEvents* link_events() const { return link_events_.get(); }
+    /// Whether a link's going down has lost a message that was not resent, or that still waits for the link.
+    [[nodiscard]] bool has_lost_to_links() const {
+        return has_lost_to_links_ || (link_events_ && link_events_->holds_messages());
+    }
 
     /// Null unless some node has a `power`.
     EnergyMeter* energy() { return energy_.get(); }
@@ -116,9 +155,15 @@ private:
     void post(const Flight& flight, EventKind kind) {
         kernel_.post(flight.arrival, kind, NodeId{flight.to}, NodeId{flight.from}, *flight.message, flight.attempt);
     }
-    [[nodiscard]] bool is_reliable(const Message& message) const {
-        return (resent_phases_ >> (message.phase & 31U) & 1U) != 0;
+    void count_bits(std::uint32_t from, const Recipients& recipients, const Message& message, Bits bits) {
+        Traffic& traffic = ledger_.of_round(message.round);
+        traffic.bits += bits.count;
+        if (topology_.servers > 0) traffic.uplink_bits += part_toward_root(from, recipients, bits);
     }
+    [[nodiscard]] bool has_packets(const Flight& flight) const;
+    void deliver_part(Flight flight, Message& part);
+    void lose_to_link(const Flight& flight);
+    void send_packets_again(const PacketLayer::Retry& retry);
     bool is_resent(const Message& message, std::uint32_t receiver, Time arrival);
     bool finds_nobody(Flight& flight);
     [[nodiscard]] std::uint64_t part_toward_root(std::uint32_t from, const Recipients& recipients, Bits bits) const;
@@ -134,12 +179,18 @@ private:
     FaultSchedule faults_;
     std::unique_ptr<EnergyMeter> energy_;
     std::unique_ptr<Medium> medium_;
+    std::unique_ptr<LinkEvents> link_events_;
+    std::unique_ptr<PacketLayer> packets_;  ///< null unless packets can be lost
+    const Flight* retried_ = nullptr;       ///< while lost packets are given to the medium
     SummingMedium* summing_ = nullptr;
     FlightObserver* observer_ = nullptr;
     Time min_delay_;
     bool is_noisy_ = false;
     bool may_drop_ = false;
     bool is_asynchronous_ = false;
+    bool waits_for_links_ = false;
+    bool has_lost_to_links_ = false;
+    bool has_delivered_parts_ = false;
     std::uint32_t resent_phases_ = 0;
     std::uint64_t free_messages_ = 0;
     std::size_t futile_flights_ = 0;  ///< of the message that is being sent

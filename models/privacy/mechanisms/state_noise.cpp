@@ -28,11 +28,12 @@ StateNoise::StateNoise(const PrivacyTerms& given, PrivacyDesign design, PrivacyF
     if (design_.needs_smoothness && is_proved()) determine_smoothness();
 
     settings.require_memory(64 * static_cast<double>(facts_.rounds * releases()), "accounting for this many rounds");
-    const std::optional schedule = amount == "scale" ? std::optional(settings["scale"].schedule(0)) : std::nullopt;
+    const bool has_schedule = amount == "scale";
+    const Schedule schedule = has_schedule ? settings["scale"].schedule(0) : Schedule{};
     for (std::size_t t = 0; t < facts_.rounds; ++t) {
         for (std::size_t k = 0; k < releases(); ++k) {
-            scales_.push_back(schedule ? (*schedule)(static_cast<double>(t))
-                                       : design_.shape(t, k) / level_.value_or(1));
+            scales_.push_back(has_schedule ? schedule(static_cast<double>(t))
+                                           : design_.shape(t, k) / level_.value_or(1));
         }
     }
     if (!std::ranges::all_of(scales_, [](double scale) { return scale >= 0; }))

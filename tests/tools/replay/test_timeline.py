@@ -248,3 +248,13 @@ def test_filters_that_find_nothing_say_so(desk, browser):
     assert re.search("No event matches.* 605ms and round 6", desk("trace", "show", trace, "--round", "5..2").stderr)
     slices = json.loads(desk("trace", "export", trace, "--format", "perfetto", "--time", "150ms", "--payloads").stdout)
     assert [entry["dur"] for entry in slices["traceEvents"] if entry["name"] == "compute"] == [100_000]
+
+
+def test_links_that_come_and_go_are_drawn_and_explain_their_drops(desk, browser):
+    topology = {"type": "contacts", "contacts": [[0, 0.005, 0, 1], [0.02, 0.04, 0, 1]]}
+    network = {"topology": topology, "link": {"bandwidth": "10kbit/s"}}
+    algorithm = {"type": "dsgd", "step": 0.1, "period": "25ms"}
+    browser.open(export(desk, network=network, algorithm=algorithm, stop={"rounds": 3})[0])
+    click_on(browser, 20, 0)
+    assert "A link comes up" in browser.texts("#details")[0]
+    assert "Its link went down at 5ms" in browser("trace.texts")

@@ -21,9 +21,10 @@ from hearsay._core import (
 from hearsay._core import version as __version__
 from hearsay._deliveries import SymbolCaches, channel, delivery
 from hearsay._functions import aggregator, compressor, erasure, metric, objective, partition, topology, weights
-from hearsay._links import activation, distribution
+from hearsay._links import Sensing, access, activation, distribution, motion
 from hearsay._models import DataShape, Loss, model
 from hearsay._nodes import AsyncPeer, Client, EdgeServer, Peer, Protocol, Server
+from hearsay._optimization import regularizer, schedule
 from hearsay._problems import Moment, Problem
 from hearsay._reports import Log
 from hearsay._results import Results, Run, load, read_trace, replay
@@ -56,33 +57,38 @@ __all__ = [
     "Rows",
     "Run",
     "Schedule",
+    "Sensing",
     "Server",
     "ServerRound",
+    "SymbolCaches",
     "Timer",
     "Turn",
     "__version__",
+    "access",
+    "activation",
     "aggregator",
     "algorithm",
     "analyze",
     "callback",
+    "channel",
     "compressor",
+    "delivery",
+    "distribution",
     "erasure",
     "load",
     "metric",
     "model",
+    "motion",
     "objective",
     "open_problem",
     "partition",
+    "placement",
     "read_trace",
+    "regularizer",
     "replay",
     "run",
+    "schedule",
     "scheme",
-    "activation",
-    "distribution",
-    "SymbolCaches",
-    "channel",
-    "delivery",
-    "placement",
     "selection",
     "topology",
     "weights",

@@ -86,6 +86,11 @@ def _require_roles(own_classes: Sequence[type], roles: Sequence[type]) -> None:
         raise TypeError("a row-wise class stands for many nodes, so it cannot have `roles`")
 
 
+def _handles_links(cls: type) -> bool:
+    handlers = ("on_link_up", "on_link_down")
+    return any(getattr(cls, name, None) not in (None, getattr(Protocol, name)) for name in handlers)
+
+
 def _traits(classes: Sequence[type[_Node]]) -> dict[str, Any]:
     def is_set(name: str) -> bool:
         return any(getattr(cls, name, False) for cls in classes)
@@ -95,6 +100,7 @@ def _traits(classes: Sequence[type[_Node]]) -> dict[str, Any]:
         "needs_gradient": bool(classes[0].needs_gradient),
         "has_own_condition": any(getattr(cls, "is_enough", None) not in inherited for cls in classes),
         "handles_reset": all(getattr(cls, "on_reset", None) is not Protocol.on_reset for cls in classes),
+        "handles_links": any(map(_handles_links, classes)),
         "reads_weights": is_set("reads_weights") or calls_any(classes, "weight_of"),
         "publishes": is_set("publishes") or calls_any(classes, "publish"),
         "ends_run": is_set("ends_run") or calls_any(classes, "end_run", "finish", "mark_done"),

@@ -1,13 +1,18 @@
-"""Link activations and delay distributions that users write as one function."""
+"""Parts of a network that users write as one function: activations, delays, motions and access rules."""
 
 import numbers
 import operator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
 
 from hearsay._functions import Call, Decorator, Name, decorate
 
 Edge = tuple[int, int]
+Waypoint = tuple[float, float, float]
 _MAX_SECONDS = 1e9
+_MAX_METRES = 1e15
+_MAX_WAIT = 10**9
 
 
 def _read_edge(pair: Any) -> Edge:
@@ -42,3 +47,65 @@ def _draw_seconds(function: Call, random: object) -> float:
 def distribution(name: Name = None) -> Decorator:
     """function(random) returns a duration in seconds, such as a latency, a compute time or an absence."""
     return decorate(name, "distribution", ["random"], _draw_seconds)
+
+
+def _check_waypoints(waypoints: Iterable[Any]) -> Iterator[Waypoint]:
+    previous: Waypoint | None = None
+    for given in waypoints:
+        try:
+            seconds, x, y = map(float, given)
+        except (TypeError, ValueError):
+            raise TypeError(f"a waypoint is (seconds, x, y), but this is {given!r:.80}") from None
+        if not (0 <= seconds <= 4 * _MAX_SECONDS and abs(x) <= _MAX_METRES and abs(y) <= _MAX_METRES):
+            raise ValueError(f"the waypoint {given!r:.80} has a negative time, or a number that is not finite or huge")
+        if previous is not None and seconds <= previous[0] and (seconds, x, y) != previous:
+            raise ValueError(f"each waypoint must be later than the one before, but {given!r:.80} follows {previous}")
+        previous = seconds, x, y
+        yield previous
+
+
+def _start_track(
+    function: Call, node: int, random: object
+) -> tuple[list[Waypoint], Callable[[], list[Waypoint]] | None]:
+    """Returns the first waypoints, and for a generator a function that reads the next."""
+    given = function(node, random)
+    if not isinstance(given, Iterable):
+        raise TypeError(f"a motion returns or yields waypoints (seconds, x, y), but gave {given!r:.80}")
+    waypoints = _check_waypoints(given)
+    may_be_endless = isinstance(given, Iterator)
+    first = list(islice(waypoints, 1 if may_be_endless else None))
+    if not first:
+        raise ValueError("the motion gives this node no waypoint: give at least the place at which it starts")
+    return first, (lambda: list(islice(waypoints, 1))) if may_be_endless else None
+
+
+def motion(name: Name = None) -> Decorator:
+    """function(node, random) returns the node's waypoints (seconds, x, y), or yields them, perhaps for ever."""
+    return decorate(name, "motion", ["node: int", "random"], _start_track, reserved=["seed"])
+
+
+class Sensing(NamedTuple):
+    """What a node with a message knows at the start of a slot. The flags are about the slot before."""
+
+    node: int
+    slot: int
+    was_busy: bool  # a node that it hears transmitted
+    has_sent: bool  # it transmitted itself
+    has_collided: bool  # it did, and an addressee lost the slot to another transmitter
+    has_finished: bool  # it did, and that ended its message
+
+
+def _ask_for_wait(function: Call, fields: tuple[Any, ...], random: object, states: dict[int, dict[Any, Any]]) -> int:
+    sensing = Sensing(*fields)
+    wait = function(sensing, random, states.setdefault(sensing.node, {}))
+    if isinstance(wait, bool) or not isinstance(wait, numbers.Integral) or not 0 <= int(wait) <= _MAX_WAIT:
+        raise ValueError(f"an access rule returns the slots to wait, or 0 to transmit now, but gave {wait!r:.80}")
+    return int(wait)
+
+
+def access(name: Name = None) -> Decorator:
+    """function(sensing, random, state) returns the slots that a node waits before it is asked again; 0 to transmit.
+
+    The dict `state` belongs to the node, and is kept between calls.
+    """
+    return decorate(name, "access", ["sensing", "random", "state"], _ask_for_wait)

@@ -99,6 +99,12 @@ class _Reactive(_Node, Generic[View]):
     def on_presence(self, turn: View, neighbour: int) -> None:
         """Called after `turn.watch_presence()`, when that neighbour has left or returned."""
 
+    def on_link_up(self, turn: View, neighbour: int) -> None:
+        """The link to that node has come up. Those that are up at time 0 do so after `on_start`."""
+
+    def on_link_down(self, turn: View, neighbour: int) -> None:
+        """The link to that node has gone down."""
+
     def on_reset(self) -> None:
         """The node has returned from an absence, and any x is reset to its initial value. Reset other state here."""
 

@@ -12,7 +12,7 @@ struct PairwiseGossip final : AveragingPeer<Real> {
         setup.scheduling.needs_gradient = false;
         setup.scheduling.uses_compute_time = false;
         setup.analysis.describe = [](const Conditions& run, NamedValues& analysis) {
-            describe_gossip(run.graph, analysis);
+            if (run.has_fixed_links) describe_gossip(run.graph, analysis);
         };
     }
 

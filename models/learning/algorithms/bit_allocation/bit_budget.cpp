@@ -11,6 +11,7 @@
 namespace hearsay {
 
 std::shared_ptr<BitBudget> BitBudget::declare(const Settings& settings, Setup& setup) {
+    setup.network.has_own_encoding = true;
     auto budget = std::make_shared<BitBudget>();
     budget->total_ = settings["budget"].number();
     budget->root_dimension_ = std::sqrt(static_cast<double>(setup.dimension));

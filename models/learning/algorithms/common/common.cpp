@@ -47,7 +47,12 @@ Schedule read_mixing_step(const Settings& schedule, int first) {
         schedule.fail(fmt::format(
             "is {:.4g} in the first round, but a mixing step is at most 1: lower its scale or raise its shift",
             step(first)));
-    return step;
+    if (!step.rule) return step;
+    return Schedule::of([step, schedule](double t) {
+        const double value = step(t);
+        if (value > 1) schedule.fail(fmt::format("is {:.4g} in round {}, but a mixing step is at most 1", value, t));
+        return value;
+    });
 }
 
 void note_proof_for_fixed_weights(const Conditions& run, NamedValues& analysis) {

@@ -16,6 +16,7 @@ class ModelServer : public Server<Real> {
 public:
     ModelServer(const Settings& settings, Setup& setup) {
         sample_clients(settings, setup);
+        setup.network.answers_with_changes = true;
         if (!settings["server_compressor"]) return;
         compressor_ = settings["server_compressor"].make(kCompressor<Real>, setup.dimension);
         if (!compressor_->is_unbiased())

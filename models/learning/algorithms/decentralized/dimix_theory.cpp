@@ -30,7 +30,7 @@ Theorem dimix_theorem(const char* name, const DimixSteps& steps, const Condition
     theorem.require(run.mixing.rows_sum_to_one && run.mixing.shares_stationary, "a row-stochastic W with r stationary");
     theorem.require(run.mixing.window.has_value(), "a graph sequence known to be B-connected");
     theorem.require(steps.is_unbiased, "an unbiased compressor");
-    theorem.require(steps.alpha.ratio == 1 && steps.beta.ratio == 1, "steps that are powers of t");
+    theorem.require(steps.alpha.is_power_law() && steps.beta.is_power_law(), "steps that are powers of t");
     return theorem;
 }
 

@@ -12,6 +12,7 @@ struct Root final : Server<Real> {
     Root(const Settings& settings, Setup& setup) {
         sample_clients(settings, setup);
         setup.network.rescales_shares = true;
+        setup.network.answers_with_changes = true;
     }
 
     void update(ServerRound<Real>& round) override { this->x += round.mean(); }

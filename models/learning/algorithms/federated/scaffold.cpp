@@ -10,6 +10,7 @@ struct ScaffoldServer final : Server<Real> {
     using Server<Real>::x;
 
     ScaffoldServer(const Settings& settings, Setup& setup) : c(setup.zeros<Real>()) {
+        setup.network.answers_with_changes = true;
         sample_clients(settings, setup);
         setup.memory.message_vectors = 2;
         setup.conserved_sum = "the server's c no longer equals Σ r_i c_i";

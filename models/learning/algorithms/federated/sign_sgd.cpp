@@ -12,6 +12,7 @@ Vector<Real> signs_of(const Vector<Real>& x) {
 template <class Real>
 struct SignBits final : Compressor<Real> {
     [[nodiscard]] bool has_fixed_length() const override { return true; }
+    [[nodiscard]] bool is_separable() const override { return true; }
     Compressed compress(const Vector<Real>& x, Random& /*random*/, Payload& payload,
                         CodecScratch<Real>& /*scratch*/) const override {
         if (!is_finite(x)) throw NotFinite();

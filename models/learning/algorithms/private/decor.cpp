@@ -8,7 +8,7 @@ namespace {
 
 Activation read_two_way_activation(const RunEnvironment& environment) {
     const Settings key = environment.scenario["network"]["activation"];
-    Activation activation = key.make(kActivation, environment.network.topology.graph, environment.network.context);
+    Activation activation = environment.network.make_activation();
     if (activation.one_way) key.fail("its links go one way, so the pairs' noise would not cancel: choose another");
     return activation;
 }

@@ -80,7 +80,7 @@ void describe_convergence(const DnaSteps& steps, const Conditions& run, NamedVal
     const double sigma = steps.nu.power;
 
     theorem.require(run.is_convex && run.is_smooth, "a smooth convex problem");
-    theorem.require(sigma > 1.5 && sigma < 2 && steps.nu.ratio == 1, "3/2 < sigma < 2, where sigma is nu's power");
+    theorem.require(sigma > 1.5 && sigma < 2 && steps.nu.is_power_law(), "3/2 < sigma < 2, where sigma is nu's power");
     if (!theorem.applies()) {
         theorem.report("", analysis);
         return;

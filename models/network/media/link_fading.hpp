@@ -1,23 +1,11 @@
 #pragma once
 
-#include <functional>
-
 #include <optional>
 #include "models/network/graph/topology.hpp"
 #include "models/network/links/broadcast_channel.hpp"
+#include "models/network/mobility/trajectories.hpp"
 
 namespace hearsay {
-
-/// Who may transmit in which slot of a broadcast medium.
-struct Access {
-    /// The node's first slot from `slot` on. The cost does not depend on how many slots are skipped.
-    std::function<std::int64_t(std::uint32_t node, std::int64_t slot)> next_turn;
-    /// The probability that a node with a message transmits in a slot that a neighbour uses. 0 if they never interfere.
-    double contention = 0;
-    NamedValues facts{};  ///< for the analysis
-};
-
-constexpr Kind<Access(const Settings&, const Graph&, std::uint64_t seed)> kAccess{"access"};
 
 /// The received power between any two nodes, over the noise power. It needs the medium's `snr_db`.
 class Propagation {
@@ -26,10 +14,16 @@ public:
 
     [[nodiscard]] bool fades() const { return fades_; }
     [[nodiscard]] bool depends_on_distance() const { return path_loss_.has_value(); }
-    [[nodiscard]] double mean_snr(std::uint32_t from, std::uint32_t to) const;
+    [[nodiscard]] double mean_snr(std::uint32_t from, std::uint32_t to, Time time) const;
+    [[nodiscard]] bool changes_in_time() const { return trajectories_ != nullptr; }
+    /// The power under a uniform `draw_fade`. Its gain is −ln(fade).
+    [[nodiscard]] double faded(double mean, double fade) const {
+        return fades_ ? -mean * portable::log(std::max(fade, 0x1p-54)) : mean;
+    }
 
 private:
     const Topology& topology_;
+    const Trajectories* trajectories_ = nullptr;  ///< null unless the power follows moving nodes
     double reference_snr_;
     bool fades_;
     std::optional<double> path_loss_;
@@ -49,16 +43,22 @@ class LinkFading {
 public:
     LinkFading(const Settings& medium, const Topology& topology, std::uint64_t seed);
 
-    [[nodiscard]] std::span<const double> ccdf(std::uint32_t link) const {
-        return std::span(chances_).subspan(chances_.size() == levels_ ? 0 : link * levels_, levels_);
-    }
-    [[nodiscard]] double mean_levels(std::uint32_t link) const;
-    [[nodiscard]] std::uint32_t draw(std::uint32_t link, std::uint32_t from, std::uint32_t to,
-                                     std::int64_t slot) const {
-        return levels_heard(ccdf(link), draw_fade(streams_, from, to, slot / coherence_));
+    [[nodiscard]] bool changes_in_time() const { return moving_.has_value(); }
+    [[nodiscard]] double mean_levels(std::uint32_t link, Edge ends, Time time) const;
+    /// The levels that the receiver hears in a slot that starts at `time`.
+    [[nodiscard]] std::uint32_t draw(std::uint32_t link, Edge ends, std::int64_t slot, Time time) const {
+        const double fade = draw_fade(streams_, ends.from, ends.to, slot / coherence_);
+        if (!moving_) return levels_heard(ccdf(link), fade);
+        return levels_at(moving_->faded(moving_->mean_snr(ends.from, ends.to, time), fade), levels_);
     }
 
 private:
+    [[nodiscard]] std::span<const double> ccdf(std::uint32_t link) const {
+        return std::span(chances_).subspan(chances_.size() == levels_ ? 0 : link * levels_, levels_);
+    }
+    [[nodiscard]] Numbers ccdf_at(const Propagation& propagation, Edge ends, Time time) const;
+
+    std::optional<Propagation> moving_;  ///< in place of `chances_`
     Streams streams_;
     std::int64_t coherence_;
     std::size_t levels_ = 0;

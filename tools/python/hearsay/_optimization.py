@@ -1,0 +1,33 @@
+"""Schedules and regularizers that users write as one function."""
+
+import math
+import numbers
+
+from numpy.typing import ArrayLike
+
+from hearsay._functions import Call, Decorator, Name, as_pair, decorate
+from hearsay._nodes import Vector
+
+
+def _read_step(function: Call, t: int) -> float:
+    value = function(t)
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"a schedule returns a finite number that is not negative, but gave {value!r:.80}")
+    return float(value)
+
+
+def schedule(name: Name = None) -> Decorator:
+    """function(t) returns the value in round t, such as a step size."""
+    return decorate(name, "schedule", ["t: int"], _read_step)
+
+
+def _penalize(function: Call, x: Vector) -> tuple[float, ArrayLike]:
+    value, gradient = as_pair(function(x), "(value, gradient)")
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"a regularizer's value is one number, but this is {value!r:.80}")
+    return float(value), gradient
+
+
+def regularizer(name: Name = None) -> Decorator:
+    """function(x) returns a penalty and its gradient, which are added to every node's."""
+    return decorate(name, "regularizer", ["x"], _penalize)

@@ -12,6 +12,7 @@ from backbones import Backbone
 from caching_benchmarks import CACHING
 from growth_benchmarks import growth, memory, recording, scripted_faults, shared_routes
 from learning_benchmarks import LEARNING
+from mobility_benchmarks import contact_file, moving
 from protocol_benchmarks import flooding, selecting
 from python_benchmarks import python, python_model, python_rows, python_sweep
 from table import compare, compare_rates, compare_steps, limit
@@ -138,6 +139,8 @@ BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {
         *GROWTH,
         flooding,
         selecting,
+        moving,
+        contact_file,
     )
 }
 

@@ -57,7 +57,7 @@ function drawGraph() {
   const { places, links } = trace;
   byId("moment").textContent = places.length
     ? `Messages under way at ${timeText(state.moment)}`
-    : "The graph is too large to draw";
+    : "The graph is too large to draw, or has no fixed links";
   const context = contextOf("graph", places.length ? 280 : 0);
   if (!places.length) return;
   const placeOf = (node) => places[node].map((part) => 14 + 252 * part);

@@ -13,6 +13,10 @@ struct Disturbance {
     bool has_occurred;
 };
 
+bool links_change(const Transport& transport) {
+    return transport.link_events() != nullptr && transport.link_events()->plan().end() > Time{};
+}
+
 bool has_anyone_left(const RunEnvironment& environment) {
     const std::optional<Churn>& churn = environment.availability().churn();
     for (std::uint32_t node = 0; churn && node < environment.setup.nodes; ++node) {
@@ -32,13 +36,15 @@ std::vector<Disturbance> list_disturbances(const RunEnvironment& environment) {
         environment.kernel.happened(events::kErasure) + environment.kernel.happened(events::kDrop) > 0 ||
         transport.has_delivered_parts();
     const bool is_noisy = transport.is_noisy() || transport.summing_medium() != nullptr;
+    const bool may_lose_to_links =
+        links_change(transport) && (!transport.waits_for_links() || transport.has_lost_to_links());
     const WaitCounts& waits = transport.ledger().waits;
     const bool weights_change =
         environment.setup.network.needs_fixed_weights && environment.mixing && environment.mixing->period() != 1;
     return {{"lost messages", transport.is_lossy() && !resends, has_lost},
             {exchanges.has_deadline() ? "the deadline" : "not waiting for all", exchanges.may_close_early(),
              waits.overdue + waits.late > 0},
-            {"links that go down", transport.link_events() != nullptr && resends, transport.has_lost_to_links()},
+            {"links that go down", resends && may_lose_to_links, transport.has_lost_to_links()},
             {"link noise", is_noisy, true},
             {"churn", churn_matters, has_anyone_left(environment)},
             {"a changing W", weights_change, true}};
@@ -51,7 +57,11 @@ void describe_conservation(const RunEnvironment& environment, NamedValues& analy
     if (consequence == nullptr) return;
     const bool resends_by_default =
         !environment.algorithm["on_missing"] && environment.network.exchanges.on_missing() == OnMissing::retransmit;
-    if (resends_by_default && environment.network.transport.is_lossy()) {
+    if (resends_by_default && links_change(environment.network.transport)) {
+        analysis.note(
+            "Lost messages are sent again, but not if their link has gone down. To wait for its next contact, set "
+            "algorithm.on_missing to retransmit.");
+    } else if (resends_by_default && environment.network.transport.is_lossy()) {
         analysis.note(fmt::format(
             "Lost messages are sent again, or else {}. To go on without them, set algorithm.on_missing to keep_own.",
             consequence));

@@ -220,7 +220,9 @@ private:
     void rest(Update update) {
         start_task(update, false);
         activity_ = Activity::resting;
+        const std::uint64_t cause = services().kernel.attribute_to(0);  // the clock starts this round, and no event
         services().kernel.signal(exchanges().start_of(round()), events::kActivation, NodeId{node}, round());
+        services().kernel.attribute_to(cause);
     }
 
     void end_rest() {

@@ -84,9 +84,17 @@ private:
         if (updates == services_.stop.rounds) {
             services_.kernel.signal(updated_at, events::kHalt, NodeId{node}, updates);
         } else {
-            services_.kernel.signal(services_.network.exchanges.start_of(round()), events::kActivation, NodeId{node},
-                                    round());
+            schedule_round();
         }
+    }
+
+    void schedule_round() {
+        Simulator& kernel = services_.kernel;
+        const Time start = services_.network.exchanges.start_of(round());
+        const std::uint64_t cause = kernel.attribute_to(0);  // under `period`, the clock starts a round
+        if (start <= kernel.now()) kernel.attribute_to(cause);
+        kernel.signal(start, events::kActivation, NodeId{node}, round());
+        kernel.attribute_to(cause);
     }
 
     LearningWorld<Real>& world_;

@@ -50,6 +50,11 @@ public:
 
     void describe(NamedValues& analysis) const override {
         analysis.merge(access_.facts);
+        const bool all_transmit = !can_collide_ && access_.next_turn(0, 0) == 0 && access_.next_turn(0, 1) == 1;
+        if (interference_ && link_events_ != nullptr && all_transmit)
+            analysis.note(
+                "A node that transmits hears nothing, so two that send to each other lose both messages when their "
+                "link goes down. Use the access tdma, aloha or csma.");
         note_unused_keys(context_, Unused::link_and_node_speeds, analysis);
     }
 
@@ -62,6 +67,9 @@ public:
 private:
     static constexpr std::uint64_t kJamCheckInterval = 100;
     static constexpr std::uint64_t kMaxFruitlessSensing = 1'000'000;
+    // Under an endless motion, a deadlock that no link's going down ends within either of these is a stall.
+    static constexpr double kMaxDeadlockSlots = 1e7;
+    static constexpr double kMaxDeadlockSeconds = 1e6;
 
     [[nodiscard]] Time start_of(std::int64_t slot) const {
         Time start;
@@ -205,6 +213,9 @@ private:
             jam = search.blame_rule();
         } else if (link_events_ == nullptr || link_events_->has_settled()) {
             jam = interference_ ? search.find_drowned_signal(*interference_) : search.find_lasting_collision();
+        } else if (link_events_->plan().end() == Time::never() && (interference_ || can_collide_)) {
+            const double horizon = std::min(kMaxDeadlockSlots * slot_.seconds(), kMaxDeadlockSeconds);
+            jam = search.find_deadlock(link_events_->plan(), context_.now() + Time::from_seconds(horizon));
         }
         if (jam) context_.give_up(*jam->flight, jam->cause);
     }

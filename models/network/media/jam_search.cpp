@@ -72,6 +72,29 @@ std::optional<Jam> JamSearch::find_drowned_signal(const Interference& interferen
                "low probability, or a higher path_loss"};
 }
 
+std::optional<Jam> JamSearch::find_deadlock(const ContactPlan& contacts, Time until) const {
+    const auto always_transmits = [&](const Radio& radio, std::uint32_t node) {
+        if (!radios[node].is_busy()) return false;
+        return access.contention == 1 ||
+               (access.contention == 0 && access.next_turn(node, radio.next_slot) == radio.next_slot);
+    };
+    std::vector<const Flight*> flights;
+    for (const Radio& radio : radios) {
+        if (!radio.is_busy()) continue;
+        for (const Listener& listener : radio.queue.front()) {
+            if (!always_transmits(radio, listener.flight.to)) return std::nullopt;
+            flights.push_back(&listener.flight);
+        }
+    }
+    const auto goes_down = [&](const Flight* flight) {
+        return contacts.first_down(flight->ends(), now, until).has_value();
+    };
+    if (flights.empty() || std::ranges::any_of(flights, goes_down)) return std::nullopt;
+    return Jam{flights[0],
+               "its receiver transmits too, and their link stays up; use the access tdma, csma, or aloha with a low "
+               "probability"};
+}
+
 std::optional<Jam> JamSearch::blame_rule() const {
     const auto radio = std::ranges::find_if(radios, &Radio::is_busy);
     if (radio == radios.end()) return std::nullopt;

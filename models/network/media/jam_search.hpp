@@ -3,6 +3,7 @@
 #include "models/network/media/access.hpp"
 #include "models/network/media/interference.hpp"
 #include "models/network/media/radio.hpp"
+#include "models/network/mobility/contact_plan.hpp"
 
 namespace hearsay {
 
@@ -20,6 +21,9 @@ std::optional<Jam> find_weak_signal(const Flight& flight, std::uint64_t symbols,
 struct JamSearch {
     [[nodiscard]] std::optional<Jam> find_lasting_collision() const;
     [[nodiscard]] std::optional<Jam> find_drowned_signal(const Interference& interference) const;
+    /// Each receiver transmits in every slot itself, so nothing is heard wherever the nodes are, until a link goes
+    /// down.
+    [[nodiscard]] std::optional<Jam> find_deadlock(const ContactPlan& contacts, Time until) const;
     /// For a sensing rule, whose chances are not known.
     [[nodiscard]] std::optional<Jam> blame_rule() const;
 

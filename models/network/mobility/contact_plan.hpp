@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 #include "models/network/graph/graph.hpp"
+#include "sim/base/error.hpp"
 #include "sim/core/state_visit.hpp"
 #include "sim/core/types.hpp"
 
@@ -32,6 +33,11 @@ struct ChangeBatch {
 };
 
 class Trajectories;
+
+/// Thrown where an endless motion is followed past the limit on waypoints.
+struct MotionLimit : InputError {
+    using InputError::InputError;
+};
 
 /// When the links of a topology are up. Each contact is a span [start, end), and no link is up before time 0.
 class ContactPlan {

@@ -23,10 +23,17 @@ struct Layout {
 constexpr std::string_view kNameTheColumns =
     R"(name them in a header, or in "columns", such as ["time", "a", "b"] or ["start", "end", "a", "b"])";
 
+std::optional<std::size_t> find_start(const ColumnNames& names) {
+    return names.find({"start", "start_time", "starttime", "t_start", "begin", "onset", "first_seen"});
+}
+
 std::optional<Layout> find_named_layout(const ColumnNames& names) {
-    const auto start = names.find({"start", "start_time", "starttime", "t_start", "begin", "onset", "time", "t",
-                                   "timestamp", "contact_time", "unixts", "unixtime", "ts", "seconds", "datetime"});
-    const auto end = names.find({"end", "end_time", "endtime", "t_end", "stop", "stop_time", "terminus"});
+    const auto start =
+        find_start(names)
+            ? find_start(names)
+            : names.find({"time", "t", "timestamp", "contact_time", "unixts", "unixtime", "ts", "seconds", "datetime"});
+    const auto end = names.find(
+        {"end", "end_time", "endtime", "t_end", "stop", "stop_time", "terminus", "finish", "last_seen", "until"});
     const auto duration = end ? std::nullopt : names.find({"duration"});
     auto a =
         names.find({"a", "i", "u", "source", "src", "from", "sender", "node1", "node_1", "node_a", "id1", "user_a"});
@@ -66,6 +73,7 @@ public:
         if (width == 4 || (width > 4 && !has_hold)) consider({2, 3, 0, 1}, has_hold ? 0 : 1);
         const Layout haggle{0, 1, 2, 3};  // a, b, start, end, count, gap
         if (width == 6 && has_large_times(haggle)) consider(haggle, 2);
+        if (width == 4 && !has_hold && has_large_times({0, 1, 2})) consider({0, 1, 2, 3}, 1);
         consider({1, 2, 0}, has_hold ? 0.3 : 0);
         consider({0, 1, width - 1}, has_hold ? 0.3 : 0);
         std::ranges::stable_sort(ranking, std::greater(), [](const auto& entry) { return entry.first; });
@@ -147,16 +155,32 @@ Time guess_hold(const std::vector<Contact>& rows, const Layout& layout, const st
     constexpr Time kBadgeInterval{20'000'000'000};
     std::size_t steps = 0;
     std::size_t irregular = 0;
+    std::size_t consecutive = 0;
     for (std::size_t row = 1; row < rows.size(); ++row) {
         const Time step = rows[row].start - rows[row - 1].start;
         steps += step != Time{} ? 1 : 0;
         irregular += step.ns % kBadgeInterval.ns != 0 ? 1 : 0;
+        consecutive += std::abs(step.ns) == kBadgeInterval.ns ? 1 : 0;
     }
-    if (layout.start < layout.a && 100 * irregular <= steps) return kBadgeInterval;
-    throw InputError(file + R"(: each row has one time: say how long it lasts, as in "hold": "20s")");
+    if (layout.start < layout.a && 100 * irregular <= steps && (consecutive > 0 || steps == 0)) return kBadgeInterval;
+    throw InputError(file +
+                     R"(: each row has one time: say how long it lasts, as in "hold": "20s". )"
+                     R"(If another column has the ends, name it in "columns", as in ["a", "b", "start", "end"])");
 }
 
-void read_rows(TextTable& table, const Layout& layout, Time unit, ContactFile& result) {
+/// Fails where a table seems to have the contacts' ends in a column that is not used.
+void require_single_times(const TextTable& table, const Layout& layout, const ColumnNames& names, bool has_hold) {
+    if (find_start(names) && !has_hold)
+        table.fail(R"(the contacts have a start but no end: name a column end or duration, or give "hold")");
+    for (std::size_t column = 0; column < table.width(); ++column) {
+        const std::string cell = lower_case(std::string(table.cell(column)));
+        if (column != layout.a && column != layout.b && (cell == "up" || cell == "down"))
+            table.fail("the rows are changes of links: write them as TIME CONN A B up, or as rows of start, end, a, b");
+    }
+}
+
+/// `end_unit` is that of the end or the duration.
+void read_rows(TextTable& table, const Layout& layout, Time unit, Time end_unit, ContactFile& result) {
     const auto is_negative = [&](std::size_t column) {
         return table.cell(column).starts_with('-') && table.try_number(column);
     };
@@ -165,8 +189,8 @@ void read_rows(TextTable& table, const Layout& layout, Time unit, ContactFile& r
         if (is_missing(table.cell(layout.a)) || is_missing(table.cell(layout.b)))
             table.fail("expected two nodes: correct or remove the line");
         const Time start = read_timestamp(table, layout.start, unit);
-        Time end = layout.end ? read_timestamp(table, *layout.end, unit) : start;
-        if (layout.duration) end = start + read_timestamp(table, *layout.duration, unit);
+        Time end = layout.end ? read_timestamp(table, *layout.end, end_unit) : start;
+        if (layout.duration) end = start + read_timestamp(table, *layout.duration, end_unit);
         if (end < start) table.fail(kEndsBeforeStart);
         if (is_negative(layout.a) || is_negative(layout.b)) {
             ++skipped;
@@ -211,7 +235,10 @@ ContactFile parse_contact_table(std::string_view text, const std::string& file, 
     result.part = FilePart::of_table(table, head.names, used);
     result.layout = fmt::format("rows of {}", fmt::join(words, ", "));
     result.contacts.reserve(std::ranges::count(text, '\n') + 1);
-    read_rows(table, layout, names.time_unit(layout.start, settings["unit"]), result);
+    if (layout.has_one_time()) require_single_times(table, layout, names, bool(settings["hold"]));
+    const Time unit = names.time_unit(layout.start, table, settings["unit"]);
+    const std::optional<std::size_t> second = layout.end ? layout.end : layout.duration;
+    read_rows(table, layout, unit, second ? names.time_unit(*second, table).value_or(unit) : unit, result);
     if (!layout.has_one_time()) return result;
 
     const Time hold = settings["hold"] ? settings["hold"].time() : guess_hold(result.contacts, layout, file);

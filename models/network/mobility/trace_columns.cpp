@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <regex>
 #include "sim/config/units.hpp"
@@ -15,7 +16,8 @@ constexpr Time kSecond{1'000'000'000};
 constexpr double kMaxTicks = 4.6e18;  // so that the difference of two times fits the clock
 
 std::optional<Time> parse_date(const std::string& text) {
-    static const std::regex kDate(R"((\d{4})[-/](\d\d?)[-/](\d\d?)[-T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?Z?)");
+    static const std::regex kDate(R"((\d{4})[-/](\d\d?)[-/](\d\d?)[-T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?)"
+                                  R"( ?(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?)");
     constexpr std::size_t kMaxLength = 40;
     std::smatch parts;
     if (text.size() > kMaxLength || !std::regex_match(text, parts, kDate)) return std::nullopt;
@@ -24,7 +26,10 @@ std::optional<Time> parse_date(const std::string& text) {
     if (!date.ok() || part(1) < 1900 || part(1) > 2100) return std::nullopt;
     const std::chrono::nanoseconds minute =
         std::chrono::sys_days(date).time_since_epoch() + std::chrono::hours(part(4)) + std::chrono::minutes(part(5));
-    return Time{minute.count()} + Time::from_seconds(parse_decimal(parts.str(6)).value_or(0));
+    std::chrono::nanoseconds offset{0};
+    if (parts[7].matched) offset = std::chrono::hours(part(8)) + std::chrono::minutes(parts[9].matched ? part(9) : 0);
+    return Time{(parts[7] == "-" ? minute + offset : minute - offset).count()} +
+           Time::from_seconds(parse_decimal(parts.str(6)).value_or(0));
 }
 
 /// Splits "node12" into "node" and 12, so that it comes after "node2".
@@ -87,12 +92,14 @@ Time read_timestamp(const TextTable& table, std::size_t column, Time unit) {
     if (const std::optional<Time> time = parse_timestamp(text, unit)) return *time;
     if (is_number)
         table.fail(fmt::format(R"(the time {:.40} is past the clock's range: set "unit", such as "1ms")", text));
-    table.fail(fmt::format(R"(expected a time in column {} (from 0), found "{:.40}": correct it or remove the row)",
-                           column, text));
+    table.fail(fmt::format(
+        R"(expected a time in column {} (from 0), found "{:.40}": write a number, or a date such as 2024-05-01 12:00:00)",
+        column, text));
 }
 
 ColumnNames::ColumnNames(const Lines& header) {
-    static const std::regex kWithUnit(R"((.*?)(?:_*[(\[](.*)[)\]]|_(s|sec|ms|us|ns|m)))");
+    static const std::regex kWithUnit(
+        R"((.*?)(?:_*[(\[](.*)[)\]]|_(s|secs?|seconds|ms|us|ns|mins?|minutes|h|hours|days|m|km|cm|mm|ft)))");
     constexpr std::size_t kMaxLength = 100;
     for (const std::string& cell : header) {
         const std::string name = plain_name(cell.substr(0, kMaxLength));
@@ -110,10 +117,31 @@ std::optional<std::size_t> ColumnNames::find(const Lines& names) const {
     return std::nullopt;
 }
 
-Time ColumnNames::time_unit(std::size_t column, const Settings& unit) const {
-    if (unit) return unit.time();
-    return column < units_.size() && !units_[column].empty() ? parse_time("1" + units_[column]).value_or(kSecond)
-                                                             : kSecond;
+std::optional<Time> ColumnNames::time_unit(std::size_t column, const TextTable& table) const {
+    static const std::map<std::string, double> kSeconds{
+        {"sec", 1},   {"secs", 1},     {"seconds", 1},  {"milliseconds", 1e-3},
+        {"mins", 60}, {"minutes", 60}, {"hours", 3600}, {"days", 86'400}};
+    if (column >= units_.size() || units_[column].empty() || !table.try_number(column)) return std::nullopt;
+    const std::string& unit = units_[column];
+    if (unit == "utc" || unit == "unix") return std::nullopt;
+    if (kSeconds.contains(unit)) return Time::from_seconds(kSeconds.at(unit));
+    if (const std::optional<Time> time = parse_time("1" + unit)) return time;
+    table.fail(fmt::format(R"(the header gives the times in "{}", which is no known unit: write s, ms, min or h there)",
+                           unit));
+}
+
+Time ColumnNames::time_unit(std::size_t column, const TextTable& table, const Settings& unit) const {
+    return unit ? unit.time() : time_unit(column, table).value_or(kSecond);
+}
+
+double ColumnNames::metres_in_unit(std::size_t column, const TextTable& table) const {
+    static const std::map<std::string, double> kMetres{{"", 1},      {"m", 1},     {"metres", 1}, {"meters", 1},
+                                                       {"km", 1000}, {"cm", 0.01}, {"mm", 0.001}, {"ft", 0.3048}};
+    if (column >= units_.size()) return 1;
+    if (kMetres.contains(units_[column])) return kMetres.at(units_[column]);
+    table.fail(fmt::format(
+        R"(the header gives a position in "{}": use m, km, cm, mm or ft, or name the columns longitude and latitude)",
+        units_[column]));
 }
 
 TableHead read_trace_head(TextTable& table, std::optional<bool> header) {

@@ -42,7 +42,10 @@ public:
     /// The column with the earliest of these names that any has.
     [[nodiscard]] std::optional<std::size_t> find(const Lines& names) const;
     /// The scenario's `unit`, or else the one in the column's name, or else a second.
-    [[nodiscard]] Time time_unit(std::size_t column, const Settings& unit) const;
+    [[nodiscard]] Time time_unit(std::size_t column, const TextTable& table, const Settings& unit) const;
+    /// The unit in the column's name. Both fail, at the table's current row, if that is unknown.
+    [[nodiscard]] std::optional<Time> time_unit(std::size_t column, const TextTable& table) const;
+    [[nodiscard]] double metres_in_unit(std::size_t column, const TextTable& table) const;
 
 private:
     Lines names_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <algorithm>
+#include "models/network/mobility/contact_plan.hpp"
 #include "sim/base/error.hpp"
 #include "sim/config/limits.hpp"
 
@@ -26,10 +27,9 @@ void Trajectories::extend_past(std::uint32_t node, Time time) const {
         is_whole_[node] = !motion_.extend(node, track);
         added_ += track.size() - before;
         if (added_ > limits::kWaypoints) {
-            throw InputError(
+            throw MotionLimit(
                 fmt::format("network.topology.motion: the nodes have passed {} waypoints after {:.6g} s, which is the "
-                            "limit: set an "
-                            "earlier stop.time",
+                            "limit: set an earlier stop.time",
                             limits::kWaypoints, track.back().time.seconds()));
         }
     }

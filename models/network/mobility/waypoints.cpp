@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include "models/network/mobility/trace_columns.hpp"
 #include "models/network/mobility/trajectories.hpp"
@@ -17,6 +18,7 @@ struct PositionColumns {
     std::size_t x = 2;
     std::size_t y = 3;
     bool are_degrees = false;  ///< x is the longitude and y the latitude
+    bool is_assumed = false;   ///< the file does not name them
 };
 
 /// Sorts the waypoints, and fails if a node has none or is in two places at once.
@@ -74,7 +76,37 @@ PositionColumns find_columns(TextTable& table, const ColumnNames& names, bool ha
         return {.node = 1, .time = 0};
     }
     if (cells != 4 && cells != 5) table.fail("expected rows of node, seconds, x and y, or a header with those names");
-    return {};
+    return {.is_assumed = true};
+}
+
+/// The median distance between a row's position and the last one with the same cell in `column`.
+double median_move(TextTable table, std::size_t column) {
+    constexpr std::size_t kSampledRows = 20'000;
+    std::map<std::string, Position> last;
+    Numbers moves;
+    std::size_t rows = 0;
+    do {
+        const Position place{table.number(2), table.number(3)};
+        const auto [entry, is_new] = last.try_emplace(std::string(table.cell(column)), place);
+        if (!is_new) moves.push_back(std::hypot(place[0] - entry->second[0], place[1] - entry->second[1]));
+        entry->second = place;
+    } while (++rows < kSampledRows && table.next());
+    constexpr std::size_t kEnoughMoves = 20;
+    if (moves.size() < kEnoughMoves) return NAN;
+    std::ranges::sort(moves);
+    return moves[moves.size() / 2];
+}
+
+/// Published tables without a header may also have the time first, or be in degrees.
+void require_clear_columns(const TextTable& table) {
+    const double move = median_move(table, 0);
+    if (table.try_number(0) && table.try_number(1) && median_move(table, 1) < move / 4)
+        table.fail("the first column may be the time, and the second the node: add a header, such as seconds,node,x,y");
+    const bool may_be_degrees = std::abs(table.number(2)) <= 180 && std::abs(table.number(3)) <= 180;
+    const bool has_dates = !table.try_number(1) || table.number(1) > 1e8;
+    if (may_be_degrees && (has_dates || (move > 0 && move < 0.01)))
+        table.fail(
+            "the positions may be in degrees: add a header, such as node,time,longitude,latitude or node,time,x,y");
 }
 
 /// The equirectangular projection about the first point, which suits a city or a region.
@@ -116,7 +148,11 @@ PositionFile parse_positions(std::string_view text, const std::string& file, con
     const ColumnNames names(head.names);
     const PositionColumns columns =
         find_columns(table, names, !head.names.empty() && head.names != table.comment_above());
-    const Time unit = names.time_unit(columns.time, settings["unit"]);
+    const Time unit = names.time_unit(columns.time, table, settings["unit"]);
+    const Position scales =
+        columns.are_degrees ? Position{1, 1}
+                            : Position{names.metres_in_unit(columns.x, table), names.metres_in_unit(columns.y, table)};
+    if (columns.is_assumed) require_clear_columns(table);
     PositionFile result{
         .are_degrees = columns.are_degrees,
         .has_heights = names.find({"z", "vehicle_z", "altitude"}) || (head.names.empty() && table.width() == 5),
@@ -128,13 +164,17 @@ PositionFile parse_positions(std::string_view text, const std::string& file, con
         if (is_missing(name) || (head.names.empty() && number != std::trunc(number)))
             table.fail(
                 "expected a node: correct the line, or add a header that names the columns node, seconds, x and y");
-        const Position place{table.number(columns.x), table.number(columns.y)};
+        const Position place{scales[0] * table.number(columns.x), scales[1] * table.number(columns.y)};
         const Position limits = columns.are_degrees ? Position{360, 90} : Position{kMaxCoordinate, kMaxCoordinate};
         if (std::abs(place[0]) > limits[0] || std::abs(place[1]) > limits[1])
             table.fail("the position is out of range: correct it");
         const std::uint32_t node = result.nodes.add(name);
         result.tracks.resize(std::max<std::size_t>(result.tracks.size(), node + 1));
-        result.tracks[node].push_back({read_timestamp(table, columns.time, unit), place});
+        Track& track = result.tracks[node];
+        const Time time = read_timestamp(table, columns.time, unit);
+        if (!track.empty() && track.back().time == time && track.back().place != place)
+            table.fail(fmt::format("node {:.40} is in another place at the same time: remove one of the rows", name));
+        track.push_back({time, place});
         ++result.rows;
     } while (table.next());
     table.check_decimal_marks();

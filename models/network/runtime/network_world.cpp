@@ -1,4 +1,5 @@
 #include "models/network/runtime/network_world.hpp"
+#include <fmt/format.h>
 
 namespace hearsay {
 
@@ -80,6 +81,12 @@ Measurements RecordedWorld::finish() {
     remark_on_stop(stop, measured);
     remark(measured);
     remark_on_losses(network.transport.ledger().waits, network.exchanges.expects_late(), measured);
+    if (const LinkEvents* links = network.transport.link_events(); links != nullptr && links->holds_messages()) {
+        const Edge link = links->awaited_link();
+        measured.notes.push_back(
+            fmt::format("At the end, a message from node {} to node {} still waited for their link to come up again.",
+                        link.from, link.to));
+    }
     remark_on_recording(schedule, fastest->updates - slowest->updates, measured);
     return measured;
 }

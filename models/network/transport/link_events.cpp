@@ -21,7 +21,11 @@ const NeighbourLists& LinkEvents::current() {
 void LinkEvents::schedule_next() {
     if (scheduled_ == batch_.changes.size() && batch_.end != Time::never()) {
         current();
-        batch_ = plan_.changes_from(batch_.end);
+        try {
+            batch_ = plan_.changes_from(batch_.end);
+        } catch (const MotionLimit& limit) {
+            return kernel_.end({Status::stalled, limit.what()});
+        }
         scheduled_ = applied_ = 0;
     }
     const bool has_change = scheduled_ < batch_.changes.size();

@@ -37,6 +37,8 @@ public:
     /// Holds a `nack` until the link from its node to its peer comes up.
     void hold_until_up(const Event& nack);
     [[nodiscard]] bool holds_messages() const { return !held_.empty(); }
+    /// One of the links for which they wait.
+    [[nodiscard]] Edge awaited_link() const { return {held_.begin()->first.first, held_.begin()->first.second}; }
 
     void visit(StateVisit& state) override;
 

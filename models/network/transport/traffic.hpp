@@ -9,6 +9,12 @@
 
 namespace hearsay {
 
+/// Only a simulated size of model makes such a count possible.
+inline void add_bits(std::uint64_t& total, std::uint64_t bits) {
+    if (__builtin_add_overflow(total, bits, &total)) [[unlikely]]
+        throw InputError("the run has sent more than 1.8e19 bits: lower problem.simulated_dimension, or stop earlier");
+}
+
 /// Quantities that add up over nodes and rounds.
 struct Traffic {
     std::uint64_t messages = 0;
@@ -22,7 +28,7 @@ struct Traffic {
 
     Traffic& operator+=(const Traffic& other) {
         messages += other.messages;
-        bits += other.bits;
+        add_bits(bits, other.bits);
         broadcast_bits += other.broadcast_bits;
         nominal_bits += other.nominal_bits;
         quantization_variance += other.quantization_variance;

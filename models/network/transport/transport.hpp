@@ -33,6 +33,7 @@ public:
     void serve_asynchronous_agents() { is_asynchronous_ = waits_for_links_ = true; }
     /// A message that is resent waits for its link to come up again. Otherwise the link's going down loses it for good.
     void wait_for_links() { waits_for_links_ = true; }
+    [[nodiscard]] bool waits_for_links() const { return waits_for_links_; }
     [[nodiscard]] bool is_asynchronous() const { return is_asynchronous_; }
     void start() override;
     /// After the agents have started.
@@ -157,7 +158,7 @@ private:
     }
     void count_bits(std::uint32_t from, const Recipients& recipients, const Message& message, Bits bits) {
         Traffic& traffic = ledger_.of_round(message.round);
-        traffic.bits += bits.count;
+        add_bits(traffic.bits, bits.count);
         if (topology_.servers > 0) traffic.uplink_bits += part_toward_root(from, recipients, bits);
     }
     [[nodiscard]] bool has_packets(const Flight& flight) const;

@@ -256,5 +256,5 @@ def test_links_that_come_and_go_are_drawn_and_explain_their_drops(desk, browser)
     algorithm = {"type": "dsgd", "step": 0.1, "period": "25ms"}
     browser.open(export(desk, network=network, algorithm=algorithm, stop={"rounds": 3})[0])
     click_on(browser, 20, 0)
-    assert "A link comes up" in browser.texts("#details")[0]
+    assert "A link comes up" in browser.texts("#event")[0]
     assert "Its link went down at 5ms" in browser("trace.texts")

@@ -25,6 +25,19 @@ LAYOUTS = {
     ),
     "named": (lines(lambda t, a, b: f"{NAMES[a]};{NAMES[b]};{t};40", MEETINGS, "Log\n\nFrom;To;Start;Duration\n"), {}),
     "milliseconds": (lines(lambda t, a, b: f"{1000 * t},{a},{b}", INSTANTS, "time_ms,i,j\n"), {"hold": "20s"}),
+    "a unit for each column": (lines(lambda t, a, b: f"{t},40000,{a},{b}", MEETINGS, "start,duration_ms,a,b\n"), {}),
+    "dates with offsets": (
+        lines(
+            lambda t, a, b: (
+                f"2024-02-29 10:{t // 60:02}:{t % 60:02}+00:00,"
+                f"2024-02-29T08:{(t + 40) // 60 + 30:02}:{(t + 40) % 60:02}-0130,{a},{b}"
+            ),
+            MEETINGS,
+            "first_seen,last_seen,node1,node2\n",
+        ),
+        {},
+    ),
+    "nodes before spans": (lines(lambda t, a, b: f"{a} {b} {t} {t + 40}", MEETINGS), {}),
     "fractions": (lines(lambda t, a, b: f"{EPOCH + t}.123456789 {EPOCH + t + 40}.123456789 {a} {b}", MEETINGS), {}),
     "dates": (
         lines(lambda t, a, b: f"2024-02-29 10:{t // 60:02}:{t % 60:02},{a},{b}", INSTANTS, "time,a,b\n"),
@@ -45,7 +58,9 @@ LAYOUTS = {
     ),
     "ion": (
         lines(
-            lambda t, a, b: f"a contact +{t} +{t + 40} {a + 1} {b + 1} 1000\na  contact +{t} +{t + 40} {b + 1} {a + 1} 9",
+            lambda t, a, b: (
+                f"a contact +{t} +{t + 40} {a + 1} {b + 1} 1000\na  contact +{t} +{t + 40} {b + 1} {a + 1} 9"
+            ),
             MEETINGS,
             "## begin ionadmin\n1 1 ''\na contact +0 +9999 1 1 100000\na range +0 +9999 1 2 1\n",
         ),
@@ -93,6 +108,10 @@ def test_a_published_layout_gives_the_run_of_its_rows(desk, layout):
         ("0 1 2\n1 2 0\n2 0 1\n0 2 1\n", "unclear which columns"),
         ("start,end,a,b\n0,5,0,1\nsoon,7,1,2\n8,9,1,2\n", 'line 3: expected a time in column 0 (from 0), found "soon"'),
         ("time,a,b\n1700000000000,0,1\n", 'set "unit"'),
+        ("start,closed,source,target\n0,100,1,2\n20,200,2,3\n", "a start but no end"),
+        ("time,a,b,state\n0,1,2,up\n20,1,2,down\n", "the rows are changes of links"),
+        ("time,a,b\n0,1,2\n300,1,2\n600,2,3\n", '"hold"'),
+        ("start,duration (ticks),a,b\n0,5,1,2\n", '"ticks", which is no known unit'),
         ("", "no contact"),
     ],
 )
@@ -118,6 +137,7 @@ POSITIONS = [(0, 0, 0, 0), (1, 0, 100, 0), (1, 10, 0, 0.5), (2, 0, 0, 500), (2, 
         lines(
             lambda n, t, x, y: f"{t};{n};{x};{y}", POSITIONS, "timestep_time;vehicle_id;vehicle_x;vehicle_y\n0.00;;;\n"
         ),
+        lines(lambda n, t, x, y: f"{n},{1000 * t},{x / 1000},{100 * y}", POSITIONS, "id,time_ms,x (km),y [cm]\n"),
         lines(lambda n, t, x, y: f"{t} {n} {x} {y}", POSITIONS, "0 100 0 100 0 500\n"),
     ],
 )
@@ -129,6 +149,21 @@ def test_a_table_of_positions_gives_the_run_of_its_rows(desk, text):
     )
     assert listed["metrics"]["informed"] == 1
     assert read["fingerprint"] == listed["fingerprint"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("".join(f"{t} {n} {100 * n} {t}\n" for t in range(30) for n in range(3)), "the first column may be the time"),
+        ("1,2008-02-02 15:36:08,116.51172,39.92123\n2,2008-02-02 15:36:08,116.1,39.5\n", "may be in degrees"),
+        ("id,time,x,y\n0,0,0,0\n1,0,1,0\n1,0,1.1,0\n", "line 4: node 1 is in another place at the same time"),
+        ("id,time,x (px),y (px)\n0,0,0,0\n", 'a position in "px"'),
+    ],
+)
+def test_an_unclear_table_of_positions_is_refused(desk, text, message):
+    (desk / "p.txt").write_text(text)
+    topology = {"type": "moving", "range": 10, "motion": {"type": "waypoints", "path": "p.txt"}}
+    assert message in desk("run", flooding(desk, topology), status=2).stderr
 
 
 def test_degrees_become_metres(desk):

@@ -177,6 +177,36 @@ TEST_CASE("an endless motion neither hides a stall nor hangs where no link ever 
     CHECK(always_linked["delivered"] == 600);
 }
 
+TEST_CASE("two radios that drown each other for ever stall, although they move") {
+    const Result result = simulate(wanderers().with(
+        {R"(algorithm={"type": "consensus", "period": "1s"})", R"(problem={"type": "average", "dimension": 4})",
+         "stop.rounds=1", "network.topology.range=150", "network.topology.nodes=2",
+         R"(network.medium={"type": "broadcast", "slot": "1ms", "level_bits": 64, "snr_db": 10, "levels": 4, "interference": "sinr"})"}));
+    CHECK(result.outcome.status == Status::stalled);
+    CHECK(has(result.outcome.reason, "its receiver transmits too"));
+}
+
+TEST_CASE("the notes say what becomes of a message whose link has gone down") {
+    const Trial tracking = pair_in_rounds("[[0, 1, 0, 1], [2, 100, 0, 1]]")
+                               .with({R"(problem={"type": "quadratic", "dimension": 1})",
+                                      "algorithm.type=gradient_tracking", "algorithm.step=0.1"});
+    CHECK(has(notes_of(theory(tracking)), "not if their link has gone down"));
+    const Result resent = simulate(tracking.with({"algorithm.on_missing=retransmit"}));
+    CHECK_FALSE(has(notes_of(resent.analysis), "unsound"));
+    CHECK_FALSE(has(fmt::format("{}", resent.measured.cautions), "conserved"));
+
+    const Result cut_off = simulate(pair_in_rounds("[[0, 1, 0, 1]]").with({"algorithm.on_missing=retransmit"}));
+    CHECK(has(fmt::format("{}", cut_off.measured.notes), "from node 0 to node 1 still waited for their link"));
+}
+
+TEST_CASE("a round that waits for its period is caused by no event, so no message before it is critical") {
+    for (const Trial& trial : {ring_of_four(), four_clients()}) {
+        const auto starts = simulate(trial.with({"algorithm.period=1s"})).of_kind(events::kActivation);
+        REQUIRE(starts.size() >= 20);
+        for (const EventRecord& start : starts) CHECK(start.parent == 0);
+    }
+}
+
 TEST_CASE("very many moving nodes need no list of all pairs, and say so where one is needed") {
     const Trial crowd = wanderers().with({"network.topology.nodes=70000", "network.topology.range=0.6",
                                           "network.link.bandwidth=1kbit/s", "network.link.erasure=0.1",

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "models/coding/bit_stream.hpp"
+#include "models/coding/component_state.hpp"
+#include "models/coding/model_shape.hpp"
 #include "sim/config/settings.hpp"
 #include "sim/core/payload.hpp"
 #include "sim/numeric/random.hpp"
@@ -32,6 +34,8 @@ struct CodecScratch {
     std::vector<std::uint32_t> positions;
     std::vector<std::int32_t> levels;
     std::vector<Real> values;
+    /// Set by the caller, for a compressor that declares a `state`: the sender's own.
+    ComponentState<Real>* state = nullptr;
 };
 
 /// Packing bits costs more than a learning step, so a run passes on the values that a decoder would give and counts
@@ -46,6 +50,8 @@ public:
                                 CodecScratch<Real>& scratch) const = 0;
     virtual void encode(const Vector<Real>& x, Random& random, BitStream& stream) const = 0;
     virtual Vector<Real> decode(BitStream& stream, std::size_t dimension) const = 0;
+    /// Whether C(x) = x, at full length.
+    [[nodiscard]] virtual bool is_identity() const { return false; }
     /// Whether E C(x) = x.
     [[nodiscard]] virtual bool is_unbiased() const { return true; }
     /// Whether E‖C(x) − x‖² < ‖x‖² is known, which error feedback needs.
@@ -57,6 +63,8 @@ public:
     [[nodiscard]] virtual bool has_fixed_length() const { return false; }
     /// Whether each entry has equally many bits, and can be decoded without the others. Partial delivery needs that.
     [[nodiscard]] virtual bool is_separable() const { return false; }
+
+    StateDeclaration state;
 };
 
 /// Why partial delivery is refused.
@@ -69,19 +77,27 @@ template <class Real>
 using CompressorPtr = std::shared_ptr<const Compressor<Real>>;
 
 template <class Real>
-constexpr Kind<CompressorPtr<Real>(const Settings&, std::size_t dimension)> kCompressor{"compressor"};
+constexpr Kind<CompressorPtr<Real>(const Settings&, const ModelShape&)> kCompressor{"compressor"};
 
-/// Registers Codec<float> and Codec<double>, each built from its settings and the dimension.
+/// Registers Codec<float> and Codec<double>, each built from its settings and the model's shape.
 template <template <class> class Codec>
 void add_compressor(Registry& registry, const char* name, const char* description, const Parameters& parameters) {
-    const auto make_float = [](const Settings& s, std::size_t d) { return std::make_shared<Codec<float>>(s, d); };
-    const auto make_double = [](const Settings& s, std::size_t d) { return std::make_shared<Codec<double>>(s, d); };
-    registry.add(kCompressor<float>, name, description, parameters, make_float).with(kCompressor<double>, make_double);
+    const auto make = []<class Real>(Real, const Settings& settings, const ModelShape& shape) {
+        return std::make_shared<Codec<Real>>(settings, shape);
+    };
+    registry.add(kCompressor<float>, name, description, parameters, std::bind_front(make, 0.0F))
+        .with(kCompressor<double>, std::bind_front(make, 0.0));
 }
 
 template <class Real>
 bool is_finite(const Vector<Real>& x) {
     return x.size() == 1 ? std::isfinite(x[0]) : kernels<Real>().are_finite(x.data(), span_of(x).size());
+}
+
+/// The part of a model's vector that is this tensor.
+template <class Values>
+auto values_of(const Tensor& tensor, Values& x) {
+    return span_of(x).subspan(tensor.offset, tensor.size());
 }
 
 /// ‖x‖², which must be finite.

@@ -18,11 +18,11 @@ struct Qsgd<Real>::Block {
 };
 
 template <class Real>
-Qsgd<Real>::Qsgd(const Settings& settings, std::size_t dimension)
+Qsgd<Real>::Qsgd(const Settings& settings, const ModelShape& shape)
     : elias_(settings["encoding"].text() == "elias"),
       shrinks_(settings["contractive"] && settings["contractive"].flag()),
       block_(settings["block"] ? settings["block"].count() : limits::kDimension),
-      dimension_(dimension) {
+      dimension_(shape.dimension) {
     if (settings["levels"]) set_levels(settings["levels"].number());
 }
 

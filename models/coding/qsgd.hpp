@@ -12,7 +12,7 @@ template <class Real>
 class Qsgd final : public Compressor<Real> {
 public:
     /// `settings` gives `encoding` and `block`, and may give `levels` and `contractive`.
-    Qsgd(const Settings& settings, std::size_t dimension);
+    Qsgd(const Settings& settings, const ModelShape& shape);
 
     /// A copy with s = 2^bits, up to 2^30.
     [[nodiscard]] Qsgd with_bits(double bits) const;

@@ -17,7 +17,8 @@ class Plain final : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
     [[nodiscard]] bool is_separable() const override { return true; }
-    Plain(const Settings& /*settings*/, std::size_t /*dimension*/) {}
+    Plain(const Settings& /*settings*/, const ModelShape& /*shape*/) {}
+    [[nodiscard]] bool is_identity() const override { return true; }
 
     Compressed compress(const Vector<Real>& x, Random& /*random*/, Payload& payload,
                         CodecScratch<Real>& /*scratch*/) const override {
@@ -37,7 +38,7 @@ class ScaledSign final : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
     [[nodiscard]] bool is_unbiased() const override { return false; }
-    ScaledSign(const Settings& /*settings*/, std::size_t /*dimension*/) {}
+    ScaledSign(const Settings& /*settings*/, const ModelShape& /*shape*/) {}
 
     Compressed compress(const Vector<Real>& x, Random& /*random*/, Payload& payload,
                         CodecScratch<Real>& /*scratch*/) const override {
@@ -71,7 +72,7 @@ class Natural final : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
     [[nodiscard]] bool is_separable() const override { return true; }
-    Natural(const Settings& /*settings*/, std::size_t /*dimension*/) {}
+    Natural(const Settings& /*settings*/, const ModelShape& /*shape*/) {}
 
     Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
                         CodecScratch<Real>& scratch) const override {
@@ -119,7 +120,7 @@ class Half final : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
     [[nodiscard]] bool is_separable() const override { return true; }
-    Half(const Settings& settings, std::size_t /*dimension*/)
+    Half(const Settings& settings, const ModelShape& /*shape*/)
         : is_brain_float_(settings["format"].text() == "bfloat16") {}
     [[nodiscard]] bool is_unbiased() const override { return false; }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "models/coding/compressor.hpp"
@@ -14,11 +15,17 @@ class Sparsifier : public Compressor<Real> {
 public:
     [[nodiscard]] bool has_fixed_length() const override { return true; }
     [[nodiscard]] bool is_separable() const override { return true; }
-    [[nodiscard]] bool is_unbiased() const override { return rescales_ || k_ == dimension_; }
+    [[nodiscard]] bool is_unbiased() const override { return rescales_ || kept_of(dimension_) == dimension_; }
     // The error is (gain − 1) ‖x‖².
     [[nodiscard]] bool is_contractive() const override { return gain_for(dimension_) < 2; }
-    Sparsifier(const Settings& settings, std::size_t dimension) : k_(settings["k"].count()), dimension_(dimension) {
-        if (k_ > dimension) settings["k"].fail(fmt::format("must be at most the problem's dimension, {}", dimension));
+    Sparsifier(const Settings& settings, const ModelShape& shape) : dimension_(shape.dimension) {
+        if (settings.one_of({"k", "fraction"}) == "fraction") {
+            fraction_ = settings["fraction"].number();
+            return;
+        }
+        k_ = settings["k"].count();
+        if (k_ > dimension_ && !shape.is_layer)
+            settings["k"].fail(fmt::format("must be at most the problem's dimension, {}", dimension_));
     }
 
     Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
@@ -62,13 +69,18 @@ protected:
     [[nodiscard]] virtual double variance(double squared_norm, std::span<const Real> kept, double dimension) const = 0;
 
     // A vector may have another length than the model, and be shorter than k.
-    [[nodiscard]] std::size_t kept_of(std::size_t size) const { return std::min(k_, size); }
+    [[nodiscard]] std::size_t kept_of(std::size_t size) const {
+        if (k_ > 0) return std::min(k_, size);
+        constexpr double kBelowRounding = 1 - 1e-12;  // so that a tenth of 30 is 3
+        return static_cast<std::size_t>(std::ceil(fraction_ * static_cast<double>(size) * kBelowRounding));
+    }
     static unsigned position_bits(std::size_t size) { return std::bit_width(size - 1); }
     [[nodiscard]] Real gain_for(std::size_t size) const {
         return rescales_ ? static_cast<Real>(size) / static_cast<Real>(kept_of(size)) : 1;
     }
 
-    std::size_t k_;
+    std::size_t k_ = 0;  ///< 0 if there is a fraction
+    double fraction_ = 0;
     std::size_t dimension_;
     bool rescales_ = false;
 };
@@ -93,7 +105,7 @@ private:
 template <class Real>
 class RandK final : public Sparsifier<Real> {
 public:
-    RandK(const Settings& settings, std::size_t dimension) : Sparsifier<Real>(settings, dimension) {
+    RandK(const Settings& settings, const ModelShape& shape) : Sparsifier<Real>(settings, shape) {
         const bool contracts = settings["contractive"] && settings["contractive"].flag();
         this->rescales_ = settings["unbiased"].flag() && !contracts;
     }
@@ -126,11 +138,15 @@ private:
 }  // namespace
 
 void add_sparsifiers(Registry& registry) {
-    const Parameter k{"k", type::integer(1), "Number of coordinates kept; at most the model's dimension"};
-    add_compressor<TopK>(registry, "top_k", "Keeps the k largest magnitudes; ties go to the lower index", {k});
+    const Parameter k{"k", type::integer(1), "Number of coordinates kept; at most the model's dimension", kOptional};
+    const Parameter fraction{"fraction", type::fraction(), "Fraction of the coordinates kept, rounded up; replaces k",
+                             kOptional};
+    add_compressor<TopK>(registry, "top_k", "Keeps the k largest magnitudes; ties go to the lower index",
+                         {k, fraction});
     add_compressor<RandK>(
         registry, "rand_k", "Keeps k coordinates chosen at random",
         {k,
+         fraction,
          {"unbiased", type::boolean(), "Multiplies the output by d/k, which makes it unbiased", "false"},
          {"contractive", type::boolean(),
           "Omits the factor d/k. On by default in methods that need a contractive compressor", kOptional}});

@@ -41,6 +41,7 @@ void read_elements(std::string_view body, const ElementFormat& format, const std
                                       "damaged; get it again",
                                       expected, body.size()));
     }
+    if (format.kind != 'f') array.type = format.kind == 'b' ? Field::Type::boolean : Field::Type::integer;
     if (format.kind == 'u' && format.size == 1) {
         array.bytes.reserve(body.size());
         prefer_large_pages(array.bytes.data(), body.size());
@@ -114,8 +115,8 @@ Array parse_npy(std::string_view bytes, const std::string& file) {
     for (lengths = lengths.substr(0, lengths.find(')')); lengths.size() > 1;) {
         const std::size_t end = std::min(lengths.find(',', 1), lengths.size());
         const auto length = parse_decimal(trim(lengths.substr(1, end - 1)));
-        if (!length || *length < 0 || *length > 1e12 || array.shape.size() == 4)
-            refuse_file(file, "expected an array of 1 to 4 axes: reshape it");
+        if (!length || *length < 0 || *length > 1e12 || array.shape.size() == 8)
+            refuse_file(file, "expected an array of 1 to 8 axes: reshape it");
         array.shape.push_back(static_cast<std::size_t>(*length));
         lengths.remove_prefix(end);
     }

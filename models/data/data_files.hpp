@@ -17,6 +17,10 @@ struct Array {
     std::vector<std::size_t> shape;
     std::vector<std::uint8_t> bytes{};
     Numbers numbers{};
+    Field::Type type = Field::Type::real;
+
+    [[nodiscard]] std::size_t values_per_row() const { return (bytes.size() + numbers.size()) / shape[0]; }
+    [[nodiscard]] double at(std::size_t place) const { return bytes.empty() ? numbers[place] : bytes[place]; }
 };
 
 Array parse_idx(std::string_view bytes, const std::string& file);

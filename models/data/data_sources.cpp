@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "models/data/array_rows.hpp"
 #include "models/data/data_files.hpp"
 #include "models/data/data_folders.hpp"
 #include "sim/config/limits.hpp"
@@ -16,25 +17,6 @@ namespace hearsay {
 namespace {
 
 using ArrayParser = Array (*)(std::string_view, const std::string&);
-
-/// Images of rank 4 have their channels first, unless the last axis is the short one.
-template <class Real>
-Dataset<Real> join_arrays(const Settings& blame, Array features, const Array& labels, bool bytes_are_pixels) {
-    const std::vector<std::size_t>& axes = features.shape;
-    Dataset<Real> data{};
-    if (axes.size() > 1) data.shape.width = axes.back();
-    if (axes.size() > 2) data.shape.height = axes[axes.size() - 2];
-    if (axes.size() > 3) data.shape.channels = axes[1];
-    data.labels = labels.bytes.empty() ? labels.numbers : Numbers(labels.bytes.begin(), labels.bytes.end());
-    if (data.rows() != axes[0])
-        blame.fail(fmt::format("there are {} rows but {} labels: give one label for each row", axes[0], data.rows()));
-    if (bytes_are_pixels) data.pixels.swap(features.bytes);
-    data.values.assign(features.bytes.begin(), features.bytes.end());
-    data.values.insert(data.values.end(), features.numbers.begin(), features.numbers.end());
-    if (axes.size() == 4 && axes[3] <= 4 && axes[1] > 4)
-        blame.fail("the images have their channels last: save them with transpose(0, 3, 1, 2)");
-    return data;
-}
 
 template <class Real>
 std::shared_ptr<const Dataset<Real>> load_once(RunContext& context, const std::string& name,
@@ -72,6 +54,21 @@ Data<Real> from_idx(const Settings& settings, RunContext& context) {
 template <class Real>
 Data<Real> from_npy(const Settings& settings, RunContext& context) {
     return from_arrays<Real>(settings, context, "features", parse_npy);
+}
+
+template <class Real>
+Data<Real> from_tensors(const Settings& settings, RunContext& context) {
+    const std::vector<Settings> paths = settings["inputs"].items();
+    const std::vector<Settings> names = settings["names"].items();
+    if (settings["names"] && names.size() != paths.size()) settings["names"].fail("expected one name for each input");
+    const auto load = [&] {
+        std::vector<std::pair<std::string, Array>> inputs;
+        inputs.reserve(paths.size());
+        for (std::size_t at = 0; at < paths.size(); ++at)
+            inputs.emplace_back(names.empty() ? "" : names[at].text(), context.inputs.parse(paths[at], parse_npy));
+        return join_tensors<Real>(settings, inputs, context.inputs.parse(settings["labels"], parse_npy));
+    };
+    return first_rows<Real>(settings, paths[0].text(), {load_once<Real>(context, settings.dump(), load)});
 }
 
 bool is_test_data(const Settings& settings) { return settings.path().ends_with("test_data"); }
@@ -335,6 +332,15 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
           "Path of an array of shape (N, d), (N, height, width) or (N, channels, height, width)"},
          labels},
         from_npy<float>, from_npy<double>);
+    add_source(
+        registry, "tensors",
+        "NumPy arrays that a PyTorch module gets with their own shapes and types. A torch Dataset becomes this",
+        {{"inputs", type::list(type::path(), 1, 100), "Paths of the module's inputs; each has a row for each sample"},
+         {"names", type::list(type::text(), 1), "The inputs' keywords, unless they are passed by position", kOptional},
+         labels,
+         samples,
+         {"classes", type::integer(2), "Number of classes; by default the largest label plus 1", kOptional}},
+        from_tensors<float>, from_tensors<double>);
     add("npz", "Feature and label arrays in one file from numpy.savez",
         {{"path", type::path(), "Path of the .npz file"},
          {"features", type::either({count, type::text()}),

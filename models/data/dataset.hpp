@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,6 +18,27 @@ struct ImageShape {
     std::size_t width = 1;
 
     [[nodiscard]] std::size_t size() const { return channels * height * width; }
+};
+
+/// One array in each row.
+struct Field {
+    enum class Type : std::uint8_t { real, integer, boolean };
+
+    [[nodiscard]] std::size_t size() const {
+        return std::accumulate(axes.begin(), axes.end(), std::size_t{1}, std::multiplies());
+    }
+    friend bool operator==(const Field&, const Field&) = default;
+
+    std::string name{};  ///< empty if the model takes it by position
+    std::vector<std::size_t> axes{};
+    Type type = Type::real;
+};
+
+/// What a model in Python needs to get the rows as they were given.
+struct RowLayout {
+    std::vector<Field> inputs{};  ///< into which the features divide; empty unless they were given as `tensors`
+    Field label{};
+    bool has_integer_features = false;
 };
 
 /// Rows of features and their labels, in one of three forms: pixels, dense values, or sparse values.
@@ -38,9 +60,14 @@ struct Dataset {
     bool has_gaps = false;                ///< NaN marks a missing value
     std::optional<FilePart> used_part{};  ///< set only for tables
     Lines remarks{};                      ///< notes on how the file was read
+    RowLayout layout{};
+    std::vector<Real> label_table{};  ///< if each row has several labels; `labels` is then all 0
 
     [[nodiscard]] std::size_t rows() const { return labels.size(); }
     [[nodiscard]] std::size_t features() const { return shape.size(); }
+    [[nodiscard]] std::span<const Real> labels_of(std::size_t row) const {
+        return std::span(label_table).subspan(row * layout.label.size(), layout.label.size());
+    }
     [[nodiscard]] bool is_sparse() const { return !row_starts.empty(); }
 };
 

@@ -13,6 +13,11 @@
 namespace hearsay {
 namespace {
 
+void require_one_label(const Settings& settings, const PartitionInput& data) {
+    if (!data.has_one_label)
+        settings.fail("splits the rows by their label, and these have several each: use iid or contiguous");
+}
+
 using RowList = std::vector<std::uint32_t>;
 using Sizes = std::vector<std::size_t>;
 
@@ -100,6 +105,7 @@ Shards random_sizes(const Settings& settings, const PartitionInput& data, std::s
 }
 
 Shards dirichlet(const Settings& settings, const PartitionInput& data, std::size_t nodes, const RunContext& context) {
+    require_one_label(settings, data);
     constexpr std::size_t kMaxLabels = 1000;
     const std::size_t min_rows = rows_each(settings["least"], data.labels.size(), nodes);
     const double alpha = settings["alpha"].number();
@@ -138,6 +144,7 @@ Shards dirichlet(const Settings& settings, const PartitionInput& data, std::size
 
 Shards label_shards(const Settings& settings, const PartitionInput& data, std::size_t nodes,
                     const RunContext& context) {
+    require_one_label(settings, data);
     const std::size_t count = nodes * rows_each(settings["per_node"], data.labels.size(), nodes);
     Random random = partition_random(settings, context);
     const Shards pieces =
@@ -258,7 +265,8 @@ std::vector<std::uint32_t> hold_out(Shards& shards, double fraction, Random rand
 
 template <class Real>
 Dataset<Real> select_rows(const Dataset<Real>& all, std::span<const std::uint32_t> rows) {
-    Dataset<Real> chosen{.shape = all.shape, .first_column = all.first_column, .label_names = all.label_names};
+    Dataset<Real> chosen{
+        .shape = all.shape, .first_column = all.first_column, .label_names = all.label_names, .layout = all.layout};
     if (all.is_sparse()) chosen.row_starts.push_back(0);
     for (const std::uint32_t row : rows) {
         const std::size_t first = all.is_sparse() ? all.row_starts[row] : row * all.features();
@@ -271,6 +279,9 @@ Dataset<Real> select_rows(const Dataset<Real>& all, std::span<const std::uint32_
         append(chosen.columns, all.columns);
         if (all.is_sparse()) chosen.row_starts.push_back(chosen.values.size());
         chosen.labels.push_back(all.labels[row]);
+        if (all.label_table.empty()) continue;
+        const auto labels = all.labels_of(row);
+        chosen.label_table.insert(chosen.label_table.end(), labels.begin(), labels.end());
     }
     return chosen;
 }

@@ -16,6 +16,7 @@ struct PartitionInput {
     std::span<const double> labels;
     std::span<const std::uint32_t> owners;  ///< from 0; empty unless the data names each row's owner
     Lines owner_names{};
+    bool has_one_label = true;  ///< in each row
 };
 
 constexpr Kind<Shards(const Settings&, const PartitionInput&, std::size_t nodes, const RunContext&)> kPartition{

@@ -54,6 +54,7 @@ struct Parameter {
     Type type;
     std::string description;
     std::string fallback;
+    std::string fallback_key;  ///< for an optional key: the scenario's key whose value it takes, such as "stop.rounds"
 };
 
 using Parameters = std::vector<Parameter>;

@@ -65,7 +65,8 @@ std::string child_path(const std::string& path, const std::string& key) {
 
 class Resolver {
 public:
-    Resolver(const Registry& registry, const Origin& origin) : registry_(registry), origin_(origin) {}
+    Resolver(const Json& root, const Registry& registry, const Origin& origin)
+        : root_(root), registry_(registry), origin_(origin) {}
 
     Json operator()(const Json& value, const Type& type, const std::string& path) const {
         switch (type.form) {
@@ -187,6 +188,14 @@ private:
         return resolved;
     }
 
+    /// The given value of a dotted key, or null.
+    [[nodiscard]] const Json* find_key(std::string key) const {
+        if (key.empty()) return nullptr;
+        std::ranges::replace(key, '.', '/');
+        const Json::json_pointer pointer("/" + key);
+        return root_.contains(pointer) && !root_[pointer].is_null() ? &root_[pointer] : nullptr;
+    }
+
     /// `resolved` holds the keys that have been dealt with.
     [[nodiscard]] Json object(const Json& value, const Parameters& fields, const std::string& path,
                               Json resolved) const {
@@ -205,6 +214,8 @@ private:
                 resolved[field.name] = (*this)(*given, field.type, field_path);
             } else if (field.fallback.empty()) {
                 fail(field_path, fmt::format("missing: add {} ({})", describe(field.type), field.description));
+            } else if (const Json* other = find_key(field.fallback_key)) {
+                resolved[field.name] = (*this)(*other, field.type, field.fallback_key);
             } else if (field.fallback != kOptional) {
                 resolved[field.name] = (*this)(Json::parse(field.fallback), field.type, field_path);
             }
@@ -231,6 +242,7 @@ private:
         return object(value.is_object() ? value : no_keys, component->parameters, path, {{"type", name}});
     }
 
+    const Json& root_;
     const Registry& registry_;
     const Origin& origin_;
 };
@@ -239,7 +251,7 @@ private:
 
 Json resolve(const Json& value, const Type& type, const Registry& registry, const Origin& origin,
              const std::string& path) {
-    return Resolver(registry, origin)(value, type, path);
+    return Resolver(value, registry, origin)(value, type, path);
 }
 
 }  // namespace hearsay

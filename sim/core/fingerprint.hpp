@@ -9,7 +9,7 @@
 namespace hearsay {
 
 /// Incremented whenever an unchanged scenario would give different events or payloads.
-constexpr int kBehaviourVersion = 3;
+constexpr int kBehaviourVersion = 4;
 
 /// Two hashes of a run's first `events` events: one of timing only, and one that includes payloads.
 struct FingerprintMark {

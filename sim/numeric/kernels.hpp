@@ -97,6 +97,19 @@ struct Outputs {
     std::uint32_t factor;
 };
 
+/// m ← β₁ m + (1 − β₁) g; v ← β₂ v + (1 − β₂) g²; x ← shrink · x − rate · m / (gain · √v + ε).
+template <class Real>
+struct AdamStep {
+    Real beta1;
+    Real rest1;  ///< 1 − β₁, rounded once
+    Real beta2;
+    Real rest2;
+    Real shrink;
+    Real rate;
+    Real gain;
+    Real epsilon;
+};
+
 template <class Real>
 struct RealKernels {
     Real (*dot)(const Real* a, const Real* b, std::size_t n);
@@ -119,6 +132,7 @@ struct RealKernels {
     void (*add_narrowed)(Real* y, const Real* base, double weight, const double* x, std::size_t n);
     /// y = Σ weights[k]·terms[k], from the left, over two or three terms. y may be one of them.
     void (*weighted_sum)(Real* y, const Real* weights, const Real* const* terms, std::size_t count, std::size_t n);
+    void (*adam_step)(Real* x, Real* m, Real* v, const Real* g, std::size_t n, AdamStep<Real> step);
     bool (*are_finite)(const Real* x, std::size_t n);
     /// y = max(x, 0)
     void (*rectify)(Real* y, const Real* x, std::size_t n);

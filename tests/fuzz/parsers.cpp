@@ -57,7 +57,7 @@ void decode_bits(std::string_view bytes) {
              Json::parse(R"(["none", "sign", "natural", {"type": "top_k", "k": 3}, {"type": "rand_k", "k": 3},
                  {"type": "qsgd", "levels": 3, "block": 5}, {"type": "qsgd", "levels": 5, "encoding": "fixed"}])")) {
             all.push_back(Settings(resolve(choice, type::component("compressor"), registry, {}), "", registry)
-                              .make(kCompressor<float>, std::size_t{11}));
+                              .make(kCompressor<float>, ModelShape::flat(11)));
         }
         return all;
     }();

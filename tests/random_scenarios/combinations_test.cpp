@@ -7,6 +7,7 @@
 #include "tests/random_scenarios/mobility_invariants.hpp"
 #include "tests/random_scenarios/protocol_invariants.hpp"
 #include "tests/random_scenarios/scenario_generator.hpp"
+#include "tests/random_scenarios/training_invariants.hpp"
 #include "tools/scenario/scenario.hpp"
 
 namespace hearsay {
@@ -63,6 +64,7 @@ TEST_CASE(
         turns.insert(turns.end(), 2, varied);
     auto learning_invariants = kDefaultInvariants;
     learning_invariants.insert(kProtocolInvariants.begin(), kProtocolInvariants.end());
+    learning_invariants.insert(kTrainingInvariants.begin(), kTrainingInvariants.end());
     const TemporaryFolder folder;
     std::map<std::string, std::size_t> endings;
     std::set<std::string> algorithms_run;
@@ -130,6 +132,7 @@ TEST_CASE(
     for (const auto& [name, invariant] : kDefaultInvariants) CHECK(endings[name] > count / 250);
     for (const auto& [name, invariant] : kProtocolInvariants) CHECK(endings[name] > count / 1000);
     for (const auto& [name, invariant] : kMobilityInvariants) CHECK(endings[name] > count / 250);
+    for (const auto& [name, invariant] : kTrainingInvariants) CHECK(endings[name] > count / 250);
     CHECK(endings["ok"] > count / 2);
     CHECK(endings["followed on"] > count / 3);
     CHECK(endings["on threads"] > count / 200);

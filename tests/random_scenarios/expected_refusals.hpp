@@ -108,7 +108,8 @@ inline Lines expected_refusals(const Json& scenario) {
         expect_if(!has_rounds, "only methods in rounds have it");
         expect_if(!has_rounds, "caching needs whole messages");
         for (const char* compressor : {"/algorithm/compressor/type", "/algorithm/server_compressor/type"})
-            expect_if(is_among(compressor, {"qsgd", "sign", "low_rank"}), "packets that can be decoded alone");
+            expect_if(is_among(compressor, {"qsgd", "sign", "low_rank", "layerwise", "power_sgd"}),
+                      "packets that can be decoded alone");
         expect_if(is_among("/algorithm/type", {"quantized_dsgd", "federated_qsgd"}),
                   "packets that can be decoded alone");
         expect_if(has(dump_json(at("/network")), "noise"), "link noise would also reach");
@@ -159,6 +160,16 @@ inline Lines expected_refusals(const Json& scenario) {
     expect_if(at("/algorithm/type") == "device_delivery", "the caches are too small");
     expect_if(at("/algorithm/type") == "feedback_delivery" && at("/network/channel/type") != "erasure_broadcast",
               "feedback_delivery needs one");
+    expect_if(at("/algorithm/nu/type") == "cosine", "algorithm.nu: expected a positive step");
+    const bool reduces = at("/algorithm/type") == "all_reduce_sgd";
+    expect_if(reduces && !is_among("/network/topology/type", {"ring", "complete"}), "passes its sums round a ring");
+    expect_if(reduces && at("/network/activation/type") != "static", "passes its sums round a ring");
+    expect_if(reduces && at("/network/link/packets/partial") == true, "an all-reduce's partial sums");
+    expect_if(is_among("/algorithm/type", {"scaffold", "fednova"}) && at("/algorithm/optimizer").is_object(),
+              "its number of plain steps");
+    const bool uses_power_sgd =
+        at("/algorithm/compressor/type") == "power_sgd" || at("/algorithm/server_compressor/type") == "power_sgd";
+    expect_if(uses_power_sgd && !is_among("/problem/type", {"softmax", "neural_net"}), "this model has none");
     return causes;
 }
 

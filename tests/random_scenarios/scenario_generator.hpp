@@ -40,13 +40,18 @@ public:
             let_links_change(scenario["network"]);
         if (takes(algorithm, "period") && (links_change(scenario) || random_.chance(0.05)))
             scenario["algorithm"]["period"] = pick({"1ms", "4ms"});
+        if (algorithm == "all_reduce_sgd" && random_.chance(0.9)) {
+            scenario["network"]["topology"] = component("topology", pick({"ring", "complete"}));
+            scenario["network"].erase("activation");
+        }
         if (random_.chance(0.15)) cut_into_packets(scenario["network"]["link"]);
         if (random_.chance(0.3)) scenario["network"]["medium"] = component("medium");
         if (has_server && random_.chance(0.05)) scenario["network"]["medium"] = component("medium", "over_the_air");
         if (scenario["network"].contains("medium")) fit_the_medium(scenario["network"], has_server);
         if (has_server || !takes(algorithm, "deadline")) scenario["network"].erase("activation");
         if (algorithm == "flooding" || algorithm == "rumour") return spreading(scenario);
-        scenario["problem"] = component("problem");
+        const bool needs_matrices = has(dump_json(scenario["algorithm"]), "power_sgd") && random_.chance(0.9);
+        scenario["problem"] = component("problem", needs_matrices ? "softmax" : "");
         scenario["stop"] = {{"rounds", 1 + random_.below(12)}, {"events", 20'000}};
         if (random_.chance(0.2)) scenario["stop"]["time"] = "9ms";
         if (random_.chance(0.05)) give_work_to_threads(scenario);
@@ -59,6 +64,7 @@ public:
         if (scenario["problem"].contains("data") && random_.chance(0.1)) scenario["problem"]["validation"] = 0.2;
         vary_who_holds_data(scenario, has_server);
         if (takes(algorithm, "wait_for")) vary_the_waiting(scenario);
+        if (random_.chance(0.1)) scenario["problem"]["simulated_dimension"] = pick({1, 500});
         return scenario;
     }
 
@@ -221,6 +227,8 @@ private:
     void make_nodes_faulty(Json& scenario) {
         Json& faulty = scenario["network"]["byzantine"] = {{"attack", component("attack")}};
         faulty.update(pick({{{"nodes", {random_.below(nodes_)}}}, {{"fraction", 0.3}}}));
+        if (takes(scenario["algorithm"]["type"], "aggregator"))
+            scenario["algorithm"]["aggregator"] = component("aggregator");
     }
 
     static bool has_own_privacy(const std::string& algorithm) {
@@ -283,17 +291,34 @@ private:
         Json object{{"type", name}};
         owner_ = name;
         object.update(fields(registry_.find(kind, name)->parameters));
+        make_consistent(kind, object);
         return object;
     }
 
+    /// Settles the keys of one component that exclude or bound one another.
+    void make_consistent(const std::string& kind, Json& object) {
+        if (object["type"] == "top_k" || object["type"] == "rand_k") {
+            object.erase("k");
+            if (!object.contains("fraction")) object["k"] = 1 + random_.below(2);
+        }
+        if (kind == "optimizer" && object.value("nesterov", false)) object["momentum"] = 0.5;
+        for (const char* key : {"beta1", "beta2"}) {
+            if (object["type"] == "adamw" && object.value(key, 0.0) == 1) object.erase(key);
+        }
+        if (object["type"] == "cosine") object["floor"] = pick({0, object["peak"].get<double>() / 10});
+        if (!object.contains("optimizer")) return;
+        object.erase("local_momentum");
+        object.erase("weight_decay");
+    }
+
     Json fields(const Parameters& parameters) {
-        const std::set<std::string> left_out{"topology",   "channel",    "latency_matrix", "centers",    "values",
-                                             "curvatures", "shares",     "start",          "test_data",  "pmf",
-                                             "between",    "links",      "demands",        "level",      "scale",
-                                             "ratio",      "smoothness", "gradient_step",  "first_step", "one_way",
-                                             "catch_up",   "byzantine",  "node_table",     "privacy",    "hosts",
-                                             "validation", "origin",     "relays",         "holdout",    "wait_for",
-                                             "on_late",    "selection",  "positions",      "period",     "packets"};
+        const std::set<std::string> left_out{
+            "topology",   "channel",    "latency_matrix", "centers",   "values",     "curvatures",
+            "shares",     "start",      "test_data",      "pmf",       "between",    "links",
+            "demands",    "level",      "scale",          "ratio",     "smoothness", "gradient_step",
+            "first_step", "one_way",    "catch_up",       "byzantine", "node_table", "privacy",
+            "hosts",      "validation", "origin",         "relays",    "holdout",    "wait_for",
+            "on_late",    "selection",  "positions",      "period",    "packets",    "simulated_dimension"};
         const std::set<std::string> kept{"dimension", "nodes",     "alpha", "alpha0", "epsilon",
                                          "ccdf",      "file_size", "link",  "unit"};
         const std::string owner = owner_;

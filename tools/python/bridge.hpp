@@ -43,6 +43,14 @@ py::array_t<T> stack_rows(std::size_t rows, std::size_t columns, RowAt row) {
     return table;
 }
 
+/// A list of (name, axes).
+inline ModelShape read_shape(const py::handle& tensors) {
+    ModelShape shape;
+    for (const auto& [name, axes] : tensors.cast<std::vector<std::pair<std::string, std::vector<std::size_t>>>>())
+        shape.add(name, axes);
+    return shape;
+}
+
 /// Throws Python's ValueError in the form that `call_noting` catches.
 [[noreturn]] inline void fail_value(const std::string& message) {
     PyErr_SetString(PyExc_ValueError, message.c_str());
@@ -99,13 +107,15 @@ inline void visit_pickled(StateVisit& state, const py::handle& owner, py::dict& 
     if (state.loads()) values = pickling.attr("load")(rebuilt, py::bytes(bytes));
 }
 
+struct Setup;
+
 /// What a Definition of the package's _definitions.py says.
 struct Definition {
     explicit Definition(const py::object& source);
 
-    /// The values of its parameters, for a Python call. `dimension` is that of the model, for a compressor.
+    /// The values of its parameters, for a Python call. A compressor or an optimizer needs the `setup`.
     template <class Real = double>
-    [[nodiscard]] py::dict read(const Settings& settings, std::size_t dimension = 0) const;
+    [[nodiscard]] py::dict read(const Settings& settings, Setup* setup = nullptr) const;
     /// The user's function with those values, inside the package's checks of what it returns.
     [[nodiscard]] py::object bind(const Settings& settings) const { return source.attr("bind")(read(settings)); }
     [[nodiscard]] py::object option(const char* key) const { return source.attr("options")[key]; }
@@ -143,6 +153,7 @@ Component& add_python_distribution(Registry& registry, const Definition& definit
 Component& add_python_motion(Registry& registry, const Definition& definition);
 Component& add_python_access(Registry& registry, const Definition& definition);
 Component& add_python_schedule(Registry& registry, const Definition& definition);
+Component& add_python_optimizer(Registry& registry, const Definition& definition);
 Component& add_python_regularizer(Registry& registry, const Definition& definition);
 Component& add_python_partition(Registry& registry, const Definition& definition);
 

@@ -34,10 +34,11 @@ Script script_of(const py::object& definition) {
 }
 
 template <class Real>
-py::object parameter_value(const std::string& form, const Settings& value, std::size_t dimension) {
+py::object parameter_value(const std::string& form, const Settings& value, Setup* setup) {
     if (form == "float") return py::float_(value.number());
     if (form == "schedule") return py::cast(value.schedule());
-    if (form == "compressor") return py::cast(CompressorHandle{value.make(kCompressor<Real>, dimension)});
+    if (form == "compressor") return py::cast(CompressorHandle{setup->compressor<Real>(value)});
+    if (form == "optimizer") return py::cast(OptimizerHandle{setup->optimizer<Real>(value)});
     if (form == "aggregator") return py::cast(AggregatorHandle{value.make(kAggregator<Real>)});
     return py::module_::import("json").attr("loads")(value.dump());
 }
@@ -54,6 +55,7 @@ Definition::Definition(const py::object& source)
                                             {"str", type::text()},
                                             {"schedule", type::schedule()},
                                             {"compressor", type::component("compressor")},
+                                            {"optimizer", type::component("optimizer")},
                                             {"aggregator", type::component("aggregator")}};
     for (const auto& [key, form, fallback] :
          source.attr("parameters").cast<std::vector<std::tuple<std::string, std::string, std::string>>>()) {
@@ -63,16 +65,16 @@ Definition::Definition(const py::object& source)
 }
 
 template <class Real>
-py::dict Definition::read(const Settings& settings, std::size_t dimension) const {
+py::dict Definition::read(const Settings& settings, Setup* setup) const {
     py::dict values;
     for (const auto& [key, form] : forms) {
-        if (settings[key]) values[key.c_str()] = parameter_value<Real>(form, settings[key], dimension);
+        if (settings[key]) values[key.c_str()] = parameter_value<Real>(form, settings[key], setup);
     }
     return values;
 }
 
-template py::dict Definition::read<float>(const Settings&, std::size_t) const;
-template py::dict Definition::read<double>(const Settings&, std::size_t) const;
+template py::dict Definition::read<float>(const Settings&, Setup*) const;
+template py::dict Definition::read<double>(const Settings&, Setup*) const;
 
 void add_definitions(Registry& registry, const py::iterable& definitions) {
     const std::map<std::string, Component& (*)(Registry&, const Definition&)> adders{
@@ -100,6 +102,7 @@ void add_definitions(Registry& registry, const py::iterable& definitions) {
         {"motion", add_python_motion},
         {"access", add_python_access},
         {"schedule", add_python_schedule},
+        {"optimizer", add_python_optimizer},
         {"regularizer", add_python_regularizer}};
     for (const py::handle item : definitions) {
         const Definition definition(py::reinterpret_borrow<py::object>(item));

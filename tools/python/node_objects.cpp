@@ -30,6 +30,8 @@ void declare_traits(const Definition& definition, Setup& setup) {
     setup.network.runs_on_tiers = flag("runs_on_tiers");
     setup.analysis.logs = read_logs(definition);
     setup.analysis.publishes = flag("publishes");
+    setup.scheduling.is_proximal = flag("is_proximal");
+    if (flag("all_reduces")) declare_all_reduce(setup, flag("sends_messages"));
     if (flag("conserves_sum")) setup.conserved_sum = "the sum that it conserves changes";
 }
 

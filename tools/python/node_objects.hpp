@@ -110,7 +110,7 @@ void declare_traits(const Definition& definition, Setup& setup);
 template <class Real, class Handle>
 std::shared_ptr<NodeClass<Handle>> read_class(const Definition& definition, const char* which, const Settings& settings,
                                               Setup& setup) {
-    const py::dict values = definition.read<Real>(settings, setup.dimension);
+    const py::dict values = definition.read<Real>(settings, &setup);
     return std::make_shared<NodeClass<Handle>>(definition, definition.option(which), values, settings, setup.nodes,
                                                setup.dimension);
 }

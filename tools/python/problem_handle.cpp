@@ -60,7 +60,8 @@ py::object read_rows(const DataView<Real>& view, bool is_test) {
             input.load(data, {&row, 1}, values);
         }
     }
-    return py::make_tuple(features, to_array(std::span(targets.data(), rows)));
+    const std::span labels = data.label_table.empty() ? std::span(targets) : std::span(data.label_table);
+    return py::make_tuple(features, to_array(labels.first(rows * data.layout.label.size())));
 }
 
 py::list describe_layers(const std::vector<LayerPlan>& plan) {

@@ -9,60 +9,6 @@
 namespace hearsay {
 namespace {
 
-template <class Real>
-class PythonCompressor final : public Compressor<Real> {
-public:
-    PythonCompressor(const Definition& definition, const Settings& settings)
-        : name_(definition.name),
-          function_(definition.bind(settings)),
-          is_unbiased_(definition.option("unbiased").cast<bool>()),
-          is_contractive_(definition.option("contractive").cast<bool>()) {}
-
-    Compressed compress(const Vector<Real>& x, Random& random, Payload& payload,
-                        CodecScratch<Real>& /*scratch*/) const override {
-        if (!is_finite(x)) throw NotFinite();
-        Vector<Real> decoded;
-        const auto call = [&] {
-            const py::tuple result = function_(to_array(x), Random(random));
-            read_array(result[0], span_of(x).size(), "the decoded vector", decoded);
-            return result[1].cast<std::uint64_t>();
-        };
-        auto bits = call_noting(call, [&] {
-            const DrawKey message = random.owner();
-            return fmt::format("in the compressor {} at node {}, round {}", name_, message.sender, message.round);
-        });
-        if (is_scaled_) {
-            const Real squared = checked_squared_norm(decoded);
-            decoded *= squared > 0 ? dot(x, decoded) / squared : 0;
-            bits += 8 * sizeof(Real);
-        }
-        append_plain(decoded, payload);
-        return {{bits}, static_cast<double>(bits), squared_norm(Vector<Real>(decoded - x))};
-    }
-
-    void encode(const Vector<Real>& /*x*/, Random& /*random*/, BitStream& /*stream*/) const override { fail_packing(); }
-    Vector<Real> decode(BitStream& /*stream*/, std::size_t /*dimension*/) const override { fail_packing(); }
-    [[nodiscard]] bool is_unbiased() const override { return is_unbiased_ && !is_scaled_; }
-    [[nodiscard]] bool is_contractive() const override { return is_contractive_ || is_scaled_; }
-
-    // Its variance is not known. So each message carries the factor that leaves the least error, ⟨x, C(x)⟩/‖C(x)‖².
-    [[nodiscard]] CompressorPtr<Real> scaled_to_contract() const override {
-        if (!is_unbiased_ || is_contractive_) return nullptr;
-        const auto scaled = std::make_shared<PythonCompressor>(*this);
-        scaled->is_scaled_ = true;
-        return scaled;
-    }
-
-private:
-    [[noreturn]] void fail_packing() const { throw InputError(name_ + " states its bits, and does not pack them"); }
-
-    std::string name_;
-    py::object function_;
-    bool is_unbiased_;
-    bool is_contractive_;
-    bool is_scaled_ = false;
-};
-
 class PythonErasure final : public Erasure {
 public:
     PythonErasure(const Definition& definition, const Settings& settings)
@@ -97,16 +43,6 @@ void ask_for_weights(const py::object& function, const Numbers& shares, Mixing& 
 }
 
 }  // namespace
-
-Component& add_python_compressor(Registry& registry, const Definition& definition) {
-    const auto make = [definition]<class Real>(Real, const Settings& settings, std::size_t /*dimension*/) {
-        return std::make_shared<PythonCompressor<Real>>(definition, settings);
-    };
-    return registry
-        .add(kCompressor<float>, definition.name.c_str(), definition.description.c_str(), definition.parameters,
-             std::bind_front(make, 0.0F))
-        .with(kCompressor<double>, std::bind_front(make, 0.0));
-}
 
 Component& add_python_aggregator(Registry& registry, const Definition& definition) {
     const auto make = [definition]<class Real>(Real, const Settings& settings) -> Aggregator<Real> {

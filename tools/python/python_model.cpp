@@ -5,93 +5,116 @@
 namespace hearsay {
 namespace {
 
-/// A user's model on built-in data. Its learner holds the arrays `x`, `buffers` and `gradient`, through which each
-/// pass goes, so nothing stays in it from one node to the next.
+py::tuple describe(const Field& field) {
+    constexpr std::array<const char*, 3> kTypes{"real", "integer", "boolean"};
+    return py::make_tuple(field.name, py::tuple(py::cast(field.axes)), kTypes.at(static_cast<std::size_t>(field.type)));
+}
+
+/// An array on the caller's memory, which Python must not keep.
+template <class Real>
+py::array_t<Real> borrow(const Real* values, std::size_t count) {
+    return py::array_t<Real>(static_cast<py::ssize_t>(count), values, py::none());
+}
+
+/// A user's model on built-in data. Its learner gets x and the buffers for each pass, so nothing stays in it from one
+/// node to the next.
 template <class Real>
 class PythonPredictor final : public Predictor<Real>, public HasLearner {
 public:
     PythonPredictor(const Definition& definition, const Settings& settings, std::uint64_t seed, const Data<Real>& data,
                     std::size_t classes)
         : name_(definition.name), input_(settings, data), dropout_(seed, "dropout") {
-        constexpr std::size_t kRowsInCall = 256;
-        rows_in_call_ = std::max(kRowsInCall, settings["batch"].is_number() ? settings["batch"].count() : 0);
-        const ImageShape& shape = input_.shape;
-        learner = call_noting(
-            [&] {
-                return definition.bind(settings)(py::make_tuple(shape.channels, shape.height, shape.width), classes,
-                                                 py::dtype::of<Real>(), Streams(seed, "start")(),
-                                                 settings["threads"].count());
-            },
-            [&] { return fmt::format("while the model {} was built", name_); });
-        x_ = py::object(learner.attr("x"));
+        const auto build = [&] {
+            const py::object rows = describe_rows(settings, data, classes);
+            return definition.bind(settings)(rows, py::dtype::of<Real>(), Streams(seed, "start")(),
+                                             settings["threads"].count());
+        };
+        learner = call_noting(build, [&] { return fmt::format("while the model {} was built", name_); });
+        const auto flag = [&](const char* name) { return learner.attr(name).template cast<bool>(); };
+        const Array<Real> start = py::object(learner.attr("start"));
+        start_.assign(start.data(), start.data() + start.size());
         buffers_ = py::object(learner.attr("buffers"));
-        gradient_ = py::object(learner.attr("gradient"));
-        start_.assign(x_.data(), x_.data() + x_.size());
         this->buffer_start.assign(buffers_.data(), buffers_.data() + buffers_.size());
         this->dimension = start_.size();
-        this->work_per_row = 30 * static_cast<double>(this->dimension);  // a guess, by which points are spaced
-        this->predicts = learner.attr("predicts").template cast<bool>();
+        this->model_shape = read_shape(learner.attr("tensors"));
+        this->work_per_row =
+            30 * static_cast<double>(this->dimension *
+                                     data.train->layout.label.size());  // a guess, by which points are spaced
+        this->predicts = flag("predicts");
+        this->has_perplexity = flag("has_perplexity");
+        this->needs_two_rows = flag("needs_two_rows");
+        this->has_constant_buffers = flag("has_constant_buffers");
     }
 
     [[nodiscard]] std::vector<Real> draw_start(Random /*random*/) const override { return start_; }
-
     [[nodiscard]] std::size_t rows_at_once(const Pass<Real>& pass) const override { return pass.rows.size(); }
 
     void run(const Pass<Real>& pass, ProblemScratch<Real>& scratch) const override {
         if (pass.clip > 0 && this->buffer_start.empty()) return this->clip_row_by_row(pass, scratch);
         const std::span<Real> own = scratch.model_buffers;
-        std::copy_n(pass.x, this->dimension, x_.mutable_data());
         std::ranges::copy(own.empty() ? std::span<const Real>(this->buffer_start) : own, buffers_.mutable_data());
-        std::optional<Random> seeds;
-        if (const GradientQuery* query = pass.query) {
-            const std::uint32_t own_row = query->clip > 0 ? pass.rows[0] : 0;
-            seeds = dropout_({query->node, own_row, query->round, query->draw});
-        }
-
-        // The parts are equally long, since BatchNorm cannot train on a last one of a single row.
-        const std::size_t rows = pass.rows.size();
-        const std::size_t parts = (rows + rows_in_call_ - 1) / rows_in_call_;
-        for (std::size_t part = 0; part < parts; ++part) {
-            const std::size_t first = part * rows / parts;
-            const auto used = pass.rows.subspan(first, (part + 1) * rows / parts - first);
-            call(pass, used, seeds ? py::object(py::int_((*seeds)())) : py::none());
-            if (pass.gradient == nullptr) continue;
-            const Real weight = pass.weight * static_cast<Real>(used.size());
-            const auto accumulate = part == 0 ? kernels<Real>().scale : kernels<Real>().add_scaled;
-            accumulate(pass.gradient, weight, gradient_.data(), this->dimension);
-        }
+        call_noting([&] { return pass.query != nullptr ? train(pass) : measure(pass); },
+                    [&] {
+                        if (pass.query == nullptr) return fmt::format("in the model {}, while it was measured", name_);
+                        return fmt::format("in the model {} at node {}, round {}", name_, pass.query->node,
+                                           pass.query->round);
+                    });
+        const Real weight = pass.weight * static_cast<Real>(pass.rows.size());
+        if (pass.gradient != nullptr && weight != 1)
+            kernels<Real>().scale(pass.gradient, weight, pass.gradient, this->dimension);
         if (pass.query != nullptr) std::copy_n(buffers_.data(), own.size(), own.begin());
     }
 
 private:
-    /// `seed` is None unless the node trains.
-    void call(const Pass<Real>& pass, std::span<const std::uint32_t> rows, const py::object& seed) const {
-        if (pass.score != nullptr) check_interruption();
+    /// The arguments of a RowFormat, in the package's _row_format.py.
+    [[nodiscard]] py::object describe_rows(const Settings& settings, const Data<Real>& data,
+                                           std::size_t classes) const {
+        const RowLayout& layout = data.train->layout;
+        py::list inputs;
+        for (const Field& field : layout.inputs) inputs.append(describe(field));
+        const std::array<std::uint32_t, 2> first_rows{0, data.rows > 1 ? 1U : 0U};
+        const ImageShape& shape = input_.shape;
+        return py::make_tuple(py::make_tuple(shape.channels, shape.height, shape.width), classes, inputs,
+                              describe(layout.label), layout.has_integer_features && !settings["unit_norm"].flag(),
+                              read_rows(*data.train, std::vector<Real>(first_rows.size()), first_rows));
+    }
+
+    [[nodiscard]] py::tuple read_rows(const Dataset<Real>& data, const std::vector<Real>& targets,
+                                      std::span<const std::uint32_t> rows) const {
         py::array_t<Real> features = make_table<Real>(rows.size(), input_.shape.size());
-        py::array_t<Real> targets(std::ssize(rows));
-        input_.load(pass.data, rows, features.mutable_data());
-        for (std::size_t at = 0; at < rows.size(); ++at) targets.mutable_data()[at] = pass.targets[rows[at]];
-        const auto run_learner = [&] {
-            const py::object result = learner.attr("run")(features, targets, pass.gradient != nullptr, seed);
-            return result.cast<std::pair<double, double>>();
+        input_.load(data, rows, features.mutable_data());
+        const auto labels_at = [&](std::size_t at) {
+            return data.label_table.empty() ? std::span(&targets[rows[at]], 1) : data.labels_of(rows[at]);
         };
-        const auto [mean_loss, correct] = call_noting(run_learner, [&] {
-            if (pass.query == nullptr) return fmt::format("in the model {}, while it was measured", name_);
-            return fmt::format("in the model {} at node {}, round {}", name_, pass.query->node, pass.query->round);
+        return py::make_tuple(features, stack_rows<Real>(rows.size(), data.layout.label.size(), labels_at));
+    }
+
+    void train(const Pass<Real>& pass) const {
+        const GradientQuery& query = *pass.query;
+        const std::uint32_t own_row = query.clip > 0 ? pass.rows[0] : 0;
+        const std::uint32_t seed = dropout_({query.node, own_row, query.round, query.draw})();
+        learner.attr("train")(borrow(pass.x, this->dimension), *read_rows(pass.data, pass.targets, pass.rows), seed,
+                              borrow(pass.gradient, this->dimension));
+    }
+
+    void measure(const Pass<Real>& pass) const {
+        const py::cpp_function read([&](std::size_t first, std::size_t end) {
+            return read_rows(pass.data, pass.targets, pass.rows.subspan(first, end - first));
         });
-        if (pass.score == nullptr) return;
-        pass.score->loss += mean_loss * static_cast<double>(rows.size());
-        pass.score->correct += correct;
+        check_interruption();
+        const py::object gradient =
+            pass.gradient != nullptr ? py::object(borrow(pass.gradient, this->dimension)) : py::none();
+        const py::object sums =
+            learner.attr("measure")(borrow(pass.x, this->dimension), read, pass.rows.size(), gradient);
+        const auto [loss, correct, cross_entropy] = sums.cast<std::array<double, 3>>();
+        if (pass.score != nullptr) *pass.score += {loss, correct, cross_entropy};
     }
 
     std::string name_;
     NetInput<Real> input_;
     Streams dropout_;
-    std::size_t rows_in_call_;
     std::vector<Real> start_;
-    mutable py::array_t<Real> x_;
     mutable py::array_t<Real> buffers_;
-    py::array_t<Real> gradient_;
 };
 
 }  // namespace

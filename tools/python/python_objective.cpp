@@ -19,6 +19,7 @@ public:
           batches_(context.seed(), "batches") {
         this->starts = definition.option("start").cast<std::vector<Real>>();
         this->dimension = this->starts.size();
+        this->shape = read_shape(definition.option("tensors"));
         this->is_convex = this->clips = false;
         this->takes_rows = definition.option("row_wise").cast<bool>();
         this->work_per_row = 1e5;  // about the cost of a call
@@ -34,13 +35,16 @@ public:
 
     void gradients(std::span<const GradientQuery> queries, const Real* x, Real* g) const override {
         call(queries, x, g);
-        for (std::size_t at = 0; at < queries.size() && queries[at].clip > 0; ++at)
-            clip_gradient(std::span(g + at * this->dimension, this->dimension), queries[at].clip);
+        for (std::size_t at = 0; at < queries.size(); ++at) {
+            const std::size_t first = at * this->dimension;
+            if (queries[at].clip > 0) clip_gradient(std::span(g + first, this->dimension), queries[at].clip);
+            this->add_regularizer(queries[at], x + first, g + first);
+        }
     }
 
     double local_loss(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& /*scratch*/) const override {
         Vector<Real> g(x.size());
-        return call(std::array{on_all_data(node)}, x.data(), g.data())[0];
+        return call(std::array{on_all_data(node)}, x.data(), g.data())[0] + this->regularizer_at(x);
     }
 
     /// Nothing is known of its data, so a pass over all of a node's counts as ten batches.
@@ -61,7 +65,7 @@ public:
         const Vector<Real> copies = x.replicate(most, 1);
         Vector<Real> g(copies.size());
         Vector<Real> sum = Vector<Real>::Zero(x.size());
-        evaluation.loss = 0;
+        evaluation.loss = this->regularizer_at(x);
         for (std::size_t first = 0; first < nodes; first += most) {
             std::vector<GradientQuery> queries(std::min(most, nodes - first));
             for (std::size_t at = 0; at < queries.size(); ++at) queries[at] = on_all_data(first + at);
@@ -71,7 +75,7 @@ public:
                 sum += static_cast<Real>(this->shares[first + at]) * g.segment(at * this->dimension, this->dimension);
             }
         }
-        evaluation.gradient_norm = std::sqrt(squared_norm(sum));
+        evaluation.gradient_norm = this->gradient_norm(x, std::move(sum));
         return evaluation;
     }
 
@@ -123,7 +127,7 @@ Component& add_python_objective(Registry& registry, const Definition& definition
         return std::make_unique<PythonObjective<Real>>(definition, settings, nodes, context);
     };
     return add_problem(registry, definition.name.c_str(), definition.description.c_str(),
-                       definition.parameters + common_problem_parameters(), make);
+                       definition.parameters + common_problem_parameters() + Parameters{regularizer_parameter()}, make);
 }
 
 }  // namespace hearsay

@@ -1,8 +1,33 @@
+#include "models/learning/api/optimizer.hpp"
 #include "models/learning/problems/regularizer.hpp"
 #include "tools/python/bridge.hpp"
 
 namespace hearsay {
 namespace {
+
+template <class Real>
+class PythonOptimizer final : public Optimizer<Real> {
+public:
+    PythonOptimizer(const Definition& definition, const Settings& settings, std::size_t dimension)
+        : name_(definition.name), function_(definition.bind(settings)) {
+        this->state = StateDeclaration::of(settings, 2 * dimension);
+    }
+
+    void descend(std::span<Real> x, std::span<const Real> g, Real step, ComponentState<Real>& state) const override {
+        const auto call = [&] {
+            const py::tuple result = function_(to_array(x), to_array(g), step, py::bytes(state.bytes));
+            Vector<Real> next;
+            read_array(result[0], x.size(), "the new x", next);
+            std::ranges::copy(next, x.begin());
+            state.bytes = result[1].cast<std::string>();
+        };
+        call_noting(call, [&] { return fmt::format("in the optimizer {}", name_); });
+    }
+
+private:
+    std::string name_;
+    py::object function_;
+};
 
 template <class Real>
 class PythonRegularizer final : public Regularizer<Real> {
@@ -32,6 +57,14 @@ private:
 };
 
 }  // namespace
+
+Component& add_python_optimizer(Registry& registry, const Definition& definition) {
+    const auto make = [definition]<class Real>(Real, const Settings& settings, std::size_t dimension) {
+        return std::make_shared<PythonOptimizer<Real>>(definition, settings, dimension);
+    };
+    return add_optimizer(registry, definition.name.c_str(), definition.description.c_str(), definition.parameters,
+                         make);
+}
 
 Component& add_python_regularizer(Registry& registry, const Definition& definition) {
     const auto make_float = [definition](const Settings& settings) {

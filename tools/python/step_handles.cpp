@@ -31,6 +31,36 @@ void bind_gradients(py::class_<LearningHandle, StepHandle>& step_class) {
                       step_method<Step, py::object>(set_buffers));
 }
 
+void bind_descent(py::class_<LearningHandle, StepHandle>& step_class) {
+    const auto descend = []<class Real>(Step<Real>& step, const OptimizerHandle& how, Vector<Real>& x,
+                                        const py::object& gradient, double size, uint32_t model) {
+        Vector<Real> g;
+        read_array(gradient, span_of(x).size(), "the gradient", g);
+        step.descend(*std::get<OptimizerPtr<Real>>(how.optimizer), x, g, static_cast<Real>(size), model);
+        return to_array(x);
+    };
+    const auto proximal_step = []<class Real>(Step<Real>& step, Vector<Real>& x, double size) {
+        step.proximal_step(x, static_cast<Real>(size));
+        return to_array(x);
+    };
+    step_class
+        .def("descend", step_method<Step, const OptimizerHandle&, ModelVector, py::object, double, uint32_t>(descend),
+             py::arg("optimizer"), py::arg("x"), py::arg("gradient"), py::arg("step"), py::arg("model") = 0)
+        .def("proximal_step", step_method<Step, ModelVector, double>(proximal_step), py::arg("x"), py::arg("step"));
+}
+
+void bind_all_reduce(py::class_<RoundHandle, LearningHandle>& round_class) {
+    const auto all_reduce = []<class Real>(Round<Real>& round, Vector<Real>& values, const CompressorHandle* how) {
+        if (how != nullptr) return to_array(round.all_reduce(values, *std::get<CompressorPtr<Real>>(how->compressor)));
+        round.all_reduce(values);
+        return to_array(values);
+    };
+    round_class
+        .def("all_reduce", step_method<Round, AnyVector, const CompressorHandle*>(all_reduce), py::arg("values"),
+             py::arg("compressor") = nullptr)
+        .def("reduced", step_method<Round>([](auto& round) { return to_array(round.reduced()); }));
+}
+
 void bind_reports(py::class_<LearningHandle, StepHandle>& step_class) {
     const auto log = [](auto& step, const std::string& name, double value) { step.log(name, value); };
     step_class.def("log", step_method<Step, const std::string&, double>(log))
@@ -62,6 +92,7 @@ void bind_common(py::module_& module) {
     py::class_<LearningHandle, StepHandle> step_class(module, "Step");
     bind_draws(step_class);
     bind_gradients(step_class);
+    bind_descent(step_class);
     bind_reports(step_class);
     const auto share = [](auto& step, uint32_t node) { return step.relative_share(node); };
     const auto send = [](auto& step, auto& values, auto* compressor) { send_values(step, values, compressor); };
@@ -69,6 +100,7 @@ void bind_common(py::module_& module) {
     step_class.def_property_readonly("t", step_method<Step>([](auto& step) { return step.t; }))
         .def_property_readonly("node", step_method<Step>([](auto& step) { return step.node; }))
         .def_property_readonly("seconds", step_method<Step>([](auto& step) { return step.now.seconds(); }))
+        .def_property_readonly("share", step_method<Step>([](auto& step) { return step.share(); }))
         .def("relative_share", step_method<Step, uint32_t>(share))
         .def("at", step_method<Step, const Schedule&>([](auto& step, auto& schedule) { return step.at(schedule); }))
         .def("send", step_method<Step, AnyVector, const CompressorHandle*>(send), py::arg("values"),
@@ -80,6 +112,7 @@ void bind_common(py::module_& module) {
 void bind_round(py::module_& module) {
     py::class_<RoundHandle, LearningHandle> round_class(module, "Round");
     bind_exchanges<Round>(round_class);
+    bind_all_reduce(round_class);
     const auto all_neighbours = [](auto& round) { return list_of(round.all_neighbours()); };
     const auto mix = [](auto& round, auto& own, size_t part) { return to_array(round.mix(own, part)); };
     const auto disagree = [](auto& round, auto& own, size_t part) { return to_array(round.disagreement(own, part)); };

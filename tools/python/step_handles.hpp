@@ -39,6 +39,10 @@ struct CompressorHandle {
     std::variant<CompressorPtr<float>, CompressorPtr<double>> compressor;
 };
 
+struct OptimizerHandle {
+    std::variant<OptimizerPtr<float>, OptimizerPtr<double>> optimizer;
+};
+
 struct AggregatorHandle {
     template <class Real>
     [[nodiscard]] const Aggregator<Real>& for_step(const Step<Real>& /*step*/) const {

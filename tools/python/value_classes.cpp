@@ -52,6 +52,7 @@ void bind_values(py::module_& module) {
         .def("__mul__", refuse_as_number)
         .def("__rmul__", refuse_as_number);
     const py::class_<CompressorHandle> compressor(module, "Compressor");
+    const py::class_<OptimizerHandle> optimizer(module, "Optimizer");
     const py::class_<AggregatorHandle> aggregator(module, "Aggregator");
     py::class_<TimerId>(module, "Timer").def(pickle_bytes<TimerId>());
     py::class_<Adjacency>(module, "Adjacency")

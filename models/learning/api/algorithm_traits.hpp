@@ -19,6 +19,8 @@ struct RunEnvironment;
 struct SchedulingTraits {
     bool needs_gradient = true;
     bool uses_compute_time = true;
+    bool needs_common_start = false;  ///< the nodes take equal steps, and never average their models
+    bool is_proximal = false;       ///< it calls `proximal_step`, so its gradients leave out a regularizer that has one
     bool is_row_wise = false;       ///< its objects are RowPeers
     std::uint32_t first_round = 1;  ///< the value of t in the first round
     std::size_t local_steps = 1;    ///< gradients in a round, from which its cost is estimated
@@ -38,10 +40,12 @@ struct SchedulingTraits {
 
 /// Read where the network is built and checked.
 struct NetworkTraits {
-    bool needs_replies = false;  ///< every link must have its reverse
-    bool uses_weights = true;    ///< among peers in rounds
-    bool reads_weights = false;  ///< without common rounds: it calls `weight_of`
-    bool runs_on_tiers = false;  ///< without common rounds: its server's class also suits the middle nodes of a tree
+    bool needs_replies = false;    ///< every link must have its reverse
+    bool uses_weights = true;      ///< among peers in rounds
+    bool all_reduces = false;      ///< see `declare_all_reduce`
+    bool uses_ring_alone = false;  ///< it sends only from each node to the next
+    bool reads_weights = false;    ///< without common rounds: it calls `weight_of`
+    bool runs_on_tiers = false;    ///< without common rounds: its server's class also suits the middle nodes of a tree
     bool corrects_imbalance = false;   ///< W's rows need not sum to 1
     bool needs_fixed_weights = false;  ///< a change of W breaks its conserved sum
     bool rescales_shares = false;      ///< of the sampled clients, so that they sum to 1
@@ -64,11 +68,17 @@ struct PrivacyTraits {
     bool hides_clients = false;
 };
 
-/// Read by the memory estimate. Each is a number of vectors of the model's length.
+/// Read by the memory estimate. The vectors have the model's length.
 struct MemoryTraits {
+    void count_state(std::size_t values, std::optional<std::size_t> holders) {
+        (holders ? fixed_state : worker_state) += values * holders.value_or(1);
+    }
+
     std::size_t message_vectors = 1;  ///< in a message
     std::size_t link_vectors = 0;     ///< that a node keeps or writes for each of its links
     std::size_t scratch_vectors = 0;  ///< that a node keeps, and its `visit` does not list
+    std::size_t worker_state = 0;     ///< values that optimizers and compressors keep at each node that has worked
+    std::size_t fixed_state = 0;      ///< values that they keep elsewhere, as at the server
 };
 
 /// What an algorithm's theory may ask about the run.

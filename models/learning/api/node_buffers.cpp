@@ -30,7 +30,7 @@ template <class Real>
 void NodeBuffers<Real>::attach(std::uint32_t node, Outbox& outbox, bool even_if_empty) {
     for (const MessageBuilder& builder : outbox.builders()) {
         if (builder.message->payload.empty() && !even_if_empty) continue;
-        const Compressed written = append_plain(own(node), builder.message->payload);
+        const Compressed written = size_.scale(append_plain(own(node), builder.message->payload));
         builder.message->bits += written.bits;
         builder.cost->nominal_bits += written.nominal_bits;
     }

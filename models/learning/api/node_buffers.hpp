@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/learning/api/simulated_size.hpp"
 #include "models/learning/problems/problem.hpp"
 #include "models/network/runtime/exchange.hpp"
 #include "models/network/runtime/outbox.hpp"
@@ -12,11 +13,16 @@ template <class Real>
 class NodeBuffers {
 public:
     /// `nodes` includes the servers, and one more for a model that passes between nodes.
-    NodeBuffers(const Problem<Real>& problem, std::size_t nodes)
-        : problem_(problem), are_sent_(problem.sends_buffers && exist()), by_node_(exist() ? nodes : 0) {}
+    NodeBuffers(const Problem<Real>& problem, std::size_t nodes, SimulatedSize size)
+        : problem_(problem), size_(size), are_sent_(problem.sends_buffers && exist()), by_node_(exist() ? nodes : 0) {}
 
     [[nodiscard]] bool exist() const { return !problem_.buffer_start.empty(); }
     [[nodiscard]] bool are_sent() const { return are_sent_; }
+    /// What they add to a message that carries them.
+    [[nodiscard]] Bits bits() const {
+        return size_.scale(Bits{are_sent_ ? 8 * sizeof(Real) * problem_.buffer_start.size() : 0});
+    }
+
     std::span<Real> of(std::uint32_t node) { return by_node_.empty() ? std::span<Real>() : span_of(own(node)); }
     void reset(std::uint32_t node) {
         if (exist()) by_node_[node] = {};
@@ -41,6 +47,7 @@ private:
     [[nodiscard]] bool has_data(std::uint32_t node) const { return node < problem_.shares.size(); }
 
     const Problem<Real>& problem_;
+    SimulatedSize size_;
     bool are_sent_;
     std::vector<Vector<Real>> by_node_;  ///< empty for a node that has not touched its own
 };

@@ -5,6 +5,7 @@
 #include "models/coding/compressor.hpp"
 #include "models/learning/api/node_buffers.hpp"
 #include "models/learning/api/node_reports.hpp"
+#include "models/learning/api/node_states.hpp"
 #include "models/learning/api/run_environment.hpp"
 #include "models/learning/api/step_context.hpp"
 #include "models/learning/robustness/forgery.hpp"
@@ -27,6 +28,7 @@ struct Workspace {
     std::size_t used_vectors = 0;
     Vector<double> disagreement;  ///< see Round::disagreement
     Forgery<Real> forgery;
+    ComponentState<Real> no_state;  ///< for components that declare none
     /// By round modulo 4, since nodes may be in different rounds; then in the order in which they are asked for.
     std::array<std::array<CachedSchedule, 6>, 4> schedules;
 };
@@ -50,7 +52,7 @@ struct NodeServices : RunEnvironment {
                  ProblemPtr<Real> given)
         : RunEnvironment(network, stop, std::move(faulty), facts),
           problem(std::move(given)),
-          buffers(*problem, network.topology.graph.nodes() + 1),
+          buffers(*problem, network.topology.graph.nodes() + 1, simulated_size),
           streams(network.context.seed()),
           workspaces(network.context.threads) {
         relative_shares = NodeWeights(problem->claimed_shares());
@@ -64,8 +66,16 @@ struct NodeServices : RunEnvironment {
                availability().sample_time(node, round, first, std::exchange(draws.untimed_rows, 0));
     }
 
+    /// When churn resets the node: drops all that the run keeps for it.
+    void forget(std::uint32_t node) {
+        buffers.reset(node);
+        states.reset(node);
+        reports.forget(node);
+    }
+
     ProblemPtr<Real> problem;
     NodeBuffers<Real> buffers;
+    NodeStates<Real> states;
     NodeReports<Real> reports;
     HandlerStreams streams;
     std::vector<Workspace<Real>> workspaces;

@@ -1,6 +1,7 @@
 #include "models/learning/api/peer.hpp"
 
 #include "models/coding/message_parts.hpp"
+#include "models/learning/api/all_reduce.hpp"
 #include "models/learning/api/node_services.hpp"
 
 namespace hearsay {
@@ -39,6 +40,27 @@ template <class Real>
 void Round<Real>::set_exchanges(std::int64_t count) {
     if (exchanges_ == nullptr) throw InputError("the algorithm calls set_exchanges outside its send handler");
     *exchanges_ = this->checked_exchanges(count, exchange == 0 ? 0 : exchange + 1);
+}
+
+template <class Real>
+RingAllReduce<Real>& Round<Real>::ring() const {
+    if (all_reduce_ == nullptr) throw InputError("the algorithm uses all_reduce, but has not declared that");
+    return *all_reduce_;
+}
+
+template <class Real>
+void Round<Real>::all_reduce(const Vector<Real>& values) {
+    ring().begin(*this, values);
+}
+
+template <class Real>
+const Vector<Real>& Round<Real>::all_reduce(const Vector<Real>& values, const Compressor<Real>& compressor) {
+    return ring().begin(*this, values, compressor);
+}
+
+template <class Real>
+const Vector<Real>& Round<Real>::reduced() const {
+    return ring().result();
 }
 
 template <class Real>

@@ -5,6 +5,8 @@
 namespace hearsay {
 
 struct Mixing;
+template <class Real>
+class RingAllReduce;
 
 /// One node's view of an exchange in a synchronous round.
 template <class Real>
@@ -23,6 +25,13 @@ public:
     /// In `send`: how many exchanges this round has, each a `send` and an `update`. Neighbours must agree on it. With
     /// 0, nothing is sent and `update` follows at once.
     void set_exchanges(std::int64_t count);
+
+    /// In `send`: makes this exchange an all-reduce, which all nodes must do together. See `declare_all_reduce`.
+    void all_reduce(const Vector<Real>& values);
+    /// The same for compressed vectors. Returns this node's own as the others decode it.
+    const Vector<Real>& all_reduce(const Vector<Real>& values, const Compressor<Real>& compressor);
+    /// In the `update` that follows: the sum of all nodes' vectors.
+    [[nodiscard]] const Vector<Real>& reduced() const;
 
     /// The messages that came, by sender.
     std::vector<Letter<Real>> inbox() { return this->letters(heard); }
@@ -65,6 +74,9 @@ public:
     void sum_into(std::span<Real> total, std::span<const Real> own, double weight, std::size_t part);
 
 private:
+    friend class RingAllReduce<Real>;
+
+    [[nodiscard]] RingAllReduce<Real>& ring() const;
     [[nodiscard]] std::span<const ReceivedMessage> combined_messages() const override { return heard; }
     Vector<Real>& sum(const Vector<Real>& own, double weight, std::size_t part);
     /// Whether every message that came has this part as positions and values, unchanged by noise or an attack.
@@ -72,7 +84,12 @@ private:
 
     const Mixing& mixing_;
     std::uint32_t* exchanges_;
+    RingAllReduce<Real>* all_reduce_ = nullptr;
 };
+
+/// In the constructor of an algorithm that calls `all_reduce`. Unless it also sends other messages, a node's only
+/// neighbour is the next on the ring.
+void declare_all_reduce(Setup& setup, bool sends_other_messages = false);
 
 /// An algorithm in synchronous rounds, as one node runs it. The first object is built from (settings, setup) and
 /// copied to every node, which then sets x to its start.

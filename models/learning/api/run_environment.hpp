@@ -2,6 +2,7 @@
 
 #include "models/coding/compressor.hpp"
 #include "models/learning/api/setup.hpp"
+#include "models/learning/api/simulated_size.hpp"
 #include "models/learning/robustness/byzantine.hpp"
 #include "models/network/metrics/stop_condition.hpp"
 #include "models/network/mixing/mixing.hpp"
@@ -53,6 +54,7 @@ struct RunEnvironment {
     Byzantine byzantine;
     std::vector<std::uint32_t> relays;  ///< ascending
     Setup setup;
+    SimulatedSize simulated_size;
     std::optional<MixingSequence> mixing;  ///< among peers in rounds
     NodeWeights relative_shares;           ///< n · r_i
     NodeWeights conserved_weights;         ///< see Round::conserved_weight

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "models/coding/compressor.hpp"
 #include "models/learning/api/algorithm_traits.hpp"
+#include "models/learning/api/optimizer.hpp"
 #include "sim/numeric/vector.hpp"
 #include "sim/run/run_context.hpp"
 
@@ -17,6 +19,8 @@ struct RunFacts {
     const std::size_t nodes;  ///< that are not servers
     const std::size_t tiers;  ///< the most servers above any node
     const std::size_t dimension;
+    const ModelShape shape;
+    const bool has_common_start;
     const std::size_t batches_in_pass;            ///< at a node with the mean number of rows
     const std::size_t rounds;                     ///< 0 if the run has no such limit
     const std::function<Vector<double>()> start;  ///< the initial model of node 0, or of the server
@@ -39,6 +43,21 @@ struct Setup : RunFacts {
         for (std::size_t tier = 1; tier < tiers && scheduling.edge_rounds > 1; ++tier)
             answers *= scheduling.edge_rounds;
         return answers;
+    }
+
+    /// Each builds the component that a key names, and counts the state that it keeps at `holders` nodes; by default
+    /// at all that work.
+    template <class Real>
+    CompressorPtr<Real> compressor(const Settings& key, std::optional<std::size_t> holders = {}) {
+        CompressorPtr<Real> built = key.make(kCompressor<Real>, shape);
+        memory.count_state(built->state.values, holders);
+        return built;
+    }
+    template <class Real>
+    OptimizerPtr<Real> optimizer(const Settings& key, std::optional<std::size_t> holders = {}) {
+        OptimizerPtr<Real> built = key.make(kOptimizer<Real>, dimension);
+        memory.count_state(built->state.values, holders);
+        return built;
     }
 
     SchedulingTraits scheduling;

@@ -36,6 +36,12 @@ double StepContext<Real>::relative_share(std::uint32_t of_node) const {
 }
 
 template <class Real>
+double StepContext<Real>::share() const {
+    if (services_.is_relay(node) || node >= services_.setup.nodes) return 0;
+    return relative_share(node) / static_cast<double>(services_.setup.nodes - services_.relays.size());
+}
+
+template <class Real>
 Random StepContext<Real>::random() {
     return services_.streams.own({node, 0, round_, draws_.others++});
 }

@@ -38,6 +38,9 @@ public:
     /// n · r_i: a node's share of f, relative to the mean share. A method that does not mix by W needs it.
     [[nodiscard]] double relative_share(std::uint32_t of_node) const;
 
+    /// r_i: this node's share of f. It is 0 at a relay.
+    [[nodiscard]] double share() const;
+
     /// A new stream, which depends on the seed, the node, the round and the number of such calls in it.
     Random random();
     /// The stream that every node gets for this round and tag.

@@ -78,6 +78,7 @@ GradientQuery StepGradients<Real>::count_gradient(Batch batch) {
     const std::size_t declared = design ? design->gradients : 1;
     const std::uint64_t turn = std::uint64_t{round_ - 1} * declared + draw;
     GradientQuery query{node, round_, draw, 0, turn, is_full, batch == Batch::next_in_pass};
+    query.omits_regularizer = has_proximal_step();
     begin_pass(query);
     return query;
 }
@@ -131,6 +132,39 @@ double StepGradients<Real>::loss(const Vector<Real>& x) {
     begin_pass({.node = node, .is_full = true});
     if (is_private()) throw InputError("a private algorithm asks for a loss, which its accounting does not cover");
     return services_.problem->local_loss(node, x, workspace_.problem);
+}
+
+template <class Real>
+ComponentState<Real>& StepGradients<Real>::state_of(const Optimizer<Real>& optimizer, std::uint32_t model) {
+    if (!optimizer.state) return workspace_.no_state;
+    ComponentState<Real>& state = services_.states.of(node, optimizer.state, {model});
+    if (!optimizer.keeps_state && state.round != round_) state = {};
+    state.round = round_;
+    return state;
+}
+
+template <class Real>
+void StepGradients<Real>::descend(const Optimizer<Real>& optimizer, Vector<Real>& x, const Vector<Real>& g, Real step,
+                                  std::uint32_t model) {
+    require_dimension(x);
+    require_dimension(g);
+    optimizer.descend(span_of(x), span_of(g), step, state_of(optimizer, model));
+}
+
+// A relay's f_i is 0, with no regularizer.
+template <class Real>
+bool StepGradients<Real>::has_proximal_step() const {
+    if (!services_.setup.scheduling.is_proximal) return false;
+    const RegularizerPtr<Real>& regularizer = services_.problem->regularizer;
+    return regularizer && regularizer->has_proximal_step() && !services_.is_relay(node);
+}
+
+template <class Real>
+void StepGradients<Real>::proximal_step(Vector<Real>& x, Real step) {
+    if (!services_.setup.scheduling.is_proximal)
+        throw InputError("the algorithm takes a proximal step, but has not declared that it `is_proximal`");
+    require_dimension(x);
+    if (has_proximal_step()) services_.problem->regularizer->proximal_step(span_of(x), step);
 }
 
 template <class Real>

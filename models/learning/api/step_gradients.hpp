@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/learning/api/optimizer.hpp"
 #include "models/learning/api/step_context.hpp"
 
 namespace hearsay {
@@ -29,6 +30,13 @@ public:
     const Vector<Real>& full_gradient(const Vector<Real>& x) { return temporary_gradient(Batch::full, x); }
     double loss(const Vector<Real>& x);
 
+    /// One step of x along g. A node that trains several models with one optimizer gives each a number.
+    void descend(const Optimizer<Real>& optimizer, Vector<Real>& x, const Vector<Real>& g, Real step,
+                 std::uint32_t model = 0);
+    /// x ← argmin of step · regularizer + ‖· − x‖²/2. It does nothing unless the problem has a regularizer with such a
+    /// step. The algorithm must declare that it `is_proximal`.
+    void proximal_step(Vector<Real>& x, Real step);
+
     /// Adds the run's privacy noise to this round's release number `part`: by default the next. It does nothing if the
     /// run has none, or has it on the gradients.
     void privatize(Vector<Real>& values, std::optional<std::size_t> part = {});
@@ -43,6 +51,10 @@ public:
     /// Any kind of gradient, from and into arrays of the model's length.
     void take_gradient(Batch batch, const Real* x, Real* result);
     void take_gradient(Batch batch, const Vector<Real>& x, Vector<Real>& result);
+    /// This node's state of the optimizer.
+    ComponentState<Real>& state_of(const Optimizer<Real>& optimizer, std::uint32_t model);
+    /// Whether `proximal_step` does anything here.
+    [[nodiscard]] bool has_proximal_step() const;
     /// How many batches go through all of this node's rows.
     [[nodiscard]] std::size_t batches_in_pass() const;
     /// This node's buffers; see Problem::buffer_start.

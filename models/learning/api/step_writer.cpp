@@ -36,12 +36,27 @@ Addressee<Real> StepWriter<Real>::addressee(std::span<const std::uint32_t> recei
     if (found == receivers.end() || *found != receiver)
         throw InputError(fmt::format("the algorithm addresses node {}, which node {} cannot reach in round {}",
                                      receiver, this->node, this->t));
-    return {*this, static_cast<std::size_t>(found - receivers.begin())};
+    return {*this, static_cast<std::size_t>(found - receivers.begin()), receiver};
+}
+
+template <class Real>
+ComponentState<Real>& StepWriter<Real>::compressor_state(const Compressor<Real>& compressor, const Payload& written,
+                                                         std::optional<std::uint32_t> receiver, std::size_t length) {
+    std::uint64_t parts = 0;
+    for (const Part* part = written.begin(); part != written.end(); part = part_after(part, written)) ++parts;
+    return services_.states.of(this->node, compressor.state, {parts, receiver.value_or(~0U), length});
+}
+
+template <class Real>
+void StepWriter<Real>::write_decoded(const MessageBuilder& builder, const Vector<Real>& values, Bits bits) {
+    append_plain(values, builder.message->payload);
+    builder.message->bits += bits;
+    builder.cost->nominal_bits += static_cast<double>(bits.count);
 }
 
 template <class Real>
 void StepWriter<Real>::write(const MessageBuilder& builder, const Vector<Real>& values,
-                             const Compressor<Real>* compressor) {
+                             const Compressor<Real>* compressor, std::optional<std::uint32_t> receiver) {
     if (values.size() == 0) throw InputError("the algorithm sends a vector with no values");
     Payload& payload = builder.message->payload;
     Compressed written;
@@ -53,11 +68,14 @@ void StepWriter<Real>::write(const MessageBuilder& builder, const Vector<Real>& 
             refuse_partial_delivery(services_.scenario["network"], inseparable("the algorithm's compressor"));
         const std::ptrdiff_t start = payload.end() - payload.begin();
         Random random = services_.streams.compressor({this->node, 0, this->round_, this->draws_.others++});
+        if (compressor->state)
+            this->workspace_.codec.state = &compressor_state(*compressor, payload, receiver, span_of(values).size());
         written = compressor->compress(values, random, payload, this->workspace_.codec);
         const auto length = static_cast<std::uint32_t>(values.size());
         if (length != services_.setup.dimension && payload.begin()[start].element == Element::position)
             std::memcpy(payload.append<std::uint8_t>(Element::byte, sizeof(length)).data(), &length, sizeof(length));
     }
+    written = services_.simulated_size.scale(written);
     builder.message->bits += written.bits;
     builder.cost->nominal_bits += written.nominal_bits;
     builder.cost->variance += written.variance;

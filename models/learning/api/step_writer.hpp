@@ -13,18 +13,25 @@ class StepWriter;
 template <class Real>
 class Addressee {
 public:
-    Addressee(StepWriter<Real>& step, std::size_t place) : step_(step), place_(place) {}
+    Addressee(StepWriter<Real>& step, std::size_t place, std::uint32_t receiver)
+        : step_(step), place_(place), receiver_(receiver) {}
 
     void send(const Vector<Real>& values) { step_.write(step_.builder_for(place_), values, nullptr); }
     void send(const Vector<Real>& values, const Compressor<Real>& compressor) {
-        step_.write(step_.builder_for(place_), values, &compressor);
+        step_.write(step_.builder_for(place_), values, &compressor, receiver_);
     }
     void send(double scalar) { step_.write(step_.builder_for(place_), scalar); }
     const Vector<Real>& sent(std::size_t part = 0) { return step_.read_sent(place_, part); }
 
+    /// For agents: passes on a decoded vector, at the length in which it came.
+    void forward(const Vector<Real>& values, Bits bits) {
+        step_.write_decoded(step_.builder_for(place_), values, bits);
+    }
+
 private:
     StepWriter<Real>& step_;
     std::size_t place_;
+    std::uint32_t receiver_;
 };
 
 /// How a handler writes messages.
@@ -69,7 +76,12 @@ private:
     friend class Addressee<Real>;
 
     MessageBuilder builder_for(std::size_t place);
-    void write(const MessageBuilder& builder, const Vector<Real>& values, const Compressor<Real>* compressor);
+    void write(const MessageBuilder& builder, const Vector<Real>& values, const Compressor<Real>* compressor,
+               std::optional<std::uint32_t> receiver = {});
+    void write_decoded(const MessageBuilder& builder, const Vector<Real>& values, Bits bits);
+    /// A compressor has a state for each part of a message, each addressee and each length.
+    ComponentState<Real>& compressor_state(const Compressor<Real>& compressor, const Payload& written,
+                                           std::optional<std::uint32_t> receiver, std::size_t length);
     void write(const MessageBuilder& builder, double scalar);
     const Vector<Real>& read_sent(std::optional<std::size_t> place, std::size_t part);
 

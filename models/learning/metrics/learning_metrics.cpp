@@ -27,6 +27,9 @@ void add_learning_metrics(Registry& registry) {
         from_models([](At at) { return at.at_mean.loss; }, needs::kLoss, When::by_default, "model"));
     add("accuracy", "The accuracy of x̄, from 0 to 1, on all the test data or else on all the training data", kAccuracy,
         from_models([](At at) { return at.at_mean.accuracy; }, needs::kAccuracy, When::by_default, "classes"));
+    add("perplexity",
+        "With a label for each position: e to the mean cross-entropy of x̄, on the same rows as `accuracy`", kLower,
+        from_models([](At at) { return at.at_mean.perplexity; }, needs::kAccuracy, When::by_default, "positions"));
     add("gradient_norm", "‖∇f(x̄)‖", kLower,
         from_models([](At at) { return at.at_mean.gradient_norm; }, needs::kGradient, When::by_default, "gradient"));
     add("test_loss", "The loss of x̄ on the test data", kLower,

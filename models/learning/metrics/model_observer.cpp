@@ -18,6 +18,7 @@ MetricOptions ModelObserver<Real>::options() const {
     MetricOptions options{.features = {"model"}, .own_metrics = setup.analysis.metrics};
     if (problem.has_gradient) options.features.insert("gradient");
     if (problem.classifies) options.features.insert("classes");
+    if (problem.has_perplexity) options.features.insert("positions");
     const bool has_personal_models = setup.analysis.publishes && !holds_data() && !rounds_.is_shared;
     if (problem.classifies && (holds_data() || has_personal_models)) {
         options.features.insert("node accuracy");
@@ -29,7 +30,7 @@ MetricOptions ModelObserver<Real>::options() const {
     if (!rounds_.is_common) options.features.insert("staleness");
     if (problem.has_test_data) options.features.insert("test data");
     if (problem.is_convex) options.features.insert("convex");
-    if (services_.buffers.exist()) options.features.insert("buffers");
+    if (services_.buffers.exist() || problem.has_constant_buffers) options.features.insert("buffers");
     if (setup.is_private || setup.privacy.state_noise) options.features.insert("privacy");
 
     const Settings record = services_.scenario["record"];

@@ -74,12 +74,20 @@ std::span<const std::uint32_t> BatchSampler::batch_in_pass(const GradientQuery& 
         scratch.shuffled = shards_[query.node];
         streams_({query.node, 1, query.round, pass}).shuffle(std::span(scratch.shuffled));
     }
-    const std::span<const std::uint32_t> rest = std::span(scratch.shuffled).subspan(query.draw % batches * size_);
-    return rest.first(std::min(size_, rest.size()));
+    return std::span(scratch.shuffled).subspan(query.draw % batches * size_, rows_in_pass_batch(query));
+}
+
+std::size_t BatchSampler::rows_in_pass_batch(const GradientQuery& query) const {
+    const std::size_t batches = batches_in_pass(query.node);
+    const bool is_last = query.draw % batches + 1 == batches;
+    return is_last ? shards_[query.node].size() - (batches - 1) * size_ : size_;
 }
 
 std::size_t BatchSampler::batches_in_pass(std::uint32_t node) const {
-    return size_ > 0 ? (shards_[node].size() + size_ - 1) / size_ : 1;
+    if (size_ == 0) return 1;
+    const std::size_t rows = shards_[node].size();
+    const std::size_t joined = avoids_single_rows_ && rows > 1 ? 1 : 0;
+    return (rows - joined + size_ - 1) / size_;
 }
 
 std::pair<std::size_t, std::size_t> BatchSampler::cycle(std::uint32_t node) const {
@@ -90,8 +98,7 @@ std::pair<std::size_t, std::size_t> BatchSampler::cycle(std::uint32_t node) cons
 std::size_t BatchSampler::rows_in(const GradientQuery& query) const {
     const std::size_t all = shards_[query.node].size();
     if (size_ == 0 || query.is_full) return all;
-    if (query.is_in_pass && !query.poisson)
-        return std::min(size_, all - query.draw % batches_in_pass(query.node) * size_);
+    if (query.is_in_pass && !query.poisson) return rows_in_pass_batch(query);
     return query.poisson || is_cyclic_ ? cycle(query.node).second : size_;
 }
 

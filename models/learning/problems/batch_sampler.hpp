@@ -58,6 +58,8 @@ public:
 
     /// Shuffles each shard. From then on, batches are its blocks in turn.
     void make_cyclic();
+    /// If a pass would end in a batch of one row, that row joins the batch before it.
+    void avoid_single_rows() { avoids_single_rows_ = size_ > 1; }
 
     /// The result is valid until the next call with this scratch space.
     std::span<const std::uint32_t> choose(const GradientQuery& query, BatchScratch& scratch) const;
@@ -80,10 +82,13 @@ private:
                                                  std::vector<std::uint32_t>& drawn) const;
     std::span<const std::uint32_t> batch_in_pass(const GradientQuery& query, BatchScratch& scratch) const;
 
+    [[nodiscard]] std::size_t rows_in_pass_batch(const GradientQuery& query) const;
+
     Shards& shards_;
     std::size_t size_;
     Streams streams_;
     bool is_cyclic_ = false;
+    bool avoids_single_rows_ = false;
 };
 
 }  // namespace hearsay

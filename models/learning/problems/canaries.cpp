@@ -52,6 +52,7 @@ template <class Real>
 std::shared_ptr<const Dataset<Real>> with_canary(const Dataset<Real>& rows, std::size_t count, Canary canary) {
     const bool has_pixels = !rows.pixels.empty();
     if (has_pixels && canary == Canary::overflowing) return nullptr;
+    if (!rows.layout.inputs.empty() || !rows.label_table.empty()) return nullptr;  // it might be no valid token
     auto copy = std::make_shared<Dataset<Real>>(first_rows_of(rows, count));
     const std::vector<Real> features = canary_features(*copy, canary);
     copy->labels.push_back(rows.labels[0]);

@@ -7,17 +7,12 @@
 #include <numeric>
 
 #include "models/learning/problems/batch_sampler.hpp"
-#include "models/learning/problems/regularizer.hpp"
 #include "sim/base/interruption.hpp"
 #include "sim/config/units.hpp"
+#include "sim/numeric/elementary.hpp"
 
 namespace hearsay {
 namespace {
-
-template <class Real>
-MakePredictor<Real> linear_predictor(const Settings& settings, Loss loss) {
-    return [=](const Data<Real>& data, std::size_t outputs) { return make_linear(settings, data, loss, outputs); };
-}
 
 template <class Real>
 class DataProblem final : public Problem<Real> {
@@ -29,7 +24,7 @@ public:
           data_(load_data<Real>(settings, context)),
           targets_(read_targets(settings["data"], data_, loss)),
           l2_(settings["l2"].number()),
-          regularizer_(settings["regularizer"] ? settings["regularizer"].make(kRegularizer<Real>) : nullptr),
+
           batches_(shards_, settings["batch"].is_number() ? settings["batch"].count() : 0, context.seed()) {
         report_reading(context.inputs);
         const Settings classes = settings["data"]["classes"];
@@ -43,7 +38,8 @@ public:
         if (batches_.size() > 0)
             settings["batch"].require_memory(16 * static_cast<double>(batches_.size()), "a batch of this size");
         const auto owners = std::span(data_.train->owners).first(std::min(data_.rows, data_.train->owners.size()));
-        const PartitionInput rows{std::span(data_.train->labels).first(data_.rows), owners, data_.train->owner_names};
+        const PartitionInput rows{std::span(data_.train->labels).first(data_.rows), owners, data_.train->owner_names,
+                                  data_.train->label_table.empty()};
         shards_ = settings["partition"].make(kPartition, rows, nodes, context);
         this->has_shared_rows = has_shared_rows(shards_);
         if (settings["validation"]) hold_out_validation_rows(settings["validation"].number(), context.seed());
@@ -52,15 +48,15 @@ public:
             own_tests_ = hold_out_at_each_node(shards_, settings["holdout"], Streams(context.seed(), "holdout"));
         predictor_ = make_predictor(data_, loss == Loss::cross_entropy ? targets_.classes : 1);
 
-        this->is_convex = predictor_->is_linear && !regularizer_;
-        if (!this->is_convex && predictor_->is_linear && settings["optimum"].flag())
-            settings["optimum"].fail(
-                "with this regularizer the problem is not convex, as far as hearsay knows: remove one of them");
+        this->is_convex = predictor_->is_linear;
         this->strong_convexity = this->is_convex ? l2_ : 0;
         this->clips = predictor_->buffer_start.empty();
-        this->has_unclipped_term = regularizer_ != nullptr;
+        this->has_constant_buffers = predictor_->has_constant_buffers;
         this->buffer_start = predictor_->buffer_start;
         this->dimension = predictor_->dimension;
+        this->shape = predictor_->model_shape;
+        this->has_perplexity = predictor_->has_perplexity;
+        if (predictor_->needs_two_rows) batches_.avoid_single_rows();
         this->classifies = loss != Loss::squared && predictor_->predicts;
         this->has_test_data = data_.test_rows > 0;
         this->reading_work = 100 * static_cast<double>(data_.train->pixels.size() + 10 * data_.train->values.size());
@@ -74,6 +70,9 @@ public:
         Numbers sizes;
         for (const auto& shard : shards_) sizes.push_back(static_cast<double>(shard.size()));
         read_common_parameters(settings, sizes, context, *this);
+        if (!this->is_convex && predictor_->is_linear && settings["optimum"].flag())
+            settings["optimum"].fail(
+                "with this regularizer the problem is not convex, as far as hearsay knows: remove one of them");
     }
 
     void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
@@ -92,13 +91,13 @@ public:
              clips_l2 ? l2_ : 0, &query},
             scratch);
         if (l2_ > 0 && !clips_l2) kernels<Real>().add_scaled(g, static_cast<Real>(l2_), x, this->dimension);
-        if (regularizer_) regularizer_->add_gradient(std::span(x, this->dimension), g);
+        this->add_regularizer(query, x, g);
     }
 
     double local_loss(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& scratch) const override {
         Score score;
         run({*data_.train, targets_.train, shards_[node], x.data(), nullptr, 1, &score}, scratch);
-        return score.loss / static_cast<double>(shards_[node].size()) + penalty(x);
+        return score.loss / static_cast<double>(shards_[node].size()) + l2_penalty(x) + this->regularizer_at(x);
     }
 
     double local_accuracy(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& scratch) const override {
@@ -114,13 +113,16 @@ public:
         if (query.loss || query.gradient_norm) {
             Vector<Real> g;
             const Score score = score_shards(x, query.samples, query.gradient_norm ? &g : nullptr, scratch);
-            result = {score.loss, query.gradient_norm ? std::sqrt(squared_norm(g)) : NAN, score.correct};
+            result.loss = score.loss + this->regularizer_at(x);
+            if (query.gradient_norm) result.gradient_norm = this->gradient_norm(x, std::move(g));
+            record_predictions(score, 1, result);
         }
         const bool has_scored_all = query.samples == 0 && (query.loss || query.gradient_norm);
-        if (tests_on_training_rows && !has_scored_all) result.accuracy = score_shards(x, 0, nullptr, scratch).correct;
+        if (tests_on_training_rows && !has_scored_all)
+            record_predictions(score_shards(x, 0, nullptr, scratch), 1, result);
         if (this->has_test_data && (query.accuracy || query.test_loss)) {
             const Score score = score_test_rows(x, query.test_loss, scratch);
-            result.accuracy = score.correct / static_cast<double>(data_.test_rows);
+            record_predictions(score, static_cast<double>(data_.test_rows), result);
             if (query.test_loss) result.test_loss = score.loss / static_cast<double>(data_.test_rows);
         }
         return result;
@@ -136,10 +138,10 @@ public:
             // With shares that follow the shards, f is the mean over all rows, whatever the partition.
             if (weighs_rows_equally) exact.merge_shards();
             ProblemScratch<double> scratch;
-            Optimum found = minimize(this->dimension, [&](const Vector<double>& x, Vector<double>& g) {
-                return exact.score_shards(x, 0, &g, scratch).loss;
-            });
-            if (loss_ != Loss::squared && l2_ == 0 && found.caveat.empty())
+            Optimum found = minimize(
+                this->dimension, this->l1_scale(),
+                [&](const Vector<double>& x, Vector<double>& g) { return exact.score_shards(x, 0, &g, scratch).loss; });
+            if (loss_ != Loss::squared && l2_ == 0 && this->l1_scale() == 0 && found.caveat.empty())
                 found.caveat =
                     "Without l2, a classifier may have no minimiser, or many; gap holds, but error may mean nothing.";
             return found;
@@ -147,17 +149,13 @@ public:
         if (!weighs_rows_equally || settings_["data"].type() == "synthetic_regression") return solve();
         const std::string name = fmt::format("optimum {} {} {} {} {}", settings_.type(), settings_["data"].dump(), l2_,
                                              settings_["bias"].dump(), settings_["unit_norm"].dump());
-        return *context.inputs.shared<Optimum>(
-            fmt::format("{} {} {}", name, this->dimension, settings_["partition"]["column"].dump()), solve);
+        return *context.inputs.shared<Optimum>(fmt::format("{} {} {} {}", name, this->dimension, this->l1_scale(),
+                                                           settings_["partition"]["column"].dump()),
+                                               solve);
     }
 
     [[nodiscard]] Smoothness smoothness() const override {
-        Smoothness bounds = predictor_->smoothness(data_);
-        const std::optional<double> of_penalty = regularizer_ ? regularizer_->smoothness() : 0.0;
-        if (!of_penalty) return {};
-        if (bounds.for_any_sample) *bounds.for_any_sample += l2_ + *of_penalty;
-        if (bounds.for_this_data) *bounds.for_this_data += l2_ + *of_penalty;
-        return bounds;
+        return this->with_regularizer(predictor_->smoothness(data_), l2_);
     }
 
     [[nodiscard]] std::size_t batches_in_pass(std::uint32_t node) const override {
@@ -165,7 +163,7 @@ public:
     }
 
     bool flip_labels(std::uint32_t node) override {
-        if (loss_ == Loss::squared) return false;
+        if (loss_ == Loss::squared || !data_.train->label_table.empty()) return false;
         if (this->has_shared_rows)
             settings_["partition"].fail(
                 "gives a row to several nodes, so label_flip would reach honest ones: choose another attack");
@@ -213,17 +211,17 @@ public:
         this->shares = {1};
     }
 
-    /// f, the accuracy and perhaps ∇f, from about `samples` evenly spaced rows. Several shards are scored at once, and
-    /// their results are then added in order.
+    /// f without the regularizer, the accuracy and perhaps ∇f, from about `samples` evenly spaced rows. Several shards
+    /// are scored at once, and their results are then added in order.
     Score score_shards(const Vector<Real>& x, std::size_t samples, Vector<Real>* g,
                        ProblemScratch<Real>& scratch) const {
         const std::size_t stride = samples > 0 ? std::max<std::size_t>(data_.rows / samples, 1) : 1;
         const std::size_t length = g != nullptr ? this->dimension : 0;
         const std::size_t at_once = shards_at_once(length, scratch);
-        Score total{penalty(x)};
+        Score total{l2_penalty(x)};
         Real* gradients = scratch.buffer(1, at_once * length);
         if (g != nullptr) *g = static_cast<Real>(l2_) * x;
-        if (g != nullptr && regularizer_) regularizer_->add_gradient(span_of(x), g->data());
+
         std::vector<Score> scores(at_once);
         for (std::size_t first = 0; first < shards_.size(); first += at_once) {
             const std::size_t count = std::min(at_once, shards_.size() - first);
@@ -234,7 +232,7 @@ public:
             });
             for (std::size_t part = 0; part < count; ++part) {
                 if (this->shares[first + part] == 0) continue;
-                total = {total.loss + scores[part].loss, total.correct + scores[part].correct};
+                total += scores[part];
                 if (g != nullptr) kernels<Real>().add_scaled(g->data(), 1, gradients + part * length, length);
             }
         }
@@ -259,7 +257,7 @@ private:
         const double weight = this->shares[node] / static_cast<double>(rows.size());
         Score score;
         run({*data_.train, targets_.train, rows, x.data(), gradient, static_cast<Real>(weight), &score}, scratch);
-        return {weight * score.loss, weight * score.correct};
+        return {weight * score.loss, weight * score.correct, weight * score.cross_entropy};
     }
 
     /// The loss is one sum over all rows in order, but a count of correct rows can be made in parts.
@@ -276,7 +274,7 @@ private:
             scores[part] = score;
         });
         Score total;
-        for (const Score& score : scores) total = {total.loss + score.loss, total.correct + score.correct};
+        for (const Score& score : scores) total += score;
         return total;
     }
 
@@ -291,8 +289,11 @@ private:
         for (const std::uint32_t row : held) targets_.test.push_back(targets_.train[row]);
     }
 
-    [[nodiscard]] double penalty(const Vector<Real>& x) const {
-        return (l2_ > 0 ? l2_ / 2 * squared_norm(x) : 0) + (regularizer_ ? regularizer_->value(span_of(x)) : 0);
+    [[nodiscard]] double l2_penalty(const Vector<Real>& x) const { return l2_ > 0 ? l2_ / 2 * squared_norm(x) : 0; }
+
+    static void record_predictions(const Score& score, double rows, Evaluation& result) {
+        result.accuracy = score.correct / rows;
+        result.perplexity = portable::exp(score.cross_entropy / rows);
     }
 
     void report_reading(Inputs& inputs) const {
@@ -360,7 +361,7 @@ private:
     Data<Real> data_;
     Targets<Real> targets_;
     double l2_;
-    RegularizerPtr<Real> regularizer_;
+
     Shards shards_;
     BatchSampler batches_;
     Shards own_tests_;  ///< by node, with `holdout`
@@ -387,49 +388,5 @@ template ProblemPtr<double> make_data_problem(const Settings&, Loss, std::size_t
                                               const MakePredictor<double>&);
 template std::optional<DataView<float>> view_data(const Problem<float>&);
 template std::optional<DataView<double>> view_data(const Problem<double>&);
-
-Parameters data_problem_parameters() {
-    const Parameters own{
-        {"data", type::component("data"), "Training data"},
-        {"test_data", type::component("data"),
-         "Test data for accuracy and test_loss; named data sets include their own. It inherits the format "
-         "options of `data`",
-         kOptional},
-        {"validation", type::between(0, 0.9),
-         "Fraction of the training rows to hold out and use in place of test data. Tuning sets it in its trials",
-         kOptional},
-        {"holdout", type::between(0, 0.9),
-         "Fraction of each node's rows that are its own test set, for local_accuracy. They are not trained on",
-         kOptional},
-        {"partition", type::component("partition"), "How the rows are split among the nodes", R"("iid")"},
-        {"batch", type::either({type::integer(1), type::choice({"full"})}),
-         "Batch size, drawn with replacement; the mean size for Poisson batches", R"("full")"},
-        {"l2", type::non_negative(), "L2 regularization: adds l2/2 · ‖x‖², bias included", "0"},
-        {"regularizer", type::component("regularizer"), "Extra penalty term added to every fᵢ", kOptional},
-        {"unit_norm", type::boolean(), "Scales each row, bias included, to norm 1", "false"}};
-    return own + common_problem_parameters();
-}
-
-void add_data_problems(Registry& registry) {
-    const Parameters with_data = data_problem_parameters();
-    const Parameters linear = with_data + Parameters{{"bias", type::boolean(), "Adds a constant feature", "true"},
-                                                     {"optimum", type::boolean(),
-                                                      "Computes the optimum, for the metrics gap and error", "false"}};
-    const auto with_loss = [](Loss loss) {
-        return [loss]<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
-            return make_data_problem(settings, loss, nodes, context, linear_predictor<Real>(settings, loss));
-        };
-    };
-    add_problem(registry, "least_squares", "Mean of (prediction − target)²/2", linear, with_loss(Loss::squared));
-    add_problem(registry, "logistic", "Mean of ln(1 + exp(−y · prediction)); the smaller label is y = −1", linear,
-                with_loss(Loss::logistic));
-    add_problem(registry, "softmax", "Mean cross-entropy of a linear classifier", linear,
-                with_loss(Loss::cross_entropy));
-    add_problem(registry, "neural_net", "Mean cross-entropy of a neural net", neural_net_parameters() + with_data,
-                []<class Real>(Real, const Settings& settings, std::size_t nodes, RunContext& context) {
-                    return make_data_problem<Real>(settings, Loss::cross_entropy, nodes, context,
-                                                   std::bind_front(make_neural_net<Real>, settings, context.seed()));
-                });
-}
 
 }  // namespace hearsay

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fmt/format.h>
 #include "models/data/partition.hpp"
 #include "models/learning/problems/preparation.hpp"
 
@@ -8,6 +9,22 @@ namespace hearsay {
 /// `outputs` is the number of classes, or 1.
 template <class Real>
 using MakePredictor = std::function<std::unique_ptr<Predictor<Real>>(const Data<Real>& data, std::size_t outputs)>;
+
+template <class Real>
+void require_one_label(const Settings& problem, const Data<Real>& data) {
+    if (data.train->label_table.empty()) return;
+    problem["data"].fail(
+        fmt::format("has {} labels in each row, and {} takes one: give one label for each row, or a model in Python",
+                    data.train->layout.label.size(), problem.type()));
+}
+
+template <class Real>
+MakePredictor<Real> linear_predictor(const Settings& settings, Loss loss) {
+    return [=](const Data<Real>& data, std::size_t outputs) {
+        require_one_label(settings, data);
+        return make_linear(settings, data, loss, outputs);
+    };
+}
 
 /// The data, its partition, the batches and l2, which all problems with data share.
 Parameters data_problem_parameters();

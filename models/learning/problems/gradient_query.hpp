@@ -22,6 +22,7 @@ struct GradientQuery {
     bool is_full = false;     ///< on all of the node's rows, in place of a batch
     bool is_in_pass = false;  ///< the round's draws go through the node's rows, in a new order in each pass
     std::optional<PoissonBatch> poisson{};  ///< overrides the above; only the rows' own losses are then clipped
+    bool omits_regularizer = false;         ///< since the algorithm applies its proximal step
 };
 
 }  // namespace hearsay

@@ -94,10 +94,56 @@ std::vector<Real> classify_rows(const Settings& source, const Dataset<Real>& dat
 
 }  // namespace
 
+namespace {
+
+/// PyTorch's losses leave out a position with this label.
+constexpr double kIgnoredLabel = -100;
+constexpr double kMaxLabel = 1e7;
+
+/// For labels that a model gets as they are: the declared number of classes, or the largest label plus 1.
+template <class Real>
+std::size_t count_numbered_classes(const Settings& source, const Data<Real>& data) {
+    double largest = 0;
+    const auto examine = [&](double label) {
+        const bool is_ignored = label == kIgnoredLabel && !data.train->label_table.empty();
+        if ((label < 0 && !is_ignored) || label != std::trunc(label))
+            source.fail(fmt::format(
+                "has the label {:g}, and classes are numbered from 0: renumber them, or declare the model a regression",
+                label));
+        largest = std::max(largest, label);
+    };
+    for (const Dataset<Real>* rows : {data.train.get(), data.test.get()}) {
+        if (rows == nullptr) continue;
+        std::ranges::for_each(rows->labels, examine);
+        std::ranges::for_each(rows->label_table, examine);
+    }
+    const Settings declared = source["classes"];
+    if (largest >= kMaxLabel)
+        source.fail(
+            fmt::format("has the label {:g}: number the classes from 0 to at most {:g}", largest, kMaxLabel - 1));
+    if (!declared) return std::max<std::size_t>(static_cast<std::size_t>(largest) + 1, 2);
+    if (!declared.is_number() || declared.number() <= largest)
+        declared.fail(fmt::format("expected a number above the largest label, {:g}", largest));
+    return declared.count();
+}
+
+}  // namespace
+
 template <class Real>
 Targets<Real> read_targets(const Settings& source, const Data<Real>& data, Loss loss) {
     Targets<Real> targets;
-    if (loss == Loss::squared) {
+    const RowLayout& layout = data.train->layout;
+    const bool has_table = !data.train->label_table.empty();
+    if (has_table && loss == Loss::logistic)
+        source.fail("has several labels in each row, and logistic takes one: give one label for each row");
+    if (loss == Loss::cross_entropy && (has_table || !layout.inputs.empty())) {
+        // A row of real labels has a probability for each class.
+        const bool has_probabilities = has_table && layout.label.type != Field::Type::integer;
+        targets.classes = has_probabilities ? layout.label.axes[0] : count_numbered_classes(source, data);
+        targets.are_declared = has_probabilities || source["classes"];
+        targets.train.assign(data.train->labels.begin(), data.train->labels.end());
+        if (data.test) targets.test.assign(data.test->labels.begin(), data.test->labels.end());
+    } else if (loss == Loss::squared) {
         if (!data.train->label_names.empty() || (data.test && !data.test->label_names.empty()))
             source.fail("its labels are text, but least_squares needs numbers: choose another label column or problem");
         if (source["classes"]) source["classes"].fail("least_squares has no classes: remove it");

@@ -18,6 +18,7 @@ public:
           unit_norm_(problem["unit_norm"].flag()),
           sums_densely_(features_ <= kMaxExpanded && 16 * data.train->values.size() >= features_ * data.train->rows()) {
         this->dimension = outputs * width_;
+        this->model_shape.add("weight", {outputs, width_});
         this->is_linear = true;
         this->work_per_row =
             2.0 * static_cast<double>(data.train->is_sparse() ? outputs * data.train->values.size() / data.train->rows()

@@ -70,6 +70,7 @@ public:
             problem["layers"].require_memory(800 * static_cast<double>(shape.size()), "a layer of this size");
             firsts_.push_back(this->dimension);
             this->dimension += layer->parameters();
+            if (layer->parameters() > 0) add_tensors(*layer);
             this->work_per_row += layer->work;
             layers_.push_back(std::move(layer));
         }
@@ -100,6 +101,12 @@ public:
     }
 
 private:
+    void add_tensors(const Layer<Real>& layer) {
+        const std::size_t number = this->model_shape.tensors.size() / 2;
+        this->model_shape.add(fmt::format("{}.weight", number), {layer.shape.channels, layer.fan_in});
+        this->model_shape.add(fmt::format("{}.bias", number), {layer.shape.channels});
+    }
+
     void run_layers(const Pass<Real>& pass, ProblemScratch<Real>& scratch, bool accumulates) const {
         // Cyclic batches clip the l2 term too, which the layers' fast per-sample norms do not support.
         const bool is_cyclic = pass.clip > 0 && (pass.query == nullptr || !pass.query->poisson);

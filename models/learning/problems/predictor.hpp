@@ -11,8 +11,16 @@ enum class Loss : std::uint8_t { squared, logistic, cross_entropy };
 
 /// Sums over rows.
 struct Score {
+    Score& operator+=(const Score& other) {
+        loss += other.loss;
+        correct += other.correct;
+        cross_entropy += other.cross_entropy;
+        return *this;
+    }
+
     double loss = 0;
     double correct = 0;
+    double cross_entropy = 0;  ///< of a predictor that `has_perplexity`
 };
 
 /// A chunk of rows, and the outputs to compute for them.
@@ -76,9 +84,13 @@ public:
     static constexpr std::size_t kFirstSlot = 2;
 
     std::size_t dimension = 0;
+    ModelShape model_shape;
     double work_per_row = 0;
     bool is_linear = false;
     bool predicts = true;  ///< whether it reports accuracy
+    bool has_perplexity = false;
+    bool needs_two_rows = false;  ///< to train on
+    bool has_constant_buffers = false;
     std::vector<Real> buffer_start;
     std::vector<LayerPlan> plan;  ///< the layers of a built-in net
 

@@ -33,6 +33,8 @@ public:
         wide.owner_names = given.owner_names;
         wide.label_names = given.label_names;
         wide.remarks = given.remarks;
+        wide.layout.label = given.layout.label;
+        wide.label_table = given.label_table;
         wide.values.resize(given.rows() * width_);
         std::map<std::size_t, std::vector<std::optional<std::size_t>>> places;
         for (const auto& [column, names] : given.categories)
@@ -105,6 +107,8 @@ void require_same_columns(const Settings& key, const Dataset<Real>& train, const
         key.fail(fmt::format("has {} features but the training data has {}: make them agree", test.features(),
                              train.features()));
     }
+    if (test.layout.inputs != train.layout.inputs || test.layout.label.axes != train.layout.label.axes)
+        key.fail("its inputs or labels have other shapes or types than the training data's: give both in one form");
     if (!train.feature_names.empty() && !test.feature_names.empty() && test.feature_names != train.feature_names) {
         const auto [own, other] = std::ranges::mismatch(train.feature_names, test.feature_names);
         key.fail(fmt::format(

@@ -14,7 +14,15 @@ Parameters common_problem_parameters() {
     return {{"shares", type::either({type::list(type::positive(), 1), type::choice({"equal"})}),
              "Node weights r, which are normalized. By default they follow the numbers of rows", kOptional},
             {"start", type::either({type::number(), row, type::list(row, 1)}),
-             "Initial model: a number, one vector for all nodes, or one per node", kOptional}};
+             "Initial model: a number, one vector for all nodes, or one per node", kOptional},
+            {"simulated_dimension", type::integer(1, 1e13),
+             "Multiplies each vector's bits by this over the model's dimension, so that a small model has a large "
+             "one's traffic",
+             kOptional}};
+}
+
+Parameter regularizer_parameter() {
+    return {"regularizer", type::component("regularizer"), "Extra penalty term added to every fᵢ", kOptional};
 }
 
 // A pass without a gradient is half the work. A problem without rows has one for each node.
@@ -42,8 +50,45 @@ double Problem<Real>::local_loss(std::uint32_t /*node*/, const Vector<Real>& /*x
     throw InputError("the algorithm asks for a node's loss, which this problem does not give");
 }
 
+template <class Real>
+bool Problem<Real>::has_common_start() const {
+    return std::equal(starts.begin() + static_cast<std::ptrdiff_t>(dimension), starts.end(), starts.begin());
+}
+
+template <class Real>
+double Problem<Real>::gradient_norm(const Vector<Real>& x, Vector<Real> g) const {
+    if (regularizer) regularizer->complete_gradient(span_of(x), g.data());
+    return std::sqrt(squared_norm(g));
+}
+
+template <class Real>
+Smoothness Problem<Real>::with_regularizer(Smoothness bounds, double l2) const {
+    const std::optional<double> of_penalty = regularizer ? regularizer->smoothness() : 0.0;
+    if (!of_penalty) return {};
+    if (bounds.for_any_sample) *bounds.for_any_sample += l2 + *of_penalty;
+    if (bounds.for_this_data) *bounds.for_this_data += l2 + *of_penalty;
+    return bounds;
+}
+
 template class Problem<float>;
 template class Problem<double>;
+
+namespace {
+
+template <class Real>
+void read_regularizer(const Settings& key, Problem<Real>& problem) {
+    if (key) problem.regularizer = key.make(kRegularizer<Real>);
+    if (!problem.regularizer) return;
+    problem.has_unclipped_term = true;
+    if (problem.l1_scale() > 0) {
+        problem.is_smooth = false;
+    } else {
+        problem.is_convex = problem.knows_optimum = false;
+        problem.strong_convexity = 0;
+    }
+}
+
+}  // namespace
 
 template <class Real>
 void read_common_parameters(const Settings& settings, Numbers sizes, const RunContext& context,
@@ -54,6 +99,8 @@ void read_common_parameters(const Settings& settings, Numbers sizes, const RunCo
                                   limits::kDimension));
     }
     settings.require_memory(64 * static_cast<double>(problem.dimension), "a model of this dimension");
+    if (problem.shape.tensors.empty()) problem.shape = ModelShape::flat(problem.dimension);
+    read_regularizer(settings["regularizer"], problem);
     if (settings["shares"].is_text()) sizes.assign(nodes, 1);
     problem.shares = settings["shares"].is_list() ? settings["shares"].numbers() : std::move(sizes);
     if (problem.shares.size() != nodes)

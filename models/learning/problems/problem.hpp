@@ -4,7 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "models/coding/model_shape.hpp"
 #include "models/learning/problems/batch_sampler.hpp"
+#include "models/learning/problems/regularizer.hpp"
 #include "sim/base/workers.hpp"
 #include "sim/numeric/random.hpp"
 #include "sim/numeric/vector.hpp"
@@ -25,6 +27,7 @@ struct Evaluation {
     double gradient_norm = NAN;
     double accuracy = NAN;
     double test_loss = NAN;
+    double perplexity = NAN;  ///< found with the accuracy, on the same rows
 };
 
 /// The minimisers are the box from `low` to `high`, which is mostly a point.
@@ -35,8 +38,9 @@ struct Optimum {
     std::string caveat{};
 };
 
-/// Minimises a smooth convex function from 0 by L-BFGS. objective(x, gradient) returns the value.
-Optimum minimize(std::size_t dimension, const std::function<double(const Vector<double>&, Vector<double>&)>& objective);
+/// Minimises a smooth convex function plus l1 · ‖x‖₁, from 0. objective(x, gradient) returns the smooth part's value.
+Optimum minimize(std::size_t dimension, double l1,
+                 const std::function<double(const Vector<double>&, Vector<double>&)>& objective);
 
 /// Lipschitz constants of one sample's gradient.
 struct Smoothness {
@@ -132,18 +136,38 @@ public:
         return Eigen::Map<const Vector<Real>>(&starts[row * dimension], static_cast<Eigen::Index>(dimension));
     }
 
+    [[nodiscard]] bool has_common_start() const;
+
+    // For the problems themselves, which add the regularizer after any clipping:
+
+    [[nodiscard]] double regularizer_at(const Vector<Real>& x) const {
+        return regularizer ? regularizer->value(span_of(x)) : 0;
+    }
+    void add_regularizer(const GradientQuery& query, const Real* x, Real* g) const {
+        if (regularizer && !query.omits_regularizer) regularizer->add_gradient({x, dimension}, g);
+    }
+    /// ‖∇f(x)‖, from the gradient of all terms but the regularizer.
+    [[nodiscard]] double gradient_norm(const Vector<Real>& x, Vector<Real> g) const;
+    /// The smoothness with the regularizer, from that without.
+    [[nodiscard]] Smoothness with_regularizer(Smoothness bounds, double l2 = 0) const;
+    [[nodiscard]] double l1_scale() const { return regularizer ? regularizer->l1_scale() : 0; }
+
     std::size_t dimension = 0;
+    ModelShape shape;
+    RegularizerPtr<Real> regularizer;
     Numbers shares;            ///< r, which is 0 for a faulty node or a relay
     Numbers nominal_shares;    ///< with those of faulty nodes and relays; empty if there are none
     std::vector<Real> starts;  ///< one row, or one for each node
     /// What a model keeps besides x and changes as it trains, such as BatchNorm's running means. Mostly empty.
     std::vector<Real> buffer_start;
     bool sends_buffers = false;
+    bool has_constant_buffers = false;  ///< which are not among those
     bool has_gradient = true;
     bool knows_optimum = false;
     bool is_convex = true;
     bool is_smooth = true;
     bool classifies = false;
+    bool has_perplexity = false;  ///< it predicts a class at each position of a row
     bool has_test_data = false;
     bool has_holdout = false;         ///< each node has test rows of its own
     bool has_shared_rows = false;     ///< some row belongs to several nodes
@@ -175,7 +199,9 @@ Component& add_problem(Registry& registry, const char* name, const char* descrip
 }
 
 Parameters common_problem_parameters();
-/// Reads `shares` and `start`. `sizes` are the default shares; `starts` is kept if `start` is not given.
+Parameter regularizer_parameter();
+/// Reads `regularizer`, `shares` and `start`, once the problem has set its properties. `sizes` are the default shares;
+/// `starts` is kept if `start` is not given.
 template <class Real>
 void read_common_parameters(const Settings& settings, Numbers sizes, const RunContext& context, Problem<Real>& problem);
 

@@ -34,8 +34,7 @@ private:
     void react(const Event& event, bool has_forgotten) override {
         if (has_forgotten) {
             if (has_model()) peer_->x = services_.problem->start(node());
-            services_.buffers.reset(node());
-            services_.reports.forget(node());
+            services_.forget(node());
             peer_->on_reset();
         }
         Turn<Real> turn(services_, *this, draws_, peer_->x, shared_model_);

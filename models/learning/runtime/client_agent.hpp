@@ -78,8 +78,7 @@ private:
     void begin_round() {
         if (services().availability().has_forgotten(node_)) {
             client_.copy(prototype_, services().kernel.arena());
-            services().buffers.reset(node_);
-            services().reports.forget(node_);
+            services().forget(node_);
         }
         if (services().buffers.are_sent()) services().buffers.mix(node_, 0, std::array{responder_.question()});
     }

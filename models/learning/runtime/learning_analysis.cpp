@@ -14,7 +14,8 @@ void describe_problem(const Problem<Real>& problem, NamedValues& analysis) {
     analysis.set("test_rows", static_cast<double>(problem.test_rows - problem.validation_rows));
     analysis.set("validation_rows", static_cast<double>(problem.validation_rows));
     if (problem.classifies && !problem.has_test_data)
-        analysis.note("There is no problem.test_data, so accuracy is on the training rows.");
+        analysis.note(fmt::format("There is no problem.test_data, so {} on the training rows.",
+                                  problem.has_perplexity ? "accuracy and perplexity are" : "accuracy is"));
 }
 
 template <class Real>
@@ -47,12 +48,12 @@ void describe_faulty_nodes(const RunEnvironment& environment, NamedValues& analy
 void describe_privacy(const RunEnvironment& environment, NamedValues& analysis) {
     environment.privacy->describe(analysis);
     const auto sees_private_values = [](const Component* part) {
-        return part->kind == "problem" || part->kind == "compressor";
+        return part->kind == "problem" || part->kind == "compressor" || part->kind == "optimizer";
     };
     if (std::ranges::none_of(environment.scenario.scripted(), sees_private_values)) return;
     analysis.note(
-        "Epsilon assumes that your model, objective or compressor keeps nothing from one call to the next, as a "
-        "global or a buffer that is not persistent would.");
+        "Epsilon assumes that your model, objective, optimizer or compressor keeps nothing from one call to the next "
+        "outside its `state`, as a global would.");
 }
 
 }  // namespace
@@ -63,6 +64,15 @@ void describe_learning(NodeServices<Real>& services, const RoundDefinition& roun
     const Setup& setup = services.setup;
     describe_problem(problem, analysis);
 
+    if (problem.regularizer && problem.regularizer->has_proximal_step() && !setup.scheduling.is_proximal)
+        analysis.note(
+            "This method takes a subgradient of the regularizer, so its models are not exactly sparse, and a constant "
+            "step stops short of the optimum. extra and exact_diffusion take the proximal step.");
+    if (!services.simulated_size.is_real())
+        analysis.note(
+            fmt::format("Bits, seconds and joules are those of {} parameters, at the compression ratio of this model "
+                        "of {}. Compute times are as the scenario gives them.",
+                        fmt::group_digits(services.simulated_size.simulated), fmt::group_digits(problem.dimension)));
     Conditions conditions = conditions_of(services);
     if (services.mixing && setup.network.uses_weights) {
         conditions.mixing = examine(*services.mixing, conditions.graph, problem.claimed_shares());

@@ -1,6 +1,7 @@
 #include "models/learning/runtime/learning_world.hpp"
 
 #include <fmt/format.h>
+#include "models/coding/message_parts.hpp"
 #include "models/learning/metrics/growth.hpp"
 #include "models/learning/problems/relays.hpp"
 #include "models/learning/runtime/conservation.hpp"
@@ -9,6 +10,15 @@
 
 namespace hearsay {
 namespace {
+
+Activation ring_activation(std::uint32_t nodes) {
+    const auto links = [nodes](std::uint32_t /*round*/) {
+        std::vector<Edge> edges;
+        for (std::uint32_t node = 0; node < nodes && nodes > 1; ++node) edges.push_back({node, (node + 1) % nodes});
+        return edges;
+    };
+    return {.edges = links, .one_way = true};
+}
 
 template <class Real>
 RunFacts facts_of(const Problem<Real>& problem, const Network& network, const StopCondition& stop) {
@@ -21,6 +31,8 @@ RunFacts facts_of(const Problem<Real>& problem, const Network& network, const St
             .nodes = nodes,
             .tiers = network.topology.tiers(),
             .dimension = problem.dimension,
+            .shape = problem.shape,
+            .has_common_start = problem.has_common_start(),
             .batches_in_pass = std::max<std::size_t>(problem.rows / nodes / problem.rows_per_gradient, 1),
             .rounds = stop.rounds == kNoRound ? 0 : stop.rounds,
             .start = [&problem]() -> Vector<double> { return problem.start(0).template cast<double>(); },
@@ -41,7 +53,15 @@ NodeServices<Real> make_services(Network& network, const StopCondition& stop) {
 template <class Real>
 LearningWorld<Real>::LearningWorld(RunContext& context)
     : RecordedWorld(context), services(make_services<Real>(network, stop)) {
-    if (SummingMedium* medium = network.transport.summing_medium()) medium->dimension = services.setup.dimension;
+    const SimulatedSize size = services.simulated_size;
+    if (SummingMedium* medium = network.transport.summing_medium()) {
+        medium->channel_uses = [size, dimension = services.setup.dimension](const Message& answer) {
+            return size.scale(Bits{decoded_length(answer.payload, dimension)}).count;
+        };
+    }
+    if (!size.is_real())
+        services.cautions.push_back(
+            fmt::format("had the simulated traffic of {} parameters", fmt::group_digits(size.simulated)));
     // Before a private algorithm tabulates its steps.
     if (const Settings key = services.algorithm["privacy"])
         key.require_memory(64 * static_cast<double>(services.setup.rounds), "accounting for this many rounds");
@@ -63,8 +83,9 @@ void LearningWorld<Real>::configure_mixing() {
     const Graph& graph = network.topology.graph;
     const Settings keys = services.scenario["network"];
     const NetworkTraits& traits = services.setup.network;
-    MixingSequence& mixing =
-        services.mixing.emplace(keys["weights"], graph, network.make_activation(), shares, traits.corrects_imbalance);
+    MixingSequence& mixing = services.mixing.emplace(
+        keys["weights"], graph, traits.uses_ring_alone ? ring_activation(graph.nodes()) : network.make_activation(),
+        shares, traits.corrects_imbalance);
     if (!services.relative_shares.are_equal() && keeps_shares(mixing, graph, shares))
         services.conserved_weights = services.relative_shares;
 
@@ -85,6 +106,8 @@ void LearningWorld<Real>::configure(RoundDefinition rounds, ModelSource<Real> mo
             services.scenario["network"]["byzantine"]["attack"].fail("needs a problem with classes: choose another");
     }
     configure_privacy(services, *this);
+    const MemoryTraits& kept = services.setup.memory;
+    if (kept.worker_state + kept.fixed_state > 0) services.states.prepare(network.topology.graph.nodes());
     models_.emplace(services, rounds, std::move(model_of));
     record(rounds, models_->options(), *models_, services.setup.analysis.logs);
     services.reports.prepare(logs, services.setup.analysis.publishes);
@@ -113,6 +136,7 @@ void LearningWorld<Real>::visit_models(StateVisit& state) {
     RecordedWorld::visit_models(state);
     state.keep("models", *models_, "buffers", services.buffers, "reports", services.reports, "has_worked",
                services.has_worked);
+    services.states.visit(state);
     if (services.mixing) state.keep("mixing", *services.mixing);
     if (services.privacy) state.keep("privacy", *services.privacy);
     if (services.setup.scheduling.visit_shared) services.setup.scheduling.visit_shared(state);

@@ -13,7 +13,7 @@ void require_separable_compressors(const NodeServices<Real>& services) {
     for (const Parameter& parameter : algorithm.registry().find(kAlgorithm.name, algorithm.type())->parameters) {
         const Settings key = algorithm[parameter.name];
         if (!key || parameter.type.label != kCompressor<Real>.name) continue;
-        if (!key.make(kCompressor<Real>, services.setup.dimension)->is_separable())
+        if (!key.make(kCompressor<Real>, services.setup.shape)->is_separable())
             refuse_partial_delivery(network, inseparable(key.type()));
     }
 }
@@ -28,6 +28,8 @@ void configure_partial_delivery(NodeServices<Real>& services) {
     const auto refuse_if = [&](bool applies, std::string_view reason) {
         if (applies) refuse_partial_delivery(services.scenario["network"], reason);
     };
+    refuse_if(services.setup.network.all_reduces,
+              "nothing can cover the lost coordinates of an all-reduce's partial sums");
     refuse_if(network.transport.is_noisy(), "link noise would also reach the values that cover the lost coordinates");
     refuse_if(services.byzantine.exist(), "an attack would also change the values that cover the lost coordinates");
     refuse_if(services.setup.scheduling.has_own_condition,

@@ -4,38 +4,10 @@
 
 #include "models/learning/api/node_services.hpp"
 #include "models/learning/api/row_peer.hpp"
+#include "models/learning/runtime/peer_group.hpp"
 #include "models/network/runtime/network_world.hpp"
 
 namespace hearsay {
-
-/// The update that opens a task.
-struct Update {
-    const Mixing* mixing = nullptr;  ///< null if there is none
-    std::uint32_t round = 0;
-    std::uint32_t exchange = 0;
-};
-
-template <class Real>
-class PeerAgent;
-
-/// What the peers of a run share.
-template <class Real>
-struct PeerGroup {
-    PeerAgent<Real>& agent(std::uint32_t node) {
-        return *static_cast<PeerAgent<Real>*>(services.kernel.agents()[node]);
-    }
-
-    NodeServices<Real>& services;
-    RecordedWorld& world;
-    Roles<Peer<Real>> roles;
-    std::unique_ptr<Negotiation> negotiation{};
-    /// By node, if tasks run together: its deferred task, and when that began.
-    std::vector<std::pair<Update, Time>> deferred{};
-    /// One list, or one for each node if tasks overlap.
-    std::vector<std::vector<ReceivedMessage>> received{};
-    /// By node: what x was, while the gradients of its update take their time. Empty if updates wait for the next task.
-    std::vector<Vector<Real>> models_before{};
-};
 
 /// A node in synchronous rounds. It computes, and then in each exchange sends, waits for each active in-neighbour, and
 /// updates.
@@ -182,8 +154,7 @@ private:
         peer_.copy(group_.roles.at(node, services().setup.scheduling.role_of), services().kernel.arena());
         peer_->x = services().problem->start(node);
         x_address_ = peer_->x.data();
-        services().buffers.reset(node);
-        services().reports.forget(node);
+        services().forget(node);
     }
 
     void take_mixing(std::uint32_t of_round) {
@@ -282,7 +253,7 @@ private:
     void run_update(unsigned thread, Time now, const Update& update) {
         Round<Real> step = open_update(thread, now, update);
         try {
-            peer_->update(step);
+            group_.update(*peer_, step);
         } catch (const NotFinite&) {
             has_diverged_ = true;
         }
@@ -323,7 +294,7 @@ private:
 
     void run_send(unsigned thread, Time now) {
         Round<Real> step = open_send(thread, now);
-        write_message([&] { peer_->send(step); });
+        write_message([&] { group_.send(*peer_, step); });
         ends_run_ |= step.ends_run();
     }
 

@@ -23,6 +23,7 @@ public:
         const bool has_state_noise = setup.is_private && setup.privacy.state_noise;
         this->configure_exchanges(!has_state_noise);
         require_peers(services);
+        if (setup.network.all_reduces) require_ring(services);
         this->configure_mixing();
         if (services.algorithm["wait_for"])
             require_enough_senders(services.algorithm, max_in_degree(services.network.topology.graph));
@@ -52,6 +53,7 @@ private:
             group_.deferred.resize(nodes);
             services.tasks.run_together(nodes, std::bind_front(PeerAgent<Real>::run_together, std::ref(group_)));
         }
+        if (services.setup.network.all_reduces) group_.all_reduces.assign(nodes, RingAllReduce<Real>(nodes));
         group_.received.resize(services.tasks.end_later() ? nodes : 1);
         if (services.availability().times_gradients() || services.setup.scheduling.ends_run)
             group_.models_before.resize(nodes);
@@ -63,6 +65,7 @@ private:
     void visit_models(StateVisit& state) override {
         LearningWorld<Real>::visit_models(state);
         state.keep("models_before", group_.models_before);
+        for (RingAllReduce<Real>& all_reduce : group_.all_reduces) state.keep("all_reduce", all_reduce);
         if (group_.negotiation) state.keep("negotiation", *group_.negotiation);
     }
 

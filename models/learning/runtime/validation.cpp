@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/config/limits.hpp"
 #include "sim/run/job_pool.hpp"
 
 namespace hearsay {
@@ -30,6 +31,27 @@ void require_static_activation(const RunEnvironment& environment) {
         activation.fail(environment.algorithm.type() + " chooses its own partners: remove the activation");
 }
 
+void require_ring(const RunEnvironment& environment) {
+    const Settings network = environment.scenario["network"];
+    const Topology& topology = environment.network.topology;
+    const std::string ring = environment.algorithm.type() + " passes its sums round a ring";
+    const std::uint32_t nodes = topology.graph.nodes();
+    if (topology.contacts) network["topology"].fail(ring + ", whose links must stay up: use ring or complete");
+    if (network["activation"].type() != "static")
+        network["activation"].fail(ring + ", whose links must stay up: remove the activation");
+    if (2 * (nodes - 1) > limits::kExchanges)
+        network["topology"].fail(fmt::format("{} of at most {} nodes: use fewer", ring, limits::kExchanges / 2 + 1));
+    for (std::uint32_t node = 0; node < nodes && nodes > 1; ++node) {
+        if (topology.graph.link(node, (node + 1) % nodes)) continue;
+        network["topology"].fail(
+            fmt::format("{}, and node {} has no link to node {}: use ring or complete. The medium routed can carry "
+                        "those over another graph",
+                        ring, node, (node + 1) % nodes));
+    }
+    if (environment.setup.scheduling.has_own_condition || environment.setup.scheduling.is_row_wise)
+        environment.algorithm.fail(ring + ", which cannot be combined with `is_enough` or `row_wise`: remove them");
+}
+
 void require_fit(const RunEnvironment& environment, bool has_gradient) {
     const Settings& scenario = environment.scenario;
     const Settings network = scenario["network"];
@@ -40,6 +62,9 @@ void require_fit(const RunEnvironment& environment, bool has_gradient) {
     if (setup.scheduling.needs_gradient && !has_gradient)
         scenario["problem"].fail("has no gradient, which " + name + " needs: use consensus, or another problem");
 
+    if (setup.scheduling.needs_common_start && !setup.has_common_start)
+        scenario["problem"]["start"].fail(name +
+                                          " takes the same steps at all nodes, so they need one start: give one row");
     const bool stops_by_time_alone = environment.stop.rounds == kNoRound && !scenario["stop"]["events"] &&
                                      scenario["stop"]["time"] && environment.network.exchanges.period() == Time{};
     if (stops_by_time_alone && setup.scheduling.uses_compute_time &&
@@ -87,7 +112,11 @@ void require_memory(const RunEnvironment& environment, const MemoryUse& use, std
     const double vectors = kVectorsOfAThread * (threads - 1) + at_work * working +
                            on_demand * (use.fills_state_everywhere ? nodes : working) +
                            static_cast<double>(setup.memory.link_vectors) * links;
-    double bytes = vectors * dimension * static_cast<double>(value_bytes) +
+    // Under sampling, each round may bring new nodes to work.
+    const double workers = setup.rounds > 0 ? std::min(nodes, working * static_cast<double>(setup.rounds)) : nodes;
+    const double kept =
+        static_cast<double>(setup.memory.worker_state) * workers + static_cast<double>(setup.memory.fixed_state);
+    double bytes = (vectors * dimension + kept) * static_cast<double>(value_bytes) +
                    static_cast<double>(use.state.bytes) * nodes + 300.0 * environment.network.topology.graph.nodes() +
                    60 * links;
     scenario["network"]["topology"].require_memory(bytes, "these nodes, with this method and a model of this size,");

@@ -12,6 +12,8 @@ void require_server(const RunEnvironment& environment, bool runs_on_tiers);
 void require_peers(const RunEnvironment& environment);
 /// For a protocol that chooses its own partners.
 void require_static_activation(const RunEnvironment& environment);
+/// For all-reduce: each node needs a link to the next in every round.
+void require_ring(const RunEnvironment& environment);
 /// Checks the topology, the problem and the stop.
 void require_fit(const RunEnvironment& environment, bool has_gradient);
 /// On a summing medium: fails if the run needs a single client's message.

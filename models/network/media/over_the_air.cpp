@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/coding/message_parts.hpp"
 #include "models/network/links/broadcast_channel.hpp"
 #include "models/network/media/media.hpp"
 #include "models/network/transport/transport.hpp"
@@ -139,9 +138,10 @@ private:
     void start_slots() {
         gathering_.has_started = true;
         if (gathering_.ready.empty()) return;
-        std::size_t slots = 0;
-        for (const Flight& flight : gathering_.ready)
-            slots = std::max(slots, decoded_length(flight.message->payload, dimension));
+        std::uint64_t slots = 0;
+        for (const Flight& flight : gathering_.ready) slots = std::max(slots, channel_uses(*flight.message));
+        if (slots > std::numeric_limits<std::uint32_t>::max())
+            throw InputError("an analog answer has at most 4.29e9 values: lower problem.simulated_dimension");
         Time span;
         if (__builtin_mul_overflow(slots, slot_.ns, &span.ns)) fail_time_overflow();
         const Time now = context_.now();

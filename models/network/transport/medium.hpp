@@ -112,7 +112,7 @@ public:
     /// At the server's deadline: those that are ready transmit. Returns when the sum is there, or now if there is none.
     virtual Time start_by_deadline() = 0;
 
-    std::size_t dimension = 0;  ///< of the model; set before the run
+    std::function<std::uint64_t(const Message& answer)> channel_uses;  ///< set before the run
 };
 
 class Transport;

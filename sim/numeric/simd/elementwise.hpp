@@ -67,6 +67,23 @@ void weighted_sum(Real* y, const Real* weights, const Real* const* terms, std::s
     }
 }
 
+/// Square roots and quotients are rounded exactly, so every instruction set gives the same bits.
+template <class Real>
+void adam_step(Real* __restrict x, Real* __restrict m, Real* __restrict v, const Real* __restrict g, std::size_t n,
+               AdamStep<Real> step) {
+    for (std::size_t k = 0; k < n; ++k) {
+        m[k] = step.beta1 * m[k] + step.rest1 * g[k];
+        v[k] = step.beta2 * v[k] + step.rest2 * g[k] * g[k];
+        Real root;
+        if constexpr (sizeof(Real) == 4) {
+            root = __builtin_sqrtf(v[k]);
+        } else {
+            root = __builtin_sqrt(v[k]);
+        }
+        x[k] = step.shrink * x[k] - step.rate * m[k] / (step.gain * root + step.epsilon);
+    }
+}
+
 /// x − x is +0, whose bits are all clear, unless x is infinite or NaN.
 template <class Real>
 bool are_finite(const Real* x, std::size_t n) {

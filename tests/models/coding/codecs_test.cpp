@@ -10,25 +10,32 @@
 namespace hearsay {
 namespace {
 
-constexpr std::array kCompressors{R"("none")",
-                                  R"("sign")",
-                                  R"("natural")",
-                                  R"("half")",
-                                  R"({"type": "half", "format": "bfloat16"})",
-                                  R"({"type": "low_rank", "rank": 2})",
-                                  R"({"type": "low_rank", "rank": 3, "columns": 5, "iterations": 2})",
-                                  R"({"type": "top_k", "k": 3})",
-                                  R"({"type": "rand_k", "k": 3})",
-                                  R"({"type": "rand_k", "k": 3, "unbiased": true})",
-                                  R"({"type": "qsgd", "levels": 3})",
-                                  R"({"type": "qsgd", "levels": 2.5, "encoding": "fixed"})",
-                                  R"({"type": "qsgd", "levels": 2, "block": 7, "contractive": true})",
-                                  R"({"type": "qsgd", "levels": 300, "block": 7})"};
+constexpr std::array kCompressors{
+    R"("none")",
+    R"("sign")",
+    R"("natural")",
+    R"("half")",
+    R"({"type": "half", "format": "bfloat16"})",
+    R"({"type": "low_rank", "rank": 2})",
+    R"({"type": "low_rank", "rank": 3, "columns": 5, "iterations": 2})",
+    R"({"type": "top_k", "k": 3})",
+    R"({"type": "top_k", "fraction": 0.1})",
+    R"({"type": "layerwise", "compressor": {"type": "power_sgd", "rank": 1}})",
+    R"({"type": "layerwise", "compressor": {"type": "rand_k", "k": 3, "unbiased": true}})",
+    R"({"type": "layerwise", "compressor": {"type": "qsgd", "levels": 3}})",
+    R"({"type": "rand_k", "k": 3})",
+    R"({"type": "rand_k", "k": 3, "unbiased": true})",
+    R"({"type": "qsgd", "levels": 3})",
+    R"({"type": "qsgd", "levels": 2.5, "encoding": "fixed"})",
+    R"({"type": "qsgd", "levels": 2, "block": 7, "contractive": true})",
+    R"({"type": "qsgd", "levels": 300, "block": 7})"};
 
 template <class Real>
 std::pair<Vector<Real>, Compressed> squeeze(const Compressor<Real>& compressor, const Vector<Real>& x, Random random) {
     Payload payload;
+    ComponentState<Real> state;
     CodecScratch<Real> scratch;
+    scratch.state = &state;
     const Compressed cost = compressor.compress(x, random, payload, scratch);
     Vector<Real> received = Vector<Real>::Zero(x.size());
     add_vector<Real>(span_of(received), 1, payload.begin());
@@ -37,7 +44,12 @@ std::pair<Vector<Real>, Compressed> squeeze(const Compressor<Real>& compressor, 
 
 template <class Real>
 CompressorPtr<Real> compressor_of(const std::string& text, std::size_t dimension) {
-    return settings_of("compressor", text).make(kCompressor<Real>, dimension);
+    // A matrix, if there is room for one, and a vector.
+    ModelShape shape;
+    const bool has_matrix = text.find("layerwise") != std::string::npos || text.find("power_sgd") != std::string::npos;
+    if (has_matrix) shape.add("matrix", {2, dimension / 2});
+    shape.add("vector", {dimension - shape.dimension});
+    return settings_of("compressor", text).make(kCompressor<Real>, shape);
 }
 
 TEST_CASE_TEMPLATE("what a run passes on and counts is what the real codec gives", Real, float, double) {

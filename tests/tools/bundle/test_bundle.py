@@ -150,7 +150,7 @@ def test_the_stored_sample_of_version_1_runs_again_and_names_the_correction(desk
     repeated = desk.scripted("repeat", "--trust-code", unpack(desk, "bundle-1"), status=1).stdout
     # CHOCO-SGD now keeps its estimates in doubles, which moves the last bits of a float32 run.
     assert "seed 1: loss is 0.542145" in repeated and "and was 0.54214558" in repeated
-    assert "The behaviour version is 3, and was 2" in repeated and "does not agree" not in repeated
+    assert "The behaviour version is 4, and was 2" in repeated and "does not agree" not in repeated
 
 
 TYPED = """

@@ -1,6 +1,7 @@
 """A discrete-event simulator for caching and learning over imperfect networks."""
 
 from hearsay._algorithms import algorithm
+from hearsay._compressors import Tensor, compressor
 from hearsay._control import Choice, callback, selection
 from hearsay._core import (
     Adjacency,
@@ -10,6 +11,7 @@ from hearsay._core import (
     InputError,
     Mismatch,
     Node,
+    Optimizer,
     Random,
     Round,
     Rows,
@@ -20,11 +22,11 @@ from hearsay._core import (
 )
 from hearsay._core import version as __version__
 from hearsay._deliveries import SymbolCaches, channel, delivery
-from hearsay._functions import aggregator, compressor, erasure, metric, objective, partition, topology, weights
+from hearsay._functions import aggregator, erasure, metric, objective, partition, topology, weights
 from hearsay._links import Sensing, access, activation, distribution, motion
 from hearsay._models import DataShape, Loss, model
 from hearsay._nodes import AsyncPeer, Client, EdgeServer, Peer, Protocol, Server
-from hearsay._optimization import regularizer, schedule
+from hearsay._optimization import optimizer, regularizer, schedule
 from hearsay._problems import Moment, Problem
 from hearsay._reports import Log
 from hearsay._results import Results, Run, load, read_trace, replay
@@ -48,6 +50,7 @@ __all__ = [
     "Mismatch",
     "Moment",
     "Node",
+    "Optimizer",
     "Peer",
     "Problem",
     "Protocol",
@@ -61,6 +64,7 @@ __all__ = [
     "Server",
     "ServerRound",
     "SymbolCaches",
+    "Tensor",
     "Timer",
     "Turn",
     "__version__",
@@ -81,6 +85,7 @@ __all__ = [
     "motion",
     "objective",
     "open_problem",
+    "optimizer",
     "partition",
     "placement",
     "read_trace",

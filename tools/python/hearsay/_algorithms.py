@@ -11,8 +11,9 @@ from hearsay._definitions import PLAIN_FORMS, Definition, Parameter, define, par
 from hearsay._nodes import AsyncPeer, Client, EdgeServer, Peer, Protocol, Server, _Node, base_of
 from hearsay._reports import Log, calls_any, list_logs
 
-_FORMS = PLAIN_FORMS | {_core.Schedule: "schedule", _core.Compressor: "compressor", _core.Aggregator: "aggregator"}
-_DEFAULTS = {"compressor": "none", "aggregator": "mean"}
+_MODEL_FORMS = {_core.Compressor: "compressor", _core.Aggregator: "aggregator", _core.Optimizer: "optimizer"}
+_FORMS = PLAIN_FORMS | {_core.Schedule: "schedule"} | _MODEL_FORMS
+_DEFAULTS = {"compressor": "none", "optimizer": "sgd", "aggregator": "mean"}
 _NodeClass = TypeVar("_NodeClass", bound=type[_Node])
 
 
@@ -26,12 +27,12 @@ def _parameters(cls: type[_Node]) -> list[Parameter]:
     for name, hint in typing.get_type_hints(cls).items():
         if name in ("needs_gradient", "conserves_sum", "x", "node", "nodes") or typing.get_origin(hint) is ClassVar:
             continue
-        if issubclass(cls, Protocol) and hint in (_core.Compressor, _core.Aggregator):
+        if issubclass(cls, Protocol) and hint in _MODEL_FORMS:
             raise TypeError(f"{cls.__name__}.{name} cannot be a parameter, since a Protocol has no model")
         if hint not in _FORMS or name in reserved:
             raise TypeError(
-                f"{cls.__name__}.{name} cannot be a parameter. Those are float, int, bool, str, Schedule, Compressor "
-                f"or Aggregator, and not named {', '.join(sorted(reserved))}. Set other state in start()."
+                f"{cls.__name__}.{name} cannot be a parameter. Those are float, int, bool, str, Schedule, Compressor, "
+                f"Optimizer or Aggregator, and not named {', '.join(sorted(reserved))}. Set other state in start()."
             )
         parameters.append(parameter(name, _FORMS[hint], getattr(cls, name, _DEFAULTS.get(_FORMS[hint]))))
     return parameters
@@ -102,6 +103,9 @@ def _traits(classes: Sequence[type[_Node]]) -> dict[str, Any]:
         "handles_reset": all(getattr(cls, "on_reset", None) is not Protocol.on_reset for cls in classes),
         "handles_links": any(map(_handles_links, classes)),
         "reads_weights": is_set("reads_weights") or calls_any(classes, "weight_of"),
+        "is_proximal": is_set("is_proximal") or calls_any(classes, "proximal_step"),
+        "all_reduces": issubclass(classes[0], Peer) and (is_set("all_reduces") or calls_any(classes, "all_reduce")),
+        "sends_messages": is_set("sends_messages") or calls_any(classes, "send", "send_scalar", "to"),
         "publishes": is_set("publishes") or calls_any(classes, "publish"),
         "ends_run": is_set("ends_run") or calls_any(classes, "end_run", "finish", "mark_done"),
         "reliable_kinds": sorted({kind for cls in classes for kind in getattr(cls, "reliable_kinds", ())}),

@@ -1,7 +1,5 @@
 """Components that users write as one function. A wrapper validates each result before the simulator uses it."""
 
-import math
-import numbers
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeVar, cast, overload
@@ -18,7 +16,6 @@ from hearsay._row_check import SpotCheck, explaining_difference, require_close
 Call = Callable[..., Any]
 Name = str | Call | None  # a decorator is used with a name, with its options alone, or bare
 _Target = TypeVar("_Target", bound=Call)
-_MAX_BITS = 10**10
 
 
 class Decorator(Protocol):
@@ -67,26 +64,6 @@ def as_pair(result: Any, expected: str) -> tuple[Any, Any]:
     if not isinstance(result, tuple) or len(result) != 2:
         raise TypeError(f"the function must return the pair {expected}, but gave a {type(result).__name__}")
     return result
-
-
-def _compress(function: Call, x: Vector, random: object) -> tuple[ArrayLike, int]:
-    decoded, bits = as_pair(function(x, random), "(decoded vector, bits)")
-    if np.iscomplexobj(decoded):
-        raise TypeError("the decoded vector is complex: take its .real")
-    if not isinstance(bits, numbers.Real) or not 0 <= float(bits) <= _MAX_BITS:
-        raise ValueError(f"bits must be a number from 0 to {_MAX_BITS:.0e}, but is {bits!r}")
-    return decoded, math.ceil(float(bits))
-
-
-def compressor(name: Name = None, *, unbiased: bool = False, contractive: bool = False) -> Decorator:
-    """function(x, random) returns the vector that receivers decode, and the bits that its encoding takes.
-
-    The options declare its properties. A method that needs a contractive compressor scales one that is only unbiased.
-    """
-    caveat = "The bits of the compressor {} are those that its author states; nothing is encoded to test them."
-    return decorate(
-        name, "compressor", ["x", "random"], _compress, caveat=caveat, unbiased=unbiased, contractive=contractive
-    )
 
 
 def aggregator(name: Name = None) -> Decorator:
@@ -223,6 +200,7 @@ def objective(
         raise ValueError("start must have at least one value")
     inputs = ["x: any", "node: any", "seed: any"]
     check: Call | type = _RowWiseObjective if row_wise else _call_objective
-    reserved = ["shares", "start", "optimum"]
+    reserved = ["shares", "start", "optimum", "regularizer", "simulated_dimension"]
     options: dict[str, Any] = {"start": first, "accuracy": accuracy, "row_wise": row_wise}
+    options["tensors"] = [("x", np.shape(start))]
     return decorate(name, "problem", inputs, check, form="objective", reserved=reserved, **options)

@@ -13,18 +13,18 @@ from numpy.typing import ArrayLike, DTypeLike
 from hearsay import _core
 from hearsay._functions import Call, Decorator, Name, as_pair, decorate
 from hearsay._nodes import Vector
-from hearsay._problems import row_shape
+from hearsay._row_format import ReadRows, RowFormat
 
 # A model's own parameters cannot have the names of these scenario keys.
 _DATA_KEYS = ("data", "test_data", "partition", "batch", "l2", "regularizer", "unit_norm", "shares", "start")
-_RESERVED_KEYS = (*_DATA_KEYS, "buffers", "threads", "optimum")
+_RESERVED_KEYS = (*_DATA_KEYS, "buffers", "threads", "optimum", "simulated_dimension")
 
 
 @dataclass(frozen=True)
 class DataShape:
     """What a model is built for."""
 
-    shape: tuple[int, ...]  # of one row: (channels, height, width) or (features,)
+    shape: tuple[int, ...]  # of one row: (channels, height, width), (features,), or that of a Dataset's first input
     features: int
     classes: int  # 0 in a regression
     random: np.random.Generator  # for a start that depends on the run's seed
@@ -44,62 +44,89 @@ class Loss:
 
 
 class Learner(Protocol):
-    """The interface for python_model.cpp, which sets x and buffers before a pass and reads buffers and gradient."""
+    """The interface for python_model.cpp. That sets `buffers` before a pass, and lends x and `gradient` for it."""
 
-    x: Vector
+    start: Vector
+    tensors: list[tuple[str, tuple[int, ...]]]
     buffers: Vector
-    gradient: Vector
     predicts: bool
+    has_perplexity: bool
+    has_constant_buffers: bool
+    needs_two_rows: bool
 
-    def run(self, features: Vector, labels: Vector, wants_gradient: bool, seed: int | None) -> tuple[float, float]:
-        """Returns the mean loss and the number of correct predictions. A seed selects training mode."""
+    def train(self, x: Vector, features: Vector, labels: Vector, seed: int, gradient: Vector) -> None:
+        """Writes the gradient of the batch's mean loss."""
+
+    def measure(self, x: Vector, read: ReadRows, rows: int, gradient: Vector | None) -> list[float]:
+        """Returns the mean loss, the accuracy and the mean cross-entropy, each times the rows. It may also write the
+        gradient of the mean loss."""
+
+    def arrange(self, features: Vector, labels: Vector) -> tuple[Any, Vector]:
+        """The rows as the model sees them."""
 
 
 class _NumpyLearner:
-    def __init__(self, loss: Loss, data: DataShape, dtype: DTypeLike) -> None:
+    has_perplexity = has_constant_buffers = needs_two_rows = False
+
+    def __init__(self, loss: Loss, rows: RowFormat, dtype: DTypeLike) -> None:
         self._loss = loss
         self._shape = np.shape(loss.start)
-        self._classifies = data.classes > 0
-        self.x = np.array(loss.start, dtype).ravel()
+        self._label = rows.label
+        self.start = np.array(loss.start, dtype).ravel()
+        self.tensors = [("x", self._shape)]
         self.buffers = np.empty(0, dtype)
-        self.gradient = np.empty_like(self.x)
-        self.predicts = self._classifies and loss.predict is not None
+        self.predicts = rows.classes > 0 and loss.predict is not None
 
-    def run(self, features: Vector, labels: Vector, wants_gradient: bool, seed: int | None) -> tuple[float, float]:
-        x = self.x.reshape(self._shape)
-        x.flags.writeable = features.flags.writeable = False
-        labels = labels.astype(int) if self._classifies else labels
-        loss, gradient = as_pair(self._loss.function(x, features, labels), "(loss, gradient)")
-        if np.shape(gradient) not in (self._shape, self.x.shape):
-            raise ValueError(f"the gradient must have the shape of start, {self._shape}, but has {np.shape(gradient)}")
-        self.gradient[:] = np.ravel(gradient)
-        if seed is not None or not self._classifies or self._loss.predict is None:
-            return float(loss), 0
+    def arrange(self, features: Vector, labels: Vector) -> tuple[Vector, Vector]:
+        return features, self._label.take(labels)
+
+    def _arguments(self, x: Vector, features: Vector, labels: Vector) -> tuple[Vector, Vector, Vector]:
+        own = x.reshape(self._shape).copy()
+        own.flags.writeable = features.flags.writeable = False
+        return own, *self.arrange(features, labels)
+
+    def _evaluate(self, arguments: tuple[Vector, Vector, Vector], gradient: Vector | None) -> float:
+        loss, found = as_pair(self._loss.function(*arguments), "(loss, gradient)")
+        if np.shape(found) not in (self._shape, self.start.shape):
+            raise ValueError(f"the gradient must have the shape of start, {self._shape}, but has {np.shape(found)}")
+        if gradient is not None:
+            gradient[:] = np.ravel(found)
+        return float(loss)
+
+    def train(self, x: Vector, features: Vector, labels: Vector, seed: int, gradient: Vector) -> None:
+        self._evaluate(self._arguments(x, features, labels), gradient)
+
+    def measure(self, x: Vector, read: ReadRows, rows: int, gradient: Vector | None) -> list[float]:
+        x, features, labels = arguments = self._arguments(x, *read(0, rows))
+        loss = self._evaluate(arguments, gradient) * rows
+        if not self.predicts or self._loss.predict is None:
+            return [loss, 0, 0]
         predicted = np.asarray(self._loss.predict(x, features))
         if predicted.shape != labels.shape:
             raise ValueError(f"predict must give one class for each row, {labels.shape}, but gave {predicted.shape}")
-        return float(loss), int(np.count_nonzero(predicted == labels))
+        return [loss, np.count_nonzero(predicted == labels) * rows / labels.size, 0]
 
 
 def _build(
     loss: Call | None,
     predict: Call | None,
     function: Call,
-    image: tuple[int, ...],
-    classes: int,
+    description: tuple[Any, ...],
     dtype: DTypeLike,
     random: _core.Random,
     threads: int,
 ) -> Learner:
-    data = DataShape(row_shape(image), math.prod(image), classes, random.numpy())
+    rows = RowFormat.of(*description)
+    shape = rows.inputs[0].axes
+    data = DataShape(shape, math.prod(shape), rows.classes, random.numpy())
     if "torch" in sys.modules:
         from hearsay import _torch
+        from hearsay._torch_learner import TorchLearner
 
         with _torch.seeded(random.below(2**31), _torch.every_gpu()):
             built = function(data)
             if _torch.is_module(built):
-                module = _torch.copy_module(built)  # the function may give the same module every time
-                return _torch.TorchLearner(module, data.shape, classes, dtype, threads, loss, predict)
+                return TorchLearner(built, rows, dtype, threads, loss, predict)
     else:
         built = function(data)
     if not isinstance(built, Loss):
@@ -107,8 +134,8 @@ def _build(
             "a model is a hearsay.Loss, or a torch.nn.Module with torch imported at the top of its file; "
             f"this is a {type(built).__name__}"
         )
-    learner = _NumpyLearner(built, data, dtype)
-    if learner.x.size == 0:
+    learner = _NumpyLearner(built, rows, dtype)
+    if learner.start.size == 0:
         raise ValueError("start must have at least one value")
     return learner
 

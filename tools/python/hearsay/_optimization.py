@@ -1,4 +1,4 @@
-"""Schedules and regularizers that users write as one function."""
+"""Schedules, optimizers and regularizers that users write as one function."""
 
 import math
 import numbers
@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from hearsay._functions import Call, Decorator, Name, as_pair, decorate
 from hearsay._nodes import Vector
+from hearsay._pickling import load_state, save_state
 
 
 def _read_step(function: Call, t: int) -> float:
@@ -19,6 +20,16 @@ def _read_step(function: Call, t: int) -> float:
 def schedule(name: Name = None) -> Decorator:
     """function(t) returns the value in round t, such as a step size."""
     return decorate(name, "schedule", ["t: int"], _read_step)
+
+
+def _descend(function: Call, x: Vector, gradient: Vector, step: float, kept: bytes) -> tuple[ArrayLike, bytes]:
+    state = load_state(kept)
+    return function(x, gradient, step, state), save_state(state)
+
+
+def optimizer(name: Name = None) -> Decorator:
+    """function(x, gradient, step, state) returns x after one step. `state` is a dict that the node keeps."""
+    return decorate(name, "optimizer", ["x", "gradient", "step: float", "state"], _descend, reserved=["keep_state"])
 
 
 def _penalize(function: Call, x: Vector) -> tuple[float, ArrayLike]:

@@ -42,3 +42,12 @@ def save(cls: type, attributes: Any, parameters: dict[str, Any]) -> bytes | str:
 
 def load(objects: Mapping[str, Any] | Sequence[Any], state: bytes) -> Any:
     return _Unpickler(state, objects).load()
+
+
+def save_state(state: dict[str, Any]) -> bytes:
+    """A compressor's or an optimizer's state at one node, which the simulator holds between calls."""
+    return pickle.dumps(state, protocol=4) if state else b""
+
+
+def load_state(kept: bytes) -> dict[str, Any]:
+    return dict(pickle.loads(kept)) if kept else {}

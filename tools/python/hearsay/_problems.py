@@ -1,6 +1,5 @@
 """A scenario's problem, as metrics and scripts see it."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,11 +11,7 @@ from numpy.typing import ArrayLike
 from hearsay import _core
 from hearsay._nodes import Vector
 from hearsay._processes import restoring_torch_threads
-
-
-def row_shape(image: tuple[int, ...]) -> tuple[int, ...]:
-    """(channels, height, width) if the rows are images, and otherwise (features,)."""
-    return image if image[0] > 1 or image[1] > 1 else (math.prod(image),)
+from hearsay._row_format import row_shape
 
 
 class Problem:
@@ -38,7 +33,7 @@ class Problem:
 
     @cached_property
     def train_data(self) -> tuple[Vector, Vector]:
-        """The features and the labels."""
+        """The features and the labels. A module with several inputs has a tuple of arrays as its features."""
         return self._read_rows(is_test=False)
 
     @cached_property
@@ -58,7 +53,8 @@ class Problem:
         from hearsay import _torch
 
         self._require_whole_model(buffers)
-        return _torch.load(_torch.copy_module(self._torch_module), bool(self._model["layers"]), x, buffers)
+        names = getattr(self._model["learner"], "buffer_names", [])
+        return _torch.load(_torch.copy_module(self._torch_module), bool(self._model["layers"]), x, names, buffers)
 
     def flatten(self, state_dict: Mapping[str, Any]) -> Vector:
         """The x that a module's state_dict holds."""
@@ -102,7 +98,9 @@ class Problem:
         if self._model["is_linear"] and self._model["unit_norm"]:
             norms = np.linalg.norm(features, axis=1, keepdims=True)
             features /= np.where(norms > 0, norms, 1)
-        if self._model["layers"] or hasattr(self._model["learner"], "module"):
+        if (learner := self._model["learner"]) is not None:
+            return learner.arrange(features, labels)  # type: ignore[no-any-return]
+        if self._model["layers"]:
             features = features.reshape(-1, *row_shape(self._model["image"]))
         return features, labels.astype(int) if self._model["classes"] > 0 else labels
 

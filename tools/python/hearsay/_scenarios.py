@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+import sys
 import tempfile
 import warnings
 import weakref
@@ -46,6 +47,8 @@ class Request:
 
     def _plain(self, value: Any, key: str) -> Any:
         name = key.rpartition(".")[2]
+        if name in ("data", "test_data") and (source := self._tensors(value, key)):
+            return source
         is_array = hasattr(value, "__array__") and np.ndim(value) > 0
         if hasattr(value, "is_directed") or (is_array and name == "topology"):
             nodes, pairs, directed = read_graph(value)
@@ -67,6 +70,18 @@ class Request:
         if hasattr(value, "__array__"):
             return np.asarray(value).tolist()
         return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    def _tensors(self, value: Any, key: str) -> Any:
+        """The source `tensors`, if the value is a Dataset, or has one under "dataset" beside other keys."""
+        others = dict(value) if isinstance(value, Mapping) else {"dataset": value}
+        dataset = others.pop("dataset", None)
+        if "torch" not in sys.modules or not isinstance(dataset, sys.modules["torch"].utils.data.Dataset):
+            return None
+        from hearsay._datasets import read_dataset
+
+        inputs, names, labels = read_dataset(dataset, key)
+        source = {"type": "tensors", "inputs": list(map(self._keep, inputs)), "labels": self._keep(labels)}
+        return source | ({"names": names} if names else {}) | self._plain(others, "")
 
     def _listed(self, values: Any, key: str) -> Any:
         if isinstance(values, list | tuple):

@@ -9,7 +9,10 @@ template <class Real>
 struct AdPsgd final : AveragingPeer<Real> {
     using AveragingPeer<Real>::x;
 
-    AdPsgd(const Settings& settings, Setup& setup) : AveragingPeer<Real>(setup), step(settings["step"].schedule()) {}
+    AdPsgd(const Settings& settings, Setup& setup)
+        : AveragingPeer<Real>(setup),
+          step(settings["step"].schedule()),
+          optimizer(read_optimizer<Real>(settings, setup)) {}
 
     void on_start(Turn<Real>& turn) override {
         g = turn.gradient(x);
@@ -20,7 +23,7 @@ struct AdPsgd final : AveragingPeer<Real> {
     void on_computed(Turn<Real>& turn) override { this->average(turn); }
 
     void on_averaged(Turn<Real>& turn) override {
-        x -= turn.at(step) * g;
+        turn.descend(*optimizer, x, g, turn.at(step));
         turn.count_staleness(this->accepted_offers_);
         if (turn.count_update()) on_start(turn);
     }
@@ -31,6 +34,7 @@ struct AdPsgd final : AveragingPeer<Real> {
     }
 
     Schedule step;
+    OptimizerPtr<Real> optimizer;
     Vector<Real> g;
 };
 
@@ -41,7 +45,7 @@ void add_ad_psgd(Registry& registry) {
         registry, "ad_psgd",
         "Asynchronous decentralized SGD (Lian, Zhang, Zhang and Liu, 2018), without common rounds: node i computes "
         "g = gᵢ(xᵢ); it and a random neighbour j both take (rᵢxᵢ + rⱼxⱼ)/(rᵢ + rⱼ); xᵢ ← xᵢ − s g",
-        {step_parameter()});
+        {step_parameter(), optimizer_parameter()});
 }
 
 }  // namespace hearsay

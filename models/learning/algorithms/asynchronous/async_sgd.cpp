@@ -29,6 +29,7 @@ struct AsyncSgdServer final : AsyncPeer<Real> {
 
     AsyncSgdServer(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()),
+          optimizer(read_optimizer<Real>(settings, setup, 1)),
           max_staleness(settings["max_staleness"] ? settings["max_staleness"].number() : INFINITY),
           sent_in(setup.nodes) {
         setup.network.reliable_kinds = 1;
@@ -45,11 +46,16 @@ struct AsyncSgdServer final : AsyncPeer<Real> {
     void on_message(Turn<Real>& turn, std::uint32_t client, std::uint32_t /*kind*/) override {
         const std::uint32_t staleness = turn.t - sent_in[client];
         if (staleness <= max_staleness) {
-            x -= turn.at(step) * static_cast<Real>(turn.relative_share(client)) * turn.received();
+            descend(turn, static_cast<Real>(turn.relative_share(client)));
             turn.count_staleness(staleness);
             if (!turn.count_update()) return;
         }
         send_model(turn, client);
+    }
+
+    void descend(Turn<Real>& turn, Real weight) {
+        if (optimizer->is_plain()) return void(x -= turn.at(step) * weight * turn.received());
+        turn.descend(*optimizer, x, weight * turn.received(), turn.at(step));
     }
 
     void send_model(Turn<Real>& turn, std::uint32_t client) {
@@ -63,6 +69,7 @@ struct AsyncSgdServer final : AsyncPeer<Real> {
     void visit(StateVisit& state) override { state.keep("sent_in", sent_in); }
 
     Schedule step;
+    OptimizerPtr<Real> optimizer;
     double max_staleness;
     std::vector<std::uint32_t> sent_in;  ///< by client: the round in which it was last sent x
 };
@@ -75,6 +82,7 @@ void add_async_sgd(Registry& registry) {
         "Asynchronous SGD: when gᵢ arrives, x ← x − s n rᵢ gᵢ, and that client gets the current x. A round is one "
         "update",
         {step_parameter(),
+         optimizer_parameter(),
          {"max_staleness", type::integer(0),
           "Discards a gradient if more updates than this were made since its x was sent (Maranjyan, Tyurin and "
           "Richtárik, 2025)",

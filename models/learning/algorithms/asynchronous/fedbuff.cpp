@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "models/learning/algorithms/common/common.hpp"
+#include "models/learning/algorithms/common/local_training.hpp"
 #include "models/learning/api/async_peer.hpp"
 
 namespace hearsay {
@@ -14,8 +14,8 @@ namespace {
 
 template <class Real>
 struct FedBuffClient final : AsyncPeer<Real> {
-    FedBuffClient(const Settings& settings, Setup& /*setup*/)
-        : step(settings["step"].schedule()), local_steps(settings["local_steps"].count()) {}
+    FedBuffClient(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()), training(settings, setup) {}
 
     void on_start(Turn<Real>& /*turn*/) override {}
 
@@ -24,7 +24,7 @@ struct FedBuffClient final : AsyncPeer<Real> {
         version = turn.scalar(1);
         const auto s = static_cast<Real>(step(version));
         change = fetched;
-        take_steps(turn, change, s, local_steps);
+        training.run(turn, change, s);
         change -= fetched;
         turn.compute();
     }
@@ -39,7 +39,7 @@ struct FedBuffClient final : AsyncPeer<Real> {
     void visit(StateVisit& state) override { state.keep("version", version, "change", change); }
 
     Schedule step;
-    std::size_t local_steps;
+    LocalTraining<Real> training;
     double version = 0;
     Vector<Real> change;
 };
@@ -147,6 +147,7 @@ void add_fedbuff(Registry& registry) {
         "x ← x + server_step · the mean of n rᵢ Δᵢ/√(1 + staleness)",
         {step_parameter(),
          local_steps_parameter(),
+         optimizer_parameter(),
          {"buffer", type::integer(1), "Number of client updates per server step"},
          {"concurrency", type::integer(1), "Number of online clients that train at once; all by default", kOptional},
          {"server_step", type::schedule(), "Server step size, applied to the mean of the buffered updates", "1"}});

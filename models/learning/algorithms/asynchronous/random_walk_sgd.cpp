@@ -8,7 +8,8 @@ template <class Real>
 struct RandomWalkSgd final : AsyncPeer<Real> {
     using AsyncPeer<Real>::x;
 
-    RandomWalkSgd(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
+    RandomWalkSgd(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()), optimizer(read_optimizer<Real>(settings, setup)) {
         setup.scheduling.shares_rounds = true;
         setup.scheduling.clients_per_round = 1;
         setup.network.reads_weights = true;
@@ -30,7 +31,7 @@ struct RandomWalkSgd final : AsyncPeer<Real> {
     }
 
     void on_computed(Turn<Real>& turn) override {
-        x -= turn.at(step) * g;
+        turn.descend(*optimizer, x, g, turn.at(step));
         double draw = turn.random().uniform();
         if (!turn.count_update()) return;
         for (const std::uint32_t neighbour : turn.neighbours()) {
@@ -46,6 +47,7 @@ struct RandomWalkSgd final : AsyncPeer<Real> {
     void visit(StateVisit& state) override { state("g", g); }
 
     Schedule step;
+    OptimizerPtr<Real> optimizer;
     Vector<Real> g;
 };
 
@@ -56,7 +58,7 @@ void add_random_walk_sgd(Registry& registry) {
                                        "One model walks the graph from node 0 (Johansson, Rabi and Johansson, 2009): "
                                        "its holder i takes x ← x − s gᵢ(x), "
                                        "and passes it to j with probability Wᵢⱼ. A round is one step of that model",
-                                       {step_parameter()});
+                                       {step_parameter(), optimizer_parameter()});
 }
 
 }  // namespace hearsay

@@ -54,7 +54,7 @@ struct QsgdServer final : Server<Real> {
 template <class Real>
 struct QsgdClient final : Client<Real> {
     QsgdClient(const Settings& settings, Setup& setup)
-        : quantizer(settings, setup.dimension),
+        : quantizer(settings, setup.shape),
           equal_share(settings["budget"].number() / static_cast<double>(setup.nodes)),
           adapts(settings["allocation"].type() != "uniform") {}
 

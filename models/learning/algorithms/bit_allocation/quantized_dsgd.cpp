@@ -15,7 +15,7 @@ struct QuantizedDsgd final : Peer<Real> {
     QuantizedDsgd(const Settings& settings, Setup& setup)
         : alpha(settings["alpha"].schedule()),
           beta(read_mixing_step(settings["beta"])),
-          quantizer(settings, setup.dimension),
+          quantizer(settings, setup.shape),
           budget(BitBudget::declare(settings, setup)) {
         negotiate<Real>(settings["allocation"], budget, setup);
         setup.analysis.describe = [](const Conditions& run, NamedValues& analysis) {

@@ -8,6 +8,11 @@ Parameter compressor_parameter() {
     return {"compressor", type::component("compressor"), "Compressor C for the vectors that a node sends", R"("none")"};
 }
 
+Parameter optimizer_parameter() {
+    return {"optimizer", type::component("optimizer"), "Optimizer that takes the gradient steps; plain SGD by default",
+            kOptional};
+}
+
 Parameter mixing_step_parameter(const char* name) {
     return {name, type::schedule(), "Step size of the mixing with neighbours; at most 1"};
 }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "models/learning/algorithms/common/optimizers.hpp"
 #include "models/learning/api/step.hpp"
 
 namespace hearsay {
@@ -12,6 +13,7 @@ namespace hearsay {
 
 Parameter step_parameter();
 Parameter compressor_parameter();
+Parameter optimizer_parameter();
 Parameter mixing_step_parameter(const char* name);
 Parameter local_steps_parameter();
 Parameter client_sampling_parameter();
@@ -24,6 +26,13 @@ void take_steps(Step<Real>& round, Vector<Real>& y, Real step, std::size_t count
         round.gradient(y, g);
         y -= step * direction(g);
     }
+}
+
+/// Reads `optimizer`. Without it, the steps are plain.
+template <class Real>
+OptimizerPtr<Real> read_optimizer(const Settings& settings, Setup& setup, std::optional<std::size_t> holders = {}) {
+    if (!settings["optimizer"]) return std::make_shared<Sgd<Real>>();
+    return setup.optimizer<Real>(settings["optimizer"], holders);
 }
 
 /// Declares that each round takes two gradients on one batch, or one full gradient.
@@ -51,7 +60,7 @@ void note_if_biased(const Compressor<Real>& compressor, Setup& setup) {
 template <class Real>
 CompressorPtr<Real> read_contractive_compressor(const Settings& settings, Setup& setup) {
     const Settings key = settings["compressor"];
-    CompressorPtr<Real> compressor = key.make(kCompressor<Real>, setup.dimension);
+    CompressorPtr<Real> compressor = setup.compressor<Real>(key);
     const bool is_left_to_method = !key["contractive"];
     if (CompressorPtr<Real> scaled = is_left_to_method ? compressor->scaled_to_contract() : nullptr) {
         setup.analysis.notes.push_back(

@@ -1,43 +1,42 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <vector>
 
-#include "models/learning/api/step.hpp"
+#include "models/learning/algorithms/common/common.hpp"
 
 namespace hearsay {
 
-/// `local_steps` or `local_epochs`, `local_momentum` and `weight_decay`. With `by_node`, `local_steps` may be a list.
+/// `local_steps` or `local_epochs`, and `optimizer` or its short forms. With `by_node`, `local_steps` may be a list.
 Parameters local_training_parameters(bool by_node = false);
 
 /// A node's local gradient steps within one round.
+template <class Real>
 class LocalTraining {
 public:
-    LocalTraining(const Settings& settings, Setup& setup);
+    /// `models` is how many each node trains.
+    LocalTraining(const Settings& settings, Setup& setup, std::size_t models = 1);
 
-    /// v ← μ v + direction(g) + decay · y and y ← y − step · v, from v = 0, where g is the gradient at y on each batch.
-    /// Returns the effective number of steps, which exceeds their count if there is momentum.
-    template <class Real, class Direction = std::identity>
-    Real run(Step<Real>& round, Vector<Real>& y, Real step, Direction direction = {}) const {
-        const std::size_t count = steps_of(round.node, round.batches_in_pass());
-        const bool is_plain = momentum_ == 0 && decay_ == 0;
+    /// The optimizer's steps of y along direction(g), where g is the gradient at y on each batch.
+    template <class Direction = std::identity>
+    void run(Step<Real>& round, Vector<Real>& y, Real step, Direction direction = {}, std::uint32_t model = 0) const {
+        ComponentState<Real> fresh;
+        ComponentState<Real>& state = optimizer_->keeps_state ? round.state_of(*optimizer_, model) : fresh;
         Vector<Real> g(y.size());
-        Vector<Real> v = Vector<Real>::Zero(is_plain ? 0 : y.size());
-        double gain = 0;
-        double effective_steps = 0;
-        for (std::size_t taken = 0; taken < count; ++taken) {
+        for (std::size_t left = steps_of(round.node, round.batches_in_pass()); left > 0; --left) {
             round.take_gradient(epochs_ > 0 ? Batch::next_in_pass : Batch::fresh, y, g);
-            if (is_plain && std::is_same_v<Direction, std::identity>) {
-                add_scaled(y, -step, g);
-            } else if (is_plain) {
-                y -= step * direction(g);
-            } else {
-                v = static_cast<Real>(momentum_) * v + direction(g) + static_cast<Real>(decay_) * y;
-                y -= step * v;
-            }
-            gain = momentum_ * gain + 1;
-            effective_steps += gain;
+            if constexpr (!std::is_same_v<Direction, std::identity>) g = direction(g);
+            optimizer_->descend(span_of(y), span_of(std::as_const(g)), step, state);
         }
-        return static_cast<Real>(effective_steps);
+    }
+
+    /// For a rule that divides by the number of plain steps. Fails unless the optimizer's steps are a multiple of
+    /// those.
+    void require_linear_steps(const Settings& settings) const;
+    /// That number, which exceeds the count of steps if there is momentum.
+    [[nodiscard]] Real effective_steps(const Step<Real>& round) const {
+        return static_cast<Real>(optimizer_->effective_steps(steps_of(round.node, round.batches_in_pass())).value());
     }
 
 private:
@@ -47,8 +46,7 @@ private:
 
     std::shared_ptr<const std::vector<std::size_t>> steps_;  ///< one number, or one for each node
     std::size_t epochs_;
-    double momentum_;
-    double decay_;
+    OptimizerPtr<Real> optimizer_;
 };
 
 }  // namespace hearsay

@@ -18,7 +18,7 @@ public:
         sample_clients(settings, setup);
         setup.network.answers_with_changes = true;
         if (!settings["server_compressor"]) return;
-        compressor_ = settings["server_compressor"].make(kCompressor<Real>, setup.dimension);
+        compressor_ = setup.compressor<Real>(settings["server_compressor"], 1);
         if (!compressor_->is_unbiased())
             setup.analysis.notes.emplace_back(
                 "The server's compressor is biased, so the clients work from a distorted model, and the method may "

@@ -1,8 +1,23 @@
 #include <algorithm>
+#include <numbers>
 #include "sim/config/settings.hpp"
 
 namespace hearsay {
 namespace {
+
+Schedule cosine(const Settings& settings) {
+    if (!settings["rounds"]) settings["rounds"].fail("missing: add the round at which the decay ends, or stop.rounds");
+    const double peak = settings["peak"].number();
+    const double floor = settings["floor"].number();
+    const double warmup = settings["warmup"].number();
+    const double rounds = settings["rounds"].number();
+    if (floor > peak) settings["floor"].fail("must be at most the peak");
+    return Schedule::of([=](double t) {
+        if (warmup > 0 && t <= warmup) return peak * t / warmup;
+        if (t >= rounds) return floor;
+        return floor + (peak - floor) * (1 + portable::cos(std::numbers::pi * (t - warmup) / (rounds - warmup))) / 2;
+    });
+}
 
 Schedule steps(const Settings& settings) {
     const Numbers values = settings["values"].numbers();
@@ -17,6 +32,15 @@ Schedule steps(const Settings& settings) {
 }  // namespace
 
 void add_schedules(Registry& registry) {
+    Parameter rounds{"rounds", type::integer(0, 4e9), "The round in which it reaches the floor; stop.rounds by default",
+                     kOptional};
+    rounds.fallback_key = "stop.rounds";
+    registry.add(kSchedule, "cosine", "Rises linearly to the peak, and then falls to the floor along half a cosine",
+                 {{"peak", type::non_negative(), "The value at the end of the warm-up"},
+                  {"warmup", type::integer(0, 2e9), "Number of rounds of the linear rise", "0"},
+                  rounds,
+                  {"floor", type::non_negative(), "The value from `rounds` on", "0"}},
+                 cosine);
     registry.add(kSchedule, "steps", "Piecewise constant",
                  {{"values", type::list(type::non_negative(), 1), "The values, in order"},
                   {"at", type::list(type::integer(1, 2e9)), "The first round of each value after the first"}},

@@ -4,7 +4,9 @@ namespace hearsay {
 namespace {
 
 ServerRule momentum_rule(const Settings& settings) {
-    return {settings["step"].schedule(), settings["momentum"].number()};
+    return {.step = settings["step"].schedule(),
+            .keep_m = settings["momentum"].number(),
+            .is_nesterov = settings["nesterov"] && settings["nesterov"].flag()};
 }
 
 ServerRule adaptive_rule(ServerRule::Moment moment, const Settings& settings) {
@@ -16,10 +18,19 @@ ServerRule adaptive_rule(ServerRule::Moment moment, const Settings& settings) {
 }  // namespace
 
 void add_server_optimizers(Registry& registry) {
-    registry.add(kServerOptimizer, "sgd", "FedAvgM (Hsu, Qi and Brown, 2019): m ← momentum · m + Δ; x ← x + step · m",
-                 {{"step", type::schedule(), "Step size of the server", "1"},
-                  {"momentum", type::probability(), "Momentum coefficient of the server", "0"}},
-                 momentum_rule);
+    registry.add(
+        kServerOptimizer, "sgd", "FedAvgM (Hsu, Qi and Brown, 2019): m ← momentum · m + Δ; x ← x + step · m",
+        {{"step", type::schedule(), "Step size of the server", "1"},
+         {"momentum", type::probability(), "Momentum coefficient of the server", "0"},
+         {"nesterov", type::boolean(),
+          "Takes x ← x + step · (Δ + momentum · m). With adamw at the clients, that is DiLoCo (Douillard et al., 2023)",
+          kOptional}},
+        momentum_rule);
+    registry.add(kServerOptimizer, "adamw", "The optimizer adamw, with −Δ as its gradient",
+                 Parameters{{"step", type::schedule(), "Step size of the server"}} + AdamWRule::parameters(),
+                 [](const Settings& settings) {
+                     return ServerRule{.step = settings["step"].schedule(), .adamw = AdamWRule(settings)};
+                 });
     const Parameters adaptive{
         {"step", type::schedule(), "Step size of the server"},
         {"beta1", type::probability(), "Decay rate β₁ of the first moment", "0.9"},

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "models/learning/algorithms/common/optimizers.hpp"
 #include "models/learning/api/step.hpp"
 
 namespace hearsay {
@@ -14,6 +15,8 @@ struct ServerRule {
     enum class Moment : std::uint8_t { none, adam, yogi, adagrad } moment = Moment::none;
     double beta2 = 0;
     double epsilon = 0;
+    bool is_nesterov = false;          ///< the step is along Δ + keep_m · m
+    std::optional<AdamWRule> adamw{};  ///< replaces all but `step`, with −Δ as the gradient
 };
 
 constexpr Kind<ServerRule(const Settings&)> kServerOptimizer{"server"};
@@ -26,13 +29,18 @@ public:
     ServerOptimizer(const Settings& key, const Setup& setup) {
         if (!key) return;
         rule_ = key.make(kServerOptimizer);
-        m_ = v_ = setup.zeros<Real>();
+        if (!rule_->adamw) m_ = v_ = setup.zeros<Real>();
     }
 
     void apply(Step<Real>& round, const Vector<Real>& delta, Vector<Real>& x) {
         if (!rule_) return void(x += delta);
         const Real step = round.at(rule_->step);
+        if (rule_->adamw) {
+            const Vector<Real> gradient = -delta;
+            return rule_->adamw->descend(span_of(x), span_of(gradient), step, adamw_state_);
+        }
         m_ = static_cast<Real>(rule_->keep_m) * m_ + static_cast<Real>(rule_->take_delta) * delta;
+        if (rule_->is_nesterov) return void(x += step * (delta + static_cast<Real>(rule_->keep_m) * m_));
         if (rule_->moment == ServerRule::Moment::none) return void(x += step * m_);
         // Eigen's own square root is approximate on some processors.
         for (Eigen::Index k = 0; k < x.size(); ++k) {
@@ -43,6 +51,7 @@ public:
 
     void visit(StateVisit& state) {
         if (!rule_) return;
+        if (rule_->adamw) return state.keep("adamw", adamw_state_);
         state("m", m_);
         state("v", v_);
     }
@@ -59,6 +68,7 @@ private:
     std::optional<ServerRule> rule_;
     Vector<Real> m_;
     Vector<Real> v_;
+    ComponentState<Real> adamw_state_;
 };
 
 }  // namespace hearsay

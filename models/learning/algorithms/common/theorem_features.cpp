@@ -12,7 +12,7 @@ Features plain_problems(bool allows_batches) {
         {"problem.batch", allows_batches ? Lines() : Lines{"full"}}};
     return choices + features_under("problem", {"centers", "dimension", "seed", "curvatures", "shares", "start", "data",
                                                 "test_data", "validation", "holdout", "l2", "unit_norm", "bias",
-                                                "optimum", "init"});
+                                                "optimum", "init", "simulated_dimension"});
 }
 
 }  // namespace hearsay

@@ -11,6 +11,7 @@ struct ChocoSgd final : Peer<Real> {
 
     ChocoSgd(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()),
+          optimizer(read_optimizer<Real>(settings, setup)),
           gamma(read_mixing_step(settings["gamma"])),
           compressor(read_contractive_compressor<Real>(settings, setup)),
           estimate(setup) {
@@ -18,7 +19,13 @@ struct ChocoSgd final : Peer<Real> {
     }
 
     void send(Round<Real>& round) override {
-        set_to_sum(half, {{1, x}, {-round.at(step), round.gradient(x)}});
+        const Vector<Real>& g = round.gradient(x);
+        if (optimizer->is_plain()) {
+            set_to_sum(half, {{1, x}, {-round.at(step), g}});
+        } else {
+            half = x;
+            round.descend(*optimizer, half, g, round.at(step));
+        }
         estimate.send_change(round, half, *compressor, change);
     }
 
@@ -33,6 +40,7 @@ struct ChocoSgd final : Peer<Real> {
     }
 
     Schedule step;
+    OptimizerPtr<Real> optimizer;
     Schedule gamma;
     CompressorPtr<Real> compressor;
     SharedEstimate<Real> estimate;
@@ -46,7 +54,7 @@ void add_choco_sgd(Registry& registry) {
     add_peer_algorithm<ChocoSgd>(
         registry, "choco_sgd",
         "CHOCO-SGD (Koloskova, Stich and Jaggi, 2019): H = X − s G(X); X̂ ← X̂ + C(H − X̂); X ← H + γ (W − I) X̂",
-        {step_parameter(), mixing_step_parameter("gamma"), compressor_parameter()});
+        {step_parameter(), optimizer_parameter(), mixing_step_parameter("gamma"), compressor_parameter()});
 }
 
 }  // namespace hearsay

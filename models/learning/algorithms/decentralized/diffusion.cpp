@@ -39,7 +39,7 @@ struct Diffusion final : Peer<Real> {
     }
 
     Schedule step;
-    LocalTraining training;
+    LocalTraining<Real> training;
     std::uint32_t gossip_steps;
     Real momentum;
     Aggregator<Real> aggregator;

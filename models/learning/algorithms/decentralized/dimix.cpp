@@ -15,7 +15,7 @@ struct Dimix final : Peer<Real> {
     Dimix(const Settings& settings, Setup& setup)
         : steps{settings[settings.one_of({"alpha", "gradient_step"})].schedule(), read_mixing_step(settings["beta"]),
                 bool(settings["gradient_step"])},
-          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
+          compressor(setup.compressor<Real>(settings["compressor"])),
           deviation(settings["estimate_noise"] ? settings["estimate_noise"].make(kNoise) : 0),
           compresses_own_term(settings["own_term"].text() == "compressed") {
         steps.is_unbiased = compressor->is_unbiased();

@@ -10,14 +10,21 @@ struct Dsgd final : Peer<Real> {
 
     Dsgd(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()),
-          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)) {}
+          optimizer(read_optimizer<Real>(settings, setup)),
+          compressor(setup.compressor<Real>(settings["compressor"])) {}
 
     void send(Round<Real>& round) override { round.send(x, *compressor); }
     /// x ← Σ_j W_ij x_j − step · ∇f_i(x)
-    void update(Round<Real>& round) override { round.mix_and_add(x, -round.at(step), round.gradient(x)); }
+    void update(Round<Real>& round) override {
+        const Vector<Real>& g = round.gradient(x);
+        if (optimizer->is_plain()) return round.mix_and_add(x, -round.at(step), g);
+        x = round.mix(x);
+        round.descend(*optimizer, x, g, round.at(step));
+    }
     void visit(StateVisit& /*state*/) override {}
 
     Schedule step;
+    OptimizerPtr<Real> optimizer;
     CompressorPtr<Real> compressor;
 };
 
@@ -25,7 +32,7 @@ struct Dsgd final : Peer<Real> {
 
 void add_dsgd(Registry& registry) {
     add_peer_algorithm<Dsgd>(registry, "dsgd", "Decentralized gradient descent: X ← W X − s G(X)",
-                             {step_parameter(), compressor_parameter()});
+                             {step_parameter(), optimizer_parameter(), compressor_parameter()});
 }
 
 }  // namespace hearsay

@@ -22,7 +22,7 @@ struct KGt final : Peer<Real> {
         Vector<Real> y = x;
         take_steps(round, y, s, local_steps, [&](const auto& g) { return g + drift; });
         round.send(x - global_step * (x - y));
-        round.send((x - y) / (static_cast<Real>(local_steps) * s));
+        round.send(s > 0 ? Vector<Real>((x - y) / (static_cast<Real>(local_steps) * s)) : Vector<Real>::Zero(x.size()));
     }
 
     void update(Round<Real>& round) override {

@@ -13,7 +13,7 @@ struct Lead final : Peer<Real> {
         : step(settings["step"].schedule()),
           gamma(settings["gamma"].schedule()),
           alpha(settings["alpha"].number()),
-          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
+          compressor(setup.compressor<Real>(settings["compressor"])),
           h(setup),
           dual(setup.zeros<double>()) {
         note_if_biased(*compressor, setup);
@@ -26,7 +26,7 @@ struct Lead final : Peer<Real> {
 
     // Ŷ = H + Q
     void update(Round<Real>& round) override {
-        const double dual_step = round.at(gamma) / (2 * round.at(step));
+        const double dual_step = round.at(step) > 0 ? round.at(gamma) / (2 * round.at(step)) : 0;
         add_scaled(dual, -dual_step, h.disagreement);
         round.add_disagreement(dual, -dual_step, round.sent());
         h.follow(round, 0, alpha);

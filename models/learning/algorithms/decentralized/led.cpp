@@ -20,8 +20,12 @@ struct Led final : Peer<Real> {
     void send(Round<Real>& round) override {
         const Real s = round.at(step);
         Vector<Real> phi = x;
-        take_steps(round, phi, s, local_steps,
-                   [&](const auto& g) { return g + dual_step / s * narrowed<Real>(drift); });
+        if (s > 0) {
+            take_steps(round, phi, s, local_steps,
+                       [&](const auto& g) { return g + dual_step / s * narrowed<Real>(drift); });
+        } else {
+            phi -= static_cast<Real>(local_steps) * dual_step * narrowed<Real>(drift);
+        }
         round.send(phi);
     }
 

@@ -8,7 +8,8 @@ template <class Real>
 struct PushSum final : Peer<Real> {
     using Peer<Real>::x;
 
-    PushSum(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
+    PushSum(const Settings& settings, Setup& setup)
+        : step(settings["step"].schedule()), optimizer(read_optimizer<Real>(settings, setup)) {
         setup.scheduling.needs_gradient = step.scale != 0;
         setup.network.corrects_imbalance = true;
         setup.conserved_sum = "the weights w shrink, so the steps grow";
@@ -26,9 +27,16 @@ struct PushSum final : Peer<Real> {
             u = mass * x;
             w = mass;
         }
-        if (step.scale != 0) u -= mass * round.at(step) * round.gradient(x);
+        if (step.scale != 0) descend(round, mass);
         round.send(u);
         round.send(w);
+    }
+
+    void descend(Round<Real>& round, Real mass) {
+        if (optimizer->is_plain()) return void(u -= mass * round.at(step) * round.gradient(x));
+        Vector<Real> y = x;
+        round.descend(*optimizer, y, round.gradient(x), round.at(step));
+        u += mass * (y - x);
     }
 
     void update(Round<Real>& round) override {
@@ -43,6 +51,7 @@ struct PushSum final : Peer<Real> {
     }
 
     Schedule step;
+    OptimizerPtr<Real> optimizer;
     Vector<Real> u;
     Real w = 1;
 };
@@ -54,7 +63,8 @@ void add_push_sum(Registry& registry) {
         registry, "push_sum",
         "Gradient push for directed graphs (Nedić and Olshevsky, 2015): U ← P (U − s G(X)); w ← P w; X = U/w. Where "
         "the columns of P sum to 1, node i's start and gradients are weighted by n rᵢ",
-        {{"step", type::schedule(), "Gradient step size s; with 0 the nodes only average", "0"}});
+        {{"step", type::schedule(), "Gradient step size s; with 0 the nodes only average", "0"},
+         optimizer_parameter()});
 }
 
 }  // namespace hearsay

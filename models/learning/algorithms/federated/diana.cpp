@@ -30,7 +30,7 @@ template <class Real>
 struct DianaClient final : Client<Real> {
     DianaClient(const Settings& settings, Setup& setup)
         : alpha(static_cast<Real>(settings["alpha"].number())),
-          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
+          compressor(setup.compressor<Real>(settings["compressor"])),
           h(setup.zeros<Real>()) {
         setup.conserved_sum = "the server's h no longer equals Σ r_i h_i";
         note_if_biased(*compressor, setup);

@@ -18,7 +18,7 @@ template <class Real>
 struct DittoClient final : Client<Real> {
     DittoClient(const Settings& settings, Setup& setup)
         : step(settings["step"].schedule()),
-          training(settings, setup),
+          training(settings, setup, 2),
           penalty(static_cast<Real>(settings["penalty"].number())),
           start(std::make_shared<const Vector<Real>>(setup.start().template cast<Real>())) {
         setup.analysis.publishes = true;
@@ -35,13 +35,14 @@ struct DittoClient final : Client<Real> {
         round.send(y - x);
 
         if (v.size() == 0) v = *start;
-        training.run(round, v, round.at(step), [&](const auto& g) { return g + penalty * (v - x); });
+        training.run(
+            round, v, round.at(step), [&](const auto& g) { return g + penalty * (v - x); }, 1);
         round.publish(v);
     }
     void visit(StateVisit& state) override { state("v", v); }
 
     Schedule step;
-    LocalTraining training;
+    LocalTraining<Real> training;
     Real penalty;
     std::shared_ptr<const Vector<Real>> start;
     Vector<Real> v;  ///< empty until the client is first asked

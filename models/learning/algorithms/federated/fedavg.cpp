@@ -35,7 +35,7 @@ struct FedAvgClient final : Client<Real> {
         : step(settings["step"].schedule()),
           training(settings, setup),
           proximal(static_cast<Real>(settings["proximal"].number())),
-          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)) {
+          compressor(setup.compressor<Real>(settings["compressor"])) {
         if (!compressor->is_unbiased())
             setup.analysis.notes.emplace_back(
                 "The compressor is biased and nothing feeds its error back, so the method may settle away from the "
@@ -57,7 +57,7 @@ struct FedAvgClient final : Client<Real> {
     void visit(StateVisit& /*state*/) override {}
 
     Schedule step;
-    LocalTraining training;
+    LocalTraining<Real> training;
     Real proximal;
     CompressorPtr<Real> compressor;
 };

@@ -46,7 +46,7 @@ struct FedDynClient final : Client<Real> {
     void visit(StateVisit& state) override { state("h", h); }
 
     Schedule step;
-    LocalTraining training;
+    LocalTraining<Real> training;
     Real penalty;
     Vector<Real> h;
 };

@@ -29,12 +29,15 @@ struct FedNovaServer final : ModelServer<Real> {
 template <class Real>
 struct FedNovaClient final : Client<Real> {
     FedNovaClient(const Settings& settings, Setup& setup)
-        : step(settings["step"].schedule()), training(settings, setup) {}
+        : step(settings["step"].schedule()), training(settings, setup) {
+        training.require_linear_steps(settings);
+    }
 
     void answer(ClientRound<Real>& round) override {
         const Vector<Real>& x = round.received();
         Vector<Real> y = x;
-        const Real steps = training.run(round, y, round.at(step));
+        training.run(round, y, round.at(step));
+        const Real steps = training.effective_steps(round);
         round.send((y - x) / steps);
         round.send(steps);
     }
@@ -42,7 +45,7 @@ struct FedNovaClient final : Client<Real> {
     void visit(StateVisit& /*state*/) override {}
 
     Schedule step;
-    LocalTraining training;
+    LocalTraining<Real> training;
 };
 
 }  // namespace

@@ -43,7 +43,7 @@ struct Leaf final : Client<Real> {
     void visit(StateVisit& /*state*/) override {}
 
     Schedule step;
-    LocalTraining training;
+    LocalTraining<Real> training;
 };
 
 }  // namespace

@@ -37,8 +37,7 @@ struct MarinaServer final : ModelServer<Real> {
 template <class Real>
 struct MarinaClient final : Client<Real> {
     MarinaClient(const Settings& settings, Setup& setup)
-        : probability(settings["probability"].number()),
-          compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)) {
+        : probability(settings["probability"].number()), compressor(setup.compressor<Real>(settings["compressor"])) {
         declare_gradient_pairs(setup);
         setup.conserved_sum = "the server's g is off until the next full gradients";
         note_if_biased(*compressor, setup);

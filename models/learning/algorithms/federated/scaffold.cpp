@@ -34,15 +34,18 @@ struct ScaffoldServer final : Server<Real> {
 template <class Real>
 struct ScaffoldClient final : Client<Real> {
     ScaffoldClient(const Settings& settings, Setup& setup)
-        : step(settings["step"].schedule()), training(settings, setup), own_c(setup.zeros<Real>()) {}
+        : step(settings["step"].schedule()), training(settings, setup), own_c(setup.zeros<Real>()) {
+        training.require_linear_steps(settings);
+    }
 
     void answer(ClientRound<Real>& round) override {
         const Real s = round.at(step);
         const Vector<Real>& x = round.received(0);
         const Vector<Real>& c = round.received(1);
         Vector<Real> y = x;
-        const Real steps = training.run(round, y, s, [&](const auto& g) { return g - own_c + c; });
-        const Vector<Real> change = (x - y) / (steps * s) - c;
+        training.run(round, y, s, [&](const auto& g) { return g - own_c + c; });
+        Vector<Real> change = Vector<Real>::Zero(x.size());
+        if (s > 0) change = (x - y) / (training.effective_steps(round) * s) - c;
         own_c += change;
         round.send(y - x);
         round.send(change);
@@ -51,7 +54,7 @@ struct ScaffoldClient final : Client<Real> {
     void visit(StateVisit& state) override { state("c", own_c); }
 
     Schedule step;
-    LocalTraining training;
+    LocalTraining<Real> training;
     Vector<Real> own_c;
 };
 

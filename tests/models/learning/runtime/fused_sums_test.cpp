@@ -11,9 +11,7 @@ struct BothForms final : Peer<Real> {
     using Peer<Real>::x;
 
     BothForms(const Settings& settings, Setup& setup)
-        : compressor(settings["compressor"].make(kCompressor<Real>, setup.dimension)),
-          sum(setup.zeros<double>()),
-          disagreement(sum) {}
+        : compressor(setup.compressor<Real>(settings["compressor"])), sum(setup.zeros<double>()), disagreement(sum) {}
 
     void send(Round<Real>& round) override { round.send(x, *compressor); }
 

@@ -1,0 +1,64 @@
+"""Compressors that users write as one function."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hearsay._functions import Call, Decorator, Name, as_pair, decorate
+from hearsay._nodes import Vector
+from hearsay._pickling import load_state, save_state
+
+_MAX_BITS = 10**10
+
+
+class Tensor(NamedTuple):
+    """One array of the model's parameters."""
+
+    name: str
+    shape: tuple[int, ...]
+    offset: int
+
+    def of(self, x: Vector) -> Vector:
+        """Its part of x, in its shape. Writing to that changes x."""
+        return x[self.offset : self.offset + math.prod(self.shape)].reshape(self.shape)
+
+
+def _compress(
+    extras: Sequence[str], function: Call, x: Vector, random: object, tensors: list[Any], kept: bytes
+) -> tuple[ArrayLike, int, bytes]:
+    state = load_state(kept)
+    offered = {"tensors": [Tensor(name, tuple(shape), offset) for name, shape, offset in tensors], "state": state}
+    decoded, bits = as_pair(function(x, random, *(offered[name] for name in extras)), "(decoded vector, bits)")
+    if np.iscomplexobj(decoded):
+        raise TypeError("the decoded vector is complex: take its .real")
+    if not isinstance(bits, numbers.Real) or not 0 <= float(bits) <= _MAX_BITS:
+        raise ValueError(f"bits must be a number from 0 to {_MAX_BITS:.0e}, but is {bits!r}")
+    return decoded, math.ceil(float(bits)), save_state(state)
+
+
+def compressor(
+    name: Name = None, *, unbiased: bool = False, contractive: bool = False, tensors: bool = False, state: bool = False
+) -> Decorator:
+    """function(x, random) returns the vector that receivers decode, and the bits that its encoding takes.
+
+    `unbiased` and `contractive` declare its properties. A method that needs a contractive compressor scales one that is
+    only unbiased. With `tensors`, its next argument is the list of the model's Tensors. With `state`, its next one is
+    a dict that the sender keeps from one message to the next.
+    """
+    extras = [extra for extra, is_wanted in (("tensors", tensors), ("state", state)) if is_wanted]
+    return decorate(
+        name,
+        "compressor",
+        ["x", "random", *extras],
+        partial(_compress, extras),
+        caveat="The bits of the compressor {} are those that its author states; nothing is encoded to test them.",
+        unbiased=unbiased,
+        contractive=contractive,
+        tensors=tensors,
+        state=state,
+    )

@@ -20,7 +20,9 @@ def checkout(desk):
     return desk
 
 
-@pytest.mark.parametrize("name", ["tutorial", "results", "privacy", "caching", "traces", "media", "mobility", "statistics"])
+@pytest.mark.parametrize(
+    "name", ["tutorial", "results", "privacy", "caching", "traces", "media", "mobility", "statistics"]
+)
 def test_the_commands_of_a_page_run(checkout, name):
     page = checkout.root / f"docs/{name}.md"
     if name == "tutorial":
@@ -36,7 +38,7 @@ def test_the_commands_of_a_page_run(checkout, name):
         assert line in done.stdout
 
 
-@pytest.mark.parametrize("name", ["python", "python-protocols", "python-parts", "python-models", "caching"])
+@pytest.mark.parametrize("name", ["python", "python-protocols", "python-parts", "python-models", "training", "caching"])
 def test_the_code_of_a_python_page_runs(checkout, name):
     if name == "python-models":
         need_module("torch")
@@ -47,6 +49,17 @@ def test_the_code_of_a_python_page_runs(checkout, name):
 
 def test_the_python_page_shows_the_real_example(desk):
     assert (desk.root / "docs/examples/my_dimix.py").read_text() in blocks(desk.root / "docs/python.md", "python")
+
+
+def test_the_transformer_example_learns_and_orders_the_methods_by_their_traffic(desk):
+    need_module("torch")
+    (desk / "text.txt").write_text("the quick brown fox jumps over the lazy dog. " * 100)
+    desk.python(desk.root / "docs/examples/char_transformer.py", "text.txt", "--steps", "50", "--out", "out")
+    metrics = {run["variant"]: run["metrics"] for run in json.loads((desk / "out/summary.json").read_text())["runs"]}
+    # Each step takes 1 s, and six quarters of 32 Gbit at 100 Mbit/s.
+    assert metrics["all-reduce"]["hours"] == pytest.approx(50 * 481 / 3600, rel=1e-3)
+    assert metrics["DiLoCo"]["hours"] < metrics["PowerSGD"]["hours"] < metrics["all-reduce"]["hours"] / 5
+    assert all(each["perplexity"] < 14 for each in metrics.values())  # there are 28 characters
 
 
 def test_the_notebook_runs(desk, monkeypatch):
@@ -101,6 +114,7 @@ def test_the_first_examples_of_the_pages_run(desk):
         learning | clients | first("privacy", 1),
         base | first("methods"),
         base | first("methods", 1),
+        first("training"),
         first("caching"),
     ):
         (desk / "page.json").write_text(json.dumps(scenario))

@@ -106,8 +106,8 @@ private:
             pass.gradient != nullptr ? py::object(borrow(pass.gradient, this->dimension)) : py::none();
         const py::object sums =
             learner.attr("measure")(borrow(pass.x, this->dimension), read, pass.rows.size(), gradient);
-        const auto [loss, correct, cross_entropy] = sums.cast<std::array<double, 3>>();
-        if (pass.score != nullptr) *pass.score += {loss, correct, cross_entropy};
+        const auto [loss, correct, cross_entropy, labels] = sums.cast<std::array<double, 4>>();
+        if (pass.score != nullptr) *pass.score += {loss, correct, cross_entropy, labels};
     }
 
     std::string name_;
@@ -131,7 +131,8 @@ Component& add_python_model(Registry& registry, const Definition& definition) {
             const std::size_t classes = classifies ? outputs : 0;
             return std::make_unique<PythonPredictor<Real>>(definition, settings, context.seed(), data, classes);
         };
-        const Loss loss = classifies ? Loss::cross_entropy : Loss::squared;
+        const bool has_own_loss = !definition.option("loss").is_none();
+        const Loss loss = !classifies ? Loss::squared : has_own_loss ? Loss::own : Loss::cross_entropy;
         ProblemPtr<Real> problem = make_data_problem<Real>(settings, loss, nodes, context, make_predictor);
         problem->sends_buffers = settings["buffers"].text() == "sent";
         return problem;

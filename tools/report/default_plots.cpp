@@ -18,6 +18,8 @@ Json learning_plots(const StudySummary& summary, const std::string& swept) {
         summary.points, [](const PointSummary& point) { return point.analysis.find("theory_slope") != nullptr; });
     add(first, "rounds", has_slope && first == "error" ? "xy" : "y");
     add("accuracy", "rounds", "none");
+    add("perplexity", "rounds", "y");
+    add("perplexity", "seconds", "y");
     add("local_loss", "rounds", "y");
     add("local_accuracy", "rounds", "none");
     for (const std::string& metric : own_metrics(summary)) add(metric, "rounds", "none");

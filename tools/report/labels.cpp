@@ -49,7 +49,9 @@ std::string label_with_split(const StudySummary& summary, const std::string& met
         metric.ends_with("accuracy") && !metric.ends_with("local_accuracy") && traits_of(metric).is_share;
     const bool is_on_test_rows = kinds.empty() || kinds == std::set<std::string>{"test"};
     if (metric == "test_loss" && kinds.contains("validation") && !kinds.contains("test")) return "validation loss";
-    return is_accuracy && !is_on_test_rows ? fmt::format("{} {}", fmt::join(kinds, " or "), metric) : metric;
+    return (is_accuracy || metric == "perplexity") && !is_on_test_rows
+               ? fmt::format("{} {}", fmt::join(kinds, " or "), metric)
+               : metric;
 }
 
 bool has_upper_bound(const StudySummary& summary) {

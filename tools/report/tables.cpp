@@ -35,9 +35,9 @@ Lines usual_metrics(const StudySummary& summary) {
     Lines metrics{"rounds", "seconds", "bits", "channel_uses", "joules"};
     if (!has_model(summary)) metrics.emplace_back("messages");
     if (summary.has_metric("allocation_ratio")) metrics.insert(metrics.end(), {"nominal_bits", "allocation_ratio"});
-    metrics.insert(metrics.end(),
-                   {"loss", "test_loss", "accuracy", "mean_node_accuracy", "worst_node_accuracy", "local_loss",
-                    "local_accuracy", "worst_local_accuracy", "gap", "error", "variance", "staleness", "epsilon"});
+    metrics.insert(metrics.end(), {"loss", "test_loss", "accuracy", "perplexity", "mean_node_accuracy",
+                                   "worst_node_accuracy", "local_loss", "local_accuracy", "worst_local_accuracy", "gap",
+                                   "error", "variance", "staleness", "epsilon"});
     for (const std::string& metric : own_metrics(summary)) metrics.push_back(metric);
     if (std::ranges::any_of(summary.points, [](const PointSummary& point) { return point.final("late").mean > 0; }))
         metrics.emplace_back("late");

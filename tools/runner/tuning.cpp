@@ -55,10 +55,11 @@ std::string scored_metric(const RunResult& run, const std::string& metric) {
 
 /// What the score is called in tables.
 std::string score_label(const RunResult& run, const std::string& metric) {
-    const bool is_accuracy = metric.ends_with("accuracy") && run.analysis.find("test_rows") != nullptr;
-    if (!has_validation_rows(run)) return is_accuracy ? "training " + metric : metric;
+    const bool names_its_rows =
+        (metric.ends_with("accuracy") || metric == "perplexity") && run.analysis.find("test_rows") != nullptr;
+    if (!has_validation_rows(run)) return names_its_rows ? "training " + metric : metric;
     if (scored_metric(run, metric) == "test_loss") return "validation loss";
-    return is_accuracy ? "validation " + metric : metric;
+    return names_its_rows ? "validation " + metric : metric;
 }
 
 /// The mean over the repeats; null, with the reason, if any of them failed.

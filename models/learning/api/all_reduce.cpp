@@ -102,6 +102,8 @@ void RingAllReduce<Real>::write_step(Round<Real>& round) {
     } else if (const auto chunk = chunk_from(round.node); chunk.size() > 0) {
         Vector<Real>& values = round.temporary(chunk.size());
         values = chunk;
+        const bool is_scalar = values_.size() == 1 && round.services_.setup.dimension > 1;
+        if (is_scalar) return next.forward(values, Bits{8 * sizeof(Real)});  // a simulated size does not scale it
         next.send(values);
     }
 }

@@ -62,6 +62,11 @@ void add_learning_metrics(Registry& registry) {
         from_models([](At at) { return at.moments.worst_local_accuracy; }, needs::kLocalAccuracy, When::by_default,
                     "holdout"));
 
+    const auto simulated_dimension = [](Moment& at) { return ModelPoint::of(at).simulated_dimension; };
+    add_measured_metric(
+        registry, "simulated_dimension",
+        "With problem.simulated_dimension: the size of model whose bits, seconds and joules the run has",
+        MetricTraits{}, {.value = simulated_dimension, .when = When::always, .feature = "simulated size"});
     constexpr MetricTraits kEpsilon{.is_cost = true, .is_guarantee = true};
     const auto epsilon = [](Moment& at) { return ModelPoint::of(at).epsilon(at.round); };
     add_measured_metric(registry, "epsilon", "With algorithm.privacy: the maximum that any node has spent, at delta",

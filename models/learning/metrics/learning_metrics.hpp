@@ -54,6 +54,7 @@ struct ModelPoint {
     RunningMoments moments{};
     Evaluation at_mean{};
     double minimum_loss = NAN;
+    double simulated_dimension = NAN;
     std::variant<const Problem<float>*, const Problem<double>*> problem{};
     /// Spent in the rounds up to this one, or else so far. It takes milliseconds.
     std::function<double(std::optional<std::uint32_t> round)> epsilon{};

@@ -29,6 +29,7 @@ MetricOptions ModelObserver<Real>::options() const {
     if (problem.classifies && problem.has_holdout) options.features.insert("holdout");
     if (!rounds_.is_common) options.features.insert("staleness");
     if (problem.has_test_data) options.features.insert("test data");
+    if (!services_.simulated_size.is_real()) options.features.insert("simulated size");
     if (problem.is_convex) options.features.insert("convex");
     if (services_.buffers.exist() || problem.has_constant_buffers) options.features.insert("buffers");
     if (setup.is_private || setup.privacy.state_noise) options.features.insert("privacy");
@@ -186,7 +187,8 @@ std::any ModelObserver<Real>::read_now(unsigned needs) {
 
 template <class Real>
 ModelPoint ModelObserver<Real>::complete(RunningMoments moments, unsigned needs) {
-    ModelPoint point{.problem = services_.problem.get()};
+    ModelPoint point{.simulated_dimension = static_cast<double>(services_.simulated_size.simulated),
+                     .problem = services_.problem.get()};
     const EvaluationQuery query = query_for(needs);
     if (moments.is_finite && (query.loss || query.gradient_norm || query.accuracy || query.test_loss))
         point.at_mean = evaluate(moments.mean.template cast<Real>(), moments.buffers.template cast<Real>(), query);

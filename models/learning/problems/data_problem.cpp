@@ -46,7 +46,7 @@ public:
         this->has_holdout = settings["holdout"] && settings["holdout"].number() > 0;
         if (this->has_holdout)
             own_tests_ = hold_out_at_each_node(shards_, settings["holdout"], Streams(context.seed(), "holdout"));
-        predictor_ = make_predictor(data_, loss == Loss::cross_entropy ? targets_.classes : 1);
+        predictor_ = make_predictor(data_, loss == Loss::squared || loss == Loss::logistic ? 1 : targets_.classes);
 
         this->is_convex = predictor_->is_linear;
         this->strong_convexity = this->is_convex ? l2_ : 0;
@@ -103,7 +103,7 @@ public:
     double local_accuracy(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& scratch) const override {
         Score score;
         run({*data_.train, targets_.train, own_tests_[node], x.data(), nullptr, 1, &score}, scratch);
-        return score.correct / static_cast<double>(own_tests_[node].size());
+        return score.correct / (score.labels > 0 ? score.labels : static_cast<double>(own_tests_[node].size()));
     }
 
     Evaluation evaluate(const Vector<Real>& x, const EvaluationQuery& query,
@@ -236,7 +236,7 @@ public:
                 if (g != nullptr) kernels<Real>().add_scaled(g->data(), 1, gradients + part * length, length);
             }
         }
-        total.correct = std::min(total.correct, 1.0);
+
         return total;
     }
 
@@ -257,7 +257,7 @@ private:
         const double weight = this->shares[node] / static_cast<double>(rows.size());
         Score score;
         run({*data_.train, targets_.train, rows, x.data(), gradient, static_cast<Real>(weight), &score}, scratch);
-        return {weight * score.loss, weight * score.correct, weight * score.cross_entropy};
+        return {weight * score.loss, weight * score.correct, weight * score.cross_entropy, weight * score.labels};
     }
 
     /// The loss is one sum over all rows in order, but a count of correct rows can be made in parts.
@@ -292,8 +292,9 @@ private:
     [[nodiscard]] double l2_penalty(const Vector<Real>& x) const { return l2_ > 0 ? l2_ / 2 * squared_norm(x) : 0; }
 
     static void record_predictions(const Score& score, double rows, Evaluation& result) {
-        result.accuracy = score.correct / rows;
-        result.perplexity = portable::exp(score.cross_entropy / rows);
+        const double labels = score.labels > 0 ? score.labels : rows;
+        result.accuracy = std::min(score.correct / labels, 1.0);
+        result.perplexity = portable::exp(score.cross_entropy / labels);
     }
 
     void report_reading(Inputs& inputs) const {

@@ -102,14 +102,16 @@ constexpr double kMaxLabel = 1e7;
 
 /// For labels that a model gets as they are: the declared number of classes, or the largest label plus 1.
 template <class Real>
-std::size_t count_numbered_classes(const Settings& source, const Data<Real>& data) {
+std::size_t count_numbered_classes(const Settings& source, const Data<Real>& data, Loss loss) {
     double largest = 0;
     const auto examine = [&](double label) {
         const bool is_ignored = label == kIgnoredLabel && !data.train->label_table.empty();
-        if ((label < 0 && !is_ignored) || label != std::trunc(label))
-            source.fail(fmt::format(
-                "has the label {:g}, and classes are numbered from 0: renumber them, or declare the model a regression",
-                label));
+        const bool is_class = label >= 0 && label == std::trunc(label);
+        if (!is_class && !is_ignored && loss != Loss::own)
+            source.fail(
+                fmt::format("has the label {:g}, and classes are numbered from 0, with -100 for padding: renumber "
+                            "them, or give the model its own `loss`, or declare it a regression",
+                            label));
         largest = std::max(largest, label);
     };
     for (const Dataset<Real>* rows : {data.train.get(), data.test.get()}) {
@@ -136,10 +138,11 @@ Targets<Real> read_targets(const Settings& source, const Data<Real>& data, Loss 
     const bool has_table = !data.train->label_table.empty();
     if (has_table && loss == Loss::logistic)
         source.fail("has several labels in each row, and logistic takes one: give one label for each row");
-    if (loss == Loss::cross_entropy && (has_table || !layout.inputs.empty())) {
+    const bool has_classes = loss == Loss::cross_entropy || loss == Loss::own;
+    if (has_classes && (has_table || !layout.inputs.empty())) {
         // A row of real labels has a probability for each class.
         const bool has_probabilities = has_table && layout.label.type != Field::Type::integer;
-        targets.classes = has_probabilities ? layout.label.axes[0] : count_numbered_classes(source, data);
+        targets.classes = has_probabilities ? layout.label.axes[0] : count_numbered_classes(source, data, loss);
         targets.are_declared = has_probabilities || source["classes"];
         targets.train.assign(data.train->labels.begin(), data.train->labels.end());
         if (data.test) targets.test.assign(data.test->labels.begin(), data.test->labels.end());

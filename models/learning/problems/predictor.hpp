@@ -7,7 +7,8 @@
 
 namespace hearsay {
 
-enum class Loss : std::uint8_t { squared, logistic, cross_entropy };
+/// `own` is a user's loss for classes, which may give any label a meaning.
+enum class Loss : std::uint8_t { squared, logistic, cross_entropy, own };
 
 /// Sums over rows.
 struct Score {
@@ -15,12 +16,14 @@ struct Score {
         loss += other.loss;
         correct += other.correct;
         cross_entropy += other.cross_entropy;
+        labels += other.labels;
         return *this;
     }
 
     double loss = 0;
     double correct = 0;
     double cross_entropy = 0;  ///< of a predictor that `has_perplexity`
+    double labels = 0;         ///< that those two are over; 0 from a predictor that has one in each row
 };
 
 /// A chunk of rows, and the outputs to compute for them.

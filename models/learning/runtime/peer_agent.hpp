@@ -53,18 +53,24 @@ public:
 
     void prepare(const Event& event) const override {
         const bool is_last_delivery = event.kind() == events::kDelivery && exchange_.missing() <= 1;
+        if (activity_ == Activity::resting) __builtin_prefetch(x_address_);
         // The mixing of a node that has halted may be gone.
         if ((event.kind() != events::kCompute && !is_last_delivery) || has_halted()) return;
         // A send that follows its update at once is scheduled too late for a hint of its own.
-        transport().medium().prefetch(first_out_link_);
+        transport().medium().prefetch(first_out_link_ < mixing_->links.size() ? mixing_->links[first_out_link_]
+                                                                              : first_out_link_);
         mixing_->out->prefetch(node, first_out_link_);
         __builtin_prefetch(&mixing_->own[node]);
-        if (!is_last_delivery) return outbox_.prefetch_message();
+        if (!is_last_delivery) {
+            if (exchanges().period() > Time{}) __builtin_prefetch(x_address_);
+            return outbox_.prefetch_message();
+        }
         __builtin_prefetch(x_address_);
         prefetch_values<kLinksFetchedAhead>(mixing_->weights_from(first_in_link_));
         if (mixing_->in != mixing_->out) mixing_->in->prefetch(node, first_in_link_);
         outbox_.prefetch_sent();
         for (const InboxEntry& entry : exchange_.entries()) __builtin_prefetch(entry.message());
+        __builtin_prefetch(event.message->payload.begin());
     }
 
     void end_negotiation() {

@@ -33,7 +33,8 @@ public:
         return at(link, ends, [](const T& value) { return value == T{}; });
     }
     void prefetch(std::uint32_t link) const {
-        if (!by_link_.empty()) prefetch_values<kLinksFetchedAhead>(by_link_.data() + link);
+        if (!by_link_.empty()) return prefetch_values<kLinksFetchedAhead>(by_link_.data() + link);
+        if (by_sender_.size() > 1) prefetch_bytes(&by_sender_[link / (by_sender_.size() - 1)], sizeof(Row));
     }
     void visit(StateVisit& state) { state.keep("by_link", by_link_, "by_sender", by_sender_); }
 

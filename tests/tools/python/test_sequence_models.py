@@ -59,8 +59,48 @@ def test_perplexity_and_accuracy_are_over_the_labelled_positions_of_the_test_dat
         assert run.metrics["accuracy"] == pytest.approx(is_right.double().mean().item())
 
 
+class WithState(nn.Embedding):
+    def forward(self, tokens):
+        return super().forward(tokens), None
+
+
+@pytest.mark.parametrize(
+    ("build", "labels", "loss"),
+    [
+        (nn.Embedding, LABELS.clamp(min=0), lambda y, t: nn.functional.cross_entropy(y.mT, t, ignore_index=0)),
+        (nn.Embedding, LABELS.clamp(min=-1), lambda y, t: nn.functional.cross_entropy(y.mT, t, ignore_index=-1)),
+        (nn.Embedding, TEXT, lambda y, t: nn.functional.cross_entropy(y[:, :-1].mT, t[:, 1:])),
+        (WithState, LABELS, lambda y, t: nn.functional.cross_entropy(y[0].mT, t)),
+    ],
+)
+def test_perplexity_is_over_the_labels_that_the_loss_scores(build, labels, loss):
+    hearsay.model("own", loss=loss)(lambda: build(7, 7))
+    order = (labels > 0).sum(1).argsort()  # so the nodes have unequal numbers of labels
+    run = one(
+        {
+            "problem.type": "own",
+            "problem.data": (TEXT[order], labels[order]),
+            "problem.partition": "contiguous",
+            "problem.shares": [234, 233, 233],
+        }
+    )
+    module = hearsay.open_problem(run).module(run.metrics["model"])
+    assert run.metrics["perplexity"] == pytest.approx(math.exp(loss(module(TEXT), labels)), rel=1e-5)
+
+
+def test_a_loss_that_is_no_cross_entropy_has_no_perplexity():
+    hearsay.model("own", loss=lambda y, t: ((y * torch.arange(7)).sum(2) - t).square().mean())(
+        lambda: nn.Embedding(7, 7)
+    )
+    assert "perplexity" not in one({"problem.type": "own"}).metrics
+
+
+def test_the_table_shows_the_perplexity_and_says_which_rows_it_is_of():
+    assert "training perplexity" in str(hearsay.run(SCENARIO))
+
+
 def test_without_test_data_the_perplexity_is_e_to_the_loss():
-    run = one()
+    run = one({"network.topology.nodes": 1})
     assert run.metrics["perplexity"] == pytest.approx(math.exp(run.metrics["loss"]))
     assert run.metrics["perplexity"] < 3
 

@@ -95,6 +95,11 @@ def checkpointed(m, x):
     return checkpoint(m.last, hidden, use_reentrant=True) if hidden.requires_grad else m.last(hidden)
 
 
+def slope_of(m, x):
+    return torch.autograd.grad(m.net(x.requires_grad_()).sum(), x, create_graph=True)[0]
+
+
+ON_TARGETS = [VECTORS, VECTORS[:, 0].sin()]
 UPPER = torch.ones(LENGTH, LENGTH).triu(1)
 ON_VECTORS, ON_IMAGES, ON_SERIES = ([inputs, CLASSES] for inputs in (VECTORS, IMAGES, SERIES))
 # The module, the tensors of its Dataset, the plain loop's loss, and whether hearsay needs to be told that loss.
@@ -147,6 +152,21 @@ MODULES = {
         with_extra_loss,
         True,
     ),
+    "loss on a column": (lambda: nn.Linear(4, 1), ON_TARGETS, lambda y, t: (y - t[:, None]).square().mean(), True),
+    "loss that squeezes": (lambda: nn.Linear(4, 1), ON_TARGETS, lambda y, t: F.mse_loss(y.squeeze(1), t), True),
+    "signs as labels": (head, [VECTORS, CLASSES - 1], lambda y, t: F.softplus(-y.sum(1) * t).mean(), True),
+    "TorchScript": (lambda: torch.jit.script(after(nn.BatchNorm1d(4))), ON_VECTORS),
+    "derivative inside": (
+        lambda: Module(slope_of, net=nn.Sequential(nn.Linear(4, 3), nn.Tanh())),
+        ON_TARGETS,
+        lambda y, t: (y.sum(1) - t).square().mean(),
+        True,
+    ),
+    "as many classes as positions": (
+        lambda: Module(lambda m, x: m.conv(m.embed(x).mT), embed=nn.Embedding(TOKENS, 4), conv=nn.Conv1d(4, LENGTH, 1)),
+        [TEXT, NEXT % LENGTH],
+    ),
+    "the same with the classes last": (lambda: nn.Embedding(TOKENS, LENGTH), [TEXT, NEXT % LENGTH], by_position),
     "time first": (
         lambda: Module(lambda m, x: m.embed(x.T), embed=nn.Embedding(TOKENS, TOKENS)),
         [TEXT, PADDED],
@@ -234,6 +254,15 @@ def tracking_the_peak(m, x):
     return m.linear(x)
 
 
+def with_teacher():
+    def forward(m, x):
+        m.teacher.weight.data.lerp_(m.student.weight.data, 0.1 * m.training)
+        return m.student(x) + m.teacher(x)
+
+    student = head()
+    return Module(forward, student=student, teacher=copy.deepcopy(student).requires_grad_(False))
+
+
 def with_closure():
     linear = head()
     return Module(lambda _, x: linear(x), linear=linear)
@@ -249,9 +278,11 @@ def with_complex_weight():
     [
         (lambda: nn.Embedding(TOKENS, TOKENS, max_norm=1), [TEXT, NEXT], "changes its parameter weight"),
         (lambda: Module(clamping, linear=head()), ON_VECTORS, "changes its parameter linear.weight"),
-        (lambda: Module(smoothing, linear=head(), mean=0), ON_VECTORS, "depend on its earlier calls"),
-        (lambda: Module(smoothing, [("mean", torch.tensor(0.0), False)], linear=head()), ON_VECTORS, "earlier calls"),
+        (lambda: Module(smoothing, linear=head(), mean=0), ON_VECTORS, "carries mean from one call"),
+        (lambda: Module(smoothing, [("mean", torch.tensor(0.0), False)], linear=head()), ON_VECTORS, "carries mean"),
         (lambda: Module(tracking_the_peak, [("peak", torch.tensor(-torch.inf))], linear=head()), ON_VECTORS, "peak"),
+        (lambda: Module(counting, linear=head(), seen=0), ON_VECTORS, "carries seen"),
+        (with_teacher, ON_VECTORS, "changes its frozen parameter teacher"),
         (with_closure, ON_VECTORS, "through a lambda or a closure"),
         (with_complex_weight, ON_VECTORS, "weight is complex"),
         (lambda: nn.LSTM(4, 3), ON_VECTORS, "give the decorator a `loss`"),
@@ -260,6 +291,25 @@ def with_complex_weight():
 def test_a_module_that_would_train_otherwise_is_refused(build, tensors, reason):
     with pytest.raises(hearsay.InputError, match=reason):
         train(build().double(), dataset(*tensors))
+
+
+def test_a_loss_that_reads_the_original_module_is_refused():
+    module = head().double()
+    with pytest.raises(hearsay.InputError, match="or its loss reaches weight"):
+        train(module, dataset(*ON_VECTORS), loss=lambda y, t: F.cross_entropy(y, t) + module.weight.square().sum())
+
+
+def test_a_loss_that_expects_flat_outputs_gets_them():
+    module = nn.Linear(4, 1).double()
+    run = train(module, dataset(*ON_TARGETS), loss=F.mse_loss, regression=True)
+    expected, _ = plain_loop(module, [VECTORS], ON_TARGETS[1][:, None], F.mse_loss)
+    assert run.metrics["loss"] == pytest.approx(expected)
+
+
+def test_a_module_that_squeezes_a_single_row_trains_under_privacy():
+    module = Module(lambda m, x: m.linear(x).squeeze(), linear=head())
+    changes = {"algorithm.privacy": {"clip": 1, "multiplier": 1}, "problem.batch": 5}
+    assert train(module, dataset(*ON_VECTORS), changes).status == "ok"
 
 
 def test_a_loss_with_parameters_is_refused():

@@ -143,6 +143,20 @@ def test_an_author_gets_the_smooth_gradient_and_the_proximal_step():
     assert run.metrics["loss"] == pytest.approx((4 + 1 + 16) / 6 + 0.005 + 2)
 
 
+def test_a_simulated_size_is_in_the_csv_and_does_not_scale_a_number():
+    @hearsay.algorithm("count_nodes")
+    class CountNodes(hearsay.Peer):
+        def send(self, round):
+            round.all_reduce(1.0)
+
+        def update(self, round):
+            assert round.reduced() == 3
+
+    results = hearsay.run(SCENARIO, set={"algorithm": "count_nodes", "problem.simulated_dimension": 1e9})
+    assert results.runs[0].metrics["bits"] == 12 * 4 * 64
+    assert set(results.metrics["simulated_dimension"]) == {1e9}
+
+
 def test_mixing_an_all_reduce_with_a_message_is_refused():
     @hearsay.algorithm("both")
     class Both(MyAllReduce):

@@ -58,8 +58,7 @@ class Learner(Protocol):
         """Writes the gradient of the batch's mean loss."""
 
     def measure(self, x: Vector, read: ReadRows, rows: int, gradient: Vector | None) -> list[float]:
-        """Returns the mean loss, the accuracy and the mean cross-entropy, each times the rows. It may also write the
-        gradient of the mean loss."""
+        """Returns sums: of the rows' losses, the correct predictions, the cross-entropies, and the labels scored."""
 
     def arrange(self, features: Vector, labels: Vector) -> tuple[Any, Vector]:
         """The rows as the model sees them."""
@@ -100,11 +99,11 @@ class _NumpyLearner:
         x, features, labels = arguments = self._arguments(x, *read(0, rows))
         loss = self._evaluate(arguments, gradient) * rows
         if not self.predicts or self._loss.predict is None:
-            return [loss, 0, 0]
+            return [loss, 0, 0, labels.size]
         predicted = np.asarray(self._loss.predict(x, features))
         if predicted.shape != labels.shape:
             raise ValueError(f"predict must give one class for each row, {labels.shape}, but gave {predicted.shape}")
-        return [loss, np.count_nonzero(predicted == labels) * rows / labels.size, 0]
+        return [loss, int(np.count_nonzero(predicted == labels)), 0, labels.size]
 
 
 def _build(

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,29 @@ def is_module(value: object) -> bool:
     return isinstance(value, nn.Module)
 
 
+def member_at(module: Any, path: str) -> Any:
+    """Unlike `get_submodule`, this works on TorchScript too."""
+    return reduce(getattr, path.split("."), module) if path else module
+
+
 def _in_training(module: Any, hook: Any, gradient: Any) -> Any:
     """The metrics need the true gradient."""
     return hook(gradient) if module.training else gradient
+
+
+@contextmanager
+def _unshared_for_torchscript(module: Any) -> Iterator[None]:
+    """TorchScript's deepcopy merges parameters that are views of one array, and differentiates through the copy."""
+    scripted = [part for part in module.modules() if isinstance(part, torch.jit.ScriptModule)]
+    views = [(parameter, parameter.data) for part in scripted for parameter in part.parameters(recurse=False)]
+    for parameter, view in views:
+        parameter.data = view.clone()
+    try:
+        with torch.no_grad():
+            yield
+    finally:
+        for parameter, view in views:
+            parameter.data = view
 
 
 def copy_module(module: Any) -> Any:
@@ -29,8 +49,10 @@ def copy_module(module: Any) -> Any:
     held = [value for part in module.modules() for value in vars(part).values()]
     computed = {id(value): value.detach() for value in held if torch.is_tensor(value) and not value.is_leaf}
     lazy = {id(buffer): type(buffer)() for buffer in module.buffers() if nn.parameter.is_lazy(buffer)}
-    copied = copy.deepcopy(module, computed | lazy)
+    with _unshared_for_torchscript(module):
+        copied = copy.deepcopy(module, computed | lazy)
     for original, own in zip(module.parameters(), copied.parameters(), strict=True):
+        own.requires_grad = original.requires_grad
         for hook in (original._backward_hooks or {}).values():  # which deepcopy drops
             own.register_hook(partial(_in_training, copied, hook))
     return copied
@@ -87,7 +109,7 @@ def _as_stored(tensors: Iterable[Any], is_built_in: bool) -> list[Any]:
 def load(module: Any, is_built_in: bool, x: ArrayLike, buffer_names: Sequence[str], buffers: ArrayLike | None) -> Any:
     """Gives the module these values, and returns it."""
     parameters = _as_stored((parameter.data for parameter in trained_parameters(module).values()), is_built_in)
-    own_buffers = [module.get_buffer(name) for name in buffer_names]
+    own_buffers = [member_at(module, name) for name in buffer_names]
     for what, given, tensors in (("x", x, parameters), ("buffers", buffers, own_buffers)):
         if given is None:
             continue

@@ -36,23 +36,46 @@ def require_own_parameters(outputs: Any, original: Any) -> None:
         seen.add(operation)
         if name := names.get(id(getattr(operation, "variable", None))):
             raise InputError(
-                f"the module reaches {name} through a lambda or a closure, which each run's copy of it cannot follow: "
-                "use a method, or the hook's first argument"
+                f"the module or its loss reaches {name} through a lambda or a closure, which each run's copy of the "
+                "module cannot follow: use a method or the hook's first argument, and return what the loss needs"
             )
         waiting.extend(earlier for earlier, _ in operation.next_functions)
 
 
-def require_no_hidden_state(forward: Callable[[bool], Any]) -> None:
-    """forward(trains) starts from the same parameters, buffers and seed each time, so its outputs must repeat."""
+def explain_hooks(error: Exception, module: Any) -> None:
+    if any(part._forward_hooks for part in module.modules()):
+        error.add_note("Each run has a copy of the module, and a hook that is a closure still writes to the original.")
+
+
+def _attributes(module: Any) -> dict[str, Any]:
+    """The numbers and tensors that the module keeps beside its state_dict."""
+    saved = module.state_dict()
+    found = {name: buffer for name, buffer in module.named_buffers() if name not in saved}
+    for path, part in module.named_modules():
+        found |= {f"{path}.{name}".lstrip("."): value for name, value in vars(part).items()}
+    return {
+        name: torch.as_tensor(value).detach().clone()
+        for name, value in found.items()
+        if type(value) in (int, float) or (torch.is_tensor(value) and not value.is_sparse)
+    }
+
+
+def _agree(first: Any, second: Any) -> bool:
+    return bool(first.shape == second.shape and torch.allclose(first, second.to(first.dtype), equal_nan=True))
+
+
+def require_no_hidden_state(module: Any, forward: Callable[[bool], Any]) -> None:
+    """forward(trains) starts from the same parameters, buffers and seed each time, so all that it computes repeats."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    passes = []
+    outputs, attributes = [], []
     for trains in (False, True, True, False):
-        passes.append([tensor.detach().clone() for tensor in tensors_in(forward(trains))])
+        outputs.append([tensor.detach().clone() for tensor in tensors_in(forward(trains))])
+        attributes.append(_attributes(module))
         random.setstate(python_state)
         np.random.set_state(numpy_state)
-    for first, second in (*zip(passes[0], passes[3], strict=True), *zip(passes[1], passes[2], strict=True)):
-        if first.shape != second.shape or not torch.allclose(first, second, equal_nan=True):
-            raise InputError(
-                "the module's outputs depend on its earlier calls, through something that is not in its state_dict. "
-                "The nodes share one module, so keep that in a persistent buffer"
-            )
+    changed = [name for name, value in attributes[1].items() if not _agree(value, attributes[2].get(name, value))]
+    if changed or not all(map(_agree, outputs[0] + outputs[1], outputs[3] + outputs[2])):
+        raise InputError(
+            f"the module carries {changed[0] if changed else 'something'} from one call to the next, outside its "
+            "state_dict. The nodes share one module, so keep that in a persistent buffer"
+        )

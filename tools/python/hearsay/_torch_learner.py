@@ -13,11 +13,11 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from hearsay import _torch_checks as checks
-from hearsay import _torch_outputs as outputs_of
-from hearsay._core import InputError
 from hearsay._processes import needs_threads
 from hearsay._row_format import ReadRows, RowFormat
 from hearsay._torch import Vector, copy_module, is_module, seeded
+from hearsay._torch_criterion import Criterion, count_scored
+from hearsay._torch_outputs import join, tensors_in
 from hearsay._torch_state import Buffers, Parameters
 
 _ROWS_IN_PASS = 256  # when measuring
@@ -59,11 +59,8 @@ class TorchLearner:
         if threads > 1:
             needs_threads.set(True)
         self._device = next(module.parameters()).device
-        self._has_own_loss = loss is not None
-        self._loss: Any = loss or (outputs_of.cross_entropy if rows.classes > 0 else outputs_of.half_squared_error)
-        if is_module(self._loss):
-            self._loss = _in_precision(copy_module(self._loss), dtype).to(self._device)
-        self._predict = predict
+        if is_module(loss):
+            loss = _in_precision(copy_module(loss), dtype).to(self._device)
 
         if any(map(_lacks_values, itertools.chain(module.parameters(), module.buffers()))):
             with torch.no_grad():
@@ -74,41 +71,49 @@ class TorchLearner:
         self.buffers, self.buffer_names = self._buffers.values, self._buffers.names
         self.has_constant_buffers = self._buffers.has_constants
         with self._parameters.set_to(self.start):
-            self._examine(original)
+            self._examine(original, loss, predict)
+            self._plan_measuring(has_own_loss=loss is not None)
 
     def _first_forward(self) -> Any:
         """A plain array of integers is given as floats, unless the module takes only integers, as an Embedding does."""
         try:
             return self._forward(self._rows.sample[0])
-        except (RuntimeError, IndexError, TypeError):
+        except Exception as error:
             if not self._rows.may_be_tokens or self._rows.inputs[0].type == "integer":
+                checks.explain_hooks(error, self.module)
                 raise
         self._rows.inputs[0] = self._rows.inputs[0]._replace(type="integer")
         return self._forward(self._rows.sample[0])
 
-    def _examine(self, original: Any) -> None:
+    def _examine(self, original: Any, loss: Callable[..., Any] | None, predict: Callable[..., Any] | None) -> None:
         features, labels = self._rows.sample[0], self._labels(self._rows.sample[1])
         with torch.enable_grad():
             outputs = self._first_forward()
-        checks.require_own_parameters(outputs, original)
-        checks.require_no_hidden_state(partial(self._try, features))
+            checks.require_own_parameters(outputs, original)
+            self._criterion = Criterion(loss, predict, self._rows.classes, (outputs, labels), self._try_shorter_rows)
+            checks.require_own_parameters(self._criterion.loss(outputs, labels), original)
+        self.predicts, self.has_perplexity = self._criterion.predicts, self._criterion.has_perplexity
+        checks.require_no_hidden_state(self.module, partial(self._try, features))
         self.needs_two_rows = self._fails_on_one_row()
         self._buffers.require_constants()
 
-        scores = outputs_of.class_scores(outputs, labels) if self._rows.classes > 0 else None
-        has_classes = labels.ndim == 1 or not labels.is_floating_point()
-        self._has_scores = has_classes and scores is not None and scores.shape[1] >= self._rows.classes
-        if not self._has_own_loss:
-            self._require_default_loss(outputs, labels)
-        self.predicts = self._rows.classes > 0 and (self._predict is not None or self._has_scores)
-        self.has_perplexity = self._has_scores and labels[0].numel() > 1
-
-        shapes = [tensor.shape for tensor in outputs_of.tensors_in(self._try(np.vstack([features] * 2), False))]
-        joined = outputs_of.tensors_in(outputs_of.join([outputs] * 2))
+    def _plan_measuring(self, has_own_loss: bool) -> None:
+        features = self._rows.sample[0]
+        shapes = [tensor.shape for tensor in tensors_in(self._try(np.vstack([features] * 2), trains=False))]
+        joined = tensors_in(join([self._try(features, trains=False)] * 2))
         can_join = bool(joined) and shapes == [tensor.shape for tensor in joined]
         rows_that_fit = max(4 * _OUTPUTS_IN_LOSS // max(sum(map(math.prod, shapes)), 1), 2)
-        self._rows_in_loss = rows_that_fit if self._has_own_loss else min(rows_that_fit, _ROWS_IN_PASS)
+        self._rows_in_loss = rows_that_fit if has_own_loss else min(rows_that_fit, _ROWS_IN_PASS)
         self._rows_in_pass = _ROWS_IN_PASS if can_join else self._rows_in_loss
+        try:
+            with torch.no_grad():
+                self._forward(features)
+            self._differentiates_inside = False
+        except RuntimeError:  # as a physics-informed net does
+            self._differentiates_inside = True
+
+    def _try_shorter_rows(self) -> Any:
+        return self._call([each[..., :-1].copy() for each in self._rows.split(self._rows.sample[0])])
 
     def _try(self, features: Vector, trains: bool) -> Any:
         self._prepare(trains)
@@ -124,20 +129,6 @@ class TorchLearner:
             return True
         return False
 
-    def _require_default_loss(self, outputs: Any, labels: Any) -> None:
-        if self._rows.classes > 0:
-            expected = f"a score for each of {self._rows.classes} classes"
-            fits = self._has_scores or outputs_of.has_probabilities(outputs, labels)
-        else:
-            expected = "a value for each target"
-            fits = torch.is_tensor(outputs) and outputs.numel() == labels.numel()
-        if not fits:
-            found = f"has the shape {tuple(outputs.shape)}" if torch.is_tensor(outputs) else "is no tensor"
-            raise InputError(
-                f"for 2 rows of the shape {self._rows.inputs[0].axes}, with labels of the shape {tuple(labels.shape)}, "
-                f"the module must give {expected}, but its output {found}. Or give the decorator a `loss`"
-            )
-
     @property
     def has_fixed_parts(self) -> bool:
         """Whether some of its weights are in neither x nor the buffers."""
@@ -151,15 +142,13 @@ class TorchLearner:
         return torch.from_numpy(self._rows.label.take(table)).to(self._device)
 
     def _forward(self, features: Vector) -> Any:
-        # A module may change its inputs in place.
-        inputs = [torch.from_numpy(each).to(self._device) for each in self._rows.split(features.copy())]
-        if self._rows.inputs[0].name:
-            outputs = self.module(**{field.name: each for field, each in zip(self._rows.inputs, inputs, strict=True)})
-        else:
-            outputs = self.module(*inputs)
-        # A column of outputs would broadcast against the labels.
-        is_column = torch.is_tensor(outputs) and outputs.shape[1:] == (1,) and not self._rows.label.axes
-        return outputs[:, 0] if is_column else outputs
+        return self._call(self._rows.split(features.copy()))  # a module may change its inputs in place
+
+    def _call(self, arrays: list[Vector]) -> Any:
+        inputs = [torch.from_numpy(array).to(self._device) for array in arrays]
+        if not self._rows.inputs[0].name:
+            return self.module(*inputs)
+        return self.module(**{field.name: each for field, each in zip(self._rows.inputs, inputs, strict=True)})
 
     def _prepare(self, trains: bool) -> None:
         if torch.get_num_threads() != self._threads:
@@ -170,60 +159,43 @@ class TorchLearner:
                 part.eval()
         self._buffers.write()
 
-    def _mean_loss(self, outputs: Any, labels: Any) -> Any:
-        loss = self._loss(outputs, labels)
-        if loss.ndim != 0:
-            raise ValueError(f"the loss must be the mean over the rows, but has the shape {tuple(loss.shape)}")
-        return loss
-
     def train(self, x: Vector, features: Vector, labels: Vector, seed: int, gradient: Vector) -> None:
         self._prepare(trains=True)
         with self._parameters.set_to(x), seeded(seed, [self._device]), torch.enable_grad():
-            self._mean_loss(self._forward(features), self._labels(labels)).backward()
+            self._criterion.loss(self._forward(features), self._labels(labels)).backward()
         self._parameters.move_gradients_to(gradient)
         self._buffers.read()
 
     def measure(self, x: Vector, read: ReadRows, rows: int, gradient: Vector | None) -> list[float]:
         self._prepare(trains=False)
-        sums, scored = np.zeros(3), 0
-        with self._parameters.set_to(x), seeded(0, [self._device]), torch.set_grad_enabled(gradient is not None):
+        sums, scored = np.zeros(4), 0
+        needs_graph = gradient is not None or self._differentiates_inside
+        with self._parameters.set_to(x), seeded(0, [self._device]), torch.set_grad_enabled(needs_graph):
             for first, end in _equal_parts(0, rows, self._rows_in_loss):
                 outputs, labels = self._forward_in_parts(read, first, end)
-                if (count := outputs_of.count_scored(labels)) == 0:
+                if (count := count_scored(labels)) == 0:
                     continue
-                loss = self._mean_loss(outputs, labels)
+                loss = self._criterion.loss(outputs, labels)
                 if gradient is not None:
                     (loss * (count / rows)).backward()
                 with torch.no_grad():
-                    sums += loss.item() * count, *self._score(outputs, labels, count)
+                    sums += loss.item() * count, *self._criterion.score(outputs, labels)
                 scored += count
         rows_per_label = rows / max(scored, 1)
         if gradient is not None:
             self._parameters.move_gradients_to(gradient)
             gradient *= rows_per_label
-        return [float(total * rows_per_label) for total in sums]
+        sums[0] *= rows_per_label
+        return [float(total) for total in sums]
 
     def _forward_in_parts(self, read: ReadRows, first: int, end: int) -> tuple[Any, Any]:
         """A loss may weight the rows, so it gets all outputs. Each part's activations are dropped, and made again."""
         parts = _equal_parts(first, end, self._rows_in_pass)
-        recomputes = len(parts) > 1 and torch.is_grad_enabled()
+        recomputes = len(parts) > 1 and torch.is_grad_enabled() and not self._differentiates_inside
         forward = partial(checkpoint, self._forward, use_reentrant=False) if recomputes else self._forward
         outputs, labels = [], []
         for part in parts:
             features, table = read(*part)
             outputs.append(forward(features))
             labels.append(self._labels(table))
-        return outputs_of.join(outputs), outputs_of.join(labels)
-
-    def _score(self, outputs: Any, labels: Any, count: int) -> tuple[float, float]:
-        """The number of correct predictions, and the sum of the cross-entropies."""
-        if not self.predicts:
-            return 0, 0
-        if self._predict is None:
-            predicted = outputs_of.class_scores(outputs, labels).argmax(dim=1).view(labels.shape)
-        else:
-            predicted = self._predict(outputs)
-        if predicted.shape != labels.shape:
-            raise ValueError(f"predict must give one class for each label, but gave the shape {tuple(predicted.shape)}")
-        cross_entropy = outputs_of.cross_entropy(outputs, labels).item() * count if self.has_perplexity else 0
-        return float((predicted == labels).sum()), cross_entropy
+        return join(outputs), join(labels)

@@ -1,16 +1,12 @@
-"""From a module's outputs to the loss and the predictions."""
+"""A module's outputs, which may be nested in tuples, lists and dicts."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from torch import nn
-
-IGNORED_LABEL = -100
 
 
 def tensors_in(outputs: Any) -> list[Any]:
-    """The tensors among outputs that may be nested in tuples, lists and dicts."""
     if torch.is_tensor(outputs):
         return [outputs]
     parts = outputs.values() if isinstance(outputs, Mapping) else outputs if isinstance(outputs, tuple | list) else ()
@@ -32,35 +28,19 @@ def join(parts: Sequence[Any]) -> Any:
     return first
 
 
-def class_scores(outputs: Any, labels: Any) -> Any:
-    """A row of scores for each label, or None if the outputs are no such scores."""
-    scores: Any = outputs.get("logits") if isinstance(outputs, Mapping) else getattr(outputs, "logits", outputs)
-    if not torch.is_tensor(scores) or scores.ndim < 2:
-        return None
-    fits_last_axis = scores.shape[:-1] == labels.shape
-    fits_second_axis = scores.ndim > 2 and scores.shape[:1] + scores.shape[2:] == labels.shape
-    # If both fit, sequences have their classes last, unless the module has transposed them. Images have them second.
-    if fits_second_axis and not (fits_last_axis and scores.ndim == 3 and scores.stride(-1) == 1):
-        return scores.movedim(1, -1).flatten(0, -2)
-    if fits_last_axis or scores.shape[:-1] == (labels.numel(),):
-        return scores.flatten(0, -2)
-    return None
+def main_output(outputs: Any) -> Any:
+    """The outputs themselves, their `logits`, or the first of a tuple; None if that is no tensor."""
+    if isinstance(outputs, Mapping):
+        outputs = outputs.get("logits")
+    elif isinstance(outputs, tuple | list) and outputs:
+        outputs = getattr(outputs, "logits", outputs[0])
+    return outputs if torch.is_tensor(outputs) else None
 
 
-def has_probabilities(outputs: Any, labels: Any) -> bool:
-    return bool(labels.ndim > 1 and labels.is_floating_point() and getattr(outputs, "shape", None) == labels.shape)
-
-
-def cross_entropy(outputs: Any, labels: Any) -> Any:
-    if has_probabilities(outputs, labels):
-        return nn.functional.cross_entropy(outputs, labels)
-    return nn.functional.cross_entropy(class_scores(outputs, labels), labels.flatten().long())
-
-
-def half_squared_error(outputs: Any, targets: Any) -> Any:
-    return nn.functional.mse_loss(outputs.reshape(targets.shape), targets) / 2
-
-
-def count_scored(labels: Any) -> int:
-    """How many labels a mean loss is over."""
-    return int(labels.numel() if labels.is_floating_point() else (labels != IGNORED_LABEL).sum())
+def with_main_output(outputs: Any, tensor: Any) -> Any:
+    if isinstance(outputs, Mapping):
+        return type(outputs)(**{**outputs, "logits": tensor})
+    if not isinstance(outputs, tuple | list):
+        return tensor
+    parts = [tensor if part is main_output(outputs) else part for part in outputs]
+    return type(outputs)(*parts) if hasattr(outputs, "_fields") else type(outputs)(parts)

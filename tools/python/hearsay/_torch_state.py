@@ -9,7 +9,7 @@ import torch
 from numpy.typing import DTypeLike
 
 from hearsay._core import InputError
-from hearsay._torch import Vector, concatenate, trained_parameters, views_of, write_rounded
+from hearsay._torch import Vector, concatenate, member_at, trained_parameters, views_of, write_rounded
 
 _VALUES_WORTH_BORROWING = 2**14  # in the mean tensor; copying fewer is quicker than making a view
 
@@ -30,7 +30,12 @@ class Parameters:
         ]
         self._bind(self._views)
         self._borrows = self.start.size >= _VALUES_WORTH_BORROWING * len(self.tensors)
+        self._frozen = {name: tensor for name, tensor in module.named_parameters() if not tensor.requires_grad}
+        self._frozen_sums = self._sum_frozen()
         self._passes = 0
+
+    def _sum_frozen(self) -> dict[str, str]:
+        return {name: repr(tensor.sum(dtype=torch.float64).item()) for name, tensor in self._frozen.items()}
 
     def _bind(self, views: list[Any]) -> None:
         for tensor, view, shares_memory in zip(self.tensors, views, self._shares_memory, strict=True):
@@ -67,6 +72,11 @@ class Parameters:
                     f"the module changes its parameter {name} in the forward pass, as Embedding's max_norm does, but "
                     "only the algorithm may change x: compute the constrained weights from the parameter instead"
                 )
+        for name, total in self._sum_frozen().items():
+            if total != self._frozen_sums[name]:
+                raise InputError(
+                    f"the module changes its frozen parameter {name}, which all nodes share: make it a buffer"
+                )
 
     def move_gradients_to(self, gradient: Vector) -> None:
         for tensor, view in zip(self.tensors, views_of(gradient, self.tensors), strict=True):
@@ -89,7 +99,7 @@ class Buffers:
         self._constants = {name: tensor.clone() for name, tensor in buffers.items() if name not in self.names}
         # A forward pass may put a new tensor in a buffer's place.
         paths = [name.rpartition(".") for name in self.names]
-        self._places = [(module.get_submodule(path), name) for path, _, name in paths]
+        self._places = [(member_at(module, path), name) for path, _, name in paths]
         tensors = [buffers[name] for name in self.names]
         self.values = concatenate(tensors, dtype)
         self._views = views_of(self.values, tensors)
@@ -107,18 +117,23 @@ class Buffers:
         limit = 1e30 if tensor.is_floating_point() else self._integer_limit
         return bool((tensor.double().abs() < limit).all())
 
-    def write(self) -> None:
-        with torch.no_grad():
-            for place, view in zip(self._places, self._views, strict=True):
-                write_rounded(getattr(*place), view)
-
-    def read(self) -> None:
+    def _pairs(self) -> Iterator[tuple[Any, Any]]:
         for name, place, view in zip(self.names, self._places, self._views, strict=True):
             tensor = getattr(*place)
             if tensor.shape != view.shape:
                 raise InputError(
-                    f"the buffer {name} changes its shape: if it is a cache, register it as not persistent"
+                    f"the buffer {name} changes its shape: run one batch through the module before you return it, or "
+                    "register the buffer as not persistent"
                 )
+            yield tensor, view
+
+    def write(self) -> None:
+        with torch.no_grad():
+            for tensor, view in self._pairs():
+                write_rounded(tensor, view)
+
+    def read(self) -> None:
+        for tensor, view in self._pairs():
             view.copy_(tensor.detach())
         if self._integers.size > 0 and np.abs(self.values[self._integers]).max() >= self._integer_limit:
             raise InputError("an integer buffer has outgrown the run's precision: set `precision` to float64")
@@ -128,7 +143,7 @@ class Buffers:
 
     def require_constants(self) -> None:
         for name, constant in self._constants.items():
-            if not constant.is_sparse and not _are_equal(self._module.get_buffer(name), constant):
+            if not constant.is_sparse and not _are_equal(member_at(self._module, name), constant):
                 raise InputError(
                     f"the buffer {name} changes, but it starts with values that cannot be averaged over the nodes, "
                     "such as infinities or huge integers: start it at moderate ones"

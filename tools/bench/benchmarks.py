@@ -14,7 +14,7 @@ from growth_benchmarks import growth, memory, recording, scripted_faults, shared
 from learning_benchmarks import LEARNING
 from mobility_benchmarks import contact_file, moving
 from protocol_benchmarks import flooding, selecting
-from python_benchmarks import python, python_model, python_rows, python_sweep
+from python_benchmarks import adamw, python, python_model, python_rows, python_sweep
 from table import compare, compare_rates, compare_steps, limit
 from timing import Scenario, Simulator, best_rate, measure
 
@@ -123,7 +123,7 @@ def report_page(hearsay: Simulator, scale: int) -> None:
     limit(f"Opening the report of {1000 * scale:,} runs, with the default plots and heat maps", seconds, 2, "s")
 
 
-PYTHON = (python, python_rows, python_model, python_sweep)
+PYTHON = (python, python_rows, python_model, python_sweep, adamw)
 NETWORK = (gossip, routed, million, tracing, large_trace)
 GROWTH = (growth, recording, scripted_faults, shared_routes, memory)
 BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {

@@ -32,7 +32,7 @@ def moving(hearsay: Simulator, scale: int) -> None:
         peer = min(float(spent) / float(simulated) for spent, simulated in outputs)
         compare_steps(f"A simulated second of flooding among {nodes:,} moving nodes", own, peer_name, peer, 10)
 
-        rounds = {
+    rounds = {
         "problem": {"type": "average", "dimension": 10},
         "algorithm": {"type": "consensus", "period": "1s", "on_missing": "keep_own"},
         "stop": {"rounds": 1000},
@@ -57,5 +57,7 @@ def contact_file(hearsay: Simulator, scale: int) -> None:
 
     contacts = 10**6 * scale
     empty, tenth, whole = (np.array(load(count)) for count in (100, contacts // 10, contacts))
-    limit(f"Loading {contacts:,} unsorted contacts, over a tenth of them", ((whole - empty) / (tenth - empty))[0], 12, "×")
+    limit(
+        f"Loading {contacts:,} unsorted contacts, over a tenth of them", ((whole - empty) / (tenth - empty))[0], 12, "×"
+    )
     limit("Peak memory of a contact", (whole - empty)[1] / contacts, 100, "B")

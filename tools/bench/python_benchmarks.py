@@ -45,11 +45,31 @@ def python_rows(hearsay: Simulator, scale: int) -> None:
 def python_model(hearsay: Simulator, scale: int) -> None:
     import torch_fedavg
 
-    own = importing("tools/bench/torch_fedavg.py", hearsay).seconds_per_round(torch_fedavg.SCENARIO, 40 * scale)
-    peer = seconds_per_round(torch_fedavg.plain_loop())
-    work = "FedAvg with a PyTorch CNN, a round"
-    times = f"{own * 1e3:.3g} ms", f"A plain loop: {peer * 1e3:.3g} ms"
-    row(work, *times, f"{own / peer:.2f} × as long", "≤ 1.1 ×", own <= 1.1 * peer)
+    scripted = importing("tools/bench/torch_fedavg.py", hearsay)
+    for model, optimizer, clients, rounds in (
+        ("small_cnn", "sgd", 10, 40),
+        ("wide_net", "sgd", 4, 6),
+        ("wide_net", "adamw", 4, 6),
+    ):
+        own = scripted.seconds_per_round(torch_fedavg.scenario(model, optimizer, clients), rounds * scale)
+        peer = seconds_per_round(torch_fedavg.plain_loop(model, optimizer, clients))
+        work = f"FedAvg with PyTorch's {model} and {optimizer}, a round"
+        times = f"{own * 1e3:.4g} ms", f"A plain loop: {peer * 1e3:.4g} ms"
+        row(work, *times, f"{own / peer:.2f} × as long", "≤ 1.05 ×", own <= 1.05 * peer)
+
+
+def adamw(hearsay: Simulator, scale: int) -> None:
+    import torch_fedavg
+
+    dimension, steps = 10**7, 100
+    scenario = {
+        "network": {"topology": {"type": "server", "clients": 1}},
+        "problem": {"type": "quadratic", "dimension": dimension},
+        "algorithm": {"type": "fedavg", "step": torch_fedavg.STEP, "local_steps": steps, "optimizer": "adamw"},
+    }
+    own = hearsay.seconds_per_round(scenario, 2 * scale) / steps
+    peer = seconds_per_round(torch_fedavg.fused_adamw(dimension))
+    compare_steps("AdamW on a quadratic of ten million parameters", own, "PyTorch, fused", peer, 1)
 
 
 def python_sweep(hearsay: Simulator, scale: int) -> None:

@@ -42,6 +42,7 @@ public:
                                      data.train->layout.label.size());  // a guess, by which points are spaced
         this->predicts = flag("predicts");
         this->has_perplexity = flag("has_perplexity");
+        this->gives_tensors = flag("gives_tensors");
         this->needs_two_rows = flag("needs_two_rows");
         this->has_constant_buffers = flag("has_constant_buffers");
     }
@@ -59,9 +60,7 @@ public:
                         return fmt::format("in the model {} at node {}, round {}", name_, pass.query->node,
                                            pass.query->round);
                     });
-        const Real weight = pass.weight * static_cast<Real>(pass.rows.size());
-        if (pass.gradient != nullptr && weight != 1)
-            kernels<Real>().scale(pass.gradient, weight, pass.gradient, this->dimension);
+        if (pass.gradient != nullptr) scale_mean(pass, {pass.gradient, this->dimension});
         if (pass.query != nullptr) std::copy_n(buffers_.data(), own.size(), own.begin());
     }
 
@@ -93,8 +92,24 @@ private:
         const GradientQuery& query = *pass.query;
         const std::uint32_t own_row = query.clip > 0 ? pass.rows[0] : 0;
         const std::uint32_t seed = dropout_({query.node, own_row, query.round, query.draw})();
+        const py::object gradient =
+            pass.sink != nullptr ? py::object(sink_of(pass)) : borrow(pass.gradient, this->dimension);
         learner.attr("train")(borrow(pass.x, this->dimension), *read_rows(pass.data, pass.targets, pass.rows), seed,
-                              borrow(pass.gradient, this->dimension));
+                              gradient);
+    }
+
+    static py::cpp_function sink_of(const Pass<Real>& pass) {
+        return [&pass](std::size_t tensor, Array<Real> gradient) {
+            const std::span values(gradient.mutable_data(), gradient.size());
+            scale_mean(pass, values);
+            (*pass.sink)(tensor, values);
+        };
+    }
+
+    /// From the mean over the rows to the pass's weighted sum.
+    static void scale_mean(const Pass<Real>& pass, std::span<Real> gradient) {
+        const Real weight = pass.weight * static_cast<Real>(pass.rows.size());
+        if (weight != 1) kernels<Real>().scale(gradient.data(), weight, gradient.data(), gradient.size());
     }
 
     void measure(const Pass<Real>& pass) const {

@@ -19,6 +19,8 @@ public:
     virtual void descend(std::span<Real> x, std::span<const Real> g, Real step, ComponentState<Real>& state) const = 0;
     /// Whether that is x ← x − step · g.
     [[nodiscard]] virtual bool is_plain() const { return false; }
+    /// Whether it may be given one tensor at a time, each with a state of its own.
+    [[nodiscard]] virtual bool is_elementwise() const { return false; }
     /// How far `count` steps from an empty state go along a constant gradient, in plain steps. Empty if that depends
     /// on the gradient.
     [[nodiscard]] virtual std::optional<double> effective_steps(std::size_t /*count*/) const { return std::nullopt; }

@@ -69,6 +69,11 @@ bool Step<Real>::sum_at_once(std::span<Real> sum, std::span<const Real> own, Rea
 template <class Real>
 Vector<Real>& Step<Real>::read_vector(const ReceivedMessage& received, std::size_t part) {
     Vector<Real>& values = this->temporary(this->length_of(*received.message, part));
+    const Part* sent = undisturbed_part(received, part, span_of(values).size());
+    if (sent != nullptr && sent->element != Element::position) {
+        // One pass. Adding 0 turns −0 into 0, as the sum below does.
+        return values = Eigen::Map<const Vector<Real>>(sent->values<Real>().data(), values.size()).array() + Real{0};
+    }
     values.setZero();
     add_received(span_of(values), 1, received, part);
     return values;

@@ -58,6 +58,8 @@ public:
 
     /// Adds to a sum over rounds that one of the algorithm's own metrics reads. Not for peers or clients.
     void tally(std::size_t slot, double amount);
+    /// A vector with undefined values. Its memory is reused, which for a large model saves page faults.
+    Vector<Real>& temporary(std::size_t size);
     /// Invalidates all vectors that have been returned, so that their memory is reused.
     void recycle_vectors();
 
@@ -66,7 +68,6 @@ public:
     Time now;
 
 protected:
-    Vector<Real>& temporary(std::size_t size);
     void require_dimension(const Vector<Real>& values) const;
     void require_declared_end() const;
 

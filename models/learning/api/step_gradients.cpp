@@ -151,6 +151,22 @@ void StepGradients<Real>::descend(const Optimizer<Real>& optimizer, Vector<Real>
     optimizer.descend(span_of(x), span_of(g), step, state_of(optimizer, model));
 }
 
+// Gathering a large module's gradient would cost as much as the step.
+template <class Real>
+void StepGradients<Real>::take_step(Batch batch, const Optimizer<Real>& optimizer, Vector<Real>& x, Real step,
+                                    ComponentState<Real>& state, Vector<Real>& g) {
+    if (!problem().gives_tensors || !optimizer.is_elementwise() || is_private()) {
+        take_gradient(batch, x, g);
+        return optimizer.descend(span_of(x), span_of(g), step, state);
+    }
+    const std::vector<Tensor>& tensors = problem().shape.tensors;
+    state.parts.resize(tensors.size());
+    const auto descend_along = [&](std::size_t at, std::span<const Real> gradient) {
+        optimizer.descend(values_of(tensors[at], x), gradient, step, state.parts[at]);
+    };
+    problem().gradient_by_tensor(count_gradient(batch), x.data(), descend_along, workspace_.problem);
+}
+
 // A relay's f_i is 0, with no regularizer.
 template <class Real>
 bool StepGradients<Real>::has_proximal_step() const {

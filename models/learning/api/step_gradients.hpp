@@ -51,6 +51,9 @@ public:
     /// Any kind of gradient, from and into arrays of the model's length.
     void take_gradient(Batch batch, const Real* x, Real* result);
     void take_gradient(Batch batch, const Vector<Real>& x, Vector<Real>& result);
+    /// A gradient at x, and the optimizer's step along it. `g` is scratch space.
+    void take_step(Batch batch, const Optimizer<Real>& optimizer, Vector<Real>& x, Real step,
+                   ComponentState<Real>& state, Vector<Real>& g);
     /// This node's state of the optimizer.
     ComponentState<Real>& state_of(const Optimizer<Real>& optimizer, std::uint32_t model);
     /// Whether `proximal_step` does anything here.

@@ -70,6 +70,7 @@ public:
         Numbers sizes;
         for (const auto& shard : shards_) sizes.push_back(static_cast<double>(shard.size()));
         read_common_parameters(settings, sizes, context, *this);
+        this->gives_tensors = predictor_->gives_tensors && l2_ == 0 && !this->regularizer;
         if (!this->is_convex && predictor_->is_linear && settings["optimum"].flag())
             settings["optimum"].fail(
                 "with this regularizer the problem is not convex, as far as hearsay knows: remove one of them");
@@ -92,6 +93,19 @@ public:
             scratch);
         if (l2_ > 0 && !clips_l2) kernels<Real>().add_scaled(g, static_cast<Real>(l2_), x, this->dimension);
         this->add_regularizer(query, x, g);
+    }
+
+    void gradient_by_tensor(const GradientQuery& query, const Real* x, const TensorSink<Real>& sink,
+                            ProblemScratch<Real>& scratch) const override {
+        const std::span<const std::uint32_t> rows = choose_batch(query, scratch.batches);
+        predictor_->run({.data = *data_.train,
+                         .targets = targets_.train,
+                         .rows = rows,
+                         .x = x,
+                         .weight = 1 / static_cast<Real>(rows.size()),
+                         .query = &query,
+                         .sink = &sink},
+                        scratch);
     }
 
     double local_loss(std::uint32_t node, const Vector<Real>& x, ProblemScratch<Real>& scratch) const override {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+#include <span>
 #include "models/privacy/mechanisms/audit.hpp"
 
 namespace hearsay {
@@ -12,6 +14,10 @@ struct PoissonBatch {
     std::uint32_t trial = 0;                   ///< audit trial number
     Attendance first_row = Attendance::drawn;  ///< which an audit may force
 };
+
+/// Takes a gradient one tensor at a time, in the order of the model's shape, once x is no longer read.
+template <class Real>
+using TensorSink = std::function<void(std::size_t tensor, std::span<const Real> gradient)>;
 
 struct GradientQuery {
     std::uint32_t node = 0;

@@ -39,7 +39,8 @@ struct Pass {
     /// Each row's gradient, with l2 · x added, is scaled down to this norm; 0 is no limit, and then l2 is not added.
     double clip = 0;
     double l2 = 0;
-    const GradientQuery* query = nullptr;  ///< null unless a node is training
+    const GradientQuery* query = nullptr;    ///< null unless a node is training
+    const TensorSink<Real>* sink = nullptr;  ///< in place of `gradient`, for a predictor that `gives_tensors`
 };
 
 /// A batch's first rows of pixels are fetched as it is drawn, and each later one this many rows before it is used.
@@ -92,6 +93,7 @@ public:
     bool is_linear = false;
     bool predicts = true;  ///< whether it reports accuracy
     bool has_perplexity = false;
+    bool gives_tensors = false;
     bool needs_two_rows = false;  ///< to train on
     bool has_constant_buffers = false;
     std::vector<Real> buffer_start;

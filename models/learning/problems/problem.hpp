@@ -95,6 +95,9 @@ public:
     /// `gradient` on raw arrays of the model's length. By default it copies them.
     virtual void gradient_in_place(const GradientQuery& query, const Real* x, Real* g,
                                    ProblemScratch<Real>& scratch) const;
+    /// If it `gives_tensors`: `gradient` without gathering it into one vector.
+    virtual void gradient_by_tensor(const GradientQuery& /*query*/, const Real* /*x*/, const TensorSink<Real>& /*sink*/,
+                                    ProblemScratch<Real>& /*scratch*/) const {}
     /// If it `takes_rows`: several gradients in one call. x and g have a row for each query.
     virtual void gradients(std::span<const GradientQuery> /*queries*/, const Real* /*x*/, Real* /*g*/) const {}
     /// f_i, on all of the node's data.
@@ -174,6 +177,7 @@ public:
     bool clips = true;                ///< honours GradientQuery::clip and GradientQuery::poisson
     bool has_unclipped_term = false;  ///< in its gradient, which reads no data
     bool takes_rows = false;
+    bool gives_tensors = false;
     std::size_t rows_per_gradient = 1;
     std::size_t rows = 0;  ///< training rows
     std::size_t test_rows = 0;

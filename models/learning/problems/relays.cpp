@@ -54,7 +54,7 @@ public:
                                            nodes);
         }
         this->strong_convexity = 0;
-        this->takes_rows = false;
+        this->takes_rows = this->gives_tensors = false;
         if (this->starts.size() > this->dimension) spread_starts();
     }
 

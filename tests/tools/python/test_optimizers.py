@@ -15,7 +15,7 @@ OPTIMIZERS = [
     {"type": "sgd", "momentum": 0.9, "weight_decay": 0.1},
     {"type": "sgd", "momentum": 0.5, "nesterov": True, "weight_decay": 0.2},
     {"type": "adamw"},
-    {"type": "adamw", "beta1": 0, "beta2": 0.9, "epsilon": 0.01, "weight_decay": 0.3},
+    {"type": "adamw", "beta1": 0.0, "beta2": 0.9, "epsilon": 0.01, "weight_decay": 0.3},
 ]
 SERVED = {"type": "server", "clients": 1}
 PAIR = {"type": "ring", "nodes": 2}

@@ -224,6 +224,15 @@ def test_a_module_trains_as_in_a_plain_loop(name):
         np.testing.assert_allclose(trained[key], expected, rtol=1e-8, atol=1e-12, err_msg=key)
 
 
+@pytest.mark.parametrize("optimizer", ["sgd", "adamw"])
+def test_a_large_module_takes_the_same_steps_tensor_by_tensor(optimizer):
+    module = MODULES["large enough to borrow x"][0]()
+    changes = {"precision": "float32", "problem.batch": 41, "algorithm.step": 0.001, "algorithm.optimizer": optimizer}
+    # A proximal term needs the gradient as one vector, and this one is too small to change it.
+    by_tensor, gathered = (train(module, dataset(*ON_VECTORS), changes | {"algorithm.proximal": pull}) for pull in (0, 1e-44))
+    np.testing.assert_array_equal(by_tensor.metrics["model"], gathered.metrics["model"])
+
+
 def test_sparse_gradients_are_those_of_a_dense_embedding():
     dense = nn.EmbeddingBag(TOKENS, 3)
     sparse = copy.deepcopy(dense)

@@ -69,6 +69,7 @@ class TorchLearner:
         self._buffers = Buffers(module, dtype)
         self.start, self.tensors = self._parameters.start, self._parameters.shapes
         self.buffers, self.buffer_names = self._buffers.values, self._buffers.names
+        self.gives_tensors = self._parameters.are_large
         self.has_constant_buffers = self._buffers.has_constants
         with self._parameters.set_to(self.start):
             self._examine(original, loss, predict)
@@ -159,7 +160,7 @@ class TorchLearner:
                 part.eval()
         self._buffers.write()
 
-    def train(self, x: Vector, features: Vector, labels: Vector, seed: int, gradient: Vector) -> None:
+    def train(self, x: Vector, features: Vector, labels: Vector, seed: int, gradient: Any) -> None:
         self._prepare(trains=True)
         with self._parameters.set_to(x), seeded(seed, [self._device]), torch.enable_grad():
             self._criterion.loss(self._forward(features), self._labels(labels)).backward()

@@ -23,11 +23,16 @@ public:
     void run(Step<Real>& round, Vector<Real>& y, Real step, Direction direction = {}, std::uint32_t model = 0) const {
         ComponentState<Real> fresh;
         ComponentState<Real>& state = optimizer_->keeps_state ? round.state_of(*optimizer_, model) : fresh;
-        Vector<Real> g(y.size());
+        Vector<Real>& g = round.temporary(span_of(y).size());
+        const Batch batch = epochs_ > 0 ? Batch::next_in_pass : Batch::fresh;
         for (std::size_t left = steps_of(round.node, round.batches_in_pass()); left > 0; --left) {
-            round.take_gradient(epochs_ > 0 ? Batch::next_in_pass : Batch::fresh, y, g);
-            if constexpr (!std::is_same_v<Direction, std::identity>) g = direction(g);
-            optimizer_->descend(span_of(y), span_of(std::as_const(g)), step, state);
+            if constexpr (std::is_same_v<Direction, std::identity>) {
+                round.take_step(batch, *optimizer_, y, step, state, g);
+            } else {
+                round.take_gradient(batch, y, g);
+                g = direction(g);
+                optimizer_->descend(span_of(y), span_of(g), step, state);
+            }
         }
     }
 

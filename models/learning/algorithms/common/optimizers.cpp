@@ -14,6 +14,8 @@ public:
         rule_.descend(x, g, step, state);
     }
 
+    [[nodiscard]] bool is_elementwise() const override { return true; }
+
 private:
     AdamWRule rule_;
 };

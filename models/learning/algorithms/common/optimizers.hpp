@@ -31,6 +31,7 @@ public:
         }
     }
 
+    [[nodiscard]] bool is_elementwise() const override { return true; }
     [[nodiscard]] bool is_plain() const override { return momentum_ == 0 && decay_ == 0; }
 
     [[nodiscard]] std::optional<double> effective_steps(std::size_t count) const override {

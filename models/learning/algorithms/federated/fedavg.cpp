@@ -44,7 +44,8 @@ struct FedAvgClient final : Client<Real> {
 
     void answer(ClientRound<Real>& round) override {
         const Vector<Real>& x = round.received();
-        Vector<Real> y = x;
+        Vector<Real>& y = round.temporary(span_of(x).size());
+        y = x;
         if (proximal > 0) {
             training.run(round, y, round.at(step), [&](const auto& g) { return g + proximal * (y - x); });
         } else {

@@ -120,10 +120,10 @@ def algorithm(
     roles: Sequence[type[_Node]] = (),
     logs: Mapping[str, str | Log] | None = None,
 ) -> Callable[[_NodeClass], _NodeClass]:
-    """Lets scenarios name a subclass of Peer, AsyncPeer, Protocol or Server as their algorithm.
+    """Registers a subclass of `Peer`, `Server`, `AsyncPeer` or `Protocol` as the algorithm `name`.
 
-    A server needs its `client`, and on a tree its `edge`. `roles` are the other classes that a `role` method may
-    return. `logs` says how a logged number is combined over the nodes, if not by the mean.
+    `client` is a server's client class, and `edge` is the class of a tree's middle nodes. `roles` lists the classes
+    that a `role` method may return. `logs` maps logged names to a `Log` or its `over` rule.
     """
 
     def register(cls: _NodeClass) -> _NodeClass:

@@ -20,11 +20,14 @@ class Tensor(NamedTuple):
     """One array of the model's parameters."""
 
     name: str
+    """The array's name."""
     shape: tuple[int, ...]
+    """The array's shape."""
     offset: int
+    """The array's first index in x."""
 
     def of(self, x: Vector) -> Vector:
-        """Its part of x, in its shape. Writing to that changes x."""
+        """A writable view of this array's part of x, in its shape."""
         return x[self.offset : self.offset + math.prod(self.shape)].reshape(self.shape)
 
 
@@ -44,11 +47,11 @@ def _compress(
 def compressor(
     name: Name = None, *, unbiased: bool = False, contractive: bool = False, tensors: bool = False, state: bool = False
 ) -> Decorator:
-    """function(x, random) returns the vector that receivers decode, and the bits that its encoding takes.
+    """Registers `f(x, random)` for `algorithm.compressor`. It returns the decoded vector and its size in bits.
 
-    `unbiased` and `contractive` declare its properties. A method that needs a contractive compressor scales one that is
-    only unbiased. With `tensors`, its next argument is the list of the model's Tensors. With `state`, its next one is
-    a dict that the sender keeps from one message to the next.
+    `unbiased` and `contractive` declare its properties, for the notes on which theorems apply. A method that needs a
+    contractive compressor scales one that is only unbiased. `tensors` adds an input, the list of each `Tensor`. `state`
+    then adds the sender's dict, which is pickled between calls.
     """
     extras = [extra for extra, is_wanted in (("tensors", tensors), ("state", state)) if is_wanted]
     return decorate(

@@ -15,16 +15,24 @@ from hearsay._functions import Call, Decorator, Name, decorate
 
 @dataclass(frozen=True)
 class Choice:
-    """What a server knows when it chooses the clients of a round."""
+    """The input of a client selection."""
 
     t: int
-    count: int  # clients_per_round, or else all
+    """The round number."""
+    count: int
+    """`clients_per_round`, or else the number of clients."""
     present: NDArray[np.int64]
-    shares: NDArray[np.float64]  # of all clients
-    answered: list[int]  # in the previous round
-    losses: dict[int, float]  # by client, if the selection asks for them
+    """The clients that are available now."""
+    shares: NDArray[np.float64]
+    """Every client's share."""
+    answered: list[int]
+    """The clients that replied in time in the previous round."""
+    losses: dict[int, float]
+    """The loss by client, with `losses=True`."""
     random: _core.Random
-    state: dict[Any, Any]  # kept from round to round
+    """A `Random` stream."""
+    state: dict[Any, Any]
+    """A dict that persists between rounds and in checkpoints."""
 
 
 def _select(function: Call, *fields: Any) -> list[int]:
@@ -43,7 +51,10 @@ def _select(function: Call, *fields: Any) -> list[int]:
 
 
 def selection(name: Name = None, *, losses: bool = False) -> Decorator:
-    """function(choice) returns the clients of a round. With `losses`, all present clients first report their loss."""
+    """Registers `f(choice)` for `algorithm.selection`. It receives a `Choice` and returns the round's clients.
+
+    With `losses`, all available clients first report their loss at the server's model.
+    """
     return decorate(name, "selection", ["choice"], _select, losses=losses)
 
 
@@ -52,7 +63,7 @@ def _watch(function: Call, point: dict[str, float]) -> bool:
 
 
 def callback(name: Name = None) -> Decorator:
-    """function(point) is given each recorded point as a dict, and returns True to stop the run."""
+    """Registers `f(point)` for `record.callback`. It returns True to stop the run."""
     return decorate(name, "callback", ["point"], _watch)
 
 

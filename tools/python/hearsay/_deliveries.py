@@ -14,11 +14,14 @@ Symbol = tuple[int, int]
 
 @dataclass(frozen=True)
 class SymbolCaches:
-    """Who caches each symbol of the demanded files, and the channel's statistics."""
+    """The input of a caching delivery."""
 
     users: int
-    ccdf: tuple[tuple[float, ...], ...]  # by user and level
-    holders: Mapping[int, tuple[frozenset[int], ...]]  # by file and symbol
+    """The number of users."""
+    ccdf: tuple[tuple[float, ...], ...]
+    """The channel's complementary CDF, by user and level."""
+    holders: Mapping[int, tuple[frozenset[int], ...]]
+    """The users that cache each symbol, by requested file and symbol."""
 
 
 @lru_cache(maxsize=4096)
@@ -85,10 +88,10 @@ def _start(construct: Call, demands: list[int], caches: SymbolCaches) -> Driver:
 
 
 def delivery(name: Name = None) -> Decorator:
-    """For a class that is built as cls(demands, caches). Scenarios name it as their algorithm.
+    """Registers a class `cls(demands, caches)` as a caching `algorithm`. `caches` is a `SymbolCaches`.
 
-    send() returns the next XOR, as a list of (file, symbol), or None if there is nothing to send. The optional
-    on_feedback(xor, heard) is given each XOR again, with the set of users who heard it.
+    Its `send()` returns the next XOR as a list of (file, symbol), or None. Its optional `on_feedback(xor, heard)`
+    receives each XOR and the set of users that received it.
     """
     return decorate(name, "algorithm", ["demands", "caches"], _start, form="delivery", reserved=["symbol_size"])
 
@@ -105,5 +108,8 @@ def _draw_levels(function: Call, use: int, random: object, state: dict[Any, Any]
 
 
 def channel(name: Name = None) -> Decorator:
-    """function(use, random, state) returns how many levels each user hears. The dict `state` is kept between uses."""
+    """Registers `f(use, random, state)` for `network.channel`. It returns how many levels each user receives.
+
+    The dict `state` persists between uses. The scenario specifies the long-run means as `ccdf`.
+    """
     return decorate(name, "channel", ["use: int", "random", "state"], _draw_levels, reserved=["ccdf", "duration"])

@@ -67,7 +67,11 @@ def as_pair(result: Any, expected: str) -> tuple[Any, Any]:
 
 
 def aggregator(name: Name = None) -> Decorator:
-    """function(vectors, weights) combines the rows of `vectors` into one, in place of their weighted mean."""
+    """Registers `f(vectors, weights)` for `algorithm.aggregator`. It combines the rows into one vector.
+
+    The rows are a server's replies, or a peer's own vector followed by the received ones. `fedavg`, `diffusion` and
+    your algorithms can use it.
+    """
     return decorate(name, "aggregator", ["vectors", "weights"], lambda function, *inputs: function(*inputs))
 
 
@@ -87,7 +91,7 @@ def _measure(function: Call, *fields: Any) -> float:
 
 
 def metric(name: Name = None, *, states: bool = False) -> Decorator:
-    """function(moment) returns a number. With `states`, the Moment has every node's model and not only their mean."""
+    """Registers `f(moment)` as a metric. It receives a `Moment` and returns a number."""
     return decorate(name, "metric", ["moment"], _measure, states=states)
 
 
@@ -102,7 +106,10 @@ def _erase(function: Call, random: object, state: int) -> tuple[bool, int]:
 
 
 def erasure(name: Name = None) -> Decorator:
-    """function(random, state) returns whether a message is lost; or that and the link's next state, from 0 to 255."""
+    """Registers `f(random, state)` for `network.link.erasure`. It returns whether the message is lost.
+
+    It may instead return (is lost, next state). A link's state is an integer from 0 to 255, initially 0.
+    """
     return decorate(name, "erasure", ["random", "state: int"], _erase)
 
 
@@ -114,7 +121,7 @@ def _build_graph(function: Call, random: object) -> Edges:
 
 
 def topology(name: Name = None) -> Decorator:
-    """function(random) returns a NetworkX graph or an adjacency matrix."""
+    """Registers `f(random)` for `network.topology`. It returns a NetworkX graph or an adjacency matrix."""
     return decorate(name, "topology", ["random"], _build_graph, reserved=["seed"])
 
 
@@ -135,7 +142,11 @@ def _call_weights(function: Call, hears: Vector, shares: Vector) -> Vector:
 
 
 def weights(name: Name = None) -> Decorator:
-    """function(hears, shares) returns W for a round's graph, in which hears[i][j] says that j sends to i."""
+    """Registers `f(hears, shares)` for `network.weights`. It returns the mixing matrix W for a round's graph.
+
+    `hears[i][j]` is true if j sends to i. W must be nonnegative, and zero outside these links and the diagonal. Its
+    rows or columns must sum to 1. Time and memory are quadratic in the number of nodes.
+    """
     return decorate(name, "weights", ["hears", "shares"], _call_weights)
 
 
@@ -157,7 +168,11 @@ def _call_partition(function: Call, labels: Vector, nodes: int, random: object) 
 
 
 def partition(name: Name = None) -> Decorator:
-    """function(labels, nodes, random) returns the numbers of each node's rows. Nodes may share rows."""
+    """Registers `f(labels, nodes, random)` for `problem.partition`. It returns each node's row indices.
+
+    `labels` are as in the file, with text replaced by its sorted rank. Every row needs at least one node, and every
+    node at least one row.
+    """
     return decorate(name, "partition", ["labels", "nodes: int", "random"], _call_partition, reserved=["seed"])
 
 
@@ -190,10 +205,10 @@ class _RowWiseObjective:
 def objective(
     name: str, start: ArrayLike, accuracy: Callable[[Vector], float] | None = None, *, row_wise: bool = False
 ) -> Decorator:
-    """Lets scenarios name a function as their problem.
+    """Registers `f(x, node, seed)` as a `problem`. It returns the node's loss and gradient.
 
-    function(x, node, seed) returns that node's loss and gradient: on the batch that `seed` picks, or on all its data if
-    the seed is None. `start` is every node's first x. With `row_wise`, all have a row for each of several nodes.
+    `seed` selects the batch, or is None for all of the node's data. `start` is the initial x, and `accuracy(x)`
+    computes that metric. With `row_wise`, every input and output has one row per node in the call.
     """
     first = np.ravel(start).astype(float)
     if first.size == 0:

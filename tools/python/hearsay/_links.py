@@ -33,7 +33,7 @@ def _activate(function: Call, t: int, edges: tuple[Edge, ...], random: object) -
 
 
 def activation(name: Name = None) -> Decorator:
-    """function(t, edges, random) returns or yields those of the topology's edges that are up in round t, from 1."""
+    """Registers `f(t, edges, random)` for `network.activation`. It returns the active edges of round t (from 1)."""
     return decorate(name, "activation", ["t: int", "edges", "random"], _activate, reserved=["seed"])
 
 
@@ -45,7 +45,7 @@ def _draw_seconds(function: Call, random: object) -> float:
 
 
 def distribution(name: Name = None) -> Decorator:
-    """function(random) returns a duration in seconds, such as a latency, a compute time or an absence."""
+    """Registers `f(random)` for any random duration, as `{"type": NAME}`. It returns seconds."""
     return decorate(name, "distribution", ["random"], _draw_seconds)
 
 
@@ -80,19 +80,28 @@ def _start_track(
 
 
 def motion(name: Name = None) -> Decorator:
-    """function(node, random) returns the node's waypoints (seconds, x, y), or yields them, perhaps for ever."""
+    """Registers `f(node, random)` for `network.topology.motion` of `moving`. It returns waypoints (seconds, x, y).
+
+    It may be an endless generator.
+    """
     return decorate(name, "motion", ["node: int", "random"], _start_track, reserved=["seed"])
 
 
 class Sensing(NamedTuple):
-    """What a node with a message knows at the start of a slot. The flags are about the slot before."""
+    """The input of an access rule. The flags describe the previous slot."""
 
     node: int
+    """The node that has a message."""
     slot: int
-    was_busy: bool  # a node that it hears transmitted
-    has_sent: bool  # it transmitted itself
-    has_collided: bool  # it did, and an addressee lost the slot to another transmitter
-    has_finished: bool  # it did, and that ended its message
+    """The slot that is starting."""
+    was_busy: bool
+    """Whether a node in range transmitted."""
+    has_sent: bool
+    """Whether this node transmitted."""
+    has_collided: bool
+    """Whether this node transmitted, and an addressee lost the slot to another transmitter."""
+    has_finished: bool
+    """Whether this node transmitted the end of its message."""
 
 
 def _ask_for_wait(function: Call, fields: tuple[Any, ...], random: object, states: dict[int, dict[Any, Any]]) -> int:
@@ -104,8 +113,9 @@ def _ask_for_wait(function: Call, fields: tuple[Any, ...], random: object, state
 
 
 def access(name: Name = None) -> Decorator:
-    """function(sensing, random, state) returns the slots that a node waits before it is asked again; 0 to transmit.
+    """Registers `f(sensing, random, state)` for `network.medium.access`. `sensing` is a `Sensing`.
 
-    The dict `state` belongs to the node, and is kept between calls.
+    It returns the number of slots until its next call, or 0 to transmit now. The node's dict `state` persists between
+    calls.
     """
     return decorate(name, "access", ["sensing", "random", "state"], _ask_for_wait)

@@ -53,9 +53,10 @@ class Learner(Protocol):
     has_perplexity: bool
     has_constant_buffers: bool
     needs_two_rows: bool
+    gives_tensors: bool
 
-    def train(self, x: Vector, features: Vector, labels: Vector, seed: int, gradient: Vector) -> None:
-        """Writes the gradient of the batch's mean loss."""
+    def train(self, x: Vector, features: Vector, labels: Vector, seed: int, gradient: Any) -> None:
+        """Writes the gradient of the batch's mean loss. If it `gives_tensors`, `gradient` may be a function of those."""
 
     def measure(self, x: Vector, read: ReadRows, rows: int, gradient: Vector | None) -> list[float]:
         """Returns sums: of the rows' losses, the correct predictions, the cross-entropies, and the labels scored."""
@@ -65,7 +66,7 @@ class Learner(Protocol):
 
 
 class _NumpyLearner:
-    has_perplexity = has_constant_buffers = needs_two_rows = False
+    has_perplexity = has_constant_buffers = needs_two_rows = gives_tensors = False
 
     def __init__(self, loss: Loss, rows: RowFormat, dtype: DTypeLike) -> None:
         self._loss = loss

@@ -13,18 +13,25 @@ View = TypeVar("View")
 
 
 class _Node:
-    """Each node has an object of its own. Annotated names of a subclass are the algorithm's parameters."""
+    """Each node has its own instance. Annotated attributes of a subclass are the algorithm's parameters."""
 
     needs_gradient: ClassVar[bool] = True
+    """Set to False if the algorithm computes no gradients."""
     conserves_sum: ClassVar[bool] = False
+    """Set to True if a lost message breaks the method. Lost messages are then retransmitted by default."""
     gradients_per_round: ClassVar[int] = 1
+    """The number of gradients per round, for privacy accounting."""
     initial_gradients: ClassVar[int] = 0
+    """The number of additional gradients in the first round."""
     x: Vector
+    """This node's model."""
     node: int
+    """This node's index."""
     nodes: int
+    """The number of nodes."""
 
     def start(self) -> None:
-        """Sets up other state. Called after x and the parameters are set."""
+        """Override to initialize other state. Called after x and the parameters are set."""
 
     def _choose_role(self, roles: Sequence[type]) -> type:
         """The class that this node runs, if its own class defines `role`."""
@@ -49,116 +56,122 @@ class _Node:
 
 
 class Peer(_Node):
-    """An algorithm in synchronous rounds. One that defines `sensitivity` adds its privacy noise itself.
-
-    With `row_wise`, one object stands for several ready nodes: x and all other state have a row for each, `node` is an
-    array, and the handlers are given `Rows`.
+    """A decentralized algorithm in synchronous rounds. Define `sensitivity(adjacency)` to add privacy noise yourself.
     """
 
     row_wise: ClassVar[bool] = False
+    """Set to True to process many nodes per call. The handlers then receive `Rows`."""
     releases: ClassVar[int] = 1
+    """The number of `privatize` calls per step. A further call is an error."""
     needs_smoothness: ClassVar[bool] = False
+    """Set to True to be charged K × distance instead of 2C."""
 
     def send(self, round: Any) -> None:
-        """Writes this round's message to the neighbours, and leaves x as it is."""
+        """Writes the message to the neighbours, by default x. Must not change x."""
         round.send(self.x)
 
     def update(self, round: Any) -> None:
-        """Called when the neighbours' messages have arrived."""
+        """Required. Called when the neighbours' messages have arrived."""
         raise NotImplementedError("a Peer must define update(self, round)")
 
     def is_enough(self, round: Any) -> bool:
-        """Whether the messages so far close the exchange. Asked as each one arrives."""
+        """Called as each message arrives. Return True to stop waiting."""
         return False
 
     def noise_shape(self, step: int, release: int) -> float:
-        """The privacy noise's scale in a step, from 0, up to the constant that calibration finds."""
+        """Override to vary the relative noise scale by step (from 0) and release."""
         return 1.0
 
 
 class _Reactive(_Node, Generic[View]):
-    """Reacts to messages and timers, without common rounds."""
+    """Override the handlers that you need."""
 
     reliable_kinds: ClassVar[tuple[int, ...]] = ()
+    """The kinds of message that are retransmitted until they arrive."""
 
     def on_start(self, turn: View) -> None:
-        """Runs at time 0."""
+        """Called at time 0."""
 
     def on_message(self, turn: View, sender: int, kind: int) -> None:
-        """`turn.received()` is the message."""
+        """Called when a message arrives."""
 
     def on_timer(self, turn: View, tag: int) -> None:
-        """Called when a timer from `turn.set_timer()` fires."""
+        """Called when a timer expires."""
 
     def on_computed(self, turn: View) -> None:
-        """Called after `turn.compute()`, when the compute time has passed."""
+        """Called when `turn.compute()` completes."""
 
     def on_lost(self, turn: View, receiver: int, kind: int) -> None:
-        """A message of this node's was lost, and its kind is not among `reliable_kinds`."""
+        """Called when this node's message is lost, unless its kind is reliable."""
 
     def on_presence(self, turn: View, neighbour: int) -> None:
-        """Called after `turn.watch_presence()`, when that neighbour has left or returned."""
+        """Called when a watched neighbour leaves or returns."""
 
     def on_link_up(self, turn: View, neighbour: int) -> None:
-        """The link to that node has come up. Those that are up at time 0 do so after `on_start`."""
+        """Called when a moving network gains a link. Initial links follow `on_start`."""
 
     def on_link_down(self, turn: View, neighbour: int) -> None:
-        """The link to that node has gone down."""
+        """Called when a moving network loses a link."""
 
     def on_reset(self) -> None:
-        """The node has returned from an absence, and any x is reset to its initial value. Reset other state here."""
+        """Called after churn resets the node and any x. Reset other state here."""
 
     def waits_for(self) -> str:
-        """What the node waits for. If this is not empty when nothing is left to happen, the run has stalled."""
+        """Return what the node is waiting for, such as "a reply", to detect stalls."""
         return ""
 
 
 class AsyncPeer(_Reactive[_core.Turn]):
-    """A learning algorithm without common rounds."""
+    """A learning algorithm without synchronous rounds. Its handlers receive a `Turn`."""
 
     shares_rounds: ClassVar[bool] = False
+    """Set to True if one model travels between nodes. Any node's `count_update()` is then a round, and that node's x is
+    evaluated.
+    """
     runs_on_tiers: ClassVar[bool] = False
+    """Set to True to run a server class at a tree's middle nodes too. `turn.neighbours` then includes the parent."""
 
 
 class Protocol(_Reactive[_core.Node]):
-    """A protocol that learns nothing. It needs no problem, and has no x."""
+    """A protocol without a model. Its handlers receive a `Node`."""
 
 
 class Server(_Node):
-    """Holds the model, asks its clients, and updates from their answers."""
+    """Stores the model and updates it from the clients' replies. Its handlers receive a `ServerRound`."""
 
     def ask(self, round: _core.ServerRound) -> None:
-        """Writes this round's question, and leaves x as it is."""
+        """Writes the request, by default x. Must not change x."""
         round.send(self.x)
 
     def update(self, round: _core.ServerRound) -> None:
-        """Called when the clients' answers have arrived."""
+        """Required. Called when the replies have arrived."""
         raise NotImplementedError("a Server must define update(self, round)")
 
     def is_enough(self, round: _core.ServerRound) -> bool:
-        """Whether the answers so far close the exchange. Asked as each one arrives."""
+        """Called as each reply arrives. Return True to stop waiting."""
         return False
 
 
 class EdgeServer(Server):
-    """A middle node of a tree. For each question of its parent, it runs `edge_rounds` rounds and then answers."""
+    """A middle node of a tree. `on_question` and `answer` receive a `ClientRound`."""
 
     edge_rounds: ClassVar[int] = 1
+    """The number of its own rounds between `on_question` and `answer`. May be a parameter."""
 
     def on_question(self, round: _core.ClientRound) -> None:
-        """Reads the parent's question, before those rounds."""
+        """Reads the parent's request. By default, sets x to the received vector."""
         self.x = round.received()
 
     def answer(self, round: _core.ClientRound) -> None:
-        """Writes the answer, after them."""
+        """Required. Writes the reply to the parent."""
         raise NotImplementedError("an EdgeServer must define answer(self, round)")
 
 
 class Client(_Node):
-    """Answers a server. Its x is the model's start, which all clients share and none may change in place."""
+    """Replies to a server. Its x is the initial model, and is read-only."""
 
     def answer(self, round: _core.ClientRound) -> None:
-        """`round.received()` is the question."""
+        """Required. Reads the request from a `ClientRound`, and writes the reply."""
         raise NotImplementedError("a Client must define answer(self, round)")
 
 

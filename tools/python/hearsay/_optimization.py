@@ -18,7 +18,7 @@ def _read_step(function: Call, t: int) -> float:
 
 
 def schedule(name: Name = None) -> Decorator:
-    """function(t) returns the value in round t, such as a step size."""
+    """Registers `f(t)` as a schedule. It returns the value in round t."""
     return decorate(name, "schedule", ["t: int"], _read_step)
 
 
@@ -28,7 +28,10 @@ def _descend(function: Call, x: Vector, gradient: Vector, step: float, kept: byt
 
 
 def optimizer(name: Name = None) -> Decorator:
-    """function(x, gradient, step, state) returns x after one step. `state` is a dict that the node keeps."""
+    """Registers `f(x, gradient, step, state)` for `algorithm.optimizer`. It returns x after one step.
+
+    `state` is the node's dict, which is pickled between calls.
+    """
     return decorate(name, "optimizer", ["x", "gradient", "step: float", "state"], _descend, reserved=["keep_state"])
 
 
@@ -40,5 +43,8 @@ def _penalize(function: Call, x: Vector) -> tuple[float, ArrayLike]:
 
 
 def regularizer(name: Name = None) -> Decorator:
-    """function(x) returns a penalty and its gradient, which are added to every node's."""
+    """Registers `f(x)` for `problem.regularizer`. It returns a penalty and its gradient.
+
+    The problem is then treated as neither convex nor smooth.
+    """
     return decorate(name, "regularizer", ["x"], _penalize)

@@ -15,7 +15,7 @@ from hearsay._row_format import row_shape
 
 
 class Problem:
-    """The data as the model sees it, the loss, and conversions between x and PyTorch modules."""
+    """A run's data, loss and model. Omit `buffers` if the model has none."""
 
     def __init__(self, handle: _core.ProblemHandle, is_first_of_many: bool = False) -> None:
         self._handle = handle
@@ -28,16 +28,19 @@ class Problem:
 
     @cached_property
     def shards(self) -> list[Vector]:
-        """The indices of each node's rows in `train_data`."""
+        """Each node's row indices in `train_data`."""
         return [np.array(shard) for shard in self._handle.shards()]
 
     @cached_property
     def train_data(self) -> tuple[Vector, Vector]:
-        """The features and the labels. A module with several inputs has a tuple of arrays as its features."""
+        """(features, labels) as the model receives them. Several inputs form a tuple. A linear model's last feature is
+        its bias, and `logistic` has labels ±1.
+        """
         return self._read_rows(is_test=False)
 
     @cached_property
     def test_data(self) -> tuple[Vector, Vector]:
+        """Like `train_data`, for the test set."""
         return self._read_rows(is_test=True)
 
     def loss(self, x: ArrayLike, buffers: ArrayLike | None = None) -> float:
@@ -49,7 +52,7 @@ class Problem:
         return self._evaluate(x, buffers, wants_accuracy=True)
 
     def module(self, x: ArrayLike, buffers: ArrayLike | None = None) -> Any:
-        """A new torch.nn.Module with these values, in evaluation mode."""
+        """A new PyTorch module with these values, in evaluation mode."""
         from hearsay import _torch
 
         self._require_whole_model(buffers)
@@ -57,7 +60,7 @@ class Problem:
         return _torch.load(_torch.copy_module(self._torch_module), bool(self._model["layers"]), x, names, buffers)
 
     def flatten(self, state_dict: Mapping[str, Any]) -> Vector:
-        """The x that a module's state_dict holds."""
+        """Converts a `state_dict` to x. Tensors are matched by name, or else by order."""
         from hearsay import _torch
 
         return _torch.flatten(self._torch_module, bool(self._model["layers"]), state_dict, self.start.dtype)
@@ -107,23 +110,29 @@ class Problem:
 
 @dataclass(frozen=True)
 class Moment:
-    """The state of a run at the time when a metric is measured."""
+    """The state of a run when a metric is evaluated."""
 
-    x: Vector  # the mean model, or the server's
+    x: Vector
+    """The mean model, or the server's model."""
     buffers: Vector
+    """That model's buffers."""
     _states: Vector | None
     rounds: float
+    """The rounds so far."""
     seconds: float
+    """The simulated time."""
     bits: int
+    """The bits sent so far."""
     problem: Problem
+    """The run's `Problem`."""
 
     @property
     def states(self) -> Vector:
-        """A row for each node's model."""
+        """One row per node's model. Requires `@hearsay.metric(states=True)`."""
         if self._states is None:
             raise ValueError("to read every node's model, register the metric with @hearsay.metric(states=True)")
         return self._states
 
     def module(self) -> Any:
-        """x and the buffers as a torch.nn.Module."""
+        """x and the buffers as a PyTorch module."""
         return self.problem.module(self.x, self.buffers)

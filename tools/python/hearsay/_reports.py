@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 
 class Log(NamedTuple):
-    """How a logged number becomes a metric: its rule over the nodes, and each node's value until it logs one."""
+    """Specifies how a logged value becomes a metric."""
 
     over: str = "mean"
+    """How the nodes' latest values are combined: "mean", "sum", "min" or "max"."""
     initial: float = math.nan
+    """A node's value until it logs one. A plot's `target` requires this."""
 
 
 def _with_inner_code(code: types.CodeType) -> Iterator[types.CodeType]:

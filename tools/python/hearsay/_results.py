@@ -45,21 +45,30 @@ def _describe_run(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 class Run:
-    """One run. `metrics` holds its final values, with `model` and `states` if the scenario records them."""
+    """One run of a study."""
 
     def __init__(self, entry: dict[str, Any], folder: Path, owner: object) -> None:
         self.id: str = entry["id"]
+        """The run's folder name under `runs/`."""
         self.variant: str = entry["variant"]
+        """The variant's name."""
         self.parameters: dict[str, Any] = entry["parameters"]
+        """The swept values."""
         self.seed: int = entry["seed"]
+        """The random seed."""
         self.status: str = entry["status"]
+        """"ok", "diverged" or "stalled"."""
         self.fingerprint: str = entry["fingerprint"]
+        """The hash that identifies the run's execution."""
         self.metrics = {
             name: np.load(folder / value) if isinstance(value, str) and value.endswith(".npy") else value
             for name, value in _with_arrays(entry["metrics"]).items()
         }
+        """The final values, including `model` and `states` if recorded."""
         self.analysis = _with_arrays(entry["analysis"])
+        """The theoretical values and notes."""
         self.trace = folder / entry["trace"] if entry["trace"] else None
+        """The trace's path, or None."""
         self._folder = folder / "runs" / self.id
         self._owner = owner
 
@@ -80,20 +89,25 @@ class Run:
 
 
 class Results:
-    """A result folder. Printed, it is the table of final values; in a notebook, the report."""
+    """A result folder. It prints as the table of final values. A notebook displays it as the report."""
 
     def __init__(self, folder: PathLike, text: str, owner: object = None) -> None:
         self.folder = Path(folder).absolute()
+        """The folder's path."""
         self.summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_bytes())
+        """The contents of `summary.json`."""
         self.runs = [Run(entry, self.folder, owner) for entry in self.summary["runs"]]
+        """A list with each `Run`."""
         self.comparisons = [_with_arrays(entry) for entry in self.summary.get("comparisons", [])]
+        """The statistical comparisons, as a list of dicts."""
         self.slopes = [_with_arrays(entry) for entry in self.summary.get("slopes", [])]
+        """The fitted slopes, as a list of dicts."""
         self._text = text
         self._owner = owner
 
     @cached_property
     def metrics(self) -> Columns:
-        """The columns of metrics.csv, ready for `pandas.DataFrame`."""
+        """The columns of `metrics.csv`."""
         tables = []
         for run in self.runs:
             rounds = run.curves["rounds"]
@@ -107,7 +121,9 @@ class Results:
         }
 
     def to_pandas(self, *, final: bool = False) -> Any:
-        """A DataFrame with a row for each recorded point; with `final`, for each run. Failed runs are there too."""
+        """A DataFrame with one row per recorded point, or per run with `final`. Includes swept and tuned values,
+        `status` and `remarks`.
+        """
         import pandas
 
         runs = pandas.DataFrame([_describe_run(entry) for entry in self.summary["runs"]])
@@ -120,10 +136,9 @@ class Results:
         return runs.join(points).reset_index(drop=True)
 
     def plot(self, y: str | Sequence[str], x: str = "rounds", *, ax: Any = None, **keys: Any) -> Any:
-        """Draws means with their 95% bands, as the report does, and returns the matplotlib axes.
+        """Draws the report's means, 95% bands and failed runs, and returns the matplotlib axes.
 
-        `x` is a metric for curves, or a swept key or "variant" for final values. `keys` are the other keys of a
-        scenario's `plots`, such as `log="y"`.
+        `x` is a metric, or for final values a swept key or "variant". `keys` are those of `plots`, except `panels`.
         """
         choice = json.dumps({"y": y, "x": x} | keys, default=lambda value: np.asarray(value).tolist())
         return _plots.draw(json.loads(_core.describe_plot(os.fspath(self.folder), choice)), ax)
@@ -137,15 +152,15 @@ class Results:
 
 
 def load(folder: PathLike) -> Results:
-    """Rebuilds the summary of a result folder, and opens it."""
+    """Rebuilds the summary of a result folder, and returns its `Results`."""
     return Results(folder, _core.describe(os.fspath(folder)))
 
 
 def read_trace(path: PathLike, *, first: int = 1, last: int | None = None, payloads: bool = False) -> Columns:
-    """A trace's events as columns, ready for `pandas.DataFrame`. A `peer` of -1 is none.
+    """Returns a trace's events as columns. A `peer` of -1 means none.
 
-    With `payloads`, the column "payload" has a list of arrays for each message, and None for other events. Unless the
-    trace has stored them, the run is executed again.
+    `payloads` adds the column "payload", with a list of arrays for each message and None for other events. If the trace
+    stores no payloads, the run is executed again.
     """
     until = _ALL_EVENTS if last is None else last
     if payloads:
@@ -159,7 +174,7 @@ def read_trace(path: PathLike, *, first: int = 1, last: int | None = None, paylo
 
 
 def replay(path: PathLike, *, event: int | None = None) -> list[dict[str, Any]]:
-    """Replays a trace up to an event, and returns each node's named state. Raises Mismatch if the run differs."""
+    """Replays a trace up to `event`, and returns each node's named state. Raises `Mismatch` if the run differs."""
     with restoring_torch_threads(), isolated_runs():
         states = _core.replay(os.fspath(path), list(definitions.values()), _ALL_EVENTS if event is None else event)
     return [_with_arrays(state) for state in json.loads(states)]

@@ -14,13 +14,18 @@ _MAX_PACKETS = 10**6
 
 @dataclass(frozen=True)
 class Caches:
-    """How files are split into packets, and what each user caches."""
+    """The input of a caching scheme."""
 
     users: int
+    """The number of users."""
     files: int
+    """The number of files."""
     packets: int
-    holders: tuple[frozenset[int], ...]  # by packet: the users that hold it of every file
-    coded: tuple[tuple[tuple[Term, ...], ...], ...]  # by user: the XORs of (file, packet) that it holds besides
+    """The number of packets per file."""
+    holders: tuple[frozenset[int], ...]
+    """By packet, the users that cache it for every file."""
+    coded: tuple[tuple[tuple[Term, ...], ...], ...]
+    """By user, the cached XORs of (file, packet)."""
 
 
 def describe_caches(files: int, packets: int, held: list[list[int]], coded: list[list[list[Term]]]) -> Caches:
@@ -55,9 +60,9 @@ def _send(function: Call, demands: list[int], caches: Caches) -> list[list[Term]
 
 
 def scheme(name: Name = None) -> Decorator:
-    """function(demands, caches) returns or yields the messages, each a list of (file, packet) to XOR.
+    """Registers `f(demands, caches)` for `algorithm.scheme`. `caches` is a `Caches`.
 
-    It returns None for demands that the scheme is not meant for.
+    It returns the messages, each a list of (file, packet) to XOR, or None for unsupported demands.
     """
     return decorate(name, "scheme", ["demands", "caches"], _send)
 
@@ -77,5 +82,8 @@ def _place(function: Call, users: int, files: int) -> list[list[int]]:
 
 
 def placement(name: Name = None) -> Decorator:
-    """function(users, files) returns or yields the set of users that cache each packet. All files are cut alike."""
+    """Registers `f(users, files)` for `problem.placement`. It returns the set of users that cache each packet.
+
+    All files are split into the same number of equal packets.
+    """
     return decorate(name, "placement", ["users: int", "files: int"], _place)

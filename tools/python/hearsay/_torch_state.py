@@ -1,6 +1,6 @@
 """Puts a node's parameters and buffers into the module that all nodes share, and reads them back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -29,7 +29,7 @@ class Parameters:
             for tensor, view in zip(self.tensors, self._views, strict=True)
         ]
         self._bind(self._views)
-        self._borrows = self.start.size >= _VALUES_WORTH_BORROWING * len(self.tensors)
+        self.are_large = self.start.size >= _VALUES_WORTH_BORROWING * len(self.tensors)
         self._frozen = {name: tensor for name, tensor in module.named_parameters() if not tensor.requires_grad}
         self._frozen_sums = self._sum_frozen()
         self._passes = 0
@@ -47,7 +47,7 @@ class Parameters:
         """Fails if the module changes them. A change through `.data` is looked for in passes 1, 2, 4, 8 and so on."""
         self._passes += 1
         compares_values = self._passes.bit_count() == 1
-        borrows = self._borrows and not compares_values
+        borrows = self.are_large and not compares_values
         views = views_of(x, self.tensors) if borrows else self._views
         if borrows:
             self._bind(views)
@@ -78,13 +78,19 @@ class Parameters:
                     f"the module changes its frozen parameter {name}, which all nodes share: make it a buffer"
                 )
 
-    def move_gradients_to(self, gradient: Vector) -> None:
-        for tensor, view in zip(self.tensors, views_of(gradient, self.tensors), strict=True):
-            if tensor.grad is None:
-                view.zero_()
-            else:
-                view.copy_(tensor.grad.to_dense() if tensor.grad.is_sparse else tensor.grad)
-            tensor.grad = None
+    def _take_gradients(self) -> Iterator[Any]:
+        for tensor in self.tensors:
+            gradient, tensor.grad = tensor.grad, None
+            yield torch.zeros_like(tensor) if gradient is None else gradient.to_dense()
+
+    def move_gradients_to(self, target: Vector | Callable[[int, Vector], None]) -> None:
+        """`target` is a vector, or takes each tensor's number and gradient."""
+        if isinstance(target, np.ndarray):
+            for view, gradient in zip(views_of(target, self.tensors), self._take_gradients(), strict=True):
+                view.copy_(gradient)
+            return
+        for number, gradient in enumerate(each for each in self._take_gradients() if each.numel() > 0):
+            target(number, gradient.detach().cpu().numpy())
 
 
 class Buffers:

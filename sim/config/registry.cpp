@@ -11,7 +11,7 @@ namespace hearsay {
 Component& Registry::declare(const char* kind, const char* name, const char* description,
                              const Parameters& parameters) {
     if (find(kind, name) != nullptr) {
-        throw InputError(fmt::format("the {} \"{}\" exists already: give yours another name", kind, name));
+        throw InputError(fmt::format("the {} \"{}\" already exists: give yours another name", kind, name));
     }
     return components_.emplace_back(Component{kind, name, description, parameters, {}});
 }

@@ -233,10 +233,12 @@ private:
         const Component* component = registry_.find(type.label, text);
         if (component == nullptr) {
             const bool is_scriptable = !registry_.unscriptable_kinds.contains(type.label);
-            fail(value.is_object() ? child_path(path, "type") : path,
-                 fmt::format(
-                     "unknown {} \"{:.80}\". {}{}", type.label, text, suggest(text, registry_.names(type.label)),
-                     is_scriptable ? ". Your own in Python needs --import, with the Python package's command" : ""));
+            fail(
+                value.is_object() ? child_path(path, "type") : path,
+                fmt::format("unknown {} \"{:.80}\". {}{}", type.label, text, suggest(text, registry_.names(type.label)),
+                            is_scriptable ? ". To load your own component written in Python, add --import and use the "
+                                            "hearsay command of the Python package"
+                                          : ""));
         }
         const Json no_keys = Json::object();
         return object(value.is_object() ? value : no_keys, component->parameters, path, {{"type", name}});

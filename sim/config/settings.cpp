@@ -63,7 +63,7 @@ Schedule Settings::schedule(int first) const {
     const Schedule schedule{given["scale"].get<double>(), given.value("power", 0.0), given.value("shift", 0.0),
                             given.value("ratio", 1.0)};
     if (!std::isfinite(schedule(first)))
-        fail(fmt::format("infinite in the first round, t = {}: give a positive shift", first));
+        fail(fmt::format("the schedule is infinite in the first round, t = {}: give a positive shift", first));
     return schedule;
 }
 
@@ -102,7 +102,7 @@ const std::any& Settings::factory(std::string_view kind, const std::type_info& s
             if (factory.type() == signature) return factory;
         }
     }
-    fail(fmt::format("the {} \"{}\" does not fit this algorithm: choose another", kind, type()));
+    fail(fmt::format("the {} \"{}\" is not compatible with this algorithm: choose another", kind, type()));
 }
 
 const std::vector<const Component*>& Settings::scripted() const { return document_->scripted; }
@@ -121,8 +121,8 @@ void Settings::fail(std::string_view message) const {
 
 void Settings::require_memory(double bytes, std::string_view purpose) const {
     if (bytes <= limits::memory()) return;
-    fail(fmt::format("{} would take about {:.3g} GB of memory, and there are {:.3g} GB: make it smaller", purpose,
-                     bytes / 1e9, limits::memory() / 1e9));
+    fail(fmt::format("{} would take about {:.3g} GB of memory, but only {:.3g} GB is available: make it smaller",
+                     purpose, bytes / 1e9, limits::memory() / 1e9));
 }
 
 }  // namespace hearsay

@@ -27,7 +27,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 std::string list_valid(const std::vector<std::string>& valid) {
-    if (valid.empty()) return "None is valid here";
+    if (valid.empty()) return "There are no valid choices here";
     const auto shown = valid.begin() + static_cast<std::ptrdiff_t>(std::min<std::size_t>(valid.size(), 40));
     return fmt::format("Valid: {}{}", fmt::join(valid.begin(), shown, ", "), shown != valid.end() ? ", ..." : "");
 }

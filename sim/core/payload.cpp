@@ -14,7 +14,7 @@ Payload::~Payload() {
 
 void Payload::grow(std::size_t words) {
     words += words / 4;
-    ensure(words <= std::numeric_limits<std::uint32_t>::max(), "a payload holds less than 25 GB");
+    ensure(words <= std::numeric_limits<std::uint32_t>::max(), "a payload must be smaller than 25 GB");
     auto* larger = static_cast<Part*>(::operator new(words * sizeof(Part)));
     std::memcpy(larger, data_, size_ * sizeof(Part));
     if (data_ != local_.data()) ::operator delete(data_);

@@ -29,7 +29,7 @@ StateVisit StateVisit::loading(StateSource source, MessagePool& pool) {
     return state;
 }
 
-void StateVisit::fail_to_fit() { throw InputError("it does not fit this run's state"); }
+void StateVisit::fail_to_fit() { throw InputError("the saved state does not match this run"); }
 
 void StateVisit::finish() {
     if (loads() && bytes_ != source_.size) throw Mismatch("it has more fields than this program lists");

@@ -100,8 +100,11 @@ std::map<std::string, std::string> unpack(std::string_view bytes, const std::str
 std::string unpack_one(std::string_view bytes, const std::string& file) {
     std::map<std::string, std::string> members = unpack(bytes, file);
     if (members.size() != 1) {
-        const char* remedy = "unpack the one that you need. Save a workbook as CSV, and give NumPy's .npz the type npz";
-        throw InputError(fmt::format("{}: an archive of {} files: {}", file, members.size(), remedy));
+        const char* remedy =
+            "extract the file that you need. For a spreadsheet, save it as CSV; for a NumPy .npz file, use the type "
+            "npz";
+        throw InputError(
+            fmt::format("{}: expected one file, but found an archive of {} files: {}", file, members.size(), remedy));
     }
     std::string& member = members.begin()->second;
     return is_tar(member) && !is_tar(bytes) ? unpack_one(member, file) : std::move(member);
@@ -120,7 +123,8 @@ ZipWriter::ZipWriter(std::function<void(std::string_view)> write)
 }
 
 void ZipWriter::require(bool holds) {
-    if (!holds) throw InputError(fmt::format("the zip file cannot be made: {}", archive_error_string(archive_.get())));
+    if (!holds)
+        throw InputError(fmt::format("the zip file cannot be created: {}", archive_error_string(archive_.get())));
     write_(std::exchange(packed_, {}));
 }
 

@@ -21,7 +21,7 @@ std::size_t checked_size(const std::string& path, std::size_t limit) {
     const std::size_t size = std::filesystem::file_size(path, error);
     if (error) throw InputError(fmt::format("{}: cannot be read ({}): check the path", path, error.message()));
     if (size > limit)
-        throw InputError(fmt::format("{}: {} bytes is past the limit of {} MiB", path, size, limit >> 20U));
+        throw InputError(fmt::format("{}: {} bytes exceeds the limit of {} MiB", path, size, limit >> 20U));
     return size;
 }
 

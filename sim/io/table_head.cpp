@@ -120,7 +120,8 @@ TableHead read_head(TextTable& table, std::optional<bool> header, std::string_vi
     RowKind kind = classify(table);
     if (short_header && kind != RowKind::header) {
         if (!header && !short_header->starts_with_quote())
-            short_header->fail(fmt::format("this may be a title, or a header above rows that have names: {}", remedy));
+            short_header->fail(
+                fmt::format("cannot tell whether this line is a title or a header above named rows: {}", remedy));
         head.names = short_header->cells();
         head.names.insert(head.names.begin(), "");
         head.has_index = true;
@@ -189,8 +190,10 @@ std::optional<std::vector<std::size_t>> find_nodes_among(const Lines& names, con
     if (places.empty()) return std::nullopt;
     if (missing == nullptr) return places;
     if (parse_decimal(names[places[0]])) return std::nullopt;
-    key.fail(fmt::format(
-        "it names some of the graph's nodes and not others, such as \"{:.40}\": add the rest, spelt alike", *missing));
+    key.fail(
+        fmt::format("the table names only some of the graph's nodes, and \"{:.40}\" is missing: add the missing nodes, "
+                    "spelled as in the graph",
+                    *missing));
 }
 
 }  // namespace hearsay

@@ -79,7 +79,8 @@ TextLines::TextLines(std::string_view text, std::string file)
     : rest_(text), current_(text.data()), file_(std::move(file)) {
     if (rest_.starts_with("\xef\xbb\xbf")) rest_.remove_prefix(3);
     if (rest_.substr(0, 4096).find('\0') != std::string_view::npos) {
-        throw InputError(file_ + ": not plain text, but a binary format: save it as text, or name its type");
+        throw InputError(file_ +
+                         ": this is a binary file, not plain text: save it as text, or set `type` to its format");
     }
 }
 

@@ -10,7 +10,8 @@
 namespace hearsay {
 
 constexpr const char* kUnevenCurveNote =
-    "The run went on from a checkpoint, and its earlier points keep their own spacing. Set record.every to avoid that.";
+    "The run was continued from a checkpoint, so its earlier points have a different spacing. Set record.every for "
+    "even spacing.";
 
 /// A run's recorded points: a row for each, at eight bytes a metric. The first two columns are rounds and seconds.
 class CurveTable {

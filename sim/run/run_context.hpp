@@ -35,7 +35,8 @@ struct RunContext {
 };
 
 inline Parameter own_seed() {
-    return {"seed", type::integer(0, 9e15), "Fixed seed, so these draws are the same in every repeat", kOptional};
+    return {"seed", type::integer(0, 9e15), "Fixed seed, which makes these random draws the same in every repeat",
+            kOptional};
 }
 
 /// An algorithm builds the world that it runs in.

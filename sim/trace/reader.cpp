@@ -21,7 +21,7 @@ public:
     [[nodiscard]] bool done() const { return rest_.empty(); }
 
     std::string_view take(std::size_t count) {
-        if (count > rest_.size()) throw InputError("a record is cut short");
+        if (count > rest_.size()) throw InputError("a record is truncated");
         const std::string_view taken = rest_.substr(0, count);
         rest_.remove_prefix(count);
         return taken;
@@ -167,10 +167,10 @@ void Reader::scan_blocks() {
 
 std::optional<std::string> Reader::loss() const {
     if (footer_) return std::nullopt;
-    if (blocks_.empty()) return fmt::format("{} is cut off: it holds the scenario, and every event is missing", path_);
+    if (blocks_.empty()) return fmt::format("{} is cut off: it contains the scenario but no events", path_);
     return fmt::format(
-        "{} is cut off: it holds events 1 to {}, up to {}; any later events and the run's outcome are missing", path_,
-        events(), format_time(blocks_.back().last_time));
+        "{} is cut off: it contains events 1 to {}, up to {}; any later events and the run's outcome are missing",
+        path_, events(), format_time(blocks_.back().last_time));
 }
 
 std::map<std::string, std::string> Reader::inputs() {
@@ -193,7 +193,7 @@ const std::vector<EventRecord>& Reader::block(std::size_t number) {
         if (!frame || frame->type != FrameType::block) throw InputError("the checksum differs");
         records_ = decode_block(frame->data, event_kinds_);
         if (records_.size() != info.mark.events - info.first_event + 1 || records_[0].number != info.first_event) {
-            throw InputError("the index disagrees");
+            throw InputError("the index does not match the events");
         }
         held_end_ = frame->end;
     } catch (const InputError& error) {

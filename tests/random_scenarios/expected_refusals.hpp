@@ -41,7 +41,8 @@ inline Lines expected_refusals(const Json& scenario) {
     const bool counts_from_zero = is_among("/algorithm/type", {"dna_dp", "pdop", "dpdo"});
     for (const auto& [key, value] : scenario["algorithm"].items()) {
         const bool divides_by_t = value.is_object() && value.value("power", 0.0) > 0 && value.value("shift", 0.0) == 0;
-        expect_if(counts_from_zero && divides_by_t, "algorithm." + key + ": infinite in the first round");
+        expect_if(counts_from_zero && divides_by_t,
+                  "algorithm." + key + ": the schedule is infinite in the first round");
         const bool starts_above_one =
             value.is_object() && value.value("power", 0.0) > 0 && value.value("shift", 0.0) < 1;
         expect_if(counts_from_zero && starts_above_one && key == "gamma", "a mixing step is at most 1");

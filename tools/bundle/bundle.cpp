@@ -17,7 +17,8 @@ namespace {
 Json read_contents(const std::filesystem::path& folder) {
     const std::string file = folder / "bundle.json";
     if (std::error_code ignored; !std::filesystem::exists(file, ignored))
-        throw InputError(folder.string() + ": holds no bundle.json: unpack the bundle, and name its folder");
+        throw InputError(folder.string() +
+                         ": contains no bundle.json: unpack the bundle, and give the path of its folder");
     Json contents = parse_json(read_file(file, limits::kScenarioBytes), file);
     if (contents.at("version") > kBundleVersion)
         throw InputError(file + ": version: this bundle is from a newer hearsay: upgrade it");
@@ -34,7 +35,7 @@ std::string compare_finals(const RunResult& packed, const RunResult& repeated) {
     for (const auto& [name, value] : packed.metrics) {
         const double* number = std::get_if<double>(&value);
         if (number != nullptr && !agree(*number, repeated.number(name)))
-            return fmt::format("{} is {:.9g}, and was {:.9g}", name, repeated.number(name), *number);
+            return fmt::format("{} is {:.9g}, but was {:.9g} in the bundle", name, repeated.number(name), *number);
     }
     return "";
 }
@@ -57,7 +58,7 @@ std::string compare_curves(const CurveTable& packed, const CurveTable& repeated)
 /// Empty if the runs agree.
 std::string first_difference(const RunResult& packed, const RunResult& repeated) {
     if (packed.ending.status != repeated.ending.status)
-        return fmt::format("it is {}, and was {}", repeated.ending.status, packed.ending.status);
+        return fmt::format("its status is {}, but was {} in the bundle", repeated.ending.status, packed.ending.status);
     std::string difference = compare_finals(packed, repeated);
     if (difference.empty()) difference = compare_curves(packed.curves, repeated.curves);
     if (difference.empty() && packed.ending.fingerprint != repeated.ending.fingerprint)
@@ -82,7 +83,7 @@ std::string compare_summaries(const Json& packed, const Json& gathered) {
 Bundle::Bundle(std::filesystem::path folder)
     : folder_(std::move(folder)), contents_(read_contents(folder_)), results_(folder_ / "results") {
     std::optional<Manifest> manifest = results_.read_manifest();
-    if (!manifest) throw InputError(results_.path().string() + ": holds no study.json: unpack the bundle again");
+    if (!manifest) throw InputError(results_.path().string() + ": contains no study.json: unpack the bundle again");
     manifest_ = std::move(*manifest);
 }
 
@@ -112,14 +113,14 @@ Lines Bundle::find_causes(const Json& repeated_inputs) const {
     Lines causes;
     if (manifest_.behaviour != kBehaviourVersion) {
         causes.push_back(
-            fmt::format("The behaviour version is {}, and was {}: the old defaults were used, but some corrections "
-                        "cannot be turned off.",
+            fmt::format("The behaviour version is {}, but was {} in the bundle. The old defaults were used, but some "
+                        "corrections cannot be turned off.",
                         kBehaviourVersion, manifest_.behaviour));
     }
     for (const char* key : {"program", "environment"}) {
         const std::string now = repeated_inputs.value(key, "");
         const std::string then = inputs.value(key, "");
-        if (now != then) causes.push_back(fmt::format("The {} is {}, and was {}.", key, now, then));
+        if (now != then) causes.push_back(fmt::format("The {} is {}, but was {} in the bundle.", key, now, then));
     }
     for (const auto& [hash, name] : inputs.at("named_data").items()) {
         if (!repeated_inputs.at("named_data").contains(hash))
@@ -171,7 +172,7 @@ Comparison Bundle::compare(const ResultFolder& repeated) const {
         std::ranges::equal(manifest_.points, again.points, {}, &Point::scripts, &Point::scripts);
     if (!comparison.differences.empty() && comparison.causes.empty() && !has_same_scripts)
         comparison.causes.emplace_back(
-            "The Python code, or a variable that it reads, is not as it was when the study ran.");
+            "The Python code, or a variable that it reads, has changed since the study ran.");
     const Lines of_summaries = check_summaries();
     comparison.differences.insert(comparison.differences.begin(), of_summaries.begin(), of_summaries.end());
     return comparison;

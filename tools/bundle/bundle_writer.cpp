@@ -22,8 +22,9 @@ Manifest read_finished_study(const ResultFolder& results) {
         throw InputError(fmt::format("{}: {}", results.path().string(), message));
     };
     const std::optional<Manifest> manifest = results.read_manifest();
-    if (!manifest) refuse("is not a result folder: name the folder that `hearsay run` wrote");
-    if (manifest->inputs.is_null()) refuse("is from a hearsay that did not keep the scenario: run the study again");
+    if (!manifest) refuse("is not a result folder: give the folder that `hearsay run` wrote");
+    if (manifest->inputs.is_null())
+        refuse("was written by an older hearsay that did not store the scenario: run the study again");
     if (manifest->points.empty()) refuse("tuning has not chosen its winners: finish the study first");
     for (const Point& point : manifest->points) {
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
@@ -34,8 +35,8 @@ Manifest read_finished_study(const ResultFolder& results) {
     for (const Json& component : manifest->inputs.at("components")) {
         if (!component.at("module").get<std::string>().empty()) continue;
         refuse(
-            fmt::format("the {} {} was not defined in a file, so its code cannot be packed: move it to one, import "
-                        "that, and run the study again",
+            fmt::format("the {} {} was not defined in a file, so its code cannot be packed: move the code to a file, "
+                        "import that file, and run the study again",
                         value_text(component.at("kind")), dump_json(component.at("name"))));
     }
     return *manifest;
@@ -114,12 +115,12 @@ public:
         list("Code", inputs.at("code"));
         list("Data", data);
         list("Data without the columns or arrays that the study did not use", excerpts);
-        list("Files that the code reads, which are not packed and must be passed on too",
+        list("Files that the code reads, which are not packed and must be shared separately",
              ResultFolder(folder_).script_files(manifest_));
-        list("Public data that must be installed, and is known by its hashes", named);
+        list("Public data that must be installed, identified by its hashes", named);
         if (inputs.at("is_own_program") == true)
             lines.emplace_back(
-                "The study ran in its author's own C++ program, which is not packed: repeat it with that.");
+                "The study ran in its author's own C++ program, which is not packed: use that program to repeat it.");
         return lines;
     }
 
@@ -139,12 +140,14 @@ private:
 
     [[nodiscard]] std::string read_me() const {
         std::string text = value_text(manifest_.study.at("name")) + "\n\n";
-        text += "The results are in results/report.html. To run the study again and compare, in this folder:\n\n";
+        text +=
+            "The results are in results/report.html. To run the study again and compare the results, run this command "
+            "in this folder:\n\n";
         text += "    " + repeat_command() + "\n\n";
         if (!modules_.empty())
             text +=
-                "That runs the Python code in code/: read it first. It needs the hearsay command of the Python "
-                "package.\n";
+                "The command runs the Python code in code/, so read that code first. It needs the hearsay command of "
+                "the Python package.\n";
         for (const std::string& line : contents()) text += line + "\n";
         return text;
     }
@@ -195,7 +198,7 @@ private:
 Lines write_bundle(const ResultFolder& results, const std::filesystem::path& zip, bool force) {
     const Packer packer(results);
     const auto refuse = [&] {
-        throw InputError(zip.string() + ": exists already: choose another --out, or add --force");
+        throw InputError(zip.string() + ": already exists: choose another --out, or add --force");
     };
     if (!force && std::filesystem::exists(zip)) refuse();
     AtomicFile file(zip);

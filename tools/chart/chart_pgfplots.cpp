@@ -135,7 +135,7 @@ std::string closing_of(const Chart& chart) {
     std::string text;
     for (const std::string& remark : chart.remarks) text += "\\par " + latex_paragraph(remark) + "\n";
     if (const std::size_t stride = stride_of(chart); stride > 1)
-        text += fmt::format("\\par One point in {} is drawn.\n", stride);
+        text += fmt::format("\\par Only one point in every {} is drawn.\n", stride);
     return text + "\\end{minipage}\n";
 }
 

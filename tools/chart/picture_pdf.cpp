@@ -69,7 +69,7 @@ public:
     std::string bytes() {
         if (HPDF_GetError(document_.get()) != HPDF_OK || HPDF_SaveToStream(document_.get()) != HPDF_OK) {
             throw InputError(
-                fmt::format("the PDF of \"{:.80}\" cannot be made (libharu's error {:#x}): simplify that plot",
+                fmt::format("the PDF of \"{:.80}\" cannot be created (libharu error {:#x}): simplify that plot",
                             picture_.title, HPDF_GetError(document_.get())));
         }
         HPDF_UINT32 size = HPDF_GetStreamSize(document_.get());

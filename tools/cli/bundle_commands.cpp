@@ -25,7 +25,7 @@ void bundle_command(const BundleArguments& given) {
     const std::string zip = given.out.empty() ? name + ".zip" : given.out;
     for (const std::string& line : write_bundle(ResultFolder(given.folder), zip, given.force))
         fmt::print("{}\n", terminal_text(line));
-    fmt::print("Wrote {}. Where it is unpacked, `hearsay repeat FOLDER` runs it again and compares.\n", zip);
+    fmt::print("Wrote {}. To reproduce the study, unpack the file and run `hearsay repeat FOLDER`.\n", zip);
 }
 
 /// Finds a folder without runs, since reused runs would verify nothing.
@@ -34,7 +34,7 @@ std::string unused_folder(const BundleArguments& given) {
         given.out.empty() ? (std::filesystem::path(given.folder) / "repeated").string() : given.out;
     std::string folder = first;
     for (int number = 2; std::filesystem::exists(folder + "/runs"); ++number) {
-        if (!given.out.empty()) throw InputError(first + ": holds runs already: choose another --out");
+        if (!given.out.empty()) throw InputError(first + ": already contains runs: choose another --out");
         folder = fmt::format("{}-{}", first, number);
     }
     return folder;
@@ -78,13 +78,16 @@ int repeat_command(const BundleArguments& given, CliContext& cli) {
 void add_bundle_commands(CLI::App& app, CliContext& cli) {
     const auto given = std::make_shared<BundleArguments>();
     CLI::App* bundle = app.add_subcommand("bundle", "Pack a study's scenario, code, data and results as a zip file");
+    add_usage_examples(*bundle, {"hearsay bundle results/first --out first.zip"});
     bundle->add_option("DIR", given->folder, "A result folder")->required();
-    bundle->add_option("--out", given->out, "The zip file; by default it is named after the folder");
-    bundle->add_flag("--force", given->force, "Replace that file");
+    bundle->add_option("--out", given->out, "The zip file to write; named after the folder by default");
+    bundle->add_flag("--force", given->force, "Overwrite the zip file if it exists");
     bundle->callback([given] { bundle_command(*given); });
 
-    CLI::App* repeat = app.add_subcommand("repeat", "Run an unpacked bundle again, and compare");
-    repeat->add_option("DIR", given->folder, "The unpacked bundle")->required();
+    CLI::App* repeat =
+        app.add_subcommand("repeat", "Rerun an unpacked bundle and compare the results with the original ones");
+    add_usage_examples(*repeat, {"hearsay repeat unpacked/first"});
+    repeat->add_option("DIR", given->folder, "The folder of the unpacked bundle")->required();
     repeat->add_option("--out", given->out, "The new result folder; DIR/repeated by default");
     add_threads_option(*repeat, given->threads);
     repeat->add_flag("--trust-code", given->trusts_code, "Allow the bundle's Python code to run");

@@ -44,9 +44,10 @@ void require_command(const CLI::App& app, const std::string& word) {
 
 void import_module(const CliContext& cli, const std::string& module, const std::string& folder) {
     if (!cli.import) {
-        throw InputError(fmt::format(
-            "{}: this program has no Python: use the hearsay command that `pip install` gives, or `python -m hearsay`",
-            folder.empty() ? "--import" : folder));
+        throw InputError(
+            fmt::format("{}: this program has no Python support: use the hearsay command that `pip install` provides, "
+                        "or `python -m hearsay`",
+                        folder.empty() ? "--import" : folder));
     }
     cli.import(module, folder);
 }
@@ -55,13 +56,19 @@ void add_import_option(CLI::App& command, CliContext& cli) {
     const auto import = [&cli](const Lines& modules) {
         for (const std::string& module : modules) import_module(cli, module);
     };
-    command.add_option_function<Lines>("--import", import, "A Python file or module with your own components")
+    command.add_option_function<Lines>("--import", import, "Load your own components from a Python file or module")
         ->allow_extra_args(false);
 }
 
 void add_threads_option(CLI::App& command, unsigned& threads) {
     command.add_option("--threads", threads, "The number of threads; by default one for each processor")
         ->check(CLI::Range(1, 4096));
+}
+
+void add_usage_examples(CLI::App& command, const Lines& examples) {
+    std::string text = examples.size() == 1 ? "Example:\n" : "Examples:\n";
+    for (const std::string& example : examples) text += "  " + example + "\n";
+    command.footer(text + "\n" + command.get_footer());
 }
 
 int run_command_line(Lines arguments, CliContext cli) {
@@ -78,6 +85,8 @@ int run_command_line(Lines arguments, CliContext cli) {
     add_catalog_commands(app, cli);
     add_example_command(app);
     add_fetch_command(app);
+    // Added last, since a command inherits the footer that its parent has when the command is created.
+    add_usage_examples(app, {"hearsay example first", "hearsay run first.json", "hearsay run --help"});
     try {
         if (arguments.empty()) return report_error("expected a command.\n" + app.help(), kBadInput);
         require_command(app, arguments[0]);
@@ -90,7 +99,8 @@ int run_command_line(Lines arguments, CliContext cli) {
         std::puts(mismatch.what());
         return with_output_checked(kFailed);
     } catch (const Interrupted&) {
-        return report_error("interrupted. Finished runs are kept: the same command runs only the rest.", kInterrupted);
+        return report_error("interrupted. Finished runs are kept: repeat the command to do the remaining runs.",
+                            kInterrupted);
     } catch (const std::bad_alloc&) {
         return report_error("out of memory: make the scenario smaller, or lower --threads", kBadInput);
     } catch (const InputError& error) {

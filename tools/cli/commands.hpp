@@ -53,6 +53,8 @@ void import_module(const CliContext& cli, const std::string& module, const std::
 /// Adds the option `--import`.
 void add_import_option(CLI::App& command, CliContext& cli);
 void add_threads_option(CLI::App& command, unsigned& threads);
+/// Shows these command lines in the help, above the footer that the command already has.
+void add_usage_examples(CLI::App& command, const Lines& examples);
 
 /// The whole command line. `arguments` leaves out the program's name. Returns the exit status.
 int run_command_line(Lines arguments, CliContext cli);

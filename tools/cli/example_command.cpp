@@ -57,7 +57,7 @@ void list_examples() {
         for (const std::string& line : wrapped(description.substr(0, std::min(full_stop, description.size()) + 1), 96))
             fmt::print("    {}\n", line);
     }
-    fmt::print("\nCopy one here with: hearsay example first\n");
+    fmt::print("\nTo copy an example to the current folder: hearsay example first\n");
 }
 
 /// The scenario and the shipped files that it names, by their paths from its folder.
@@ -91,7 +91,7 @@ void copy_example(const ExampleArguments& given) {
     for (const auto& [name, bytes] : files) {
         if (std::filesystem::exists(folder / name) && read_file(folder / name, limits::kFileBytes) != bytes)
             throw InputError((folder / name).string() +
-                             ": exists and differs: move it away, or choose another folder with --out");
+                             ": already exists with different contents: move it, or choose another folder with --out");
     }
     for (const auto& [name, bytes] : files) {
         make_folder((folder / name).parent_path());
@@ -99,7 +99,7 @@ void copy_example(const ExampleArguments& given) {
         fmt::print("Wrote {}\n", (folder / name).lexically_normal().string());
     }
     if (const std::string set = data_set_of(*example); !set.empty())
-        fmt::print("Get its data, once: hearsay fetch {}\n", set);
+        fmt::print("Download its data set (needed only once): hearsay fetch {}\n", set);
     const std::filesystem::path scenario = folder / std::filesystem::path(path_of(*example)).filename();
     fmt::print("Run it: hearsay run {}\n", shell_quote(scenario.lexically_normal().string()));
 }
@@ -108,7 +108,8 @@ void copy_example(const ExampleArguments& given) {
 
 void add_example_command(CLI::App& app) {
     const auto given = std::make_shared<ExampleArguments>();
-    CLI::App* command = app.add_subcommand("example", "List the shipped scenarios, or copy one out");
+    CLI::App* command = app.add_subcommand("example", "List the example scenarios, or copy one to a folder");
+    add_usage_examples(*command, {"hearsay example", "hearsay example first"});
     command->add_option("NAME", given->name, "The example to copy, such as first");
     command->add_option("--out", given->out, "The folder to copy it to; the current folder by default");
     command->callback([given] {

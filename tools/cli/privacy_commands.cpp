@@ -50,30 +50,30 @@ void print_pairs(const Audit& result, std::uint32_t node) {
     fmt::print("{}\nThe releases that come closest to their bounds, for {}:\n{}\n", table.as_text(), worst.name,
                release_table(worst).as_text());
     if (!result.transcripts_held())
-        fmt::print("Node {} sends something that depends on its data and has not passed through privatize once.\n",
-                   node);
+        fmt::print("Node {} sends a value that depends on its data and has not passed through privatize once.\n", node);
 }
 
 void print_audit(const std::string& label, const Audit& result, std::uint32_t node) {
     fmt::print("{}\n", terminal_text(label));
     if (result.pairs[0].rows.empty() && result.transcripts_held()) {
         return fmt::print(
-            "Node {} made no release, so nothing was tested: choose another, or let the run go on for longer.\n\n",
+            "Node {} made no release, so nothing was tested: choose another node with --node, or make the run "
+            "longer.\n\n",
             node);
     }
     print_pairs(result, node);
     if (!std::isnan(result.noise.size())) {
-        fmt::print("The noise is {:.3f} of what is claimed{}.\n", result.noise.size(),
+        fmt::print("The noise is {:.3f} times the claimed scale{}.\n", result.noise.size(),
                    result.noise.is_too_small() ? ", which is TOO LITTLE" : "");
     }
     if (result.noise.is_reused()) fmt::print("Noise is REUSED: it is correlated between releases.\n");
     const std::string upper =
         std::isnan(result.upper_epsilon) ? "no epsilon" : "epsilon ≤ " + number_text(result.upper_epsilon, "epsilon");
     if (result.trials == 0) {
-        fmt::print("The run reports {}. No distinguishing game was played: give --trials for one.\n", upper);
+        fmt::print("The run reports {}. No distinguishing game was played: set --trials to run one.\n", upper);
     } else {
         fmt::print(
-            "The run reports {}. Telling apart {} in {} runs of each proves epsilon ≥ {:.3f}, with 95% confidence.\n",
+            "The run reports {}. Distinguishing {} in {} runs of each proves epsilon ≥ {:.3f}, with 95% confidence.\n",
             upper, result.game, result.trials, std::floor(1000 * result.lower_epsilon) / 1000);
     }
     const double worst = std::ranges::max_element(result.pairs, {}, &PairAudit::worst)->worst();
@@ -119,7 +119,7 @@ void add_accountant_options(CLI::App& command, CLI::Option& scenario, Accountant
     add("--epsilon", query.epsilon, "Without a scenario: find the noise multiplier for this epsilon")
         ->excludes(multiplier);
     add("--rate", query.rate, "The probability that a sample is in a batch");
-    add("--steps", query.steps, "The number of noisy gradients");
+    add("--steps", query.steps, "The number of noisy gradient steps");
     add("--delta", query.delta, "The delta of (epsilon, delta)-DP; 1e-5 by default");
     add("--adjacency", query.adjacency, "How neighbouring data sets differ; replace by default")
         ->check(CLI::IsMember({"replace", "add_remove"}));
@@ -141,7 +141,7 @@ int answer_accountant_query(const AccountantQuery& query, bool as_json) {
     const double multiplier =
         query.epsilon ? min_multiplier(epsilon_at, checked("--epsilon", query.epsilon, 1e-6, 1e9)) : noise.multiplier;
     if (!std::isfinite(multiplier))
-        throw InputError("--epsilon: the accountant cannot prove so small a value here: raise it");
+        throw InputError("--epsilon: the accountant cannot prove such a small epsilon with these settings: raise it");
 
     NamedValues answer;
     answer.set("epsilon", epsilon_at(multiplier));

@@ -25,7 +25,7 @@ void end_at_once(int /*signal*/) {
 void note_interruption(int signal) {
     is_interrupted = true;
     if (saves_before_exit) {
-        print_from_handler("\nhearsay: saving the runs under way, for --continue. A second signal kills at once.\n");
+        print_from_handler("\nhearsay: saving the active runs for --continue. A second signal exits immediately.\n");
     } else {  // a library's solver cannot be asked to stop
         constexpr itimerval kGracePeriod{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_usec = 600'000}};
         std::signal(SIGALRM, end_at_once);

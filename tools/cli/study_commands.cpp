@@ -16,7 +16,8 @@ namespace hearsay {
 namespace {
 
 constexpr const char* kUnknownArraySize =
-    "PBS does not say how large its array is, so this task runs the whole study: add --shard array/N to share it";
+    "PBS does not report the size of its job array, so this task runs the whole study: add --shard array/N to split it "
+    "among N tasks";
 
 struct StudyArguments {
     std::string path;
@@ -60,7 +61,8 @@ int report_folder(const ResultFolder& folder, bool as_json) {
         if (!as_json)
             fmt::print("{}\nResults: {}\n", describe_results(summary), (folder.path() / "report.html").string());
     }
-    if (summary.points.empty()) print_stderr("Tuning has not chosen its winners yet: launch the same run again.\n");
+    if (summary.points.empty())
+        print_stderr("Tuning has not chosen its winners yet: repeat the same `hearsay run` command.\n");
     if (!summary.missing.empty())
         print_stderr("{} runs are missing, or their result.json is damaged:\n", summary.missing.size());
     for (std::size_t at = 0; at < std::min(summary.missing.size(), kNamed + 1); ++at)
@@ -104,13 +106,16 @@ int run_command(const StudyArguments& given, CliContext& cli) {
         print_stderr("Continued {} of {} runs from their checkpoints.\n", outcome.continued, outcome.simulated);
     if (outcome.reused > 0) print_stderr("Ran {} and reused {} finished runs.\n", outcome.simulated, outcome.reused);
     if (given.shard.empty() && shard.count > 1 && outcome.simulated + outcome.reused == 0)
-        warn({"the launcher made this process a shard with no run; if it has a study of its own, add --shard 0/1"});
+        warn(
+            {"the job launcher made this process a shard, but the shard has no runs: if this process should run a "
+             "whole study, add --shard 0/1"});
     if (outcome.awaited == 0) return report_folder(outcome.folder, given.json);
     print_stderr("Shard {}/{} is done; {} {} of other shards are missing. {}\n", outcome.shard.index, shard.count,
                  outcome.awaited, outcome.awaits_tuning ? "trials" : "runs",
-                 outcome.awaits_tuning ? "When all have ended, launch the same command again for the repeats."
-                                       : "The last shard to end gathers them, and so does: hearsay report " +
-                                             shell_quote(outcome.folder.path().string()));
+                 outcome.awaits_tuning
+                     ? "When all shards have finished, launch the same command again to run the repeats."
+                     : "The last shard to finish writes the report. You can also write it with: hearsay report " +
+                           shell_quote(outcome.folder.path().string()));
     return 0;
 }
 
@@ -136,7 +141,8 @@ Lines scenario_files(const std::string& path) {
         if (is_result_folder) entry.disable_recursion_pending();
         if (entry->path().extension() == ".json") found.push_back(entry->path());
     }
-    if (found.empty()) throw InputError(path + ": holds no .json file: give a scenario or a folder of them");
+    if (found.empty())
+        throw InputError(path + ": contains no .json file: give a scenario file or a folder of scenarios");
     std::ranges::sort(found);
     return found;
 }
@@ -195,49 +201,60 @@ void add_study_commands(CLI::App& app, CliContext& cli) {
             command->add_option("SCENARIO", given->path, "A scenario file")->required();
             command->add_flag("--json", given->json, "Print the summary as JSON");
         }
-        command->add_option("--set", given->edits.sets, "dotted.key=VALUE changes the scenario; may be repeated")
+        command->add_option("--set", given->edits.sets, "Override a scenario key, as dotted.key=VALUE; may be repeated")
             ->allow_extra_args(false);
         add_import_option(*command, cli);
         return command;
     };
 
     CLI::App* run = add("run", "Simulate a scenario, and write its results and report", run_command);
+    add_usage_examples(
+        *run, {"hearsay run first.json", "hearsay run first.json --set network.link.latency=50ms --out results/slow"});
     run->add_option("--out", given->out, "The result folder; results/NAME by default");
     add_threads_option(*run, given->threads);
-    run->add_flag("--trace", given->trace, "Write each run's event log");
-    run->add_flag("--dry-run", given->dry_run, "List the runs, and run none");
+    run->add_flag("--trace", given->trace, "Record each run's events in a trace file");
+    run->add_flag("--dry-run", given->dry_run, "List the runs without running them");
     run->add_option("--shard", given->shard,
-                    "K/N runs every N-th run from K on. Set automatically under mpirun, Slurm, SGE and LSF; under PBS "
-                    "give array/N, for N consecutive tasks");
-    run->add_flag("--force", given->force, "Replace other results in the folder");
-    run->add_flag(
-        "--checkpoint", given->checkpoints.saves,
-        "Save each run's state at intervals, when interrupted and at its end. The same command resumes from there");
+                    "Run one part of the study: K/N selects every N-th run, starting at run K. Set automatically under "
+                    "mpirun, Slurm, SGE and LSF; under PBS, give array/N for N consecutive tasks");
+    run->add_flag("--force", given->force,
+                  "Overwrite results in the folder that came from a different scenario, data or code");
+    run->add_flag("--checkpoint", given->checkpoints.saves,
+                  "Save each run's state periodically, on interruption and at the end. Repeat the command to resume");
     run->add_option("--checkpoint-every", given->checkpoints.every_seconds,
                     "The time between checkpoints, in seconds; 60 by default")
         ->check(CLI::Range(0.0, 1e9))
         ->each([given](const std::string&) { given->checkpoints.saves = true; });
     run->add_flag("--continue", given->checkpoints.continues,
-                  "Continue from the checkpoints, to the same `stop` or a later one");
+                  "Continue the runs from their checkpoints, to the same `stop` or a later one");
 
     CLI::App* theory = add("analyze", "Compute the theoretical results without simulating", analyze_command);
+    add_usage_examples(
+        *theory, {"hearsay analyze first.json", "hearsay analyze --epsilon 1 --rate 0.01 --steps 1000 --delta 1e-6"});
     add_accountant_options(*theory, *theory->get_option("SCENARIO")->required(false), given->query);
 
-    CLI::App* check = add("check", "Run scenarios and test their `expect`", check_command);
+    CLI::App* check = add("check", "Run scenarios and test the expectations in their `expect` key", check_command);
+    add_usage_examples(*check, {"hearsay check first.json", "hearsay check --update first.json"});
     add_threads_option(*check, given->threads);
-    CLI::Option* update = check->add_flag("--update", given->update, "Record the fingerprints in each scenario");
-    check->add_flag("--trace", given->trace, "With --update: keep golden traces beside the scenario")->needs(update);
-    check->add_flag("--short", given->edits.shortened, "Use each scenario's `short` form, if it has one");
-    check->add_option("--junit", given->junit, "Write a JUnit XML file");
+    CLI::Option* update =
+        check->add_flag("--update", given->update, "Write each run's fingerprint into the scenario's `expect`");
+    check->add_flag("--trace", given->trace, "With --update: also save reference (golden) traces next to the scenario")
+        ->needs(update);
+    check->add_flag("--short", given->edits.shortened, "Apply each scenario's `short` overrides, if it has any");
+    check->add_option("--junit", given->junit, "Write the results to this JUnit XML file");
 
-    CLI::App* audit = add("audit", "Try to show that a private run's epsilon is too small", audit_command);
+    CLI::App* audit =
+        add("audit", "Test empirically whether a private run leaks more than its reported epsilon", audit_command);
+    add_usage_examples(*audit, {"hearsay audit private.json --node 3"});
     audit->add_option("--node", given->audit.node, "The node whose data is replaced; 0 by default");
     audit
         ->add_option("--trials", given->audit.trials,
-                     "Runs on each data set in the distinguishing game; by default as many as fit in about ten seconds")
+                     "The number of runs on each data set in the distinguishing game; by default as many as fit in "
+                     "about ten seconds")
         ->check(CLI::Range(0, 1'000'000));
 
     CLI::App* report = app.add_subcommand("report", "Rebuild the summary, plots and report of a result folder");
+    add_usage_examples(*report, {"hearsay report results/first"});
     report->add_option("DIR", given->path, "A result folder")->required();
     report->add_flag("--json", given->json, "Print the summary as JSON");
     report->callback([given, &cli] { cli.status = report_folder(ResultFolder(given->path), given->json); });

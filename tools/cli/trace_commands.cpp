@@ -126,7 +126,7 @@ int export_command(const TraceArguments& given, CliContext& cli) {
                                : given.out.ends_with(".json") ? "perfetto"
                                                               : "jsonl";
     if (!given.force && std::filesystem::exists(given.out))
-        throw InputError(given.out + ": exists already: choose another --out, or add --force");
+        throw InputError(given.out + ": already exists: choose another --out, or add --force");
     std::optional<AtomicFile> file;
     if (!given.out.empty()) file.emplace(given.out);
     const TextSink write = [&](std::string_view text) {
@@ -174,7 +174,7 @@ int replay_command(const TraceArguments& given, CliContext& cli) {
     if (replayer.has_ended()) replayer.verify_ending();
     const std::optional<Outcome>& outcome = replayer.world().simulator().outcome();
     if (replayer.has_ended() && trace.ending().is_null() && given.event != replayer.position()) {
-        fmt::print("Replayed {0} of {0} events that the trace still has.\n", replayer.position());
+        fmt::print("Replayed {0} of {0} events that remain in the trace.\n", replayer.position());
         replayer.require_whole_trace();
     }
     fmt::print("Replayed {} of {} events, and all match{}.\n", replayer.position(), trace.reader().events(),
@@ -198,54 +198,67 @@ void add_trace_commands(CLI::App& app, CliContext& cli) {
             cli.status = action(*given, cli);
         });
         command->add_option("TRACE", given->path, "An events.trace file")->required();
-        command->add_option("--data", cli.lab.store.other_folder, "Where the run's input files are now");
+        command->add_option("--data", cli.lab.store.other_folder,
+                            "The folder that contains the run's input files, if they have moved");
         add_import_option(*command, cli);
         if (action == diff_command) return command;
-        command->add_option("--node", given->nodes, "Only these nodes, as in 3,4")
+        command->add_option("--node", given->nodes, "Show only these nodes, such as 3,4")
             ->delimiter(',')
             ->allow_extra_args(false);
         return command;
     };
     const auto add_filters = [&](CLI::App* command) {
-        command->add_option("--time", given->times, "A time or a range, as in 1s..1.5s");
-        command->add_option("--round", given->rounds, "A round or a range, as in 10..20");
-        command->add_option("--event", given->events, "An event's number or a range, as in 100..");
-        command->add_option("--kind", given->kinds, "Only these kinds, as in erasure,drop")
+        command->add_option("--time", given->times, "Select a time or a range of times, such as 1s..1.5s");
+        command->add_option("--round", given->rounds, "Select a round or a range of rounds, such as 10..20");
+        command->add_option("--event", given->events, "Select an event number or a range of them, such as 100..200");
+        command->add_option("--kind", given->kinds, "Select only these kinds of event, such as erasure,drop")
             ->delimiter(',')
             ->allow_extra_args(false);
-        command->add_option("--limit", given->limit, "At most this many events; a million by default on a page");
+        command->add_option("--limit", given->limit,
+                            "The maximum number of events; one million by default for a timeline page");
         command->add_flag("--payloads", given->payloads,
-                          "With the values in messages; unless they were recorded, the run is executed again");
+                          "Include the values in messages. If they were not recorded, the run is executed again");
         command->add_flag_function(
             "--delays,!--no-delays", [given](std::int64_t count) { given->delays = count > 0; },
-            "Split each message's delay, and mark late ones, by executing the run again; the default on a page");
+            "Break down each message's delay and mark late messages. This executes the run again; on by default for a "
+            "timeline page");
         return command;
     };
 
-    CLI::App* replay = add(app, "replay", "Execute a trace again and verify each event", replay_command);
+    CLI::App* replay =
+        add(app, "replay", "Rerun a recorded run and verify each event against its trace", replay_command);
+    add_usage_examples(*replay, {"hearsay replay events.trace --until 2.5s --node 3"});
     replay->add_option("--until", given->until, "Stop at this simulated time, and print the state");
     replay->add_option("--event", given->event, "Stop after this event, and print the state");
-    replay->add_flag("--interactive", given->interactive, "A debugger, which reads commands from a terminal or a pipe");
+    replay->add_flag("--interactive", given->interactive,
+                     "Start a debugger that reads commands from a terminal or a pipe");
 
     CLI::App* trace = app.add_subcommand("trace", "Show, compare or export traces")->require_subcommand(1);
-    CLI::App* show = add_filters(add(*trace, "show", "Print events", show_command));
-    show->add_option("--why", given->event, "Print this event's chain of causes");
+    CLI::App* show = add_filters(add(*trace, "show", "Print the events of a trace", show_command));
+    add_usage_examples(*show, {"hearsay trace show events.trace --node 3 --round 10..20"});
+    show->add_option("--why", given->event, "Print the chain of events that caused this event");
     show->add_option("--depth", given->depth, "The maximum length of the chain of causes; 20 by default");
 
-    CLI::App* diff = add(*trace, "diff", "Name the first event in which two traces differ", diff_command);
+    CLI::App* diff = add(*trace, "diff", "Find the first event at which two traces differ", diff_command);
+    add_usage_examples(*diff, {"hearsay trace diff a/events.trace b/events.trace"});
     diff->add_option("OTHER", given->other, "The second trace")->required();
-    CLI::Option* timing = diff->add_flag("--timing", given->timing, "Compare timing and order, and not payloads");
+    CLI::Option* timing =
+        diff->add_flag("--timing", given->timing, "Compare only timing and order, and ignore payloads");
     diff->add_option("--tolerance", given->tolerance,
-                     "Let values differ by this much, or by this fraction if they are larger than 1")
+                     "The allowed difference between values: absolute, or relative for values larger than 1")
         ->excludes(timing);
-    diff->add_option("--context", given->context, "Events shown before and after; 3 by default");
+    diff->add_option("--context", given->context,
+                     "The number of events to show before and after the difference; 3 by default");
 
-    CLI::App* output =
-        add_filters(add(*trace, "export", "Write JSON Lines, a Perfetto trace, or a timeline page", export_command));
-    output->add_option("--format", given->format, "By default html for --out X.html, perfetto for X.json, else jsonl")
+    CLI::App* output = add_filters(add(
+        *trace, "export", "Export a trace as JSON Lines, a Perfetto trace or an HTML timeline page", export_command));
+    add_usage_examples(*output, {"hearsay trace export events.trace --time 1s..1.5s --out timeline.html"});
+    output
+        ->add_option("--format", given->format,
+                     "The output format; by default html for --out X.html, perfetto for X.json, and otherwise jsonl")
         ->check(CLI::IsMember({"jsonl", "perfetto", "html"}));
-    output->add_option("--out", given->out, "A file, in place of standard output");
-    output->add_flag("--force", given->force, "Replace that file if it exists");
+    output->add_option("--out", given->out, "The file to write; standard output by default");
+    output->add_flag("--force", given->force, "Overwrite the output file if it exists");
 }
 
 }  // namespace hearsay

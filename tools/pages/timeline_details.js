@@ -12,7 +12,7 @@ const TITLES = {
   timer: "A timer fires",
   downlink: "A message reaches the downlink",
   channel_use: "The channel is used",
-  flow_end: "A message's last bit leaves",
+  flow_end: "A message's last bit is sent",
   reshare: "Link capacity is reallocated",
   ack: "A user acknowledges a channel use",
   link_up: "A link comes up",
@@ -27,7 +27,7 @@ const MAX_EFFECTS_LISTED = 24;
 
 function titleOf(at) {
   if (events.disuse[at])
-    return trace.texts[events.disuse[at]] === "skipped" ? "A message arrives in vain" : "A message arrives late";
+    return trace.texts[events.disuse[at]] === "skipped" ? "A message is not used" : "A message arrives late";
   const isUpdate = events.kind[at] === KIND.activation && events.round[at] > 1 && !events.detail[at];
   return isUpdate
     ? `Round ${events.round[at] - 1} ends in an update, and the next starts`
@@ -43,7 +43,7 @@ function describeDelay(at) {
 
 function describeMessage(at) {
   const [time, duration] = [events.exactTime[at], events.exactDuration[at]];
-  const erasure = trace.isCaching ? "The user heard no level" : "The channel lost it";
+  const erasure = trace.isCaching ? "The user received no level" : "The channel lost it";
   return {
     From: nameOfNode(events.peer[at]),
     To: nameOfNode(events.node[at]),
@@ -89,7 +89,7 @@ function showEffects(at) {
     button.onclick = () => choose(effect);
   }
   if (effects.length > MAX_EFFECTS_LISTED)
-    byId("effects").append(`and ${effects.length - MAX_EFFECTS_LISTED} more, which N reaches.`);
+    byId("effects").append(`and ${effects.length - MAX_EFFECTS_LISTED} more; press N to step through them.`);
 }
 
 function showDetails(at) {

@@ -22,10 +22,10 @@ function showKey(id, heading, entries) {
 function drawKey() {
   const away = absences.length ? [[AWAY, "away"]] : [];
   if (viewport.isSummary) {
-    showKey("key", `A summary of ${viewport.events.length.toLocaleString("en")} events; zoom in for single ones. `, [
+    showKey("key", `A summary of ${viewport.events.length.toLocaleString("en")} events; zoom in for details. `, [
       [COLOURS.compute, "share of the time computing"],
-      [COLOURS.delivery, "arrivals, against the lane's maximum"],
-      [COLOURS.erasure, "lost or late among them"],
+      [COLOURS.delivery, "arrivals, relative to the lane's maximum"],
+      [COLOURS.erasure, "share lost or late"],
       [COLOURS.channel_use, "channel uses"],
       ...away,
     ]);
@@ -56,7 +56,7 @@ function messagesAt(moment) {
 function drawGraph() {
   const { places, links } = trace;
   byId("moment").textContent = places.length
-    ? `Messages under way at ${timeText(state.moment)}`
+    ? `Messages in transit at ${timeText(state.moment)}`
     : "The graph is too large to draw, or has no fixed links";
   const context = contextOf("graph", places.length ? 280 : 0);
   if (!places.length) return;
@@ -128,7 +128,7 @@ function drawLevels() {
   const messages = [...shades]
     .slice(0, MESSAGE_SHADES.length)
     .map(([name, shade], at) => [shade, at + 1 < MESSAGE_SHADES.length ? `sent for ${name}` : "sent for others"]);
-  showKey("levels-key", isSampled ? "A sample of the uses; zoom in for all. " : "", [
+  showKey("levels-key", isSampled ? "A sample of the channel uses; zoom in to see all. " : "", [
     ...messages,
     [HEARD.wanted, "heard, and meant for this user"],
     [HEARD.other, "heard, but meant for others"],

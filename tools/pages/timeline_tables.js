@@ -34,9 +34,9 @@ function describePath(path) {
   );
   const duration = `takes ${timeText(path.length)}${parts.length ? `: ${parts.join(", ")}` : ""}.`;
   if (!path.isStoppedByTime) return `The chain of causes behind the run's last step ${duration}`;
-  const rest = `The other ${timeText(path.endOfRun - path.length)} went to work that not every node finished.`;
+  const rest = `The other ${timeText(path.endOfRun - path.length)} was spent on work that not every node finished.`;
   return [
-    `The run was stopped at ${timeText(path.endOfRun)} by the clock.`,
+    `The run was stopped at ${timeText(path.endOfRun)} by its time limit.`,
     path.nodeWithoutRounds === null
       ? `The chain of causes behind its last complete round, or its last event if it has no rounds, ${duration}`
       : `Node ${path.nodeWithoutRounds} completed no round. The chain of causes behind the last event ${duration}`,
@@ -47,7 +47,7 @@ function describePath(path) {
 function showCriticalPath(path) {
   byId("path-summary").textContent = describePath(path);
   byId("path-ties").textContent = path.tied
-    ? `For ${shareText(path.tied, path.length)} of it, several chains are equally long, and share the time in these tables. Shortening only one of them gains nothing.`
+    ? `For ${shareText(path.tied, path.length)} of it, several chains are equally long, and share the time in these tables. Shortening only one of them does not shorten the run.`
     : "No other chain is as long.";
   const share = (ns) => shareText(ns, path.length);
   const nodes = path.nodes.map(([node, ...times]) => {
@@ -65,7 +65,7 @@ function showCriticalPath(path) {
 
 function showTimeUse(uses) {
   const [start, end] = trace.window;
-  byId("uses-title").textContent = `Where the time went, from ${timeText(start)} to ${timeText(end)}`;
+  byId("uses-title").textContent = `Time breakdown, from ${timeText(start)} to ${timeText(end)}`;
   const nodes = uses.nodes.map(([node, ...times]) => ({
     values: [node, ...times],
     cells: [nameOfNode(node), ...times.map((ns) => shareText(ns, sum(times)))],
@@ -75,7 +75,7 @@ function showTimeUse(uses) {
     values: [from, busy, ...counts],
     cells: [`${from} → ${to}`, shareText(busy, end - start), ...counts],
   }));
-  addTable("uses-tables", ["Link", "a message under way", "messages", "lost"], links, {
+  addTable("uses-tables", ["Link", "time in use", "messages", "lost"], links, {
     order: 1,
     total: uses.linkCount,
   });

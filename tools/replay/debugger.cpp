@@ -17,14 +17,14 @@ namespace hearsay {
 namespace {
 
 constexpr const char* kDebuggerHelp = R"(step [N], back [N]    go N events forward or back
-goto EVENT|TIME       go to an event's number, or a time such as 2.5s
+goto EVENT|TIME       go to an event number, or a time such as 2.5s
 continue              run to a breakpoint or the end
-break CONDITIONS      stop where all hold: node N, kind KIND, round N, METRIC < X, METRIC > X
+break CONDITIONS      stop when all conditions are true: node N, kind KIND, round N, METRIC < X, METRIC > X
 delete                remove all breakpoints
-print [NODE] [NAME]   a node's state; by default that of the current event's node
-payload               the values in the current event's message
-metrics               the current metrics
-why [EVENT]           the chain of causes
+print [NODE] [NAME]   print a node's state; by default the node of the current event
+payload               print the values in the current event's message
+metrics               print the current metrics
+why [EVENT]           print the chain of events that caused an event
 quit
 )";
 

@@ -21,7 +21,8 @@ DropCauses::DropCauses(TraceFile& trace, Lab& lab)
             transport_ = &world->network.transport;
     } catch (const InputError& error) {
         obstacle_ = fmt::format(
-            "Absences and the reasons for drops are not shown, since the scenario cannot be built: {}", error.what());
+            "Node absences and the reasons for drops are not shown, because the scenario cannot be built: {}",
+            error.what());
     }
 }
 

@@ -18,7 +18,7 @@ std::string MessageFate::describe() const {
         if (parts->at(at) > Time{})
             times.push_back(fmt::format("{} {}", kPartNames.at(at), format_time(parts->at(at))));
     }
-    if (times.empty()) times.emplace_back(parts ? "no delay" : "its delay is not split");
+    if (times.empty()) times.emplace_back(parts ? "no delay" : "no delay breakdown is available");
     std::string text = fmt::format("{}", fmt::join(times, ", "));
     if (!bottleneck.empty()) text += "; bottleneck: " + bottleneck;
     return disuse ? fmt::format("{}; {}", text, name_of(*disuse)) : text;

@@ -67,7 +67,7 @@ Verdict judge_fingerprint(const Json& rule, const RunResult& run, const ResultFo
     if (rule.contains("trace")) {
         TraceFile golden(rule["trace"]);
         TraceFile now(folder.path() / run.trace);
-        verdict.found += "\nHere a is the golden trace and b this run.\n" +
+        verdict.found += "\nBelow, a is the golden trace and b is this run.\n" +
                          compare_traces(golden, now, Lab(), {with_payloads}).difference.value_or("The traces match.\n");
     }
     return verdict;
@@ -128,8 +128,9 @@ void judge_fingerprints(const Scenario& scenario, const StudySummary& summary, s
                 verdicts.push_back(judge_fingerprint(rule, folder.read(point, repeat).value(), folder));
         }
         if (verdicts.size() == before)
-            verdicts.push_back({"fingerprint " + value_text(rule["fingerprint"]), false,
-                                "no run with its variant, parameters and seed: record it again with --update"});
+            verdicts.push_back(
+                {"fingerprint " + value_text(rule["fingerprint"]), false,
+                 "no run with this variant, parameters and seed: record the fingerprint again with --update"});
     }
 }
 

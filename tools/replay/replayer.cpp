@@ -30,8 +30,9 @@ Replayer::Replayer(TraceFile& trace, Lab& lab, MeasurementRequest wanted, Flight
         const bool lacks_code = !trace.header()["source"].get<std::string>().empty() &&
                                 std::string_view(error.what()).find("unknown") != std::string_view::npos;
         const char* advice =
-            lacks_code ? "The run used its author's own code: name it with --import, or use the program that holds it"
-                       : "If the run's files have moved, name their folder with --data";
+            lacks_code
+                ? "The run used its author's own code: load it with --import, or use the program that contains it"
+                : "If the run's files have moved, give their folder with --data";
         throw InputError(fmt::format("{}. {}", error.what(), advice));
     }
     check_inputs();
@@ -92,7 +93,7 @@ void Replayer::check_inputs() const {
         };
         if (std::any_of(used.begin(), used.end(), is_same)) continue;
         throw InputError(
-            fmt::format("{}: {} has changed since the trace was recorded (its hash was {}): restore it, or name the "
+            fmt::format("{}: {} has changed since the trace was recorded (its hash was {}): restore it, or give the "
                         "original's folder with --data",
                         trace_.reader().path(), value_text(input.at("path")), value_text(input.at("hash"))));
     }
@@ -111,8 +112,9 @@ void Replayer::fail(const std::string& message) const {
     const Json& header = trace_.header();
     std::string text = message;
     if (header["behaviour"] != kBehaviourVersion) {
-        text += fmt::format("\nThe trace has behaviour version {} and this program {}, so they are known to differ.",
-                            dump_json(header["behaviour"]), kBehaviourVersion);
+        text += fmt::format(
+            "\nThe trace has behaviour version {} but this program has version {}, so differences are expected.",
+            dump_json(header["behaviour"]), kBehaviourVersion);
     }
     if (header["source"] != run_->source()) text += "\nThe user's code has changed since the trace was recorded.";
     throw Mismatch(text);
@@ -120,7 +122,7 @@ void Replayer::fail(const std::string& message) const {
 
 void Replayer::observe(const EventRecord& record, const Payload* payload) {
     if (record.number > trace_.reader().events())
-        fail(fmt::format("The run goes on where the trace ends:\n{}", describe_event(record)));
+        fail(fmt::format("The run continues past the end of the trace:\n{}", describe_event(record)));
     const EventRecord recorded = trace_.event(record.number);
     if (const Lines fields = differing_fields(recorded, record, true); !fields.empty()) {
         fail(fmt::format("Event {} differs in {}:\n      {}\ntrace {}\nnow   {}", record.number,
@@ -159,7 +161,7 @@ void Replayer::require_whole_trace() const {
 
 void Replayer::verify_ending() {
     if (position() < trace_.reader().events())
-        fail(fmt::format("The run ends after event {}, but the trace goes on:\n{}", position(),
+        fail(fmt::format("The run ends after event {}, but the trace continues:\n{}", position(),
                          describe_event(trace_.event(position() + 1))));
     if (trace_.ending().is_null() || std::exchange(is_finished_, true)) return;
     world().finish();

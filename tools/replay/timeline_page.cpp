@@ -165,7 +165,7 @@ Json path_json(CriticalPath path) {
 std::optional<std::string> find_fates(TraceFile& trace, Lab& lab, const EventFilter& filter,
                                       std::optional<MessageFates>& fates) {
     constexpr const char* kLoss =
-        "Delays are not split and late messages are not marked, since the run cannot be executed again";
+        "Delays are not broken down and late messages are not marked, because the run cannot be executed again";
     try {
         fates.emplace(trace, lab, filter);
     } catch (const InputError& error) {
@@ -223,8 +223,8 @@ Lines export_timeline(TraceFile& trace, Lab& lab, const EventFilter& asked, Expo
     Lines warnings = trace.warnings_about(filter);
     if (is_cut) {
         warnings.push_back(
-            fmt::format("The page is cut off after {} events, at {}, and lacks what was under way then. Choose a "
-                        "window with --time, --round or --event, or raise --limit.",
+            fmt::format("The page is cut off after {} events, at {}, and omits the activity in progress at that time. "
+                        "Choose a window with --time, --round or --event, or raise --limit.",
                         events.count, format_time(events.last.time)));
     }
     if (!drop_causes.obstacle().empty()) warnings.push_back(drop_causes.obstacle());

@@ -80,7 +80,8 @@ Lines TraceFile::warnings_about(const EventFilter& filter) {
     Lines warnings;
     for (const std::uint32_t node : filter.nodes) {
         if (!accepts_any({.nodes = {node}}))
-            warnings.push_back(fmt::format("Node {} is in no event of this trace. Nodes count from 0.", node));
+            warnings.push_back(
+                fmt::format("Node {} does not appear in any event of this trace. Nodes are numbered from 0.", node));
     }
     if (reader_.events() == 0 || accepts_any(filter)) return warnings;
     std::uint64_t rounds = 0;

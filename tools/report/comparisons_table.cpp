@@ -13,7 +13,7 @@ namespace {
 
 std::string describe_metric(const StudySummary& summary, const PairedComparison& comparison) {
     const std::string metric = label_of_metric(summary, comparison.metric);
-    if (!comparison.target) return comparison.is_ratio ? metric + " to the stop" : metric;
+    if (!comparison.target) return comparison.is_ratio ? metric + " until the run stops" : metric;
     return metric + " to " + label_of_target(summary, *comparison.target);
 }
 
@@ -96,8 +96,9 @@ Table comparisons_table(const StudySummary& summary, std::size_t limit) {
     table.add_column_if_used("verdict", verdicts);
 
     const bool has_ratios = std::ranges::any_of(summary.comparisons, &PairedComparison::is_ratio);
-    table.remarks.push_back(fmt::format("Each variant minus {}, paired by seed, with a 95% interval.{}", baseline,
-                                        has_ratios ? " × marks a ratio of costs." : ""));
+    table.remarks.push_back(
+        fmt::format("Differences are each variant minus {}, paired by seed, with a 95% confidence interval.{}",
+                    baseline, has_ratios ? " × marks a ratio of costs." : ""));
     for (const std::string& caution : summary.common_cautions())
         table.remarks.push_back(fmt::format("Every finished run {}.", caution));
     if (table.rows.size() < summary.comparisons.size())

@@ -59,8 +59,8 @@ Chart draw_paths(const Matrix& rows) {
         chart.marks.back().y.push_back(row[3]);
     }
     chart.marks.insert(chart.marks.end(), starts.begin(), starts.end());
-    chart.remarks = {
-        fmt::format("The first {:.0f} nodes, from their dots on, for at most 40 waypoints.", rows.back()[0] + 1)};
+    chart.remarks = {fmt::format(
+        "Paths of the first {:.0f} nodes. Each starts at a dot and shows at most 40 waypoints.", rows.back()[0] + 1)};
     return chart;
 }
 

@@ -43,7 +43,7 @@ Table cost_table(const StudySummary& summary, const Json& plot, std::size_t numb
         remarks.push_back(summary.points[at].remark(false));
         if (to_target.at_start > 0)
             remarks.back() +=
-                fmt::format("{}met at the start, and perhaps not later", remarks.back().empty() ? "" : "; ");
+                fmt::format("{}met at the start, but possibly not later", remarks.back().empty() ? "" : "; ");
         has_bounds |= to_target.is_bound;
         has_misses |= to_target.reached > 0 && to_target.reached < summary.points[at].repeats;
     }
@@ -53,14 +53,14 @@ Table cost_table(const StudySummary& summary, const Json& plot, std::size_t numb
             fmt::format("{} more rows are in plots/{}.tex.", plotted.size() - shown.size(), table.name));
     if (has_misses)
         table.remarks.emplace_back(
-            "Each mean is of the runs that reached the target, so it is optimistic where some did not.");
+            "Each mean includes only the runs that reached the target, so it is optimistic if some runs did not.");
     if (std::ranges::count(costs, "epsilon") > 0)
         table.remarks.emplace_back(
             "An epsilon in this table is a cost and not a guarantee, since the stopping time depends on the data. "
             "Quote the epsilon of the whole run.");
     if (has_bounds)
         table.remarks.emplace_back(
-            "≤ marks an upper bound: not every round was measured. With record.every 1 it is exact.");
+            "≤ marks an upper bound: not every round was measured. Set record.every to 1 for exact values.");
     return table;
 }
 
@@ -105,8 +105,8 @@ std::vector<Table> cost_tables(const StudySummary& summary, const Json& plots, s
     if (const std::optional<Target> target = default_target(summary, plots[0])) {
         tables.push_back(cost_table(summary, plots[0], 1, *target, cost_to_target(summary, *target), limit));
         tables[0].remarks.emplace_back(
-            "The target is the worst final mean that improves on the start. Give a plot a target to find its exact "
-            "cost, and to compare the variants by it.");
+            "The target is the worst final mean that improves on the initial value. Set `target` in a plot to get "
+            "exact costs and to compare the variants by them.");
     }
     return tables;
 }

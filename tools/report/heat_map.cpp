@@ -126,7 +126,8 @@ void explain_signs(const HeatMap& map, Chart& chart) {
     using Cell = HeatMap::Cell;
     explain("† significant after Holm's adjustment", [](const Cell& cell) { return cell.is_significant; });
     explain("* some runs failed", [](const Cell& cell) { return cell.has_failures && !std::isnan(cell.value); });
-    explain("× no value: the runs failed or gave none", [](const Cell& cell) { return std::isnan(cell.value); });
+    explain("× no value: the runs failed or did not report one",
+            [](const Cell& cell) { return std::isnan(cell.value); });
 }
 
 }  // namespace

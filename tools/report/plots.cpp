@@ -87,13 +87,13 @@ private:
     /// `all` has a point for each line.
     void remark_on_lines_left_out(std::size_t drawn, const PointNumbers& all) {
         if (drawn == all.size()) return;
-        plot_.remarks.push_back(
-            fmt::format("{} of {} curves are drawn, shared evenly among the variants; metrics.csv has all.",
-                        drawn * metrics_.size(), all.size() * metrics_.size()));
+        plot_.remarks.push_back(fmt::format(
+            "{} of {} curves are drawn, shared evenly among the variants; metrics.csv contains all of them.",
+            drawn * metrics_.size(), all.size() * metrics_.size()));
         const auto has_failed = [](const PointSummary& point) { return point.ok < point.repeats; };
         if (std::ranges::any_of(summary_.points, has_failed))
             plot_.remarks.emplace_back(
-                "Some runs failed, perhaps of curves that are not drawn: see the table of final values.");
+                "Some runs failed, possibly in curves that are not drawn: see the table of final values.");
     }
 
     /// Returns whether it can be drawn.
@@ -125,7 +125,8 @@ private:
         const std::size_t rows = std::min(x.size(), y.size());
         const std::size_t stride = rows / kMaxSamples + 1;
         if (stride > 1 && series.role == Series::Role::mean)
-            add_remark(fmt::format("At most {} points of a curve are drawn; metrics.csv has all.", kMaxSamples));
+            add_remark(
+                fmt::format("At most {} points of a curve are drawn; metrics.csv contains all of them.", kMaxSamples));
         for (std::size_t row = 0; row < rows; ++row) {
             const bool is_drawn = row % stride == 0 || row + 1 == rows || (plot_.x.is_log && row < stride);
             if (is_drawn && y[row].count == curves.runs())
@@ -165,7 +166,7 @@ private:
         if (!remark.empty()) add_remark(fmt::format("{}: {}.", label, remark));
         const bool are_deliveries = is_caching(summary_);
         if (runs.curves.are_cut_short() && !are_deliveries)
-            add_remark(label + ": the mean curve ends where the first of its runs does.");
+            add_remark(label + ": the mean curve ends where its shortest run ends.");
         if (runs.present - runs.finished > runs.failed_curves.size())
             add_remark(fmt::format("{}: only {} of the failed runs are drawn.", label, runs.failed_curves.size()));
         const std::string mark = runs.ok < runs.repeats ? fmt::format(" ({} of {} ok)", runs.ok, runs.repeats) : "";

@@ -57,21 +57,21 @@ std::string table_section(const StudySummary& summary, const Table& table, const
 
 std::string tables_sections(const StudySummary& summary, const Json& choices) {
     constexpr std::size_t kAll = std::numeric_limits<std::size_t>::max();
-    std::string html = table_section(
-        summary, final_values(summary, kMaxItems), final_values(summary, kAll),
-        "Means over the runs that neither diverged nor stalled; ±, brackets and the plots' bands are 95% confidence "
-        "intervals of the mean. On a logarithmic axis a band ends at a tenth of its mean. Any epsilon is the maximum, "
-        "rounded up.");
+    std::string html =
+        table_section(summary, final_values(summary, kMaxItems), final_values(summary, kAll),
+                      "Values are means over the runs that neither diverged nor stalled. The ± values, brackets and "
+                      "plot bands are 95% confidence intervals of the mean. On a logarithmic axis, a band is clipped "
+                      "at a tenth of its mean. Each epsilon is the maximum over the runs, rounded up.");
     html += table_section(summary, comparisons_table(summary, kMaxItems), comparisons_table(summary, kAll),
-                          "Paired tests. Each p is adjusted for all of the study's comparisons by Holm's method, and "
-                          "a verdict needs it below 0.05.");
+                          "The tests are paired. Each p-value is adjusted for all of the study's comparisons by Holm's "
+                          "method. A verdict requires an adjusted p-value below 0.05.");
     const std::vector<Table> costs = cost_tables(summary, choices, kAll);
     const std::vector<Table> shown =
         summary.points.size() > kMaxItems ? cost_tables(summary, choices, kMaxItems) : costs;
     for (std::size_t at = 0; at < costs.size(); ++at)
-        html += table_section(summary, shown[at], costs[at], "Found for each run, and then averaged.");
-    return html +
-           table_section(summary, slopes_table(summary), "Of log y against log x, by least squares on the means.");
+        html += table_section(summary, shown[at], costs[at], "Costs are computed for each run and then averaged.");
+    return html + table_section(summary, slopes_table(summary),
+                                "Slopes of log y against log x, fitted to the means by least squares.");
 }
 
 std::string plots_section(const StudySummary& summary, const Json& choices, Figures& figures) {
@@ -86,10 +86,9 @@ std::string plots_section(const StudySummary& summary, const Json& choices, Figu
         for (const std::vector<Chart>& views : by_panel) html += figures.add_plot(views);
     }
     if (html.empty()) return "";
-    return "<p class=\"small on-screen with-script\" hidden>Point at a curve for its values. Drag to zoom, and "
-           "double-click to go back. "
-           "Click a name to see that curve alone, and further names to add theirs. The links save what you "
-           "see.</p>\n<section class=\"plots\">\n" +
+    return "<p class=\"small on-screen with-script\" hidden>Hover over a curve to see its values. Drag to zoom, and "
+           "double-click to reset. Click a name to show only that curve, and click more names to add their curves. The "
+           "links save the current view.</p>\n<section class=\"plots\">\n" +
            html + "</section>\n";
 }
 
@@ -104,7 +103,8 @@ std::string tuning_section(const StudySummary& summary, Figures& figures) {
     if (summary.manifest.tuning.empty()) return "";
     const Table winners = tuning_table(summary);
     const Table trials = trials_table(summary);
-    std::string html = table_html(summary, winners.cut_to(kMaxItems), winners, "Trials use seeds of their own.");
+    std::string html =
+        table_html(summary, winners.cut_to(kMaxItems), winners, "Tuning trials use different seeds from the repeats.");
     html += heat_maps_html(tuning_heat_maps(summary), figures);
     return section("Tuning",
                    html + "<h3>Every trial</h3>\n" + table_html(summary, trials.cut_to(kMaxItems), trials, ""));
@@ -125,8 +125,9 @@ std::string reproduce_section(const StudySummary& summary) {
     }
 
     std::string html = "<pre>" + html_text(command) + "</pre>\n";
-    html += fmt::format("<p>This page holds its scenario. hearsay {} made the results, with <code>{}</code>.</p>\n",
-                        html_text(value_text(inputs["program"])), html_text(summary.manifest.command));
+    html += fmt::format(
+        "<p>This page contains its scenario. The results were produced by hearsay {} with <code>{}</code>.</p>\n",
+        html_text(value_text(inputs["program"])), html_text(summary.manifest.command));
     if (!page.needed.empty()) {
         html += fmt::format(
             "<p>These files are not in the page, and must be in the same folder: {}. "
@@ -225,7 +226,7 @@ void write_report(const StudySummary& summary) {
     html += tables_sections(summary, choices);
     html += section("Heat maps", heat_maps_html(sweep_heat_maps(summary), figures));
     html += tuning_section(summary, figures);
-    html += table_section(summary, busiest_links(summary), "In each first run, over its whole length.");
+    html += table_section(summary, busiest_links(summary), "Measured over the whole of each first run.");
     html += expectations_section(summary) + analysis_section(summary) + topology_section(summary);
     html += section("Motion and contacts", heat_maps_html(contact_charts(summary), figures));
     html += reproduce_section(summary);

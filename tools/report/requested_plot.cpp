@@ -9,7 +9,8 @@ Chart plot_results(const ResultFolder& folder, const Json& given, const Registry
     const Origin origin{"plot()", {}, {}};
     const Json choice = resolve(given, plot_type(), registry, origin);
     const Settings plot(choice, origin.name, registry);
-    if (plot["panels"]) plot["panels"].fail("one call draws on one `ax`: remove this, and call it for each panel");
+    if (plot["panels"])
+        plot["panels"].fail("one call draws on one `ax`: remove `panels`, and call plot() once for each panel");
 
     Manifest manifest = require_manifest(folder);
     const std::vector<Settings> metrics = check_plot(plot, manifest.study);

@@ -95,8 +95,9 @@ double stop_limit(const Json& stop, const std::string& key) {
 void require_later_stop(const Json& stop, const Json& saved, const std::filesystem::path& path) {
     const auto refuse = [&](const std::string& key, const char* fix) {
         const std::string was = saved.contains(key) ? "was " + dump_json(saved[key]) : "was not set";
-        throw InputError(fmt::format("{}: stop.{} {} in the run that saved this: {}, or leave out --continue",
-                                     path.string(), key, was, fix));
+        throw InputError(
+            fmt::format("{}: stop.{} {} in the run that saved this checkpoint: {}, or leave out --continue",
+                        path.string(), key, was, fix));
     };
     for (const char* key : {"metric", "every"}) {
         if (stop.value(key, Json()) != saved.value(key, Json())) refuse(key, "keep that value");
@@ -112,7 +113,8 @@ StateSource SavedRun::open_state() const {
     const auto file = std::make_shared<std::ifstream>(path, std::ios::binary);
     file->seekg(static_cast<std::streamoff>(state_start));
     const auto read = [file](char* bytes, std::size_t count) {
-        if (!file->read(bytes, static_cast<std::streamsize>(count))) throw InputError("it cannot be read to its end");
+        if (!file->read(bytes, static_cast<std::streamsize>(count)))
+            throw InputError("the saved state cannot be read completely");
     };
     return {read, state_size};
 }

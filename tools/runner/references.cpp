@@ -40,7 +40,7 @@ void check_slope(const Settings& expectation, const Json& sweep) {
         if (expectation[key]) expectation[key].fail("this cannot be combined with `slope`: remove one of them");
     }
     if (expectation["over"].text() != "each" && expectation["over"].text() != "mean")
-        expectation["over"].fail("a slope is fitted to the means over the repeats: remove this");
+        expectation["over"].fail("a slope is fitted to the means over the repeats: remove this key");
     if (!sweep.contains(x.text())) {
         if (x.text().find('.') != std::string::npos) x.fail("this key is not swept: add it to `sweep`");
         return;
@@ -59,9 +59,10 @@ void check_comparison(const Settings& compare, const Json& variants) {
     for (const Settings& metric : compare["metrics"].items()) {
         const MetricTraits traits = traits_of(metric.text());
         if (traits.is_guarantee)
-            metric.fail("a privacy guarantee is never averaged: read it in the table of final values");
+            metric.fail("a privacy guarantee is never averaged: see the table of final values for it");
         if (is_derived(metric.text()))
-            metric.fail("this is computed from all the repeats together, so it has no pairs: remove it");
+            metric.fail(
+                "this metric is computed from all the repeats together, so it cannot be paired by seed: remove it");
         if (traits.is_list) metric.fail("this metric is a list: choose one that is a single number");
         if (!seen.insert(metric.text()).second) metric.fail("this metric is listed twice: remove one");
     }
@@ -85,7 +86,7 @@ void check_appearance(const Settings& plot, const Json& study) {
     if (const Settings panels = plot["panels"]) {
         if (std::ranges::count(names, panels.text()) == 0)
             panels.fail("this key is not swept. " + suggest(panels.text(), names));
-        if (panels.text() == plot["x"].text()) panels.fail("this key is the plot's x already: choose another");
+        if (panels.text() == plot["x"].text()) panels.fail("this key is already the plot's x axis: choose another");
     }
     for (const auto& [name, overrides] : study["variants"].items()) names.push_back(name);
     for (const std::string& metric : plotted_metrics(choice)) names.push_back(metric);
@@ -108,9 +109,10 @@ std::vector<Settings> check_plot(const Settings& plot, const Json& study) {
     for (const Settings& metric : metrics) {
         if (!is_derived(metric.text())) continue;
         if (plot["target"])
-            plot["target"].fail("no single run has " + metric.text() + ", so none can reach a target: remove this");
+            plot["target"].fail("no single run has " + metric.text() + ", so none can reach a target: remove `target`");
         if (!is_final && !is_gradient_mean(metric.text()))
-            metric.fail("a slope is one number for each point: draw it against a swept key, or against variant");
+            metric.fail(
+                "a slope is one number for each sweep point: plot it against a swept key, or against `variant`");
     }
     if (x == "variant" || x == "index" || study["sweep"].contains(x)) return metrics;
     if (x.find('.') != std::string::npos && !is_analysis(x)) plot["x"].fail("this key is not swept: add it to `sweep`");
@@ -126,7 +128,8 @@ References::References(const Scenario& scenario)
         check_form(expectations_[at]);
         if (const Settings metric = expectations_[at]["metric"]; metric && is_derived(metric.text())) {
             if (!is_gradient_mean(metric.text()) || !expectations_[at]["slope"])
-                metric.fail(R"(no single run has this: test a slope, as in {"metric": "m_theta", "slope": "rounds"})");
+                metric.fail(
+                    R"(no single run has this metric: test a slope, as in {"metric": "m_theta", "slope": "rounds"})");
         }
         if (const Settings x = expectations_[at]["slope"]) {
             check_slope(expectations_[at], study["sweep"]);

@@ -171,7 +171,8 @@ void Shard::claim_index(const std::filesystem::path& folder) {
         if (file.commit_if_new() || read_file(claim, limits::kScenarioBytes) == array_task_id) return;
         index = (index + processes_in_task) % count;
     }
-    throw InputError(claims.string() + ": other tasks have taken every part: delete it, or give --shard K/N");
+    throw InputError(claims.string() +
+                     ": other tasks have already claimed every shard: delete this folder, or give --shard K/N");
 }
 
 Shard Shard::from_launcher() { return within(array_task()); }

@@ -21,9 +21,10 @@ Parameter network_parameter() {
         {"weights", type::component("weights"), "Rule for the mixing matrix W of each round",
          R"("metropolis_hastings")"},
         {"positions", type::list(type::list(type::between(-1e15, 1e15), 2, 2), 1),
-         "Each node's [x, y], for a radio's path loss", kOptional},
+         "Position [x, y] of each node, used for radio path loss", kOptional},
         {"relays", type::list(type::integer(0, limits::kNodes)),
-         "Peers that run the algorithm but hold no data. The problem is for the other nodes, in order", kOptional},
+         "Nodes that run the algorithm but have no data. The problem's data goes to the other nodes, in order",
+         kOptional},
         {"channel", type::component("channel"), "Broadcast channel for caching, in place of graph and links",
          kOptional}};
     return {"network", type::object(graph + link_parameters() + Parameters{byzantine_parameter()}),
@@ -57,7 +58,8 @@ Parameter expect_parameter() {
         {"behaviour", type::integer(1), "Behaviour version that recorded the fingerprint", kOptional},
         {"spacing", type::integer(64, 1e15), "Number of events between intermediate fingerprints", kOptional},
         {"checkpoints", type::text(), "Short intermediate fingerprints, which locate a difference", kOptional},
-        {"pins", overrides_type(), "Recorded choices that another machine might make differently", kOptional},
+        {"pins", overrides_type(), "Recorded choices, such as a solver's, that might differ on another machine",
+         kOptional},
         {"trace", type::path(), "Path of a reference trace, used to find the first differing event", kOptional}};
     return {"expect", type::list(type::object(test + choice + golden)), "Expected results that `check` tests",
             kOptional};
@@ -101,18 +103,19 @@ Registry built_in_components() {
     add_model_components(registry);
     registry.mark_built_in();
     registry.unscriptable_kinds = {
-        {"accountant", "hearsay prints an epsilon only where it has the proof itself"},
+        {"accountant", "hearsay reports an epsilon only for its built-in, proven accountants"},
         {"allocation", "an allocation is a protocol among the nodes; write an algorithm with several exchanges"},
         {"attack", "attacks read the other nodes' messages; write an algorithm in which some nodes misbehave"},
-        {"bandwidth", "a queue looks ahead along the whole trace; write the rates to a table for `throughput`"},
-        {"churn", "the network looks ahead along the absences; give `random` a Python distribution, or use a table"},
+        {"bandwidth",
+         "a queue needs the whole bandwidth trace in advance; write the rates to a table for `throughput`"},
+        {"churn", "the network needs the absences in advance; give `random` a Python distribution, or use a table"},
         {"data", "the data must be stored with a trace; pass NumPy arrays in place of the component"},
-        {"demands", "a scheme is planned for known demands; list them"},
+        {"demands", "a scheme is planned for known demands; list the demands in the scenario"},
         {"fault", "faults are indexed by link and time; list them, or write an erasure model"},
-        {"layer", "built-in nets run compiled kernels; write the whole model, in NumPy or PyTorch"},
+        {"layer", "built-in neural networks run compiled kernels; write the whole model in NumPy or PyTorch"},
         {"medium", "a medium schedules the kernel's events; write an access rule, or a medium in C++"},
-        {"noise", "it only gives a standard deviation; write other distortions as a compressor"},
-        {"server", "it is one line of the built-in servers; write a Server class"}};
+        {"noise", "a noise component only sets a standard deviation; write other distortions as a compressor"},
+        {"server", "it is only the update step of the built-in servers; write a Server class"}};
     return registry;
 }
 

@@ -24,9 +24,9 @@ void suggest_example(const std::filesystem::path& file) {
     const std::string name = file.stem();
     for (const auto& [path, bytes] : embedded_files()) {
         if (path.ends_with("/" + name + ".json"))
-            throw InputError(
-                fmt::format("{}: cannot be read: check the path, or get that example with `hearsay example {}`",
-                            file.string(), name));
+            throw InputError(fmt::format(
+                "{}: cannot be read: check the path, or copy the example of that name with `hearsay example {}`",
+                file.string(), name));
     }
 }
 
@@ -75,7 +75,7 @@ void assign(Json& document, const std::string& key, const Json& value, const std
         // A plain name is short for {"type": NAME}, and a plain number for the schedule {"scale": NUMBER}.
         if (at->is_number() || at->is_string())
             *at = Json{{at->is_number() || parse_number(at->get<std::string>()) ? "scale" : "type", *at}};
-        if (at->is_boolean()) fail(fmt::format("true or false has no key \"{}\"", part));
+        if (at->is_boolean()) fail(fmt::format("a boolean value has no key \"{}\"", part));
         at = &(*at)[part];
     }
     *at = value;
@@ -113,7 +113,7 @@ Scenario::Scenario(Json document, Origin origin, const ScenarioEdits& edits, con
     if (!document_.is_object())
         throw InputError(origin_.name + ": expected a JSON object with the keys network, problem and algorithm");
     if (document_.value("version", Json()).is_number() && document_["version"] > kScenarioVersion) {
-        throw InputError(fmt::format("{}: version: this hearsay reads scenarios of version {}: upgrade it",
+        throw InputError(fmt::format("{}: version: this hearsay reads scenarios of version {}: upgrade hearsay",
                                      origin_.name, kScenarioVersion));
     }
     is_short_ = edits.shortened && document_.value("short", Json()).is_object();

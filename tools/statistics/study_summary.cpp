@@ -227,7 +227,7 @@ std::string PointSummary::remark(bool says_what_is_averaged, const std::set<std:
         parts.push_back(repeats == 1 ? problem : fmt::format("{} of {} {}", count, repeats, problem));
     }
     if (says_what_is_averaged && finished > 0 && finished < repeats)
-        parts.push_back(fmt::format("means are of the other {}", finished));
+        parts.push_back(fmt::format("means include only the other {}", finished));
     return fmt::format("{}", fmt::join(parts, "; "));
 }
 

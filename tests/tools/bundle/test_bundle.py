@@ -76,7 +76,8 @@ def test_a_bundle_repeats_anywhere(paper):
     assert "8 of 8 runs are the same" in paper.scripted("repeat", "--trust-code", bundle).stdout
     assert "no Python" in paper("repeat", "--trust-code", bundle, status=2).stderr
     assert (
-        "holds runs" in paper.scripted("repeat", "--trust-code", bundle, "--out", bundle / "results", status=2).stderr
+        "already contains runs"
+        in paper.scripted("repeat", "--trust-code", bundle, "--out", bundle / "results", status=2).stderr
     )
     assert "repeated-2" in paper.scripted("repeat", "--trust-code", bundle).stdout
 
@@ -149,8 +150,8 @@ def test_the_stored_sample_of_version_1_runs_again_and_names_the_correction(desk
     shutil.copy(desk.root / "tests/formats/bundle-1.zip", desk.folder)
     repeated = desk.scripted("repeat", "--trust-code", unpack(desk, "bundle-1"), status=1).stdout
     # CHOCO-SGD now keeps its estimates in doubles, which moves the last bits of a float32 run.
-    assert "seed 1: loss is 0.542145" in repeated and "and was 0.54214558" in repeated
-    assert "The behaviour version is 4, and was 2" in repeated and "does not agree" not in repeated
+    assert "seed 1: loss is 0.542145" in repeated and "but was 0.54214558" in repeated
+    assert "The behaviour version is 4, but was 2" in repeated and "does not agree" not in repeated
 
 
 TYPED = """

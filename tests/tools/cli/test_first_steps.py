@@ -27,7 +27,7 @@ def test_an_example_never_replaces_an_edited_file(desk):
     assert "hearsay run first.json" in desk("example", "first").stdout
     desk("example", "tutorial/first.json")
     (desk / "first.json").write_text("mine")
-    assert "exists and differs" in desk("example", "first", status=2).stderr
+    assert "already exists with different contents" in desk("example", "first", status=2).stderr
     assert (desk / "first.json").read_text() == "mine"
     assert 'Did you mean "first"' in desk("example", "frist", status=2).stderr
 

@@ -99,7 +99,7 @@ def test_a_python_file_that_is_run_as_a_configuration_is_an_input(desk):
     write_peer(desk, "runpy.run_path('conf.py')['STEP']", "import runpy", stop={"rounds": 2})
     (desk / "conf.py").write_text("STEP = 0.1")
     run(desk, "--out", "out")
-    assert "must be passed on too: conf.py" in desk("bundle", "out").stdout
+    assert "must be shared separately: conf.py" in desk("bundle", "out").stdout
     (desk / "conf.py").write_text("STEP = 0.2")
     assert "conf.py" in run(desk, "--out", "out", status=2).stderr
 

@@ -159,7 +159,7 @@ def test_a_page_is_made_even_if_the_run_cannot_be_repeated(desk, browser):
     (desk / "edges.txt").write_text("0 1\n1 2\n")
     trace = desk.trace(network={"topology": {"type": "file", "path": "edges.txt"}})
     (desk / "edges.txt").unlink()
-    assert "Delays are not split" in desk("trace", "export", trace, "--out", "page.html").stderr
+    assert "Delays are not broken down" in desk("trace", "export", trace, "--out", "page.html").stderr
     assert desk("trace", "export", trace, "--out", "quick.html", "--no-delays").stderr == ""
     browser.open(desk / "page.html")
     assert "Took" in details(browser) and not browser.all("#delays")[0].is_displayed()
@@ -240,7 +240,7 @@ def test_a_caching_page_shows_the_chosen_use_and_a_key(desk, browser):
 
 def test_filters_that_find_nothing_say_so(desk, browser):
     page, warnings = export(desk, "--time", "9s..10s", "--node", "1,77", **ring())
-    assert "No event matches" in warnings and "Node 77 is in no event" in warnings
+    assert "No event matches" in warnings and "Node 77 does not appear in any event" in warnings
     browser.open(page)
     browser.press("w", "0", Keys.ARROW_RIGHT)
     assert len(browser.texts("#warnings p")) == 2

@@ -81,7 +81,7 @@ def test_a_mean_curve_ends_where_its_first_run_does(desk):
     curve = rows_of(desk / "out/plots/1-error-rounds.csv")
     there = [float(row["error"]) for row in rows_of(desk / "out/metrics.csv") if int(row["round"]) == shortest]
     assert (float(curve[-1]["rounds"]), float(curve[-1]["error"])) == (shortest, pytest.approx(statistics.mean(there)))
-    assert "ends where the first of its runs does" in (desk / "out/plots/1-error-rounds.svg").read_text()
+    assert "ends where its shortest run ends" in (desk / "out/plots/1-error-rounds.svg").read_text()
 
 
 @pytest.mark.parametrize(

@@ -32,11 +32,11 @@ def test_the_expectation_is_inside_the_mean_over_rounds(desk):
 @pytest.mark.parametrize(
     ("changes", "complaint"),
     [
-        ({"plots": [{"y": "slope.error"}]}, "draw it against a swept key"),
+        ({"plots": [{"y": "slope.error"}]}, "plot it against a swept key"),
         ({"plots": [{"y": "slope.eror", "x": "variant"}]}, 'no metric "slope.eror"'),
         ({"plots": [{"y": "m_one", "target": 1}]}, "none can reach a target"),
         ({"expect": [{"metric": "m_theta", "between": [0, 1]}]}, "test a slope"),
-        ({"variants": {"a": {}, "b": {}}, "compare": {"metrics": ["m_one"]}}, "has no pairs"),
+        ({"variants": {"a": {}, "b": {}}, "compare": {"metrics": ["m_one"]}}, "cannot be paired by seed"),
         ({"tune": {"minimize": "m_one", "grid": {"algorithm.step": [0.1]}}}, 'no metric "m_one"'),
     ],
 )

@@ -69,7 +69,8 @@ public:
 
 /// Why partial delivery is refused.
 inline std::string inseparable(const std::string& encoding) {
-    return "needs packets that can be decoded alone, as with the compressors none, top_k and rand_k, and those of " +
+    return "needs packets that can be decoded independently, as with the compressors none, top_k and rand_k, and those "
+           "of " +
            encoding + " cannot";
 }
 

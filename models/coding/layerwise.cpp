@@ -101,7 +101,7 @@ private:
 }  // namespace
 
 void add_layerwise(Registry& registry) {
-    add_compressor<Layerwise>(registry, "layerwise", "Applies a compressor to each tensor of the model on its own",
+    add_compressor<Layerwise>(registry, "layerwise", "Applies a compressor to each tensor of the model separately",
                               {{"compressor", type::component("compressor"), "Compressor for each tensor"}});
 }
 

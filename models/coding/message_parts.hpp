@@ -18,8 +18,9 @@ inline const Part* find_part(const Payload& payload, std::size_t part, bool is_s
     const Part* at = payload.begin();
     for (std::size_t passed = 0; passed < part && at != payload.end(); ++passed) at = part_after(at, payload);
     if (at == payload.end() || (at->element == Element::control) != is_scalar) [[unlikely]] {
-        throw InputError(fmt::format("the algorithm reads part {} of a message as a {}, but its sender put none there",
-                                     part, is_scalar ? "scalar" : "vector"));
+        throw InputError(
+            fmt::format("the algorithm reads part {} of a message as a {}, but the sender did not write one there",
+                        part, is_scalar ? "scalar" : "vector"));
     }
     return at;
 }

@@ -75,7 +75,8 @@ Dataset<Real> join_tensors(const Settings& blame, const std::vector<std::pair<st
     if (labels.shape[0] == axes[0]) data.layout.label = field_of("", labels);
     for (const auto& [name, array] : inputs) {
         if (array.shape[0] != axes[0])
-            blame.fail(fmt::format("its inputs have {} and {} rows: make them equally many", axes[0], array.shape[0]));
+            blame.fail(fmt::format("its inputs have {} and {} rows: give all inputs the same number of rows", axes[0],
+                                   array.shape[0]));
         require_exact_integers<Real>(blame, array);
         data.shape.width += data.layout.inputs.emplace_back(field_of(name, array)).size();
     }

@@ -37,8 +37,8 @@ void read_elements(std::string_view body, const ElementFormat& format, const std
     for (const std::size_t length : array.shape) expected *= static_cast<double>(length);
     if (array.shape.empty() || expected == 0) refuse_file(file, "the array is empty: save one with at least one row");
     if (expected != static_cast<double>(body.size())) {
-        refuse_file(file, fmt::format("the header promises {:.0f} bytes but there are {}: the file is cut off or "
-                                      "damaged; get it again",
+        refuse_file(file, fmt::format("the header declares {:.0f} bytes but there are {}: the file is cut off or "
+                                      "damaged; download it again",
                                       expected, body.size()));
     }
     if (format.kind != 'f') array.type = format.kind == 'b' ? Field::Type::boolean : Field::Type::integer;

@@ -151,7 +151,7 @@ private:
             features_.push_back(column);
         std::erase_if(features_, [&](std::size_t column) { return others.contains(column); });
         if (features_.empty())
-            table_.fail("expected a label and at least one feature: set \"separator\" to what separates them");
+            table_.fail("expected a label and at least one feature: set \"separator\" to the column separator");
         std::set<std::size_t> used(features_.begin(), features_.end());
         used.insert({label_, owner_.value_or(label_)});
         data_.used_part = FilePart::of_table(table_, head_.names, used);
@@ -191,7 +191,7 @@ private:
     /// Numeric owners sort by value, and before text.
     void add_owner() {
         if (is_missing(table_.cell(*owner_)))
-            table_.fail("the partition's column is empty here: say whose row this is");
+            table_.fail("the partition column is empty in this row: fill in the row's owner");
         const std::optional<double> number = table_.try_number(*owner_);
         const OwnerKey key{number.value_or(INFINITY), number ? "" : table_.cell(*owner_)};
         row_owners_.push_back(&owner_ranks_[key]);

@@ -29,7 +29,7 @@ Data<Real> first_rows(const Settings& settings, const std::string& file, Data<Re
     data.file = file;
     data.rows = settings["samples"] ? settings["samples"].count() : data.train->rows();
     if (data.rows > data.train->rows())
-        settings["samples"].fail(fmt::format("the data has only {} rows: ask for at most that", data.train->rows()));
+        settings["samples"].fail(fmt::format("the data has only {} rows: use at most that many", data.train->rows()));
     return data;
 }
 
@@ -104,7 +104,7 @@ std::array<std::string, 2> choose_npz_arrays(const Settings& settings, const Run
     if (shares_file && names.size() > keys.size() && request.given[0].empty() &&
         chosen[0] + ".npy" == choose_npz_arrays(training, context, names)[0]) {
         settings["features"].fail(
-            fmt::format("this would be the training array again: name the test arrays, among {:.300}", listed));
+            fmt::format("this would reuse the training array: name the test arrays, among {:.300}", listed));
     }
     for (std::size_t at = 0; at < keys.size(); ++at) {
         if (chosen[at].empty()) settings[keys[at]].fail(fmt::format("name one of the file's arrays: {:.300}", listed));
@@ -150,8 +150,8 @@ Data<Real> from_libsvm(const Settings& settings, RunContext& context) {
     if (!declared) data.inferred.emplace_back("first index and number of features");
     if (declared && data.train->first_column == 0 && context.is_private())
         declared.fail(
-            "declares the indices from 1, and the file has an index 0, which would shift them all: renumber them, or "
-            "remove this");
+            "declares that indices start at 1, but the file has an index 0, which would shift all features: renumber "
+            "the indices, or remove this key");
     return data;
 }
 
@@ -208,7 +208,7 @@ Data<Real> from_leaf(const Settings& settings, RunContext& context) {
             context.inputs.parse_text(
                 path, [&](std::string_view text, const std::string& file) { append_leaf(text, file, users, data); });
         }
-        if (data.rows() == 0) settings["path"].fail("holds no sample: check the file");
+        if (data.rows() == 0) settings["path"].fail("contains no samples: check the file");
         data.remarks.push_back(counted(users.size(), "user"));
         return data;
     };
@@ -334,9 +334,11 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
         from_npy<float>, from_npy<double>);
     add_source(
         registry, "tensors",
-        "NumPy arrays that a PyTorch module gets with their own shapes and types. A torch Dataset becomes this",
+        "NumPy arrays that are passed to a PyTorch module with their shapes and types unchanged. A torch Dataset is "
+        "converted to this",
         {{"inputs", type::list(type::path(), 1, 100), "Paths of the module's inputs; each has a row for each sample"},
-         {"names", type::list(type::text(), 1), "The inputs' keywords, unless they are passed by position", kOptional},
+         {"names", type::list(type::text(), 1), "Keyword names of the inputs, unless they are passed by position",
+          kOptional},
          labels,
          samples,
          {"classes", type::integer(2), "Number of classes; by default the largest label plus 1", kOptional}},
@@ -377,8 +379,8 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
 }  // namespace
 
 void add_data_sources(Registry& registry) {
-    const Parameter samples{"samples", type::integer(1), "Uses only this many training rows, from the start",
-                            kOptional};
+    const Parameter samples{"samples", type::integer(1),
+                            "Uses only the first rows of the training data, up to this number", kOptional};
     const std::array<NamedSet, 3> named_sets{{
         {"fashion_mnist", "Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), with its test split", 0.2860, 0.3530,
          Lines{"fashion_mnist", "fashion-mnist", "FashionMNIST/raw"}},

@@ -16,20 +16,23 @@ void append_user(const nlohmann::json& samples, std::uint32_t owner, const std::
     const nlohmann::json& rows = samples.at("x");
     const nlohmann::json& labels = samples.at("y");
     if (!rows.is_array() || !labels.is_array() || rows.size() != labels.size())
-        refuse_file(place, "expected lists x and y of one length");
+        refuse_file(place, "expected lists x and y of equal length");
     for (std::size_t at = 0; at < rows.size(); ++at) {
         const nlohmann::json& row = rows[at];
         const bool is_numeric = row.is_array() && !row.empty() &&
                                 std::all_of(row.begin(), row.end(), std::mem_fn(&nlohmann::json::is_number));
         if (!is_numeric || !labels[at].is_number()) {
-            const char* remedy = "turn text and file names into numbers first";
+            const char* remedy = "convert text and file names to numbers first";
             refuse_file(place, fmt::format("sample {} is not a list of numbers with a numeric label: {}", at, remedy));
         }
         if (dataset.rows() == 0)
             dataset.shape = row.size() == kSide * kSide ? ImageShape{1, kSide, kSide} : ImageShape{1, 1, row.size()};
         if (row.size() != dataset.features())
-            refuse_file(place, fmt::format("sample {} has {} features, and the first had {}: make them agree", at,
-                                           row.size(), dataset.features()));
+            refuse_file(
+                place,
+                fmt::format(
+                    "sample {} has {} features, and the first had {}: give all samples the same number of features", at,
+                    row.size(), dataset.features()));
         for (const nlohmann::json& value : row) {
             if (!std::isfinite(dataset.values.emplace_back(value.get<Real>())))
                 refuse_file(place, "a value is too large for float32: scale it, or use float64");
@@ -46,7 +49,7 @@ void append_leaf(std::string_view text, const std::string& file, std::map<std::s
                  Dataset<Real>& dataset) {
     // A value takes at least two bytes of text, and 16 once it is parsed.
     if (10 * static_cast<double>(text.size()) > limits::memory())
-        refuse_file(file, "is too large to parse in this memory: split it by users");
+        refuse_file(file, "is too large to parse in the available memory: split it by users");
     const auto watch_depth = [&](int depth, nlohmann::json::parse_event_t event, const nlohmann::json& /*value*/) {
         if (depth > static_cast<int>(limits::kNesting))
             refuse_file(file, fmt::format("is nested more than {} deep", limits::kNesting));

@@ -65,7 +65,7 @@ Dataset<Real> parse_libsvm(std::string_view text, const std::string& file) {
             data.columns.push_back(static_cast<std::uint32_t>(column));
             data.values.push_back(static_cast<Real>(value));
             if (data.columns.size() > data.row_starts.back() + 1 && data.columns.back() <= data.columns.end()[-2])
-                lines.fail("the indices must rise: sort them");
+                lines.fail("the indices must be increasing: sort them");
             data.first_column = std::min(data.first_column, data.columns.back());
             last_column = std::max(last_column, data.columns.back());
         }

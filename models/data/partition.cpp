@@ -15,7 +15,7 @@ namespace {
 
 void require_one_label(const Settings& settings, const PartitionInput& data) {
     if (!data.has_one_label)
-        settings.fail("splits the rows by their label, and these have several each: use iid or contiguous");
+        settings.fail("splits the rows by their label, but each row has several labels: use iid or contiguous");
 }
 
 using RowList = std::vector<std::uint32_t>;
@@ -173,7 +173,7 @@ Shards replicated(const Settings& settings, const PartitionInput& data, std::siz
 /// Owners are matched to nodes by name, or else in order.
 Shards by_owner(const Settings& settings, const PartitionInput& data, std::size_t nodes, const RunContext& context) {
     if (data.owners.empty())
-        settings.fail(settings.type() == "column" ? "needs data of the type csv"
+        settings.fail(settings.type() == "column" ? "needs data of type csv"
                                                   : "needs data that names its users, as the type leaf does");
     Shards shards(std::ranges::max(data.owners) + std::size_t{1});
     for (std::uint32_t row = 0; row < data.owners.size(); ++row) shards[data.owners[row]].push_back(row);
@@ -230,8 +230,8 @@ Shards hold_out_at_each_node(Shards& shards, const Settings& key, const Streams&
         std::ranges::copy_if(shards[node], std::back_inserter(own_tests[node]), is_held);
         std::erase_if(shards[node], is_held);
         if (shards[node].empty() || own_tests[node].empty())
-            key.fail(fmt::format("node {} has too few rows for both training and testing: give it more, or remove this",
-                                 node));
+            key.fail(fmt::format(
+                "node {} has too few rows for both training and testing: give it more rows, or remove this key", node));
     }
     return own_tests;
 }
@@ -311,7 +311,8 @@ void add_partitions(Registry& registry) {
     registry.add(kPartition, "column",
                  "One node per distinct value of a CSV column, in sorted order. The column is not used as a feature",
                  {{"column", type::either({type::integer(-1e9), type::text()}), "Column name or number"}}, by_owner);
-    registry.add(kPartition, "replicated", "Groups of consecutive nodes hold the same rows, as gradient coding needs",
+    registry.add(kPartition, "replicated",
+                 "Groups of consecutive nodes store the same rows, as required by gradient coding",
                  {{"copies", type::integer(1), "Number of nodes in each group"},
                   {"partition", type::component("partition"), "How the rows are split among the groups", R"("iid")"}},
                  replicated);

@@ -46,9 +46,8 @@ struct Flooding final : Protocol {
 void add_flooding(Registry& registry) {
     add_protocol<Flooding>(
         registry, "flooding",
-        "A node that first hears the message sends it at once to its other neighbours, and later over each link that "
-        "comes up. The run ends when all are "
-        "informed",
+        "A node that first receives the message sends it at once to its other neighbours, and later over each link "
+        "that comes up. The run ends when all are informed",
         {source_parameter(), {"bits", type::integer(1, 1e12), "Length of the message, in bits", "1"}});
     add_metric(registry, "informed", "In flooding and rumour: the fraction of the nodes that have the message",
                {.better = MetricTraits::Better::higher, .is_share = true});

@@ -90,11 +90,11 @@ struct Rumour final : Protocol {
 void add_rumour(Registry& registry) {
     add_protocol<Rumour>(registry, "rumour",
                          "At each tick of its Poisson clock a node calls a random neighbour. The run ends when all "
-                         "that a path reaches are informed",
+                         "reachable nodes are informed",
                          {source_parameter(),
                           {"interval", type::positive_time(), "Mean time between the ticks of a node's Poisson clock"},
                           {"mode", type::choice({"push", "pull", "push_pull"}),
-                           "Whether the caller tells the rumour, asks for it, or both", R"("push")"}});
+                           "Whether the caller sends the rumour, requests it, or both", R"("push")"}});
 }
 
 }  // namespace hearsay

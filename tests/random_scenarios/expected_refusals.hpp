@@ -25,7 +25,7 @@ inline Lines expected_refusals(const Json& scenario) {
     }
     expect_if(at("/network/topology/attach").is_number() && at("/network/topology/attach") >= nodes, "topology.attach");
     expect_if(is_among("/network/topology/type", {"erdos_renyi", "geometric", "random_regular", "small_world"}),
-              "no connected graph came up");
+              "no connected graph was found");
     expect_if(at("/network/activation/type") != "static" && at("/network/topology/type") != "complete",
               "which the topology does not have");
 
@@ -74,12 +74,12 @@ inline Lines expected_refusals(const Json& scenario) {
     expect_if(!at("/network/byzantine").is_null(), "the proof assumes that every node is honest");
 
     const bool is_regularized = !at("/problem/regularizer").is_null();
-    expect_if(is_regularized && at("/problem/optimum") == true, "is not convex");
+    expect_if(is_regularized && at("/problem/optimum") == true, "is not known to be convex");
     expect_if(is_regularized, "this problem does not clip");
 
     const bool is_sampled = at("/algorithm/privacy/sampling") == "poisson";
     expect_if(is_sampled && is_among("/stop/metric", {"loss", "variance"}), "the time of stopping would depend");
-    expect_if(is_sampled && is_among("/algorithm/type", {"consensus", "pairwise_gossip", "push_sum"}), "takes none");
+    expect_if(is_sampled && is_among("/algorithm/type", {"consensus", "pairwise_gossip", "push_sum"}), "computes none");
     expect_if(is_sampled && is_among("/algorithm/type", {"gt_sarah", "marina"}), "two gradients on one batch");
     expect_if(is_sampled && (needs_smoothness || at("/algorithm/type") == "dpdo"), "keeps an un-noised state");
     const bool hides_nodes = at("/algorithm/privacy/unit") == "node";
@@ -87,36 +87,36 @@ inline Lines expected_refusals(const Json& scenario) {
     expect_if(hides_nodes && !at("/network/byzantine").is_null(), "assumes honest nodes");
     expect_if(hides_nodes && !hides_clients && at("/algorithm/privacy/mechanism") == "laplace", "for Gaussian noise");
     expect_if(hides_nodes && at("/network/activation/type") != "static", "its links go one way");
-    expect_if(hides_clients && !at("/algorithm/aggregator").is_null(), "more than the clip");
-    expect_if(hides_clients && at("/algorithm/on_missing") == "last_received", "was not invited");
-    expect_if(hides_clients && at("/algorithm/on_missing") == "retransmit", "could hold up the run");
-    expect_if(hides_clients && !at("/network/medium").is_null(), "reach the server on its own");
-    expect_if(hides_clients && at("/stop/metric") == "bits", "the traffic tells");
+    expect_if(hides_clients && !at("/algorithm/aggregator").is_null(), "more than the clipping norm");
+    expect_if(hides_clients && at("/algorithm/on_missing") == "last_received", "was not selected");
+    expect_if(hides_clients && at("/algorithm/on_missing") == "retransmit", "could block the run");
+    expect_if(hides_clients && !at("/network/medium").is_null(), "reach the server separately");
+    expect_if(hides_clients && at("/stop/metric") == "bits", "the traffic reveals");
     expect_if(hides_clients, at("/algorithm/deadline").is_null() ? "depends on the clock" : "can make others late");
 
     const bool reads_single_answers =
         is_asynchronous || is_among("/algorithm/type", {"sign_sgd", "fednova", "federated_qsgd"}) ||
         !at("/algorithm/aggregator").is_null() || is_among("/algorithm/on_missing", {"last_received", "retransmit"});
     const bool is_summed = at("/network/medium/type") == "over_the_air";
-    expect_if(is_summed && (reads_single_answers || at("/network/topology/type") != "server"), "single messages");
+    expect_if(is_summed && (reads_single_answers || at("/network/topology/type") != "server"), "individual messages");
 
     const bool links_change = is_among("/network/topology/type", {"contacts", "moving"});
     expect_if(links_change && is_among("/algorithm/allocation/type", {"gossip", "water_filling"}),
-              "these links come and go");
+              "these links change over time");
     expect_if(links_change && at("/algorithm/type") == "device_delivery", "has no link to it");
     if (at("/network/link/packets/partial") == true) {
         const bool has_rounds = !is_asynchronous && scenario.contains("problem") && at("/problem/type") != "caching";
-        expect_if(!has_rounds, "only methods in rounds have it");
+        expect_if(!has_rounds, "only round-based methods support it");
         expect_if(!has_rounds, "caching needs whole messages");
         for (const char* compressor : {"/algorithm/compressor/type", "/algorithm/server_compressor/type"})
             expect_if(is_among(compressor, {"qsgd", "sign", "low_rank", "layerwise", "power_sgd"}),
-                      "packets that can be decoded alone");
+                      "packets that can be decoded independently");
         expect_if(is_among("/algorithm/type", {"quantized_dsgd", "federated_qsgd"}),
-                  "packets that can be decoded alone");
+                  "packets that can be decoded independently");
         expect_if(has(dump_json(at("/network")), "noise"), "link noise would also reach");
         expect_if(!at("/network/byzantine").is_null(), "an attack would also change");
         expect_if(at("/algorithm/type") == "sign_sgd", "only if it sends its model");
-        expect_if(hides_clients, "each client's whole answer");
+        expect_if(hides_clients, "each client's whole reply");
     }
 
     const bool negotiates = is_among("/algorithm/allocation/type", {"gossip", "water_filling"});
@@ -136,21 +136,21 @@ inline Lines expected_refusals(const Json& scenario) {
     const bool is_tree = at("/network/topology/type") == "tiers";
     const bool spreads = is_among("/algorithm/type", {"flooding", "rumour"});
     expect_if(spreads && has(dump_json(at("/network")), "noise"), "link noise is added to a model's vectors");
-    expect_if(spreads && at("/network/node/churn/returns") == "reset", "has no rule for a node that forgets");
+    expect_if(spreads && at("/network/node/churn/returns") == "reset", "cannot handle a node that loses its state");
     expect_if(is_summed && is_tree, "a tree has several");
-    expect_if(is_tree && at("/algorithm/clients_per_round") > 1, "counts at each server");
+    expect_if(is_tree && at("/algorithm/clients_per_round") > 1, "applies to each server");
     expect_if(at("/algorithm/wait_for") > 1 || is_directed, "could never be met");
-    expect_if(is_summed && (is_given("/algorithm/wait_for") || is_given("/algorithm/on_late")), "single messages");
+    expect_if(is_summed && (is_given("/algorithm/wait_for") || is_given("/algorithm/on_late")), "individual messages");
     const bool polls = at("/algorithm/selection/type") == "power_of_choice";
     expect_if(polls && is_private, "report their losses without noise");
     expect_if(polls && is_tree, "algorithm.selection");
-    expect_if(polls && is_summed, "single messages");
-    expect_if(hides_clients && is_given("/algorithm/selection"), "invited independently");
+    expect_if(polls && is_summed, "individual messages");
+    expect_if(hides_clients && is_given("/algorithm/selection"), "selected independently");
     expect_if(hides_clients && is_given("/algorithm/wait_for"), "would decide whether");
-    expect_if(hides_clients && is_given("/algorithm/on_late"), "was not invited");
+    expect_if(hides_clients && is_given("/algorithm/on_late"), "was not selected");
     const bool has_relays = is_given("/network/relays");
-    expect_if(has_relays && is_private, "every node holds data");
-    expect_if(has_relays && at("/problem/type") == "average", "no value to start from");
+    expect_if(has_relays && is_private, "every node has data");
+    expect_if(has_relays && at("/problem/type") == "average", "no initial value");
     expect_if(has_relays && is_given("/network/byzantine"), "no honest node with data");
     const bool shares_rows = at("/problem/partition/type") == "replicated";
     expect_if(shares_rows && (is_private || is_given("/network/byzantine")), "gives a row to several nodes");
@@ -163,8 +163,8 @@ inline Lines expected_refusals(const Json& scenario) {
               "feedback_delivery needs one");
     expect_if(at("/algorithm/nu/type") == "cosine", "algorithm.nu: expected a positive step");
     const bool reduces = at("/algorithm/type") == "all_reduce_sgd";
-    expect_if(reduces && !is_among("/network/topology/type", {"ring", "complete"}), "passes its sums round a ring");
-    expect_if(reduces && at("/network/activation/type") != "static", "passes its sums round a ring");
+    expect_if(reduces && !is_among("/network/topology/type", {"ring", "complete"}), "passes its sums around a ring");
+    expect_if(reduces && at("/network/activation/type") != "static", "passes its sums around a ring");
     expect_if(reduces && at("/network/link/packets/partial") == true, "an all-reduce's partial sums");
     expect_if(is_among("/algorithm/type", {"scaffold", "fednova"}) && at("/algorithm/optimizer").is_object(),
               "its number of plain steps");

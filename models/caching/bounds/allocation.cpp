@@ -140,7 +140,7 @@ void allocate_as_given(Allocation& allocation, const Settings& messages, const M
             message["users"].fail("this placement has no message for these users: remove it");
         const Numbers given = message["shares"].numbers();
         if (given.size() != sums.size())
-            message["shares"].fail(fmt::format("expected one for each of the {} levels", sums.size()));
+            message["shares"].fail(fmt::format("expected one share for each of the {} levels", sums.size()));
         for (std::size_t level = 0; level < sums.size(); ++level) {
             allocation[members].levels[level] += given[level];
             sums[level] += given[level];

@@ -70,7 +70,7 @@ CachingTheory analyze_delivery(const Settings& choice, const Matrix& ccdf, const
     if (ccdf.size() == 2 && placement.is_symmetric()) analysis.set("two_user_rate", two_user_rate(ccdf, placement));
     if (order) analysis.set("degraded_rate", degraded);
     if (theory.allocation) analysis.set("level_use", describe_levels(*theory.allocation, ccdf[0].size()));
-    if (placement.load == 0) analysis.note("Every user holds every file, so the rate is infinite.");
+    if (placement.load == 0) analysis.note("Every user caches every file, so the rate is infinite.");
     if (obstacle)
         analysis.note(fmt::format("This case cannot be simulated{}: {}.",
                                   std::isnan(achievable) ? ", nor its achievable rate found" : "", *obstacle));

@@ -58,7 +58,7 @@ void CheckedScheme::on_end() {
     const std::uint64_t sent = starts_.size() - 1;
     for (const std::uint32_t user : reachable_) {
         if (listeners_[user].decoder->missing() > 0 && listeners_[user].heard == sent)
-            fail_to_decode(user, fmt::format("the delivery ended after {}, which the user heard without loss",
+            fail_to_decode(user, fmt::format("the delivery ended after {}, which the user received without loss",
                                              counted(sent, "transmission")));
     }
 }
@@ -86,14 +86,15 @@ void CheckedScheme::note_heard(std::uint32_t user, bool is_new) {
         return listeners_[other].decoder->missing() == 0 || listeners_[other].heard_in_vain >= patience_;
     };
     if (std::ranges::all_of(reachable_, has_given_up))
-        fail_to_decode(user, fmt::format("the last {} transmissions that it heard taught no user anything", patience_));
+        fail_to_decode(
+            user, fmt::format("the last {} transmissions that it received gave no user new information", patience_));
 }
 
 void CheckedScheme::fail_to_decode(std::uint32_t user, const std::string& circumstance) const {
     const EliminationDecoder& decoder = *listeners_[user].decoder;
-    key_.fail(
-        fmt::format("user {} cannot decode {} of file {}, the first of which is symbol {}: {}. Send what it lacks",
-                    user, counted(decoder.missing(), "symbol"), demands_[user], decoder.first_missing(), circumstance));
+    key_.fail(fmt::format(
+        "user {} cannot decode {} of file {}, the first of which is symbol {}: {}. Send the missing symbols", user,
+        counted(decoder.missing(), "symbol"), demands_[user], decoder.first_missing(), circumstance));
 }
 
 }  // namespace hearsay

@@ -185,7 +185,7 @@ private:
         const std::size_t rows = subsystem.equations.size();
         if (static_cast<double>(rows) * static_cast<double>(rows) * static_cast<double>(rows + columns) > kMaxWork) {
             throw InputError(
-                fmt::format("user {} would have to solve {} equations in {} packets at once, which is past the limit: "
+                fmt::format("user {} would have to solve {} equations in {} packets at once, which exceeds the limit: "
                             "use fewer packets",
                             user_, rows, columns));
         }

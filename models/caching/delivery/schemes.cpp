@@ -203,8 +203,8 @@ void add_schemes(Registry& registry) {
     registry.add(kScheme, "groups", "Sends one XOR for each group of users (Maddah-Ali and Niesen, 2014 and 2015)", {},
                  groups);
     registry.add(kScheme, "leaders",
-                 "One user leads each demanded file, and only the groups with a leader get their XOR (Yu, Maddah-Ali "
-                 "and Avestimehr, 2018)",
+                 "Chooses one leader among the users who demand each file, and sends XORs only to groups with a leader "
+                 "(Yu, Maddah-Ali and Avestimehr, 2018)",
                  {}, leaders);
     registry.add(kScheme, "array", "Sends one XOR for each number in the placement delivery array", {}, by_array);
     registry.add(kScheme, "messages", "Sends the XORs that you list, for the scenario's demands",

@@ -198,7 +198,7 @@ void add_listed_placements(Registry& registry) {
         {"path", type::path(), "A table file with the placement delivery array, instead of `rows`", kOptional}};
     registry.add(kPlacement, "array", "A placement delivery array (Yan, Cheng, Tang and Chen, 2017)",
                  source + table_parameters(), place_by_array);
-    registry.add(kPlacement, "packets", "Coded placement: each cache holds listed XORs of equally long packets",
+    registry.add(kPlacement, "packets", "Coded placement: each cache stores listed XORs of equally long packets",
                  {{"count", type::integer(1, kMaxPackets), "Number of packets per file"},
                   {"caches", type::list(xors_type(), 1),
                    "Cache contents: for each user a list of XORs, each a list of [file, packet]"}},

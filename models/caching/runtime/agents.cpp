@@ -82,7 +82,7 @@ std::optional<std::string> User::waiting() const {
     if (file_) return std::nullopt;
     const std::string reason = fmt::format("no level that carries {} of its messages", unreachable_);
     const bool hears_nothing = shared_.channel.ccdf[id_][0] == 0;
-    return fmt::format("user {} waits for the transmitter, but hears {}", id_, hears_nothing ? "nothing" : reason);
+    return fmt::format("user {} waits for the transmitter, but receives {}", id_, hears_nothing ? "nothing" : reason);
 }
 
 NamedValues User::state() const {

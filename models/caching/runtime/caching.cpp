@@ -5,7 +5,7 @@ namespace hearsay {
 
 void add_caching_metrics(Registry& registry) {
     constexpr MetricTraits kHigher{.better = MetricTraits::Better::higher};
-    constexpr MetricTraits kRate{"file symbols a channel use", MetricTraits::Better::higher};
+    constexpr MetricTraits kRate{"file symbols per channel use", MetricTraits::Better::higher};
     constexpr MetricTraits kLoad{"files", MetricTraits::Better::lower};
     add_metric(registry, "rate", "Length of the longest demanded file divided by the number of channel uses", kRate);
     add_metric(registry, "efficiency", "Measured rate divided by analysis.achievable_rate", kHigher);

@@ -36,7 +36,7 @@ std::optional<Topology> read_network(RunContext& context) {
         refuse_keys(
             network,
             {"topology", "link", "node", "faults", "overrides", "latency_matrix", "node_table", "medium", "positions"},
-            "does not apply to caching on a channel: give network.channel alone, or a topology in its place");
+            "does not apply to caching on a channel: give network.channel alone, or a topology instead");
         return std::nullopt;
     }
     if (!network["topology"])
@@ -46,8 +46,8 @@ std::optional<Topology> read_network(RunContext& context) {
         scenario["stop"]["channel_uses"].fail("applies to network.channel: on a topology, use time or events");
     Topology topology = read_topology(context);
     if (topology.workers() > kMaxChannelUsers)
-        network["topology"].fail(
-            fmt::format("has {} users, and caching takes at most {}: use fewer", topology.workers(), kMaxChannelUsers));
+        network["topology"].fail(fmt::format("has {} users, and caching supports at most {}: use fewer",
+                                             topology.workers(), kMaxChannelUsers));
     return topology;
 }
 
@@ -70,7 +70,7 @@ Demands read_listed_demands(const Settings& list, std::size_t users, std::size_t
     }
     while (!list && demands.size() < users) demands.push_back(static_cast<std::uint32_t>(demands.size()));
     if (demands.size() != users)
-        list.fail(fmt::format("expected one for each of the {} users, found {}", users, demands.size()));
+        list.fail(fmt::format("expected one demand for each of the {} users, found {}", users, demands.size()));
     return demands;
 }
 
@@ -113,9 +113,10 @@ UserSet CachingConfig::reachable_users() const {
 
 void CachingConfig::require_channel(const Settings& algorithm) const {
     if (!topology) return;
-    algorithm.fail(fmt::format(
-        "{} codes for a broadcast channel: give network.channel, or use xor_delivery or device_delivery on a topology",
-        algorithm.type()));
+    algorithm.fail(
+        fmt::format("{} is designed for a broadcast channel: give network.channel, or use xor_delivery or "
+                    "device_delivery on a topology",
+                    algorithm.type()));
 }
 
 void CachingConfig::require_uncoded_caches(const Settings& algorithm) const {
@@ -133,8 +134,8 @@ std::shared_ptr<const Packets> CachingConfig::packets_by_holders(const Settings&
 void CachingConfig::require_listable(const std::optional<std::string>& obstacle) const {
     if (!obstacle) return;
     problem["placement"].fail(
-        fmt::format("too large to simulate: {}. Use fewer users, or for fewer parts a cache nearer 0 or 1; `hearsay "
-                    "analyze` gives what it can",
+        fmt::format("too large to simulate: {}. Use fewer users, or a cache size closer to 0 or 1, which gives fewer "
+                    "parts; `hearsay analyze` still reports the values that it can compute",
                     *obstacle));
 }
 
@@ -150,7 +151,7 @@ void CachingConfig::cut_library(std::shared_ptr<const Packets> packets, bool is_
                                  is_streamed ? "symbols" : "bytes"));
     double bytes = users * (symbols * (3 * width + 12) + 200 * static_cast<double>(packets->count()));
     if (is_streamed) bytes += symbols * (kSolverRow + 2 * width) + width * static_cast<double>(channel.levels());
-    problem.require_memory(bytes, "delivering these files (a larger algorithm.symbol_size takes less)");
+    problem.require_memory(bytes, "delivering these files (a larger algorithm.symbol_size needs less memory)");
     library.cut(std::move(packets));
 }
 
@@ -166,7 +167,7 @@ void CachingConfig::describe_load_bounds(double load, NamedValues& analysis) con
     const std::size_t max_files = std::min(library.files(), channel.users());
     const bool may_be_easier = law.is_random() || leaders_of(demands, neediest_first).size() < max_files;
     if (may_be_easier || load < bound - 1e-9)
-        analysis.note("The lower bounds are for the worst demands, so others can have a lower load.");
+        analysis.note("The lower bounds are for the worst-case demands, so other demands can have a lower load.");
 }
 
 }  // namespace hearsay

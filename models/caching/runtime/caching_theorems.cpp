@@ -54,7 +54,7 @@ void qualify_optimal_rates(const CachingConfig& config, const Settings& scenario
     if (analysis.find("degraded_rate") != nullptr) {
         const double copies = config.placement.caches[0] * static_cast<double>(config.channel.users());
         Theorem theorem = caching_theorem("Theorem 2.2", scenario, {"central"});
-        theorem.require(std::abs(copies - std::round(copies)) < 1e-9, "a whole number of users × cache");
+        theorem.require(std::abs(copies - std::round(copies)) < 1e-9, "users × cache to be an integer");
         theorem.report("the users are degraded, so the best allocation meets the bound for long files", analysis);
     }
 }

@@ -59,13 +59,13 @@ NamedValues CachingWorld::analyze() {
         analysis.set("demands", Numbers(config_.demands.begin(), config_.demands.end()));
     note_unused_keys(context_.scenario, metric_names(), analysis);
     if (library_.has_own_files()) {
-        analysis.note(fmt::format("Read {}; the longest in demand has {}.", counted(library_.files(), "file"),
+        analysis.note(fmt::format("Read {}; the longest demanded file has {}.", counted(library_.files(), "file"),
                                   counted(library_.symbols_of(config_.longest_file()), "symbol")));
     }
     if (config_.has_unequal_files()) {
         analysis.note(
-            "The files differ in length. Rates and loads count the longest demanded file, and the theory takes all "
-            "to be that long, so the run can do better than its predictions and its bounds.");
+            "The files differ in length. Rates and loads are based on the longest demanded file, and the theory "
+            "assumes that all files are that long, so the run can do better than its predictions and its bounds.");
     }
     return analysis;
 }
@@ -124,8 +124,8 @@ Lines CachingWorld::remarks(const NamedValues& last) const {
             order_.scheme
                 ? "analysis.achievable_rate is the limit for long files. A delivery waits for the slowest queue of "
                   "each set of users, and at high erasure rates it cannot always combine their symbols."
-                : "The rates and bounds of the analysis are limits for long files. A short delivery pays for the "
-                  "code's overhead and waits for its unluckiest user, and a lucky one can pass them.");
+                : "The rates and bounds of the analysis are limits for long files. A short delivery is slowed by the "
+                  "code's overhead and by its slowest user, but can also exceed them by chance.");
     }
     if (std::abs(last.number("load") - order_.analysis.number("load")) > kRounding) {
         notes.emplace_back(

@@ -83,7 +83,8 @@ private:
                             nominal_uses(), kMaxUses));
         }
         if (!order_.is_streamed && message_symbols_ * channel_.duration.seconds() >= Time::never().seconds())
-            context_.scenario["network"]["channel"]["duration"].fail("the delivery would outlast the clock: lower it");
+            context_.scenario["network"]["channel"]["duration"].fail(
+                "the delivery would exceed the range of the simulation clock: lower it");
     }
 
     void add_totals(NamedValues& last) const override {
@@ -98,7 +99,7 @@ private:
             !context_.scenario["stop"]["channel_uses"] && kernel_.now().ns / channel_.duration.ns >= max_uses();
         if (is_at_own_limit && channel_.is_ccdf_claimed && !has_every_file())
             notes.emplace_back(
-                "The run was ended after far more channel uses than network.channel.ccdf implies. To go on for longer, "
+                "The run was ended after far more channel uses than network.channel.ccdf implies. To run for longer, "
                 "set stop.channel_uses.");
     }
 

@@ -42,7 +42,7 @@ void credit_shared_streams(const Settings& choice, const CachingConfig& config, 
     }
     if (best == nullptr) return;
     analysis.take("level_use");
-    analysis.note(fmt::format("Since demands repeat, {}, which is quicker than the allocation.", best));
+    analysis.note(fmt::format("Since demands repeat, {}, which is faster than the allocation.", best));
 }
 
 DeliveryPlan plan_delivery(const Settings& choice, const CachingConfig& config, const CachingTheory& theory,
@@ -86,7 +86,7 @@ std::unique_ptr<World> make_coded_delivery(const Settings& algorithm, RunContext
     qualify_optimal_rates(config, context.scenario, order.analysis);
     if (config.has_repeated_demands() && packets) credit_shared_streams(choice, config, *packets, order.analysis);
     if (config.has_repeated_demands() && !packets)
-        order.analysis.note("Here the achievable rate is for distinct demands too.");
+        order.analysis.note("The achievable rate also assumes distinct demands here.");
     if (context.simulates) order.plan = plan_delivery(choice, config, *theory, context.pins);
     return make_caching_world(std::move(order), context);
 }

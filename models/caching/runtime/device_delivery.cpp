@@ -75,10 +75,10 @@ std::unique_ptr<World> make_device_delivery(const Settings& algorithm, RunContex
     const std::shared_ptr<const Packets> packets = has_formula ? nullptr : config.packets_by_holders(algorithm);
     const auto users = static_cast<std::uint32_t>(config.channel.users());
     if (placement.layers[0] > 0)
-        config.problem["placement"].fail(fmt::format(
-            "the caches are too small for device_delivery: no user holds {:.3g}% of each file, and there is "
-            "no server. Use the placement central, with a cache of at least 1/{}",
-            100 * placement.layers[0], users));
+        config.problem["placement"].fail(
+            fmt::format("the caches are too small for device_delivery: no user caches {:.3g}% of each file, and there "
+                        "is no server. Use the placement central, with a cache of at least 1/{}",
+                        100 * placement.layers[0], users));
 
     const Groups groups = packets ? groups_of(*packets, users) : Groups();
     const double load =

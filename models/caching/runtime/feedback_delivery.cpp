@@ -17,7 +17,7 @@ void require_room(const CachingConfig& config, double rate) {
     const auto symbols = static_cast<double>(config.library.symbols_of(config.longest_file()));
     const double uses = symbols / (rate > 0 ? rate : 1);
     config.problem.require_memory(2 * (users + 1) * uses * (width + kBytesBeside),
-                                  "delivering these files (a larger algorithm.symbol_size takes less)");
+                                  "delivering these files (a larger algorithm.symbol_size needs less memory)");
 }
 
 std::unique_ptr<World> make_feedback_delivery(const Settings& algorithm, RunContext& context) {
@@ -36,12 +36,14 @@ std::unique_ptr<World> make_feedback_delivery(const Settings& algorithm, RunCont
     const double rate = feedback_rate(erasures, config.placement, kMaxFeedbackUsers);
     if (erasures.size() > kMaxFeedbackUsers && (context.simulates || std::isnan(rate)))
         channel.fail(
-            fmt::format("has {} users, and feedback_delivery keeps a queue for each set of them: use at most "
-                        "{}. `hearsay analyze` takes more if they are alike",
+            fmt::format("has {} users, and feedback_delivery keeps a queue for each set of them: use at most {}. "
+                        "`hearsay analyze` supports more if the users are identical",
                         erasures.size(), kMaxFeedbackUsers));
     order.analysis.set("users", static_cast<double>(erasures.size()));
     order.analysis.set("achievable_rate", rate);
-    order.analysis.note("The feedback is free and instant. Theorem 2.3 does not apply: it does not cover feedback.");
+    order.analysis.note(
+        "The feedback is assumed to be free and instantaneous. Theorem 2.3 does not apply: it does not cover "
+        "feedback.");
     if (config.has_repeated_demands()) order.analysis.note("This delivery gains nothing from repeated demands.");
     if (!context.simulates) return make_caching_world(std::move(order), context);
 
@@ -54,11 +56,10 @@ std::unique_ptr<World> make_feedback_delivery(const Settings& algorithm, RunCont
 }  // namespace
 
 void add_feedback_delivery(Registry& registry) {
-    registry.add(
-        kAlgorithm, "feedback_delivery",
-        "Learns who heard each symbol of an erasure channel, and resends in XORs for larger and larger sets of "
-        "users (Ghorbel, Kobayashi and Yang, 2016)",
-        {symbol_size_parameter()}, make_feedback_delivery);
+    registry.add(kAlgorithm, "feedback_delivery",
+                 "Uses feedback on which users received each symbol of an erasure channel, and resends in XORs for "
+                 "larger and larger sets of users (Ghorbel, Kobayashi and Yang, 2016)",
+                 {symbol_size_parameter()}, make_feedback_delivery);
 }
 
 }  // namespace hearsay

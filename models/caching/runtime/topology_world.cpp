@@ -28,7 +28,7 @@ public:
         network.describe(analysis);
         const Settings node = context_.scenario["network"]["node"];
         if (node["compute"] || node["gradient_time"] || node["sample_time"] || node["stragglers"])
-            analysis.note("In caching, nodes take no compute time, so the keys for that have no effect.");
+            analysis.note("In caching, nodes take no compute time, so the compute time settings have no effect.");
         return analysis;
     }
 
@@ -70,11 +70,10 @@ private:
         for (std::uint32_t user = 0; user < users_.size() && notes.size() < kMaxNamed; ++user) {
             if (users_[user]->file()) continue;
             const bool has_left = transport_.availability().away_until(user, kernel_.now()) == Time::never();
-            notes.push_back(has_left
-                                ? fmt::format("User {} has left for good.", user)
-                                : fmt::format("User {} lacks messages whose sender has left, whose link is down for "
-                                              "good, or that were lost in all of {} attempts.",
-                                              user, kMaxDetail + 1));
+            notes.push_back(has_left ? fmt::format("User {} has left permanently.", user)
+                                     : fmt::format("User {} is missing messages: their sender has left, their link is "
+                                                   "permanently down, or they were lost in all {} attempts.",
+                                                   user, kMaxDetail + 1));
         }
     }
 

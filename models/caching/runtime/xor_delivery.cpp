@@ -30,7 +30,8 @@ public:
         if (context.simulates || !scheme_.load) config.require_listable(obstacle_);
         if (scheme_.scope == Scheme::Scope::those_given && config.law.is_random())
             config.problem["demands"].fail(
-                "a list of messages is for one vector of demands: list that, or write the scheme in Python");
+                "a list of messages applies to one demand vector only: list those demands, or write the scheme in "
+                "Python");
         if (context.simulates) config.cut_library(packets_, is_streamed());
         if (needs_demand_search()) run_demand_search();
         if (packets_) deliver();
@@ -49,16 +50,16 @@ public:
         if (config_.law.is_random() && std::isnan(analysis.number("mean_load"))) {
             analysis.note(search_ && search_->declined > 0
                               ? "There is no mean load, since the scheme gives no messages for some of these demands."
-                              : "The mean load has no formula here, and the demands are too many to go through: "
-                                "average the load over repeats.");
+                              : "The mean load has no formula here, and there are too many demand vectors to "
+                                "enumerate: average the load over repeats.");
         }
         if (must_search_for_worst() && !(search_ && search_->is_complete))
-            analysis.note("These demands are the worst of those that were tried. Others may have a greater load.");
+            analysis.note("These demands are the worst of those that were tried. Others may have a higher load.");
         config_.describe_load_bounds(load, analysis);
         describe_checks(analysis);
         if (obstacle_)
             analysis.note(
-                fmt::format("This case cannot be simulated, so its loads are from formulas alone: {}.", *obstacle_));
+                fmt::format("This case cannot be simulated, so its loads come from formulas only: {}.", *obstacle_));
         if (is_streamed()) describe_rate(analysis);
         return analysis;
     }
@@ -122,7 +123,7 @@ private:
 
     void describe_checks(NamedValues& analysis) const {
         if (scheme_.scope == Scheme::Scope::those_given)
-            analysis.note("The messages were checked for the scenario's demands alone.");
+            analysis.note("The messages were checked for the scenario's demands only.");
         if (scheme_.scope != Scheme::Scope::all) return;
         analysis.set("demands_checked", static_cast<double>(search_->checked));
         const std::string declined =
@@ -130,9 +131,9 @@ private:
         const std::string checked = counted(search_->checked, "vector");
         if (search_->is_complete)
             return analysis.note(fmt::format("Every user can decode under all {} of demands.{}", checked, declined));
-        analysis.note(
-            fmt::format("The demands are too many to check them all. Every user can decode under a sample of {}.{}",
-                        checked, declined));
+        analysis.note(fmt::format(
+            "There are too many demand vectors to check them all. Every user can decode under a sample of {}.{}",
+            checked, declined));
     }
 
     void describe_rate(NamedValues& analysis) const {

@@ -68,7 +68,8 @@ template <class Real>
 void RingAllReduce<Real>::start(Round<Real>& round, Phase phase) {
     if (round.exchanges_ == nullptr) throw InputError("the algorithm calls all_reduce outside its send handler");
     if (phase_ != Phase::none || !round.unsent()->payload.empty())
-        throw InputError("an all_reduce is a whole exchange: send other vectors in another, with set_exchanges");
+        throw InputError(
+            "an all_reduce uses a whole exchange: send other vectors in a separate exchange, with set_exchanges");
     phase_ = phase;
 }
 

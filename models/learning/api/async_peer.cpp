@@ -44,7 +44,7 @@ void Turn<Real>::mark_done() {
 template <class Real>
 double Turn<Real>::weight_of(std::uint32_t neighbour) const {
     if (!this->services_.mixing)
-        throw InputError("the algorithm asks for a weight, but has not declared that it `reads_weights`");
+        throw InputError("the algorithm requests a weight, but has not declared that it `reads_weights`");
     MixingSequence& sequence = *this->services_.mixing;
     const ContactPlan* contacts = network_.topology.contacts.get();
     const Mixing& mixing = contacts != nullptr ? sequence.at_moment(*contacts, this->now) : sequence.acquire(1);

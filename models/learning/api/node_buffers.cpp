@@ -64,7 +64,8 @@ Vector<Real> NodeBuffers<Real>::to_measure(std::uint32_t node) const {
 template <class Real>
 std::string NodeBuffers<Real>::describe(std::uint32_t measured_node) const {
     const std::size_t count = problem_.buffer_start.size();
-    if (are_sent_) return fmt::format("The model's buffers, {} values, go with its messages and count as bits.", count);
+    if (are_sent_)
+        return fmt::format("The model's buffers, {} values, are sent with its messages and counted in bits.", count);
     return fmt::format(
         R"(The model's buffers, {} values, stay at each node and cost no bits, yet {} is measured with {}. )"
         R"(To send them, set problem.buffers to "sent".)",

@@ -44,7 +44,7 @@ void Round<Real>::set_exchanges(std::int64_t count) {
 
 template <class Real>
 RingAllReduce<Real>& Round<Real>::ring() const {
-    if (all_reduce_ == nullptr) throw InputError("the algorithm uses all_reduce, but has not declared that");
+    if (all_reduce_ == nullptr) throw InputError("the algorithm uses all_reduce, but has not declared that it uses it");
     return *all_reduce_;
 }
 

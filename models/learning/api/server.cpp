@@ -45,8 +45,8 @@ template <class Real>
 void ServerRound<Real>::require_single_answers() const {
     if (this->services_.network.transport.summing_medium() == nullptr) return;
     throw InputError(
-        "the algorithm reads single answers, but this medium gives the server only their sum: use the "
-        "round's sum or mean, or another medium");
+        "the algorithm reads individual replies, but this medium gives the server only their sum: use the round's sum "
+        "or mean, or another medium");
 }
 
 template <class Real>
@@ -67,7 +67,7 @@ template <class Real>
 void ServerRound<Real>::set_exchanges(std::int64_t count) {
     if (exchanges_ == nullptr) throw InputError("the algorithm calls set_exchanges outside its ask handler");
     if (count > 1 && this->services_.setup.tiers > 1)
-        throw InputError("the algorithm calls set_exchanges in a tree, where a round has one question");
+        throw InputError("the algorithm calls set_exchanges in a tree, where a round has one request");
     *exchanges_ = this->checked_exchanges(count, exchange + 1);
 }
 

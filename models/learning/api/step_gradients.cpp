@@ -53,7 +53,7 @@ bool StepGradients<Real>::is_private() const {
 template <class Real>
 void StepGradients<Real>::begin_pass(const GradientQuery& query) {
     if (node >= services_.setup.nodes)
-        throw InputError("the algorithm asks for a gradient or a loss at a server, which has no data");
+        throw InputError("the algorithm requests a gradient or a loss at a server, which has no data");
     if (services_.availability().times_gradients() && !services_.is_relay(node)) {
         ++draws_.passes;
         draws_.untimed_rows += services_.problem->rows_in(query);
@@ -130,7 +130,7 @@ template <class Real>
 double StepGradients<Real>::loss(const Vector<Real>& x) {
     require_dimension(x);
     begin_pass({.node = node, .is_full = true});
-    if (is_private()) throw InputError("a private algorithm asks for a loss, which its accounting does not cover");
+    if (is_private()) throw InputError("a private algorithm requests a loss, which its accounting does not cover");
     return services_.problem->local_loss(node, x, workspace_.problem);
 }
 

@@ -10,8 +10,9 @@ namespace hearsay {
 template <class Real>
 std::uint32_t StepWriter<Real>::checked_exchanges(std::int64_t count, std::uint32_t minimum) {
     if (count < minimum || count > std::int64_t{limits::kExchanges}) {
-        throw InputError(fmt::format("the algorithm asks for {} exchanges in a round, and can have from {} to {} there",
-                                     count, minimum, limits::kExchanges));
+        throw InputError(
+            fmt::format("the algorithm requests {} exchanges in a round, but only {} to {} are allowed there", count,
+                        minimum, limits::kExchanges));
     }
     return static_cast<std::uint32_t>(count);
 }

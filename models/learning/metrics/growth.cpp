@@ -74,7 +74,8 @@ void remark_on_growth(bool is_by_time, Measurements& measured) {
     }
     if (is_flying_apart(measured.rows, is_by_time)) {
         measured.notes.emplace_back(
-            "The nodes are flying apart, which the loss at their mean need not show: try a smaller step.");
+            "The nodes' models are diverging from each other, which the loss at their mean may not show: try a smaller "
+            "step.");
         measured.cautions.emplace_back(kFlyingApart);
     }
 }

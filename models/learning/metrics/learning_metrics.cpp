@@ -23,12 +23,14 @@ void add_learning_metrics(Registry& registry) {
     const auto add = std::bind_front(add_measured_metric, std::ref(registry));
     using At = const ModelPoint&;
 
-    add("loss", "f at the mean model x̄ = Σ rᵢxᵢ, or at the server's model", kLower,
+    add("loss", "The objective f at the mean model x̄ = Σ rᵢxᵢ, or at the server's model", kLower,
         from_models([](At at) { return at.at_mean.loss; }, needs::kLoss, When::by_default, "model"));
     add("accuracy", "The accuracy of x̄, from 0 to 1, on all the test data or else on all the training data", kAccuracy,
         from_models([](At at) { return at.at_mean.accuracy; }, needs::kAccuracy, When::by_default, "classes"));
     add("perplexity",
-        "With a label for each position: e to the mean cross-entropy of x̄, on the same rows as `accuracy`", kLower,
+        "With a label for each position: the exponential of the mean cross-entropy of x̄, on the same rows as "
+        "`accuracy`",
+        kLower,
         from_models([](At at) { return at.at_mean.perplexity; }, needs::kAccuracy, When::by_default, "positions"));
     add("gradient_norm", "‖∇f(x̄)‖", kLower,
         from_models([](At at) { return at.at_mean.gradient_norm; }, needs::kGradient, When::by_default, "gradient"));
@@ -53,7 +55,7 @@ void add_learning_metrics(Registry& registry) {
                     "node accuracy"));
     add("local_loss", "Σ rᵢ fᵢ(xᵢ), where xᵢ is node i's own model, or else the server's", kLower,
         from_models([](At at) { return at.moments.local_loss; }, needs::kLocalLoss, When::on_request, "model"));
-    add("local_accuracy", "With problem.holdout: the mean by shares of each node's accuracy on its own test rows",
+    add("local_accuracy", "With problem.holdout: the share-weighted mean of each node's accuracy on its own test rows",
         kAccuracy,
         from_models([](At at) { return std::min(at.moments.local_accuracy, 1.0); }, needs::kLocalAccuracy,
                     When::by_default, "holdout"));
@@ -65,12 +67,13 @@ void add_learning_metrics(Registry& registry) {
     const auto simulated_dimension = [](Moment& at) { return ModelPoint::of(at).simulated_dimension; };
     add_measured_metric(
         registry, "simulated_dimension",
-        "With problem.simulated_dimension: the size of model whose bits, seconds and joules the run has",
+        "With problem.simulated_dimension: the model size on which the run's bits, seconds and joules are based",
         MetricTraits{}, {.value = simulated_dimension, .when = When::always, .feature = "simulated size"});
     constexpr MetricTraits kEpsilon{.is_cost = true, .is_guarantee = true};
     const auto epsilon = [](Moment& at) { return ModelPoint::of(at).epsilon(at.round); };
-    add_measured_metric(registry, "epsilon", "With algorithm.privacy: the maximum that any node has spent, at delta",
-                        kEpsilon, {.value = epsilon, .feature = "privacy", .is_slow = true});
+    add_measured_metric(registry, "epsilon",
+                        "With algorithm.privacy: the maximum privacy loss of any node, at the given delta", kEpsilon,
+                        {.value = epsilon, .feature = "privacy", .is_slow = true});
     add_metric(registry, "pure_epsilon", "Under analysis: the epsilon at delta = 0", kEpsilon);
 }
 

@@ -24,7 +24,7 @@ MetricOptions ModelObserver<Real>::options() const {
         options.features.insert("node accuracy");
     } else if (problem.classifies) {
         for (const char* name : {"mean_node_accuracy", "worst_node_accuracy"})
-            options.absent[name] = "its nodes have no models of their own, so see accuracy";
+            options.absent[name] = "its nodes have no models of their own, so use accuracy";
     }
     if (problem.classifies && problem.has_holdout) options.features.insert("holdout");
     if (!rounds_.is_common) options.features.insert("staleness");
@@ -222,15 +222,16 @@ void ModelObserver<Real>::remark(Measurements& measured) const {
     if (optimum_ && !optimum_->caveat.empty()) measured.notes.push_back(optimum_->caveat);
     if (samples_ == 0) return;
     measured.notes.push_back(
-        fmt::format("Loss and gradient_norm are measured on about {} of the {} rows, at the end too. "
-                    "That makes gradient_norm too large.",
+        fmt::format("Loss and gradient_norm are measured on about {} of the {} rows, including at the end. This "
+                    "overestimates gradient_norm.",
                     samples_, services_.problem->rows));
     measured.cautions.push_back(fmt::format("measured the loss on a sample of {}", samples_));
 }
 
 template <class Real>
 void ModelObserver<Real>::visit(StateVisit& state) {
-    state.require_same("samples", samples_, "it was saved with other metrics or targets than are asked for now");
+    state.require_same("samples", samples_,
+                       "it was saved with metrics or targets that differ from those requested now");
     state.keep("open", open_);
 }
 

@@ -71,8 +71,7 @@ public:
         for (const auto& shard : shards_) sizes.push_back(static_cast<double>(shard.size()));
         read_common_parameters(settings, sizes, context, *this);
         if (!this->is_convex && predictor_->is_linear && settings["optimum"].flag())
-            settings["optimum"].fail(
-                "with this regularizer the problem is not convex, as far as hearsay knows: remove one of them");
+            settings["optimum"].fail("with this regularizer the problem is not known to be convex: remove one of them");
     }
 
     void gradient(const GradientQuery& query, const Vector<Real>& x, Vector<Real>& g,
@@ -143,7 +142,8 @@ public:
                 [&](const Vector<double>& x, Vector<double>& g) { return exact.score_shards(x, 0, &g, scratch).loss; });
             if (loss_ != Loss::squared && l2_ == 0 && this->l1_scale() == 0 && found.caveat.empty())
                 found.caveat =
-                    "Without l2, a classifier may have no minimiser, or many; gap holds, but error may mean nothing.";
+                    "Without l2, a classifier may have no minimiser, or many; gap is valid, but error may be "
+                    "meaningless.";
             return found;
         };
         if (!weighs_rows_equally || settings_["data"].type() == "synthetic_regression") return solve();
@@ -166,7 +166,7 @@ public:
         if (loss_ == Loss::squared || !data_.train->label_table.empty()) return false;
         if (this->has_shared_rows)
             settings_["partition"].fail(
-                "gives a row to several nodes, so label_flip would reach honest ones: choose another attack");
+                "gives a row to several nodes, so label_flip would also affect honest nodes: choose another attack");
         const Real max_plus_min = loss_ == Loss::logistic ? 0 : static_cast<Real>(targets_.classes - 1);
         for (const std::uint32_t row : shards_[node]) targets_.train[row] = max_plus_min - targets_.train[row];
         return true;

@@ -29,7 +29,7 @@ Classes listed_classes(const Settings& list) {
     }
     const bool repeats = std::set(classes.names.begin(), classes.names.end()).size() != classes.count &&
                          std::set(classes.values.begin(), classes.values.end()).size() != classes.count;
-    if (repeats) list.fail("expected different labels, all words or all numbers");
+    if (repeats) list.fail("expected distinct labels, all text or all numbers");
     return classes;
 }
 
@@ -64,11 +64,11 @@ void require_fit(const Settings& source, const Classes& classes, Loss loss) {
     const std::size_t max_classes = loss == Loss::logistic || !are_whole ? 2 : kMaxClasses;
     if (classes.count >= 2 && classes.count <= max_classes) return;
     source.fail(fmt::format(
-        "has {} different labels{}, test data included: logistic needs 2, softmax and neural_net 2 to {} whole ones; "
-        "least_squares takes any{}",
+        "has {} different labels{}, test data included: logistic needs 2, softmax and neural_net 2 to {} integer "
+        "labels; least_squares accepts any{}",
         classes.count,
         classes.values.empty() ? "" : fmt::format(", from {} to {}", classes.values.front(), classes.values.back()),
-        kMaxClasses, source.type() == "csv" ? ". If they are in another column than the last, name it as label" : ""));
+        kMaxClasses, source.type() == "csv" ? ". If they are not in the last column, set label to their column" : ""));
 }
 
 template <class Real>

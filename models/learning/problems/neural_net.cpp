@@ -66,7 +66,7 @@ public:
             }
             shape = layer->shape;
             if (std::max(shape.size(), layer->parameters()) > limits::kDimension)
-                problem["layers"].fail("a layer is past the limit on dimension: make it smaller");
+                problem["layers"].fail("a layer exceeds the dimension limit: make it smaller");
             problem["layers"].require_memory(800 * static_cast<double>(shape.size()), "a layer of this size");
             firsts_.push_back(this->dimension);
             this->dimension += layer->parameters();

@@ -43,8 +43,9 @@ public:
         for (const auto& [column, matches] : places) {
             const auto unknown = std::ranges::find(matches, std::optional<std::size_t>());
             if (unknown == matches.end()) continue;
-            wide.remarks.push_back(fmt::format("\"{:.40}\" is no category of the training rows, and counts as none",
-                                               given.categories.at(column)[unknown - matches.begin()]));
+            wide.remarks.push_back(fmt::format(
+                "\"{:.40}\" does not occur as a category in the training rows, and is encoded as no category",
+                given.categories.at(column)[unknown - matches.begin()]));
         }
 
         std::vector<Real> cells(train_.features());
@@ -104,11 +105,11 @@ private:
 template <class Real>
 void require_same_columns(const Settings& key, const Dataset<Real>& train, const Dataset<Real>& test) {
     if (!test.is_sparse() && test.features() != train.features()) {
-        key.fail(fmt::format("has {} features but the training data has {}: make them agree", test.features(),
-                             train.features()));
+        key.fail(fmt::format("has {} features but the training data has {}: use the same features in both",
+                             test.features(), train.features()));
     }
     if (test.layout.inputs != train.layout.inputs || test.layout.label.axes != train.layout.label.axes)
-        key.fail("its inputs or labels have other shapes or types than the training data's: give both in one form");
+        key.fail("its inputs or labels differ in shape or type from the training data's: use the same format for both");
     if (!train.feature_names.empty() && !test.feature_names.empty() && test.feature_names != train.feature_names) {
         const auto [own, other] = std::ranges::mismatch(train.feature_names, test.feature_names);
         key.fail(fmt::format(
@@ -117,7 +118,8 @@ void require_same_columns(const Settings& key, const Dataset<Real>& train, const
     }
     const auto column_of = [](const auto& entry) { return entry.first; };
     if (!std::ranges::equal(train.categories, test.categories, {}, column_of, column_of))
-        key.fail("has other categorical columns than the training data: list the same under \"categorical\"");
+        key.fail(
+            "its categorical columns differ from the training data's: list the same columns under \"categorical\"");
 }
 
 /// Bytes are divided by 255, and other numbers are not.

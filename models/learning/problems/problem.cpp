@@ -11,14 +11,15 @@ namespace hearsay {
 
 Parameters common_problem_parameters() {
     const Type row = type::list(type::number(), 1);
-    return {{"shares", type::either({type::list(type::positive(), 1), type::choice({"equal"})}),
-             "Node weights r, which are normalized. By default they follow the numbers of rows", kOptional},
-            {"start", type::either({type::number(), row, type::list(row, 1)}),
-             "Initial model: a number, one vector for all nodes, or one per node", kOptional},
-            {"simulated_dimension", type::integer(1, 1e13),
-             "Multiplies each vector's bits by this over the model's dimension, so that a small model has a large "
-             "one's traffic",
-             kOptional}};
+    return {
+        {"shares", type::either({type::list(type::positive(), 1), type::choice({"equal"})}),
+         "Node weights r, which are normalized. By default they are proportional to the numbers of rows", kOptional},
+        {"start", type::either({type::number(), row, type::list(row, 1)}),
+         "Initial model: a number, one vector for all nodes, or one per node", kOptional},
+        {"simulated_dimension", type::integer(1, 1e13),
+         "Simulates the traffic of a model of this dimension: each vector's bits are multiplied by this value divided "
+         "by the real dimension",
+         kOptional}};
 }
 
 Parameter regularizer_parameter() {
@@ -47,7 +48,7 @@ void Problem<Real>::gradient_in_place(const GradientQuery& query, const Real* x,
 template <class Real>
 double Problem<Real>::local_loss(std::uint32_t /*node*/, const Vector<Real>& /*x*/,
                                  ProblemScratch<Real>& /*scratch*/) const {
-    throw InputError("the algorithm asks for a node's loss, which this problem does not give");
+    throw InputError("the algorithm requests a node's loss, which this problem does not provide");
 }
 
 template <class Real>
@@ -95,7 +96,7 @@ void read_common_parameters(const Settings& settings, Numbers sizes, const RunCo
                             Problem<Real>& problem) {
     const std::size_t nodes = sizes.size();
     if (problem.dimension > limits::kDimension) {
-        settings.fail(fmt::format("the dimension {} is past the limit of {}: make it smaller", problem.dimension,
+        settings.fail(fmt::format("the dimension {} exceeds the limit of {}: make it smaller", problem.dimension,
                                   limits::kDimension));
     }
     settings.require_memory(64 * static_cast<double>(problem.dimension), "a model of this dimension");

@@ -120,8 +120,9 @@ void refuse_data_for_relays(const Settings& problem, std::size_t nodes, std::siz
     for (const char* name : {"centers", "values", "curvatures", "shares"}) {
         const Settings key = problem[name];
         if (!key.is_list() || key.items().size() != nodes) continue;
-        key.fail(fmt::format("has an entry for all {} nodes, but network.relays hold no data: give {}, for the others",
-                             nodes, holders));
+        key.fail(fmt::format(
+            "has an entry for all {} nodes, but network.relays have no data: give {}, one for each other node", nodes,
+            holders));
     }
 }
 
@@ -132,7 +133,7 @@ std::vector<std::uint32_t> read_relays(const Topology& topology, const RunContex
     std::vector<std::uint32_t> relays;
     for (const Settings& entry : key.items()) {
         if (topology.servers > 0)
-            key.fail("relays are peers, and this topology has a server: use tiers for nodes in between");
+            key.fail("relays are peers, and this topology has a server: use tiers for intermediate nodes");
         if (entry.count() >= topology.workers())
             entry.fail(fmt::format("expected a node from 0 to {}", topology.workers() - 1));
         relays.push_back(static_cast<std::uint32_t>(entry.count()));
@@ -140,7 +141,7 @@ std::vector<std::uint32_t> read_relays(const Topology& topology, const RunContex
     std::ranges::sort(relays);
     if (const auto twice = std::ranges::adjacent_find(relays); twice != relays.end())
         key.fail(fmt::format("lists node {} twice: remove one", *twice));
-    if (relays.size() == topology.workers()) key.fail("leaves no node to hold data: list fewer");
+    if (relays.size() == topology.workers()) key.fail("leaves no node with data: list fewer");
     return relays;
 }
 
@@ -161,7 +162,7 @@ ProblemPtr<Real> make_problem(const Topology& topology, RunContext& context) {
     if (context.faulty_nodes.size() == holders) key.fail("leaves no honest node with data: list fewer");
     ProblemPtr<Real> inner = settings.make(kProblem<Real>, holders, context);
     if (!inner->has_gradient)
-        key.fail("a relay has no value to start from, and any would change the mean that is sought: remove this");
+        key.fail("a relay has no initial value, and giving it one would change the target mean: remove this key");
     return std::make_unique<RelayedProblem<Real>>(std::move(inner), places);
 }
 

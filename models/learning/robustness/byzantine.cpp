@@ -38,18 +38,20 @@ Byzantine::Byzantine(std::size_t nodes, RunContext& context) : noise(context.see
     for (std::uint32_t node = 0; node < is_faulty_.size(); ++node) {
         if (is_faulty_[node]) context.faulty_nodes.push_back(node);
     }
-    if (context.faulty_nodes.size() == nodes) settings.fail("leaves no honest node to measure: choose fewer");
+    if (context.faulty_nodes.size() == nodes)
+        settings.fail("leaves no honest node to measure: choose fewer faulty nodes");
 }
 
 Parameter byzantine_parameter() {
-    return {"byzantine",
-            type::object({{"nodes", type::list(type::integer(0)), "List of the faulty nodes", kOptional},
-                          {"fraction", type::probability(),
-                           "Fraction of nodes that are faulty, at random; at least one unless 0", kOptional},
-                          {"attack", type::component("attack"), "What the faulty nodes send"},
-                          own_seed()}),
-            "Faulty nodes, which run the algorithm but send other vectors. They are excluded from f and model metrics",
-            kOptional};
+    return {
+        "byzantine",
+        type::object({{"nodes", type::list(type::integer(0)), "List of the faulty nodes", kOptional},
+                      {"fraction", type::probability(),
+                       "Fraction of nodes that are faulty, at random; at least one unless 0", kOptional},
+                      {"attack", type::component("attack"), "What the faulty nodes send"},
+                      own_seed()}),
+        "Faulty nodes, which run the algorithm but send corrupted vectors. They are excluded from f and model metrics",
+        kOptional};
 }
 
 void add_attacks(Registry& registry) {

@@ -67,7 +67,7 @@ public:
 
     AsyncWorld(RunContext& context, const std::function<Roles<AsyncPeer<Real>>(Setup&)>& build)
         : LearningWorld<Real>(context), group_(*this), roles_(build(services.setup)) {
-        services.setup.network.reads_single_answers = "it takes each answer when that comes";
+        services.setup.network.reads_single_answers = "it processes each reply when it arrives";
         const RoundDefinition rounds = define_rounds();
         require_static_activation(services);
         refuse_what_needs_rounds();

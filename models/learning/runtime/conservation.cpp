@@ -63,7 +63,7 @@ void describe_conservation(const RunEnvironment& environment, NamedValues& analy
             "algorithm.on_missing to retransmit.");
     } else if (resends_by_default && environment.network.transport.is_lossy()) {
         analysis.note(fmt::format(
-            "Lost messages are sent again, or else {}. To go on without them, set algorithm.on_missing to keep_own.",
+            "Lost messages are sent again, or else {}. To continue without them, set algorithm.on_missing to keep_own.",
             consequence));
     }
     Lines causes;
@@ -71,7 +71,7 @@ void describe_conservation(const RunEnvironment& environment, NamedValues& analy
         if (disturbance.is_possible) causes.emplace_back(disturbance.name);
     }
     if (causes.empty()) return;
-    analysis.note(fmt::format("This method is unsound under {}: {}, so it may settle on a wrong point.",
+    analysis.note(fmt::format("This method is unsound under {}: {}, so it may converge to a wrong point.",
                               fmt::join(causes, " and "), consequence));
 }
 

@@ -40,8 +40,8 @@ void describe_faulty_nodes(const RunEnvironment& environment, NamedValues& analy
     if (faulty.empty()) return;
     analysis.set("faulty_nodes", Numbers(faulty.begin(), faulty.end()));
     analysis.note(
-        fmt::format("{} of {} nodes are faulty. The loss and the models' metrics are of the others, and no theorem "
-                    "for honest nodes applies.",
+        fmt::format("{} of {} nodes are faulty. The loss and the models' metrics cover only the other nodes, and no "
+                    "theorem for honest nodes applies.",
                     faulty.size(), environment.setup.nodes));
 }
 
@@ -52,8 +52,8 @@ void describe_privacy(const RunEnvironment& environment, NamedValues& analysis) 
     };
     if (std::ranges::none_of(environment.scenario.scripted(), sees_private_values)) return;
     analysis.note(
-        "Epsilon assumes that your model, objective, optimizer or compressor keeps nothing from one call to the next "
-        "outside its `state`, as a global would.");
+        "Epsilon assumes that your model, objective, optimizer or compressor keeps no data between calls outside its "
+        "`state`, for example in a global variable.");
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ void describe_learning(NodeServices<Real>& services, const RoundDefinition& roun
     if (problem.regularizer && problem.regularizer->has_proximal_step() && !setup.scheduling.is_proximal)
         analysis.note(
             "This method takes a subgradient of the regularizer, so its models are not exactly sparse, and a constant "
-            "step stops short of the optimum. extra and exact_diffusion take the proximal step.");
+            "step does not reach the optimum. extra and exact_diffusion take the proximal step.");
     if (!services.simulated_size.is_real())
         analysis.note(
             fmt::format("Bits, seconds and joules are those of {} parameters, at the compression ratio of this model "
@@ -84,7 +84,7 @@ void describe_learning(NodeServices<Real>& services, const RoundDefinition& roun
 
     describe_faulty_nodes(services, analysis);
     if (!services.relays.empty())
-        analysis.note(fmt::format("{} of {} nodes are relays. They hold no data, and the metrics leave them out.",
+        analysis.note(fmt::format("{} of {} nodes are relays. They have no data, and are excluded from the metrics.",
                                   services.relays.size(), setup.nodes));
     if (services.buffers.exist()) analysis.note(services.buffers.describe(rounds.first_node));
     describe_conservation(services, analysis);

@@ -103,7 +103,8 @@ void LearningWorld<Real>::configure(RoundDefinition rounds, ModelSource<Real> mo
     if (network.transport.summing_medium() != nullptr) require_fit_for_sums(services, services.buffers.are_sent());
     for (const std::uint32_t node : network.context.faulty_nodes) {
         if (services.byzantine.attack.flips_labels && !services.problem->flip_labels(node))
-            services.scenario["network"]["byzantine"]["attack"].fail("needs a problem with classes: choose another");
+            services.scenario["network"]["byzantine"]["attack"].fail(
+                "needs a problem with classes: choose another attack");
     }
     configure_privacy(services, *this);
     const MemoryTraits& kept = services.setup.memory;

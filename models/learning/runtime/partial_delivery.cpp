@@ -29,18 +29,18 @@ void configure_partial_delivery(NodeServices<Real>& services) {
         if (applies) refuse_partial_delivery(services.scenario["network"], reason);
     };
     refuse_if(services.setup.network.all_reduces,
-              "nothing can cover the lost coordinates of an all-reduce's partial sums");
-    refuse_if(network.transport.is_noisy(), "link noise would also reach the values that cover the lost coordinates");
-    refuse_if(services.byzantine.exist(), "an attack would also change the values that cover the lost coordinates");
+              "the lost coordinates of an all-reduce's partial sums cannot be filled in");
+    refuse_if(network.transport.is_noisy(), "link noise would also reach the values that replace the lost coordinates");
+    refuse_if(services.byzantine.exist(), "an attack would also change the values that replace the lost coordinates");
     refuse_if(services.setup.scheduling.has_own_condition,
-              "is_enough would see messages whose lost coordinates are not yet covered");
+              "is_enough would see messages whose lost coordinates are not yet filled in");
     if (network.topology.servers == 0) return;
     refuse_if(!services.setup.network.answers_with_changes,
-              fmt::format("a server can cover lost coordinates only if it sends its model and gets changes back, which "
-                          "is not known of {}",
+              fmt::format("a server can fill in lost coordinates only if it sends its model and gets changes back, "
+                          "which {} is not known to do",
                           services.algorithm.type()));
-    refuse_if(services.buffers.are_sent(), "a server cannot cover the lost coordinates of a model's buffers");
-    refuse_if(services.setup.privacy.hides_clients, "the proof needs each client's whole answer, or none of it");
+    refuse_if(services.buffers.are_sent(), "a server cannot fill in the lost coordinates of a model's buffers");
+    refuse_if(services.setup.privacy.hides_clients, "the proof needs each client's whole reply, or none of it");
     append_plain<Real>(services.problem->start(0), network.exchanges.first_question);
 }
 

@@ -28,7 +28,7 @@ public:
         if (services.algorithm["wait_for"])
             require_enough_senders(services.algorithm, max_in_degree(services.network.topology.graph));
         if (setup.scheduling.is_row_wise && setup.scheduling.has_own_condition)
-            services.algorithm.fail("`is_enough` is asked of one node at a time: remove it, or `row_wise`");
+            services.algorithm.fail("`is_enough` is called for one node at a time: remove it, or `row_wise`");
 
         const Network& network = services.network;
         const RoundDefinition rounds{.nodes = network.topology.graph.nodes(),

@@ -52,10 +52,11 @@ void refuse_what_no_proof_covers(const NodeServices<Real>& services) {
     const Settings& scenario = services.scenario;
     if (services.problem->has_shared_rows)
         scenario["problem"]["partition"].fail(
-            "gives a row to several nodes, and epsilon is for a row at one node: remove the copies, or the privacy");
+            "gives a row to several nodes, and epsilon is for a row at one node: remove the copies, or "
+            "algorithm.privacy");
     if (!services.relays.empty())
         scenario["network"]["relays"].fail(
-            "the accounting assumes that every node holds data: remove them, or the privacy");
+            "the accounting assumes that every node has data: remove the relays, or algorithm.privacy");
     if (services.setup.scheduling.ends_run)
         services.algorithm["privacy"].fail(
             "the algorithm ends the run itself, at a time that could depend on the private data, which no epsilon "

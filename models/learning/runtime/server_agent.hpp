@@ -51,7 +51,7 @@ public:
     void remark(Measurements& measured) const {
         if (!tree_.has_middle_nodes || unanswered_rounds_ <= updates / 2) return;
         measured.notes.push_back(
-            fmt::format("The root had no answer in {} of its {} rounds.", unanswered_rounds_, updates));
+            fmt::format("The root received no reply in {} of its {} rounds.", unanswered_rounds_, updates));
         measured.cautions.emplace_back("had no answer at the root in most rounds");
     }
 
@@ -62,7 +62,7 @@ private:
     void wait_for_clients(Time first_return) {
         if (first_return != Time::never() || services_.stop.time != Time::never())
             return services_.kernel.signal(first_return, events::kActivation, NodeId{node}, round());
-        const std::string reason = fmt::format("every client has left for good before round {}", round());
+        const std::string reason = fmt::format("every client has left permanently before round {}", round());
         services_.kernel.end({Status::stalled, reason, NodeId{node}});
     }
 

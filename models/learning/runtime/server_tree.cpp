@@ -13,9 +13,10 @@ ServerTree::ServerTree(const RunEnvironment& environment, const Numbers& client_
     const Topology& topology = environment.network.topology;
     const double edge_rounds = environment.setup.scheduling.edge_rounds;
     if (std::pow(edge_rounds, environment.setup.tiers - 1) > limits::kExchanges)
-        environment.algorithm.fail(fmt::format(
-            "its edge_rounds would make more than {} rounds of the lowest servers in one of the root's: lower them",
-            limits::kExchanges));
+        environment.algorithm.fail(
+            fmt::format("its edge_rounds would make more than {} rounds of the lowest servers per round of the root: "
+                        "lower edge_rounds",
+                        limits::kExchanges));
 
     const std::vector<std::uint32_t> top_down = topology.top_down();
     for (auto node = top_down.rbegin(); *node != topology.root(); ++node) {

@@ -18,11 +18,12 @@ bool is_sampling_biased(const Numbers& shares, std::size_t clients_per_round) {
 void require_polls_to_fit(const RunEnvironment& environment) {
     const Settings key = environment.algorithm["selection"];
     if (environment.setup.is_private)
-        key.fail("the clients report their losses without noise, which no epsilon covers: choose another");
+        key.fail("the clients report their losses without noise, which no epsilon covers: choose another selection");
     if (environment.network.topology.servers > 1)
-        key.fail("asks for losses, which only a single server can: choose another");
+        key.fail("requests losses from the clients, which needs a single server: choose another selection");
     if (environment.network.transport.summing_medium() != nullptr)
-        key.fail("needs single messages for the losses, and this medium gives only their sum: choose another");
+        key.fail(
+            "needs individual messages for the losses, and this medium gives only their sum: choose another selection");
 }
 
 template <class Real>
@@ -51,7 +52,7 @@ private:
         const Setup& setup = services.setup;
         const Settings key = services.algorithm["selection"];
         if (key && !setup.scheduling.can_sample_clients)
-            key.fail(services.algorithm.type() + " needs every client in every round: remove this");
+            key.fail(services.algorithm.type() + " needs every client in every round: remove this key");
         std::size_t max_asked = 0;
         bool is_even = true;
         for (std::uint32_t server = topology.workers(); server < topology.graph.nodes(); ++server) {
@@ -65,14 +66,14 @@ private:
         require_enough_senders(services.algorithm, max_asked);
         if (setup.scheduling.clients_per_round > max_asked)
             services.algorithm["clients_per_round"].fail(
-                fmt::format("counts at each server, and none has more than {} clients: lower it", max_asked));
+                fmt::format("applies to each server, and no server has more than {} clients: lower it", max_asked));
         if (tree_->polls) require_polls_to_fit(services);
         const bool is_biased =
             is_sampling_biased(services.problem->claimed_shares(), setup.scheduling.clients_per_round);
         if (!is_even) {
             services.setup.analysis.notes.emplace_back(
-                "This selection does not ask all clients equally often, and their answers still weigh by their shares. "
-                "So the method may settle away from the optimum.");
+                "This selection does not choose all clients equally often, but their replies are still weighted by "
+                "their shares. So the method may converge to a point other than the optimum.");
         } else if (setup.network.rescales_shares && is_biased) {
             services.cautions.emplace_back("aimed at another optimum, since sampling underweights large clients");
         }

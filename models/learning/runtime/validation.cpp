@@ -11,8 +11,8 @@ void require_server(const RunEnvironment& environment, bool runs_on_tiers) {
     if (environment.network.topology.servers > 1 && !runs_on_tiers) {
         environment.scenario["network"]["topology"].fail(
             environment.algorithm.type() +
-            " has no rule for the middle nodes of a tree: use the topology server or hierarchical_fedavg, or give your "
-            "own algorithm an EdgeServer");
+            " has no rule for the intermediate nodes of a tree: use the topology server or hierarchical_fedavg, or "
+            "give your own algorithm an EdgeServer");
     }
     if (environment.network.topology.servers > 0) return;
     environment.scenario["network"]["topology"].fail(
@@ -34,7 +34,7 @@ void require_static_activation(const RunEnvironment& environment) {
 void require_ring(const RunEnvironment& environment) {
     const Settings network = environment.scenario["network"];
     const Topology& topology = environment.network.topology;
-    const std::string ring = environment.algorithm.type() + " passes its sums round a ring";
+    const std::string ring = environment.algorithm.type() + " passes its sums around a ring";
     const std::uint32_t nodes = topology.graph.nodes();
     if (topology.contacts) network["topology"].fail(ring + ", whose links must stay up: use ring or complete");
     if (network["activation"].type() != "static")
@@ -45,7 +45,7 @@ void require_ring(const RunEnvironment& environment) {
         if (topology.graph.link(node, (node + 1) % nodes)) continue;
         network["topology"].fail(
             fmt::format("{}, and node {} has no link to node {}: use ring or complete. The medium routed can carry "
-                        "those over another graph",
+                        "these messages over another graph",
                         ring, node, (node + 1) % nodes));
     }
     if (environment.setup.scheduling.has_own_condition || environment.setup.scheduling.is_row_wise)
@@ -63,8 +63,8 @@ void require_fit(const RunEnvironment& environment, bool has_gradient) {
         scenario["problem"].fail("has no gradient, which " + name + " needs: use consensus, or another problem");
 
     if (setup.scheduling.needs_common_start && !setup.has_common_start)
-        scenario["problem"]["start"].fail(name +
-                                          " takes the same steps at all nodes, so they need one start: give one row");
+        scenario["problem"]["start"].fail(
+            name + " takes the same steps at all nodes, so they need the same initial model: give one row");
     const bool stops_by_time_alone = environment.stop.rounds == kNoRound && !scenario["stop"]["events"] &&
                                      scenario["stop"]["time"] && environment.network.exchanges.period() == Time{};
     if (stops_by_time_alone && setup.scheduling.uses_compute_time &&
@@ -75,23 +75,25 @@ void require_fit(const RunEnvironment& environment, bool has_gradient) {
 void require_fit_for_sums(const RunEnvironment& environment, bool sends_buffers) {
     const Settings& scenario = environment.scenario;
     const Settings medium = scenario["network"]["medium"];
-    const std::string only_sums = medium.type() + " gives the server only the sum of the answers";
+    const std::string only_sums = medium.type() + " gives the server only the sum of the replies";
     if (const char* reason = environment.setup.network.reads_single_answers) {
-        medium.fail(fmt::format("{}, and {} needs single messages, since {}: use broadcast, or a method such as fedavg",
-                                only_sums, environment.algorithm.type(), reason));
+        medium.fail(
+            fmt::format("{}, and {} needs individual messages, since {}: use broadcast, or a method such as fedavg",
+                        only_sums, environment.algorithm.type(), reason));
     }
     if (const Settings aggregator = environment.algorithm["aggregator"]; aggregator && aggregator.type() != "mean")
-        aggregator.fail(fmt::format("needs single messages, and {}: remove it", only_sums));
+        aggregator.fail(fmt::format("needs individual messages, and {}: remove it", only_sums));
     if (environment.network.exchanges.on_missing() != OnMissing::keep_own)
-        environment.algorithm["on_missing"].fail(fmt::format("needs single messages, and {}: use keep_own", only_sums));
+        environment.algorithm["on_missing"].fail(
+            fmt::format("needs individual messages, and {}: use keep_own", only_sums));
     const Exchanges& exchanges = environment.network.exchanges;
     if (exchanges.expects_late()) {
         const Settings key = environment.algorithm[exchanges.keeps_late() ? "on_late" : "wait_for"];
         (key ? key : environment.algorithm)
-            .fail(fmt::format("needs single messages to count or keep, and {}: use a deadline alone", only_sums));
+            .fail(fmt::format("needs individual messages to count or keep, and {}: use only a deadline", only_sums));
     }
     if (sends_buffers)
-        scenario["problem"]["buffers"].fail("travel as single messages, and " + only_sums + R"(: use "local")");
+        scenario["problem"]["buffers"].fail("are sent as individual messages, and " + only_sums + R"(: use "local")");
 }
 
 void require_memory(const RunEnvironment& environment, const MemoryUse& use, std::size_t value_bytes,

@@ -174,7 +174,7 @@ GraphFile parse_matrix_market(std::string_view text, const std::string& file, co
 /// "% sym|asym|bip WEIGHTS", and perhaps "% EDGES LEFT RIGHT".
 GraphFile parse_konect(TextLines lines, std::string_view text, const Lines& banner) {
     const Lines sizes = split_outside_brackets(lines.next_with_comments().value_or(""), " \t");
-    if (banner.back() == "dynamic") lines.fail("its edges come and go: list those of one moment");
+    if (banner.back() == "dynamic") lines.fail("its edges change over time: list the edges of a single point in time");
     Sides sides{banner[1] == "bip"};
     if (sizes.size() == 4 && sizes[0] == "%")
         sides = {sides.are_apart, node_number(sizes[2]).value_or(0), node_number(sizes[3]).value_or(0)};

@@ -173,7 +173,8 @@ private:
         if (!columns_.empty() || builder_.edges() < 4) return;
         const bool has_names = !first_row.try_number(0) || (first_edge_[0] == "0" && first_edge_[1] == "1");
         if (has_names && !meets_first_edge_ && (!table_.is_blank_separated() || first_row.starts_with_quote()))
-            first_row.fail(fmt::format("this row may be a header, or an edge that meets no other: {}", kSetHeader));
+            first_row.fail(
+                fmt::format("this row may be a header, or an edge that shares no node with any other: {}", kSetHeader));
 
         const std::optional<std::size_t> nodes = node_number(first_edge_[0]);
         const bool counts_edges = node_number(first_edge_[1]) == builder_.edges() - 1;
@@ -187,8 +188,8 @@ private:
         const std::size_t side = table_.width() - (!columns_.empty() && names_an_index(columns_[0]) ? 1 : 0);
         if (side > 2 && builder_.edges() == side && (has_zero_diagonal_ || has_only_bits_ || side > 10)) {
             builder_.fail(
-                "this looks like a square matrix: list the edges, one on each line; or, if it holds latencies, "
-                "give it as network.latency_matrix");
+                "this looks like a square matrix: list the edges, one on each line; or, if it contains latencies, give "
+                "it as network.latency_matrix");
         }
     }
 

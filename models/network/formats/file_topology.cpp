@@ -124,7 +124,7 @@ Numbers edge_values(const Settings& key, const GraphFile& file, bool is_latency)
     for (double& value : values) {
         value *= unit;
         if (value < 0 || value > (is_latency ? 9e9 : 1e15))
-            key.fail("the file has a negative or absurdly large value: correct it, or the unit");
+            key.fail("the file has a negative or implausibly large value: correct it, or the unit");
         if (!is_latency && value < 1) value = NAN;
     }
     return values;
@@ -230,8 +230,9 @@ Topology file_topology(const Settings& settings, RunContext& context) {
 void add_file_topology(Registry& registry) {
     const Parameter attribute{"attribute", type::text(),
                               "Name of the edge attribute, or a column number if the edge list has no header"};
-    const Type latency =
-        type::object({attribute, {"unit", type::positive_time(), "Unit of the values; 5us for kilometres of fibre"}});
+    const Type latency = type::object(
+        {attribute,
+         {"unit", type::positive_time(), "Unit of the values; for example, 5us for lengths of fibre in kilometres"}});
     const Parameters parameters{
         {"path", type::path(), "Path of the graph file"},
         {"format", format_type(), "File format; auto detects it from the extension", R"("auto")"},

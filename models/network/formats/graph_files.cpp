@@ -189,7 +189,7 @@ void add_gml_item(GraphBuilder& builder, bool is_edge, std::map<std::string, std
 GraphFile parse_graphml(std::string_view text, const std::string& file) {
     const std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser(XML_ParserCreate("UTF-8"), XML_ParserFree);
     GraphmlReader reader{GraphBuilder(file), parser.get()};
-    if (text.size() >= 1U << 31U) reader.builder.fail("past the limit of 2 GiB for GraphML: use an edge list");
+    if (text.size() >= 1U << 31U) reader.builder.fail("exceeds the limit of 2 GiB for GraphML: use an edge list");
     XML_SetUserData(parser.get(), &reader);
     XML_SetStartElementHandler(parser.get(), [](void* self, const char* name, const char** attributes) {
         static_cast<GraphmlReader*>(self)->open(name, attributes);
@@ -215,7 +215,7 @@ GraphFile parse_gml(std::string_view text, const std::string& file) {
     const auto in_item = [&] { return open.size() == 2 && (open[1] == "node" || open[1] == "edge"); };
     for (std::string_view token = take_gml_token(text); !token.empty(); token = take_gml_token(text)) {
         if (token == "]") {
-            if (open.empty()) builder.fail("not valid GML: a ] closes nothing");
+            if (open.empty()) builder.fail("not valid GML: a ] has no matching [");
             if (in_item()) add_gml_item(builder, open[1] == "edge", fields);
             open.pop_back();
             continue;

@@ -52,7 +52,7 @@ std::size_t Graph::count_pairs() const {
     if (links <= limits::kListedPairs) return links;
     throw InputError(fmt::format(
         "network.topology: any two of these {} nodes may meet, and a part of this scenario lists all {} links, which "
-        "is past the limit of {}: use fewer nodes, or remove the overrides, the activation or the medium",
+        "exceeds the limit of {}: use fewer nodes, or remove the overrides, the activation or the medium",
         nodes(), links, limits::kListedPairs));
 }
 

@@ -28,7 +28,7 @@ Topology connected_draw(const Settings& settings, const RunContext& context, dou
         Graph graph(nodes, draw(nodes, random), false);
         if (components(graph).count == 1) return {std::move(graph)};
     }
-    settings.fail(fmt::format("no connected graph came up in {} draws: {}", tries, remedy));
+    settings.fail(fmt::format("no connected graph was found in {} draws: {}", tries, remedy));
 }
 
 // Geometric skips between edges (Batagelj and Brandes, 2005) keep the cost linear in edges.

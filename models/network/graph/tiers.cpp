@@ -35,8 +35,8 @@ void require_tree(const Settings& key, const Parents& parents) {
         for (; node != root && first_reached_from[node] == kUnvisited; node = parents[node])
             first_reached_from[node] = start;
         if (node != root && first_reached_from[node] == start)
-            key.fail(fmt::format("node {} is its own ancestor, and a tree has no cycle: lead it to the root, node {}",
-                                 node, root));
+            key.fail(fmt::format(
+                "node {} is its own ancestor, and a tree has no cycle: connect it to the root, node {}", node, root));
     }
 }
 

@@ -17,8 +17,8 @@ std::vector<Edge> read_edges(const Settings& list, std::size_t nodes) {
     for (const Numbers& pair : list.matrix()) {
         const Edge edge{static_cast<std::uint32_t>(pair[0]), static_cast<std::uint32_t>(pair[1])};
         if (std::max(edge.from, edge.to) >= nodes) {
-            list.fail(fmt::format("[{}, {}] names a node that is not there: nodes count from 0 to {}", edge.from,
-                                  edge.to, nodes - 1));
+            list.fail(fmt::format("[{}, {}] names a node that does not exist: nodes are numbered from 0 to {}",
+                                  edge.from, edge.to, nodes - 1));
         }
         edges.push_back(edge);
     }
@@ -27,7 +27,7 @@ std::vector<Edge> read_edges(const Settings& list, std::size_t nodes) {
 
 void require_graph_size(const Settings& topology, double nodes, double links) {
     if (nodes > limits::kNodes || links > limits::kLinks) {
-        topology.fail(fmt::format("{:.0f} nodes and {:.0f} links are past the limits of {} and {}: make it smaller",
+        topology.fail(fmt::format("{:.0f} nodes and {:.0f} links exceed the limits of {} and {}: use a smaller network",
                                   nodes, links, limits::kNodes, limits::kLinks));
     }
     topology.require_memory(400 * nodes + 70 * links, "a network of this size");

@@ -61,8 +61,8 @@ void require_ccdf(const Numbers& row, const Settings& key) {
     for (std::size_t level = 1; level < row.size(); ++level) {
         if (row[level] <= row[level - 1]) continue;
         key.fail(
-            fmt::format("the row rises from {} to {} at level {}, but a CCDF never rises: give the chance of hearing "
-                        "at least each level",
+            fmt::format("the row increases from {} to {} at level {}, but a CCDF cannot increase: give the probability "
+                        "of receiving at least each level",
                         row[level - 1], row[level], level));
     }
 }

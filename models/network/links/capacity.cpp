@@ -52,7 +52,7 @@ Capacity read_throughput(const Settings& settings, Inputs& inputs) {
         inputs.narrow_to(table.used_part);
         const auto [min_rate, max_rate] = std::ranges::minmax(table.trace.rates);
         inputs.report(settings["path"].text(),
-                      fmt::format("{} from {:.4g} to {:.4g} Mbit/s; the last holds from {} on{}",
+                      fmt::format("{} from {:.4g} to {:.4g} Mbit/s; the last applies from {} on{}",
                                   counted(table.trace.rates.size(), "rate"), min_rate / 1e6, max_rate / 1e6,
                                   format_time(table.trace.starts.back()), table.remark));
         return std::move(table.trace);
@@ -115,10 +115,10 @@ std::vector<Time> parse_mahimahi(std::string_view text, const std::string& file)
         if (times.empty() && !table.try_number(0)) continue;
         const double milliseconds = table.number(0);
         if (table.cells().size() > 1 || milliseconds < 0 || milliseconds > 1e12)
-            table.fail("expected one time in milliseconds a line");
+            table.fail("expected one time in milliseconds per line");
         times.push_back(Time::from_seconds(milliseconds / 1e3));
         if (times.size() > 1 && times.back() < times[times.size() - 2])
-            table.fail("the times must not fall: sort them");
+            table.fail("the times must not decrease: sort them");
     }
     table.check_decimal_marks();
     if (times.empty() || times.back() < Time{1'000'000}) table.fail("the trace must last at least a millisecond");
@@ -131,7 +131,7 @@ void add_bandwidth_traces(Registry& registry) {
                  {{"path", type::path(), "Path of the trace file"}}, read_mahimahi);
     registry.add(
         kBandwidthTrace, "throughput",
-        "A table of seconds and rates. Each rate holds until the next row; the first from 0, the last indefinitely",
+        "A table of seconds and rates. Each rate applies until the next row; the first from 0, the last indefinitely",
         {{"path", type::path(), "Path of the table"},
          {"unit",
           type::either({type::rate(), type::choice({"bit/s", "kbit/s", "Mbit/s", "Gbit/s", "B/s", "kB/s", "MB/s"})}),

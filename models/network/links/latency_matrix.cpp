@@ -35,7 +35,7 @@ SquareTable parse_square_table(std::string_view text, const std::string& file) {
         const auto label_above = std::ranges::find(head.names, table.cell(0));
         if (has_labels && label_above != head.names.end() && own_column < head.names.size() &&
             *label_above != head.names[own_column]) {
-            table.fail("the rows are in another order than the columns: sort both alike");
+            table.fail("the rows are in a different order from the columns: use the same order for both");
         }
         if (has_labels) labels.emplace_back(table.cell(0));
         Numbers& row = matrix.emplace_back();
@@ -72,7 +72,7 @@ void read_latency_matrix(const Settings& settings, Topology& topology, Inputs& i
     const auto by_name = rows_by_name(settings["path"], table->labels, topology);
     if (!by_name && topology.names && !table->labels.empty())
         topology.notes.emplace_back(
-            "The latency matrix does not have the graph's names, so its rows are taken in order.");
+            "The latency matrix does not have the graph's node names, so its rows are taken in order.");
     graph.for_each_link([&](std::uint32_t link, std::uint32_t sender, std::uint32_t receiver) {
         const std::size_t from = by_name ? (*by_name)[sender] : sender;
         const std::size_t to = by_name ? (*by_name)[receiver] : receiver;

@@ -15,7 +15,7 @@ std::vector<std::uint32_t> read_node_set(const Settings& list, std::size_t nodes
     std::set<std::uint32_t> members;
     for (const double node : list.numbers()) {
         if (node >= static_cast<double>(nodes))
-            list.fail(fmt::format("there is no node {}: nodes count from 0 to {}", node, nodes - 1));
+            list.fail(fmt::format("there is no node {}: nodes are numbered from 0 to {}", node, nodes - 1));
         members.insert(static_cast<std::uint32_t>(node));
     }
     return {members.begin(), members.end()};

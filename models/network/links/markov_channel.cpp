@@ -45,8 +45,9 @@ Numbers stationary_law(Matrix chain, const Settings& key) {
     for (int step = 0; step < kSquarings; ++step) chain = squared(chain);
     for (std::size_t state = 1; state < chain.size(); ++state) {
         if (!std::ranges::equal(chain[state], chain[0], [](double a, double b) { return std::abs(a - b) < 1e-9; }))
-            key.fail(fmt::format("the states 0 and {} lead to different long-run laws: let the chain move between them",
-                                 state));
+            key.fail(fmt::format(
+                "the states 0 and {} lead to different stationary distributions: let the chain move between them",
+                state));
     }
     return chain[0];
 }
@@ -112,7 +113,7 @@ void add_markov_channel(Registry& registry) {
         return type::list(type::list(type::probability(), 1, max_length), 1, kMaxStates);
     };
     registry.add(kChannel, "markov_broadcast",
-                 "Each user's CCDF follows a Markov chain of its own, from its stationary law",
+                 "Each user's CCDF follows an independent Markov chain, started from its stationary distribution",
                  {{"users", type::integer(1, kMaxChannelUsers), "Number of users"},
                   {"states", rows(kMaxLevels), "Per state, the probability of receiving each level"},
                   {"transitions", rows(kMaxStates), "Per state, the probability of each state in the next channel use"},

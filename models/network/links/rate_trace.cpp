@@ -122,8 +122,8 @@ ThroughputTable parse_throughput(std::string_view text, const std::string& file,
         if (time < 0 || time * columns.seconds_in_unit > kLatestSecond)
             table.fail("expected a time from 0 to 9e9 seconds: for milliseconds, call the column time_ms");
         if (!times.empty() && time <= times.back())
-            table.fail("the times must rise: sort the rows, and keep one for each time");
-        if (rate < 0 || rate > kMaxRate) table.fail("expected a rate from 0 to 1e18 bits a second");
+            table.fail("the times must increase: sort the rows, and keep one for each time");
+        if (rate < 0 || rate > kMaxRate) table.fail("expected a rate from 0 to 1e18 bits per second");
         times.push_back(time);
         rates.push_back(rate);
     } while (table.next());

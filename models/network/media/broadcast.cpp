@@ -53,7 +53,7 @@ public:
         const bool all_transmit = !can_collide_ && access_.next_turn(0, 0) == 0 && access_.next_turn(0, 1) == 1;
         if (interference_ && link_events_ != nullptr && all_transmit)
             analysis.note(
-                "A node that transmits hears nothing, so two that send to each other lose both messages when their "
+                "A node that transmits cannot receive, so two that send to each other lose both messages when their "
                 "link goes down. Use the access tdma, aloha or csma.");
         note_unused_keys(context_, Unused::link_and_node_speeds, analysis);
     }
@@ -237,18 +237,18 @@ private:
 }  // namespace
 
 void add_broadcast(Registry& registry) {
-    registry.add(
-        kMedium, "broadcast",
-        "A slotted fading broadcast channel: a sender transmits until all its recipients have enough symbols",
-        Parameters{{"slot", type::positive_time(), "Duration of one channel use"},
-                   {"level_bits", type::integer(1), "Number of bits that one level carries in a slot"},
-                   {"access", type::component("access"), "Medium access: who sends in which slot", R"("orthogonal")"},
-                   {"interference", type::choice({"collision", "sinr"}),
-                    "How other transmitters affect a receiver; collision by default", kOptional}} +
-            fading_parameters(),
-        [](const Settings& settings, const MediumContext& context) {
-            return std::make_unique<Broadcast>(settings, context);
-        });
+    registry.add(kMedium, "broadcast",
+                 "A slotted fading broadcast channel: a sender transmits until all its recipients have enough symbols",
+                 Parameters{{"slot", type::positive_time(), "Duration of one channel use"},
+                            {"level_bits", type::integer(1), "Number of bits that one level carries in a slot"},
+                            {"access", type::component("access"), "Medium access: which nodes transmit in which slot",
+                             R"("orthogonal")"},
+                            {"interference", type::choice({"collision", "sinr"}),
+                             "How other transmitters affect a receiver; collision by default", kOptional}} +
+                     fading_parameters(),
+                 [](const Settings& settings, const MediumContext& context) {
+                     return std::make_unique<Broadcast>(settings, context);
+                 });
 }
 
 }  // namespace hearsay

@@ -54,8 +54,10 @@ void add_carrier_sensing(Registry& registry) {
         kAccess, "csma",
         "Carrier sensing with binary exponential backoff. A node waits for a random number of idle slots, and "
         "then transmits until its message ends or collides",
-        {{"window", type::integer(2, 1e6), "The wait is uniform below this; it doubles after each collision", "16"},
-         {"max_window", type::integer(2, 1e6), "The window's maximum", "1024"}},
+        {{"window", type::integer(2, 1e6),
+          "Initial backoff window: the wait is uniform below this number of slots. It doubles after each collision",
+          "16"},
+         {"max_window", type::integer(2, 1e6), "Maximum backoff window", "1024"}},
         [](const Settings& settings, const Graph& graph, std::uint64_t /*seed*/) {
             return Access{.rule = std::make_shared<CarrierSensing>(settings, graph.nodes())};
         });

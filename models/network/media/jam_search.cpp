@@ -68,8 +68,8 @@ std::optional<Jam> JamSearch::find_drowned_signal(const Interference& interferen
     }
     if (drowned == nullptr) return std::nullopt;
     return Jam{drowned,
-               "its receiver transmits too, or other transmitters drown it; use the access tdma or aloha with a "
-               "low probability, or a higher path_loss"};
+               "its receiver transmits too, or other transmitters interfere too strongly; use the access tdma or aloha "
+               "with a low probability, or a higher path_loss"};
 }
 
 std::optional<Jam> JamSearch::find_deadlock(const ContactPlan& contacts, Time until) const {

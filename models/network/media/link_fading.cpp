@@ -13,7 +13,7 @@ Propagation::Propagation(const Settings& medium, const Topology& topology)
       fades_(!medium["fading"] || medium["fading"].text() == "rayleigh") {
     const Settings reference = medium["reference_distance"];
     if (!medium["path_loss"]) {
-        if (reference) reference.fail("has no effect without path_loss: add that, such as 3");
+        if (reference) reference.fail("has no effect without path_loss: add path_loss, such as 3");
         return;
     }
     if (topology.contacts) trajectories_ = topology.contacts->trajectories();
@@ -24,7 +24,8 @@ Propagation::Propagation(const Settings& medium, const Topology& topology)
     }
     if (topology.positions.empty())
         medium["path_loss"].fail(
-            "needs the links' lengths: give network.positions, use the topology geometric or moving, or remove this");
+            "needs the links' lengths: give network.positions, use the topology geometric or moving, or remove this "
+            "key");
     if (!reference && !topology.radius) reference.fail("missing: give the distance at which the SNR is snr_db");
     if (reference) scale_ = topology.radius.value_or(1) / reference.number();
 }
@@ -52,7 +53,7 @@ LinkFading::LinkFading(const Settings& medium, const Topology& topology, std::ui
     : streams_(seed, "fading"), coherence_(static_cast<std::int64_t>(medium["coherence"].count())) {
     if (medium.one_of({"ccdf", "snr_db"}) == "ccdf") {
         for (const char* key : {"levels", "path_loss", "reference_distance", "fading"}) {
-            if (medium[key]) medium[key].fail("goes with snr_db, and not with ccdf: remove one of them");
+            if (medium[key]) medium[key].fail("applies to snr_db, not to ccdf: remove one of them");
         }
         chances_ = medium["ccdf"].numbers();
         require_ccdf(chances_, medium["ccdf"]);

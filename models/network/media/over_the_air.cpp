@@ -39,11 +39,11 @@ public:
           gain_streams_(context.seed, "fading") {
         if (context.topology.servers > 1)
             settings.fail(
-                "gives one server the sum of its clients' answers, and a tree has several: use another medium");
+                "gives one server the sum of its clients' replies, and a tree has several: use another medium");
         if (context.topology.servers == 0)
             settings.fail(
-                "gives a server the sum of its clients' answers, and peers need single messages: use broadcast, "
-                "or a method with a server");
+                "gives a server the sum of its clients' replies, and peers need individual messages: use broadcast, or "
+                "a method with a server");
         if (!fades_ && cutoff_ > 1)
             settings["cutoff"].fail(
                 "without fading every gain is 1, so no client would take part: lower it to 1 or less");
@@ -105,11 +105,11 @@ public:
     void describe(NamedValues& analysis) const override {
         analysis.set("participation", fades_ ? portable::exp(-cutoff_) : 1);
         analysis.note(
-            "The clients' answers are analog. They cost channel_uses, and bits counts the server's messages "
-            "alone, so compare with a digital medium by seconds or joules.");
+            "The clients' replies are analog. They cost channel_uses, and bits counts the server's messages only, so "
+            "compare with a digital medium by seconds or joules.");
         analysis.note(
-            "The links' settings apply to the server's messages alone. The answers meet no latency, bandwidth, uplink, "
-            "erasure, noise or header of theirs.");
+            "The link settings apply only to the server's messages. Latency, bandwidth, uplink, erasure, noise and "
+            "header settings do not affect the clients' replies.");
         if (fades_ && cutoff_ == 0)
             analysis.note(
                 "With Rayleigh fading and no cutoff, the sum's noise has no finite variance: one deep fade "
@@ -141,7 +141,7 @@ private:
         std::uint64_t slots = 0;
         for (const Flight& flight : gathering_.ready) slots = std::max(slots, channel_uses(*flight.message));
         if (slots > std::numeric_limits<std::uint32_t>::max())
-            throw InputError("an analog answer has at most 4.29e9 values: lower problem.simulated_dimension");
+            throw InputError("an analog reply has at most 4.29e9 values: lower problem.simulated_dimension");
         Time span;
         if (__builtin_mul_overflow(slots, slot_.ns, &span.ns)) fail_time_overflow();
         const Time now = context_.now();
@@ -179,7 +179,7 @@ void add_over_the_air(Registry& registry) {
              "All clients send their vectors at once and uncoded, and the server gets the noisy sum (Zhu, Wang and "
              "Huang, 2019)",
              {{"slot", type::positive_time(), "Duration of one channel use, which carries one coordinate"},
-              {"snr_db", type::between(-100, 300), "A client's maximum mean power over the noise power, in dB"},
+              {"snr_db", type::between(-100, 300), "Ratio of a client's maximum mean power to the noise power, in dB"},
               {"fading", type::choice({"none", "rayleigh"}),
                "Fading model for each client's gain |h|², redrawn for each reply", R"("none")"},
               {"cutoff", type::non_negative(), "Minimum channel gain for a client to take part in the sum", "0"}},

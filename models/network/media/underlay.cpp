@@ -40,7 +40,7 @@ std::vector<std::uint32_t> read_listed_hosts(const Settings& key, const Topology
         if (host.is_text() && routers[host.text()] == kAmbiguous)
             host.fail(fmt::format("several routers have the label \"{:.80}\": give the number of one", host.text()));
         if (host.is_number() && host.count() >= underlay.graph.nodes())
-            host.fail(fmt::format("there is no router {}: routers count from 0 to {}", host.count(),
+            host.fail(fmt::format("there is no router {}: routers are numbered from 0 to {}", host.count(),
                                   underlay.graph.nodes() - 1));
         hosts.push_back(host.is_text() ? routers[host.text()] : static_cast<std::uint32_t>(host.count()));
     }
@@ -69,7 +69,8 @@ std::vector<std::uint32_t> read_hosts(const Settings& key, const Topology& overl
 /// Makes one flight's draws on different links independent. A route holds each link once.
 Topology read_underlay(const Settings& key, RunContext& context) {
     Topology topology = key.make(kTopology, context);
-    if (topology.contacts) key.fail("its links come and go, but routes never change: use a fixed graph, with faults");
+    if (topology.contacts)
+        key.fail("its links change over time, but routes never change: use a fixed graph, with faults");
     return topology;
 }
 

@@ -6,9 +6,9 @@ namespace {
 void check_stop(const Settings& stop, const Lines& names) {
     require_metric(stop["metric"], names, "this run");
     const MetricTraits traits = traits_of(stop.registry(), stop["metric"].text());
-    if (traits.is_list) stop["metric"].fail("is a list: name a metric that is one number");
+    if (traits.is_list) stop["metric"].fail("is a list: name a metric that is a single number");
     if (traits.is_share && stop["above"] && stop["above"].number() >= 1)
-        stop["above"].fail("accuracy runs from 0 to 1: write 90% as 0.9");
+        stop["above"].fail("accuracy ranges from 0 to 1: write 90% as 0.9");
 }
 
 Settings name_in(const Settings& entry) { return entry.is_text() ? entry : entry["type"]; }

@@ -17,7 +17,7 @@ void add_outcome_metrics(Registry& registry) {
         &MessageOutcomes::delivered);
     add("erased", "Messages that the medium lost", &MessageOutcomes::erased);
     add("dropped", "Messages lost to a fault or an absent receiver", &MessageOutcomes::dropped);
-    add("in_flight", "Messages still on their way", &MessageOutcomes::in_flight);
+    add("in_flight", "Messages still in transit", &MessageOutcomes::in_flight);
 }
 
 void add_direction_metrics(Registry& registry) {
@@ -42,7 +42,7 @@ void add_clock_metrics(Registry& registry) {
 void add_traffic_metrics(Registry& registry) {
     add_measured_metric(registry, "messages", "Messages sent, counted on each link, whether lost or not", kCount,
                         {[](Moment& at) { return static_cast<double>(at.traffic.messages); }});
-    add_measured_metric(registry, "bits", "The encoder's real output plus header_bits, on each link", kBits,
+    add_measured_metric(registry, "bits", "The encoder's actual output plus header_bits, on each link", kBits,
                         {[](Moment& at) { return static_cast<double>(at.traffic.bits); }});
     add_measured_metric(registry, "broadcast_bits",
                         "The encoder's output without headers, counted once for each distinct message", kBits,

@@ -204,7 +204,8 @@ void Recorder::visit(StateVisit& state) {
     for (const MetricSet::Member& metric : metrics_.final.members) measured += " " + metric.name;
     for (const Target& target : context_.targets)
         measured += fmt::format(" {} {} {}", target.metric, target.value, target.cost);
-    state.require_same("metrics", measured, "it was saved with other metrics or targets than are asked for now");
+    state.require_same("metrics", measured,
+                       "it was saved with metrics or targets that differ from those requested now");
 
     RecordingSchedule::Spacing spacing = schedule_.spacing;
     std::uint32_t watched_until = watched_until_;

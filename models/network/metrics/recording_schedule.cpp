@@ -14,7 +14,7 @@ RecordingSchedule::RecordingSchedule(const RunContext& context, const StopCondit
       is_given_(context.scenario["record"]["every"]) {
     constexpr std::int64_t kDefaultPoints = 100;
     const Settings record = context.scenario["record"];
-    if (record["files"].flag()) record["files"].fail("applies to caching alone: remove it, or use states");
+    if (record["files"].flag()) record["files"].fail("applies to caching only: remove it, or use states");
 
     Interval& records = spacing.records;
     const bool logarithmic = record["spacing"].text() == "log";
@@ -95,16 +95,16 @@ Parameter record_parameter() {
          "The rounds or the time between recorded points. By default there are 100 points, or fewer if evaluation is "
          "expensive",
          kOptional},
-        {"spacing", type::choice({"even", "log"}), "The spacing of the recorded points; log keeps about 20 in a decade",
+        {"spacing", type::choice({"even", "log"}), "The spacing of the recorded points; log keeps about 20 per decade",
          R"("even")"},
         {"metrics", type::list(type::either({type::text(), type::component("metric")})),
-         "Which of the metrics that cost a pass over data, and of your own, to measure; by default "
-         "loss, gradient_norm and accuracy",
+         "Which metrics to measure, among custom metrics and those that need a pass over the data; by default loss, "
+         "gradient_norm and accuracy",
          kOptional},
         {"samples", type::either({type::integer(1), type::choice({"all"})}),
          "Training rows on which loss and gradient_norm are measured, at every point; all by default", kOptional},
         {"callback", type::component("callback"),
-         "Code of your own that is given each recorded point, and may stop the run", kOptional},
+         "User code that is called with each recorded point, and may stop the run", kOptional},
         {"states", type::boolean(), "Adds the final `model` and `states` to the summary", "false"},
         {"files", type::boolean(), "For caching: saves what each user decoded", "false"},
         {"trace", type::either({type::boolean(), type::choice({"payloads"})}),

@@ -23,7 +23,7 @@ void remark_on_losses(const WaitCounts& counts, bool expects_late, Measurements&
     if (lost + late <= used) return;
     const char* share = used == 0 ? "all" : "most";
     const char* fate = late > lost ? "late" : "lost";
-    measured.notes.push_back(fmt::format("In this run {} messages were {}, so the nodes heard {} of one another.",
+    measured.notes.push_back(fmt::format("In this run {} messages were {}, so the nodes received {} from one another.",
                                          share, fate, used == 0 ? "nothing" : "little"));
     measured.cautions.push_back(fmt::format("had {} messages {}", share, fate));
 }
@@ -32,12 +32,13 @@ void remark_on_recording(const RecordingSchedule& schedule, std::uint32_t drift,
     Lines& notes = measured.notes;
     if (!schedule.spacing.records.by_time && drift > 1) {
         notes.emplace_back(
-            "The nodes ended in different rounds. A curve's last point has their states of that moment, and its others "
-            "those after equally many updates. Give record.every a time for one kind throughout.");
+            "The nodes ended in different rounds. A curve's last point uses their states at the end of the run, but "
+            "its other points use their states after equal numbers of updates. To sample all points by time, set "
+            "record.every to a time.");
     }
     if (schedule.thins_records)
         notes.emplace_back(
-            "Measuring costs more than this short run, so its curves have few points: set record.every for more.");
+            "Evaluation takes longer than this short run, so its curves have few points: set record.every for more.");
     if (schedule.spacing.is_uneven) notes.emplace_back(kUnevenCurveNote);
 }
 

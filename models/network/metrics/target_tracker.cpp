@@ -12,7 +12,7 @@ void TargetTracker::require_directions(const CurveTable& curves) const {
         if (target.rises || !curves.column(target.metric) || !std::isnan(curves[0].number(target.metric))) continue;
         context_.scenario["plots"].fail(
             fmt::format("{} is undefined at the start, so it is not known whether it must rise or fall to its target: "
-                        "let it give a number there",
+                        "make it return a number at the start",
                         target.metric));
     }
 }

@@ -31,7 +31,7 @@ void describe_mixing(const MixingFacts& facts, NamedValues& analysis) {
         analysis.note(fmt::format("The graph sequence is B-connected with B = {}, over the {} rounds examined.",
                                   *facts.window, facts.rounds_examined));
     } else {
-        analysis.note(fmt::format("The {} rounds of the graph sequence that were examined do not join all nodes.",
+        analysis.note(fmt::format("The {} rounds of the graph sequence that were examined do not connect all nodes.",
                                   facts.rounds_examined));
     }
 }
@@ -41,8 +41,9 @@ void describe_imbalance(const MixingFacts& facts, bool optimizes, NamedValues& a
         analysis.note("The rows of W do not sum to 1, so mixing scales the models. Use other weights, or push_sum.");
     } else if (!facts.shares_nearly_stationary) {
         analysis.note(fmt::format(
-            "The shares r are not stationary under W, so the nodes {} {}, while the metrics weigh by r. The weights "
-            "metropolis_hastings keep r stationary, except on one-way links that change. push_sum does not need that.",
+            "The shares r are not stationary under W, so the nodes {} {}, while the metrics are weighted by r. The "
+            "weights metropolis_hastings keep r stationary, except on one-way links that change. push_sum does not "
+            "need that.",
             optimizes ? "minimise" : "reach", facts.columns_sum_to_one ? "the plain mean" : "another weighted mean"));
     }
 }

@@ -137,7 +137,7 @@ void describe_reach(const Sweep& sweep, const Topology& topology, std::uint32_t 
     analysis.set("seconds_to_reach_all", flood.has_reached_all() ? flood.last_arrival().seconds() : NAN);
     if (flood.has_reached_all()) {
         analysis.note(
-            fmt::format("A message from node {} could reach every node. The analysis gives how soon.", source));
+            fmt::format("A message from node {} could reach every node. The analysis gives the time needed.", source));
     } else {
         analysis.note(
             fmt::format("A message from node {} could reach only {} of the {} nodes{}.", source, flood.reached(),

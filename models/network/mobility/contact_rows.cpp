@@ -201,9 +201,10 @@ void read_rows(TextTable& table, const Layout& layout, Time unit, Time end_unit,
     } while (table.next());
     table.check_decimal_marks();
     if (skipped > 0)
-        result.notes.push_back(fmt::format(
-            "In the file of contacts, {} with a negative node, which marks a scan that found nobody, were left out.",
-            counted(skipped, "row")));
+        result.notes.push_back(
+            fmt::format("In the file of contacts, {} with a negative node, which marks a scan that found no other "
+                        "node, were left out.",
+                        counted(skipped, "row")));
 }
 
 }  // namespace
@@ -223,7 +224,8 @@ ContactFile parse_contact_table(std::string_view text, const std::string& file, 
         settings["columns"].fail("expected a, b, and either time, or start and end or duration");
     const bool has_unknown_names = !named && head.names.size() > 4 && head.names != table.comment_above();
     if (has_unknown_names)
-        table.fail(fmt::format("the header above does not say which columns are times and nodes: {}", kNameTheColumns));
+        table.fail(
+            fmt::format("the header above does not specify which columns are times and nodes: {}", kNameTheColumns));
     const Layout layout = named ? *named : LayoutDetector(table).detect(bool(settings["hold"]));
 
     std::set<std::size_t> used;

@@ -21,10 +21,10 @@ Topology listed_contacts(const Settings& settings) {
     for (const Settings& item : settings["contacts"].items()) {
         const Numbers row = item.numbers();
         if (row[1] < row[0]) item.fail("the contact ends before it starts: expected [start, end, a, b]");
-        if (unit * row[0] > kLastSecond) item.fail("the contact starts past the clock's range of 9e9 seconds");
+        if (unit * row[0] > kLastSecond) item.fail("the contact starts beyond the clock's range of 9e9 seconds");
         for (const double node : {row[2], row[3]}) {
             if (node != std::trunc(node) || node >= static_cast<double>(limit))
-                item.fail(fmt::format("there is no node {}: nodes count from 0 to {}", node, limit - 1));
+                item.fail(fmt::format("there is no node {}: nodes are numbered from 0 to {}", node, limit - 1));
             nodes = std::max(nodes, static_cast<std::size_t>(node) + 1);
         }
         const Time end = unit * row[1] > kLastSecond ? Time::never() : Time::from_seconds(unit * row[1]);
@@ -80,10 +80,10 @@ void hold_instants(ContactFile& file, const Settings& hold) {
         ++instants;
     }
     if (hold && instants == 0)
-        file.notes.emplace_back("network.topology.hold has no effect, since every contact of the file has a length.");
+        file.notes.emplace_back("network.topology.hold has no effect, since every contact of the file has a duration.");
     if (!hold && instants > 0)
         file.notes.push_back(fmt::format(
-            "{} of the file's contacts have no length, and were left out. To keep them, set network.topology.hold.",
+            "{} of the file's contacts have no duration, and were left out. To keep them, set network.topology.hold.",
             instants));
 }
 
@@ -102,7 +102,7 @@ std::shared_ptr<const ContactTable> make_table(ContactFile& file, const Settings
     if (directed || !file.is_one_way) return table;
     if (table->is_symmetric()) return std::make_shared<const ContactTable>(table->contacts(), false);
     file.notes.emplace_back(
-        "Some contacts of the plan have no reverse, so the links go one way. For links both ways, set "
+        "Some contacts of the plan have no reverse contact, so the links go one way. For links both ways, set "
         "network.topology.directed to false.");
     return table;
 }
@@ -144,11 +144,11 @@ void add_contacts_topology(Registry& registry) {
         {"columns", type::list(type::text(), 3),
          "Names for the table's columns: a, b, time, start, end, duration, or any other to skip one", kOptional},
         {"hold", type::positive_time(),
-         "How long a contact with one time lasts; 20s by default for SocioPatterns' lists", kOptional},
+         "How long a contact with a single timestamp lasts; 20s by default for SocioPatterns' lists", kOptional},
         time_unit_parameter(),
         {"origin", type::time(), "The time on the file's clock at which the run starts; the first contact by default",
          kOptional},
-        {"directed", type::boolean(), "Whether a contact links a to b only. By default that holds only for ION plans",
+        {"directed", type::boolean(), "Whether a contact links a to b only. By default this is true only for ION plans",
          kOptional}};
     registry.add(kTopology, "contacts", "Links that are up during listed spans of time",
                  parameters + table_parameters(), contacts);

@@ -66,7 +66,7 @@ Topology moving(const Settings& settings, RunContext& context) {
 void add_moving_topology(Registry& registry) {
     registry.add(
         kTopology, "moving", "Nodes that move in the plane, and are linked while they are within range",
-        {{"nodes", type::integer(1, limits::kNodes), "Number of nodes; waypoints imply it", kOptional},
+        {{"nodes", type::integer(1, limits::kNodes), "Number of nodes; inferred if the motion is waypoints", kOptional},
          {"range", type::between(1e-9, kMaxCoordinate), "Distance within which two nodes are linked, in metres"},
          {"motion", type::component("motion"), "How the nodes move"}},
         moving);

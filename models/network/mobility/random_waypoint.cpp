@@ -85,7 +85,7 @@ void add_random_waypoint(Registry& registry) {
         {{"area", one_or_two(type::between(1e-3, kMaxCoordinate)), "Side of a square, or [width, height], in metres"},
          {"speed", one_or_two(type::between(0, 3e8)),
           "Metres per second, or [minimum, maximum] of a uniform speed for each trip"},
-         {"pause", duration_type(), "Rest after each trip", R"("0s")"},
+         {"pause", duration_type(), "Pause after each trip", R"("0s")"},
          own_seed()},
         random_waypoint);
 }

@@ -56,7 +56,7 @@ NodeNames::Numbering NodeNames::finish(const Settings& nodes) const {
     std::ranges::sort(sorted);
     const std::size_t count = nodes ? nodes.count() : sorted.size();
     if (count < sorted.size())
-        nodes.fail(fmt::format("the file has {} nodes: raise this, or remove it", sorted.size()));
+        nodes.fail(fmt::format("the file has {} nodes: raise this number, or remove it", sorted.size()));
     const bool keeps_numbers = std::ranges::all_of(numbers_, [&](const auto& entry) {
         const double number = parse_decimal(entry.first).value_or(-1);
         return number >= 0 && number < static_cast<double>(count) && fmt::format("{:.0f}", number) == entry.first;
@@ -152,7 +152,7 @@ TableHead read_trace_head(TextTable& table, std::optional<bool> header) {
 }
 
 Parameter time_unit_parameter() {
-    return {"unit", type::positive_time(), "Unit of the times; a second, unless a column has a name such as time_ms",
+    return {"unit", type::positive_time(), "Unit of the times; seconds, unless a column has a name such as time_ms",
             kOptional};
 }
 

@@ -45,8 +45,8 @@ Motion listed_waypoints(const Settings& settings, const Settings& nodes) {
     for (const Settings& item : items) {
         const Numbers row = item.numbers();
         if (row[0] < 0 || row[0] != std::trunc(row[0]) || row[0] >= static_cast<double>(limit))
-            item.fail(
-                fmt::format("there is no node {}: a row is [node, seconds, x, y], and nodes count from 0", row[0]));
+            item.fail(fmt::format("there is no node {}: a row is [node, seconds, x, y], and nodes are numbered from 0",
+                                  row[0]));
         if (row[1] < 0 || unit * row[1] > 9e9) item.fail("expected a time from 0 to 9e9 seconds");
         const auto node = static_cast<std::size_t>(row[0]);
         motion.tracks.resize(std::max(motion.tracks.size(), node + 1));
@@ -67,7 +67,7 @@ PositionColumns find_columns(TextTable& table, const ColumnNames& names, bool ha
     const auto latitude = names.find({"latitude", "lat"});
     if (node && time && x && y) return {*node, *time, *x, *y};
     if (node && time && longitude && latitude) return {*node, *time, *longitude, *latitude, true};
-    if (has_header) table.fail("the header above does not say what the columns are: name them node, seconds, x and y");
+    if (has_header) table.fail("the header above does not identify the columns: name them node, seconds, x and y");
 
     // The ONE simulator's movements start with the ranges of time, x, y and perhaps z.
     const std::size_t cells = table.cells().size();
@@ -188,7 +188,7 @@ Motion load_waypoints(const Settings& settings, const Settings& nodes, Inputs& i
     });
     inputs.narrow_to(file.part);
     if (nodes && nodes.count() != file.tracks.size())
-        nodes.fail(fmt::format("the file has the positions of {}: correct this, or remove it",
+        nodes.fail(fmt::format("the file has the positions of {}: correct this number, or remove it",
                                counted(file.tracks.size(), "node")));
     NodeNames::Numbering numbering = file.nodes.finish(nodes);
     Motion motion{.tracks = std::vector<Track>(file.tracks.size()), .names = std::move(numbering.names)};

@@ -40,7 +40,7 @@ void read_node_row(const TextTable& table, const std::map<std::string, std::size
         };
         if (name == "uplink" || name == "downlink") {
             const std::optional<double> rate = parse_rate(with_unit(table, column, "bit/s"));
-            if (!rate) refuse("a rate such as 10Mbit/s, or bits a second");
+            if (!rate) refuse("a rate such as 10Mbit/s, or bits per second");
             (name == "uplink" ? profile.uplink : profile.downlink) = Capacity{*rate};
         } else {
             const std::optional<Time> time = parse_time(with_unit(table, column, "s"));

@@ -120,13 +120,13 @@ Parameters link_parameters() {
                                      {"idle", watts, "Power while idle, in watts", kOptional}});
     const Type packets = type::object(
         {{"bits", type::integer(1, 1e12), "Payload of a packet, in bits"},
-         {"retries", type::integer(0, 1000), "How often a lost packet is sent again, one round trip later", "0"},
-         {"partial", type::boolean(), "Delivers the coordinates of the packets that came; on_missing covers the rest",
-          "false"}});
+         {"retries", type::integer(0, 1000), "How many times a lost packet is sent again, one round trip later", "0"},
+         {"partial", type::boolean(),
+          "Delivers the coordinates of the packets that arrived; on_missing handles the rest", "false"}});
     const Parameters message_effects{
         {"noise", type::component("noise"), "Noise added to every coordinate of each received vector", kOptional},
         {"header_bits", type::integer(0), "Header bits added to each message or packet; 0 by default", kOptional},
-        {"packets", packets, "Cuts messages into packets, each with its own header and erasure", kOptional},
+        {"packets", packets, "Splits messages into packets, each with its own header and erasure", kOptional},
         {"reorder", type::boolean(), "Lets a message overtake another under jitter", kOptional}};
     const Type link = type::object(wire_parameters() + message_effects);
     const Parameters node{

@@ -45,10 +45,11 @@ void Exchanges::configure(const Settings& algorithm, Defaults defaults, std::siz
     has_own_condition_ = defaults.has_own_condition;
     keeps_late_ = algorithm["on_late"] && algorithm["on_late"].text() == "next";
     if (keeps_late_ && !may_close_early())
-        algorithm["on_late"].fail("without a deadline or wait_for no message is late: add one, or remove this");
+        algorithm["on_late"].fail("without a deadline or wait_for no message is late: add one, or remove this key");
     catches_up_ = algorithm["catch_up"] ? algorithm["catch_up"].flag() : defaults.catches_up && may_close_early();
     if (catches_up_ && !may_close_early())
-        algorithm["catch_up"].fail("without a deadline no node falls behind: add one or wait_for, or remove this");
+        algorithm["catch_up"].fail(
+            "without a deadline no node falls behind: add a deadline or wait_for, or remove this key");
 }
 
 void Exchanges::note_late(std::uint32_t node, Message* message) {
@@ -240,23 +241,22 @@ void require_enough_senders(const Settings& algorithm, std::size_t max_senders) 
 }
 
 Parameters round_parameters() {
-    return {
-        {"on_missing", type::choice({"keep_own", "last_received", "retransmit"}),
-         "What happens when a message is lost. The default is retransmit in methods that conserve a sum or keep "
-         "copies of their neighbours' state, and otherwise keep_own",
-         kOptional},
-        {"deadline", type::positive_time(), "The time from a round's start after which messages count as missing",
-         kOptional},
-        {"period", type::positive_time(),
-         "Starts round t at (t − 1) · period, or when the last round has ended if that is later. Where links change "
-         "in time, the round has those that are up at (t − 1) · period",
-         kOptional},
-        {"wait_for", type::integer(1, limits::kNodes),
-         "Closes each exchange as soon as this many messages have arrived", kOptional},
-        {"on_late", type::choice({"drop", "next"}),
-         "What happens to a message that arrives after its exchange has closed. With next it is used in the next "
-         "exchange, unless its sender's newer one has arrived. The default is drop",
-         kOptional}};
+    return {{"on_missing", type::choice({"keep_own", "last_received", "retransmit"}),
+             "What happens when a message is lost. The default is retransmit in methods that conserve a sum or keep "
+             "copies of their neighbours' state, and otherwise keep_own",
+             kOptional},
+            {"deadline", type::positive_time(), "The time from a round's start after which messages count as missing",
+             kOptional},
+            {"period", type::positive_time(),
+             "Starts round t at (t − 1) · period, or when the previous round has ended if that is later. Where links "
+             "change over time, the round uses those that are up at (t − 1) · period",
+             kOptional},
+            {"wait_for", type::integer(1, limits::kNodes),
+             "Closes each exchange as soon as this many messages have arrived", kOptional},
+            {"on_late", type::choice({"drop", "next"}),
+             "What happens to a message that arrives after its exchange has closed. With next it is used in the next "
+             "exchange, unless its sender's newer one has arrived. The default is drop",
+             kOptional}};
 }
 
 Parameters peer_round_parameters() {

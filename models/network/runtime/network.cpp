@@ -16,7 +16,7 @@ std::unique_ptr<Medium> make_scenario_medium(const MediumContext& context) {
 void read_positions(const Settings& positions, Topology& topology) {
     if (!positions) return;
     if (!topology.positions.empty() || (topology.contacts && topology.contacts->trajectories() != nullptr))
-        positions.fail("this topology has positions of its own: remove these");
+        positions.fail("this topology has positions of its own: remove this key");
     const Matrix rows = positions.matrix();
     if (rows.size() != topology.graph.nodes())
         positions.fail(fmt::format("has {} positions for {} nodes: give one for each node, servers included",
@@ -88,7 +88,7 @@ void refuse_partial_delivery(const Settings& network, std::string_view reason) {
 
 Topology read_topology(RunContext& context) {
     const Settings network = context.scenario["network"];
-    if (network["channel"]) network["channel"].fail("applies to caching alone: give a topology instead");
+    if (network["channel"]) network["channel"].fail("applies to caching only: give a topology instead");
     if (!network["topology"]) network["topology"].fail(R"(missing: add one, such as {"type": "ring", "nodes": 10})");
     Topology topology = network["topology"].make(kTopology, context);
     read_positions(network["positions"], topology);

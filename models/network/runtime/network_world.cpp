@@ -83,9 +83,9 @@ Measurements RecordedWorld::finish() {
     remark_on_losses(network.transport.ledger().waits, network.exchanges.expects_late(), measured);
     if (const LinkEvents* links = network.transport.link_events(); links != nullptr && links->holds_messages()) {
         const Edge link = links->awaited_link();
-        measured.notes.push_back(
-            fmt::format("At the end, a message from node {} to node {} still waited for their link to come up again.",
-                        link.from, link.to));
+        measured.notes.push_back(fmt::format(
+            "At the end, a message from node {} to node {} was still waiting for their link to come up again.",
+            link.from, link.to));
     }
     remark_on_recording(schedule, fastest->updates - slowest->updates, measured);
     return measured;

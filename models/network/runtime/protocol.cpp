@@ -39,7 +39,8 @@ private:
 /// Fails for the keys that only learning reads.
 void refuse_learning_keys(const Settings& scenario) {
     const Settings network = scenario["network"];
-    const std::string reason = scenario["algorithm"].type() + " learns nothing and has no model: remove this";
+    const std::string reason =
+        scenario["algorithm"].type() + " is not a learning algorithm and has no model: remove this key";
     for (const Settings& key :
          {scenario["problem"], network["byzantine"], network["relays"], scenario["record"]["samples"]}) {
         if (key) key.fail(reason);
@@ -55,14 +56,14 @@ void require_fit(const ProtocolSetup& setup, Network& network) {
     if (setup.needs_replies && setup.graph.directed())
         keys["topology"].fail(name + " needs replies: use an undirected topology");
     if (network.transport.summing_medium() != nullptr)
-        keys["medium"].fail(fmt::format("gives only sums, and {} needs single messages: use another medium", name));
+        keys["medium"].fail(fmt::format("gives only sums, and {} needs individual messages: use another medium", name));
     if (network.transport.is_noisy())
         keys.fail(
             fmt::format("link noise is added to a model's vectors, and {} has none: remove it, or use erasure", name));
     const std::optional<Churn>& churn = network.availability().churn();
     if (!setup.handles_reset && churn && churn->resets())
         keys["node"]["churn"]["returns"].fail(
-            name + " has no rule for a node that forgets, since it has no on_reset: remove this");
+            name + " cannot handle a node that loses its state, since it has no on_reset: remove this key");
 }
 
 class ProtocolWorld final : public RecordedWorld {

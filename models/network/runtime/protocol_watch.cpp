@@ -33,7 +33,7 @@ void ProtocolWatch::note_handler() {
     }
     if (kernel.events() - events_at_progress_ < event_limit_ || kernel.outcome()) return;
     const char* advice = world_.stop.time != Time::never()
-                             ? "the clock stands still, so give the links a latency, or add stop.events"
+                             ? "simulated time is not advancing, so give the links a latency, or add stop.events"
                              : "add stop.time or stop.events";
     kernel.end({Status::stalled, fmt::format("the protocol had not ended after {} events: {}", event_limit_, advice)});
 }

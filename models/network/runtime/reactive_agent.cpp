@@ -129,7 +129,7 @@ TimerId NodeActions::set_timer(Time delay, std::uint32_t tag) {
 
 bool NodeActions::is_away(std::uint32_t neighbour) const {
     if (neighbour >= network_.topology.graph.nodes())
-        throw InputError(fmt::format("the algorithm asks about node {}, which is not there", neighbour));
+        throw InputError(fmt::format("the algorithm refers to node {}, which does not exist", neighbour));
     return network_.availability().is_away(neighbour);
 }
 

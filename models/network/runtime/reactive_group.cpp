@@ -6,7 +6,7 @@ namespace hearsay {
 
 ReactiveGroup::ReactiveGroup(RecordedWorld& world) : world(world) {
     refuse_partial_delivery(world.network.context.scenario["network"],
-                            "on_missing covers the lost coordinates, and only methods in rounds have it");
+                            "on_missing fills in the lost coordinates, and only round-based methods support it");
     world.network.transport.serve_asynchronous_agents();
     world.network.kernel.on_idle = [this] { return resume(); };
 }
@@ -66,10 +66,10 @@ void ReactiveGroup::remark(Measurements& measured) const {
     const std::uint32_t nodes = world.network.topology.graph.nodes();
     const bool has_lost = measured.last.number("erased") + measured.last.number("dropped") > 0;
     if (done_ > 0) {
-        measured.notes.push_back(fmt::format(
-            "The run ended when nothing was left to happen. {} of its {} nodes had finished.", done_, nodes));
+        measured.notes.push_back(
+            fmt::format("The run ended because no events were left. {} of its {} nodes had finished.", done_, nodes));
     } else {
-        measured.notes.emplace_back("The run ended when nothing was left to happen.");
+        measured.notes.emplace_back("The run ended because no events were left.");
     }
     if (has_lost) measured.cautions.emplace_back("fell silent after messages were lost");
 }

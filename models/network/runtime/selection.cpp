@@ -149,7 +149,7 @@ std::unique_ptr<Selection> make_uniform_selection() { return std::make_unique<Un
 
 Parameter selection_parameter() {
     return {"selection", type::component("selection"),
-            "Which of the present clients are asked in a round; uniform by default", kOptional};
+            "How the online clients are selected in each round; uniform by default", kOptional};
 }
 
 void add_selections(Registry& registry) {
@@ -159,15 +159,15 @@ void add_selections(Registry& registry) {
                  "Draws clients_per_round clients without replacement, in proportion to their shares", {},
                  make_rule<ByShare>);
     registry.add(kSelection, "round_robin",
-                 "Round t takes k clients from number (t − 1)k mod n onward, and skips those that are away", {},
+                 "Round t takes k clients from number (t − 1)k mod n onward, and skips those that are offline", {},
                  make_rule<RoundRobin>);
-    registry.add(
-        kSelection, "power_of_choice",
-        "Asks candidates, drawn by share, for their loss, and takes those with the highest (Cho, Wang and Joshi, 2022)",
-        {{"candidates", type::integer(1), "Number of clients that are asked for their loss in each round"}},
-        [](const Settings& settings, std::size_t clients, std::size_t count) {
-            return std::make_unique<PowerOfChoice>(settings, clients, count);
-        });
+    registry.add(kSelection, "power_of_choice",
+                 "Draws candidates by share, requests their losses, and selects those with the highest loss (Cho, Wang "
+                 "and Joshi, 2022)",
+                 {{"candidates", type::integer(1), "Number of clients whose loss is requested in each round"}},
+                 [](const Settings& settings, std::size_t clients, std::size_t count) {
+                     return std::make_unique<PowerOfChoice>(settings, clients, count);
+                 });
 }
 
 }  // namespace hearsay

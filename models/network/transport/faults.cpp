@@ -98,14 +98,16 @@ std::optional<FaultSchedule::Block> FaultSchedule::blocks(const DrawKey& message
 void add_faults(Registry& registry) {
     const Parameters window{{"start", type::time(), "Messages sent from this time on are dropped", R"("0s")"},
                             {"end", type::time(), "Time at which the fault ends; never by default", kOptional}};
-    registry.add(kFault, "drop", "Loses exactly these rounds' messages on the chosen links; a resend passes",
+    registry.add(kFault, "drop",
+                 "Drops the messages of exactly these rounds on the selected links; retransmissions are delivered",
                  link_choice_parameters() + Parameters{{"rounds", type::list(type::integer(1), 1),
                                                         "The round whose message is dropped, counted from 1"}},
                  scripted_drop);
-    registry.add(kFault, "outage", "The chosen links are down for a while", link_choice_parameters() + window, outage);
+    registry.add(kFault, "outage", "The selected links are down for a period of time",
+                 link_choice_parameters() + window, outage);
     const Parameter groups{"groups", type::list(node_list_type(), 1), "Nodes that are not listed form one more group"};
-    registry.add(kFault, "partition", "Nothing passes between groups for a while", Parameters{groups} + window,
-                 partition);
+    registry.add(kFault, "partition", "No messages pass between the groups for a period of time",
+                 Parameters{groups} + window, partition);
 }
 
 }  // namespace hearsay

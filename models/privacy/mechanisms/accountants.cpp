@@ -26,7 +26,7 @@ void require_state_noise_terms(const PrivacyRequest& request) {
 /// With cyclic batches a run outside the proof gets no epsilon. The other accountants refuse it.
 void require_provable(const PrivacyRequest& request) {
     if (!request.takes_gradients)
-        request.terms.key.fail("the noise goes on gradients, and this algorithm takes none: remove this");
+        request.terms.key.fail("the noise is added to gradients, and this algorithm computes none: remove this key");
     if (request.has_buffers) {
         request.scenario["problem"].fail(
             "its buffers, such as BatchNorm's running means, read the private rows without noise: use GroupNorm");
@@ -43,8 +43,8 @@ void require_poisson_batches(const PrivacyRequest& request) {
     const Settings problem = request.scenario["problem"];
     if (!request.clips) {
         problem.fail(
-            "has no samples that can be drawn and clipped: use a problem or a model with data, or make a node the "
-            "unit");
+            "has no samples that can be drawn and clipped: use a problem or a model with data, or set privacy.unit to "
+            "node");
     }
     const auto is_sampled = [](const NodeFacts& node) { return node.cycle.batch < node.rows; };
     if (request.reuses_batches && std::ranges::any_of(request.facts.nodes, is_sampled)) {
@@ -62,7 +62,8 @@ std::unique_ptr<Mechanism> account_whole_node(const PrivacyRequest& request) {
     require_rounds(request.scenario);
     require_provable(request);
     if (request.has_faulty_nodes)
-        request.scenario["network"]["byzantine"].fail("the proof for a whole node assumes honest nodes: remove this");
+        request.scenario["network"]["byzantine"].fail(
+            "the proof for a whole node assumes honest nodes: remove this key");
     return std::make_unique<NodeNoise>(request.terms, request.whole_node(), request.facts);
 }
 
@@ -87,7 +88,7 @@ std::unique_ptr<Mechanism> account_sampled_state(const PrivacyRequest& request) 
     const Settings sampling = request.terms.key["sampling"];
     if (!request.state_noise->is_memoryless) {
         sampling.fail(
-            "this variant keeps an un-noised state, through which a batch shows in later rounds, so sampling has no "
+            "this variant keeps an un-noised state, through which a batch affects later rounds, so sampling has no "
             "proof. Use cyclic, or else pdop, dna_dp's released or gradient, or dpdo's released with gamma 1");
     }
     if (const std::string obstacle = state_noise_obstacle(request); !obstacle.empty()) sampling.fail(obstacle);
@@ -103,7 +104,7 @@ std::unique_ptr<Mechanism> account_sampled_gradients(const PrivacyRequest& reque
 
 void require_rounds(const Settings& scenario) {
     const Settings rounds = scenario["stop"]["rounds"];
-    if (!rounds) rounds.fail("missing: a private run needs it, since the budget is for a number of rounds");
+    if (!rounds) rounds.fail("missing: a private run needs this key, since the budget is for a number of rounds");
 }
 
 std::unique_ptr<Mechanism> make_mechanism(const PrivacyRequest& request) {
@@ -120,7 +121,7 @@ std::unique_ptr<Mechanism> make_mechanism(const PrivacyRequest& request) {
         request.scenario.note_use(component);
         return mechanism;
     }
-    terms.key.fail("no accountant has a proof for this run: remove this");
+    terms.key.fail("no accountant has a proof for this run: remove this key");
 }
 
 void add_accountants(Registry& registry) {

@@ -102,8 +102,8 @@ void GradientNoise::note_varying_length() {
     if (!facts_.timing_changes_counts) return;
     if (!has_cap()) {
         terms.key["releases"].fail(
-            "missing: the messages' lengths depend on the data, and with them how many gradients fit in this run. Add "
-            "it, or stop.rounds");
+            "missing: the messages' lengths depend on the data, and so does the number of gradients in this run. Add "
+            "this key, or stop.rounds");
     }
     count_may_leak_ = true;
 }
@@ -183,8 +183,8 @@ void GradientNoise::visit(StateVisit& state) {
         const bool is_still_at_cap = has_cap() && account.taken == caps_[node];
         if (account.withheld > 0 && !is_still_at_cap)
             throw InputError(
-                "a node had reached the cap on gradients, which a longer run would have allowed it to pass: run it "
-                "afresh, without --continue");
+                "a node had reached the cap on gradients, which a longer run would have allowed it to exceed: run it "
+                "from the start, without --continue");
     }
 }
 
@@ -212,7 +212,7 @@ void GradientNoise::describe(NamedValues& analysis) const {
         analysis.note(
             "Epsilon counts the gradients that this algorithm takes. It assumes that their number does not depend on "
             "any values, and that the algorithm reads the data in no other way. Give privacy.releases to enforce and "
-            "charge a cap in place of the first assumption.");
+            "charge a cap instead of the first assumption.");
     }
     note_paid_rounds(paid_rounds_, facts_.rounds, analysis);
 }
@@ -223,21 +223,21 @@ void GradientNoise::revise(NamedValues& analysis) const {
     if (is_past_plan) report_epsilon(charges_cap() ? GradientCounts() : counts, analysis);
     if (is_past_plan && charges_cap()) {
         analysis.note(
-            "No epsilon is given after all: the number of gradients depended on the data, and no cap held it. "
-            "Give privacy.releases.");
+            "No epsilon is reported: the number of gradients depended on the data, and no cap limited it. Give "
+            "privacy.releases.");
     } else if (has_passed_cap()) {
         analysis.note(
             "The algorithm took more gradients than it declares, and epsilon covers them all. Set its "
-            "gradients_per_round and initial_gradients, so that `analyze` and calibration know of them.");
+            "gradients_per_round and initial_gradients, so that `analyze` and calibration account for them.");
     } else if (count_may_leak_ && counts != caps_) {
         analysis.note(
-            "The number of gradients could depend on the data, through the messages' lengths, an early end or "
-            "the server's choice of clients. So epsilon is for the most that a node was allowed, though some took "
-            "fewer.");
+            "The number of gradients could depend on the data, through the messages' lengths, an early end or the "
+            "server's choice of clients. So epsilon is for the maximum number that a node was allowed, though some "
+            "took fewer.");
     }
     const auto stopped = std::ranges::count_if(accounts_, &GradientAccount::withheld);
     if (stopped > 0) {
-        analysis.note(fmt::format("{} reached the cap on gradients, and went on with gradients of zero.",
+        analysis.note(fmt::format("{} reached the cap on gradients, and continued with zero gradients.",
                                   counted(static_cast<std::size_t>(stopped), "node")));
     }
 }

@@ -24,7 +24,7 @@ std::size_t affordable_rounds(const std::function<double(std::size_t)>& epsilon_
 void note_paid_rounds(std::size_t paid, std::size_t wanted, NamedValues& analysis) {
     if (paid < wanted)
         analysis.note(
-            fmt::format("The budget in `stop` pays for {}, and each node halts there.", counted(paid, "round")));
+            fmt::format("The budget in `stop` allows {}, and each node halts there.", counted(paid, "round")));
 }
 
 }  // namespace hearsay

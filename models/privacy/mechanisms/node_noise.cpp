@@ -14,7 +14,8 @@ NodeNoise::NodeNoise(const PrivacyTerms& given, NodeDesign design, const Privacy
       multiplier_(terms.multiplier([this](double multiplier) { return design_.epsilon(multiplier, rounds_); })),
       scale_(multiplier_ * terms.clip * terms.unit_scale(facts.dimension)),
       latest_rounds_(design_.server ? 1 : facts.nodes.size()) {
-    terms.refuse({"releases"}, "with a node as the unit, each round is one release: remove this, and set stop.rounds");
+    terms.refuse({"releases"},
+                 "with a node as the unit, each round is one release: remove this key, and set stop.rounds");
     design_.guarantee.inferred = facts.inferred;
 }
 

@@ -134,7 +134,7 @@ std::optional<NoiseScale> StateNoise::begin_release(std::uint32_t node, std::uin
 
 GradientRule StateNoise::begin_gradient(const GradientCall& call) {
     if (call.is_on_all_rows)
-        throw InputError("a private algorithm asks for a full gradient, which its accounting does not cover");
+        throw InputError("a private algorithm requests a full gradient, which its accounting does not cover");
     ledger_.note_reading(call.node);
     cover_gradients(call.taken);
     return {.sample_clip = terms.clip};
@@ -155,8 +155,8 @@ void StateNoise::cover_gradients(std::size_t taken) {
     if (!has_batches || !is_proved()) return;
     if (has_budget_) {
         throw InputError(
-            fmt::format("the private algorithm takes more gradients in a round than the {} that it declares, so "
-                        "the budget in `stop` would be passed: raise `gradients_per_round`",
+            fmt::format("the private algorithm takes more gradients in a round than the {} that it declares, so the "
+                        "budget in `stop` would be exceeded: raise `gradients_per_round`",
                         design_.gradients));
     }
     max_gradients_ = taken;
@@ -166,14 +166,13 @@ void StateNoise::cover_gradients(std::size_t taken) {
 void StateNoise::revise(NamedValues& analysis) const {
     if (ledger_.is_bypassed()) {
         for (const char* name : {"epsilon", "pure_epsilon", "mu"}) analysis.set(name, NAN);
-        return analysis.note(
-            "No epsilon is given after all: the algorithm took gradients, and never called privatize.");
+        return analysis.note("No epsilon is reported: the algorithm took gradients, and never called privatize.");
     }
     if (max_gradients_ == design_.gradients) return;
     report_epsilon(analysis);
     analysis.note(
         fmt::format("The algorithm took {} gradients in a round and declared {}. Epsilon covers them all, so it may "
-                    "pass its target: set gradients_per_round, for which the noise is then calibrated.",
+                    "exceed its target: set gradients_per_round, for which the noise is then calibrated.",
                     max_gradients_, design_.gradients));
 }
 

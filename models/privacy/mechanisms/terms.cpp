@@ -107,8 +107,8 @@ void describe_guarantee(const PrivacyTerms& terms, const Guarantee& guarantee, N
     if (!guarantee.inferred.empty()) {
         analysis.note(fmt::format(
             "Epsilon holds only among data sets that give the same {}: these were inferred from the private rows, and "
-            "show in the messages. To lift this, declare `features` and `classes` on the data, and encode, fill in and "
-            "scale the rows beforehand, by public constants.",
+            "affect the messages. To remove this restriction, declare `features` and `classes` on the data, and "
+            "encode, fill in and scale the rows beforehand, with public constants.",
             fmt::join(guarantee.inferred, ", ")));
     }
     analysis.note(fmt::format(

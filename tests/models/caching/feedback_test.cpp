@@ -68,7 +68,7 @@ TEST_CASE("the transmitter learns of the channel by acknowledgements alone") {
 TEST_CASE("a user who hears nothing does not hold up the others") {
     const Result result = simulate(with_feedback().with({"network.channel.erasure=[0.4, 1, 0.4]"}));
     CHECK(result["decoded"] == 2);
-    CHECK(has(result.outcome.reason, "user 1 waits for the transmitter, but hears nothing"));
+    CHECK(has(result.outcome.reason, "user 1 waits for the transmitter, but receives nothing"));
 }
 
 TEST_CASE("feedback is refused where it has no scheme") {
@@ -108,7 +108,7 @@ TEST_CASE("a transition matrix must be stochastic, and have one stationary law")
     };
     CHECK(has(refusal(with("[[0.9, 0.1], [0.3, 0.6]]")), "transitions[1]: the row sums to 0.9"));
     CHECK(has(refusal(with("[[1]]")), "there are 2 states"));
-    CHECK(has(refusal(with("[[1, 0], [0, 1]]")), "different long-run laws"));
+    CHECK(has(refusal(with("[[1, 0], [0, 1]]")), "different stationary distributions"));
     const Lines alone{"problem.placement.cache=0", "network.channel.users=1"};
     CHECK(theory(with("[[0, 1], [1, 0]]").with(alone)).number("achievable_rate") == near(0.5));
 }

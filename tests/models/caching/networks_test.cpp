@@ -56,7 +56,7 @@ TEST_CASE("a user who returns is served, and one who leaves for good did not dec
         CHECK(gone.measured.shortfall == "did not decode");
         CHECK(std::isnan(gone.numbers("finish_seconds")[1]));
         CHECK(std::isnan(gone["load"]));
-        CHECK(has(gone.measured.notes.at(0), "User 1 has left for good"));
+        CHECK(has(gone.measured.notes.at(0), "User 1 has left permanently"));
     }
     CHECK(simulate(served().with({"network.link.erasure=1"})).measured.shortfall == "did not decode");
 }
@@ -79,7 +79,7 @@ TEST_CASE("devices have the load (K − t)/t, and decode files of any length") {
 }
 
 TEST_CASE("what cannot deliver exact files is refused with the cause") {
-    CHECK(has(refusal(devices().with({"problem.placement.cache=0.25"})), "no user holds 25% of each file"));
+    CHECK(has(refusal(devices().with({"problem.placement.cache=0.25"})), "no user caches 25% of each file"));
     CHECK(has(refusal(devices().with({"network.topology.type=path"})), "has no link to it"));
     CHECK(has(refusal(served().with({"algorithm=device_delivery"})), "the users send to one another"));
     CHECK(has(refusal(served().with({R"(network.topology={"type": "ring", "nodes": 3})"})), "needs one server"));

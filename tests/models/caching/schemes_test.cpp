@@ -164,7 +164,7 @@ TEST_CASE("messages that no peeling opens are solved by elimination") {
     CHECK(simulate(trial)["decoded"] == 1);
     CHECK(has(refusal(trial.with({"algorithm.scheme.list.1=[[0, 1]]"})), "user 0 cannot decode packet 0 of file 0"));
     CHECK(has(refusal(trial.with({"algorithm.scheme.list.1=[[0, 2]]"})), "a packet from 0 to 1"));
-    CHECK(has(refusal(trial.with({"problem.demands=uniform"})), "is for one vector of demands"));
+    CHECK(has(refusal(trial.with({"problem.demands=uniform"})), "applies to one demand vector only"));
 }
 
 TEST_CASE("any scheme goes over a fading channel, at the rate of its program") {

@@ -46,7 +46,7 @@ TEST_CASE("each method is charged for the gradients that it takes, and has decla
         CHECK(releases.at(1).size() == count);
         CHECK(result["epsilon"] == price_of(count));
         CHECK(result.analysis.number("epsilon") == price_of(count));
-        CHECK_FALSE(has(notes_of(result.measured.revised), "gradients of zero"));
+        CHECK_FALSE(has(notes_of(result.measured.revised), "zero gradients"));
     }
 }
 
@@ -153,7 +153,7 @@ TEST_CASE("what has no proof is refused") {
              {"algorithm.privacy.scale=1", "give epsilon or multiplier"},
              {"algorithm.privacy.epsilon=1", "multiplier"},
              {"algorithm.privacy.delta=0", "no guarantee at 0"},
-             {R"(algorithm={"type": "consensus", "privacy": {"clip": 1, "multiplier": 1}})", "takes none"},
+             {R"(algorithm={"type": "consensus", "privacy": {"clip": 1, "multiplier": 1}})", "computes none"},
              {R"(algorithm={"type": "pdop", "step": 1, "privacy": {"clip": 1, "multiplier": 1}})",
               "is for Poisson batches"},
              {R"(algorithm={"type": "pdop", "step": 1, "privacy": {"clip": 1, "scale": 1, "adjacency": "add_remove"}})",

@@ -54,14 +54,14 @@ TEST_CASE("no client of DP-FedAvg can end the run or move its clock") {
 
 TEST_CASE("DP-FedAvg refuses what its proof does not cover") {
     for (const auto& [sets, cause] : std::map<Lines, std::string>{
-             {{"algorithm.privacy.observer=eavesdropper"}, "travel without noise"},
-             {{"algorithm.aggregator=median"}, "more than the clip"},
-             {{"algorithm.on_missing=last_received"}, "not invited"},
+             {{"algorithm.privacy.observer=eavesdropper"}, "are sent without noise"},
+             {{"algorithm.aggregator=median"}, "more than the clipping norm"},
+             {{"algorithm.on_missing=last_received"}, "not selected"},
              {{"algorithm.deadline=5ms", "network.node.downlink=1Mbit/s"}, "can make others late"},
-             {{"algorithm.on_missing=retransmit"}, "could hold up the run"},
+             {{"algorithm.on_missing=retransmit"}, "could block the run"},
              {{"stop.time=5ms"}, "depends on the clock"},
              {{R"(network.node.churn={"type": "random", "up": "5ms", "down": "1ms"})"}, "depends on the clock"},
-             {{"stop.metric=bits", "stop.above=1e6"}, "the traffic tells"},
+             {{"stop.metric=bits", "stop.above=1e6"}, "the traffic reveals"},
              {{R"(network.byzantine={"nodes": [0], "attack": "sign_flip"})"}, "assumes honest nodes"}}) {
         INFO(sets[0]);
         CHECK(has(refusal(dp_fedavg(sets)), cause));

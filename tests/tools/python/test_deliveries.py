@@ -96,7 +96,7 @@ def test_a_user_decodes_only_what_it_has_heard():
     ("plan", "complaint"),
     [
         ("short", "user 1 cannot decode 3 symbols of file 1, the first of which is symbol 3997: the delivery ended"),
-        ("stuck", "taught no user anything"),
+        ("stuck", "gave no user new information"),
         ("twice", "would cancel itself"),
         ("beyond", "file 0 has no symbol 4000"),
         ("undemanded", "nobody demands file 7"),

@@ -75,7 +75,7 @@ MISTAKES = {
     "unlisted role": ({"network": ring(), "algorithm": "forgets_a_role"}, "roles"),
     "a problem for a protocol": (learning(ring(), "hop_count", rounds=2), "problem"),
     "no problem for a peer": ({"network": ring(), "algorithm": "logged_dsgd", "stop": {"rounds": 2}}, "problem"),
-    "no edge class": (learning(TREE, "plain_server", rounds=2), "middle nodes"),
+    "no edge class": (learning(TREE, "plain_server", rounds=2), "intermediate nodes"),
     "private end_run": (on_rows(learning(SERVER, {"type": "plain_server", "ends_at": 1} | PRIVATE, rounds=3)), "priva"),
     "private callback": (
         on_rows(learning(SERVER, {"type": "fedavg", "step": 1} | PRIVATE, rounds=3))

@@ -173,7 +173,7 @@ def test_privacy_protects_a_sequence_once_the_classes_are_declared():
         ({"problem.data": Items(lambda row: TEXT[row])}, "must be a tuple"),
         ({"problem.data": TensorDataset(TEXT + 2**24 + 1, LABELS)}, "float32 would round"),
         ({"problem.data": TensorDataset(TEXT, LABELS.clamp(min=-1))}, "has the label -1"),
-        ({"problem.test_data": TensorDataset(TEXT, LABELS[:, :4])}, "other shapes or types"),
+        ({"problem.test_data": TensorDataset(TEXT, LABELS[:, :4])}, "differ in shape or type"),
         ({"problem.type": "softmax"}, "has 5 labels in each row"),
         ({"problem.partition": {"type": "dirichlet", "alpha": 1}}, "use iid or contiguous"),
         ({"network.byzantine": {"nodes": [0], "attack": "label_flip"}}, "needs a problem with classes"),

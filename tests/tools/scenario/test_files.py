@@ -192,7 +192,7 @@ def test_what_graph_tools_write_is_the_same_graph(desk, name, write):
         ("g.txt", "New York Boston\nBoston Denver\nDenver San Jose\n", "no spaces in names"),
         ("g.txt", "1 1 0\n1 1 1\n0 1 1\n", "square matrix"),
         ("g.txt", '"V1" "V2"\n"a" "b"\n"b" "c"\n"c" "a"\n', '"header"'),
-        ("out.g", "% sym dynamic\n1 3 +1 13\n1 3 -1 14\n", "come and go"),
+        ("out.g", "% sym dynamic\n1 3 +1 13\n1 3 -1 14\n", "change over time"),
         ("g.net", "*Vertices 2\n1 a\n2 b\n*Edges\n1 2\n", "not an edge list"),
         ("g.csv", ",a,b,c\na,0,1,1\nb,1,0,1\nc,1,1,0\n", "square matrix"),
         ("g.mtx", "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n", "do not fit"),
@@ -222,7 +222,7 @@ def test_categories_match_by_value_and_a_new_one_is_named(desk):
     (desk / "u.csv").write_text("c,y\n1,0\n2,1\n2,1\n7,0\n")
     source = {"type": "csv", "path": "t.csv", "categorical": ["c"]}
     run = learn(desk, source, test_data=source | {"path": "u.csv"})
-    assert run["metrics"]["accuracy"] >= 0.75 and '"7" is no category' in run["analysis"]["notes"][1]
+    assert run["metrics"]["accuracy"] >= 0.75 and '"7" does not occur as a category' in run["analysis"]["notes"][1]
 
 
 def test_the_gap_of_a_random_directed_graph_is_numpys(desk):

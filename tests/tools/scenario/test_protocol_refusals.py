@@ -14,7 +14,7 @@ ERRORS = {
     "relays in an average": (
         RING | {"problem": {"type": "average", "dimension": 2}, "algorithm": "consensus"},
         {"network.relays": [2]},
-        ["relays", "change the mean"],
+        ["relays", "change the target mean"],
     ),
     "too few candidates": (served(1, clients_per_round=3, selection=power_of_choice(2)), {}, ["candidates", "3"]),
     "wait_for over the air": (

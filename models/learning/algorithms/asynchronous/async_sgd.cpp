@@ -34,8 +34,8 @@ struct AsyncSgdServer final : AsyncPeer<Real> {
           sent_in(setup.nodes) {
         setup.network.reliable_kinds = 1;
         setup.analysis.notes.emplace_back(
-            "Faster clients make more of the updates. If their data differs from the others', the method settles away "
-            "from the optimum.");
+            "Faster clients make more of the updates. If their data differs from that of the others, the method "
+            "converges to a point other than the optimum.");
     }
 
     void on_start(Turn<Real>& turn) override {

@@ -57,7 +57,7 @@ public:
     }
 
     [[nodiscard]] std::string waits_for() const final {
-        return partner_ ? fmt::format("the answer of node {}", *partner_) : "its return";
+        return partner_ ? fmt::format("the reply of node {}", *partner_) : "its return";
     }
 
     void visit(StateVisit& state) override {

@@ -54,11 +54,11 @@ struct RandomWalkSgd final : AsyncPeer<Real> {
 }  // namespace
 
 void add_random_walk_sgd(Registry& registry) {
-    add_async_algorithm<RandomWalkSgd>(registry, "random_walk_sgd",
-                                       "One model walks the graph from node 0 (Johansson, Rabi and Johansson, 2009): "
-                                       "its holder i takes x ← x − s gᵢ(x), "
-                                       "and passes it to j with probability Wᵢⱼ. A round is one step of that model",
-                                       {step_parameter(), optimizer_parameter()});
+    add_async_algorithm<RandomWalkSgd>(
+        registry, "random_walk_sgd",
+        "One model walks the graph from node 0 (Johansson, Rabi and Johansson, 2009): the node i that has it computes "
+        "x ← x − s gᵢ(x), and passes it to j with probability Wᵢⱼ. A round is one step of that model",
+        {step_parameter(), optimizer_parameter()});
 }
 
 }  // namespace hearsay

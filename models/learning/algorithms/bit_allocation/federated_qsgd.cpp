@@ -22,7 +22,8 @@ struct QsgdServer final : Server<Real> {
         if (allocation.type() == "gossip")
             allocation.fail("gossip needs peers: use uniform or water_filling, or the algorithm quantized_dsgd");
         setup.scheduling.exchanges = allocation.type() == "uniform" ? 1 : 2;
-        if (setup.scheduling.exchanges > 1) setup.network.reads_single_answers = "it allots bits by each client's norm";
+        if (setup.scheduling.exchanges > 1)
+            setup.network.reads_single_answers = "it allocates bits by each client's norm";
         half_log = allocation["half_log"] && allocation["half_log"].flag();
     }
 

@@ -225,7 +225,7 @@ void negotiate(const Settings& allocation, const std::shared_ptr<BitBudget>& bud
             allocation.fail(
                 "needs every node in every round: use uniform, or remove the deadline, wait_for and the churn");
         if (environment.network.topology.contacts)
-            allocation.fail("needs every node in every round, and these links come and go: use uniform");
+            allocation.fail("needs every node in every round, and these links change over time: use uniform");
         if (allocation.type() == "water_filling")
             return std::make_unique<CentralNegotiation<Real>>(environment, *budget, done);
         if (environment.network.topology.graph.directed())

@@ -24,7 +24,7 @@ Parameter local_steps_parameter() {
 
 Parameter client_sampling_parameter() {
     return {"clients_per_round", type::integer(1),
-            "Number of clients that a server asks in each round, chosen by `selection`; all by default", kOptional};
+            "Number of clients that a server selects in each round, chosen by `selection`; all by default", kOptional};
 }
 
 void declare_gradient_pairs(Setup& setup) {
@@ -38,7 +38,7 @@ void sample_clients(const Settings& settings, Setup& setup) {
     setup.scheduling.can_sample_clients = std::ranges::count(keys, "clients_per_round", &Parameter::name) > 0;
     if (!sampled) return;
     if (sampled.count() > setup.nodes)
-        sampled.fail(fmt::format("expected at most the {} clients that there are", setup.nodes));
+        sampled.fail(fmt::format("expected at most {}, the number of clients", setup.nodes));
     setup.scheduling.clients_per_round = sampled.count();
 }
 

@@ -52,8 +52,8 @@ template <class Real>
 void note_if_biased(const Compressor<Real>& compressor, Setup& setup) {
     if (compressor.is_unbiased()) return;
     setup.analysis.notes.emplace_back(
-        "This method is unsound with a biased compressor, and may stall or blow up. Those that are unbiased include "
-        "qsgd, natural, and rand_k with unbiased.");
+        "This method is unsound with a biased compressor, and may stall or diverge. Unbiased compressors include qsgd, "
+        "natural, and rand_k with unbiased.");
 }
 
 /// Reads `compressor` for a method with error feedback. Scales an unbiased one down, unless `contractive` is given.
@@ -69,7 +69,7 @@ CompressorPtr<Real> read_contractive_compressor(const Settings& settings, Setup&
     }
     if (!compressor->is_contractive()) {
         setup.analysis.notes.emplace_back(
-            "This method needs a contractive compressor, and may blow up with this one. Remove the compressor's "
+            "This method needs a contractive compressor, and may diverge with this one. Remove the compressor's "
             "`contractive`, or declare a compressor of your own as contractive or unbiased.");
     }
     return compressor;

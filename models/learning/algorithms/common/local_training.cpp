@@ -30,13 +30,14 @@ OptimizerPtr<Real> read_local_optimizer(const Settings& settings, Setup& setup, 
 Parameters local_training_parameters(bool by_node) {
     Parameter steps = local_steps_parameter();
     if (by_node) steps.type = type::either({steps.type, type::list(steps.type, 1)});
-    return {steps,
-            {"local_epochs", type::integer(1, 1e4),
-             "Number of passes over the node's rows per round, each reshuffled; replaces local_steps", kOptional},
-            optimizer_parameter(),
-            {"local_momentum", type::probability(),
-             "Short for the optimizer sgd with this momentum, and without keep_state", kOptional},
-            {"weight_decay", type::non_negative(), "Short for the optimizer sgd with this weight_decay", kOptional}};
+    return {
+        steps,
+        {"local_epochs", type::integer(1, 1e4),
+         "Number of passes over the node's rows per round, each reshuffled; replaces local_steps", kOptional},
+        optimizer_parameter(),
+        {"local_momentum", type::probability(),
+         "Shorthand for the optimizer sgd with this momentum, and without keep_state", kOptional},
+        {"weight_decay", type::non_negative(), "Shorthand for the optimizer sgd with this weight_decay", kOptional}};
 }
 
 template <class Real>

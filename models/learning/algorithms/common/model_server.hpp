@@ -21,8 +21,8 @@ public:
         compressor_ = setup.compressor<Real>(settings["server_compressor"], 1);
         if (!compressor_->is_unbiased())
             setup.analysis.notes.emplace_back(
-                "The server's compressor is biased, so the clients work from a distorted model, and the method may "
-                "settle away from the optimum.");
+                "The server's compressor is biased, so the clients train from a distorted model, and the method may "
+                "converge to a point other than the optimum.");
     }
 
     void ask(ServerRound<Real>& round) final {

@@ -23,7 +23,8 @@ Schedule steps(const Settings& settings) {
     const Numbers values = settings["values"].numbers();
     const Numbers rounds = settings["at"].numbers();
     if (values.size() != rounds.size() + 1)
-        settings["at"].fail("lists the rounds at which the next value begins: give one fewer than there are values");
+        settings["at"].fail(
+            "lists the rounds at which the next value begins: give one round fewer than the number of values");
     if (std::ranges::adjacent_find(rounds, std::greater_equal()) != rounds.end())
         settings["at"].fail("must be ascending");
     return Schedule::of([=](double t) { return values[std::ranges::upper_bound(rounds, t) - rounds.begin()]; });
@@ -32,14 +33,14 @@ Schedule steps(const Settings& settings) {
 }  // namespace
 
 void add_schedules(Registry& registry) {
-    Parameter rounds{"rounds", type::integer(0, 4e9), "The round in which it reaches the floor; stop.rounds by default",
-                     kOptional};
+    Parameter rounds{"rounds", type::integer(0, 4e9),
+                     "Round in which the schedule reaches the floor; stop.rounds by default", kOptional};
     rounds.fallback_key = "stop.rounds";
     registry.add(kSchedule, "cosine", "Rises linearly to the peak, and then falls to the floor along half a cosine",
                  {{"peak", type::non_negative(), "The value at the end of the warm-up"},
                   {"warmup", type::integer(0, 2e9), "Number of rounds of the linear rise", "0"},
                   rounds,
-                  {"floor", type::non_negative(), "The value from `rounds` on", "0"}},
+                  {"floor", type::non_negative(), "The final value, used from round `rounds` onward", "0"}},
                  cosine);
     registry.add(kSchedule, "steps", "Piecewise constant",
                  {{"values", type::list(type::non_negative(), 1), "The values, in order"},

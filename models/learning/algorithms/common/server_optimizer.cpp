@@ -23,7 +23,7 @@ void add_server_optimizers(Registry& registry) {
         {{"step", type::schedule(), "Step size of the server", "1"},
          {"momentum", type::probability(), "Momentum coefficient of the server", "0"},
          {"nesterov", type::boolean(),
-          "Takes x ← x + step · (Δ + momentum · m). With adamw at the clients, that is DiLoCo (Douillard et al., 2023)",
+          "Uses x ← x + step · (Δ + momentum · m). With adamw at the clients, this is DiLoCo (Douillard et al., 2023)",
           kOptional}},
         momentum_rule);
     registry.add(kServerOptimizer, "adamw", "The optimizer adamw, with −Δ as its gradient",

@@ -42,7 +42,7 @@ void add_all_reduce_sgd(Registry& registry) {
     add_peer_algorithm<AllReduceSgd>(
         registry, "all_reduce_sgd",
         "Data-parallel descent by ring all-reduce (Patarasuk and Yuan, 2009): x ← x − s Σ rᵢ gᵢ(x). With a compressor, "
-        "each node feeds its error back, and the messages are all-gathered",
+        "each node uses error feedback, and the messages are all-gathered",
         {step_parameter(), optimizer_parameter(), compressor_parameter()});
 }
 

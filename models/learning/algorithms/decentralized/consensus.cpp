@@ -9,7 +9,7 @@ struct Consensus final : Peer<Real> {
 
     Consensus(const Settings& /*settings*/, Setup& setup) {
         setup.scheduling.needs_gradient = false;
-        setup.conserved_sum = "the nodes agree on another value than the mean";
+        setup.conserved_sum = "the nodes agree on a value other than the mean";
     }
 
     void send(Round<Real>& round) override { round.send(x); }

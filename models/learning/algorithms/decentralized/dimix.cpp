@@ -49,7 +49,8 @@ void add_dimix(Registry& registry) {
          {"alpha", type::schedule(), "Step size factor: the gradient step is alpha × beta (thesis, 4.2)", kOptional},
          {"gradient_step", type::schedule(), "Gradient step size, in place of alpha × beta (thesis, 4.118)", kOptional},
          compressor_parameter(),
-         {"own_term", type::choice({"exact", "compressed"}), "Which copy of its own model a node mixes", R"("exact")"},
+         {"own_term", type::choice({"exact", "compressed"}),
+          "Whether a node mixes the exact or the compressed copy of its own model", R"("exact")"},
          {"estimate_noise", type::component("noise"),
           "Noise added to each node's neighbour average, even if the node is idle", kOptional}});
 }

@@ -67,7 +67,7 @@ bool describe_strongly_convex(const DimixSteps& steps, const Conditions& run, Na
     if (rho > 0 && same_exponent(mu + nu, 1)) {
         const double product = rho * lipschitz / (rho + lipschitz) * steps.alpha.scale * steps.beta.scale;
         theorem.require(product >= 8 * rate * (1 - 1e-9),
-                        fmt::format("rho K/(rho + K) alpha0 beta0 ≥ {:.4g}, and that is {:.4g}", 8 * rate, product));
+                        fmt::format("rho K/(rho + K) alpha0 beta0 ≥ {:.4g}, but it is {:.4g}", 8 * rate, product));
     }
     if (!theorem.report(fmt::format("the mean squared error falls as T^-{:.4g}", rate), analysis)) return false;
     analysis.set("theory_metric", "error");
@@ -85,8 +85,8 @@ bool describe_smooth(const DimixSteps& steps, const Conditions& run, NamedValues
     theorem.require(steps.alpha.scale < 1 && steps.beta.scale < 1, "alpha0 and beta0 below 1");
     const bool has_logarithm = same_exponent(mu, 0.5) || same_exponent(3 * nu + mu, 1);
     const std::string promise = fmt::format(
-        "m_theta, a mean over the rounds of the expected squared gradient norm, falls at least as T^-{:.4g}{}. It says "
-        "nothing of the last iterate",
+        "m_theta, a mean over the rounds of the expected squared gradient norm, falls at least as T^-{:.4g}{}. It "
+        "gives no guarantee for the last iterate",
         rate, has_logarithm ? ", up to a factor ln T" : "");
     if (!theorem.report(promise, analysis)) return false;
     analysis.set("theory_metric", "m_theta");

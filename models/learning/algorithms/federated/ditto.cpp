@@ -52,7 +52,7 @@ struct DittoClient final : Client<Real> {
 
 void add_ditto(Registry& registry) {
     const Parameter penalty{"penalty", type::non_negative(),
-                            "Weight λ of the pull of a personal model toward the server's"};
+                            "Weight λ of the penalty that keeps a personal model close to the server's"};
     add_server_algorithm<DittoServer, DittoClient>(
         registry, "ditto",
         "Ditto (Li, Hu, Beirami and Smith, 2021): FedAvg, in which a client also takes K steps on a personal model vᵢ "

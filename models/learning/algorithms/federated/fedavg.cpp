@@ -38,8 +38,8 @@ struct FedAvgClient final : Client<Real> {
           compressor(setup.compressor<Real>(settings["compressor"])) {
         if (!compressor->is_unbiased())
             setup.analysis.notes.emplace_back(
-                "The compressor is biased and nothing feeds its error back, so the method may settle away from the "
-                "optimum. ef21 and error_feedback correct for that.");
+                "The compressor is biased and there is no error feedback, so the method may converge to a point other "
+                "than the optimum. ef21 and error_feedback correct for that.");
     }
 
     void answer(ClientRound<Real>& round) override {
@@ -65,7 +65,8 @@ struct FedAvgClient final : Client<Real> {
 }  // namespace
 
 void add_fedavg(Registry& registry) {
-    const Parameter proximal{"proximal", type::non_negative(), "Weight of FedProx's pull toward the server model", "0"};
+    const Parameter proximal{"proximal", type::non_negative(),
+                             "Weight of FedProx's proximal term, which keeps clients close to the server model", "0"};
     const Parameter server{"server", type::component("server"), "Server optimizer for the mean update Δ", kOptional};
     add_server_algorithm<FedAvgServer, FedAvgClient>(
         registry, "fedavg",

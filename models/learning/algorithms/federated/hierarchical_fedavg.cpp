@@ -51,11 +51,11 @@ struct Leaf final : Client<Real> {
 void add_hierarchical_fedavg(Registry& registry) {
     const Parameter edge_rounds{
         "edge_rounds", type::integer(1, 65'535),
-        "Number of rounds that a middle node runs with its children before it answers its parent", "1"};
+        "Number of rounds that an intermediate node runs with its children before it replies to its parent", "1"};
     add_tiered_algorithm<Root, Middle, Leaf>(
         registry, "hierarchical_fedavg",
-        "FedAvg on a tree (Liu, Zhang, Song and Letaief, 2020): a middle node takes its parent's model, runs rounds of "
-        "FedAvg with its children, and sends the result up. A round is one of the root's",
+        "FedAvg on a tree (Liu, Zhang, Song and Letaief, 2020): an intermediate node takes its parent's model, runs "
+        "rounds of FedAvg with its children, and sends the result up. Rounds are counted at the root",
         Parameters{step_parameter(), edge_rounds} + local_training_parameters() +
             Parameters{client_sampling_parameter()});
 }

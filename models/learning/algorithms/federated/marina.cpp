@@ -39,7 +39,7 @@ struct MarinaClient final : Client<Real> {
     MarinaClient(const Settings& settings, Setup& setup)
         : probability(settings["probability"].number()), compressor(setup.compressor<Real>(settings["compressor"])) {
         declare_gradient_pairs(setup);
-        setup.conserved_sum = "the server's g is off until the next full gradients";
+        setup.conserved_sum = "the server's g is wrong until the next full gradients";
         note_if_biased(*compressor, setup);
     }
 

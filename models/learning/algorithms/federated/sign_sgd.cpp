@@ -36,10 +36,10 @@ struct SignSgdServer final : Server<Real> {
     SignSgdServer(const Settings& settings, Setup& setup) : step(settings["step"].schedule()) {
         setup.analysis.describe = [](const Conditions& run, NamedValues& analysis) {
             if (!run.has_equal_shares)
-                analysis.note("Each client has one vote, whatever its share, so the method need not minimise f.");
+                analysis.note("Each client has one vote, regardless of its share, so the method may not minimise f.");
         };
-        setup.network.reads_single_answers = "its vote takes the signs of each";
-        setup.conserved_sum = "a client that misses a vote keeps another model than the server's";
+        setup.network.reads_single_answers = "its vote uses the signs of each message";
+        setup.conserved_sum = "a client that misses a vote has a model that differs from the server's";
     }
 
     // Sends the previous round's vote. Sign bits cannot encode zero, so a vote without replies is sent uncompressed.

@@ -9,7 +9,8 @@ namespace {
 Activation read_two_way_activation(const RunEnvironment& environment) {
     const Settings key = environment.scenario["network"]["activation"];
     Activation activation = environment.network.make_activation();
-    if (activation.one_way) key.fail("its links go one way, so the pairs' noise would not cancel: choose another");
+    if (activation.one_way)
+        key.fail("its links go one way, so the pairs' noise would not cancel: choose another activation");
     return activation;
 }
 
@@ -20,7 +21,7 @@ NodeDesign design_decor(const RunEnvironment& environment, const PrivacyTerms& t
                                                    read_two_way_activation(environment), environment.setup.rounds);
     Lines notes{"Each pair's noise must be known to that pair alone, and no two nodes may collude."};
     if (terms.asks_for_sampling("poisson"))
-        notes.emplace_back("Sampling rows hides nothing of a whole node, so batches are drawn as without privacy.");
+        notes.emplace_back("Sampling rows adds no privacy for a whole node, so batches are drawn as without privacy.");
     return {.epsilon = std::bind_front(&PairNoise::epsilon, noise),
             .guarantee = {"exact Gaussian composition", "noise that is correlated between neighbours"},
             .clips_gradients = true,

@@ -85,10 +85,10 @@ void describe_convergence(const DnaSteps& steps, const Conditions& run, NamedVal
         theorem.report("", analysis);
         return;
     }
-    analysis.note(fmt::format(
-        "Theorem 5.2 gives no verdict here. It would bound the gap by C/(t + tau)^{:.4g}, but it also needs bounded "
-        "gradients and limits on tau and nu0, which are not tested.",
-        2 - sigma));
+    analysis.note(
+        fmt::format("Theorem 5.2 could not be verified here. It would bound the gap by C/(t + tau)^{:.4g}, but it also "
+                    "needs bounded gradients and limits on tau and nu0, which are not tested.",
+                    2 - sigma));
 }
 
 /// Algorithm 4 of the thesis. A hat marks a released value, and M = (1 − γ) I + γ W.

@@ -63,8 +63,8 @@ void PairNoise::tabulate(double multiplier) {
     const auto require_quick = [&](double entries) {
         if (solutions * (2 * entries + 10.0 * nodes) <= kMaxWork) return;
         terms_.key["observer"].fail(
-            "accounting for so many nodes and different graphs would take minutes: use fewer, a periodic activation, "
-            "or the eavesdropper");
+            "accounting for so many nodes and different graphs would take minutes: use fewer nodes, a periodic "
+            "activation, or the observer eavesdropper");
     };
     require_quick(0);
     terms_.key.require_memory(8 * solutions, "accounting for so many nodes and different graphs");

@@ -67,7 +67,7 @@ TEST_CASE("compressed vectors go round the ring whole, and their errors are fed 
 TEST_CASE("all-reduce refuses what would break its ring or its replicas") {
     CHECK(has(refusal(ring_of(4, 2).with({"network.topology.type=star"})), "has no link to node"));
     CHECK(has(refusal(ring_of(4, 2).with({"network.activation=random_edge"})), "network.activation"));
-    CHECK(has(refusal(ring_of(2, 1).with({"problem.start=[[0], [1]]"})), "one start"));
+    CHECK(has(refusal(ring_of(2, 1).with({"problem.start=[[0], [1]]"})), "the same initial model"));
 }
 
 /// Gossips in its first exchange, and takes the mean and then the mean square in two all-reduces.

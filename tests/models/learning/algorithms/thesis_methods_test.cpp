@@ -28,7 +28,7 @@ TEST_CASE("the analysis says which theorem covers DIMIX's steps") {
             key, alpha0, nu, mu)})));
     };
     CHECK(has(notes("alpha", 9, 0.25, 0.75), "Theorem 4.1 applies: the mean squared error falls as T^-0.5"));
-    CHECK(has(notes("alpha", 0.5, 0.25, 0.75), "alpha0 beta0 ≥ 4, and that is 0.225"));
+    CHECK(has(notes("alpha", 0.5, 0.25, 0.75), "alpha0 beta0 ≥ 4, but it is 0.225"));
     CHECK(has(notes("gradient_step", 1, 0.85, 0.6), "a minimiser and bounded subgradients"));
     CHECK(has(
         notes_of(theory(ring_of_four().with(
@@ -42,8 +42,8 @@ TEST_CASE("the analysis says which theorem covers DIMIX's steps") {
     net.files = small_images();
     CHECK(has(notes_of(theory(net)), "Theorem 4.2 does not apply: it does not cover problem.layers=mlp"));
     const NamedValues smooth = theory(net.with({R"(problem.layers=[{"type": "dense", "units": 3}, "tanh"])"}));
-    CHECK(
-        has(notes_of(smooth), "falls at least as T^-0.3333, up to a factor ln T. It says nothing of the last iterate"));
+    CHECK(has(notes_of(smooth),
+              "falls at least as T^-0.3333, up to a factor ln T. It gives no guarantee for the last iterate"));
     CHECK(std::get<std::string>(*smooth.find("theory_metric")) == "m_theta");
     CHECK(has(refusal(net.with({"algorithm.beta.scale=16"})), "algorithm.beta: is 16 in the first round"));
     CHECK(has(notes_of(theory(ring_of_four().with(

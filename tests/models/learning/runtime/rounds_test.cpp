@@ -98,7 +98,7 @@ TEST_CASE("the clock runs on while a server is cut off") {
 }
 
 TEST_CASE("a stop that cannot come is refused, and one that did not come is named") {
-    CHECK(has(refusal(ring_of_four().with({"stop.metric=states", "stop.below=1"})), "one number"));
+    CHECK(has(refusal(ring_of_four().with({"stop.metric=states", "stop.below=1"})), "a single number"));
     CHECK(has(simulate(ring_of_four().with({"stop.metric=error", "stop.below=1e-9"})).measured.notes.at(0),
               "ended before error"));
 }

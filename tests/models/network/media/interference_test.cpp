@@ -84,7 +84,7 @@ TEST_CASE("a run in which no signal can be heard stalls at once") {
     for (const Lines& changes : {both_ways, drowned, crowded}) {
         const Result result = simulate(two_pairs().with(changes));
         CHECK(result.outcome.status == Status::stalled);
-        CHECK(has(result.outcome.reason, "drown it"));
+        CHECK(has(result.outcome.reason, "interfere too strongly"));
     }
 }
 

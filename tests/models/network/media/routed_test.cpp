@@ -152,7 +152,7 @@ TEST_CASE("each rate of a throughput trace holds until the next row, however the
     CHECK(simulate(late)["seconds"] == near(1.010, 1e-6));
     CHECK(simulate(late.with({"network.link.bandwidth.origin=0"}))["seconds"] == near(101.010, 1e-6));
     CHECK(simulate(late.with({"network.link.bandwidth.origin=200"}))["seconds"] == near(0.010, 1e-6));
-    CHECK(has(refusal(with_throughput(direct, "network.link.bandwidth", "0,1\n2,1\n1,1\n")), "must rise"));
+    CHECK(has(refusal(with_throughput(direct, "network.link.bandwidth", "0,1\n2,1\n1,1\n")), "must increase"));
     CHECK(has(refusal(with_throughput(direct, "network.link.bandwidth", "t,a,b\n0,1,2\n")), R"(set "column")"));
 
     for (const Trial& dying : {with_throughput(across_a_square(), "network.medium.link.bandwidth", "0,1\n0.002,0\n"),

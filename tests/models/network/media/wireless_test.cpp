@@ -112,10 +112,10 @@ TEST_CASE("what needs single messages is refused over the air, with the reason")
          {R"(algorithm={"type": "fedbuff", "step": 0.1, "buffer": 2})", "algorithm.type=fednova",
           "algorithm.type=sign_sgd", "algorithm.aggregator=median", "algorithm.on_missing=last_received"}) {
         INFO(refusal(over_the_air({change})));
-        CHECK(has(refusal(over_the_air({change})), "single messages"));
+        CHECK(has(refusal(over_the_air({change})), "individual messages"));
     }
     CHECK(has(refusal(ring_of_four().with({R"(network.medium={"type": "over_the_air", "slot": "1ms", "snr_db": 9})"})),
-              "peers need single messages"));
+              "peers need individual messages"));
 }
 
 }  // namespace

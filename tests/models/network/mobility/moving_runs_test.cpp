@@ -196,7 +196,7 @@ TEST_CASE("the notes say what becomes of a message whose link has gone down") {
     CHECK_FALSE(has(fmt::format("{}", resent.measured.cautions), "conserved"));
 
     const Result cut_off = simulate(pair_in_rounds("[[0, 1, 0, 1]]").with({"algorithm.on_missing=retransmit"}));
-    CHECK(has(fmt::format("{}", cut_off.measured.notes), "from node 0 to node 1 still waited for their link"));
+    CHECK(has(fmt::format("{}", cut_off.measured.notes), "from node 0 to node 1 was still waiting for their link"));
 }
 
 TEST_CASE("a round that waits for its period is caused by no event, so no message before it is critical") {

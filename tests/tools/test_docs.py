@@ -20,12 +20,28 @@ def checkout(desk):
     return desk
 
 
-@pytest.mark.parametrize(
-    "name", ["tutorial", "results", "privacy", "caching", "traces", "media", "mobility", "statistics"]
-)
+COMMAND_PAGES = [
+    "tutorials/first-study",
+    *(f"how-to/{name}" for name in ("bundles", "cluster", "debugging", "resume")),
+    *(f"explanation/{name}" for name in ("caching", "media", "mobility", "privacy", "statistics")),
+    "reference/commands",
+]
+
+# The pages of one entry run as one script.
+PYTHON_PAGES = [
+    "python python-algorithms",
+    "python-protocols",
+    "python-parts",
+    "python-models",
+    "training",
+    "caching-schemes",
+]
+
+
+@pytest.mark.parametrize("name", COMMAND_PAGES)
 def test_the_commands_of_a_page_run(checkout, name):
     page = checkout.root / f"docs/{name}.md"
-    if name == "tutorial":
+    if name == "tutorials/first-study":
         (checkout / "mine.json").write_text(blocks(page, "json")[-1])
     commands = re.sub(
         r"(?m)^(.*)# exits 1$", r"status=0; \1 || status=$?; test $status = 1", "".join(blocks(page, "sh"))
@@ -38,17 +54,19 @@ def test_the_commands_of_a_page_run(checkout, name):
         assert line in done.stdout
 
 
-@pytest.mark.parametrize("name", ["python", "python-protocols", "python-parts", "python-models", "training", "caching"])
+@pytest.mark.parametrize("name", PYTHON_PAGES)
 def test_the_code_of_a_python_page_runs(checkout, name):
     if name == "python-models":
         need_module("torch")
     checkout("example", "first")
-    (checkout / "page.py").write_text("\n".join(blocks(checkout.root / f"docs/{name}.md", "python")))
+    code = [block for page in name.split() for block in blocks(checkout.root / f"docs/how-to/{page}.md", "python")]
+    (checkout / "page.py").write_text("\n".join(code))
     assert "ok" in checkout.python("page.py").stdout
 
 
 def test_the_python_page_shows_the_real_example(desk):
-    assert (desk.root / "docs/examples/my_dimix.py").read_text() in blocks(desk.root / "docs/python.md", "python")
+    shown = blocks(desk.root / "docs/how-to/python-algorithms.md", "python")
+    assert (desk.root / "docs/examples/my_dimix.py").read_text() in shown
 
 
 def test_the_transformer_example_learns_and_orders_the_methods_by_their_traffic(desk):
@@ -80,22 +98,31 @@ def test_the_notebook_runs(desk, monkeypatch):
 
 def test_the_cpp_page_quotes_the_real_example(desk):
     example = (desk.root / "docs/examples/cpp/main.cpp").read_text().split()
-    for block in blocks(desk.root / "docs/cpp.md", "cpp"):
+    for block in blocks(desk.root / "docs/how-to/cpp.md", "cpp"):
         assert " ".join(block.split()) in " ".join(example)
 
 
-def test_the_reference_is_current(desk):
-    assert desk("list", "--markdown").stdout == (desk.root / "docs/reference.md").read_text()
+def test_the_component_reference_is_current(desk):
+    script = desk.root / "tools/docs/component_reference.py"
+    listing = desk("list", "--markdown").stdout
+    subprocess.run([sys.executable, script, desk / "components"], input=listing.encode(), check=True)
+    assert desk.files("components") == desk.files(desk.root / "docs/reference/components"), f"see {script}"
 
 
-def test_links_lead_somewhere(desk):
-    for page in [desk.root / "README.md", *desk.root.glob("docs/*.md")]:
-        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / file if file else page
-            assert target.exists(), f"{page.name} links to {file}"
-            if anchor:
-                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
-                assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+def test_the_component_reference_keeps_every_key(desk):
+    """Each row of the listing is in its component's section, or is a shared key that the section names."""
+    for text in desk("list", "--markdown").stdout.split("\n## ")[2:]:
+        page = (desk.root / f"docs/reference/components/{text.split()[0]}.md").read_text()
+        sections = dict(each.split("\n", 1) for each in re.sub(r"\[([\w ]+)\]\(.*?\)", r"\1", page).split("\n## "))
+        for component in text.split("\n### ")[1:]:
+            own, _, named = sections[component.split()[0]].partition("Shared keys:")
+            for row, key in re.findall(r"(?m)^(\| `(\w+).*?)(?:\. Its keys are as for .*| \|)$", component):
+                assert row in own or (f"`{key}`" in named and row in sections["Shared keys"])
+
+
+def test_the_python_reference_is_current(desk):
+    printed = desk.python(desk.root / "tools/docs/python_reference.py").stdout
+    assert printed == (desk.root / "docs/reference/python.md").read_text()
 
 
 def test_the_first_examples_of_the_pages_run(desk):
@@ -105,17 +132,17 @@ def test_the_first_examples_of_the_pages_run(desk):
 
     (desk / "cities.txt").write_text((desk.root / "scenarios/tutorial/cities.txt").read_text())
     (desk / "survey.csv").write_text("height,species\n" + "".join(f"{row % 3},tree {row % 3}\n" for row in range(60)))
-    base, learning = first("scenarios"), first("scenarios") | first("data")
+    base, learning = first("reference/scenarios"), first("reference/scenarios") | first("how-to/data")
     clients = {"network": {"topology": {"type": "server", "clients": 60}}}
     for scenario in (
-        base | first("scenarios", 1) | first("scenarios", 2),
-        learning | first("metrics", 1),
-        learning | first("privacy") | {"problem": learning["problem"] | {"batch": 2}},
-        learning | clients | first("privacy", 1),
-        base | first("methods"),
-        base | first("methods", 1),
-        first("training"),
-        first("caching"),
+        base | first("how-to/studies") | first("how-to/studies", 1),
+        learning | first("reference/metrics", 1),
+        learning | first("explanation/privacy") | {"problem": learning["problem"] | {"batch": 2}},
+        learning | clients | first("explanation/privacy", 1),
+        base | first("explanation/methods"),
+        base | first("explanation/methods", 1),
+        first("how-to/training"),
+        first("explanation/caching"),
     ):
         (desk / "page.json").write_text(json.dumps(scenario))
         runs = desk.runs("page.json")

@@ -262,7 +262,7 @@ def test_a_job_that_is_no_array_runs_the_whole_study(desk):
 
 def test_list_and_completion(desk):
     assert "own_term" in desk("list", "dimix").stdout
-    assert desk("list", "--markdown").stdout == (desk.root / "docs/reference.md").read_text()
+    assert "| `own_term` |" in desk("list", "dimix", "--markdown").stdout
     script = (
         desk("completion").stdout
         + 'COMP_WORDS=(hearsay trace diff a --ti); COMP_CWORD=4; _hearsay; echo "${COMPREPLY[@]}"'

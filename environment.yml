@@ -39,3 +39,5 @@ dependencies:
   - pandas
   - scipy
   - jsonschema
+  - mkdocs>=1.4,<2
+  - mkdocs-material

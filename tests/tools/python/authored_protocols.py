@@ -1,4 +1,4 @@
-"""Scenarios and protocols, written as in docs/python-protocols.md, that several test files use."""
+"""Scenarios and protocols, written as in docs/how-to/python-protocols.md, that several test files use."""
 
 import numpy as np
 import pytest

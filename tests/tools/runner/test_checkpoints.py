@@ -88,7 +88,7 @@ def test_noise_that_was_calibrated_for_fewer_rounds_does_not_go_on(desk):
 
 
 def test_a_run_without_a_checkpoint_says_that_it_began_afresh(desk):
-    assert "began at their start" in desk("run", desk.scenario(), "--continue").stderr
+    assert "started from the beginning" in desk("run", desk.scenario(), "--continue").stderr
 
 
 def test_a_stored_checkpoint_and_folder_open(desk):
@@ -171,7 +171,7 @@ def test_long_curves_and_large_states_are_numpy_files(desk):
 
 
 class FieldReader:
-    """Reads a checkpoint as docs/results.md describes it."""
+    """Reads a checkpoint as docs/reference/formats.md describes it."""
 
     def __init__(self, path):
         whole = path.read_bytes()

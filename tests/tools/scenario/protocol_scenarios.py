@@ -1,4 +1,4 @@
-"""Scenarios and NumPy calculations for the tests of the keys in docs/protocols.md."""
+"""Scenarios and NumPy calculations for the tests of the keys in docs/explanation/protocols.md."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""What docs/protocols.md refuses, and what privacy covers."""
+"""What docs/explanation/protocols.md refuses, and what privacy covers."""
 
 import pytest
 from protocol_scenarios import close, on_rows, one, power_of_choice, refusal, scenario, served, tree

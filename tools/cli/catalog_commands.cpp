@@ -71,8 +71,8 @@ void list_components(const Registry& registry, const std::string& name, bool as_
     FirstListed first_listed;
     if (as_markdown)
         fmt::print(
-            "# Reference\n\nThe command `hearsay list --markdown` writes this page. [Scenarios](scenarios.md) explains "
-            "the forms of values.\n");
+            "# Reference\n\nThe command `hearsay list --markdown` writes this page. In the manual, "
+            "`docs/reference/scenarios.md` explains how to write values.\n");
     if (name.empty() || name == "scenario")
         fmt::print("{}scenario\n{}", as_markdown ? "\n## " : "",
                    describe_keys(scenario_type().fields, "scenario", first_listed, as_markdown));
@@ -126,17 +126,17 @@ complete -o default -F _hearsay hearsay
 
 void add_catalog_commands(CLI::App& app, CliContext& cli) {
     const auto name = std::make_shared<std::string>();
-    CLI::App* list = app.add_subcommand("list", "Every component with its parameters, units and defaults");
+    CLI::App* list = app.add_subcommand("list", "List the components with their parameters, units and defaults");
     list->add_option("NAME", *name, "One component, one kind such as algorithm, or scenario");
-    const CLI::Option* markdown = list->add_flag("--markdown")->description("Print the reference page of the manual");
+    const CLI::Option* markdown = list->add_flag("--markdown")->description("Print the list as Markdown");
     add_import_option(*list, cli);
     list->callback([name, markdown, &cli] { list_components(cli.lab.registry, *name, markdown->count() > 0); });
 
-    CLI::App* schema = app.add_subcommand("schema", "The JSON Schema of a scenario, for editors");
+    CLI::App* schema = app.add_subcommand("schema", "Print the JSON Schema of a scenario, for editors");
     add_import_option(*schema, cli);
     schema->callback([&cli] { fmt::print("{}\n", dump_json(json_schema(scenario_type(), cli.lab.registry), 1)); });
 
-    app.add_subcommand("completion", "A script for shell completion: source <(hearsay completion)")
+    app.add_subcommand("completion", "Print a script for shell completion: source <(hearsay completion)")
         ->callback([&app, &cli] { fmt::print("{}", completion_script(app, cli.lab.registry)); });
 }
 

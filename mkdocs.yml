@@ -13,6 +13,8 @@ theme:
   features:
     - navigation.tabs
     - search.highlight
+extra_css:
+  - site.css
 
 markdown_extensions:
   - pymdownx.highlight

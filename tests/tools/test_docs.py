@@ -43,6 +43,8 @@ def test_the_commands_of_a_page_run(checkout, name):
     page = checkout.root / f"docs/{name}.md"
     if name == "tutorials/first-study":
         (checkout / "mine.json").write_text(blocks(page, "json")[-1])
+    if name == "how-to/cluster" and "hearsay example first" not in page.read_text():
+        checkout("example", "first")
     commands = re.sub(
         r"(?m)^(.*)# exits 1$", r"status=0; \1 || status=$?; test $status = 1", "".join(blocks(page, "sh"))
     )

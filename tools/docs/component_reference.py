@@ -56,7 +56,7 @@ A component is an object with a `type`, such as `{"type": "ring", "nodes": 8}`. 
 one kind, with their keys and defaults. [Scenario keys](scenario.md) lists the keys of the scenario itself, and
 [Scenario files](../scenarios.md) explains how to write values.
 
-These pages are generated from `hearsay list --markdown`. To see one component in a terminal, run `hearsay list NAME`."""
+These pages are generated from `hearsay list --markdown`. In a terminal, `hearsay list NAME` shows one component."""
 
 SCENARIO_INTRODUCTION = """# Scenario keys
 

@@ -7,9 +7,9 @@ import os
 import re
 from pathlib import Path
 
-from mkdocs.config.defaults import MkDocsConfig  # type: ignore[import-not-found]
-from mkdocs.structure.files import File, Files  # type: ignore[import-not-found]
-from mkdocs.structure.pages import Page  # type: ignore[import-not-found]
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).resolve().parents[2]
 DOCS = ROOT / "docs"

@@ -13,7 +13,10 @@ PACKAGE = Path(__file__).resolve().parents[1] / "python" / "hearsay"
 INTRODUCTION = """# Python reference
 
 This page is generated from the docstrings of the package `hearsay`. For examples, start with
-[Run scenarios from Python](../how-to/python.md)."""
+[Run scenarios from Python](../how-to/python.md).
+
+The functions that register a component are decorators, as in `@hearsay.compressor`. Their `name` is the component's
+name in a scenario. If it is optional, it defaults to the name of the decorated function or class."""
 
 SECTIONS = {
     "Running studies": "run analyze load Results Run open_problem Problem read_trace replay callback",
@@ -128,7 +131,7 @@ class Reference:
         rows: dict[str, list[str]] = {}
         for member in read_entries(node.body):
             if not member.name.startswith("_"):
-                description = " ".join(self.paragraphs(member, f"{node.name}.{member.name}"))
+                description = " ".join(self.paragraphs(member, f"{node.name}.{member.name}")).replace("|", r"\|")
                 rows.setdefault(description, []).append(f"`{signature(member)}`")
         if rows:
             lines = [f"| {', '.join(members)} | {description} |" for description, members in rows.items()]
@@ -142,7 +145,7 @@ class Reference:
                 entry = self.entries[name]
                 yield f"### {self.title(name)}"
                 if isinstance(entry.node, ast.FunctionDef):
-                    yield f"`{signature(entry)}`"
+                    yield wrap(f"`{signature(entry)}`")
                 yield from map(wrap, self.paragraphs(entry, name))
                 if isinstance(entry.node, ast.ClassDef):
                     yield from self.class_blocks(entry.node)

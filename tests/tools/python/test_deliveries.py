@@ -99,7 +99,7 @@ def test_a_user_decodes_only_what_it_has_heard():
         ("stuck", "gave no user new information"),
         ("twice", "would cancel itself"),
         ("beyond", "file 0 has no symbol 4000"),
-        ("undemanded", "nobody demands file 7"),
+        ("undemanded", "no user demands file 7"),
         ("flat", "a list of .file, symbol."),
     ],
 )
@@ -142,7 +142,7 @@ def test_a_placement_serves_every_delivery():
     assert one({"type": "xor_delivery", "scheme": "groups"}, four | link).metrics["load"] == 1.5
     peers = {"network": {"topology": {"type": "complete", "nodes": 4}}, "problem.placement.reach": 2}
     assert one("device_delivery", four | peers).metrics["decoded"] == 4
-    with pytest.raises(ValueError, match="the users count from 0 to 3"):
+    with pytest.raises(ValueError, match="users are numbered 0 to 3"):
         one("coded_delivery", four | link | {"problem.placement.reach": -1})
 
 

@@ -58,7 +58,7 @@ def test_a_distribution_gives_latencies_and_replays(tmp_path):
 
     one(jitter | {"stop.rounds": 100}, out=tmp_path, checkpoint=True)
     assert one(jitter, out=tmp_path, resume=True).fingerprint == run.fingerprint
-    with pytest.raises(ValueError, match="but gave -1"):
+    with pytest.raises(ValueError, match="but returned -1"):
         one(jitter | {"network.link.latency.slow": -1})
 
 

@@ -153,7 +153,7 @@ def test_an_objective_that_mixes_its_rows_is_caught(slip, words):
             r"shape \(6, 3\), with a row for each ready node, but has \(3,\)",
         ),
         (lambda self, round: setattr(self, "count", round.t), "self.count would be shared"),
-        (lambda self, round: setattr(self, "m", self.m[:, :1]), "self.m must stay as start"),
+        (lambda self, round: setattr(self, "m", self.m[:, :1]), "self.m must keep its type and shape"),
         (lambda self, round: round.gradient(self.x[:, :2]), r"x must have the shape \(6, 3\)"),
     ],
 )

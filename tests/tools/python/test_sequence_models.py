@@ -167,9 +167,9 @@ def test_privacy_protects_a_sequence_once_the_classes_are_declared():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"problem.data": Items(lambda row: (torch.rand(5), 0))}, "gives other items each time"),
+        ({"problem.data": Items(lambda row: (torch.rand(5), 0))}, "returns different items each time"),
         ({"problem.data": Items(lambda row: (TEXT[0, : row % 3 + 1], 0))}, "items 0 and 1 differ in shape"),
-        ({"problem.data": Items(lambda row: ("text", 0))}, "item 0 holds a str"),
+        ({"problem.data": Items(lambda row: ("text", 0))}, "item 0 contains a str"),
         ({"problem.data": Items(lambda row: TEXT[row])}, "must be a tuple"),
         ({"problem.data": TensorDataset(TEXT + 2**24 + 1, LABELS)}, "float32 would round"),
         ({"problem.data": TensorDataset(TEXT, LABELS.clamp(min=-1))}, "has the label -1"),

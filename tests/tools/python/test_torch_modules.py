@@ -229,7 +229,9 @@ def test_a_large_module_takes_the_same_steps_tensor_by_tensor(optimizer):
     module = MODULES["large enough to borrow x"][0]()
     changes = {"precision": "float32", "problem.batch": 41, "algorithm.step": 0.001, "algorithm.optimizer": optimizer}
     # A proximal term needs the gradient as one vector, and this one is too small to change it.
-    by_tensor, gathered = (train(module, dataset(*ON_VECTORS), changes | {"algorithm.proximal": pull}) for pull in (0, 1e-44))
+    by_tensor, gathered = (
+        train(module, dataset(*ON_VECTORS), changes | {"algorithm.proximal": pull}) for pull in (0, 1e-44)
+    )
     np.testing.assert_array_equal(by_tensor.metrics["model"], gathered.metrics["model"])
 
 
@@ -287,14 +289,14 @@ def with_complex_weight():
     [
         (lambda: nn.Embedding(TOKENS, TOKENS, max_norm=1), [TEXT, NEXT], "changes its parameter weight"),
         (lambda: Module(clamping, linear=head()), ON_VECTORS, "changes its parameter linear.weight"),
-        (lambda: Module(smoothing, linear=head(), mean=0), ON_VECTORS, "carries mean from one call"),
+        (lambda: Module(smoothing, linear=head(), mean=0), ON_VECTORS, "keeps mean between calls"),
         (lambda: Module(smoothing, [("mean", torch.tensor(0.0), False)], linear=head()), ON_VECTORS, "carries mean"),
         (lambda: Module(tracking_the_peak, [("peak", torch.tensor(-torch.inf))], linear=head()), ON_VECTORS, "peak"),
         (lambda: Module(counting, linear=head(), seen=0), ON_VECTORS, "carries seen"),
         (with_teacher, ON_VECTORS, "changes its frozen parameter teacher"),
         (with_closure, ON_VECTORS, "through a lambda or a closure"),
         (with_complex_weight, ON_VECTORS, "weight is complex"),
-        (lambda: nn.LSTM(4, 3), ON_VECTORS, "give the decorator a `loss`"),
+        (lambda: nn.LSTM(4, 3), ON_VECTORS, "pass your own `loss`"),
     ],
 )
 def test_a_module_that_would_train_otherwise_is_refused(build, tensors, reason):
@@ -304,7 +306,7 @@ def test_a_module_that_would_train_otherwise_is_refused(build, tensors, reason):
 
 def test_a_loss_that_reads_the_original_module_is_refused():
     module = head().double()
-    with pytest.raises(hearsay.InputError, match="or its loss reaches weight"):
+    with pytest.raises(hearsay.InputError, match="or its loss accesses weight"):
         train(module, dataset(*ON_VECTORS), loss=lambda y, t: F.cross_entropy(y, t) + module.weight.square().sum())
 
 

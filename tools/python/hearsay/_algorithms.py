@@ -31,8 +31,9 @@ def _parameters(cls: type[_Node]) -> list[Parameter]:
             raise TypeError(f"{cls.__name__}.{name} cannot be a parameter, since a Protocol has no model")
         if hint not in _FORMS or name in reserved:
             raise TypeError(
-                f"{cls.__name__}.{name} cannot be a parameter. Those are float, int, bool, str, Schedule, Compressor, "
-                f"Optimizer or Aggregator, and not named {', '.join(sorted(reserved))}. Set other state in start()."
+                f"{cls.__name__}.{name} cannot be a parameter. A parameter's type must be float, int, bool, str, "
+                "Schedule, Compressor, Optimizer or Aggregator, and these names are reserved: "
+                f"{', '.join(sorted(reserved))}. Set other state in start()."
             )
         parameters.append(parameter(name, _FORMS[hint], getattr(cls, name, _DEFAULTS.get(_FORMS[hint]))))
     return parameters
@@ -45,8 +46,8 @@ def _joint_parameters(classes: Sequence[type[_Node]]) -> list[Parameter]:
             first, owner = joint.setdefault(own.name, (own, cls))
             if first != own:
                 raise TypeError(
-                    f"{owner.__name__} and {cls.__name__} share the parameter `{own.name}`: give it one type and "
-                    "default in both, or two names"
+                    f"{owner.__name__} and {cls.__name__} share the parameter `{own.name}`: give it the same type and "
+                    "default in both, or rename one"
                 )
     return [own for own, _ in joint.values()]
 
@@ -72,7 +73,7 @@ def _form_of(cls: type, client: type | None, edge: type | None) -> str:
         raise TypeError(
             f"{cls.__name__} must derive from hearsay.Peer, hearsay.AsyncPeer or hearsay.Protocol; or from "
             "hearsay.Server, with a subclass of hearsay.Client as in @hearsay.algorithm(name, client=...). "
-            "An AsyncPeer's `client` is an AsyncPeer, and a Server's `edge` is a hearsay.EdgeServer"
+            "An AsyncPeer's `client` must be an AsyncPeer, and a Server's `edge` must be a hearsay.EdgeServer"
         )
     return forms[kinds]
 
@@ -84,7 +85,7 @@ def _require_roles(own_classes: Sequence[type], roles: Sequence[type]) -> None:
     if any(base_of(role) not in map(base_of, choosers) for role in roles):
         raise TypeError("each class in `roles` must derive from the same hearsay class as the one that defines `role`")
     if roles and any(getattr(cls, "row_wise", False) for cls in (*own_classes, *roles)):
-        raise TypeError("a row-wise class stands for many nodes, so it cannot have `roles`")
+        raise TypeError("a row-wise class represents many nodes, so it cannot have `roles`")
 
 
 def _handles_links(cls: type) -> bool:
@@ -123,7 +124,7 @@ def algorithm(
     """Registers a subclass of `Peer`, `Server`, `AsyncPeer` or `Protocol` as the algorithm `name`.
 
     `client` is a server's client class, and `edge` is the class of a tree's middle nodes. `roles` lists the classes
-    that a `role` method may return. `logs` maps logged names to a `Log` or its `over` rule.
+    that a `role` method may return. `logs` maps logged names to a `Log`, or to "mean", "sum", "min" or "max".
     """
 
     def register(cls: _NodeClass) -> _NodeClass:

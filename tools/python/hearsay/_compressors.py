@@ -50,8 +50,10 @@ def compressor(
     """Registers `f(x, random)` for `algorithm.compressor`. It returns the decoded vector and its size in bits.
 
     `unbiased` and `contractive` declare its properties, for the notes on which theorems apply. A method that needs a
-    contractive compressor scales one that is only unbiased. `tensors` adds an input, the list of each `Tensor`. `state`
-    then adds the sender's dict, which is pickled between calls.
+    contractive compressor scales one that is only unbiased.
+
+    `tensors` and `state` each add an input, in that order. `tensors` is a list with one `Tensor` per parameter array.
+    `state` is the sender's dict, which is pickled between calls.
     """
     extras = [extra for extra, is_wanted in (("tensors", tensors), ("state", state)) if is_wanted]
     return decorate(
@@ -59,7 +61,7 @@ def compressor(
         "compressor",
         ["x", "random", *extras],
         partial(_compress, extras),
-        caveat="The bits of the compressor {} are those that its author states; nothing is encoded to test them.",
+        caveat="The bits of the compressor {} are those that its author states; they are not verified by encoding.",
         unbiased=unbiased,
         contractive=contractive,
         tensors=tensors,

@@ -15,7 +15,7 @@ from hearsay._functions import Call, Decorator, Name, decorate
 
 @dataclass(frozen=True)
 class Choice:
-    """The input of a client selection."""
+    """The input of a client selection function."""
 
     t: int
     """The round number."""
@@ -28,7 +28,7 @@ class Choice:
     answered: list[int]
     """The clients that replied in time in the previous round."""
     losses: dict[int, float]
-    """The loss by client, with `losses=True`."""
+    """Maps each client to its loss. Requires `@hearsay.selection(losses=True)`."""
     random: _core.Random
     """A `Random` stream."""
     state: dict[Any, Any]
@@ -41,12 +41,12 @@ def _select(function: Call, *fields: Any) -> list[int]:
     result = function(choice)
     chosen = np.sort(np.array(list(result))) if np.iterable(result) else None
     if chosen is None or chosen.ndim != 1 or (chosen.size > 0 and chosen.dtype.kind not in "iu"):
-        raise TypeError(f"a selection must return a list of clients' numbers, but gave {result!r:.80}")
+        raise TypeError(f"a selection must return a list of client indices, but returned {result!r:.80}")
     if (repeated := chosen[1:][chosen[1:] == chosen[:-1]]).size > 0:
         raise ValueError(f"client {repeated[0]} is chosen twice: choose each once")
     is_present = np.searchsorted(choice.present, chosen, "right") > np.searchsorted(choice.present, chosen)
     if not is_present.all():
-        raise ValueError(f"client {chosen[~is_present][0]} is not there now: choose among `present`")
+        raise ValueError(f"client {chosen[~is_present][0]} is unavailable: choose from `choice.present`")
     return [int(client) for client in chosen]
 
 

@@ -74,12 +74,12 @@ class Adjacency:
         """The number of steps."""
 
     def gradient_gap(self, step: int, distance: float = 0) -> float:
-        """Bounds how much a gradient of `step` (from 0) can differ, at points `distance` apart."""
+        """Bounds the difference of the two data sets' gradients in `step` (from 0), at points `distance` apart."""
 
 class Step:
     """The members that all learning algorithms can use. The object is valid only during its handler.
 
-    Each gradient or loss takes the node's `gradient_time`. A server has no data for these calls.
+    Each gradient or loss costs the node's `gradient_time`. A server has no data, so it cannot make these calls.
     """
 
     buffers: NDArray[Any]
@@ -128,7 +128,7 @@ class Step:
         """The gradient on a new batch."""
 
     def gradient_again(self, x: ArrayLike, /) -> NDArray[Any]:
-        """The gradient on this round's most recent batch."""
+        """The gradient on the batch of this round's most recent gradient."""
 
     def full_gradient(self, x: ArrayLike, /) -> NDArray[Any]:
         """The gradient on all of the node's data. Rejected in private runs."""
@@ -152,7 +152,7 @@ class Step:
         """Makes the metrics evaluate `model` instead of x."""
 
     def end_run(self) -> None:
-        """Ends the run when this handler's work is complete."""
+        """Ends the whole run when this handler's work is complete."""
 
 class Addressee:
     """A message for one receiver. It starts with the parts that were sent to all."""
@@ -185,7 +185,7 @@ class _Exchanging(Step):
         """Each sender's message age in rounds. The message was sent in round `t - age`."""
 
     def to(self, neighbour: int, /) -> Addressee:
-        """The `Addressee` for one neighbour or client."""
+        """An `Addressee`, for a message to one neighbour or client only."""
 
     def scalars(self, part: int = 0) -> list[tuple[int, float, float]]:
         """Like `messages`, for a scalar part."""
@@ -281,7 +281,7 @@ class _Actions:
         """Cancels a timer."""
 
     def count_update(self) -> bool:
-        """Counts a round, for `stop.rounds` and schedules. Returns whether more may follow."""
+        """Counts a round, for `stop.rounds` and schedules. Returns whether more rounds may follow."""
 
     def broadcast(self, kind: int = 0, skip: int | None = None) -> None:
         """Like `post`, as one transmission to all neighbours except `skip`."""

@@ -48,14 +48,14 @@ def _read(items: Iterator[Any], key: str) -> Tensors:
         arrays = [np.array(value.detach().cpu() if torch.is_tensor(value) else value) for value in values]
         for value, array in zip(values, arrays, strict=True):
             if array.dtype.kind not in "fiub" or type(value).__module__.startswith("PIL."):
-                raise InputError(f"{key}: item {row} holds a {type(value).__name__}: convert it to a real tensor")
+                raise InputError(f"{key}: item {row} contains a {type(value).__name__}: convert it to a real tensor")
         columns = columns or [[] for _ in arrays]
         if row > 0 and [array.shape for array in arrays] != [column[0].shape for column in columns]:
             raise InputError(f"{key}: items 0 and {row} differ in shape: pad the inputs, and pad labels with -100")
         for column, array in zip(columns, arrays, strict=True):
             column.append(array)
         if (size := size + sum(array.nbytes + 128 for array in arrays)) > _MAX_BYTES:
-            raise InputError(f"{key}: a Dataset is read into memory, and this one is past 4 GiB: give a Subset of it")
+            raise InputError(f"{key}: a Dataset is read into memory, and this one exceeds 4 GiB: use a Subset of it")
     if not columns:
         raise InputError(f"{key}: the Dataset is empty")
     *inputs, labels = map(np.stack, columns)
@@ -74,7 +74,7 @@ def read_dataset(dataset: Any, key: str) -> Tensors:
     for first, second in zip((*tensors.inputs, tensors.labels), (*again.inputs, again.labels), strict=True):
         if not np.array_equal(first[: len(second)], second, equal_nan=True):
             raise InputError(
-                f"{key}: the Dataset gives other items each time, but hearsay reads it only once: move the random "
-                "augmentation into the module's forward pass, under `if self.training`"
+                f"{key}: the Dataset returns different items each time, but hearsay reads it only once: move the "
+                "random augmentation into the module's forward pass, under `if self.training`"
             )
     return tensors

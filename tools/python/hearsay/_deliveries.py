@@ -47,14 +47,14 @@ class Driver:
         self._caches = caches
         self.delivery = construct(demands, caches)
         if not callable(getattr(self.delivery, "send", None)):
-            raise TypeError("a delivery is a class with a method send(self), which returns a list of (file, symbol)")
+            raise TypeError("a delivery needs a method send(self) that returns a list of (file, symbol)")
 
     def send(self) -> list[Symbol] | None:
         terms = self.delivery.send()
         if terms is None:
             return None
         if not isinstance(terms, Iterable):
-            raise TypeError(f"send returns a list of (file, symbol), or None, but gave {terms!r:.80}")
+            raise TypeError(f"send must return a list of (file, symbol) or None, but returned {terms!r:.80}")
         symbols: dict[Symbol, None] = {}
         for term in terms:
             symbol = self._read_symbol(term)
@@ -75,11 +75,11 @@ class Driver:
         try:
             file, symbol = map(operator.index, term)
         except (TypeError, ValueError):
-            raise TypeError(f"send returns a list of (file, symbol), but it holds {term!r:.80}") from None
+            raise TypeError(f"send must return a list of (file, symbol), but one item is {term!r:.80}") from None
         if file not in self._caches.holders:
-            raise ValueError(f"nobody demands file {file}: send symbols of the demanded files")
+            raise ValueError(f"no user demands file {file}: send symbols of the demanded files")
         if symbol not in range(count := len(self._caches.holders[file])):
-            raise ValueError(f"file {file} has no symbol {symbol}: they count from 0 to {count - 1}")
+            raise ValueError(f"file {file} has no symbol {symbol}: symbols are numbered from 0 to {count - 1}")
         return file, symbol
 
 
@@ -100,10 +100,12 @@ def _draw_levels(function: Call, use: int, random: object, state: dict[Any, Any]
     result = function(use, random, state)
     heard = list(result) if isinstance(result, Iterable) else None
     if heard is None or len(heard) != users:
-        raise ValueError(f"a channel returns a number of levels for each of the {users} users, but gave {result!r:.80}")
+        raise ValueError(
+            f"a channel must return a number of levels for each of the {users} users, but returned {result!r:.80}"
+        )
     for count in heard:
         if count not in range(levels + 1):
-            raise ValueError(f"a user hears a whole number of levels from 0 to {levels}, but this is {count!r:.80}")
+            raise ValueError(f"a user's number of levels must be an integer from 0 to {levels}, but is {count!r:.80}")
     return [int(count) for count in heard]
 
 

@@ -62,7 +62,7 @@ def decorate(
 
 def as_pair(result: Any, expected: str) -> tuple[Any, Any]:
     if not isinstance(result, tuple) or len(result) != 2:
-        raise TypeError(f"the function must return the pair {expected}, but gave a {type(result).__name__}")
+        raise TypeError(f"the function must return the pair {expected}, but returned a {type(result).__name__}")
     return result
 
 
@@ -77,21 +77,26 @@ def aggregator(name: Name = None) -> Decorator:
 
 def _require_metric(name: str, function: Function) -> None:
     if not name.isidentifier() or name in ("run", "variant", "seed", "round", "status", "remarks", "ok"):
-        raise ValueError(f'"{name}" cannot be a column name: give the metric another name, of letters, digits and _')
+        raise ValueError(f'"{name}" cannot be a column name: rename the metric, using only letters, digits and _')
     for parameter in function.parameters:
         if not parameter.default:
-            raise TypeError(f"{function.name}: give `{parameter.name}` a default, since plots name a metric without it")
+            raise TypeError(
+                f"{function.name}: give `{parameter.name}` a default, because plots refer to a metric by name only"
+            )
 
 
 def _measure(function: Call, *fields: Any) -> float:
     value = function(Moment(*fields))
     if value is None or np.ndim(value) != 0:
-        raise TypeError(f"a metric must return one number, but gave {value!r:.80}")
+        raise TypeError(f"a metric must return one number, but returned {value!r:.80}")
     return float(value)
 
 
 def metric(name: Name = None, *, states: bool = False) -> Decorator:
-    """Registers `f(moment)` as a metric. It receives a `Moment` and returns a number."""
+    """Registers `f(moment)` as a metric. It receives a `Moment` and returns a number.
+
+    With `states`, it can also read every node's model.
+    """
     return decorate(name, "metric", ["moment"], _measure, states=states)
 
 
@@ -99,9 +104,9 @@ def _erase(function: Call, random: object, state: int) -> tuple[bool, int]:
     result = function(random, state)
     is_lost, state = as_pair(result, "(is lost, next state)") if isinstance(result, tuple) else (result, state)
     if not isinstance(is_lost, bool | np.bool_):
-        raise TypeError(f"an erasure model must say True or False, but gave {is_lost!r:.80}")
+        raise TypeError(f"an erasure model must return True or False, but returned {is_lost!r:.80}")
     if state not in range(256):
-        raise ValueError(f"a link's state is a whole number from 0 to 255, but this is {state!r:.80}")
+        raise ValueError(f"a link's state must be an integer from 0 to 255, but is {state!r:.80}")
     return bool(is_lost), int(state)
 
 
@@ -121,7 +126,10 @@ def _build_graph(function: Call, random: object) -> Edges:
 
 
 def topology(name: Name = None) -> Decorator:
-    """Registers `f(random)` for `network.topology`. It returns a NetworkX graph or an adjacency matrix."""
+    """Registers `f(random)` for `network.topology`. It returns a NetworkX graph or an adjacency matrix.
+
+    The matrix entry `[i][j]` is a link from i to j.
+    """
     return decorate(name, "topology", ["random"], _build_graph, reserved=["seed"])
 
 
@@ -131,13 +139,13 @@ def _call_weights(function: Call, hears: Vector, shares: Vector) -> Vector:
     if matrix.shape != hears.shape:
         raise ValueError(f"W must have the shape {hears.shape}, but has {matrix.shape}")
     for is_wrong, complaint in (
-        (~np.isfinite(matrix) | (matrix < -1e-12), "is negative or undefined"),
-        (~may_weigh & (matrix != 0), "is not 0, but node {0} does not hear node {1} in this round"),
+        (~np.isfinite(matrix) | (matrix < -1e-12), "is negative or not finite"),
+        (~may_weigh & (matrix != 0), "is not 0, but node {0} does not receive from node {1} in this round"),
     ):
         if is_wrong.any():
             raise ValueError(("W[{0}][{1}] " + complaint).format(*np.argwhere(is_wrong)[0]))
     if not any(np.allclose(matrix.sum(axis), 1, rtol=0, atol=1e-6) for axis in (0, 1)):
-        raise ValueError("neither the rows nor the columns of W sum to 1: normalise them")
+        raise ValueError("neither the rows nor the columns of W sum to 1: normalize them")
     return matrix.clip(min=0)
 
 
@@ -153,12 +161,12 @@ def weights(name: Name = None) -> Decorator:
 def _call_partition(function: Call, labels: Vector, nodes: int, random: object) -> list[list[int]]:
     shards = [np.asarray(shard) for shard in function(labels, nodes, random)]
     if len(shards) != nodes:
-        raise ValueError(f"a partition returns the rows of each of the {nodes} nodes, but gave {len(shards)} lists")
+        raise ValueError(f"a partition must return one list of rows for each of the {nodes} nodes, not {len(shards)}")
     for node, shard in enumerate(shards):
         if shard.size == 0:
             raise ValueError(f"node {node} has no rows: every node needs at least one")
         if shard.ndim != 1 or shard.dtype.kind not in "iu" or shard.min() < 0 or shard.max() >= len(labels):
-            raise ValueError(f"the rows of node {node} must be a list of whole numbers from 0 to {len(labels) - 1}")
+            raise ValueError(f"the rows of node {node} must be a list of integers from 0 to {len(labels) - 1}")
         if len(np.unique(shard)) < len(shard):
             raise ValueError(f"node {node} has a row twice: list each of its rows once")
     uses = np.bincount(np.concatenate(shards).astype(int), minlength=len(labels))
@@ -170,8 +178,8 @@ def _call_partition(function: Call, labels: Vector, nodes: int, random: object) 
 def partition(name: Name = None) -> Decorator:
     """Registers `f(labels, nodes, random)` for `problem.partition`. It returns each node's row indices.
 
-    `labels` are as in the file, with text replaced by its sorted rank. Every row needs at least one node, and every
-    node at least one row.
+    `labels` are as in the file, with text replaced by its sorted rank. Every row must be assigned to at least one
+    node, and every node needs at least one row.
     """
     return decorate(name, "partition", ["labels", "nodes: int", "random"], _call_partition, reserved=["seed"])
 

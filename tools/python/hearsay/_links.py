@@ -19,33 +19,39 @@ def _read_edge(pair: Any) -> Edge:
     try:
         first, second = map(operator.index, pair)
     except (TypeError, ValueError):
-        raise TypeError(f"an activation returns pairs of nodes, but gave {pair!r:.80}") from None
+        raise TypeError(f"an activation must return pairs of nodes, but returned {pair!r:.80}") from None
     if first not in range(2**32) or second not in range(2**32):
-        raise ValueError(f"the topology has no edge ({first}, {second}): choose among `edges`")
+        raise ValueError(f"the topology has no edge ({first}, {second}): choose from `edges`")
     return first, second
 
 
 def _activate(function: Call, t: int, edges: tuple[Edge, ...], random: object) -> list[Edge]:
     active = function(t, edges, random)
     if active is None:
-        raise TypeError("an activation returns a list of edges, which may be empty, but gave None")
+        raise TypeError("an activation must return a list of edges, which may be empty, but returned None")
     return [_read_edge(pair) for pair in active]
 
 
 def activation(name: Name = None) -> Decorator:
-    """Registers `f(t, edges, random)` for `network.activation`. It returns the active edges of round t (from 1)."""
+    """Registers `f(t, edges, random)` for `network.activation`.
+
+    It returns those of the topology's `edges` that are active in round t. Rounds are numbered from 1.
+    """
     return decorate(name, "activation", ["t: int", "edges", "random"], _activate, reserved=["seed"])
 
 
 def _draw_seconds(function: Call, random: object) -> float:
     seconds = function(random)
     if not isinstance(seconds, numbers.Real) or not 0 <= float(seconds) <= _MAX_SECONDS:
-        raise ValueError(f"a distribution returns from 0 to {_MAX_SECONDS:g} seconds, but gave {seconds!r:.80}")
+        raise ValueError(f"a distribution must return 0 to {_MAX_SECONDS:g} seconds, but returned {seconds!r:.80}")
     return float(seconds)
 
 
 def distribution(name: Name = None) -> Decorator:
-    """Registers `f(random)` for any random duration, as `{"type": NAME}`. It returns seconds."""
+    """Registers `f(random)` as a random duration, such as a latency, a compute time or an absence.
+
+    It returns seconds. A scenario refers to it as `{"type": NAME}`.
+    """
     return decorate(name, "distribution", ["random"], _draw_seconds)
 
 
@@ -55,9 +61,9 @@ def _check_waypoints(waypoints: Iterable[Any]) -> Iterator[Waypoint]:
         try:
             seconds, x, y = map(float, given)
         except (TypeError, ValueError):
-            raise TypeError(f"a waypoint is (seconds, x, y), but this is {given!r:.80}") from None
+            raise TypeError(f"a waypoint must be (seconds, x, y), but is {given!r:.80}") from None
         if not (0 <= seconds <= 4 * _MAX_SECONDS and abs(x) <= _MAX_METRES and abs(y) <= _MAX_METRES):
-            raise ValueError(f"the waypoint {given!r:.80} has a negative time, or a number that is not finite or huge")
+            raise ValueError(f"the waypoint {given!r:.80} has a negative time, or a value that is too large or NaN")
         if previous is not None and seconds <= previous[0] and (seconds, x, y) != previous:
             raise ValueError(f"each waypoint must be later than the one before, but {given!r:.80} follows {previous}")
         previous = seconds, x, y
@@ -70,19 +76,19 @@ def _start_track(
     """Returns the first waypoints, and for a generator a function that reads the next."""
     given = function(node, random)
     if not isinstance(given, Iterable):
-        raise TypeError(f"a motion returns or yields waypoints (seconds, x, y), but gave {given!r:.80}")
+        raise TypeError(f"a motion must return or yield waypoints (seconds, x, y), but returned {given!r:.80}")
     waypoints = _check_waypoints(given)
     may_be_endless = isinstance(given, Iterator)
     first = list(islice(waypoints, 1 if may_be_endless else None))
     if not first:
-        raise ValueError("the motion gives this node no waypoint: give at least the place at which it starts")
+        raise ValueError("the motion has no waypoint for this node: return at least its initial position")
     return first, (lambda: list(islice(waypoints, 1))) if may_be_endless else None
 
 
 def motion(name: Name = None) -> Decorator:
     """Registers `f(node, random)` for `network.topology.motion` of `moving`. It returns waypoints (seconds, x, y).
 
-    It may be an endless generator.
+    It may return a list, or be a generator, which may be infinite.
     """
     return decorate(name, "motion", ["node: int", "random"], _start_track, reserved=["seed"])
 
@@ -108,7 +114,7 @@ def _ask_for_wait(function: Call, fields: tuple[Any, ...], random: object, state
     sensing = Sensing(*fields)
     wait = function(sensing, random, states.setdefault(sensing.node, {}))
     if isinstance(wait, bool) or not isinstance(wait, numbers.Integral) or not 0 <= int(wait) <= _MAX_WAIT:
-        raise ValueError(f"an access rule returns the slots to wait, or 0 to transmit now, but gave {wait!r:.80}")
+        raise ValueError(f"an access rule must return the slots to wait, or 0 to transmit now, not {wait!r:.80}")
     return int(wait)
 
 

@@ -22,25 +22,28 @@ _RESERVED_KEYS = (*_DATA_KEYS, "buffers", "threads", "optimum", "simulated_dimen
 
 @dataclass(frozen=True)
 class DataShape:
-    """What a model is built for."""
+    """The optional first argument of a model."""
 
-    shape: tuple[int, ...]  # of one row: (channels, height, width), (features,), or that of a Dataset's first input
+    shape: tuple[int, ...]
+    """The shape of one row: (channels, height, width), (features,), or the shape of a Dataset's first input."""
     features: int
-    classes: int  # 0 in a regression
-    random: np.random.Generator  # for a start that depends on the run's seed
+    """The number of values in that shape."""
+    classes: int
+    """The number of classes, or 0 in a regression."""
+    random: np.random.Generator
+    """A NumPy generator seeded by the run."""
 
 
 @dataclass(frozen=True)
 class Loss:
-    """A model in NumPy.
-
-    function(x, features, labels) returns the mean loss on these rows and its gradient. predict(x, features) returns
-    each row's class, for accuracy.
-    """
+    """A NumPy model, created as `Loss(function, start, predict=None)`. `features` has the shape (rows, features)."""
 
     function: Callable[[Vector, Vector, Vector], tuple[float, ArrayLike]]
+    """`function(x, features, labels)` returns the mean loss and its gradient."""
     start: ArrayLike
+    """The initial x. The functions receive x in this shape."""
     predict: Callable[[Vector, Vector], ArrayLike] | None = None
+    """`predict(x, features)` returns each row's class, for accuracy."""
 
 
 class Learner(Protocol):
@@ -56,7 +59,7 @@ class Learner(Protocol):
     gives_tensors: bool
 
     def train(self, x: Vector, features: Vector, labels: Vector, seed: int, gradient: Any) -> None:
-        """Writes the gradient of the batch's mean loss. If it `gives_tensors`, `gradient` may be a function of those."""
+        """Writes the gradient of the batch's mean loss. With `gives_tensors`, `gradient` may be a callback for them."""
 
     def measure(self, x: Vector, read: ReadRows, rows: int, gradient: Vector | None) -> list[float]:
         """Returns sums: of the rows' losses, the correct predictions, the cross-entropies, and the labels scored."""
@@ -103,7 +106,9 @@ class _NumpyLearner:
             return [loss, 0, 0, labels.size]
         predicted = np.asarray(self._loss.predict(x, features))
         if predicted.shape != labels.shape:
-            raise ValueError(f"predict must give one class for each row, {labels.shape}, but gave {predicted.shape}")
+            raise ValueError(
+                f"predict must return one class for each row, with the shape {labels.shape}, not {predicted.shape}"
+            )
         return [loss, int(np.count_nonzero(predicted == labels)), 0, labels.size]
 
 
@@ -131,8 +136,8 @@ def _build(
         built = function(data)
     if not isinstance(built, Loss):
         raise TypeError(
-            "a model is a hearsay.Loss, or a torch.nn.Module with torch imported at the top of its file; "
-            f"this is a {type(built).__name__}"
+            "a model must be a hearsay.Loss, or a torch.nn.Module with torch imported at the top of its file, "
+            f"but this is a {type(built).__name__}"
         )
     learner = _NumpyLearner(built, rows, dtype)
     if learner.start.size == 0:
@@ -143,11 +148,11 @@ def _build(
 def model(
     name: Name = None, *, regression: bool = False, loss: Call | None = None, predict: Call | None = None
 ) -> Decorator:
-    """Lets scenarios name a model as their problem, with any data, partition and batch.
+    """Registers a subclass of `nn.Module`, or a function that returns a module or a `Loss`, as a `problem`.
 
-    It decorates a subclass of torch.nn.Module, or a function that returns a module or a Loss. Either may take a
-    DataShape first. loss(outputs, labels) is a module's mean loss: by default cross-entropy, or in a `regression` half
-    the squared error. predict(outputs) is each row's class: by default the one with the highest score.
+    Either may take a `DataShape` as its first argument. `loss(outputs, labels)` returns a module's mean loss. The
+    default is cross-entropy, or half the squared error in a `regression`. `predict(outputs)` returns each row's class.
+    The default is the class with the highest score. A module with a single score needs `predict` for accuracy.
     """
     build = partial(_build, loss, predict)
     options: dict[str, Any] = {"regression": regression, "loss": loss, "predict": predict}

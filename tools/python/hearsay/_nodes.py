@@ -13,7 +13,11 @@ View = TypeVar("View")
 
 
 class _Node:
-    """Each node has its own instance. Annotated attributes of a subclass are the algorithm's parameters."""
+    """Each node has its own instance. Annotated attributes of a subclass are the algorithm's parameters.
+
+    hearsay finds certain calls by inspecting your class's methods. If you make them elsewhere, set `ends_run`,
+    `publishes`, `all_reduces` or `sends_messages` to True on the class.
+    """
 
     needs_gradient: ClassVar[bool] = True
     """Set to False if the algorithm computes no gradients."""
@@ -24,7 +28,7 @@ class _Node:
     initial_gradients: ClassVar[int] = 0
     """The number of additional gradients in the first round."""
     x: Vector
-    """This node's model."""
+    """This node's model. A `Protocol` has none."""
     node: int
     """This node's index."""
     nodes: int
@@ -39,7 +43,7 @@ class _Node:
             return type(self)
         chosen: type = getattr(self, "role")()  # noqa: B009
         if chosen is not type(self) and (chosen not in roles or base_of(chosen) is not base_of(type(self))):
-            raise TypeError(f"`role` must return its own class, or one of its kind from `roles`, but gave {chosen!r}")
+            raise TypeError(f"`role` must return its own class, or one of the same kind from `roles`, not {chosen!r}")
         return chosen
 
     @staticmethod
@@ -56,7 +60,9 @@ class _Node:
 
 
 class Peer(_Node):
-    """A decentralized algorithm in synchronous rounds. Define `sensitivity(adjacency)` to add privacy noise yourself.
+    """A decentralized algorithm in synchronous rounds. Its handlers receive a `Round`.
+
+    To add privacy noise yourself, define `sensitivity(adjacency)`, which receives an `Adjacency`.
     """
 
     row_wise: ClassVar[bool] = False
@@ -64,7 +70,7 @@ class Peer(_Node):
     releases: ClassVar[int] = 1
     """The number of `privatize` calls per step. A further call is an error."""
     needs_smoothness: ClassVar[bool] = False
-    """Set to True to be charged K × distance instead of 2C."""
+    """Set to True to bound a gradient's change by K × distance instead of 2C. See `Adjacency`."""
 
     def send(self, round: Any) -> None:
         """Writes the message to the neighbours, by default x. Must not change x."""
@@ -75,7 +81,7 @@ class Peer(_Node):
         raise NotImplementedError("a Peer must define update(self, round)")
 
     def is_enough(self, round: Any) -> bool:
-        """Called as each message arrives. Return True to stop waiting."""
+        """Called as each message arrives. Return True to stop waiting. Must not change any state."""
         return False
 
     def noise_shape(self, step: int, release: int) -> float:
@@ -114,7 +120,7 @@ class _Reactive(_Node, Generic[View]):
         """Called when a moving network loses a link."""
 
     def on_reset(self) -> None:
-        """Called after churn resets the node and any x. Reset other state here."""
+        """Called after churn resets the node, including its x if it has one. Reset other state here."""
 
     def waits_for(self) -> str:
         """Return what the node is waiting for, such as "a reply", to detect stalls."""
@@ -148,7 +154,7 @@ class Server(_Node):
         raise NotImplementedError("a Server must define update(self, round)")
 
     def is_enough(self, round: _core.ServerRound) -> bool:
-        """Called as each reply arrives. Return True to stop waiting."""
+        """Called as each reply arrives. Return True to stop waiting. Must not change any state."""
         return False
 
 
@@ -156,7 +162,7 @@ class EdgeServer(Server):
     """A middle node of a tree. `on_question` and `answer` receive a `ClientRound`."""
 
     edge_rounds: ClassVar[int] = 1
-    """The number of its own rounds between `on_question` and `answer`. May be a parameter."""
+    """The number of rounds with its own clients between `on_question` and `answer`. May be a parameter."""
 
     def on_question(self, round: _core.ClientRound) -> None:
         """Reads the parent's request. By default, sets x to the received vector."""
@@ -176,6 +182,6 @@ class Client(_Node):
 
 
 def base_of(cls: object) -> type | None:
-    """The kind of node that a class is; None if it is none."""
+    """The hearsay base class of `cls`, or None."""
     bases = (Peer, AsyncPeer, Protocol, EdgeServer, Server, Client)
     return next((base for base in bases if isinstance(cls, type) and issubclass(cls, base)), None)

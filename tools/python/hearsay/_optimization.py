@@ -13,7 +13,7 @@ from hearsay._pickling import load_state, save_state
 def _read_step(function: Call, t: int) -> float:
     value = function(t)
     if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
-        raise ValueError(f"a schedule returns a finite number that is not negative, but gave {value!r:.80}")
+        raise ValueError(f"a schedule must return a finite, nonnegative number, but returned {value!r:.80}")
     return float(value)
 
 
@@ -38,7 +38,7 @@ def optimizer(name: Name = None) -> Decorator:
 def _penalize(function: Call, x: Vector) -> tuple[float, ArrayLike]:
     value, gradient = as_pair(function(x), "(value, gradient)")
     if not isinstance(value, numbers.Real):
-        raise TypeError(f"a regularizer's value is one number, but this is {value!r:.80}")
+        raise TypeError(f"a regularizer's value must be one number, but is {value!r:.80}")
     return float(value), gradient
 
 

@@ -33,8 +33,9 @@ class Problem:
 
     @cached_property
     def train_data(self) -> tuple[Vector, Vector]:
-        """(features, labels) as the model receives them. Several inputs form a tuple. A linear model's last feature is
-        its bias, and `logistic` has labels ±1.
+        """(features, labels) as the model receives them.
+
+        Several inputs form a tuple. A linear model's last feature is its bias, and `logistic` has labels ±1.
         """
         return self._read_rows(is_test=False)
 
@@ -76,7 +77,7 @@ class Problem:
         if self._model["layers"]:
             return _torch.build_net(self._model["layers"], row_shape(self._model["image"]), self.start.dtype)
         if not hasattr(self._model["learner"], "module"):
-            raise ValueError("only neural_net and a model that is a torch.nn.Module have a module")
+            raise ValueError("this problem has no PyTorch module: only neural_net and torch.nn.Module models have one")
         return self._model["learner"].module
 
     def _require_whole_model(self, buffers: ArrayLike | None) -> None:
@@ -94,7 +95,7 @@ class Problem:
     def _read_rows(self, is_test: bool) -> tuple[Vector, Vector]:
         rows = self._handle.rows(is_test)
         if rows is None:
-            raise ValueError("this problem has no test data: give it `test_data`")
+            raise ValueError("this problem has no test data: set `problem.test_data`")
         features, labels = rows
         if self._model["has_bias"]:
             features = np.hstack([features, np.ones((len(features), 1), features.dtype)])

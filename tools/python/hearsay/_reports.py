@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 
 class Log(NamedTuple):
-    """Specifies how a logged value becomes a metric."""
+    """Specifies how a logged value becomes a metric, as in `Log("mean", initial=0)`."""
 
     over: str = "mean"
     """How the nodes' latest values are combined: "mean", "sum", "min" or "max"."""

@@ -57,7 +57,7 @@ class Run:
         self.seed: int = entry["seed"]
         """The random seed."""
         self.status: str = entry["status"]
-        """"ok", "diverged" or "stalled"."""
+        """The outcome: "ok", "diverged" or "stalled"."""
         self.fingerprint: str = entry["fingerprint"]
         """The hash that identifies the run's execution."""
         self.metrics = {
@@ -97,7 +97,7 @@ class Results:
         self.summary: dict[str, Any] = json.loads((self.folder / "summary.json").read_bytes())
         """The contents of `summary.json`."""
         self.runs = [Run(entry, self.folder, owner) for entry in self.summary["runs"]]
-        """A list with each `Run`."""
+        """A list with one `Run` per run."""
         self.comparisons = [_with_arrays(entry) for entry in self.summary.get("comparisons", [])]
         """The statistical comparisons, as a list of dicts."""
         self.slopes = [_with_arrays(entry) for entry in self.summary.get("slopes", [])]
@@ -121,8 +121,9 @@ class Results:
         }
 
     def to_pandas(self, *, final: bool = False) -> Any:
-        """A DataFrame with one row per recorded point, or per run with `final`. Includes swept and tuned values,
-        `status` and `remarks`.
+        """A DataFrame with one row per recorded point, or per run with `final`.
+
+        It includes swept and tuned values, `status` and `remarks`. Failed runs are included.
         """
         import pandas
 
@@ -157,7 +158,7 @@ def load(folder: PathLike) -> Results:
 
 
 def read_trace(path: PathLike, *, first: int = 1, last: int | None = None, payloads: bool = False) -> Columns:
-    """Returns a trace's events as columns. A `peer` of -1 means none.
+    """Returns a trace's events as columns. The column `peer` is -1 for events without a peer.
 
     `payloads` adds the column "payload", with a list of arrays for each message and None for other events. If the trace
     stores no payloads, the run is executed again.

@@ -36,7 +36,7 @@ def explaining_difference(what: str, node: int) -> Iterator[None]:
     except _Differs as difference:
         raise ValueError(
             f"this {what} is not row-wise: when node {node} runs alone, {difference}. "
-            "Take sums and norms with axis=1, and draw from the streams or seeds that it is given."
+            "Use axis=1 in sums and norms, and draw only from the random streams or seeds that hearsay provides."
         ) from None
 
 
@@ -83,7 +83,7 @@ class _Replay:
     def _next(self, name: str) -> tuple[list[Any], Any]:
         log = self._recording._calls
         if not log or log[0][0] != name:
-            raise _Differs(f"it uses round.{name} at another point")
+            raise _Differs(f"it uses round.{name} in a different order")
         _, arguments, result = log.popleft()
         return arguments or [], result
 
@@ -91,7 +91,7 @@ class _Replay:
         def call(*arguments: Any, **named: Any) -> Any:
             recorded, result = self._next(name)
             for together, alone in zip(recorded, (*arguments, *named.values()), strict=False):
-                require_close(together, alone, f"what it gives to round.{name}")
+                require_close(together, alone, f"its argument to round.{name}")
             return result
 
         return call if callable(getattr(self._recording._rows, name)) else self._next(name)[1]
@@ -106,6 +106,6 @@ def require_row_wise(
     with explaining_difference("handler", together["node"][recording.row]):
         alone = run_alone(_Replay(recording))
         if recording._calls:
-            raise _Differs(f"it leaves out round.{recording._calls[0][0]}")
+            raise _Differs(f"it does not use round.{recording._calls[0][0]}")
         for name, value in together.items():
             require_close(_row_of(value, recording.row), alone[name], f"self.{name}")

@@ -26,7 +26,7 @@ class StateTable:
         x.flags.writeable = False
         self._instance.start()
         if self._instance.x is not x:
-            raise ValueError("a row-wise start() leaves self.x as it is: give the problem a `start`")
+            raise ValueError("a row-wise start() must not change self.x: set `problem.start` instead")
         for name, value in vars(self._instance).items():
             if name in _GIVEN or name in self._parameters:
                 continue
@@ -80,10 +80,10 @@ class StateTable:
     def _run(self, handler: str, rows: object, state: dict[str, Any]) -> dict[str, Any]:
         after = self._instance.__dict__ = self._constants | state
         if getattr(self._instance, handler)(rows) is not None:
-            raise TypeError("a handler returns nothing: assign the new model to self.x")
+            raise TypeError("a handler must not return a value: assign the new model to self.x")
         for name, value in after.items():
             if name not in state and self._constants.get(name, after) is not value:
-                raise ValueError(f"self.{name} would be shared by all nodes: in start(), give it a row for each")
+                raise ValueError(f"self.{name} would be shared by all nodes: in start(), give it one row per node")
         return after
 
     def _run_checked(self, handler: str, rows: object, state: dict[str, Any]) -> dict[str, Any]:
@@ -100,8 +100,8 @@ class StateTable:
         array = _unshared(value)
         if array.shape != before.shape or not np.can_cast(array.dtype, before.dtype, "same_kind"):
             raise ValueError(
-                f"self.{name} must stay as start() made it, {before.dtype} of the shape {before.shape}, "
-                f"but is {array.dtype} of the shape {array.shape}"
+                f"self.{name} must keep its type and shape from start(), {before.dtype} with the shape {before.shape}, "
+                f"but is {array.dtype} with the shape {array.shape}"
             )
         return array
 

@@ -23,9 +23,9 @@ class Caches:
     packets: int
     """The number of packets per file."""
     holders: tuple[frozenset[int], ...]
-    """By packet, the users that cache it for every file."""
+    """For each packet, the set of users that cache that packet of every file."""
     coded: tuple[tuple[tuple[Term, ...], ...], ...]
-    """By user, the cached XORs of (file, packet)."""
+    """For each user, the cached XORs. Each is a tuple of (file, packet) pairs."""
 
 
 def describe_caches(files: int, packets: int, held: list[list[int]], coded: list[list[list[Term]]]) -> Caches:
@@ -41,11 +41,11 @@ def _read_term(term: Any, caches: Caches) -> Term:
     try:
         file, packet = map(operator.index, term)
     except (TypeError, ValueError):
-        raise TypeError(f"a message is a list of (file, packet), but one holds {term!r:.80}") from None
+        raise TypeError(f"a message must be a list of (file, packet), but one item is {term!r:.80}") from None
     if file not in range(caches.files) or packet not in range(caches.packets):
         raise ValueError(
             f"there is no packet {packet} of file {file}: "
-            f"files count from 0 to {caches.files - 1}, and packets from 0 to {caches.packets - 1}"
+            f"files are numbered from 0 to {caches.files - 1}, and packets from 0 to {caches.packets - 1}"
         )
     return file, packet
 
@@ -55,7 +55,7 @@ def _send(function: Call, demands: list[int], caches: Caches) -> list[list[Term]
     if messages is None:
         return None
     if not isinstance(messages, Iterable):
-        raise TypeError(f"a scheme returns a list of messages, but gave {messages!r:.80}")
+        raise TypeError(f"a scheme must return a list of messages, but returned {messages!r:.80}")
     return [[_read_term(term, caches) for term in message] for message in messages]
 
 
@@ -72,12 +72,12 @@ def _place(function: Call, users: int, files: int) -> list[list[int]]:
     try:
         packets = [sorted(set(map(operator.index, holders))) for holders in islice(result, _MAX_PACKETS + 1)]
     except TypeError as error:
-        raise TypeError(f"a placement returns a set of users for each packet, but gave {result!r:.80}") from error
+        raise TypeError(f"a placement must return a set of users for each packet, not {result!r:.80}") from error
     if not 0 < len(packets) <= _MAX_PACKETS:
-        raise ValueError(f"a placement has from 1 to {_MAX_PACKETS} packets")
+        raise ValueError(f"a placement must have from 1 to {_MAX_PACKETS} packets")
     for packet, holders in enumerate(packets):
         if holders and (holders[0] < 0 or holders[-1] >= users):
-            raise ValueError(f"packet {packet} is held by {holders!r:.80}, but the users count from 0 to {users - 1}")
+            raise ValueError(f"packet {packet} is cached by {holders!r:.80}, but users are numbered 0 to {users - 1}")
     return packets
 
 

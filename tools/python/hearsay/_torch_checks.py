@@ -18,7 +18,7 @@ def require_plain_parameters(module: Any, loss: Any) -> None:
     for name, parameter in trained_parameters(module).items():
         if parameter.dtype.is_complex:
             raise InputError(
-                f"the parameter {name} is complex, and x is real: keep it with a last axis of 2, and call "
+                f"the parameter {name} is complex, but x is real: store it with a last axis of size 2, and call "
                 "torch.view_as_complex in the forward pass"
             )
     if is_module(loss) and trained_parameters(loss):
@@ -36,8 +36,9 @@ def require_own_parameters(outputs: Any, original: Any) -> None:
         seen.add(operation)
         if name := names.get(id(getattr(operation, "variable", None))):
             raise InputError(
-                f"the module or its loss reaches {name} through a lambda or a closure, which each run's copy of the "
-                "module cannot follow: use a method or the hook's first argument, and return what the loss needs"
+                f"the module or its loss accesses {name} through a lambda or a closure, which still refers to the "
+                "original module after each run copies it: use a method or the hook's first argument, and return what "
+                "the loss needs from forward"
             )
         waiting.extend(earlier for earlier, _ in operation.next_functions)
 
@@ -76,6 +77,6 @@ def require_no_hidden_state(module: Any, forward: Callable[[bool], Any]) -> None
     changed = [name for name, value in attributes[1].items() if not _agree(value, attributes[2].get(name, value))]
     if changed or not all(map(_agree, outputs[0] + outputs[1], outputs[3] + outputs[2])):
         raise InputError(
-            f"the module carries {changed[0] if changed else 'something'} from one call to the next, outside its "
-            "state_dict. The nodes share one module, so keep that in a persistent buffer"
+            f"the module keeps {changed[0] if changed else 'state'} between calls, outside its state_dict. "
+            "The nodes share one module, so store it in a persistent buffer"
         )

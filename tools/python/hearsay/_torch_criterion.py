@@ -91,10 +91,10 @@ class Criterion:
             expected = "a value for each target"
             fits = torch.is_tensor(outputs) and outputs.numel() == labels.numel()
         if not fits:
-            found = f"has the shape {tuple(outputs.shape)}" if torch.is_tensor(outputs) else "is no tensor"
+            found = f"has the shape {tuple(outputs.shape)}" if torch.is_tensor(outputs) else "is not a tensor"
             raise InputError(
-                f"for labels of the shape {tuple(labels.shape)}, the module must give {expected}, but its output "
-                f"{found}. Or give the decorator a `loss`"
+                f"for labels of the shape {tuple(labels.shape)}, the module must return {expected}, but its output "
+                f"{found}. For other outputs, pass your own `loss` to @hearsay.model"
             )
 
     @staticmethod
@@ -151,7 +151,7 @@ class Criterion:
             predicted = self._predict(self._as_given(outputs))
             if predicted.numel() != labels.numel():
                 shape = tuple(predicted.shape)
-                raise ValueError(f"predict must give one class for each label, but gave the shape {shape}")
+                raise ValueError(f"predict must return one class for each label, but returned the shape {shape}")
         elif scores is not None:
             predicted = scores.argmax(dim=1)
         entropy = nn.functional.cross_entropy(scores, targets, reduction="sum").item() if self.has_perplexity else 0

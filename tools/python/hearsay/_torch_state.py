@@ -142,7 +142,7 @@ class Buffers:
         for tensor, view in self._pairs():
             view.copy_(tensor.detach())
         if self._integers.size > 0 and np.abs(self.values[self._integers]).max() >= self._integer_limit:
-            raise InputError("an integer buffer has outgrown the run's precision: set `precision` to float64")
+            raise InputError("an integer buffer is too large for the run's precision: set `precision` to float64")
         self._passes += 1
         if self._passes.bit_count() == 1:
             self.require_constants()
@@ -152,7 +152,7 @@ class Buffers:
             if not constant.is_sparse and not _are_equal(member_at(self._module, name), constant):
                 raise InputError(
                     f"the buffer {name} changes, but it starts with values that cannot be averaged over the nodes, "
-                    "such as infinities or huge integers: start it at moderate ones"
+                    "such as infinities or huge integers: initialize it with smaller values"
                 )
 
 

@@ -1,2 +1,11 @@
-include(${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake)
-include(${CMAKE_CURRENT_LIST_DIR}/hearsay-targets.cmake)
+# A missing dependency only sets hearsay_FOUND and the reason. find_package then obeys QUIET and REQUIRED itself.
+set(hearsay_is_installed_package TRUE)
+include("${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake")
+unset(hearsay_is_installed_package)
+if(hearsay_dependency_error)
+  set(hearsay_FOUND FALSE)
+  set(hearsay_NOT_FOUND_MESSAGE "${hearsay_dependency_error}")
+else()
+  include("${CMAKE_CURRENT_LIST_DIR}/hearsay-targets.cmake")
+endif()
+unset(hearsay_dependency_error)

@@ -1,4 +1,7 @@
-"""Turns a wheel and an installed tree, which need this conda environment, into packages that need only glibc."""
+"""Turns a wheel and an installed tree, which need this conda environment, into packages that need only glibc.
+
+Usage: make_packages.py WHEEL BUILD_FOLDER INSTALLED_FOLDER OUTPUT_FOLDER PYTHON...
+"""
 
 import json
 import platform
@@ -75,14 +78,31 @@ def make_self_contained(binary: Path, folder: Path, way_to_folder: str) -> str:
     return f"2_{max(versions)}"
 
 
-def make_wheel(wheel: Path, work: Path, out: Path) -> None:
-    output_of("wheel", "unpack", wheel, "--dest", work)
+def make_wheel(template: Path, build: Path, python: Path, work: Path) -> Path:
+    """Copies the template wheel, with the compiled module and the tags for this interpreter."""
+    abi = output_of(python, "-I", "-c", "import sysconfig; print(sysconfig.get_config_var('SOABI'))").strip()
+    output_of("wheel", "unpack", template, "--dest", work)
     [unpacked] = work.iterdir()
-    [module] = unpacked.glob("hearsay/_core*.so")
+    [template_module] = unpacked.glob("hearsay/_core*.so")
+    template_module.unlink()
+    module = Path(shutil.copy(build / f"wheel-modules/_core.{abi}.so", template_module.parent))
     glibc = make_self_contained(module, module.parent / "lib", "/lib")
+
+    version = abi.split("-")[1]  # as in cpython-312-x86_64-linux-gnu
+    tag = f"cp{version}-cp{version}-manylinux_{glibc}_{platform.machine()}"
     [description] = unpacked.glob("*.dist-info/WHEEL")
-    description.write_text(description.read_text().replace("-linux_", f"-manylinux_{glibc}_"))
-    print(output_of("wheel", "pack", unpacked, "--dest-dir", out).strip())
+    description.write_text(re.sub(r"(?m)^Tag: .*$", f"Tag: {tag}", description.read_text()))
+    output_of("wheel", "pack", unpacked, "--dest-dir", work)
+    [wheel] = work.glob("*.whl")
+    return wheel
+
+
+def check_wheel(wheel: Path, python: Path, work: Path) -> None:
+    """Installs the wheel into a temporary folder for this interpreter, and runs an example with it."""
+    install = ["install", "--quiet", "--root-user-action=ignore", "--no-index", "--no-deps", "--target", work]
+    output_of("pip", "--python", python, *install, wheel)
+    for arguments in (["example", "first"], ["check", "--short", "first.json"]):
+        subprocess.run([python, "-E", "-m", "hearsay", *arguments], cwd=work, stdout=subprocess.DEVNULL, check=True)
 
 
 def make_archive(installed: Path, name: str, work: Path, out: Path) -> None:
@@ -98,11 +118,15 @@ def make_archive(installed: Path, name: str, work: Path, out: Path) -> None:
 
 
 def main() -> None:
-    wheel, installed, out = map(Path, sys.argv[1:])
+    template, build, installed, out, *pythons = map(Path, sys.argv[1:])
     out.mkdir(exist_ok=True)
+    for python in pythons:
+        with tempfile.TemporaryDirectory() as work:
+            wheel = make_wheel(template, build, python, Path(work, "wheel"))
+            check_wheel(wheel, python, Path(work, "check"))
+            print("Wrote", shutil.copy(wheel, out), flush=True)
     with tempfile.TemporaryDirectory() as work:
-        make_wheel(wheel, Path(work, "wheel"), out)
-        make_archive(installed, "-".join(wheel.name.split("-")[:2]), Path(work, "archive"), out)
+        make_archive(installed, "-".join(template.name.split("-")[:2]), Path(work), out)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,9 @@ const std::map<std::string, PublishedSet>& published_sets() {
     return sets;
 }
 
+/// In bytes, because curl understands a suffix such as M only from version 7.58. The other options work with 7.29.
+constexpr const char* kMaxDownloadBytes = "524288000";
+
 struct FetchArguments {
     Lines names;
     std::string mirror;
@@ -58,7 +61,7 @@ bool call(Lines words, const std::filesystem::path& input, const std::filesystem
     const int error = posix_spawnp(&child, arguments[0], &streams, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&streams);
     if (error != 0)
-        throw InputError(fmt::format("fetch needs the program {} ({}): install it", words[0], std::strerror(error)));
+        throw InputError(fmt::format("cannot run {} ({}): install it, and try again", words[0], std::strerror(error)));
     int status = 1;
     waitpid(child, &status, 0);
     return status == 0;
@@ -79,17 +82,19 @@ bool has_hash(const std::filesystem::path& file, const std::string& hash) {
 }
 
 void download(const std::string& address, const std::filesystem::path& target, const std::string& hash) {
-    const auto refusal = [&](const char* why) { return InputError(address + ": " + why); };
     const TemporaryFolder work;
     const std::filesystem::path file = work.path() / target.filename();
-    print_stderr("Fetching {}\n", terminal_text(address));
+    print_stderr("Downloading {}\n", terminal_text(address));
     if (!call({"curl", "--fail", "--silent", "--show-error", "--location", "--globoff", "--connect-timeout", "30",
-               "--max-filesize", "500M", "--url", address},
+               "--max-filesize", kMaxDownloadBytes, "--url", address},
               "/dev/null", file))
-        throw refusal("cannot be fetched: try again, or name a mirror with --from, as https://... or file:///...");
+        throw InputError(
+            address +
+            ": the download failed. Try again, or choose a mirror with --from https://... or --from file:///...");
     if (!has_hash(file, hash))
-        throw refusal(
-            "its SHA-256 is not that of the published file, so it is not kept: name another mirror with --from");
+        throw InputError(address +
+                         ": the SHA-256 checksum does not match the published file, so the download was discarded. "
+                         "Choose another mirror with --from");
     write_file(target, read_file(file, limits::kFileBytes));
 }
 
@@ -114,22 +119,24 @@ void fetch(const std::string& name, const std::string& mirror) {
             download(address + file, target, hash);
         } else if (!has_hash(target, hash)) {
             throw InputError(target.string() +
-                             ": its SHA-256 is not that of the published file: move it away, and fetch again");
+                             ": the SHA-256 checksum does not match the published file. Delete or rename this file, "
+                             "and fetch again");
         }
         if (is_archive(target)) unpack_beside(target);
     }
-    fmt::print("{} is in {}, and its hashes are right.\n", name, folder.string());
+    fmt::print("{} is in {}. Its checksums are correct.\n", name, folder.string());
 }
 
 }  // namespace
 
 void add_fetch_command(CLI::App& app) {
     const auto given = std::make_shared<FetchArguments>();
-    CLI::App* command = app.add_subcommand("fetch", "Download named data sets, and check their hashes");
-    command->add_option("NAME", given->names, "The data sets")->required()->check(CLI::IsMember(published_sets()));
-    command->add_option("--from", given->mirror,
-                        "The URL of a folder with the same files, in place of the publisher's");
-    command->footer("They go to $HEARSAY_DATA, or else to ~/.local/share/hearsay/data.");
+    CLI::App* command = app.add_subcommand("fetch", "Download data sets and verify their checksums");
+    command->add_option("NAME", given->names, "The data sets to download")
+        ->required()
+        ->check(CLI::IsMember(published_sets()));
+    command->add_option("--from", given->mirror, "Download from this mirror: the URL of a folder with the same files");
+    command->footer("The files are saved in $HEARSAY_DATA if it is set, and otherwise in ~/.local/share/hearsay/data.");
     command->callback([given] {
         for (const std::string& name : given->names) fetch(name, given->mirror);
     });

@@ -1,6 +1,7 @@
 import functools
 import gzip
 import http.server
+import os
 import threading
 
 import pytest
@@ -50,7 +51,7 @@ def test_fetched_data_is_found_and_is_fetched_once(desk, mirror):
     need(FASHION_FOLDER.is_dir(), "Debian's copy of Fashion-MNIST")
     for file in FASHION_FOLDER.iterdir():
         (desk / "served" / file.name).symlink_to(file)
-    assert fetch(desk, "fashion_mnist", mirror).stderr.count("Fetching") == 4
+    assert fetch(desk, "fashion_mnist", mirror).stderr.count("Downloading") == 4
     assert fetch(desk, "fashion_mnist", mirror).stderr == ""
     problem = {"type": "softmax", "data": {"type": "fashion_mnist", "samples": 40}}
     desk(
@@ -64,7 +65,7 @@ def test_fetched_data_is_found_and_is_fetched_once(desk, mirror):
 
     damaged = desk / "data/fashion_mnist/t10k-labels-idx1-ubyte.gz"
     damaged.write_bytes(damaged.read_bytes()[:100])
-    assert "move it away" in fetch(desk, "fashion_mnist", mirror, status=2).stderr
+    assert "Delete or rename" in fetch(desk, "fashion_mnist", mirror, status=2).stderr
     desk("run", "s.json", env={"HEARSAY_DATA": "data"}, status=2)
 
 
@@ -72,8 +73,40 @@ def test_fetched_data_is_found_and_is_fetched_once(desk, mirror):
     ("name", "file"), [("mnist", "t10k-images-idx3-ubyte.gz"), ("cifar10", "cifar-10-binary.tar.gz")]
 )
 def test_a_missing_or_wrong_file_is_not_kept(desk, mirror, name, file):
-    assert "cannot be fetched" in fetch(desk, name, mirror, status=2).stderr
+    assert "the download failed" in fetch(desk, name, mirror, status=2).stderr
     for contents in (b"<html>Sign in</html>", gzip.compress(b"other data")):
         (desk / "served" / file).write_bytes(contents)
         assert "SHA-256" in fetch(desk, name, mirror, status=2).stderr
     assert list((desk / "data" / name).iterdir()) == []
+
+
+# Accepts only options that curl 7.29 has. That version takes a size only in bytes.
+OLD_CURL = """#!/bin/bash
+while (($#)); do
+    case $1 in
+        --fail | --silent | --show-error | --location | --globoff) ;;
+        --connect-timeout | --max-filesize)
+            [[ $2 =~ ^[0-9]+$ ]] || { echo "curl: option $1: expected a proper numerical parameter" >&2; exit 2; }
+            [[ $1 == --max-filesize ]] && limit=$2
+            shift ;;
+        --url) file=${2#file://}; shift ;;
+        *) echo "curl: option $1: is unknown" >&2; exit 2 ;;
+    esac
+    shift
+done
+(($(stat -Lc %s "$file") <= limit)) && echo "old curl" >&2 && cat "$file"
+"""
+
+
+def test_fetch_works_with_an_old_curl(desk):
+    need(FASHION_FOLDER.is_dir(), "Debian's copy of Fashion-MNIST")
+    (desk / "curl").write_text(OLD_CURL)
+    (desk / "curl").chmod(0o755)
+    environment = {"HEARSAY_DATA": "data", "PATH": f"{desk.folder}:{os.environ['PATH']}"}
+    done = desk("fetch", "fashion_mnist", "--from", FASHION_FOLDER.as_uri(), env=environment)
+    assert done.stderr.count("old curl") == 4 and "checksums are correct" in done.stdout
+
+
+def test_fetch_says_when_curl_is_missing(desk):
+    environment = {"HEARSAY_DATA": "data", "PATH": str(desk.folder)}
+    assert "cannot run curl" in desk("fetch", "mnist", "--from", desk.folder.as_uri(), env=environment, status=2).stderr

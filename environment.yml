@@ -39,5 +39,8 @@ dependencies:
   - pandas
   - scipy
   - jsonschema
+  - cloudpickle
+  - distributed
+  - optuna
   - mkdocs>=1.4,<2
   - mkdocs-material

@@ -104,7 +104,7 @@ def study(files: list[Path], steps: int) -> dict[str, Any]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("text", nargs="*", type=Path, default=FORTUNES)
-    parser.add_argument("--steps", type=int, default=1000, help="gradient steps at each node")
+    parser.add_argument("--steps", type=int, default=600, help="gradient steps at each node")
     parser.add_argument("--out", default="results/char-transformer")
     arguments = parser.parse_args()
     print(hearsay.run(study(arguments.text, arguments.steps), out=arguments.out))

@@ -240,6 +240,13 @@ struct NamedSet {
 
 std::string find_named_file(const Settings& settings, const NamedSet& set, const std::string& name,
                             const Inputs& inputs) {
+    // A worker's data folders may differ from those of the machine that sent the files.
+    for (const std::string& folder : set.folders) {
+        for (const char* extension : {"", ".gz"}) {
+            const std::filesystem::path tail = std::filesystem::path("/") / folder / (name + extension);
+            if (const std::optional<std::string> path = inputs.find_copied(tail.string())) return *path;
+        }
+    }
     const Lines roots = data_folders();
     for (const std::string& root : roots) {
         for (const std::string& folder : set.folders) {

@@ -34,7 +34,7 @@ struct StateSource {
 ///     void visit(StateVisit& state) override { state("velocity", velocity); }
 ///
 /// A field is a number, an object with its own `visit`, or a vector or standard container of those. Each is stored with
-/// its name and type, as docs/results.md describes.
+/// its name and type, as docs/reference/formats.md describes.
 class StateVisit {
 public:
     /// Thrown when saving reaches an object that does not list its state.
@@ -79,7 +79,8 @@ public:
     }
     /// For an object that does not list its state.
     void give_up() const {
-        if (!shows()) throw Unlisted("its class does not list its state: give it a `visit`, as docs/cpp.md shows");
+        if (!shows())
+            throw Unlisted("its class does not list its state: give it a `visit`, as docs/how-to/cpp.md shows");
     }
     /// Ends the pass. Saving writes what is buffered, and loading fails unless it has used every byte.
     void finish();

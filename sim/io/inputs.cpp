@@ -61,6 +61,7 @@ std::string read_file(const std::string& path, std::size_t limit) {
 }
 
 std::string Inputs::locate(const std::string& path) const {
+    if (const auto copy = store_.copies.find(path); copy != store_.copies.end()) return copy->second;
     std::error_code ignored;
     const std::filesystem::path given(path);
     for (const auto& tail : {given.parent_path().filename() / given.filename(), given.filename()}) {
@@ -68,6 +69,13 @@ std::string Inputs::locate(const std::string& path) const {
         if (!store_.other_folder.empty() && std::filesystem::exists(moved, ignored)) return moved;
     }
     return path;
+}
+
+std::optional<std::string> Inputs::find_copied(std::string_view tail) const {
+    for (const auto& [path, copy] : store_.copies) {
+        if (path.ends_with(tail)) return path;
+    }
+    return std::nullopt;
 }
 
 std::string Inputs::read_raw(const Settings& key, const std::string& path) {

@@ -36,6 +36,7 @@ struct InputStore {
 
     std::map<std::string, std::string> memory;  ///< by path, with its prefix
     std::string other_folder;                   ///< where a file that has moved is looked for, by its name
+    std::map<std::string, std::string> copies;  ///< of files on another machine, by their paths there
     std::recursive_mutex mutex;
     std::map<std::string, Loaded> loaded;
 };
@@ -45,8 +46,10 @@ class Inputs {
 public:
     explicit Inputs(InputStore& store) : store_(store) {}
 
-    /// Where a file is: in the store's other folder, if it is there, and otherwise at its path.
+    /// Where a file is: at its copy or in the store's other folder, if there is one, and otherwise at its path.
     [[nodiscard]] std::string locate(const std::string& path) const;
+    /// The original path of a copied file, if one ends with `tail`.
+    [[nodiscard]] std::optional<std::string> find_copied(std::string_view tail) const;
     /// A file's raw bytes. Errors name `key`.
     std::string read_raw(const Settings& key, const std::string& path);
     /// A file's decompressed bytes.

@@ -5,7 +5,7 @@
 
 #include "sim/core/fingerprint.hpp"
 
-// The layout of a trace file, little-endian; docs/traces.md describes it.
+// The layout of a trace file, little-endian; docs/reference/formats.md describes it.
 namespace hearsay::trace {
 
 constexpr std::string_view kMagic = "hearsay\x1a";

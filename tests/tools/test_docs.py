@@ -34,6 +34,7 @@ PYTHON_PAGES = [
     "python-parts",
     "python-models",
     "training",
+    "cluster",
     "caching-schemes",
 ]
 

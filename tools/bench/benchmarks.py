@@ -10,6 +10,7 @@ from pathlib import Path
 import workloads
 from backbones import Backbone
 from caching_benchmarks import CACHING
+from executor_benchmarks import executors
 from growth_benchmarks import growth, memory, recording, scripted_faults, shared_routes
 from learning_benchmarks import LEARNING
 from mobility_benchmarks import contact_file, moving
@@ -123,7 +124,7 @@ def report_page(hearsay: Simulator, scale: int) -> None:
     limit(f"Opening the report of {1000 * scale:,} runs, with the default plots and heat maps", seconds, 2, "s")
 
 
-PYTHON = (python, python_rows, python_model, python_sweep, adamw)
+PYTHON = (python, python_rows, python_model, python_sweep, adamw, executors)
 NETWORK = (gossip, routed, million, tracing, large_trace)
 GROWTH = (growth, recording, scripted_faults, shared_routes, memory)
 BENCHMARKS: dict[str, Callable[[Simulator, int], None]] = {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The one public header. docs/cpp.md lists the names that later releases keep; the headers below are details.
+// The one public header. docs/how-to/cpp.md lists the names that later releases keep; the others are details.
 
 #include "models/learning/api/async_peer.hpp"
 #include "models/learning/api/peer.hpp"

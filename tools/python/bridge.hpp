@@ -18,6 +18,12 @@ namespace hearsay {
 
 namespace py = pybind11;
 
+/// Lets Ctrl-C through, and other Python threads run.
+inline void poll_interpreter() {
+    { const py::gil_scoped_release pause; }
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
 /// Converts whatever NumPy can turn into such numbers.
 template <class T>
 using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;

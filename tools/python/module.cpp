@@ -4,7 +4,7 @@
 #include "models/network/runtime/network.hpp"
 #include "sim/base/interruption.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/python/bridge.hpp"
+#include "tools/python/remote_runs.hpp"
 #include "tools/replay/payload_values.hpp"
 #include "tools/replay/replayer.hpp"
 #include "tools/report/report.hpp"
@@ -21,12 +21,6 @@ struct PythonLab : Lab {
     PythonLab() { run_scripted_jobs = run_jobs_in_processes; }
 };
 
-/// Lets Ctrl-C through, and other Python threads run.
-void poll_interpreter() {
-    { const py::gil_scoped_release pause; }
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
 /// `request` is a Request of the package's _scenarios.py.
 Scenario read_request(const py::object& request, Lab& lab) {
     add_definitions(lab.registry, request.attr("definitions"));
@@ -40,12 +34,14 @@ Scenario read_request(const py::object& request, Lab& lab) {
 
 /// Returns the results as text, and the warnings.
 std::pair<std::string, Lines> run_request(const py::object& request, const std::string& out, unsigned threads,
-                                          bool trace, bool force, bool checkpoint, bool resume) {
+                                          bool trace, bool force, bool checkpoint, bool resume,
+                                          const py::object& dispatcher) {
     const InterruptionScope scope(poll_interpreter);
     PythonLab lab;
     const Scenario scenario = read_request(request, lab);
     StudyOptions options{.out = out, .threads = threads, .trace = trace, .force = force};
     options.checkpoints = {checkpoint, resume};
+    if (!dispatcher.is_none()) options.delegate = delegate_to(dispatcher);
     options.poll = [](const Progress&) { poll_interpreter(); };
     options.announce = [](const std::string& sentence) {
         py::print(sentence, py::arg("file") = py::module_::import("sys").attr("stderr"));
@@ -190,6 +186,7 @@ void bind_module(py::module_& module) {
     bind_steps(module);
     bind_rows(module);
     bind_problem(module);
+    bind_task_runner(module);
     module.attr("supports_numpy_2") = PYBIND11_VERSION_HEX >= 0x020C0000;
     module.attr("version") = program_version();
     module.attr("event_kinds") = Lines(events::kNames.begin(), events::kNames.end());

@@ -4,11 +4,9 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "sim/base/interruption.hpp"
 #include "sim/numeric/hash.hpp"
-#include "sim/run/job_pool.hpp"
 #include "tools/runner/tuning.hpp"
 #include "tools/scenario/text.hpp"
 
@@ -16,7 +14,8 @@ namespace hearsay {
 namespace {
 
 constexpr std::string_view kHoldsOtherResults =
-    "holds the results of another scenario, other data or code, or another build of hearsay: choose another --out, or "
+    "contains the results of another scenario, other data or code, or another build of hearsay: choose another --out, "
+    "or "
     "add --force to replace them";
 
 /// A sweep may list a value twice.
@@ -41,6 +40,14 @@ std::string input_hashes(const Run& run) {
     return hashes;
 }
 
+Lines input_paths(const Run& run) {
+    Lines paths;
+    for (const InputFile& file : run.context().inputs.used()) paths.push_back(file.path);
+    return paths;
+}
+
+bool is_tuned(const Point& point) { return !point.is_trial && !point.tuned.empty(); }
+
 bool has_scripts(const Point& point) { return !point.scripts.empty(); }
 
 void add_warnings(StudyOutcome& outcome, bool continues) {
@@ -55,8 +62,8 @@ void add_warnings(StudyOutcome& outcome, bool continues) {
     const std::size_t from_start = outcome.simulated - outcome.continued - outcome.corrected;
     if (continues && from_start > 0) {
         outcome.warnings.push_back(
-            fmt::format("{} of {} runs began at their start, as they had no checkpoint or write a trace", from_start,
-                        outcome.simulated));
+            fmt::format("{} of {} runs started from the beginning, because they had no checkpoint or write a trace",
+                        from_start, outcome.simulated));
     }
     if (outcome.has_reused_scripts) {
         outcome.warnings.emplace_back(
@@ -116,6 +123,7 @@ void Study::build(std::vector<Point>& points) {
         references_.check_point(point, run->world());
         inputs_.add(*run);
         point.scripts = run->scripts();
+        input_paths_[point.stem] = input_paths(*run);
         std::string depends_on =
             fmt::format("{} {} {}{}", sources_hash(), kBehaviourVersion, code_of(*run), input_hashes(*run));
         if (point.is_trial) depends_on += describe_untuned(point);
@@ -236,92 +244,39 @@ CheckpointFiles Study::checkpoints_of(const Point& point, std::size_t repeat) co
     return {folder_->path(), point.checkpoint_name(repeat)};
 }
 
-std::string Study::resume_key_of(const Point& point) const {
-    const MeasurementRequest wanted = references_.request_for(point);
-    std::string resume_key = fmt::format("{} {} {}", point.key, wanted.metrics, wanted.rounds);
-    for (const Target& target : wanted.targets)
-        resume_key += fmt::format(" {} {} {}", target.metric, target.value, target.cost);
-    return hex(hash_text(resume_key));
-}
-
-std::optional<SavedRun> Study::find_checkpoint(const Point& point, std::size_t repeat) const {
-    if (!options_.checkpoints.saves || (reruns_scripts_ && has_scripts(point))) return std::nullopt;
-    const Json resolved = scenario_.resolve(point);
-    // A trace must contain every event, so a traced run cannot resume.
-    if (options_of(point, repeat, 1).trace || resolved["record"]["trace"] != false) return std::nullopt;
-    const CheckpointFiles files = checkpoints_of(point, repeat);
-    if (!options_.checkpoints.continues) return files.read_interrupted(resolved["stop"], resume_key_of(point));
-    if (std::optional<SavedRun> saved = files.read(resolved["stop"])) return saved;
-    const auto name = earlier_version_ ? find_earlier_checkpoint(*earlier_version_, point, repeat) : std::nullopt;
-    return name ? CheckpointFiles(folder_->path(), *name).read(resolved["stop"]) : std::nullopt;
+RunTask Study::task_of(const Point& point, std::size_t repeat, unsigned threads) const {
+    Json resolved = scenario_.resolve(point);
+    resolved["seed"] = point.seed + repeat;
+    const auto earlier = earlier_version_ ? find_earlier_checkpoint(*earlier_version_, point, repeat) : std::nullopt;
+    return {.resolved = std::move(resolved),
+            .origin = scenario_.origin_of(point),
+            .name = name_run(point, repeat),
+            .key = point.key,
+            .scripts = point.scripts,
+            .inputs = input_paths_.at(point.stem),
+            .options = options_of(point, repeat, threads),
+            .stores_links = repeat == 0,
+            .is_tuned = is_tuned(point),
+            .checkpoints = options_.checkpoints,
+            .may_resume = options_.checkpoints.saves && !(reruns_scripts_ && has_scripts(point)),
+            .checkpoint_name = point.checkpoint_name(repeat),
+            .earlier_checkpoint_name = earlier.value_or("")};
 }
 
 /// Rejects bad checkpoints before the folder is changed, by restoring one run of each point.
 void Study::check_checkpoints(const std::vector<Point>& points) const {
     if (!options_.checkpoints.continues) return;
     for (const Point& point : points) {
-        Json resolved = scenario_.resolve(point);
         bool has_tried_one = false;
         for (std::size_t repeat = 0; repeat < point.repeats; ++repeat) {
-            const std::optional<SavedRun> saved = find_checkpoint(point, repeat);
+            RunTask task = task_of(point, repeat);
+            const std::optional<SavedRun> saved = task.find_checkpoint(folder_->path());
             if (!saved || saved->is_outdated() || std::exchange(has_tried_one, true)) continue;
-            resolved["seed"] = point.seed + repeat;
-            RunOptions options = options_of(point, repeat, 1);
-            options.pins = saved->pins;
-            Run run(resolved, scenario_.origin_of(point), lab_, options);
+            task.options.pins = saved->pins;
+            Run run(task.resolved, task.origin, lab_, task.options);
             Checkpointer(run, checkpoints_of(point, repeat), 0, "").restore(*saved);
         }
     }
-}
-
-Study::Start Study::run_one(const Point& point, std::size_t repeat, unsigned threads,
-                            const std::function<void(double)>& poll) {
-    Json resolved = scenario_.resolve(point);
-    resolved["seed"] = point.seed + repeat;
-    RunOptions options = options_of(point, repeat, threads);
-    const CheckpointFiles files = checkpoints_of(point, repeat);
-    const std::optional<SavedRun> saved = find_checkpoint(point, repeat);
-    if (saved) {
-        options.pins = saved->pins;
-        if (only_run_) only_run_.reset();
-    }
-    std::unique_ptr<Run> run = only_run_ ? std::move(only_run_) : nullptr;  // other threads may read it
-    std::optional<Checkpointer> checkpointer;
-    const auto prepare = [&] {
-        if (!run) run = std::make_unique<Run>(resolved, scenario_.origin_of(point), lab_, options);
-        if (options_.checkpoints.saves)
-            checkpointer.emplace(*run, files, options_.checkpoints.every_seconds, resume_key_of(point));
-    };
-    prepare();
-    bool must_rerun = saved && saved->is_outdated();
-    if (saved && !must_rerun && !checkpointer->restore(*saved)) {
-        checkpointer.reset();
-        run.reset();
-        prepare();
-        must_rerun = true;
-    }
-    std::optional<InterruptionScope> stops_between_events;
-    if (checkpointer) stops_between_events.emplace([] {});
-    const auto poll_and_save = [&](double progress) {
-        if (checkpointer) {
-            checkpointer->poll(poll, progress);
-        } else {
-            poll(progress);
-        }
-    };
-    Start start = saved ? Start::continued : Start::from_start;
-    if (must_rerun) {
-        run->advance_to(saved->events, poll_and_save);
-        start = saved->has_fingerprint(run->world().simulator().fingerprint()) ? Start::migrated : Start::corrected;
-    }
-    RunResult result = run->simulate_into(folder_->path(), name_run(point, repeat), poll_and_save);
-    if (repeat == 0) result.links = run->world().links(kLinksDrawn);
-    if (note_private_tuning(point, run->resolved(), result.analysis)) result.cautions.emplace_back(kTunedOnPrivateData);
-    if (has_scripts(point))
-        folder_->write_script_files(result.id, checkpointer ? checkpointer->files_read() : run->files_read());
-    write_result(std::move(result), point.key);
-    if (checkpointer) files.drop_closing();
-    return start;
 }
 
 void Study::list(const std::function<void(const Point&, std::size_t, bool)>& visit) const {
@@ -334,6 +289,41 @@ void Study::list(const std::function<void(const Point&, std::size_t, bool)>& vis
     }
 }
 
+JobTally Study::run_elsewhere(std::vector<Job>& jobs) {
+    if (!options_.delegate || jobs.empty()) return {};
+    only_run_.reset();
+    const auto starts = options_.delegate(folder_->path(), jobs.size(), [&](std::size_t number) {
+        return task_of(*jobs[number].first, jobs[number].second);
+    });
+    JobTally tally;
+    std::vector<Job> left;
+    for (std::size_t number = 0; number < jobs.size(); ++number) {
+        if (const std::optional<RunStart> start = starts.at(number)) {
+            ++tally[static_cast<std::size_t>(*start)];
+        } else {
+            left.push_back(jobs[number]);
+        }
+    }
+    jobs = std::move(left);
+    return tally;
+}
+
+JobTally Study::run_here(const std::vector<Job>& jobs) {
+    if (jobs.empty()) return {};
+    const auto workers = static_cast<unsigned>(std::min<std::size_t>(jobs.size(), options_.threads));
+    const bool needs_processes =
+        jobs.size() > 1 && std::ranges::any_of(jobs, has_scripts, [](Job job) -> const Point& { return *job.first; });
+    const unsigned threads = needs_processes ? 1 : options_.threads / workers;
+    const auto work = [&](std::size_t number, const std::function<void(double)>& poll) {
+        const auto& [point, repeat] = jobs[number];
+        std::unique_ptr<Run> built = only_run_ ? std::move(only_run_) : nullptr;  // other threads may read it
+        const RunTask task = task_of(*point, repeat, threads);
+        return static_cast<std::size_t>(task.perform(lab_, folder_->path(), poll, std::move(built)));
+    };
+    const auto watch = [&](double done) { options_.poll({done, jobs.size(), jobs[0].first->is_trial}); };
+    return (needs_processes ? lab_.run_scripted_jobs : run_jobs)(jobs.size(), workers, work, watch);
+}
+
 void Study::run_missing(const std::vector<Point>& points, StudyOutcome& outcome) {
     std::vector<Job> jobs;
     list([&](const Point& point, std::size_t repeat, bool is_there) {
@@ -341,29 +331,23 @@ void Study::run_missing(const std::vector<Point>& points, StudyOutcome& outcome)
         outcome.has_reused_scripts |= is_there && has_scripts(point);
         if (!is_there) jobs.emplace_back(&point, repeat);
     });
-    const auto workers = static_cast<unsigned>(std::clamp<std::size_t>(jobs.size(), 1, options_.threads));
-    const bool needs_processes =
-        jobs.size() > 1 && std::ranges::any_of(jobs, has_scripts, [](Job job) -> const Point& { return *job.first; });
-    const unsigned threads = needs_processes ? 1 : options_.threads / workers;
-    const auto work = [&](std::size_t number, const std::function<void(double)>& poll) {
-        const auto& [point, repeat] = jobs[number];
-        return static_cast<std::size_t>(run_one(*point, repeat, threads, poll));
-    };
-    const auto watch = [&](double done) { options_.poll({done, jobs.size(), points[0].is_trial}); };
     const auto resumable = std::ranges::count_if(jobs, [&](Job job) {
-        return options_.checkpoints.saves && find_checkpoint(*job.first, job.second).has_value();
+        return options_.checkpoints.saves && task_of(*job.first, job.second).find_checkpoint(folder_->path());
     });
     if (resumable > 0 && !options_.checkpoints.continues)
         options_.announce(fmt::format("Resuming {} from checkpoints.", counted(resumable, "interrupted run")));
-    JobTally starts = (needs_processes ? lab_.run_scripted_jobs : run_jobs)(jobs.size(), workers, work, watch);
-    const auto count = [&](Start start) { return starts[static_cast<std::size_t>(start)]; };
-    outcome.continued += count(Start::continued) + count(Start::migrated);
-    outcome.migrated += count(Start::migrated);
-    outcome.corrected += count(Start::corrected);
     outcome.simulated += jobs.size();
+    JobTally remote = run_elsewhere(jobs);
+    JobTally local = run_here(jobs);
+    const auto count = [&](RunStart start) {
+        return remote[static_cast<std::size_t>(start)] + local[static_cast<std::size_t>(start)];
+    };
+    outcome.continued += count(RunStart::continued) + count(RunStart::migrated);
+    outcome.migrated += count(RunStart::migrated);
+    outcome.corrected += count(RunStart::corrected);
     if (options_.shard.count == 1 && !folder_->lists(points)) {
         throw InputError(folder_->path().string() +
-                         ": another study has taken this folder meanwhile: give each an --out of its own");
+                         ": another study is now using this folder: give each study its own --out");
     }
 
     for (const Point& point : points) {
@@ -405,6 +389,11 @@ StudyOutcome Study::run() {
     run_missing(manifest_.points, outcome);
     if (std::exchange(manifest_.is_forcing, false)) folder_->write(manifest_);
     add_warnings(outcome, options_.checkpoints.continues);
+    if (const auto file = options_.delegate ? folder_->find_changed_script_file(manifest_) : std::nullopt) {
+        outcome.warnings.push_back(*file +
+                                   ", which your code reads, was different on a worker, so the results may differ "
+                                   "from a local run's: give every machine the same file");
+    }
     return outcome;
 }
 
@@ -427,7 +416,7 @@ Json analyze(const Scenario& scenario, Lab& lab, bool every_repeat) {
             resolved["seed"] = point.seed + repeat;
             Run run(resolved, scenario.origin_of(point), lab, {.simulates = false});
             NamedValues analysis = run.world().analyze();
-            note_private_tuning(point, resolved, analysis);
+            if (is_tuned(point)) note_private_tuning(resolved, analysis);
             runs.emplace_back(name_run(point, repeat))["analysis"] = to_json(analysis);
         }
     }

@@ -3,9 +3,10 @@
 #include <functional>
 #include <memory>
 
+#include "sim/run/job_pool.hpp"
 #include "tools/results/result_folder.hpp"
-#include "tools/runner/checkpointer.hpp"
 #include "tools/runner/references.hpp"
+#include "tools/runner/run_task.hpp"
 #include "tools/runner/shard.hpp"
 #include "tools/runner/study_inputs.hpp"
 
@@ -16,6 +17,11 @@ struct Progress {
     std::size_t runs;
     bool is_tuning;
 };
+
+/// Performs `count` runs elsewhere, and stores their results in the folder. Returns how each began, or nothing for a
+/// run that it leaves to the study.
+using RunDelegate = std::function<std::vector<std::optional<RunStart>>(
+    const std::filesystem::path& folder, std::size_t count, const std::function<RunTask(std::size_t)>& task_of)>;
 
 struct StudyOptions {
     std::filesystem::path out{};  ///< if empty: results/NAME, or the first of NAME-2, NAME-3, ... without other results
@@ -30,6 +36,7 @@ struct StudyOptions {
     std::function<void(const std::string&)> announce = [](const std::string&) {};
     /// Adjusts one run's options.
     std::function<void(const Point&, std::size_t repeat, RunOptions&)> adjust = [](auto&&...) {};
+    RunDelegate delegate{};
 };
 
 struct StudyOutcome {
@@ -59,9 +66,6 @@ public:
 private:
     using Job = std::pair<const Point*, std::size_t>;
 
-    /// How a run began.
-    enum class Start : std::uint8_t { from_start, continued, migrated, corrected };
-
     void build(std::vector<Point>& points);
     /// The scenario and file hashes of the point that a trial tunes, including files that the trial does not read.
     std::string describe_untuned(const Point& trial);
@@ -73,12 +77,12 @@ private:
     [[nodiscard]] std::set<std::string> runs_of_other_shards() const;
     [[nodiscard]] RunOptions options_of(const Point& point, std::size_t repeat, unsigned threads) const;
     [[nodiscard]] bool is_stored(const Point& point, std::size_t repeat) const;
-    /// The checkpoint to resume from, if any.
-    [[nodiscard]] std::optional<SavedRun> find_checkpoint(const Point& point, std::size_t repeat) const;
-    [[nodiscard]] std::string resume_key_of(const Point& point) const;
-    Start run_one(const Point& point, std::size_t repeat, unsigned threads, const std::function<void(double)>& poll);
+    [[nodiscard]] RunTask task_of(const Point& point, std::size_t repeat, unsigned threads = 1) const;
     [[nodiscard]] CheckpointFiles checkpoints_of(const Point& point, std::size_t repeat) const;
     void check_checkpoints(const std::vector<Point>& points) const;
+    /// Removes the jobs that the delegate has done from `jobs`.
+    JobTally run_elsewhere(std::vector<Job>& jobs);
+    JobTally run_here(const std::vector<Job>& jobs);
     void run_missing(const std::vector<Point>& points, StudyOutcome& outcome);
 
     const Scenario& scenario_;
@@ -91,6 +95,7 @@ private:
     std::optional<ResultFolder> folder_;
     std::optional<Manifest> earlier_version_;  ///< the stored manifest, when continuing from an earlier version
     std::map<std::string, std::string> untuned_files_;  ///< by the label of a point
+    std::map<std::string, Lines> input_paths_;          ///< by the stem of a point
     bool reruns_scripts_ = false;
     Lines warnings_;
 };

@@ -94,8 +94,8 @@ Lines metrics_of_trials(const Scenario& scenario) {
     return metric == "loss" ? Lines{"loss", "test_loss"} : Lines{metric};
 }
 
-bool note_private_tuning(const Point& point, const Json& resolved, NamedValues& analysis) {
-    if (point.is_trial || point.tuned.empty() || !resolved["algorithm"].contains("privacy")) return false;
+bool note_private_tuning(const Json& resolved, NamedValues& analysis) {
+    if (!resolved["algorithm"].contains("privacy")) return false;
     analysis.note(
         "Tuning reads the private data, and epsilon does not cover the choice of parameters. For a guarantee that "
         "does, tune on public data and fix the values.");

@@ -18,7 +18,7 @@ constexpr std::size_t kPointsOfTrial = 16;
 /// The caution shown with the epsilon of a tuned run.
 constexpr const char* kTunedOnPrivateData = "had parameters tuned on the private data, which epsilon does not cover";
 /// Adds a note if the run was tuned on private data, and returns whether it was.
-bool note_private_tuning(const Point& point, const Json& resolved, NamedValues& analysis);
+bool note_private_tuning(const Json& resolved, NamedValues& analysis);
 
 /// Once every trial has run: the scenario's points with their winners. Fills in `manifest.tuning`.
 std::vector<Point> choose_winners(const Scenario& scenario, const ResultFolder& folder, Manifest& manifest);

@@ -435,8 +435,22 @@ class ProblemHandle:
     def describe(self) -> dict[str, Any]: ...
 
 def built_in_names(kind: str, /) -> list[str]: ...
+
+sources_hash: str
+
+class TaskRunner:
+    def perform(self, task: bytes, copies: list[str], definitions: list[Any], folder: str, /) -> int: ...
+
 def run(
-    request: object, out: str, threads: int, trace: bool, force: bool, checkpoint: bool, resume: bool, /
+    request: object,
+    out: str,
+    threads: int,
+    trace: bool,
+    force: bool,
+    checkpoint: bool,
+    resume: bool,
+    dispatcher: object,
+    /,
 ) -> tuple[str, list[str]]: ...
 def analyze(request: object, /) -> str: ...
 def open_problem(request: object, /) -> tuple[ProblemHandle, bool]: ...

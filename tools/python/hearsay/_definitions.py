@@ -39,6 +39,7 @@ class Definition:
     options: dict[str, Any] = field(default_factory=dict)
     caveat: str = ""
     home: SourceModule | None = field(default_factory=find_calling_module)
+    code: Code | None = None  # set on a worker, which does not have the files
 
     @property
     def description(self) -> str:
@@ -46,7 +47,7 @@ class Definition:
 
     def read_code(self) -> Code:
         """Called as a study starts, since a notebook's variables change between studies."""
-        return read_code([*self.members, self.options, self.parameters], self.home)
+        return self.code or read_code([*self.members, self.options, self.parameters], self.home)
 
 
 definitions: dict[tuple[str, str], Definition] = {}

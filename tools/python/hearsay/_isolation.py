@@ -86,7 +86,7 @@ class Isolation:
             self._generators[id(value)] = _Generator(value)
         return self._generators[id(value)]
 
-    def _undo_run(self) -> None:
+    def undo_run(self) -> None:
         for snapshot in self._snapshots.values():
             snapshot.collect()
             snapshot.restore()
@@ -104,7 +104,7 @@ class Isolation:
         return _ReachableState(objects, snapshots, generators)
 
     def begin_run(self, seed: int) -> None:
-        self._undo_run()
+        self.undo_run()
         self._seed = seed
         torch = sys.modules.get("torch")
         self._in_use = _ReachableState(generators=[self._generator(module) for module in (random, np.random)])
@@ -143,7 +143,7 @@ class Isolation:
 
     def close(self) -> None:
         """Restores generators and classes. Other variables keep what the runs in this process have written."""
-        self._undo_run()
+        self.undo_run()
         for key, snapshot in self._snapshots.items():
             if key not in self._of_classes:
                 snapshot.finish()

@@ -50,11 +50,11 @@ def should_fork(workers: int) -> bool:
     return can_fork() and (workers > 1 or is_command.get())
 
 
-class _WorkerTraceback(Exception):
+class WorkerTraceback(Exception):
     """The cause of an exception that comes from another process."""
 
 
-def _picklable(error: Exception) -> Exception:
+def picklable(error: Exception) -> Exception:
     try:
         pickle.loads(pickle.dumps(error))
     except Exception:
@@ -94,7 +94,7 @@ class _Pool:
         try:
             to_parent.send((self._job(number, report_progress), ""))
         except Exception as error:
-            to_parent.send((_picklable(error), traceback.format_exc()))
+            to_parent.send((picklable(error), traceback.format_exc()))
 
     def start(self, number: int) -> None:
         slot = self.free_slots.pop()
@@ -123,7 +123,7 @@ class _Pool:
         for from_worker in [connection for connection in self.running if connection in ready]:
             result, worker_traceback = self._receive(from_worker)
             if isinstance(result, Exception):
-                raise result from _WorkerTraceback(worker_traceback) if worker_traceback else None
+                raise result from WorkerTraceback(worker_traceback) if worker_traceback else None
             self.tally[result] += 1
 
     def stop(self) -> None:

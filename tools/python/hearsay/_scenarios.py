@@ -19,6 +19,7 @@ import numpy as np
 from hearsay import _core
 from hearsay._control import define_unnamed_callback
 from hearsay._definitions import definitions
+from hearsay._dispatch import Dispatcher, Executor
 from hearsay._graphs import read_graph
 from hearsay._isolation import isolated_runs
 from hearsay._problems import Problem
@@ -118,12 +119,20 @@ def run(
     checkpoint: bool = False,
     resume: bool = False,
     callback: Callable[[dict[str, float]], object] | None = None,
+    executor: Executor | None = None,
 ) -> Results:
     """Simulates a scenario. `set` maps dotted keys to values. Without `out`, the files last as long as the result.
 
     `checkpoint` and `resume` are the command's --checkpoint and --continue. `callback` is given each recorded point,
     and stops that run by returning True. The runs then stay in this process, unless `threads` says otherwise.
+
+    `executor` is a `concurrent.futures.Executor` whose workers perform the runs. `threads` then limits the number of
+    runs that are submitted at once.
     """
+    if executor is not None and callback is not None:
+        raise _core.InputError("`callback` runs in this process, so it cannot be used with `executor`: remove one")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"`executor` must be a concurrent.futures.Executor, not {type(executor).__name__}")
     if (checkpoint or resume) and out is None:
         raise _core.InputError("checkpoints are kept in the result folder: give `out`")
     if only_defining.get():
@@ -135,7 +144,9 @@ def run(
     folder = temporary.path if temporary else os.fspath(out or ".")
     try:
         with restoring_torch_threads(), isolated_runs():
-            text, cautions = _core.run(Request(scenario, set), folder, threads, trace, force, checkpoint, resume)
+            request = Request(scenario, set)
+            dispatcher = None if executor is None else Dispatcher(executor, request.memory, threads)
+            text, cautions = _core.run(request, folder, threads, trace, force, checkpoint, resume, dispatcher)
     except BaseException as error:
         if temporary and any(Path(folder).glob("runs/*/result.json")):
             temporary.removal.detach()

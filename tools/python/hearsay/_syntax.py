@@ -47,6 +47,19 @@ def names_in(code: types.CodeType) -> list[str]:
     return sorted({name for part in _code_inside(code) for name in part.co_names})
 
 
+def imports_in(code: types.CodeType) -> set[str]:
+    """The modules that the code, or a function nested in it, may import."""
+    names: set[str] = set()
+    for part in _code_inside(code):
+        module = ""
+        for step in dis.get_instructions(part):
+            if step.opname == "IMPORT_NAME":
+                names.add(module := step.argval)
+            elif step.opname == "IMPORT_FROM":
+                names.add(f"{module}.{step.argval}")
+    return names
+
+
 @lru_cache(maxsize=4096)
 def _instructions_of(code: types.CodeType) -> bytes:
     steps = []

@@ -107,4 +107,6 @@ if __name__ == "__main__":
     parser.add_argument("--steps", type=int, default=600, help="gradient steps at each node")
     parser.add_argument("--out", default="results/char-transformer")
     arguments = parser.parse_args()
+    if missing := [file for file in arguments.text if not file.is_file()]:
+        parser.error(f"{missing[0]} does not exist: name a text file, or run `sudo apt install fortunes`")
     print(hearsay.run(study(arguments.text, arguments.steps), out=arguments.out))

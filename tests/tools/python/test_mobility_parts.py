@@ -103,7 +103,7 @@ def test_a_schedule_gives_the_run_of_the_built_in_one_and_no_theorem_covers_it()
     assert one({"algorithm.step": steps}).fingerprint != one({}).fingerprint
     dimix = one({"algorithm": {"type": "dimix", "alpha": "halving", "beta": {"scale": 0.5, "power": 0.7}}})
     assert not any(" applies:" in note for note in dimix.analysis["notes"])
-    with pytest.raises(ValueError, match="not negative"):
+    with pytest.raises(ValueError, match="nonnegative"):
         one({"algorithm.step": {"type": "halving", "first": -1}})
 
 

@@ -290,9 +290,9 @@ def with_complex_weight():
         (lambda: nn.Embedding(TOKENS, TOKENS, max_norm=1), [TEXT, NEXT], "changes its parameter weight"),
         (lambda: Module(clamping, linear=head()), ON_VECTORS, "changes its parameter linear.weight"),
         (lambda: Module(smoothing, linear=head(), mean=0), ON_VECTORS, "keeps mean between calls"),
-        (lambda: Module(smoothing, [("mean", torch.tensor(0.0), False)], linear=head()), ON_VECTORS, "carries mean"),
+        (lambda: Module(smoothing, [("mean", torch.tensor(0.0), False)], linear=head()), ON_VECTORS, "keeps mean"),
         (lambda: Module(tracking_the_peak, [("peak", torch.tensor(-torch.inf))], linear=head()), ON_VECTORS, "peak"),
-        (lambda: Module(counting, linear=head(), seen=0), ON_VECTORS, "carries seen"),
+        (lambda: Module(counting, linear=head(), seen=0), ON_VECTORS, "keeps seen"),
         (with_teacher, ON_VECTORS, "changes its frozen parameter teacher"),
         (with_closure, ON_VECTORS, "through a lambda or a closure"),
         (with_complex_weight, ON_VECTORS, "weight is complex"),
@@ -340,7 +340,7 @@ def test_a_buffer_that_cannot_be_averaged_keeps_its_value_and_is_not_sent(consta
 
 def test_a_counter_that_outgrows_float32_is_refused():
     module = Module(counting, [("seen", torch.tensor(2**24 - 400))], linear=head())
-    with pytest.raises(hearsay.InputError, match="outgrown"):
+    with pytest.raises(hearsay.InputError, match="too large for the run"):
         train(module, dataset(*ON_VECTORS), {"precision": "float32", "algorithm.step": 0})
 
 

@@ -118,7 +118,8 @@ void Inputs::note_reading(const std::string& reading) {
 
 // Results are the same on every machine, so the file's folder is left out.
 void Inputs::report(const std::string& path, std::string_view contents) {
-    note_reading(fmt::format("Read {}: {}.", std::filesystem::path(path).filename().string(), contents));
+    const std::string file = std::filesystem::path(path).filename();
+    note_reading(fmt::format("Read {}: {}.", path.starts_with(kMemoryPrefix) ? "the given array" : file, contents));
 }
 
 std::shared_ptr<const void> Inputs::shared_erased(const std::string& name,

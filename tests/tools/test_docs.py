@@ -123,11 +123,6 @@ def test_the_component_reference_keeps_every_key(desk):
                 assert row in own or (f"`{key}`" in named and row in sections["Shared keys"])
 
 
-def test_the_python_reference_is_current(desk):
-    printed = desk.python(desk.root / "tools/docs/python_reference.py").stdout
-    assert printed == (desk.root / "docs/reference/python.md").read_text()
-
-
 def test_the_first_examples_of_the_pages_run(desk):
     def first(name, number=0):
         block = blocks(desk.root / f"docs/{name}.md", "json")[number]

@@ -58,7 +58,9 @@ public:
     }
 
 private:
-    [[noreturn]] void fail_packing() const { throw InputError(name_ + " states its bits, and does not pack them"); }
+    [[noreturn]] void fail_packing() const {
+        throw InputError(name_ + " only reports its length in bits, and does not produce encoded bits");
+    }
 
     /// Their names, axes and offsets. A vector of another length than the model is one tensor.
     [[nodiscard]] py::list list_tensors(std::size_t length) const {

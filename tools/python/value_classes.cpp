@@ -45,7 +45,7 @@ py::object make_numpy_generator(Random& random) {
 
 void bind_values(py::module_& module) {
     const auto refuse_as_number = [](const Schedule&, const py::object&) {
-        throw py::type_error("a Schedule is no number: use round.at(schedule) for its value in this round");
+        throw py::type_error("a Schedule is not a number: use round.at(schedule) for its value in this round");
     };
     py::class_<Schedule>(module, "Schedule")
         .def("__call__", &Schedule::operator())

@@ -177,9 +177,10 @@ def test_misuse_is_an_error_and_not_a_crash():
 @pytest.mark.parametrize("algorithm", [{"type": "dsgd", "step": 0.1}, {"type": "my_dimix", "alpha": 0.1, "beta": 0.1}])
 def test_ctrl_c_stops_a_run(algorithm):
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    signal.setitimer(signal.ITIMER_REAL, 0.2, 5)  # again, since Python ignores an interrupt inside a finalizer
     with pytest.raises(KeyboardInterrupt):
         hearsay.run(SMALL | {"algorithm": algorithm, "stop": {"rounds": 10**9}, "repeats": 2})
+    signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, previous)
 
 

@@ -54,6 +54,8 @@ class Run:
         """The variant's name."""
         self.parameters: dict[str, Any] = entry["parameters"]
         """The swept values."""
+        self.tuned: dict[str, Any] = entry.get("tuned", {})
+        """The values that tuning chose."""
         self.seed: int = entry["seed"]
         """The random seed."""
         self.status: str = entry["status"]

@@ -1,5 +1,6 @@
 """Puts a node's parameters and buffers into the module that all nodes share, and reads them back."""
 
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -31,11 +32,12 @@ class Parameters:
         self._bind(self._views)
         self.are_large = self.start.size >= _VALUES_WORTH_BORROWING * len(self.tensors)
         self._frozen = {name: tensor for name, tensor in module.named_parameters() if not tensor.requires_grad}
-        self._frozen_sums = self._sum_frozen()
+        self._frozen_checksums = self._checksum_frozen()
         self._passes = 0
 
-    def _sum_frozen(self) -> dict[str, str]:
-        return {name: repr(tensor.sum(dtype=torch.float64).item()) for name, tensor in self._frozen.items()}
+    def _checksum_frozen(self) -> dict[str, int]:
+        values = {name: tensor.detach().to_dense().cpu().flatten() for name, tensor in self._frozen.items()}
+        return {name: zlib.crc32(tensor.contiguous().view(torch.uint8).numpy()) for name, tensor in values.items()}
 
     def _bind(self, views: list[Any]) -> None:
         for tensor, view, shares_memory in zip(self.tensors, views, self._shares_memory, strict=True):
@@ -72,8 +74,8 @@ class Parameters:
                     f"the module changes its parameter {name} in the forward pass, as Embedding's max_norm does, but "
                     "only the algorithm may change x: compute the constrained weights from the parameter instead"
                 )
-        for name, total in self._sum_frozen().items():
-            if total != self._frozen_sums[name]:
+        for name, checksum in self._checksum_frozen().items():
+            if checksum != self._frozen_checksums[name]:
                 raise InputError(
                     f"the module changes its frozen parameter {name}, which all nodes share: make it a buffer"
                 )

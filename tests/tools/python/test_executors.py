@@ -152,8 +152,35 @@ def test_the_study_finishes_here_if_the_executor_breaks(desk):
                 raise BrokenExecutor("a process was killed")
             return function(*arguments)
 
-    with pytest.warns(UserWarning, match="the remaining runs are made here"):
+    with pytest.warns(UserWarning, match="the remaining runs were made here"):
         assert_same_as_local(desk, TUNED, Breaking())
+
+
+def test_an_error_keeps_the_finished_runs(desk):
+    class FailingOnce(Inline):
+        def call(self, function, arguments):
+            return function("another program" if len(self.sizes) == 1 else arguments[0], *arguments[1:])
+
+    with pytest.raises(hearsay.InputError):
+        hearsay.run(SMALL | {"repeats": 4}, out=desk / "out", executor=FailingOnce())
+    assert len(list(desk.folder.glob("out/runs/*/result.json"))) == 3
+
+
+def test_an_interrupt_stops_the_run_and_leaves_no_files(desk):
+    (desk / "study.py").write_text(f"""import os, signal, tempfile
+from concurrent.futures import ThreadPoolExecutor
+import hearsay
+
+tempfile.tempdir = os.getcwd()
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 1)
+try:
+    with ThreadPoolExecutor(1) as pool:
+        hearsay.run({SMALL | {"stop": {"rounds": 10**9}}}, out="out", executor=pool)
+except KeyboardInterrupt:
+    print(*sorted(os.listdir()))
+""")
+    assert desk.python("study.py").stdout.split() == ["out", "study.py"]
 
 
 def test_futures_need_only_three_methods(desk):
@@ -277,7 +304,7 @@ print([run.fingerprint for run in results.runs])
     ("top", "fault", "said"),
     [
         ("class Mistake(Exception): pass", "if round.t == 5: raise Mistake('at 5')", ["Mistake: at 5", "== 5: raise"]),
-        ("lock = threading.Lock()", "lock.locked()", ['algorithm "mine": cannot be sent to the executor']),
+        ("lock = threading.Lock()", "lock.locked()", ['algorithm "mine": cannot be sent', "the variable `lock`"]),
         ("", "if round.t == 5: os._exit(9)", ["4 times: its process ended with status 9"]),
     ],
 )
@@ -285,6 +312,86 @@ def test_faults_of_own_code_are_reported(desk, top, fault, said):
     write_project(desk, "hearsay.run(scenario, executor=ProcessPoolExecutor(1), threads=1)", top, fault)
     errors = desk.python("study.py", status=1).stderr
     assert all(part in errors for part in said), errors
+
+
+METRIC = """import functools, sys
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np
+import hearsay
+import settings
+from package import parts
+sys.path.append("site-packages")
+{top}
+
+
+@hearsay.metric
+def probe(moment):
+    return float({value})
+
+
+scenario = {scenario}
+hearsay.run(scenario, out="remote", executor=ThreadPoolExecutor(1))
+print(hearsay.run(scenario, out="local").runs[0].metrics[scenario["record"]["metrics"][0]])
+"""
+INSTALLED = """import hearsay
+SCALE = 1.0
+class Limits:
+    top = 1.0
+@hearsay.metric
+def scaled(moment):
+    return SCALE * Limits.top
+"""
+
+
+def write_metric(desk, top, value, name="probe"):
+    write_project(desk, "")
+    scenario = SMALL | {"record": {"metrics": [name]}}
+    (desk / "study.py").write_text(METRIC.format(top=top, value=value, scenario=scenario))
+    (desk / "package/parts.py").write_text("def read():\n    from .values import V\n    return V\n")
+    (desk / "package/values.py").write_text("V = 6\n")
+    (desk / "site-packages").mkdir()
+    (desk / "site-packages/installed.py").write_text(INSTALLED)
+
+
+@pytest.mark.parametrize(
+    ("top", "value", "expected"),
+    [
+        ("import torch; torch.set_default_dtype(torch.float64)", "torch.tensor(0.1)", 0.1),
+        ("import torch; a = torch.zeros(4); b = a[1:3]", "a.fill_(2)[0] + b.sum()", 6),
+        ("flat = np.zeros(4); view = flat[1:3]", "flat.fill(2) or view.sum()", 4),
+        ("column = np.ones((5, 3))[::-1, 1]", "column.strides[0]", -24),
+        ("settings.rate = 5", "getattr(settings, 'rate', 1)", 5),
+        ("helper_a = 7", "globals()['helper_' + 'a']", 7),
+        ("", "parts.read()", 6),
+        ("import package.values; package.values.V = 8", "parts.read()", 8),
+        ("class Box:\n    size = functools.cached_property(lambda self: 3)", "Box().size", 3),
+        ("kind = functools.singledispatch(lambda x: 1); kind.register(int, lambda x: 2)", "kind(0) + kind('')", 3),
+    ],
+)
+def test_the_state_of_the_script_reaches_the_worker(desk, top, value, expected):
+    if "torch" in top:
+        need_module("torch")
+    write_metric(desk, top, value)
+    assert float(desk.python("study.py").stdout) == expected
+    assert desk.files("remote") == desk.files("local")
+
+
+def test_an_installed_component_gets_changed_variables(desk):
+    write_metric(desk, "import installed; installed.SCALE = 2.0", "0", "scaled")
+    assert float(desk.python("study.py").stdout) == 2
+    assert desk.files("remote") == desk.files("local")
+
+
+@pytest.mark.parametrize(
+    ("top", "value", "name", "said"),
+    [
+        ("import installed; installed.Limits.top = 2.0", "0", "scaled", 'metric "scaled" is different on a worker'),
+        ("settings.log = open('log', 'w')", "getattr(settings, 'log', 0) != 0", "probe", "settings.log was not sent"),
+    ],
+)
+def test_state_that_cannot_reach_the_worker_is_an_error(desk, top, value, name, said):
+    write_metric(desk, top, value, name)
+    assert said in desk.python("study.py", status=1).stderr
 
 
 @pytest.fixture

@@ -6,18 +6,18 @@ import os
 import pickle
 import time
 import uuid
-import warnings
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from hearsay import _isolation
 from hearsay._definitions import definitions
 from hearsay._processes import WorkerTraceback
 from hearsay._transfer import pack
-from hearsay._worker import Assignment, Reply, describe_program, perform_run
+from hearsay._worker import Assignment, Reply, describe_program, perform_run, stop_study
 
 _ATTEMPTS = 4  # for a run whose worker dies
 _SMALL_INPUT = 64 << 10  # bytes; it goes with every run
@@ -25,8 +25,13 @@ _BYTES_SUBMITTED = 1 << 30  # limits the unfinished runs, each of which may hold
 _FEWEST_SUBMITTED, _MOST_SUBMITTED = 4, 1000
 _POLL_SECONDS = 0.02
 
-# A run's id, its RunTask, the paths of its inputs and of its checkpoints, and the hash of each component that it uses.
-Description = tuple[str, bytes, list[str], list[str], dict[str, str]]
+
+class _Description(NamedTuple):
+    run_id: str
+    task: bytes
+    input_paths: list[str]
+    checkpoint_paths: list[str]
+    component_hashes: dict[str, str]
 
 
 class Executor(Protocol):
@@ -92,7 +97,7 @@ def _store(folder: Path, files: Mapping[str, bytes], sent: tuple[str, ...]) -> N
         partial = file.with_name(f"{file.name}.{os.getpid()}.partial")
         partial.write_bytes(files[name])
         partial.replace(file)
-    for name in sent - files.keys():
+    for name in set(sent) - set(files):
         (folder / name).unlink(missing_ok=True)
 
 
@@ -104,7 +109,7 @@ class Dispatcher:
         self._inputs = _Inputs(memory)
         self._most_at_once = most_at_once
         self._study = uuid.uuid4().hex
-        self._is_broken = False
+        self.failure: Exception | None = None  # of the executor as a whole
         self._waiting: deque[_Job] = deque()
         self._submitted: list[tuple[Any, _Job]] = []
 
@@ -115,28 +120,23 @@ class Dispatcher:
         held = sum(job.sent_bytes for _, job in self._submitted)
         return count < _FEWEST_SUBMITTED or (count < _MOST_SUBMITTED and held < _BYTES_SUBMITTED)
 
-    def _give_up_on_executor(self, error: Exception) -> None:
-        if not self._is_broken:
-            warnings.warn(f"the executor has failed, so the remaining runs are made here: {error}", stacklevel=6)
-        self._is_broken = True
-
-    def _submit(self, job: _Job, description: Description, folder: Path) -> None:
-        job.run_id, task, paths, checkpoints, hashes = description
-        inputs = [self._inputs.add_file(path) for path in paths]
-        components = self._inputs.add_components(hashes)
+    def _submit(self, job: _Job, run: _Description, folder: Path) -> None:
+        job.run_id = run.run_id
+        inputs = [self._inputs.add_file(path) for path in run.input_paths]
+        components = self._inputs.add_components(run.component_hashes)
         attached = {
             digest: self._inputs.contents[digest]
             for digest in filter(None, [*inputs, components])
             if job.needs_all_inputs or self._inputs.should_attach(digest)
         }
-        replaceable = [*checkpoints, f"runs/{job.run_id}/files-read.json"]
+        replaceable = [*run.checkpoint_paths, f"runs/{job.run_id}/files-read.json"]
         files = {name: (folder / name).read_bytes() for name in replaceable if (folder / name).exists()}
-        assignment = pickle.dumps(Assignment(task, inputs, components, attached, files, os.getcwd()))
+        assignment = pickle.dumps(Assignment(run.task, inputs, components, attached, files, os.getcwd()))
         job.sent_files, job.sent_bytes = tuple(files), len(assignment)
         try:
             future = self._executor.submit(perform_run, describe_program(), self._study, uuid.uuid4().hex, assignment)
         except concurrent.futures.BrokenExecutor as error:
-            self._give_up_on_executor(error)
+            self.failure = error
         else:
             self._submitted.append((future, job))
 
@@ -151,14 +151,14 @@ class Dispatcher:
         try:
             pickled = future.result()
         except concurrent.futures.BrokenExecutor as error:
-            self._give_up_on_executor(error)
+            self.failure = error
             return None
         except Exception as error:  # errors of the run itself are in the reply
             self._retry(job, error)
             return None
         reply: Reply = pickle.loads(pickled)
         if reply.error is not None:
-            raise reply.error from WorkerTraceback(reply.traceback) if reply.traceback else None
+            raise reply.error from (WorkerTraceback(reply.traceback) if reply.traceback else None)
         self._inputs.kept_by_workers |= reply.cached
         if reply.start is None:
             job.needs_all_inputs = True
@@ -167,20 +167,31 @@ class Dispatcher:
             _store(folder, reply.files, job.sent_files)
         return reply.start
 
-    def run(self, folder: str, count: int, describe: Callable[[int], Description]) -> list[int | None]:
+    def run(self, folder: str, count: int, describe: Callable[[int], tuple[Any, ...]]) -> list[int | None]:
         """Returns how each run began, or None for one that is left to this machine."""
         starts: list[int | None] = [None] * count
         self._waiting = deque(map(_Job, range(count)))
         try:
-            while self._submitted or (self._waiting and not self._is_broken):
-                while self._waiting and not self._is_broken and self._has_room():
+            while self._submitted or (self._waiting and self.failure is None):
+                while self._waiting and self.failure is None and self._has_room():
                     job = self._waiting.popleft()
-                    self._submit(job, describe(job.number), Path(folder))
+                    self._submit(job, _Description(*describe(job.number)), Path(folder))
                 _wait_for_any([future for future, _ in self._submitted])
                 for entry in [entry for entry in self._submitted if entry[0].done()]:
                     self._submitted.remove(entry)
                     starts[entry[1].number] = self._receive(*entry, Path(folder))
         finally:
-            for future, _ in self._submitted:
-                future.cancel()
+            self._abandon(Path(folder))
         return starts
+
+    def _abandon(self, folder: Path) -> None:
+        """After an error or an interrupt, keeps the runs that have finished and cancels the others."""
+        for future, job in self._submitted:
+            if future.done():
+                with suppress(Exception):  # the first error is the one to report
+                    self._receive(future, job, folder)
+            else:
+                future.cancel()
+
+    def close(self) -> None:
+        stop_study(self._study)

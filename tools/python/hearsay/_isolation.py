@@ -141,11 +141,11 @@ class Isolation:
     def files_read(self) -> list[str]:
         return _file_reads.read_in_run()
 
-    def close(self) -> None:
-        """Restores generators and classes. Other variables keep what the runs in this process have written."""
+    def close(self, keeps_changes: bool) -> None:
+        """Restores generators and classes. Other variables may keep what the runs in this process have written."""
         self.undo_run()
         for key, snapshot in self._snapshots.items():
-            if key not in self._of_classes:
+            if keeps_changes and key not in self._of_classes:
                 snapshot.finish()
         for generator in self._generators.values():
             generator.restore()
@@ -160,10 +160,10 @@ def current() -> Isolation:
 
 
 @contextmanager
-def isolated_runs() -> Iterator[None]:
+def isolated_runs(keeps_changes: bool = True) -> Iterator[None]:
     """Must surround every call that may build a run."""
     _open.append(Isolation())
     try:
         yield
     finally:
-        _open.pop().close()
+        _open.pop().close(keeps_changes)

@@ -142,16 +142,23 @@ def run(
         threads = threads or 1
     temporary = _TemporaryFolder() if out is None else None
     folder = temporary.path if temporary else os.fspath(out or ".")
+    dispatcher: Dispatcher | None = None
     try:
         with restoring_torch_threads(), isolated_runs():
             request = Request(scenario, set)
-            dispatcher = None if executor is None else Dispatcher(executor, request.memory, threads)
+            if executor is not None:
+                dispatcher = Dispatcher(executor, request.memory, threads)
             text, cautions = _core.run(request, folder, threads, trace, force, checkpoint, resume, dispatcher)
     except BaseException as error:
         if temporary and any(Path(folder).glob("runs/*/result.json")):
             temporary.removal.detach()
             error.add_note(f"The finished runs are kept: to reuse them, pass out={folder!r}")
         raise
+    finally:
+        if dispatcher:
+            dispatcher.close()
+    if dispatcher and dispatcher.failure:
+        cautions.append(f"the executor failed, so the remaining runs were made here: {dispatcher.failure}")
     for caution in cautions:
         warnings.warn(caution, stacklevel=2)
     return Results(folder, text, temporary)

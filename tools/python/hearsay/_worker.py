@@ -4,7 +4,6 @@ A run holds the interpreter's lock and seeds the global random generators. In th
 the worker's other threads. A run that crashes would also take the worker with it.
 """
 
-import atexit
 import os
 import pickle
 import shutil
@@ -14,6 +13,7 @@ import tempfile
 import threading
 import time
 import traceback
+import weakref
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from multiprocessing import Pipe
@@ -43,7 +43,7 @@ class Assignment:
 
 @dataclass
 class Reply:
-    """A result, an error, or neither if the worker lacks an input."""
+    """Has `start` and `files` after a run, or `error`. With neither, the worker lacks an input."""
 
     cached: set[str]  # the inputs that the worker already had
     start: int | None = None  # RunStart of tools/runner/run_task.hpp
@@ -78,7 +78,7 @@ def _perform(assignment: Assignment, runner: _core.TaskRunner, folder: Path) -> 
         if assignment.components:
             received = stack.enter_context(unpacked((folder / assignment.components).read_bytes(), folder / "code"))
             definitions.update({(definition.kind, definition.name): definition for definition in received})
-        stack.enter_context(isolated_runs())
+        stack.enter_context(isolated_runs(keeps_changes=False))
         copies = [str(folder / digest) for digest in assignment.inputs]
         reply.start = runner.perform(assignment.task, copies, list(definitions.values()), str(out))
     reply.files = {file.relative_to(out).as_posix(): file.read_bytes() for file in out.rglob("*") if file.is_file()}
@@ -109,12 +109,19 @@ def serve() -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def _stop(process: subprocess.Popen[bytes], folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # a forked process leaves it to its parent
+        process.kill()
+        process.wait()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 class _ChildProcess:
     def __init__(self, study: str) -> None:
         self._owner = study, os.getpid()
-        self._folder = tempfile.mkdtemp(prefix="hearsay-worker-")
+        folder = tempfile.mkdtemp(prefix="hearsay-worker-")
         self._connection, other_end = Pipe()
-        arguments = map(str, (other_end.fileno(), self._folder, os.getpid()))
+        arguments = map(str, (other_end.fileno(), folder, os.getpid()))
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", "from hearsay._worker import serve; serve()", *arguments],
             stdin=subprocess.DEVNULL,
@@ -122,7 +129,8 @@ class _ChildProcess:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         )
         other_end.close()
-        atexit.register(self.close)
+        self.close = weakref.finalize(self, _stop, self._process, folder, os.getpid())
+        _children.add(self)
 
     def serves(self, study: str) -> bool:
         return self._owner == (study, os.getpid()) and self._process.poll() is None
@@ -138,16 +146,16 @@ class _ChildProcess:
                 f"its process ended with status {status}: it crashed or ran out of memory"
             ) from None
 
-    def close(self) -> None:
-        atexit.unregister(self.close)
-        self._connection.close()
-        if self._owner[1] == os.getpid():  # a forked process leaves it to its parent
-            self._process.kill()
-            self._process.wait()
-            shutil.rmtree(self._folder, ignore_errors=True)
-
 
 _of_thread = threading.local()
+_children: weakref.WeakSet[_ChildProcess] = weakref.WeakSet()
+
+
+def stop_study(study: str) -> None:
+    """Ends the study's child processes, if its workers are threads of this process."""
+    for child in list(_children):
+        if child.serves(study):
+            child.close()
 
 
 def perform_run(program: str, study: str, attempt: str, assignment: bytes) -> bytes:

@@ -7,7 +7,7 @@ macro(hearsay_note_if_missing variable description)
   endif()
 endmacro()
 
-# conda's compiler does not read /usr/include, so a header that is found there, such as Spectra's, would break the build.
+# conda's compiler does not read /usr/include. A header found there, such as Spectra's, would break the build.
 if(NOT hearsay_is_installed_package AND DEFINED ENV{CONDA_PREFIX})
   if(NOT "/usr/include" IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
     list(APPEND CMAKE_IGNORE_PATH /usr/include)

@@ -7,6 +7,7 @@ import json
 import platform
 import re
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -50,6 +51,26 @@ def copy_licences(libraries: set[Path], folder: Path) -> None:
             shutil.copytree(texts, target, dirs_exist_ok=True)
 
 
+def demote_unique_symbols(file: Path) -> None:
+    """Changes the GNU_UNIQUE symbols of a 64-bit ELF file to weak ones.
+
+    The loader shares a unique symbol across the whole process. NumPy loads another copy of libstdc++, and the two
+    copies would then share the indices of their locale facets, which crashes stream output.
+    """
+    dynamic_symbols, symbol_bytes, weak, unique = 11, 24, 2, 10
+    elf = bytearray(file.read_bytes())
+    [sections] = struct.unpack_from("=Q", elf, 0x28)
+    section_bytes, section_count = struct.unpack_from("=HH", elf, 0x3A)
+    for section in range(section_count):
+        kind, start, size = struct.unpack_from("=4xI16xQQ", elf, sections + section * section_bytes)
+        if kind != dynamic_symbols:
+            continue
+        for info in range(start + 4, start + size, symbol_bytes):  # the binding is in the high four bits of st_info
+            if elf[info] >> 4 == unique:
+                elf[info] = weak << 4 | elf[info] & 0xF
+    file.write_bytes(elf)
+
+
 def make_self_contained(binary: Path, folder: Path, way_to_folder: str) -> str:
     """Copies the libraries under new names, so that none is taken for one that a process has loaded already.
 
@@ -65,6 +86,7 @@ def make_self_contained(binary: Path, folder: Path, way_to_folder: str) -> str:
     versions = set()
     for file in [binary, *copies.values()]:
         subprocess.run(["strip", "--strip-unneeded", file], check=True)
+        demote_unique_symbols(file)
         if file != binary:
             output_of("patchelf", "--set-soname", file.name, file)
         for needed in output_of("patchelf", "--print-needed", file).split():

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "models/network/formats/case_variants.hpp"
 #include "models/network/formats/graph_files.hpp"
 #include "models/network/graph/topology.hpp"
 #include "sim/config/suggest.hpp"
@@ -197,7 +198,8 @@ Topology load_topology(const Settings& settings, Inputs& inputs) {
     Topology topology{Graph(file.nodes, edges, file.directed)};
     const std::string links = counted(topology.graph.edge_count(), file.directed ? "directed edge" : "undirected edge");
     const std::string remark = file.remark.empty() ? "" : "; " + file.remark;
-    inputs.report(settings["path"].text(), counted(file.nodes, "node") + " and " + links + remark);
+    inputs.report(settings["path"].text(),
+                  counted(file.nodes, "node") + " and " + links + remark + remark_on_case_variants(file.names));
     const auto loops =
         static_cast<std::size_t>(std::ranges::count_if(edges, [](const Edge& e) { return e.from == e.to; }));
     if (const std::size_t parallel = edges.size() - loops - topology.graph.edge_count(); parallel + loops > 0) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 #include <cmath>
+#include "models/network/formats/case_variants.hpp"
 #include "models/network/mobility/contact_files.hpp"
 #include "sim/config/limits.hpp"
 #include "sim/config/units.hpp"
@@ -117,8 +118,9 @@ Topology load_contacts(const Settings& settings, Inputs& inputs) {
     const std::shared_ptr<const ContactTable> table = make_table(file, settings["directed"]);
     const std::size_t nodes = settings["nodes"] ? settings["nodes"].count() : numbering.numbers.size();
     inputs.report(settings["path"].text(),
-                  fmt::format("{} and {} within {:.10g} s, as {}", counted(nodes, "node"),
-                              counted(table->contacts().size(), "contact"), table->end().seconds(), file.layout));
+                  fmt::format("{} and {} within {:.10g} s, as {}{}", counted(nodes, "node"),
+                              counted(table->contacts().size(), "contact"), table->end().seconds(), file.layout,
+                              remark_on_case_variants(numbering.names)));
     Topology topology = topology_of(settings, nodes, table);
     topology.notes = std::move(file.notes);
     if (!numbering.names.empty()) topology.names = std::make_shared<const Lines>(std::move(numbering.names));

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include "models/network/formats/case_variants.hpp"
 #include "models/network/mobility/trace_columns.hpp"
 #include "models/network/mobility/trajectories.hpp"
 #include "sim/config/limits.hpp"
@@ -199,9 +200,10 @@ Motion load_waypoints(const Settings& settings, const Settings& nodes, Inputs& i
     if (file.are_degrees) project_to_metres(motion.tracks);
     if (file.has_heights)
         motion.notes.emplace_back("The heights in the file of positions are not used: nodes move in the plane.");
-    inputs.report(settings["path"].text(),
-                  fmt::format("{} of {}{}", counted(file.rows, "position"), counted(motion.tracks.size(), "node"),
-                              file.are_degrees ? ", as longitude and latitude" : ""));
+    inputs.report(
+        settings["path"].text(),
+        fmt::format("{} of {}{}{}", counted(file.rows, "position"), counted(motion.tracks.size(), "node"),
+                    file.are_degrees ? ", as longitude and latitude" : "", remark_on_case_variants(motion.names)));
     return motion;
 }
 

@@ -166,6 +166,23 @@ def test_an_unclear_table_of_positions_is_refused(desk, text, message):
     assert message in desk("run", flooding(desk, topology), status=2).stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "topology"),
+    [
+        ("start,end,a,b\n0,9,ann,bob\n5,20,Ann,bob\n", {"type": "contacts", "path": "f.csv"}),
+        ("source,target\nann,bob\nAnn,bob\n", {"type": "file", "path": "f.csv"}),
+        (
+            "id,time,x,y\nann,0,0,0\nAnn,0,1,0\n",
+            {"type": "moving", "range": 10, "motion": {"type": "waypoints", "path": "f.csv"}},
+        ),
+    ],
+)
+def test_names_that_differ_only_in_case_are_pointed_out(desk, text, topology):
+    (desk / "f.csv").write_text(text)
+    done = desk("run", flooding(desk, topology))
+    assert 'nn" differ in letter case alone, and are two nodes' in done.stdout + done.stderr
+
+
 def test_degrees_become_metres(desk):
     # At 60° north, a degree of longitude is 55.6 km.
     (desk / "p.csv").write_text("id,time,lat,lon\na,0,60,10\nb,0,60,10.01\nb,556,60,10\n")

@@ -63,6 +63,12 @@ bool may_number_the_columns(const TextTable& table) {
 
 using OwnerKey = std::pair<double, std::string>;
 
+/// Outside the template below, where GCC 14 fails to construct the variant.
+bool has_first_column(const std::vector<ColumnChoice>& columns, TextTable& top) {
+    const bool has_its_name = top.next() && std::ranges::count(columns, ColumnChoice(top.cells()[0])) > 0;
+    return has_its_name || std::ranges::count(columns, ColumnChoice(0L)) > 0;
+}
+
 template <class Real>
 class CsvReader {
 public:
@@ -109,8 +115,7 @@ private:
         std::vector<ColumnChoice> ignored = options_.ignored.value_or(std::vector<ColumnChoice>());
         if (options_.owner) ignored.push_back(*options_.owner);
         TextTable top(text, file, format);
-        const bool ignores_by_name = top.next() && std::ranges::count(ignored, ColumnChoice(top.cells()[0])) > 0;
-        format.starts_with_text = ignores_by_name || std::ranges::count(ignored, ColumnChoice(0L)) > 0;
+        format.starts_with_text = has_first_column(ignored, top);
         return format;
     }
 

@@ -131,14 +131,18 @@ private:
         const Bits bits = profile.wire_bits(message.bits);
         const Time now = kernel_.now();
         const double rate = profile.bandwidth.rate;
-        const double ticks = rate > 0 ? Capacity::ticks_for(bits, rate) : 0;
+        if (rate > 0 && bits.count != latest_passage_.bits.count) {
+            const double ticks = Capacity::ticks_for(bits, rate);
+            latest_passage_ = {bits, ticks, Instant{}.after(ticks)};
+        }
+        const auto [latest_bits, ticks, duration] = latest_passage_;
         for (std::size_t at = 0; at < recipients.nodes.size(); ++at) {
             const std::uint32_t link = recipients.link(at);
             const std::uint32_t to = recipients.nodes[at];
             Time arrival = now;
             if (rate > 0) {
                 Instant& queue = queue_of(link, {from, to});
-                queue = (queue.whole < now ? Instant{now} : queue).after(ticks);
+                queue = queue.whole < now ? Instant{now + duration.whole, duration.remainder} : queue.after(ticks);
                 arrival = queue.rounded_up();
             }
             arrival =
@@ -270,6 +274,12 @@ private:
     Streams latency_streams_;
     /// All links are alike and lose nothing, and a message meets no queue but its link's, at a fixed rate.
     bool are_plain_ = false;
+    /// The time that a message of the latest length takes on a plain link. Most messages have the same length.
+    struct {
+        Bits bits;
+        double ticks = 0;
+        Instant duration;
+    } latest_passage_;
 
     // Each is empty unless some profile needs it.
     LinkTable<Instant> link_queues_;

@@ -26,8 +26,9 @@ struct DeflatedMixing {
         const double along = Eigen::Map<const Eigen::VectorXd>(x, rows()).dot(eigenvector);
         for (std::uint32_t i = 0; i < rows(); ++i) {
             const double* weight = mixing.weights_from(mixing.in->first_link(i));
+            const std::span<const std::uint32_t> senders = mixing.in->receivers(i);
             double sum = mixing.own[i] * x[i] - along * eigenvector[i];
-            for (const std::uint32_t j : mixing.in->receivers(i)) sum += *weight++ * x[j];
+            for (const std::uint32_t j : senders) sum += *weight++ * x[j];
             y[i] = sum;
         }
     }

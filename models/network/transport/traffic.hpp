@@ -10,9 +10,12 @@
 namespace hearsay {
 
 /// Only a simulated size of model makes such a count possible.
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail_bit_overflow() {
+    throw InputError("the run has sent more than 1.8e19 bits: lower problem.simulated_dimension, or stop earlier");
+}
+
 inline void add_bits(std::uint64_t& total, std::uint64_t bits) {
-    if (__builtin_add_overflow(total, bits, &total)) [[unlikely]]
-        throw InputError("the run has sent more than 1.8e19 bits: lower problem.simulated_dimension, or stop earlier");
+    if (__builtin_add_overflow(total, bits, &total)) fail_bit_overflow();
 }
 
 /// Quantities that add up over nodes and rounds.
@@ -75,10 +78,7 @@ public:
     }
 
     Traffic& of_round(std::uint32_t round) {
-        if (cached_ == nullptr || round != cached_round_) {
-            cached_ = &open_[next_recorded_(round)];
-            cached_round_ = round;
-        }
+        if (cached_ == nullptr || round != cached_round_) cache(round);
         return *cached_;
     }
 
@@ -104,6 +104,12 @@ public:
     WaitCounts waits;
 
 private:
+    /// Kept out of `of_round`, so that the compiler inlines that for every message.
+    [[gnu::noinline]] void cache(std::uint32_t round) {
+        cached_ = &open_[next_recorded_(round)];
+        cached_round_ = round;
+    }
+
     std::function<std::uint32_t(std::uint32_t)> next_recorded_ = [](std::uint32_t /*round*/) { return 0U; };
     std::map<std::uint32_t, Traffic> open_;
     Traffic closed_;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "models/data/data_files.hpp"
 #include "sim/config/suggest.hpp"
@@ -91,7 +92,9 @@ public:
         finalize_labels();
         finalize_categories();
         finalize_owners();
-        if (dropped_ > 0) data_.remarks.push_back(counted(dropped_, "row") + " with a missing value left out");
+        const char* cause = options_.missing == Missing::drop ? " with a missing value" : " without a label";
+        if (dropped_ > 0) data_.remarks.push_back(counted(dropped_, "row") + cause + " left out");
+        if (filled_ > 0) data_.remarks.push_back("missing values filled in for " + counted(filled_, "row"));
         if (table_.comments() > 0) data_.remarks.push_back(counted(table_.comments(), "comment line") + " skipped");
         return std::move(data_);
     }
@@ -217,6 +220,25 @@ private:
         return is_missing(label) && std::ranges::count(options_.classes, label) == 0;
     }
 
+    [[nodiscard]] std::string describe_column(std::size_t column) const {
+        if (column >= head_.names.size() || head_.names[column].empty())
+            return fmt::format("column {} (from 0)", column);
+        return fmt::format(R"(column {} ("{:.40}"))", column, head_.names[column]);
+    }
+
+    /// A sentence on the row's other features that would be refused next, so that one edit fixes them all.
+    [[nodiscard]] std::string list_text_columns(std::optional<std::size_t> except = {}) const {
+        constexpr std::size_t kMostListed = 10;
+        Lines listed;
+        for (const std::size_t column : features_) {
+            const bool is_text = !is_missing(table_.cell(column)) && !table_.try_number(column);
+            if (is_text && column != except && !vocabularies_.contains(column) && listed.size() < kMostListed)
+                listed.push_back(describe_column(column));
+        }
+        if (listed.empty()) return "";
+        return fmt::format(R"(. Text in {} also needs "ignore" or "categorical")", fmt::join(listed, ", "));
+    }
+
     void add_row() {
         if (!table_.is_whole()) {
             table_.fail(fmt::format("expected {} cells, found {}: complete or remove the row, or set \"separator\"",
@@ -229,15 +251,16 @@ private:
             std::ranges::find_if(features_, [&](std::size_t column) { return is_missing(table_.cell(column)); });
         const bool has_gap = gap != features_.end();
         if ((has_gap || lacks_label()) && options_.missing == Missing::refuse) {
-            table_.fail(
-                fmt::format(R"(column {} (from 0) has no value: complete the row, or set "missing" to drop or mean)",
-                            has_gap ? *gap : label_));
+            table_.fail(fmt::format(R"({} has no value: complete the row, set "missing" to drop or mean, or list the )"
+                                    R"(column under "ignore"{})",
+                                    describe_column(has_gap ? *gap : label_), list_text_columns()));
         }
         if (lacks_label() || (has_gap && options_.missing == Missing::drop)) {
             ++dropped_;
             return;
         }
         data_.has_gaps |= has_gap;
+        filled_ += has_gap ? 1 : 0;
         if (owner_) add_owner();
         for (const std::size_t column : features_) data_.values.push_back(static_cast<Real>(feature(column)));
         label_texts_.emplace_back(table_.cell(label_));
@@ -252,10 +275,9 @@ private:
         if (const auto words = vocabularies_.find(column); words != vocabularies_.end())
             return words->second.number(value ? fmt::to_string(*value) : cell);  // 1.0 is 1
         if (!value) {
-            table_.fail(
-                fmt::format(R"(column {} (from 0) holds "{:.40}", which is not a number: correct it, or list the )"
-                            R"(column under "ignore" or "categorical")",
-                            column, cell));
+            table_.fail(fmt::format(R"({} holds "{:.40}", which is not a number: correct it, or list the )"
+                                    R"(column under "ignore" or "categorical"{})",
+                                    describe_column(column), cell, list_text_columns(column)));
         }
         if (std::abs(*value) > std::numeric_limits<Real>::max())
             table_.fail("a value is too large for float32: scale it, or use float64");
@@ -328,6 +350,7 @@ private:
     Lines label_texts_;
     std::optional<TextTable> first_word_label_;
     std::size_t dropped_ = 0;
+    std::size_t filled_ = 0;
     double first_number_ = 0;
     bool counts_rows_ = true;  ///< whether the first column is a row counter
     Dataset<Real> data_{};

@@ -364,7 +364,7 @@ void add_file_sources(Registry& registry, const Parameter& samples) {
         path,
         {"label", column,
          "Name or number of the label column, where −1 is the last. By default the column called label or target, "
-         "or else the last",
+         "a first or last one called y or class, or else the last",
          kOptional},
         {"ignore", type::list(column), "Columns to ignore, such as names or notes", kOptional},
         {"features", type::either({count, type::list(column, 1)}),

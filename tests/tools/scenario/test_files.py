@@ -253,3 +253,16 @@ def test_owners_and_table_rows_go_to_the_nodes_of_their_names(desk):
     assert np.ravel(metrics["states"]) == pytest.approx([2, 1, 3]) and metrics["seconds"] == 0.007
     (desk / "rows.csv").write_text("site,x,y\nBern,1,10\nOslo,1,20\nRoma,1,30\n")
     assert '"Rome"' in desk("run", "s.json", status=2).stderr
+
+
+def test_one_message_names_every_text_column_and_filled_rows_are_counted(desk):
+    (desk / "t.csv").write_text("id,city,age,kind\np1,Basel,,0\np2,Bern,30,1\np3,Bern,40,\np4,Bern,50,0\n")
+    data = {"type": "csv", "path": "t.csv", "label": "kind"}
+    keys = {"network": {"topology": {"type": "ring", "nodes": 3}}, "problem": {"type": "softmax", "data": data}}
+    refusal = desk("run", desk.scenario(**keys), status=2).stderr
+    assert 'column 2 ("age") has no value' in refusal and 'column 0 ("id"), column 1 ("city")' in refusal
+    data |= {"ignore": ["id"], "categorical": ["city"], "missing": "mean"}
+    assert (
+        "1 row without a label left out; missing values filled in for 1 row"
+        in desk("run", desk.scenario(**keys)).stdout
+    )

@@ -84,7 +84,8 @@ private:
 
     /// A vector of another length than the model is one tensor.
     [[nodiscard]] std::vector<Layer> layers_of(std::size_t length) const {
-        return length == dimension_ ? layers_ : std::vector{Layer{{"x", {length}}, whole_}};
+        if (length == dimension_) return layers_;
+        return {Layer{{"x", {length}}, whole_}};
     }
 
     [[nodiscard]] bool holds_for_all(bool (Compressor<Real>::*property)() const) const {

@@ -79,7 +79,7 @@ void read_array(const py::handle& object, std::optional<std::size_t> dimension, 
 
 /// Runs the user's code. An exception gets a note from `place`, and keeps its traceback.
 template <class Call, class Place>
-auto call_noting(Call call, Place place) {
+auto call_noting(const Call& call, Place place) {
     try {
         return call();
     } catch (py::error_already_set& error) {

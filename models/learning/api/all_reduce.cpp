@@ -85,7 +85,7 @@ const Vector<Real>& RingAllReduce<Real>::begin(Round<Real>& round, const Vector<
                                                const Compressor<Real>& compressor) {
     if (compressor.is_identity() || nodes_ == 1) {
         begin(round, values);
-        return values;
+        return round.temporary(span_of(values).size()) = values;  // the caller's may be a temporary
     }
     start(round, Phase::whole_vectors);
     Addressee<Real> next = round.to((round.node + 1) % nodes_);

@@ -44,7 +44,7 @@ template <class Make>
 Component& add_optimizer(Registry& registry, const char* name, const char* description, const Parameters& parameters,
                          const Make& make) {
     const auto make_whole = [make]<class Real>(Real, const Settings& settings, std::size_t dimension) {
-        const std::shared_ptr<Optimizer<Real>> optimizer = make(Real{}, settings, dimension);
+        std::shared_ptr<Optimizer<Real>> optimizer = make(Real{}, settings, dimension);
         optimizer->keeps_state = settings["keep_state"].flag();
         return optimizer;
     };

@@ -46,7 +46,7 @@ Network::Network(Topology shape, RunContext& context, Simulator& kernel, const M
 // down.
 Activation Network::make_activation() const {
     const Settings key = context.scenario["network"]["activation"];
-    const Activation chosen = key.make(kActivation, topology.graph, context);
+    Activation chosen = key.make(kActivation, topology.graph, context);
     if (!topology.contacts) return chosen;
     const auto edges = [this, key, chosen](std::uint32_t round) {
         const Time time = scheduled_start(exchanges.period(), round);

@@ -47,7 +47,7 @@ bool protects_nodes(const Settings& settings) {
 }
 
 Schedule read_mixing_step(const Settings& schedule, int first) {
-    const Schedule step = schedule.schedule(first);
+    Schedule step = schedule.schedule(first);
     if (step(first) > 1)
         schedule.fail(fmt::format(
             "is {:.4g} in the first round, but a mixing step is at most 1: lower its scale or raise its shift",

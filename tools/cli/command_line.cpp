@@ -73,7 +73,10 @@ void add_usage_examples(CLI::App& command, const Lines& examples) {
 
 int run_command_line(Lines arguments, CliContext cli) {
     occupy_closed_streams();
-    CLI::App app("A discrete-event simulator for caching and learning over imperfect networks.", "hearsay");
+    CLI::App app(
+        "A discrete-event simulator for distributed learning, coded caching and other protocols over imperfect "
+        "networks.",
+        "hearsay");
     app.set_version_flag("--version", "hearsay " + program_version());
     app.require_subcommand(1);
     app.footer(

@@ -1,4 +1,4 @@
-"""A discrete-event simulator for caching and learning over imperfect networks."""
+"""A discrete-event simulator for distributed learning, coded caching and other protocols over imperfect networks."""
 
 from hearsay._algorithms import algorithm
 from hearsay._compressors import Tensor, compressor

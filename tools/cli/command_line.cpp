@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iostream>
+#include <map>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -38,6 +39,28 @@ void require_command(const CLI::App& app, const std::string& word) {
     for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
     if (!word.starts_with('-') && std::ranges::count(names, word) == 0)
         throw InputError(fmt::format("unknown command \"{}\". {}", word, suggest(word, names)));
+}
+
+/// Replaces the library's type names in the help, such as "UINT:INT in [1 - 4096]", with what the user types.
+void name_option_values(CLI::App& command) {
+    const std::map<std::string, std::string> names{{"--checkpoint-every", "SECONDS"},
+                                                   {"--data", "DIR"},
+                                                   {"--from", "URL"},
+                                                   {"--import", "MODULE"},
+                                                   {"--junit", "FILE"},
+                                                   {"--out", "PATH"},
+                                                   {"--set", "KEY=VALUE"},
+                                                   {"--shard", "K/N"},
+                                                   {"--until", "TIME"}};
+    for (CLI::Option* option : command.get_options()) {
+        const std::string type = option->get_type_name();
+        if (const auto name = names.find(option->get_name()); name != names.end()) {
+            option->option_text(name->second);
+        } else if (type.starts_with("UINT") || type.starts_with("INT") || type.starts_with("FLOAT")) {
+            option->option_text("N");
+        }
+    }
+    for (CLI::App* inner : command.get_subcommands({})) name_option_values(*inner);
 }
 
 }  // namespace
@@ -90,6 +113,7 @@ int run_command_line(Lines arguments, CliContext cli) {
     add_fetch_command(app);
     // Added last, since a command inherits the footer that its parent has when the command is created.
     add_usage_examples(app, {"hearsay example first", "hearsay run first.json", "hearsay run --help"});
+    name_option_values(app);
     try {
         if (arguments.empty()) return report_error("expected a command.\n" + app.help(), kBadInput);
         require_command(app, arguments[0]);

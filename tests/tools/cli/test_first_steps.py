@@ -110,3 +110,8 @@ def test_fetch_works_with_an_old_curl(desk):
 def test_fetch_says_when_curl_is_missing(desk):
     environment = {"HEARSAY_DATA": "data", "PATH": str(desk.folder)}
     assert "cannot run curl" in desk("fetch", "mnist", "--from", desk.folder.as_uri(), env=environment, status=2).stderr
+
+
+def test_the_help_names_the_values_of_options(desk):
+    shown = desk("run", "--help").stdout
+    assert "--threads N" in shown and "--set KEY=VALUE" in shown and "UINT" not in shown

@@ -60,8 +60,11 @@ bool is_flying_apart(const CurveTable& curves, bool is_by_time) {
         return std::log(curves.at(to, column) / curves.at(from, column)) / (moment_of(to) - moment_of(from));
     };
     const std::size_t span = last / 8 * 2;  // even, for a mode that alternates
+    // Without such a peak the nodes may still be drifting from a common start, which is linear in time.
+    const bool has_early_peak = std::max(curves.at(0, column), peaks[0]) > curves.at(last / 2, column);
+    const double least_growth = has_early_peak ? 1.1 : moment_of(last) / moment_of(last - span);
     const bool is_relentless = rises_throughout_second_half(curves, column) &&
-                               final > 1.1 * curves.at(last - span, column) &&
+                               final > least_growth * curves.at(last - span, column) &&
                                rate_between(last - span, last) > 0.97 * rate_between(last - 2 * span, last - span);
     return is_sudden || (is_steady && final > earlier_peak) || is_relentless;
 }

@@ -27,6 +27,8 @@ TEST_CASE("a spread that settles, grows as a power or wanders is not flying apar
     CHECK_FALSE(flies_apart([](double t) { return 1 - std::pow(0.98, t); }));
     CHECK_FALSE(flies_apart([](double t) { return t * t; }));
     CHECK_FALSE(flies_apart([](double t) { return 1 + t / 200; }));
+    // A slow drift that happens to speed up near the end.
+    CHECK_FALSE(flies_apart([](double t) { return 1 - std::pow(0.9, t) + t / 300 + 0.1 * std::pow(t / 100, 8); }));
     for (std::uint64_t seed = 0; seed < 200; ++seed) {
         Random random = Streams(seed, "spread")();
         CHECK_FALSE(flies_apart([&](double t) { return (1 + t / 200) * (0.8 + 0.4 * random.uniform()); }));
